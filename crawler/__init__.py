@@ -1,0 +1,1 @@
+"""Sitewright: sites described in YAML, crawled by Scrapy, kept in a database."""

@@ -1,0 +1,246 @@
+"""The plain data that passes between the layers. Times are milliseconds since 1970, by the store's clock."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from enum import IntEnum, StrEnum
+from hashlib import blake2b
+from typing import Any
+
+import orjson
+
+Values = dict[str, Any]
+TIME_FIELDS = ("create_time", "update_time", "change_time", "gone_time")
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+
+
+def digest(*parts: Any) -> str:
+    """A stable identity for JSON values. Stored keys are made with it, so it must never change."""
+    return blake2b(orjson.dumps(parts, option=orjson.OPT_SORT_KEYS), digest_size=12).hexdigest()
+
+
+def to_datetime(time: int) -> datetime:
+    return _EPOCH + time * _MILLISECOND
+
+
+def from_datetime(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MILLISECOND
+
+
+def iso_time(time: int | None) -> str | None:
+    return None if time is None else to_datetime(time).isoformat(timespec="milliseconds")
+
+
+def is_empty(value: Any) -> bool:
+    """Whether a field found nothing. Zero and false are values."""
+    return not value and (value is None or isinstance(value, str | list))
+
+
+class Status(IntEnum):
+    NEW = 0
+    RUNNING = 1
+    DONE = 2
+    FAILED = 3
+    NO_MATCH = 4
+
+
+class Kind(StrEnum):
+    """How a task was reached."""
+
+    START = "start"
+    SITEMAP = "sitemap"
+    FOLLOW = "follow"
+    DETAIL = "detail"
+    NEXT = "next"
+    FILE = "file"
+
+
+class Note(StrEnum):
+    """What a task's status alone does not say."""
+
+    NONE = ""
+    LEFT_OUT = "left_out"
+    NOT_FOUND = "not_found"
+    OVER_LIMIT = "over_limit"
+
+
+@dataclass(slots=True)
+class Item:
+    """One row or page, as read."""
+
+    page: str
+    key: str
+    url: str
+    values: Values
+    defaulted: tuple[str, ...] = ()
+    """Fields whose value is only their `default`."""
+
+
+@dataclass(slots=True)
+class Link:
+    """A request that a page leads to."""
+
+    url: str
+    page: str
+    kind: Kind
+    body: str | None = None
+    """Makes it a POST."""
+    headers: dict[str, str] | None = None
+    row: Item | None = None
+    """For a detail link, the row that travels with it. Its key is empty unless the list sets `key`."""
+
+
+@dataclass(slots=True)
+class PageResult:
+    """All that one page gave."""
+
+    items: list[Item] = field(default_factory=list)
+    links: list[Link] = field(default_factory=list)
+    """Detail links, files and POSTs."""
+    follow: dict[str, list[str]] = field(default_factory=dict)
+    """Plain links by page type. Most are known already, so they stay bare URLs."""
+    next: list[Link] = field(default_factory=list)
+    """Candidates for the following page, best first."""
+    matched: bool = False
+    """Whether the page looked as its page type says: it had rows or links, or was rightly empty."""
+    signature: str = ""
+    """Equal for two pages of a list that hold the same rows; empty for a page with none."""
+    counts: Counter[str] = field(default_factory=Counter)
+    """`rows/PAGE`; `unfilled/`, `unreadable/` and `incomplete/PAGE/FIELD`; `dropped` (by `where`); `empty`."""
+    samples: dict[str, str] = field(default_factory=dict)
+    """An example for each `unreadable` count, and a URL for each `unfilled` one."""
+
+
+@dataclass(slots=True)
+class Task:
+    """One request in the ledger. Secrets in it are hidden."""
+
+    id: str
+    url: str
+    page: str
+    kind: str
+    host: str
+    status: int = Status.NEW
+    note: str = Note.NONE
+    reason: str = ""
+    run: str = ""
+    """The last run that asked for it."""
+    owner: str = ""
+    """The worker that holds it while it is running."""
+    create_time: int = 0
+    update_time: int = 0
+    depth: int = 0
+    root: str = ""
+    """The start URL that led here."""
+    anchor: str = ""
+    """The part of the web that is in scope from that start URL."""
+    zone: str = ""
+    """Where depth must be exact, the tasks among which it is: those with the same anchor."""
+    budget: str = ""
+    """Names the `max_pages` allowance that it draws on, if there is one."""
+    body: str | None = None
+    headers: dict[str, str] | None = None
+    referer: str | None = None
+    secrets: list[str] | None = None
+    data: Values | None = None
+    """The start entry's `data`."""
+    row: Values | None = None
+    """The fields of the `Item` that is carried to it."""
+    match: str | None = None
+    """For a sitemap, which of its pages are wanted."""
+    paging: Values | None = None
+    """Its place in a list: see `runs.paging`."""
+    version: str = ""
+    """Of the page type that last read it."""
+    watched: str = ""
+    """A digest of its row's `watch` fields."""
+    news: str = ""
+    """The last run in which it was new or its watched fields changed."""
+    walked: Values | None = None
+    """On a list's first page, set when a walk reaches the list's end."""
+    result: Values | None = None
+    """Validators for a conditional request, and what a download or page left in the store."""
+
+
+@dataclass(slots=True)
+class StoredItem:
+    """An item as the store keeps it."""
+
+    key: str
+    page: str
+    url: str
+    values: Values
+    create_time: int
+    update_time: int
+    change_time: int
+    gone_time: int | None = None
+    task: str = ""
+    """The task that last gave it."""
+    seen: dict[str, str] = field(default_factory=dict)
+    """For each track (a `start` and `scope`), the last run that found it."""
+    pending: Values | None = None
+    """Values that take effect when the run ends: emptied fields, and files."""
+
+    def exported(self, site: str) -> Values:
+        times = {name: iso_time(getattr(self, name)) for name in TIME_FIELDS}
+        return {**self.values, "_site": site, "_page": self.page, "_key": self.key, "_url": self.url, **times}
+
+
+@dataclass(slots=True)
+class Change:
+    """One field of one item took another value."""
+
+    id: str
+    """The same when a crash makes it happen twice."""
+    key: str
+    page: str
+    url: str
+    time: int
+    field: str
+    old: Any
+    new: Any
+
+    def exported(self) -> Values:
+        head = {"_key": self.key, "_url": self.url, "time": iso_time(self.time)}
+        return {**head, "field": self.field, "old": self.old, "new": self.new}
+
+
+MAX_VALUE_DEPTH = 50
+
+
+def storable(value: Any, depth: int = 0) -> Any:
+    """The value in the JSON subset that every store and export holds. What does not fit becomes text."""
+    kind = type(value)
+    if kind is str:
+        return value if value.isascii() else _whole_characters(value)
+    if value is None or kind is bool:
+        return value
+    if isinstance(value, int):
+        return int(value) if -(2**63) <= value < 2**63 else str(value)
+    if isinstance(value, float):
+        return float(value) if value - value == 0 else str(value)
+    if isinstance(value, dict | list | tuple | set) and depth >= MAX_VALUE_DEPTH:
+        return json.dumps(value, default=str)
+    if isinstance(value, dict):
+        return {_storable_key(key): storable(inner, depth + 1) for key, inner in value.items()}
+    if isinstance(value, list | tuple | set):
+        return [storable(inner, depth + 1) for inner in (sorted(value, key=str) if kind is set else value)]
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return _whole_characters(value.isoformat() if hasattr(value, "isoformat") else str(value))
+
+
+def _storable_key(key: Any) -> str:
+    if type(key) is str and key.isidentifier():
+        return key
+    return _whole_characters(str(key)).replace("\0", "\ufffd")
+
+
+def _whole_characters(text: str) -> str:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text
