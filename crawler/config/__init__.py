@@ -1,0 +1,1 @@
+"""YAML becomes a frozen, validated Site."""

@@ -1,0 +1,140 @@
+"""Reads YAML into plain values, and remembers the line of each."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+
+from crawler.errors import InputError
+
+Path = tuple[str | int, ...]
+MAX_VALUES = 200_000
+MAX_DEPTH = 40
+_JSON_SCALAR = re.compile(r"true|false|-?\d{1,18}(\.\d+)?")
+_CUT_AT_HASH = re.compile(r"[ \t]+#[\w-]")
+_SELECTOR_KEYS = {"css", "xpath", "regex", "rows", "detail", "follow", "next", "empty", "remove", "submit", "check",
+                  "wait_for", "format", "template"}  # fmt: skip
+_QUOTE_HINT = "quote a value that starts with one of [ { * & ! % @ ` or holds ': ', or inside {} one of , [ ] { }"
+
+
+@dataclass
+class Document:
+    value: Any
+    places: dict[Path, str] = field(default_factory=dict)
+    """`FILE:LINE` for each path."""
+
+    def place(self, path: Path) -> tuple[str, str]:
+        """Where a path was written, and its dotted name. Parts that a short form left unwritten are skipped."""
+        written: Path = ()
+        for part in path:
+            if (*written, part) in self.places:
+                written = (*written, part)
+        name = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in written)
+        return self.places[written], name.removeprefix(".")
+
+    def overlay(self, other: "Document") -> None:
+        """Overrides this document with another, mapping by mapping."""
+        self.value = _merge(self.value, other.value)
+        self.places.update(other.places)
+
+
+def _merge(base: Any, over: Any) -> Any:
+    if not isinstance(base, dict) or not isinstance(over, dict):
+        return over
+    merged = base | {key: _merge(base.get(key), value) for key, value in over.items()}
+    return {key: value for key, value in merged.items() if value is not None or base.get(key) is None}
+
+
+def compose(text: str, label: str) -> Node | None:
+    try:
+        node: Node | None = YAML(typ="safe", pure=True).compose(text)
+    except MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        if error.context_mark and "<stream end>" in str(error.problem):
+            mark = error.context_mark
+        hint = _QUOTE_HINT
+        if "'\\t'" in str(error.problem):
+            hint = "indent with spaces, not tabs"
+        elif "escape" in str(error.problem):
+            hint = "put a regex in 'single quotes'"
+        raise InputError(f"{label}:{mark.line + 1}: not valid YAML ({error.problem}); {hint}") from None
+    except (YAMLError, RecursionError) as error:
+        raise InputError(f"{label}:1: not valid YAML ({str(error).splitlines()[0]})") from None
+    return node
+
+
+def parse(text: str, label: str) -> Document:
+    document = Document(None, {(): f"{label}:1"})
+    if (node := compose(text, label)) is not None:
+        document.value = _Builder(text, label, document.places).build(node, ())
+    return document
+
+
+class _Builder:
+    def __init__(self, text: str, label: str, places: dict[Path, str]) -> None:
+        self.lines, self.label, self.places = re.split(r"\r\n|\r|\n", text), label, places
+
+    def build(self, node: Node, path: Path) -> Any:
+        if len(self.places) > MAX_VALUES or len(path) > MAX_DEPTH:
+            raise self._error(node, path[:3], f"more than {MAX_VALUES:,} values or {MAX_DEPTH} levels")
+        if isinstance(node, ScalarNode):
+            return self._scalar(node, path)
+        if isinstance(node, MappingNode):
+            return {key: self._child(key, *nodes, path) for key, nodes in self._pairs(node, path).items()}
+        return [self._child(index, child, child, path) for index, child in enumerate(node.value)]
+
+    def _child(self, key: str | int, key_node: Node, node: Node, path: Path) -> Any:
+        self.places[(*path, key)] = f"{self.label}:{key_node.start_mark.line + 1}"
+        return self.build(node, (*path, key))
+
+    def _pairs(self, node: MappingNode, path: Path) -> dict[str, tuple[Node, Node]]:
+        merged: dict[str, tuple[Node, Node]] = {}
+        own: dict[str, tuple[Node, Node]] = {}
+        for key, value in node.value:
+            if not isinstance(key, ScalarNode):
+                raise self._error(key, path, f"a key must be plain text; {_QUOTE_HINT}")
+            if key.value == "<<" and not isinstance(value, ScalarNode) and len(path) <= MAX_DEPTH:
+                for base in [value] if isinstance(value, MappingNode) else value.value:
+                    if isinstance(base, MappingNode):
+                        merged = self._pairs(base, (*path, "<<")) | merged
+            elif key.value in own:
+                first = own[key.value][0].start_mark.line + 1
+                raise self._error(key, (*path, key.value), f"duplicate key, first on line {first}; remove one")
+            else:
+                own[key.value] = key, value
+        return merged | own
+
+    def _scalar(self, node: ScalarNode, path: Path) -> Any:
+        text: str = node.value
+        if node.style:
+            return text
+        self._refuse_cut(node, path)
+        if text in ("", "~", "null"):
+            return None
+        # Typed only where the text can be had back, so that 010 and 1.10 stay as written.
+        if _JSON_SCALAR.fullmatch(text) and not re.match(r"-?0\d", text) and json.dumps(json.loads(text)) == text:
+            return json.loads(text)
+        return text
+
+    def _refuse_cut(self, node: ScalarNode, path: Path) -> None:
+        keys = [part for part in path if isinstance(part, str)]
+        if not keys or not (keys[-1] in _SELECTOR_KEYS or keys[-2:-1] == ["fields"]):
+            return
+        mark = node.end_mark
+        line = self.lines[mark.line] if mark.line < len(self.lines) else ""
+        if node.value:
+            rest = line[mark.column :]
+        else:  # an empty value is placed at whatever follows it
+            line = self.lines[int(self.places[path].rpartition(":")[2]) - 1]
+            rest = line.partition(f"{keys[-1]}:")[2]
+        if _CUT_AT_HASH.match(rest):
+            whole = (node.value + rest).strip()
+            message = f'YAML reads " #" as the start of a comment; quote the selector: "{whole}"'
+            raise InputError(f"{self.places[path]}: {'.'.join(keys)}: {message}")
+
+    def _error(self, node: Node, path: Path, message: str) -> InputError:
+        return InputError(f"{self.label}:{node.start_mark.line + 1}: {'.'.join(map(str, path))}: {message}")

@@ -1,0 +1,187 @@
+"""A site file, its bases, the environment and `-a` overrides become one Site, or an error with a line."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from importlib.resources.abc import Traversable
+from pathlib import Path as FilePath
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from crawler.config.catalog import Catalog, SiteFile
+from crawler.config.document import Document, Path, parse
+from crawler.config.references import broken_references
+from crawler.config.site import Site
+from crawler.config.types import suggestion
+from crawler.errors import InputError
+from crawler.secrets import SECRETS
+
+_VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
+_START_SOURCES = ("url", "sitemap", "file")
+_MAX_BASES = 20
+_EXPECTED = {
+    "dict_type": "expected keys and values",
+    "model_type": "expected keys and values",
+    "tuple_type": "expected a list",
+    "string_type": "expected text; quote a value that starts with [ or {",
+    "too_short": "is empty",
+}
+
+
+@dataclass(frozen=True)
+class LoadedSite:
+    site: Site
+    file: SiteFile
+    document: Document
+    hooks: Mapping[str, Callable[..., object]]
+    folders: Mapping[str, Traversable]
+    """By label, the folder of each file that went into it."""
+
+    def input_file(self, name: str, *path: str | int) -> Traversable:
+        """A file that the key at `path` names: relative to the site file that says so, or for `-a` to here."""
+        place, key = self.document.place(path)
+        name = os.path.expanduser(name)
+        folder = None if os.path.isabs(name) else self.folders.get(place.rpartition(":")[0])
+        file = folder.joinpath(name) if folder else FilePath(name)
+        if not file.is_file():
+            raise InputError(f"{place}: {key}: there is no file {file}")
+        return file
+
+
+def load_site(
+    source: str | SiteFile, catalog: Catalog, overrides: Mapping[str, str] | None = None, *, complete: bool = True
+) -> LoadedSite:
+    """Loads a site by name, path or text. Unless `complete`, it may lack `start` and its environment variables."""
+    file = catalog.find(source) if isinstance(source, str) else source
+    folders: dict[str, Traversable] = {}
+    document = _with_bases(file, catalog, folders, depth=0)
+    for key, text in (overrides or {}).items():
+        _override(document, key, text)
+    value = _interpolate(document.value, (), document, complete)
+    try:
+        site = Site.model_validate({"name": file.name} | value)
+    except ValidationError as invalid:
+        raise _explain(document, map(_problem, invalid.errors())) from None
+    problems = list(broken_references(site, lambda: catalog.hooks))
+    if complete and not site.start:
+        problems.append((("start",), "no start URL; add 'start:' or give -a start=URL"))
+    if problems:
+        raise _explain(document, problems)
+    calls = any(path[-1:] == ("call",) for path in document.places)
+    return LoadedSite(site, file, document, catalog.hooks if calls else {}, folders)
+
+
+def _with_bases(file: SiteFile, catalog: Catalog, folders: dict[str, Traversable], depth: int) -> Document:
+    document = parse(file.text, file.label)
+    if not isinstance(document.value, dict):
+        raise InputError(f"{file.label}:1: a site file is keys and values, beginning with 'start:' and 'pages:'")
+    folders[file.label] = file.folder or catalog.folder
+    if (reference := document.value.get("extends")) is None:
+        return document
+    try:
+        if depth >= _MAX_BASES:
+            raise InputError("these files extend each other in a circle")
+        base_file = catalog.find(str(reference), beside=file)
+    except InputError as error:
+        raise _explain(document, [(("extends",), str(error))]) from None
+    base = _with_bases(base_file, catalog, folders, depth + 1)
+    base.value.pop("name", None)
+    if isinstance(start := document.value.get("start"), dict) and start.keys() & _START_SOURCES:
+        base.value.pop("start", None)
+    base.overlay(document)
+    return base
+
+
+def _override(document: Document, key: str, text: str) -> None:
+    place = f"-a {key}"
+    # A bare value is taken whole: YAML would cut `div #id` and `a: b`.
+    is_yaml = text.startswith(("[", "{", '"', "'")) or not re.search(r"^[#*&!%@`|>-]|\s#|:\s|:$", text)
+    given = parse(text, place) if is_yaml else Document(text, {(): place})
+    parts = key.split(".")
+    path: Path = ()
+    holder: Any = document.value
+    for part, following in zip(parts, [*parts[1:], None], strict=True):
+        if isinstance(holder, list) and not (part.isdigit() and int(part) < len(holder)):
+            raise InputError(f"{place}: '{'.'.join(map(str, path))}' is a list; give an index below {len(holder)}")
+        index = int(part) if isinstance(holder, list) else part
+        path = (*path, index)
+        document.places.setdefault(path, place)
+        old = holder[index] if isinstance(holder, list) else holder.get(index)
+        if following is None:
+            holder[index] = given.value
+        else:
+            holder[index] = _long_form(old, path, following)
+            holder = holder[index]
+    if given.value is None and isinstance(holder, dict) and old is not None:
+        del holder[index]
+    document.places.update({(*path, *inner): place for inner in given.places})
+
+
+def _long_form(value: Any, path: Path, key: str) -> Any:
+    """A value as a mapping in which `-a` can set `key`."""
+    in_start = [part for part in path if isinstance(part, str)] == ["start"]
+    if in_start and key in _START_SOURCES:
+        return {k: v for k, v in value.items() if k not in _START_SOURCES} if isinstance(value, dict) else {}
+    if isinstance(value, dict | list):
+        return value
+    if not isinstance(value, str) or path[0] not in ("start", "pages"):
+        return {}
+    if value in ("auto", "all"):
+        return {value: True}
+    return {"url" if in_start else "css": value}
+
+
+def _interpolate(value: Any, path: Path, document: Document, complete: bool) -> Any:
+    def substitute(match: re.Match[str]) -> str:
+        escaped, name = match.groups()
+        if escaped:
+            return match[0][1:]
+        if name in os.environ:
+            SECRETS.add(name, os.environ[name])
+            return os.environ[name]
+        if complete:
+            raise _explain(document, [(path, f"the environment variable {name} is not set")])
+        return "1"  # passes as text, number, switch and host alike
+
+    if isinstance(value, dict):
+        return {key: _interpolate(inner, (*path, key), document, complete) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_interpolate(inner, (*path, index), document, complete) for index, inner in enumerate(value)]
+    if isinstance(value, str):
+        value = _VARIABLE.sub(substitute, value)
+        SECRETS.add_password_in(value if "://" in value or "proxies" not in path else f"http://{value}")
+        if path[:2] == ("login", "form") and re.search(r"pass|pw|secret|token|pin", str(path[-1]), re.I):
+            SECRETS.add("password", value)
+    return value
+
+
+def _problem(error: ErrorDetails) -> tuple[Path, str]:
+    context = error.get("ctx", {})
+    path = (*error["loc"], *context.get("path", ()))
+    if error["type"] == "literal_error":
+        known = re.findall(r"'([^']*)'", context["expected"])
+        return path, f"'{error['input']}' is not known; {suggestion(str(error['input']), known)}"
+    if error["type"] == "missing":
+        return path, f"'{path[-1]}' is missing" if isinstance(path[-1], str) else "needs two values: [old, new]"
+    if error["type"] == "site_file":
+        return path, error["msg"]
+    if error["input"] is None:
+        return path, "has no value"
+    return path, _EXPECTED.get(error["type"]) or f"{error['input']!r} {error['msg'].removeprefix('Input ')}"
+
+
+def _explain(document: Document, problems: Iterable[tuple[Path, str]]) -> InputError:
+    by_key: dict[tuple[str, str], str] = {}
+    for path, message in problems:
+        by_key.setdefault(document.place(path), message)
+    # A wrong entry also makes its list look empty, which would only confuse.
+    keys = [key for _, key in by_key]
+    lines = [
+        f"{place}: {key + ': ' if key else ''}{message}"
+        for (place, key), message in by_key.items()
+        if not any(other.startswith((key + ".", key + "[")) for other in keys)
+    ]
+    return InputError(SECRETS.hide("\n".join(lines)))

@@ -1,0 +1,265 @@
+"""Page types, and the selectors, fields and links that they are made of."""
+
+from typing import Annotated, Any, Literal, Self
+
+import pydantic
+from pydantic import NonNegativeInt, PositiveInt, model_validator
+
+from crawler.config.types import Css, Jmes, Model, OneOrMore, Regex, Text, Texts, XPath, widened, wrong
+from crawler.items import TIME_FIELDS
+
+Builtin = Literal[
+    "url", "status", "title", "description", "keywords", "language", "published", "last_modified", "expires",
+    "fetched_at", "server", "cms", "mobile", "links", "depth", "path_depth", "subdomain", "path_segment", "text",
+    "main_text", "html", "term_count", "has_terms", "structured",
+]  # fmt: skip
+FieldType = Literal["text", "int", "float", "price", "bool", "date", "datetime", "url", "html", "file"]
+_OR_WORD = widened(lambda schema: [schema, {"type": "string"}])
+_BUILTINS_BY_OPTION = {
+    "position": ("subdomain", "path_segment"),
+    "min_length": ("text",),
+    "terms": ("term_count", "has_terms"),
+    "ignore_case": ("term_count", "has_terms"),
+}
+
+
+class Step(Model):
+    """One step of `process`."""
+
+    lower: bool = False
+    upper: bool = False
+    replace: tuple[Text, Text] | None = None
+    """Old text and new text."""
+    sub: tuple[Regex, Text] | None = None
+    """A regex and its replacement."""
+    split: Text | None = None
+    """A separator. Parts are trimmed, and empty ones dropped."""
+    map: dict[str, Any] | None = None
+    """Replacements for whole values."""
+    call: Text | None = None
+    """A function of hooks.py in the sites folder."""
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        return {value: True} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _one_action(self) -> Self:
+        if len(self.model_fields_set) != 1:
+            raise wrong("a step does one thing; give each its own entry in the list")
+        if self.split == "":
+            raise wrong("the separator is empty", "split")
+        return self
+
+
+class Selector(Model):
+    """The select and narrow stages. A bare string is a CSS selector."""
+
+    css: Css | None = None
+    xpath: XPath | None = None
+    header: Text | None = None
+    """A response header."""
+    builtin: Builtin | None = None
+    value: Any = None
+    """A fixed value, in which {name} is an earlier field."""
+    source: Text | None = pydantic.Field(None, alias="from")
+    """An earlier field to select inside."""
+    attr: Text | None = None
+    """Take this attribute instead of the element's text."""
+    remove: Css | None = None
+    """Elements whose text is left out."""
+    regex: Regex | None = None
+    """Every match; group 1 if there is one."""
+    jmes: Jmes | None = None
+    """A JMESPath into JSON or a JavaScript literal."""
+    position: PositiveInt | None = None
+    """For the builtins subdomain and path_segment, counted from 1."""
+    min_length: NonNegativeInt | None = None
+    """For the builtin text: shorter blocks of text are left out."""
+    terms: Texts | None = None
+    """For the builtins term_count and has_terms."""
+    ignore_case: bool = False
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        return {"css": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        given = [key for key in ("css", "xpath", "header", "builtin", "value") if getattr(self, key) is not None]
+        if len(given) > 1:
+            raise wrong(f"'{given[0]}' and '{given[1]}' both select; keep one, or list them as alternatives", given[1])
+        for key in ("source", "attr", "remove"):
+            if getattr(self, key) and given and given[0] not in ("css", "xpath"):
+                raise wrong(f"does not go with '{given[0]}'", "from" if key == "source" else key)
+        for option, builtins in _BUILTINS_BY_OPTION.items():
+            if option in self.model_fields_set and self.builtin not in builtins:
+                raise wrong(f"only goes with builtin {' or '.join(builtins)}", option)
+        if self.builtin in _BUILTINS_BY_OPTION["terms"] and not self.terms:
+            raise wrong("needs 'terms'", "builtin")
+        return self
+
+
+class Field(Selector):
+    """One value of an item. A bare string is a CSS selector."""
+
+    process: Annotated[tuple[Annotated[Step, _OR_WORD], ...], *OneOrMore] = ()
+    format: Text | None = None
+    """Text in which {} is the value and {name} an earlier field."""
+    type: FieldType = "text"
+    date_format: Text | None = None
+    """As for strptime, such as %d/%m/%Y."""
+    fields: "dict[str, Alternatives] | None" = None
+    """Makes each match a nested object."""
+    many: bool = False
+    """Keep every value, as a list."""
+    join: Text | None = None
+    """Join every value with this separator."""
+    default: Any = None
+    required: bool = False
+    """A row without it is not stored."""
+
+    @model_validator(mode="after")
+    def _stages_fit(self) -> Self:
+        if self.many and self.join is not None:
+            raise wrong("'many' gives a list and 'join' gives text; keep one", "join")
+        if self.date_format and self.type not in ("date", "datetime"):
+            raise wrong("needs type: date or type: datetime", "date_format")
+        if self.fields and self.type != "text":
+            raise wrong("nested 'fields' take the place of 'type'", "type")
+        if self.join is not None and (self.fields or self.type == "file"):
+            raise wrong("only text and numbers can be joined; use many: true", "join")
+        return self
+
+
+Alternatives = Annotated[tuple[Annotated[Field, _OR_WORD], ...], pydantic.Field(min_length=1), *OneOrMore]
+Selectors = Annotated[tuple[Annotated[Selector, _OR_WORD], ...], *OneOrMore]
+
+
+class Posting(Model):
+    form: dict[str, Text | list[Text]] | None = None
+    """Makes it a POST of this form."""
+    json_body: Any = pydantic.Field(None, alias="json")
+    """Makes it a POST of this JSON."""
+
+    @model_validator(mode="after")
+    def _one_body(self) -> Self:
+        if self.form is not None and self.json_body is not None:
+            raise wrong("a request sends 'form' or 'json', not both", "json")
+        return self
+
+
+class Link(Field, Posting):
+    """A field whose value is followed."""
+
+    type: Literal["url"] = "url"
+    page: Text | None = None
+    """The page type that reads it. Default: this one."""
+    headers: dict[str, Text] | None = None
+    submit: Css | None = None
+    """A form to submit once for each match."""
+
+
+class Follow(Link):
+    """A link whose every match is followed, or `all`."""
+
+    all: bool = False
+    """Every link in scope."""
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        return {"all": True} if value == "all" else super().expand(value)
+
+
+class Next(Link):
+    """The following page of a list: a link, `auto`, or a counter."""
+
+    auto: bool = False
+    """Find the link as a reader would."""
+    template: Text | None = None
+    """A URL in which {page} is the counter."""
+    param: Text | None = None
+    """The query parameter that holds the counter."""
+    first: int = 2
+    """The second page's number."""
+    step: int = 1
+    max: PositiveInt | None = None
+    """The most pages of one list."""
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        return {"auto": True} if value == "auto" else super().expand(value)
+
+    @property
+    def selects(self) -> bool:
+        return bool(self.model_fields_set & {"css", "xpath", "header", "builtin", "value", "source", "regex", "jmes"})
+
+    @property
+    def counts(self) -> bool:
+        return not self.auto and not self.selects
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        ways = [self.auto, self.selects, self.template is not None, self.param is not None]
+        if sum(ways) > 1:
+            raise wrong("give just one of a selector, 'auto', 'template' and 'param'")
+        if self.counts and not self.param and "{page}" not in str((self.template, self.form, self.json_body)):
+            raise wrong("needs a selector, 'auto', 'param', or {page} in 'template', 'form' or 'json'")
+        if self.step == 0:
+            raise wrong("a step of 0 never moves on", "step")
+        return self
+
+
+class Render(Model):
+    """Read the page in Chromium."""
+
+    wait_for: Css | None = None
+    scroll: NonNegativeInt = 0
+    """How many times to scroll to the bottom."""
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        return {} if value is True else value
+
+
+def _off_is_none(value: Any) -> Any:
+    word = value.lower() if isinstance(value, str) else value
+    return None if word in (False, "false", "no", "off") else True if word in ("true", "yes", "on") else value
+
+
+Switch = (pydantic.BeforeValidator(_off_is_none), widened(lambda schema: [schema, {"type": "boolean"}]))
+
+
+class PageType(Model):
+    """One kind of page: the items that it gives and the pages that it leads to."""
+
+    rows: Selectors = ()
+    """Each match is one item. Without it the page is one item."""
+    fields: dict[str, Alternatives] = {}
+    """A name that starts with _ is a helper, and is not stored."""
+    where: Jmes | None = None
+    """Rows that fail this test are dropped."""
+    key: Texts = ()
+    """The fields that identify an item."""
+    detail: Annotated[tuple[Annotated[Link, _OR_WORD], ...], *OneOrMore] = ()
+    """A link in each row, to which the row's fields are carried."""
+    follow: Annotated[tuple[Annotated[Follow, _OR_WORD], ...], *OneOrMore] = ()
+    next: Annotated[tuple[Annotated[Next, _OR_WORD], ...], *OneOrMore] = ()
+    empty: Selectors = ()
+    """Marks a list as rightly empty."""
+    render: Annotated[Render | None, *Switch] = None
+
+    @model_validator(mode="after")
+    def _names_are_free(self) -> Self:
+        for name in self.fields:
+            if name in TIME_FIELDS:
+                raise wrong("every item has this field already; choose another name", "fields", name)
+        return self
+
+    @property
+    def stored_fields(self) -> list[str]:
+        return [name for name in self.fields if not name.startswith("_")]
+
+    @property
+    def leads_on(self) -> bool:
+        return bool(self.detail or self.follow or self.next)
