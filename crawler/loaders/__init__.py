@@ -1,0 +1,1 @@
+"""(page type, page) -> PageResult, by ItemLoaders. No I/O."""

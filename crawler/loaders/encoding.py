@@ -1,0 +1,58 @@
+"""Settles a page's encoding when its bytes, its header and its meta tag disagree."""
+
+import re
+from functools import cache
+
+from frostwork.encoding import autodetect_encoding, bom_encoding, codec_name, declared_encoding, decode, resolve_label
+
+_CHARSET = re.compile(r"""charset\s*=\s*["']?\s*([^\s"';,]+)""", re.I)
+_ASCII = bytes(range(128))
+_REPLACEMENT = "\ufffd"
+_LATIN_1 = "windows-1252"
+
+
+def choose_encoding(body: bytes, content_type: str = "", url: str | None = None) -> str:
+    """A lower-case WHATWG encoding name."""
+    if bom := bom_encoding(body):
+        return bom[0].lower()
+    is_ascii = body.isascii()
+    if not is_ascii and _is_utf8(body):
+        return "utf-8"
+    header = _CHARSET.search(content_type)
+    named = [resolve_label(header[1]) if header else None]
+    if is_ascii and named[0] == "UTF-8":
+        return "utf-8"
+    named.append(declared_encoding(body))
+    # Latin-1 is many servers' default, and decodes anything, so it is believed last.
+    labels = sorted((label.lower() for label in named if label and _can_be(label, body)), key=_LATIN_1.__eq__)
+    for label in labels:
+        if is_ascii or _decodes_cleanly(body, label):
+            return label
+    return autodetect_encoding(body, url=url).lower()
+
+
+@cache
+def query_codec(encoding: str) -> str:
+    """The Python codec in which a browser would send a query or form from a page in this encoding."""
+    return "utf-8" if encoding.startswith("utf-") else codec_name(encoding) or "utf-8"
+
+
+def _can_be(label: str, body: bytes) -> bool:
+    return b"\0" in body[:200] if label.startswith("UTF-16") else label != "replacement"
+
+
+def _is_utf8(body: bytes) -> bool:
+    """Whether the non-ASCII bytes are UTF-8, but for a stray one."""
+    try:
+        body.decode()
+    except UnicodeDecodeError:
+        text = body.decode(errors="replace")
+        stray = text.count(_REPLACEMENT) - body.count(_REPLACEMENT.encode())
+        sound = len(text) - (len(body) - len(body.translate(None, _ASCII))) - stray
+        return sound >= (1 if stray == 1 else 10 * stray)
+    return True
+
+
+def _decodes_cleanly(body: bytes, label: str) -> bool:
+    # The last character does not count: a truncated page may end inside one.
+    return _REPLACEMENT not in decode(body, label)[: -1 if label != "utf-8" else None]

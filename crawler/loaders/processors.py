@@ -1,0 +1,200 @@
+"""The narrow, clean and type stages of a field, as ItemLoader processors."""
+
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+import regex
+from itemloaders.processors import MapCompose
+from itemloaders.utils import get_func_args
+
+from crawler.config.pages import Field, Selector, Step
+from crawler.config.site import Site
+from crawler.config.template import MissingValueError, as_text, fill
+from crawler.errors import PageError, UnreadableError
+from crawler.items import Values, storable
+from crawler.loaders.json_text import Jmes, parse_json
+from crawler.loaders.page import Page
+
+T = TypeVar("T")
+REGEX_SECONDS = 2.0
+Context = MutableMapping[str, Any]
+"""A loader's context: `page`, and `names`, the fields that placeholders and `from` may use."""
+Stage = tuple[str, Callable[..., Any]]
+"""A processor, and the key of the site file that asked for it."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a field's meaning depends on, outside the field."""
+
+    site: Site
+    hooks: Mapping[str, Callable[..., Any]]
+
+
+@dataclass(frozen=True, slots=True)
+class Unreadable:
+    """Stands for a value that would not convert."""
+
+    text: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f'"{self.text[:80]}" {self.reason}'
+
+
+class Chain(MapCompose):
+    """MapCompose that inspects its functions once, instead of for every value."""
+
+    def __init__(self, *functions: Callable[..., Any]) -> None:
+        super().__init__(*functions)
+        self._steps = [(function, "loader_context" in get_func_args(function)) for function in functions]
+
+    def __call__(self, value: Any, loader_context: Context | None = None) -> list[Any]:
+        values: list[Any] = value
+        for function, takes_context in self._steps:
+            results: list[Any] = []
+            for one in values:
+                result = function(one, loader_context) if takes_context else function(one)
+                if type(result) is list:
+                    results += result
+                elif result is not None:
+                    results.append(result)
+            values = results
+        return values
+
+
+def within_time(pattern: regex.Pattern[str], run: Callable[..., T], *args: Any) -> T:
+    try:
+        return run(*args, timeout=REGEX_SECONDS)
+    except TimeoutError:
+        raise PageError(f"the regex '{pattern.pattern}' took more than {REGEX_SECONDS:g} s") from None
+
+
+def regex_test(source: str, flags: int = 0) -> Callable[[str], bool]:
+    """A search with the time limit that every regex of a site file has."""
+    pattern = regex.compile(source, flags)
+    return lambda text: within_time(pattern, pattern.search, text) is not None
+
+
+def narrow_stages(selector: Selector) -> Iterator[Stage]:
+    if selector.regex is not None:
+        yield "regex", _matcher(selector.regex)
+    if selector.jmes is not None:
+        yield "jmes", _json_selector(selector.jmes)
+
+
+def _matcher(source: str) -> Callable[[Any], list[str]]:
+    pattern = regex.compile(source, regex.DOTALL)
+
+    def every_match(value: Any) -> list[str]:
+        found = within_time(pattern, pattern.findall, as_text(value))
+        return [text for match in found if (text := (match if pattern.groups < 2 else match[0]).strip())]
+
+    return every_match
+
+
+def _json_selector(path: str) -> Callable[[Any], Any]:
+    select = Jmes(path)
+
+    def selected(value: Any) -> Any:
+        if type(value) is str and (parsed := parse_json(value)) is not None:
+            value = parsed
+        found = select(value)
+        if type(found) is list:
+            return [entry for entry in found if entry is not None and entry != ""]
+        return None if found == "" else found
+
+    return selected
+
+
+def clean_stages(field: Field, setting: Setting) -> Iterator[Stage]:
+    for step in field.process:
+        (name,) = step.model_fields_set
+        yield name, _cleaner(step, setting)
+    if field.format is not None:
+        yield "format", partial(formatted, field.format, field.type in ("url", "file"))
+
+
+def _cleaner(step: Step, setting: Setting) -> Callable[[Any], Any]:
+    if step.replace:
+        old, new = step.replace
+        return lambda value: as_text(value).replace(old, new) or None
+    if step.sub:
+        pattern, replacement = regex.compile(step.sub[0], regex.DOTALL), step.sub[1]
+        return lambda value: within_time(pattern, pattern.sub, replacement, as_text(value)) or None
+    if step.split:
+        return lambda value: [text for part in as_text(value).split(step.split) if (text := part.strip())]
+    if step.map is not None:
+        table = step.map
+        return lambda value: table.get(as_text(value), value)
+    if step.call:
+        return partial(_call_hook, step.call, setting.hooks[step.call])
+    if step.lower:
+        return lambda value: as_text(value).lower()
+    return lambda value: as_text(value).upper() if step.upper else value
+
+
+def _call_hook(name: str, hook: Callable[[Any], Any], value: Any) -> Any:
+    try:
+        result = hook(value)
+        return storable(list(result) if isinstance(result, Iterator) else result)
+    except Exception as error:
+        raise PageError(f"hooks.{name}({as_text(value)[:80]!r}) raised {type(error).__name__}: {error}") from error
+
+
+def formatted(template: str, is_url: bool, value: Any, loader_context: Context) -> str | None:
+    try:
+        return fill(template, loader_context["names"], value, loader_context["page"].query_encoding if is_url else None)
+    except MissingValueError:
+        return None
+
+
+def type_stages(field: Field, setting: Setting) -> Iterator[Stage]:
+    if field.type == "bool":
+        yield "type", _to_bool
+    elif field.type == "url":
+        yield "type", _to_url
+    elif field.type == "file":
+        yield "type", _to_file
+    elif field.type not in ("text", "html"):
+        yield "type", _converter(field, setting.site)
+
+
+def _to_bool(value: Any) -> bool:
+    return value.strip().lower() not in ("false", "no", "0") if isinstance(value, str) else bool(value)
+
+
+def _to_url(value: Any, loader_context: Context) -> str | None:
+    page: Page = loader_context["page"]
+    return None if isinstance(value, dict | list | bool) else page.resolve(as_text(value))
+
+
+def _to_file(value: Any, loader_context: Context) -> Values | None:
+    url = _to_url(value, loader_context)
+    return None if url is None else pending_file(url.partition("#")[0])
+
+
+def pending_file(url: str) -> Values:
+    return {"url": url, "path": None, "size": None, "sha256": None, "status": "pending"}
+
+
+def _converter(field: Field, site: Site) -> Callable[[Any, Context], Any]:
+    from crawler.loaders import dates, numbers
+
+    convert: Callable[[Any, str | None], Any]
+    if field.type in ("date", "datetime"):
+        read = dates.to_date if field.type == "date" else dates.to_datetime
+        convert = partial(read, timezone=site.timezone, date_format=field.date_format)
+    else:
+        convert = {"int": numbers.to_int, "float": numbers.to_float, "price": numbers.to_price}[field.type]
+    locale = site.locale
+
+    def converted(value: Any, loader_context: Context) -> Any:
+        try:
+            return None if value == "" else convert(value, locale or loader_context["page"].language)
+        except UnreadableError as error:
+            return Unreadable(as_text(value), str(error))
+
+    return converted

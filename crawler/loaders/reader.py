@@ -1,0 +1,197 @@
+"""A page type, compiled once: reads a page into its items and links."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from crawler import urls
+from crawler.config.load import LoadedSite
+from crawler.config.pages import Selector
+from crawler.items import Item, Kind, Link, PageResult, Task, Values, digest, is_empty
+from crawler.loaders import scanner
+from crawler.loaders.fields import FieldSet, Row
+from crawler.loaders.json_text import Jmes
+from crawler.loaders.links import LinkReader, NextReader
+from crawler.loaders.page import Page
+from crawler.loaders.processors import Setting
+from crawler.loaders.queries import Query, ScannedScope, Scope, scope_of
+from crawler.loaders.selection import Finder, Selection
+
+
+def compile_site(loaded: LoadedSite) -> dict[str, "PageReader"]:
+    setting = Setting(loaded.site, loaded.hooks)
+    return {name: PageReader(name, setting) for name in loaded.site.pages}
+
+
+def stored_values(names: Values) -> Values:
+    return {name: value for name, value in names.items() if name[:1] != "_"}
+
+
+class RowFinder:
+    """Finds rows in the scanner's pass where it supports all that is asked of them, and else in the tree."""
+
+    def __init__(self, selector: Selector, inner: list[Selection]) -> None:
+        self._finder = Finder(selector, "element")
+        self.group: scanner.Group | None = None
+        self._positions: dict[Query, int] = {}
+        queries = [selection.query for selection in inner if selection.reads_scope]
+        if selector.css and selector.model_fields_set == {"css"} and "::" not in selector.css:
+            fast = [query.fast for query in queries if query and query.css and query.fast]
+            group = ((selector.css, "css"), tuple(fast))
+            if fast and len(fast) == len(queries) and scanner.supports(group):
+                self.group = group
+                self._positions = {query: index for index, query in enumerate(queries) if query}
+
+    def __call__(self, scope: Scope, names: Values) -> list[Scope]:
+        page = scope.page
+        if self.group and not page.is_xml:
+            return [ScannedScope(page, columns, self._positions) for columns in page.scan(self.group)]
+        return [scope_of(page, match) for match in self._finder(scope, names)]
+
+
+class PageReader:
+    def __init__(self, name: str, setting: Setting) -> None:
+        site = setting.site
+        self.name, self.config = name, site.pages[name]
+        config = self.config
+        self.fields = FieldSet(config.fields, setting)
+        self.details = [LinkReader(link, Kind.DETAIL, name, setting) for link in config.detail]
+        self.follows = [LinkReader(link, Kind.FOLLOW, name, setting) for link in config.follow]
+        self.nexts = [NextReader(link, Kind.NEXT, name, setting) for link in config.next]
+        in_row = [field.selection for named in self.fields.fields for field in named.alternatives]
+        in_row += [detail.field.selection for detail in self.details]
+        self.row_finders = [RowFinder(selector, in_row) for selector in config.rows]
+        self._empty = [Finder(selector, "presence") for selector in config.empty]
+        self._where = Jmes(config.where) if config.where else None
+        self._stores = bool(config.stored_fields)
+        self._is_paged = bool(config.next) or any(
+            link.page == name for page in site.pages.values() for link in page.next
+        )
+        self._volatile = site.volatile_fields
+        self._scanner = scanner.Scanner()
+        on_page = [link.field.selection for link in (*self.follows, *self.nexts)] + ([] if config.rows else in_row)
+        for wanted in (*(rows.group for rows in self.row_finders), *(s.query and s.query.fast for s in on_page)):
+            if wanted:
+                self._scanner.expect(wanted)
+
+    def read(self, page: Page, task: Task | None = None) -> PageResult:
+        """Reads a page. Its task gives the carried row, the start data and its place in a list."""
+        page.scanner = self._scanner
+        earlier = (task.row["values"] if task.row else task.data or {}) if task else {}
+        whole = Scope(page)
+        result = PageResult()
+        scopes = self.rows(whole, earlier)
+        rows = [self.fields.load(scope, earlier) for scope in scopes]
+        details = (
+            [self._detail(scope, row.names) for scope, row in zip(scopes, rows, strict=True)] if self.details else []
+        )
+        self._gather(page, task, rows, details, result)
+
+        names = earlier if self.config.rows else rows[0].names
+        self._follow(whole, names, result)
+        found_links = [*result.follow.items(), *((link.url, link.body) for link in result.links)]
+        has_rows = (
+            any(row.found for row in rows) or any(details) or (self.config.rows and scopes and not self.config.fields)
+        )
+        if self._is_paged:
+            by_links = not self.config.rows and (self.follows or self.details)
+            content = (
+                found_links if by_links else has_rows and [[self._stable(row.values) for row in rows], found_links]
+            )
+            result.signature = digest(content) if content else ""
+        result.next = [link for reader in self.nexts for link in reader.candidates(whole, names, task)]
+        only_pages = not (self.config.rows or self.config.fields or self.follows or self.details)
+        result.matched = bool(result.items or found_links or result.counts["dropped"] or (only_pages and result.next))
+        if not has_rows and any(finder.matches(whole, earlier) for finder in self._empty):
+            result.matched, result.next = True, []
+            result.counts["empty"] += 1
+        return result
+
+    def rows(self, whole: Scope, names: Values) -> list[Scope]:
+        if not self.row_finders:
+            return [whole]
+        return next((rows for finder in self.row_finders if (rows := finder(whole, names))), [])
+
+    def _detail(self, scope: Scope, names: Values) -> Link | None:
+        return next((links[0] for reader in self.details if (links := reader.read(scope, names, first=True))), None)
+
+    def _gather(
+        self, page: Page, task: Task | None, rows: list[Row], details: list[Link | None], result: PageResult
+    ) -> None:
+        """Turns rows into items, or hands them to their detail links."""
+        carried_defaults = task.row["defaulted"] if task and task.row else ()
+        repeats: Counter[str] = Counter()
+        for row, link in self._kept(page, rows, details, result):
+            defaulted = [name for name in row.unfilled if row.names[name] is row.values[name]]
+            defaulted += [name for name in carried_defaults if name not in row.values or name in row.unfilled]
+            defaulted = [name for name in defaulted if not is_empty(row.names[name])]
+            key = self._declared_key(row.names)
+            if link:
+                link.row = Item(self.name, key, page.url, row.names, tuple(defaulted))
+                result.links.append(link)
+            elif self._stores and row.found:
+                values = stored_values(row.names)
+                key = key or self._default_key(values, page, task, repeats)
+                result.items.append(Item(self.name, key, page.url, values, tuple(defaulted)))
+
+    def _kept(
+        self, page: Page, rows: list[Row], details: list[Link | None], result: PageResult
+    ) -> Iterator[tuple[Row, Link | None]]:
+        """The rows that pass `where` and `required`, counted for the run's health."""
+        counts, samples = result.counts, result.samples
+        for row, link in zip(rows, details or [None] * len(rows), strict=True):
+            if not (row.found or link):
+                continue
+            if self._where and _is_false(self._where(row.names)):
+                counts["dropped"] += 1
+                continue
+            counts[f"rows/{self.name}"] += 1
+            for name in row.unfilled:
+                counts[key := f"unfilled/{self.name}/{name}"] += 1
+                samples[key] = page.url
+            for name, text in row.unreadable:
+                counts[key := f"unreadable/{self.name}/{name}"] += 1
+                samples.setdefault(key, f"{text} at {page.url}")
+            if row.lacks:
+                counts[f"incomplete/{self.name}/{row.lacks[0]}"] += 1
+            else:
+                yield row, link
+
+    def _declared_key(self, names: Values) -> str:
+        parts = [names.get(name) for name in self.config.key]
+        return "" if all(map(is_empty, parts)) else digest(self.name, parts)
+
+    def _default_key(self, values: Values, page: Page, task: Task | None, repeats: Counter[str]) -> str:
+        if self.config.rows:
+            # Empty fields are left out, so that adding one that finds nothing does not make a row new.
+            key = digest(
+                self.name, {name: value for name, value in self._stable(values).items() if not is_empty(value)}
+            )
+            repeats[key] += 1
+            return key if repeats[key] == 1 else digest(key, repeats[key])
+        if task is None:
+            return digest(self.name, page.url)
+        return (task.kind == Kind.DETAIL and task.row and task.row["key"]) or task.id
+
+    def _stable(self, values: Values) -> Values:
+        return (
+            {name: value for name, value in values.items() if name not in self._volatile} if self._volatile else values
+        )
+
+    def _follow(self, whole: Scope, names: Values, result: PageResult) -> None:
+        page = whole.page
+        for reader in self.follows:
+            if getattr(reader.link, "all", False):
+                found = page.links + urls.resolve_all(page.base_url, page.values("frame::attr(src), iframe::attr(src)"))
+            elif reader.is_plain and reader.link.format is None:
+                hrefs = [value for value in reader.values(whole, names) if isinstance(value, str)]
+                found = [url for href in dict.fromkeys(hrefs) if (url := page.resolve(href))]
+            else:
+                result.links += reader.read(whole, names)
+                continue
+            if found:
+                result.follow.setdefault(reader.target, []).extend(found)
+
+
+def _is_false(value: object) -> bool:
+    """As JMESPath has it: zero is true."""
+    return value is False or value is None or (isinstance(value, str | list | dict) and not value)
