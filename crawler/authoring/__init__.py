@@ -1,0 +1,1 @@
+"""Writing and mending site files: try, learn and repair."""

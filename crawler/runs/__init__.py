@@ -1,0 +1,1 @@
+"""The policy of a run, written once for both stores."""

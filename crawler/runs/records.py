@@ -1,0 +1,89 @@
+"""What the store remembers of runs."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from crawler.items import Values
+from crawler.store import Store
+
+RUN = "run"
+TRACK = "track"
+
+
+class Outcome(StrEnum):
+    RUNNING = "running"
+    INTERRUPTED = "interrupted"
+    OK = "ok"
+    DEGRADED = "degraded"
+    FAILED = "failed"
+
+
+EXIT_CODES = {Outcome.OK: 0, Outcome.FAILED: 1, Outcome.DEGRADED: 3, Outcome.INTERRUPTED: 130, Outcome.RUNNING: 130}
+
+
+@dataclass
+class Run:
+    id: str
+    site: str
+    plan: str
+    """A digest of `start`, `pages` and `scope`: the same command has the same plan."""
+    track: str
+    """A digest of `start` and `scope`. Runs on one track are compared with each other."""
+    ledger: str
+    start_time: int
+    update_time: int
+    end_time: int | None = None
+    """None while it is live or can be resumed."""
+    outcome: str = Outcome.RUNNING
+    problems: list[str] = field(default_factory=list)
+    """Why it is not ok, and then what else is worth knowing."""
+    accepted: bool = False
+    fields: dict[str, list[str]] = field(default_factory=dict)
+    """The stored fields of each page type."""
+    counts: dict[str, int] = field(default_factory=dict)
+    """`new`, `changed`, `unchanged`, `gone`, `left_out`, `skipped`, `lost`, and those of `PageResult.counts`."""
+    samples: dict[str, str] = field(default_factory=dict)
+    tasks: dict[str, int] = field(default_factory=dict)
+    """By status, as they were when it ended."""
+    failures: list[Values] = field(default_factory=list)
+    """The first of its failed and unmatched tasks, as `{url, status, reason}`."""
+    workers: dict[str, int] = field(default_factory=dict)
+    """When each was last heard of."""
+    turns: dict[str, int] = field(default_factory=dict)
+    """For each host, when the next request may go."""
+    stage: str = "seeding"
+    """seeding, crawling, sweeping, mopping up or finishing: see `runs.worker`."""
+    leader: str = ""
+    """The worker that does this stage's work on behalf of all."""
+    collapsed: list[str] = field(default_factory=list)
+    """`PAGE/FIELD` for each field whose fill rate collapsed."""
+    verdict: str = ""
+    """The outcome that it will have once it is wound up."""
+    is_full: bool = False
+    """Whether it visited everything, so that what it did not find is gone."""
+
+    @property
+    def items(self) -> int:
+        return sum(self.counts.get(name, 0) for name in ("new", "changed", "unchanged"))
+
+    def fills(self) -> dict[str, tuple[int, int]]:
+        """For each `PAGE/FIELD`, the rows that had it and all rows."""
+        return {
+            f"{page}/{name}": (rows - self.counts.get(f"unfilled/{page}/{name}", 0), rows)
+            for page, names in self.fields.items()
+            if (rows := self.counts.get(f"rows/{page}", 0))
+            for name in names
+        }
+
+
+def runs_of(store: Store, site: str | None = None) -> list[Run]:
+    """Oldest first."""
+    return sorted((Run(**record) for record in store.records(RUN, site)), key=lambda run: run.start_time)
+
+
+def load_run(store: Store, site: str, run_id: str) -> Run | None:
+    return next((Run(**record) for record in store.records(RUN, site, run_id)), None)
+
+
+def save_run(store: Store, run: Run) -> None:
+    store.put_record(RUN, run.site, run.id, run)
