@@ -1,0 +1,227 @@
+"""Reads a list of start URLs as people save it: one URL a line, or a CSV with a url column."""
+
+import csv
+import io
+import re
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from importlib.resources.abc import Traversable
+from itertools import chain, islice
+
+from frostwork.encoding import codec_name, detect_encoding
+
+from crawler import urls
+from crawler.errors import InputError
+from crawler.items import TIME_FIELDS
+
+Line = tuple[int, str]
+Entry = tuple[str, dict[str, str]]
+OnBadLine = Callable[[int, str], None]
+
+_ENCODING_SAMPLE_BYTES = 16 * 1024**2
+_HEAD_LINES = 200
+"""The header is looked for among these."""
+_SEPARATORS = "\t;,|"
+_PADDING = " \t\n\xa0\u200b\u200e\u200f\u3000\ufeff\x1a"
+_NOT_TEXT = {
+    b"PK\x03\x04": "a spreadsheet or zip archive",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook",
+    b"\x1f\x8b": "gzip-compressed",
+    b"%PDF": "a PDF",
+    b"{\\rtf": "rich text",
+}
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n?', re.I)
+_COMMENT = re.compile(r'\s*(?:"?#(?!"?[,;\t|])|//\s)')
+_TRAILING_COMMENT = re.compile(r"\s+#(?:\s.*)?$")
+_URL_HEADING = re.compile(r"[\W_]*urls?\W*", re.I)
+_SEVERAL_VALUES = re.compile(r"[\t\n\0]|\shttps?://")
+_HOST = re.compile(r"[\w.-]+|\[.*\]")
+# Without a scheme, any word or number would pass for a host: "Total", "n/a", "12.5".
+_BARE_ADDRESS = re.compile(
+    r"(?://)?(?:[^\s/?#@:]+\.[^\W\d][\w-]+\.?|\d+(?:\.\d+){3}|localhost|\[.*\]|[^\W\d][\w-]*(?=:\d))(?::\d+)?(?:[/?#]|$)"
+)
+
+
+@dataclass(frozen=True)
+class _Header:
+    number: int
+    separator: str | None
+    """None where the url column is the only one."""
+    cells: list[str]
+    url_column: int
+
+
+def read_url_list(file: Traversable, on_bad_line: OnBadLine) -> Iterator[Entry]:
+    """Each URL with the other cells of its row, less the empty ones. `on_bad_line` gets a line's number and fault."""
+    try:
+        with _open_text(file) as text:
+            lines: Iterator[Line] = enumerate(text, 1)
+            head = [(number, line.removeprefix("\ufeff")) for number, line in islice(lines, _HEAD_LINES)]
+            if sum(line.count("\0") * 10 - len(line) for _, line in head) > 0:
+                raise InputError(f"{file}: this is not a text file; save the list as CSV (UTF-8)")
+            header = _find_header(head)
+            if header is None:
+                _refuse_table(file, head)
+            lines = chain(head, lines)
+            entries = _read_table(header, lines, on_bad_line) if header else _read_plain(lines, on_bad_line)
+            if (first := next(entries, None)) is None:
+                raise InputError(f"{file}: it holds no URL; give one URL a line, or a CSV with a url column")
+            yield first
+            yield from entries
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror or 'there is no such file'}") from None
+
+
+def _open_text(file: Traversable) -> io.TextIOWrapper:
+    with file.open("rb") as raw:
+        sample = raw.read(_ENCODING_SAMPLE_BYTES) + raw.readline(urls.MAX_URL_LENGTH)
+    for signature, kind in _NOT_TEXT.items():
+        if sample.startswith(signature):
+            raise InputError(f"{file}: this is {kind}, not a text file; save the list as CSV (UTF-8)")
+    return io.TextIOWrapper(file.open("rb"), codec_name(detect_encoding(sample)), errors="replace")
+
+
+def _address(text: str) -> str | None:
+    text = text.strip(_PADDING)
+    if text[:1] + text[-1:] in ("<>", "''", "“”"):
+        text = text[1:-1]
+    if not (text[:8].lower().startswith(("http://", "https://")) or _BARE_ADDRESS.match(text)):
+        return None
+    url = None if _SEVERAL_VALUES.search(text) or "\ufffd" in text else urls.from_user(text)
+    return url if url and _HOST.fullmatch(urls.host(url)) else None
+
+
+def _fault(text: str) -> str:
+    return f"{text if len(text) <= 100 else text[:100] + '…'!r} is not an http or https URL"
+
+
+def _split(line: str, separator: str) -> list[str]:
+    try:
+        return [cell.strip(_PADDING) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    except csv.Error:  # a cell past the csv module's limit
+        return [line]
+
+
+def _plain_text(line: str) -> str:
+    """A line of a one-column list without its comment, and without the quotes and empty cells of a spreadsheet."""
+    if _COMMENT.match(line) or _SEPARATOR_LINE.fullmatch(line):
+        return ""
+    text = line.strip(_PADDING + ",;")
+    if "#" in text:
+        text = _TRAILING_COMMENT.sub("", text)
+    if text.startswith('"') and len(cells := [cell for cell in _split(text, ",") if cell]) <= 1:
+        return "".join(cells)
+    return text
+
+
+def _find_header(head: list[Line]) -> _Header | None:
+    separators = _SEPARATORS
+    for number, line in head:
+        if declared := _SEPARATOR_LINE.fullmatch(line):
+            separators = declared[1] if declared[1] not in ' "' else separators
+        elif "url" in line.lower() and not _COMMENT.match(line):
+            for separator in sorted(separators, key=lambda one: -len(_split(line, one))):
+                cells = _split(line, separator)
+                headings = [index for index, cell in enumerate(cells) if _URL_HEADING.fullmatch(cell)]
+                # "https://example.com/?fields=id,url" is no header.
+                if headings and not any("/" in cell and _address(cell) for cell in cells):
+                    column = min(headings, key=lambda index: len(cells[index]))
+                    return _Header(number, separator if len(cells) > 1 else None, cells, column)
+    return None
+
+
+def _refuse_table(file: Traversable, head: list[Line]) -> None:
+    """A table with no url column would otherwise be read as a list of URLs that hold commas."""
+    lines = [(number, line) for number, line in head if _plain_text(line)]
+    for separator in _SEPARATORS:
+        rows = [(number, line, _split(line, separator)) for number, line in lines]
+        wide = [(number, line, cells) for number, line, cells in rows if sum(map(bool, cells)) > 1]
+        if len(wide) * 2 <= len(rows):
+            continue
+        number, line, cells = wide[0]
+        if _address(_plain_text(line)):
+            continue
+        if any(map(_address, cells)):
+            raise InputError(f"{file}:{number}: this table has no header; add one that names its url column")
+        if sum(len(others) == len(cells) for _, _, others in wide) * 2 > len(rows):
+            names = ", ".join(cell[:40] for cell in cells[:20] if cell)
+            raise InputError(f"{file}:{number}: there is no url column among {names}; name the column of URLs 'url'")
+
+
+def _read_plain(lines: Iterator[Line], on_bad_line: OnBadLine) -> Iterator[Entry]:
+    for number, line in lines:
+        text = _plain_text(line)
+        if url := _address(text):
+            yield url, {}
+        elif text and not _URL_HEADING.fullmatch(text):
+            on_bad_line(number, _fault(text))
+
+
+def _read_table(header: _Header, lines: Iterator[Line], on_bad_line: OnBadLine) -> Iterator[Entry]:
+    for number, line in islice(lines, header.number):
+        if number < header.number and _address(_plain_text(line)):
+            on_bad_line(number, f"this URL stands above the header, which is on line {header.number}")
+    if header.separator is None:
+        yield from _read_plain(lines, on_bad_line)
+        return
+    names = _field_names(header.cells, header.url_column)
+    for number, cells in _rows(lines, header.separator, on_bad_line):
+        text = cells[header.url_column] if header.url_column < len(cells) else ""
+        url = _address(text)
+        # "#1" and "#sale" are values where the row has its URL.
+        if not any(cells) or cells == header.cells or (cells[0].startswith("#") and not url):
+            continue
+        if not url:
+            on_bad_line(number, _fault(text) if text else "its url cell is empty")
+            continue
+        if len(cells) > len(names):
+            names = _field_names(header.cells + [""] * (len(cells) - len(header.cells)), header.url_column)
+        yield url, {name: cell for name, cell in zip(names, cells, strict=False) if name and cell}
+
+
+def _rows(lines: Iterator[Line], separator: str, on_bad_line: OnBadLine) -> Iterator[tuple[int, list[str]]]:
+    """A quoted cell may span lines, but a quote that never closes costs only its own."""
+    waiting: deque[Line] = deque()
+    taken: list[Line] = []
+
+    def following() -> Line | None:
+        return waiting.popleft() if waiting else next(lines, None)
+
+    def continued(first: str) -> Iterator[str]:
+        yield first
+        for line in iter(following, None):
+            taken.append(line)
+            yield line[1]
+
+    for number, line in iter(following, None):
+        if line.lstrip().startswith(("# ", "// ")):
+            continue
+        taken.clear()
+        try:
+            reader = csv.reader(continued(line), delimiter=separator, skipinitialspace=True, strict=True)
+            yield number, [cell.strip(_PADDING) for cell in next(reader)] or [""]
+        except csv.Error:
+            waiting.extendleft(reversed(taken))
+            if line.count('"') % 2:
+                on_bad_line(number, "a quote on this line is never closed")
+            else:
+                yield number, _split(line, separator)
+
+
+def _field_names(headings: list[str], url_column: int) -> list[str]:
+    """A distinct name that an item can hold for each column, and an empty one for the url column."""
+    taken = {"url", *TIME_FIELDS}
+    names = []
+    for index, heading in enumerate(headings):
+        if index == url_column:
+            names.append("")
+            continue
+        name = stem = " ".join(heading.lstrip("_ ").split()) or f"column_{index + 1}"
+        count = 1
+        while name in taken or (name != heading and name in headings):
+            count += 1
+            name = f"{stem}_{count}"
+        taken.add(name)
+        names.append(name)
+    return names
