@@ -1,0 +1,1 @@
+"""Stored items as JSON Lines, JSON, CSV, XLSX or Parquet."""
