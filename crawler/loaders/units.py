@@ -1,0 +1,93 @@
+"""The signs and words that stand beside a number: currencies, and magnitudes such as `k` and `万`."""
+
+import math
+import re
+from decimal import Decimal
+
+from crawler.errors import UnreadableError
+
+_CODES = (
+    "AED|ARS|AUD|BDT|BGN|BHD|BRL|BTC|BYN|CAD|CHF|CLP|CNY|COP|CZK|DKK|DZD|EGP|EUR|GBP|GEL|GHS|HKD|HUF|IDR|ILS|INR|IQD|"
+    "IRR|ISK|JOD|JPY|KES|KRW|KWD|KZT|LKR|MAD|MXN|MYR|NGN|NOK|NPR|NZD|OMR|PEN|PHP|PKR|PLN|QAR|RMB|RON|RSD|RUB|SAR|SEK|"
+    "SGD|THB|TND|TRY|TWD|UAH|USD|UYU|VND|XAF|XOF|ZAR"
+)
+_WORDS = "eur|euros?|usd|dollars?|pesos?|kr|kč|zł|ft|lei|tl|rs|rp|rm|s?fr|руб(?:л\\w+)?|грн|лв|дин|din|baht|yen|yuan"
+_LETTER = r"[^\W\d_]"
+_SYMBOL = r"[$¢£¥֏؋৳฿៛\u20a0-\u20c1﷼￠￡￥￦]"
+_NAME = rf"(?<![A-Za-zА-я])(?:{_CODES}|(?i:{_WORDS}))(?![A-Za-zА-я])"
+_BEFORE = re.compile(rf"((?:(?<!{_LETTER})[A-Z]{{1,3}})?{_SYMBOL}|{_NAME}|(?<!\w)(?:R|S/))\.?:? ?([-–−]? ?)$")
+_AFTER = re.compile(rf"(?:[.,:][-–—]{{1,2}})? ?(?:de |d')?({_SYMBOL}|{_NAME}|[元円圓원]|บาท|تومان|ريال|[đр](?!\w))")
+_WITHOUT_FRACTIONS = re.compile(r"[¥￥₩￦₫đ円원]|Rp|JPY|KRW|VND|IDR|CLP|HUF|Ft|ISK")
+
+_MAGNITUDES = {
+    r"k|thousands?|tsd|tausend|tys|тыс\w*|тис|ribu|rb|nghìn|ألف": 10**3,
+    r"lakhs?|lacs?": 10**5,
+    r"mil[lhjy]?i?[oóõã]\w*|mio|mln|mn|млн|миллион\w*|juta|jt|triệu|مليون": 10**6,
+    r"crores?": 10**7,
+    r"bn|mil[ljy]?i?ard\w*|milyar|bilh[ãõ]\w+|mrd|mld|mds?|млрд|миллиард\w*|tỷ|مليار": 10**9,
+}
+_BY_LANGUAGE = {
+    "billion": {"en": 10**9, None: 10**9},
+    "trillion": {"en": 10**12, None: 10**12},
+    "mil": {"es": 10**3, "pt": 10**3},
+    "mi": {"pt": 10**6, "en": 1, None: 1},
+}
+_HAN = {"百": 100, "千": 10**3, "천": 10**3, **dict.fromkeys("万萬만", 10**4), **dict.fromkeys("亿億억", 10**8)}
+_HAN["兆"] = 10**12
+_MAGNITUDE = re.compile(
+    rf" ?(?:(?P<han>[{''.join(_HAN)}]+)(?![克米瓦卡分])|(?P<letter>[mb])(?![\w/²³])|"
+    rf"(?P<word>{'|'.join([*_MAGNITUDES, *_BY_LANGUAGE])}|(?:b|tr)ill[ió]\w+)(?!\w)\.?)",
+    re.I,
+)
+
+
+def currency_before(text: str) -> str:
+    """The currency that the text ends with, or an empty string."""
+    found = text and _BEFORE.search(text, max(0, len(text) - 16))
+    return found[1] if found else ""
+
+
+def currency_after(text: str) -> str:
+    found = text and _AFTER.match(without_magnitude(text))
+    return found[1] if found else ""
+
+
+def without_currency(before: str) -> str:
+    """The text before an amount, so that `-$` and `$-` both end in the minus."""
+    found = _BEFORE.search(before, max(0, len(before) - 16))
+    return before[: found.start()] + found[2] if found else before
+
+
+def without_magnitude(after: str) -> str:
+    found = _MAGNITUDE.match(after)
+    return after[found.end() :] if found else after
+
+
+def is_grouped_by(currency: str, mark: str) -> bool:
+    """Whether nobody would write three decimals of this currency after this mark."""
+    return bool(_WITHOUT_FRACTIONS.fullmatch(currency)) or (mark == "," and currency[-1] in "$£₹R")
+
+
+def magnitude(after: str, language: str | None, is_money: bool) -> int | Decimal:
+    """What the text after a number multiplies it by."""
+    if is_money and after.lstrip().startswith(("¢", "￠")):
+        return Decimal("0.01")
+    if not (found := _MAGNITUDE.match(after)):
+        if is_money and re.match(r"p\b| ?(?:cents?|ct|pence)\b", after):
+            raise UnreadableError("is in hundredths of its currency; use `type: float`")
+        return 1
+    if found["han"]:
+        return math.prod(_HAN[character] for character in found["han"])
+    if letter := found["letter"]:
+        if is_money and found[0] != " b":
+            return 10**6 if letter in "mM" else 10**9
+        factor = 1 if found[0] in (" m", " b", " B") else None  # metres and bytes
+    elif found[0] == " K" and not is_money:  # kelvin
+        factor = None
+    else:
+        word = found["word"].lower()
+        factors = (factor for words, factor in _MAGNITUDES.items() if re.fullmatch(words, word))
+        factor = next(factors, None) or _BY_LANGUAGE.get(word, {}).get(language)
+    if factor is None:
+        raise UnreadableError(f"has '{found[0].strip()}', which may or may not multiply it; pick digits with `regex`")
+    return factor
