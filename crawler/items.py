@@ -158,6 +158,8 @@ class Task:
     """A digest of its row's `watch` fields."""
     news: str = ""
     """The last run in which it was new or its watched fields changed."""
+    swept: bool = False
+    """Whether this run took it from the store, no page having led to it."""
     walked: Values | None = None
     """On a list's first page, set when a walk reaches the list's end."""
     result: Values | None = None
@@ -182,6 +184,8 @@ class StoredItem:
     """For each track (a `start` and `scope`), the last run that found it."""
     pending: Values | None = None
     """Values that take effect when the run ends: emptied fields, and files."""
+    start: str = ""
+    """The start URL that led to it."""
 
     def exported(self, site: str) -> Values:
         times = {name: iso_time(getattr(self, name)) for name in TIME_FIELDS}

@@ -3,7 +3,7 @@
 import json
 import re
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Callable, Collection
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
 
@@ -68,21 +68,25 @@ class Secrets:
 
     def hide_in(self, value: Any, used: set[str] | None = None) -> Any:
         """`hide` for every text in a JSON-like value."""
-        if not self._marks:
-            return value
-        if isinstance(value, str):
-            return self.hide(value, used)
-        if isinstance(value, dict):
-            return {key: self.hide_in(inner, used) for key, inner in value.items()}
-        if isinstance(value, list | tuple):
-            return [self.hide_in(inner, used) for inner in value]
-        return value
+        return _map_texts(value, lambda text: self.hide(text, used)) if self._marks else value
 
-    def reveal(self, text: str, marks: Iterable[str]) -> str:
-        """Undoes `hide` for the marks that it made, so that a page cannot ask for a secret by name."""
-        for mark in marks:
-            text = text.replace(mark, self._values.get(mark, mark))
-        return text
+    def reveal_in(self, value: Any, marks: Collection[str]) -> Any:
+        """Undoes `hide_in` for just the marks that it made, so that a page cannot ask for a secret by name."""
+
+        def reveal(text: str) -> str:
+            for mark in marks:
+                text = text.replace(mark, self._values.get(mark, mark))
+            return text
+
+        return _map_texts(value, reveal)
+
+
+def _map_texts(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {key: _map_texts(inner, change) for key, inner in value.items()}
+    return [_map_texts(inner, change) for inner in value] if isinstance(value, list | tuple) else value
 
 
 def _pattern(value: str) -> str:

@@ -232,6 +232,10 @@ class Site(Model):
         """Fields that are files, or hold some."""
         return self._fields_with(lambda field: field.type == "file")
 
+    @property
+    def uses_depth(self) -> bool:
+        return bool(self._fields_with(lambda field: field.builtin == "depth"))
+
     def _fields_with(self, test: Callable[[Field], bool]) -> frozenset[str]:
         def holds(alternatives: Alternatives) -> bool:
             return any(test(field) or any(map(holds, (field.fields or {}).values())) for field in alternatives)

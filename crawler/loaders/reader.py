@@ -66,6 +66,7 @@ class PageReader:
         self._is_paged = bool(config.next) or any(
             link.page == name for page in site.pages.values() for link in page.next
         )
+        self._strips_fragments = site.scope.strip_fragment
         self._volatile = site.volatile_fields
         self._scanner = scanner.Scanner()
         on_page = [link.field.selection for link in (*self.follows, *self.nexts)] + ([] if config.rows else in_row)
@@ -181,7 +182,8 @@ class PageReader:
         page = whole.page
         for reader in self.follows:
             if getattr(reader.link, "all", False):
-                found = page.links + urls.resolve_all(page.base_url, page.values("frame::attr(src), iframe::attr(src)"))
+                anchors = page.links if self._strips_fragments else [*filter(None, map(page.resolve, page.hrefs))]
+                found = anchors + urls.resolve_all(page.base_url, page.values("frame::attr(src), iframe::attr(src)"))
             elif reader.is_plain and reader.link.format is None:
                 hrefs = [value for value in reader.values(whole, names) if isinstance(value, str)]
                 found = [url for href in dict.fromkeys(hrefs) if (url := page.resolve(href))]

@@ -30,6 +30,7 @@ class Run:
     track: str
     """A digest of `start` and `scope`. Runs on one track are compared with each other."""
     ledger: str
+    """Empty once its tasks have been pruned."""
     start_time: int
     update_time: int
     end_time: int | None = None
@@ -51,8 +52,10 @@ class Run:
     """When each was last heard of."""
     turns: dict[str, int] = field(default_factory=dict)
     """For each host, when the next request may go."""
+    inherits: str = ""
+    """A ledger whose finished tasks are still to be copied into its own."""
     stage: str = "seeding"
-    """seeding, crawling, sweeping, mopping up or finishing: see `runs.worker`."""
+    """See `runs.worker.Stage`."""
     leader: str = ""
     """The worker that does this stage's work on behalf of all."""
     collapsed: list[str] = field(default_factory=list)

@@ -288,6 +288,7 @@ def _item_update(site: str, item: StoredItem) -> Values:
     }
     times = {name: (moment := getattr(item, name)) and to_datetime(moment) for name in TIME_FIELDS[1:]}
     book = {
+        "_start": item.start,
         "_task": item.task,
         "_seen": item.seen,
         "_waits": bool(item.pending),
@@ -311,7 +312,7 @@ def _item(document: Values) -> StoredItem:
         if name[0] != "_" and name not in TIME_FIELDS
     }
     created, updated, changed, gone = (document[name] and from_datetime(document[name]) for name in TIME_FIELDS)
-    book = document["_task"], document["_seen"], orjson.loads(document["_pending"])
+    book = document["_task"], document["_seen"], orjson.loads(document["_pending"]), document["_start"]
     return StoredItem(
         document["_key"], document["_page"], document["_url"], values, created, updated, changed, gone, *book
     )

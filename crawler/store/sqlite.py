@@ -23,20 +23,21 @@ CREATE INDEX tasks_by_zone ON tasks (ledger, run, zone, status, depth) WHERE zon
 CREATE INDEX tasks_by_budget ON tasks (ledger, run, budget, status, note) WHERE budget IS NOT NULL;
 CREATE TABLE items (
     seq INTEGER PRIMARY KEY, site TEXT NOT NULL, key TEXT NOT NULL, page TEXT, url TEXT, create_time INTEGER,
-    update_time INTEGER, change_time INTEGER, gone_time INTEGER, task TEXT, seen TEXT, pending TEXT,
+    update_time INTEGER, change_time INTEGER, gone_time INTEGER, task TEXT, seen TEXT, pending TEXT, start TEXT,
     data TEXT NOT NULL, UNIQUE (site, key));
 CREATE INDEX items_in_order ON items (site);
 CREATE INDEX items_pending ON items (site) WHERE pending IS NOT NULL;
 CREATE TABLE changes (
-    seq INTEGER PRIMARY KEY, site TEXT NOT NULL, id TEXT NOT NULL UNIQUE, page TEXT, time INTEGER, change TEXT NOT NULL);
+    seq INTEGER PRIMARY KEY, site TEXT NOT NULL, id TEXT NOT NULL UNIQUE, page TEXT, time INTEGER,
+    change TEXT NOT NULL);
 CREATE INDEX changes_in_order ON changes (site);
 CREATE TABLE records (kind TEXT, site TEXT, key TEXT, record TEXT NOT NULL, PRIMARY KEY (kind, site, key))
 """
 _TASK_VALUES = ("run", "status", "note", "host", "depth", "zone", "budget", "owner", "task")
-_ITEM_VALUES = ("page", "url", "update_time", "change_time", "gone_time", "task", "seen", "pending", "data")
+_ITEM_VALUES = ("page", "url", "update_time", "change_time", "gone_time", "task", "seen", "pending", "start", "data")
 _ITEM_AS_JSON = """'[' || json_quote(key) || ',' || json_quote(page) || ',' || json_quote(url) || ',' || data || ','
     || create_time || ',' || update_time || ',' || change_time || ',' || ifnull(gone_time, 'null') || ','
-    || json_quote(task) || ',' || seen || ',' || ifnull(pending, 'null') || ']'"""
+    || json_quote(task) || ',' || seen || ',' || ifnull(pending, 'null') || ',' || json_quote(start) || ']'"""
 _ANY_OF = "IN (SELECT value FROM json_each(?))"
 _ROWS_A_STATEMENT = (64, 16, 4, 1)
 
@@ -192,7 +193,7 @@ class SqliteStore(Store):
         self._insert("changes (site, id, page, time, change)", "DO NOTHING", history)
         rows = [
             (site, i.key, i.create_time, i.page, i.url, i.update_time, i.change_time, i.gone_time, i.task,
-             _json(i.seen), _json(i.pending) if i.pending else None, _json(i.values))
+             _json(i.seen), _json(i.pending) if i.pending else None, i.start, _json(i.values))
             for i in items
         ]  # fmt: skip
         self._insert(

@@ -1,0 +1,95 @@
+"""What a run's leader does for all: seeding, sweeping and finishing.
+
+A chore reads outside any transaction and yields steps, each of which is run inside one. A step may run twice.
+"""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+
+from crawler.config.load import LoadedSite
+from crawler.items import Note, Status, Task
+from crawler.runs import health, retention, settle
+from crawler.runs.commit import Commit
+from crawler.runs.frontier import Frontier
+from crawler.runs.incremental import Freshness
+from crawler.runs.plan import Plan
+from crawler.runs.records import Run
+from crawler.runs.starts import start_links
+from crawler.store import Store
+
+Step = Callable[[Run], object]
+Chore = Callable[[Store, LoadedSite, Plan, Run, Frontier], Iterator[Step]]
+_SEEDS_A_STEP = 2000
+_BAD_LINES_SHOWN = 10
+
+logger = logging.getLogger(__name__)
+
+
+def seed(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Frontier) -> Iterator[Step]:
+    def add(tasks: Sequence[Task], run: Run) -> None:
+        commit = Commit(store, plan, run)
+        commit.add_tasks(tasks)
+        frontier.expect(commit.hosts)
+
+    def inherit(tasks: Sequence[Task], run: Run) -> None:
+        present = store.get_tasks(run.ledger, [task.id for task in tasks])
+        store.put_tasks(run.ledger, [replace(task, run="") for task in tasks if task.id not in present])
+
+    def on_bad_line(message: str) -> None:
+        logger.warning("%s", message)
+        bad_lines.append(message if len(bad_lines) < _BAD_LINES_SHOWN else "")
+
+    def note_end(run: Run) -> None:
+        more = len(bad_lines) - _BAD_LINES_SHOWN
+        run.problems = bad_lines[:_BAD_LINES_SHOWN] + (
+            [f"and {more:,} more bad lines, listed in the log"] if more > 0 else []
+        )
+        run.inherits = ""
+
+    if run.inherits and plan.site.incremental:
+        # What the site's last run did under another `start` or `scope` need not be done again, if a page leads to it.
+        for done in store.scan_tasks(run.inherits):
+            yield partial(inherit, [task for task in done if task.status == Status.DONE and plan.is_skippable(task)])
+    bad_lines: list[str] = []
+    starts = map(plan.start_task, start_links(loaded, on_bad_line))
+    while tasks := list(islice(starts, _SEEDS_A_STEP)):
+        yield partial(add, tasks)
+    yield note_end
+
+
+def sweep(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Frontier) -> Iterator[Step]:
+    """Takes from the ledger what is owed and no page has led to. It comes last, since a page gives a newer row."""
+    freshness = Freshness(plan, run.start_time)
+
+    def take_up(ids: Sequence[str], run: Run) -> None:
+        tasks = [task for task in store.get_tasks(run.ledger, ids).values() if not task.run.startswith(run.id)]
+        for task in tasks:
+            task.swept = True
+            if task.status != Status.DONE or task.note == Note.LEFT_OUT or task.version != plan.versions[task.page]:
+                task.walked = task.result = None
+        frontier.reopen(run, tasks)
+
+    for tasks in store.scan_tasks(run.ledger):
+        owed = [task.id for task in tasks if not task.run.startswith(run.id) and freshness.is_owed(task)]
+        yield partial(take_up, owed) if owed else _nothing
+
+
+def finish(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Frontier) -> Iterator[Step]:
+    judged = run
+
+    def judge(run: Run) -> None:
+        nonlocal judged
+        if not run.verdict:
+            health.judge(store, plan, run)
+        judged = run
+
+    yield judge
+    yield from settle.settle_items(store, plan, judged)
+    yield from retention.prune(store, plan, judged)
+
+
+def _nothing(run: Run) -> None:
+    """A step that is only a heartbeat."""

@@ -1,0 +1,172 @@
+"""Commits a batch of visits: their items, then the links that they found, then their own statuses."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from crawler.items import Kind, Note, Status, Task, Values
+from crawler.loaders.reader import stored_values
+from crawler.runs import paging
+from crawler.runs.incremental import Freshness
+from crawler.runs.merge import ItemMerge, shed_oversize
+from crawler.runs.plan import Plan
+from crawler.runs.records import Run
+from crawler.runs.visits import Visit
+from crawler.store import Store
+
+
+class Commit:
+    """After an outage it can be made again from the same visits."""
+
+    def __init__(self, store: Store, plan: Plan, run: Run) -> None:
+        self._store, self._plan, self._run, self._now = store, plan, run, store.now()
+        self._freshness = Freshness(plan, run.start_time)
+        self._known: dict[str, Task] = {}
+        self._opened: dict[str, Task] = {}
+        self._closed: dict[str, Task] = {}
+        self._counts: Counter[str] = Counter()
+        self._samples: dict[str, str] = {}
+
+    def add_tasks(self, tasks: Sequence[Task]) -> None:
+        self._load(task.id for task in tasks)
+        for task in tasks:
+            self._admit(task)
+        self._write()
+
+    def add_visits(self, visits: Sequence[Visit]) -> None:
+        self._load(
+            task_id
+            for visit in visits
+            for task in (visit.task, visit.moved_to, *visit.children, *visit.next)
+            if task
+            for task_id in (task.id, paging.head_of(task))
+        )
+        items = ItemMerge(self._store, self._plan, self._run, self._now, visits)
+        for visit in visits:
+            self._add_visit(visit, items)
+        items.write()
+        self._counts.update(items.counts)
+        self._samples |= items.samples
+        self._write()
+
+    @property
+    def hosts(self) -> Iterable[str]:
+        """The hosts that have new tasks."""
+        return dict.fromkeys(task.host for task in self._opened.values())
+
+    def _load(self, ids: Iterable[str]) -> None:
+        self._known = self._store.get_tasks(self._run.ledger, set(ids))
+
+    def _write(self) -> None:
+        opened = [task for task in self._opened.values() if task.id not in self._closed]
+        if not self._plan.site.scope.max_pages:
+            opened.sort(key=lambda task: task.kind != Kind.NEXT)  # a list keeps ahead of its details
+        self._store.put_tasks(self._run.ledger, [*opened, *self._closed.values()])
+        run = self._run
+        for name, count in self._counts.items():
+            run.counts[name] = run.counts.get(name, 0) + count
+        run.samples = self._samples | run.samples
+
+    def _add_visit(self, visit: Visit, items: ItemMerge) -> None:
+        before = self._known.get(visit.task.id)
+        task = self._close(visit.task)
+        if visit.moved_to and not self._claim(visit.moved_to, task):
+            task.note, task.reason = Note.LEFT_OUT, "it redirects to a page that is read anyway"
+            visit = replace(visit, items=[], counts=Counter())
+        if before is None or before.status <= Status.RUNNING:  # else another worker has counted it
+            self._counts.update(visit.counts)
+            self._samples |= visit.samples
+        known_items = items.add(visit)
+        known_links = [(child, self._admit(child)) for child in visit.children]
+        following = next((child for child in visit.next if not self._is_in_run(self._known.get(child.id))), None)
+        self._page_on(visit, task, following, known_items, known_links)
+
+    def _close(self, visited: Task) -> Task:
+        task = self._closed[visited.id] = self._known[visited.id] = replace(visited)
+        task.owner, task.update_time, task.walked = "", self._now, None
+        return task
+
+    def _claim(self, target: Task, redirecting: Task) -> bool:
+        """Whether the page that was redirected to is this visit's to store."""
+        if self._is_in_run(self._known.get(target.id)):
+            self._admit(target)
+            return False
+        done = replace(target, status=Status.DONE, run=self._run.id, version=redirecting.version, budget="")
+        done.note, done.reason, done.create_time = Note.LEFT_OUT, "it was read through a redirect", self._now
+        self._close(done)
+        return True
+
+    def _is_in_run(self, task: Task | None) -> bool:
+        return task is not None and task.run.startswith(self._run.id)
+
+    def _admit(self, child: Task) -> bool:
+        """Adds a link's task to the run, if it needs doing. Says whether it was known before this run."""
+        old = self._known.get(child.id)
+        if old is not None and self._is_in_run(old):
+            self._meet_again(old, child)
+            return old.news != self._run.id
+        is_known = old is not None and old.watched == child.watched
+        if old is not None and is_known and self._freshness.may_skip(child, old):
+            self._counts["skipped"] += 1
+        else:
+            self._open(child, old, is_known)
+        return is_known
+
+    def _open(self, child: Task, old: Task | None, is_known: bool) -> None:
+        task = self._known[child.id] = self._opened[child.id] = child
+        task.run, task.create_time, task.update_time = self._run.id, old.create_time if old else self._now, self._now
+        task.news = old.news if old and is_known else self._run.id
+        if old and old.status == Status.DONE:
+            task.walked = old.walked
+            # Where the answer is "not modified" the stored item stays as it is, so the row must be the same too.
+            if old.version == self._plan.versions[task.page] and _row_values(old) == _row_values(task):
+                task.result = old.result
+        if task.row:
+            shed_oversize(task.row["values"], self._store.max_item_bytes, self._counts, self._samples, task.row["url"])
+
+    def _meet_again(self, old: Task, child: Task) -> None:
+        is_waiting = old.status == Status.NEW
+        if old.swept:
+            if old.status != Status.RUNNING and (is_waiting or old.watched != child.watched):
+                self._closed.pop(child.id, None)
+                self._open(child, old, old.watched == child.watched)
+            return
+        if child.kind == Kind.DETAIL and old.row and self._stable(old) != self._stable(child):
+            self._counts["lost"] += 1
+            self._samples.setdefault("lost", child.url)
+        if is_waiting and child.depth < old.depth:
+            old.depth, old.root, old.referer = child.depth, child.root, child.referer
+            self._opened[old.id] = old
+
+    def _stable(self, task: Task) -> Values:
+        values = stored_values(_row_values(task))
+        return {name: value for name, value in values.items() if name not in self._plan.volatile_fields}
+
+    def _page_on(
+        self, visit: Visit, task: Task, following: Task | None, items: list[bool], links: list[tuple[Task, bool]]
+    ) -> None:
+        """Adds the list's following page, or notes on its first that the walk is complete."""
+        page = self._plan.site.pages.get(task.page)
+        if page is None or task.kind == Kind.SITEMAP or not (page.next or task.paging):
+            return
+        walk: Values | None = self._freshness.whole_walk(task.page)
+        if following:
+            if not self._freshness.may_stop(visit, items, links):
+                self._open(following, self._known.get(following.id), is_known=False)
+                following.walked = None
+                return
+            self._counts["stopped_early"] += 1
+            walk = paging.last_walk(visit.task)
+        elif any(self._is_ahead(self._known[child.id], task) for child in visit.next):
+            return  # this page was read twice, and the walk goes on from its first reading
+        if task.status == Status.DONE and (head := self._known.get(paging.head_of(task))):
+            head.walked = walk
+            self._closed.setdefault(head.id, head)
+
+    @staticmethod
+    def _is_ahead(other: Task, task: Task) -> bool:
+        return paging.head_of(other) == paging.head_of(task) and paging.position_of(other) > paging.position_of(task)
+
+
+def _row_values(task: Task) -> Values:
+    return task.row["values"] if task.row else {}

@@ -1,0 +1,103 @@
+"""What a run needs to know of its site, worked out once."""
+
+from dataclasses import replace
+from typing import Any
+
+from pydantic import BaseModel
+
+from crawler import urls
+from crawler.config.site import Site
+from crawler.items import Kind, Link, Task, Values, digest, storable
+from crawler.runs.scope import ScopeRules
+from crawler.runs.starts import Start
+from crawler.secrets import SECRETS
+
+
+def _identity(*parts: Any) -> str:
+    """A digest of configuration that outlasts a changed secret, and a later release's new keys."""
+
+    def plain(part: Any) -> Any:
+        if isinstance(part, BaseModel):
+            return part.model_dump(mode="json", exclude_defaults=True, by_alias=True, warnings=False)
+        return [plain(inner) for inner in part] if isinstance(part, tuple | list) else part
+
+    return digest(SECRETS.hide_in(storable(plain(parts))))
+
+
+class Plan:
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.scope = ScopeRules(site.scope)
+        self.track = _identity(site.start, site.scope)
+        self.id = _identity(self.track, list(site.pages.items()))
+        self.versions = {
+            name: _identity(site.locale, site.timezone, [site.pages[other] for other in (name, *site.carriers(name))])
+            for name in site.pages
+        } | {"": "file"}
+        """By page type, what changes when it is edited, or a page type that carries rows to it."""
+        self.open_ended = {link.page or name for name, page in site.pages.items() for link in page.follow if link.all}
+        """The page types that `follow: all` leads to."""
+        self.file_fields, self.volatile_fields = site.file_fields, site.volatile_fields
+        self._needs_exact_depth = site.scope.max_depth is not None or site.uses_depth
+        self._watch = site.incremental.watch if site.incremental else ()
+
+    def start_task(self, start: Start) -> Task:
+        url = self.scope.clean(start.link.url, Kind.START)
+        task = self._task(replace(start.link, url=url), start.data or None, None, None)
+        task.match = start.match
+        return self._placed(task, SECRETS.hide(url), self.scope.anchor(url), 0)
+
+    def child_task(self, link: Link, parent: Task, referer: str, depth: int, row: Values | None = None) -> Task:
+        """`parent` has its secrets revealed, and the child has them hidden."""
+        task = self._task(link, None if link.kind == Kind.FILE else parent.data, row, referer)
+        task.match = parent.match if link.kind == Kind.SITEMAP else None
+        return self._placed(task, parent.root, parent.anchor, depth)
+
+    def _task(self, link: Link, data: Values | None, row: Values | None, referer: str | None) -> Task:
+        url, body, headers, marks = link.url, link.body, link.headers, set[str]()
+        if SECRETS:
+            url, body, headers, data, row, referer = SECRETS.hide_in([url, body, headers, data, row, referer], marks)
+        identity = task_id(link.page, url, body, data, row["key"] if row else "", link.kind == Kind.SITEMAP)
+        task = Task(identity, url, link.page, link.kind, SECRETS.hide(urls.host(link.url)))
+        task.body, task.headers, task.data, task.row, task.referer = body, headers, data, row, referer
+        task.secrets = sorted(marks) or None
+        if self._watch and row:
+            task.watched = digest([row["values"].get(name) for name in self._watch])
+        return task
+
+    def _placed(self, task: Task, root: str, anchor: str, depth: int) -> Task:
+        task.root, task.anchor, task.depth = root, anchor, depth
+        if SECRETS:
+            marks = set(task.secrets or ())
+            task.anchor = SECRETS.hide(anchor, marks)
+            task.secrets = sorted(marks) or None
+        if task.kind not in (Kind.FILE, Kind.SITEMAP):
+            task.zone = task.anchor if self._needs_exact_depth else ""
+            task.budget = digest(root, task.data) if self.site.scope.max_pages else ""
+        return task
+
+    def is_skippable(self, task: Task) -> bool:
+        """Whether an incremental run may leave it alone once it is done. Lists are where news appears, so never."""
+        if task.kind == Kind.FILE:
+            return True
+        page = self.site.pages.get(task.page)
+        if page is None or task.kind not in (Kind.DETAIL, Kind.FOLLOW):
+            return False
+        if not page.leads_on:
+            return task.kind == Kind.DETAIL or not page.rows
+        is_one_item = not page.rows and bool(page.stored_fields) and not any(link.all for link in page.follow)
+        return task.kind == Kind.DETAIL and is_one_item
+
+
+def task_id(
+    page: str, url: str, body: str | None = None, data: Values | None = None, row_key: str = "", sitemap: bool = False
+) -> str:
+    return digest(page, url, body, data, "sitemap" if sitemap else row_key)
+
+
+def revealed(task: Task) -> Task:
+    """A copy for making the request and reading its page, which is never stored."""
+    if not task.secrets:
+        return task
+    names = ("url", "body", "headers", "data", "row", "referer", "anchor")
+    return replace(task, **{name: SECRETS.reveal_in(getattr(task, name), task.secrets) for name in names})
