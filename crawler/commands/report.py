@@ -1,0 +1,32 @@
+"""`scrapy report`"""
+
+import argparse
+import sys
+
+from crawler import commands
+
+
+class Report(commands.Command):
+    """Write one self-contained HTML page on the health of all sites"""
+
+    usage = "[-O FILE]"
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument(
+            "-O", "--output", default="report.html", metavar="FILE", help="default: report.html; - is standard output"
+        )
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        from crawler.output.report import render_report
+        from crawler.output.whole_files import WholeFiles
+
+        catalog = self.catalog()
+        with self.open_store() as store:
+            page = render_report(store, catalog).encode()
+        if opts.output == "-":
+            sys.stdout.buffer.write(page)
+            return
+        with WholeFiles() as files, files.open(opts.output) as file:
+            file.write(page)
+        print(f"Wrote {opts.output}; open it in a browser", file=sys.stderr)

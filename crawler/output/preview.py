@@ -1,0 +1,26 @@
+"""Items as a person glances at them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from crawler.items import StoredItem
+from crawler.output.export.table import as_text
+
+
+def brief(value: Any, limit: int = 160) -> str:
+    """A value as one short line."""
+    if value is None:
+        return ""
+    text = ", ".join(map(as_text, value[:limit])) if isinstance(value, list) else as_text(value)
+    return " ".join(text[:limit].split()) + ("…" if len(text) > limit else "")
+
+
+def by_page(items: Iterable[StoredItem]) -> dict[str, list[StoredItem]]:
+    pages: dict[str, list[StoredItem]] = {}
+    for item in items:
+        pages.setdefault(item.page, []).append(item)
+    return dict(sorted(pages.items()))
+
+
+def field_names(items: Iterable[StoredItem]) -> list[str]:
+    return list({name: None for item in items for name in item.values})
