@@ -30,6 +30,7 @@ _OFFSET_HOURS = {
     "AEST": 10, "ACDT": 10.5, "AEDT": 11, "NZST": 12, "NZDT": 13, "BRT": -3, "EDT": -4, "EST": -5, "CDT": -5,
     "MDT": -6, "MST": -7, "PDT": -7, "PST": -8, "AKDT": -8, "AKST": -9, "HST": -10,
 }  # fmt: skip
+_UNCLEAR = "has no single clear time of day; narrow it with `regex`, or set `date_format`"
 _US_ZONES = {"ET": "New_York", "CT": "Chicago", "MT": "Denver", "PT": "Los_Angeles"}
 
 
@@ -47,25 +48,23 @@ def with_time(day: datetime, rest: str, locale: str | None) -> Reading:
     if not re.search(r"\w", rest):
         return Reading(day)
     rest = re.sub(r"(?i)\b(?:12 )?noon\b", "12:00", rest)
+    if locales.language(locale) == "de":
+        rest = re.sub(r"\bam\b", "", rest)  # "on"
     time = TIME.search(rest) or TIME.search(
         rest := _DOTTED_TIME.sub(lambda m: ":".join(filter(None, m.groups())), rest)
     )
     if not time:
-        return Reading(day, doubt=_UNCLEAR if re.search(r"\d|midnight", rest) else "")
+        return Reading(day, doubt=_UNCLEAR if re.search(r"(?i)\d|night|morning|noon|evening", rest) else "")
     rest = f"{rest[: time.start()]} {rest[time.end() :]}"
     hour = _hour(time, rest, locale)
     minute, second = int(time["minute"] or time["dotted"] or 0), int(time["second"] or 0)
     offset = _offset(time) if time["offset"] else None
-    if hour is None or minute > 59 or second > 60 or hour * 60 + minute > 24 * 60 or re.search(r"\d", rest):
-        return Reading(day, doubt=_UNCLEAR)
-    if time["offset"] and not offset:
+    has_more = re.search(r"\d", rest) or (time["offset"] and not offset)
+    if has_more or hour is None or minute > 59 or second > 60 or hour * 60 + minute > 24 * 60:
         return Reading(day, doubt=_UNCLEAR)
     moment = day.replace(tzinfo=offset) + timedelta(hours=hour, minutes=minute, seconds=min(second, 59))
     zone = "" if offset or not (name := _ZONE_NAME.search(rest)) else name[0]
     return Reading(moment.replace(tzinfo=UTC)) if _OFFSET_HOURS.get(zone.upper()) == 0 else Reading(moment, zone)
-
-
-_UNCLEAR = "has no single clear time of day; narrow it with `regex`, or set `date_format`"
 
 
 def _hour(time: re.Match[str], rest: str, locale: str | None) -> int | None:
@@ -77,8 +76,6 @@ def _hour(time: re.Match[str], rest: str, locale: str | None) -> int | None:
         periods = locales.day_periods(locale)
         named = [word for word in periods if re.search(rf"(?<!\w){re.escape(word)}(?!\w)", rest.lower())]
         period = periods[max(named, key=len)] if named else ""
-        if period == "am" and hour == 12 and locales.language(locale) == "de":  # the German "am" is "on"
-            period = ""
     if not period:
         return hour
     if period.startswith(("am", "morning")):

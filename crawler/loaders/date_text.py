@@ -11,20 +11,22 @@ from crawler.loaders.clock import Reading, with_time
 
 WORD = r"[^\W\d_](?:[^\W\d_]|[\u0300-\u036f\u0900-\u0963\u0980-\u0dff\u0e31-\u0e4e]|(?<=[ก-๙])\.(?=[ก-๙]))++"
 _DAY = r"(?<![\d:])(?P<day>\d\d?)(?![\d:])(?:st|nd|rd|th|er|\.?[º°]|-?(?:го|е))?"
-_MONTH = rf"(?<![^\W\d_])(?P<month>{WORD})"
+_MONTH = rf"(?<![^\W\d_ב])(?P<month>{WORD})"
 _YEAR = r"(?<!\d)(?P<year>\d{4})(?![\d:])"
-_GAP = r"[ .,/-]{0,3}"
+_GAP = r"[ .,/॰׳-]{0,3}"
 _SHAPES = [
     re.compile(shape, re.I)
     for shape in (
-        rf"{_DAY}{_GAP}(?:(?:of|de) |d')?{_MONTH}{_GAP}(?:(?:of|del?|พ\.ศ\.|ค\.ศ\.) )?{_YEAR}",
+        rf"{_DAY}{_GAP}(?:(?:of|de) |d'|ב)?{_MONTH}{_GAP}(?:(?:of|del?|พ\.ศ\.|ค\.ศ\.) )?{_YEAR}",
         rf"{_MONTH}{_GAP}(?:the )?{_DAY}{_GAP}{_YEAR}",
         rf"{_YEAR}{_GAP}(?:m\. )?{_MONTH}{_GAP}{_DAY}",
+        rf"{_YEAR}\. gada {_DAY}{_GAP}{_MONTH}",
         rf"{_YEAR} ?[年년] ?(?P<month>\d\d?) ?[月월] ?(?P<day>\d\d?)(?!\d)",
         rf"{_YEAR}(?P<mark>[-/.]) ?(?P<month>\d\d?)(?P=mark) ?(?P<day>\d\d?)(?!\d)(?:T(?=\d))?",
         rf"{_DAY} (?:tháng|thg) (?P<month>\d\d?),? (?:năm )?{_YEAR}",
         rf"{_MONTH} {_DAY}(?P<time> \d\d:\d\d:\d\d(?: [A-Z]{{3,4}}| [-+]\d{{4}})? ){_YEAR}",  # as C's asctime
-        rf"{_DAY}(?P<mark>[-/ ]){_MONTH}(?:-|/|\.? ')(?P<year>\d\d)(?![\d:])",
+        rf"{_DAY}[-/ ]{_MONTH}(?:-|/|\.? '|\.? (?=\d\d$))(?P<year>\d\d)(?![\d:])",
+        rf"{_MONTH}\.? {_DAY},? '(?P<year>\d\d)(?![\d:])",
     )
 ]
 _DIGITS = re.compile(r"(?<![\d:])(?<!\d[-/.])(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:]|[/.]\d)")
@@ -46,19 +48,20 @@ def read_written(text: str, locale: str | None) -> Reading | None:
     if re.search(r"\d", rest):
         start = _SPAN_START.search(before)
         is_span = start and (not start["month"] or locales.month_number(start["month"].lower(), locale))
-        if is_span or _SPAN_END.match(after) or any(other != day for other, _ in _dates_in(rest, locale)):
+        if is_span or _SPAN_END.match(after) or any(other != day for other, _ in _dates_in(rest, locale, is_rest=True)):
             raise UnreadableError("holds several dates; pick one with `regex`")
     return with_time(day, rest, locale)
 
 
-def _dates_in(text: str, locale: str | None) -> Iterator[tuple[datetime, re.Match[str]]]:
-    if match := _DIGITS.search(text):
-        yield _from_digits(match[1], match[3], match[4], locale), match
+def _dates_in(text: str, locale: str | None, is_rest: bool = False) -> Iterator[tuple[datetime, re.Match[str]]]:
     for shape in _SHAPES:
         for match in shape.finditer(text):
             name = match["month"].replace("İ", "i").lower()
             if month := int(name) if name.isdigit() else locales.month_number(name, locale):
                 yield datetime(_year(match["year"], locale), month, int(match["day"])), match
+    for match in _DIGITS.finditer(text):
+        if not (is_rest and match[2] == "." and len(match[4]) == 2):  # beside a date, 14.30.00 is a time
+            yield _from_digits(match[1], match[3], match[4], locale), match
 
 
 def _from_digits(first: str, second: str, last: str, locale: str | None) -> datetime:

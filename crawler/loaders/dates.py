@@ -14,7 +14,11 @@ from crawler.loaders.date_text import WORD, read_written
 from crawler.loaders.relative_dates import read_relative
 
 MAX_LENGTH = 200
-_ISO = re.compile(r"(?!1[34])\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d(?::?\d\d)?)?)?", re.A)
+_ISO = re.compile(
+    # Other years may be of another calendar, and "10:00-12:00" after a space is a span.
+    r"(?:19|20)\d\d-\d\d-\d\d(?:(?:T| (?!\d\d:\d\d-))(?!24)\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d(?::?\d\d)?)?)?",
+    re.A,
+)
 _COMPACT = re.compile(r"((?:19|20)\d{6})(?:T?(\d{4}(?:\d\d)?(?:Z|[+-]\d{4})?))?")
 _TIMESTAMP = re.compile(r"(\d{9,10})(?:\.\d+)?|(\d{9,10})(?:\d{3})|(\d{10})(?:\d{6}|\d{9})")
 _DOT_NET = re.compile(r"/Date\((-?\d{1,13})(?:[+-]\d{4})?\)/")
@@ -42,7 +46,7 @@ def _read(value: Any, locale: str | None, timezone: str, date_format: str | None
     if len(value) > MAX_LENGTH:
         raise UnreadableError("is too long for a date; narrow it with `regex`")
     try:
-        if not date_format and locale not in ("th", "th-TH") and _ISO.fullmatch(value) and "T24" not in value:
+        if not date_format and _ISO.fullmatch(value):
             return Reading(datetime.fromisoformat(value))
         text = locales.plain(value)
         reading = _read_absolute(text, locale, date_format) or read_relative(text, locale, timezone)

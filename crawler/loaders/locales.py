@@ -108,7 +108,7 @@ def _months(locale: str | None) -> dict[str, int]:
     if not found:
         return {}
     names = [
-        (re.sub(r"^(?:de |d')|\.$", "", plain(name).replace("İ", "i").lower()), number)
+        (re.sub(r"^(?:de |d')|[.॰׳]$", "", plain(name).replace("İ", "i").lower()), number)
         for context in ("format", "stand-alone")
         for width in ("wide", "abbreviated")
         for number, name in found.months[context][width].items()
@@ -126,6 +126,21 @@ def _agreed(names: list[tuple[str, int]]) -> dict[str, int]:
     numbers = dict(names)
     disputed = {name for name, number in names if numbers[name] != number}
     return {name: number for name, number in numbers.items() if name not in disputed}
+
+
+@lru_cache(maxsize=256)
+def magnitudes(locale: str | None) -> dict[str, int]:
+    """The locale's lower-case words for thousands, millions and so on, each with its factor."""
+    if not (found := _cldr(locale)):
+        return {}
+    factors = {
+        (int(size) // 10 ** (pattern.pattern.partition(";")[0].count("0") - 1), word)
+        for width in ("short", "long")
+        for sizes in found.compact_decimal_formats[width].values()
+        for size, pattern in sizes.items()
+        if "0" in pattern.pattern and (word := plain(pattern.suffix[0]).lower().replace("'", "").rstrip("."))
+    }
+    return {word: factor for factor, word in sorted(factors, reverse=True)}
 
 
 @lru_cache(maxsize=256)

@@ -151,7 +151,7 @@ def _value(number: _Number, locale: str | None, currency: str | None = None) -> 
         if _FRACTION.match(number.after):
             raise UnreadableError("has a fraction or raised digits; rewrite them with `process`")
         is_money = currency is not None or bool(units.currency_before(number.before))
-        value *= units.magnitude(number.after, locales.language(locale), is_money)
+        value *= units.magnitude(number.after, locale, is_money)
     return -value if (number.before or number.after) and _is_negative(number, currency) else value
 
 

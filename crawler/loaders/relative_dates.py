@@ -43,7 +43,9 @@ def read_relative(text: str, locale: str | None, timezone: str) -> Reading | Non
     if not phrase:
         return None
     rest = f"{phrase.string[: phrase.start()]} {phrase.string[phrase.end() :]}"
-    if _PHRASE.search(rest) or (not phrase["past"] and re.search(r"\d", TIME.sub("", rest))):
+    is_translated = phrase.string != text
+    # "2 days ago, 5 comments" is clear. Elsewhere a further number may be a part that was not understood.
+    if _PHRASE.search(rest) or ((is_translated or not phrase["past"]) and re.search(r"\d", TIME.sub("", rest))):
         return None
     shift: Counter[str] = Counter(days=_DAYS[phrase["day"].lower()] if phrase["day"] else 0)
     for count, unit in re.findall(_AMOUNT, (phrase["past"] or phrase["future"] or "").lower()):
@@ -55,7 +57,9 @@ def read_relative(text: str, locale: str | None, timezone: str) -> Reading | Non
         year, month = divmod(moment.year * 12 + moment.month - 1 + shift["months"], 12)
         moment = moment.replace(year, month + 1, min(moment.day, monthrange(year, month + 1)[1]))
         moment += timedelta(days=shift["days"])
-    if phrase["day"] or (TIME.search(rest) and not shift["seconds"]):
+    # Translated, "gestern" is "1 day ago".
+    names_a_day = phrase["day"] or (is_translated and " day" in phrase[0] and not re.search(r"\d", text))
+    if names_a_day or (TIME.search(rest) and not shift["seconds"]):
         return with_time(datetime(moment.year, moment.month, moment.day), rest, locale)
     return Reading(moment)
 
@@ -69,9 +73,10 @@ def _translated_phrase(text: str, language: str | None) -> re.Match[str] | None:
     from dateparser.languages.loader import default_loader
 
     code = {"no": "nb", "iw": "he"}.get(language or "", language)
-    for candidate in [code] if code in language_order else locales.WIDESPREAD:
+    declared = [code, "zh-Hant"] if code == "zh" else [code] if code in language_order else []
+    for candidate in declared or locales.WIDESPREAD:
         translator = default_loader.get_locale(candidate)
-        if candidate == code or translator.is_applicable(text, settings=settings):
+        if declared or translator.is_applicable(text, settings=settings):
             english = locales.plain(translator.translate(text, settings=settings))
             if phrase := _PHRASE.search(english):
                 return phrase

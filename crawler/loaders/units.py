@@ -5,6 +5,7 @@ import re
 from decimal import Decimal
 
 from crawler.errors import UnreadableError
+from crawler.loaders import locales
 
 _CODES = (
     "AED|ARS|AUD|BDT|BGN|BHD|BRL|BTC|BYN|CAD|CHF|CLP|CNY|COP|CZK|DKK|DZD|EGP|EUR|GBP|GEL|GHS|HKD|HUF|IDR|ILS|INR|IQD|"
@@ -20,23 +21,21 @@ _AFTER = re.compile(rf"(?:[.,:][-–—]{{1,2}})? ?(?:de |d')?({_SYMBOL}|{_NAME}
 _WITHOUT_FRACTIONS = re.compile(r"[¥￥₩￦₫đ円원]|Rp|JPY|KRW|VND|IDR|CLP|HUF|Ft|ISK")
 
 _MAGNITUDES = {
-    r"k|thousands?|tsd|tausend|tys|тыс\w*|тис|ribu|rb|nghìn|ألف": 10**3,
+    r"k|thousands?|tsd|tausend|tys|тыс": 10**3,
     r"lakhs?|lacs?": 10**5,
-    r"mil[lhjy]?i?[oóõã]\w*|mio|mln|mn|млн|миллион\w*|juta|jt|triệu|مليون": 10**6,
+    r"mil(?:l?ion|l[oó]n|jon|joen|yon)(?:s|es?|en|er|i)?|milh(?:ão|ões)|mio|mln|mn|млн|jt": 10**6,
     r"crores?": 10**7,
-    r"bn|mil[ljy]?i?ard\w*|milyar|bilh[ãõ]\w+|mrd|mld|mds?|млрд|миллиард\w*|tỷ|مليار": 10**9,
+    r"bn|mil[ljy]?i?ard\w*|mrd|mld|mds|млрд": 10**9,
 }
-_BY_LANGUAGE = {
-    "billion": {"en": 10**9, None: 10**9},
-    "trillion": {"en": 10**12, None: 10**12},
-    "mil": {"es": 10**3, "pt": 10**3},
-    "mi": {"pt": 10**6, "en": 1, None: 1},
-}
+_IN_ENGLISH = {"billion": 10**9, "trillion": 10**12}
+_DOUBTFUL = r"mil|cr|(?:b|tr)ill[ió]\w+"
+_LISTED_LANGUAGES = (None, "en", "de", "zh", "ja", "ko")
+"""Their words are all above, so they need not wait for CLDR to load."""
 _HAN = {"百": 100, "千": 10**3, "천": 10**3, **dict.fromkeys("万萬만", 10**4), **dict.fromkeys("亿億억", 10**8)}
 _HAN["兆"] = 10**12
 _MAGNITUDE = re.compile(
     rf" ?(?:(?P<han>[{''.join(_HAN)}]+)(?![克米瓦卡分])|(?P<letter>[mb])(?![\w/²³])|"
-    rf"(?P<word>{'|'.join([*_MAGNITUDES, *_BY_LANGUAGE])}|(?:b|tr)ill[ió]\w+)(?!\w)\.?)",
+    rf"(?P<word>{'|'.join(_MAGNITUDES)}|{_DOUBTFUL})(?!\w)\.?)",
     re.I,
 )
 
@@ -68,10 +67,13 @@ def is_grouped_by(currency: str, mark: str) -> bool:
     return bool(_WITHOUT_FRACTIONS.fullmatch(currency)) or (mark == "," and currency[-1] in "$£₹R")
 
 
-def magnitude(after: str, language: str | None, is_money: bool) -> int | Decimal:
+def magnitude(after: str, locale: str | None, is_money: bool) -> int | Decimal:
     """What the text after a number multiplies it by."""
     if is_money and after.lstrip().startswith(("¢", "￠")):
         return Decimal("0.01")
+    language = locales.language(locale)
+    if language not in _LISTED_LANGUAGES and (factor := _local_magnitude(after, locale)):
+        return factor
     if not (found := _MAGNITUDE.match(after)):
         if is_money and re.match(r"p\b| ?(?:cents?|ct|pence)\b", after):
             raise UnreadableError("is in hundredths of its currency; use `type: float`")
@@ -87,7 +89,25 @@ def magnitude(after: str, language: str | None, is_money: bool) -> int | Decimal
     else:
         word = found["word"].lower()
         factors = (factor for words, factor in _MAGNITUDES.items() if re.fullmatch(words, word))
-        factor = next(factors, None) or _BY_LANGUAGE.get(word, {}).get(language)
+        factor = next(factors, None) or (_IN_ENGLISH.get(word) if language in (None, "en") else None)
     if factor is None:
-        raise UnreadableError(f"has '{found[0].strip()}', which may or may not multiply it; pick digits with `regex`")
+        raise _doubtful(found[0])
     return factor
+
+
+def _local_magnitude(after: str, locale: str | None) -> int | None:
+    words = after.lower().split(maxsplit=3)[:3]
+    if not words or not words[0][0].isalpha() or words[0] in ("m", "k") or _AFTER.match(after):
+        return None
+    known = locales.magnitudes(locale)
+    for length in (3, 2, 1):  # "mil millones" before "mil"
+        phrase = " ".join(words[:length]).rstrip(".,;:!)+")
+        if factor := known.get(phrase):
+            if len(phrase) == 1:  # "t" is also tonnes
+                raise _doubtful(phrase)
+            return factor
+    return None
+
+
+def _doubtful(word: str) -> UnreadableError:
+    return UnreadableError(f"has '{word.strip()}', which may or may not multiply it; pick the digits with `regex`")

@@ -1,9 +1,158 @@
-"""The builtin `main_text`: a page's article, without what surrounds it."""
+"""The builtin `main_text`: a page's article, without what surrounds it.
 
+Resiliparse extracts the text. It keeps too much of a whole page, so it is given only the element in which most prose
+stands close together, less the parts that are named or built as asides.
+"""
+
+import re
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import lru_cache
+
+from lxml import etree
 from resiliparse.extract.html2text import extract_plain_text
 
+from crawler.loaders import markup
+from crawler.loaders.markup import Element
 from crawler.loaders.page import Page
+
+_NEVER_TEXT = (
+    "head", "script", "style", "noscript", "template", "svg", "iframe", "object", "video", "audio", "canvas", "button",
+    "select", "textarea", "noembed", "label", "figcaption",
+)  # fmt: skip
+_INLINE = frozenset((
+    "a", "abbr", "b", "bdi", "big", "br", "cite", "code", "del", "em", "font", "i", "img", "ins", "kbd", "mark", "q",
+    "s", "samp", "small", "span", "strong", "sub", "sup", "time", "tt", "u", "var", "wbr",
+))  # fmt: skip
+_ASIDE_TAGS = frozenset(("aside", "nav", "footer", "header", "dialog"))
+_ASIDE_ROLES = frozenset(("navigation", "dialog", "complementary", "contentinfo", "banner", "search"))
+_ASIDE_NAME = re.compile(
+    r"(?<![a-z])(?:comment(?!ary)|disqus|sidebar|footer|related|recommend|share|sharing|social|newsletter|subscri|"
+    r"signup|promo|sponsor|advert|banner|breadcrumb|cookie|consent|popup|modal|caption|credit|byline|author|menu|"
+    r"pagination|trending|popular|teaser|read-?more|gallery|disclaimer|copyright|sr-only|screen-reader|timestamp|"
+    r"(?:ads?|bio|tags|meta|nav|date)(?![a-z]))"
+)
+_NOT_A_NAME = re.compile(r"(?<!\S)(?:tag|category|has|with|no|is)-\S+|\S*embed\S*")
+_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_HIDDEN = re.compile(r"display:\s*none|visibility:\s*hidden")
+_AROUND_LANDMARKS = etree.XPath("(//h1 | //main | //@itemprop[. = 'articleBody']/..)/ancestor-or-self::*")
+_MAY_BE_LINKS = _INLINE | {"td", "th", "tr", "pre", "dt"}
+_PROSE_BYTES = 60
+_DECAY = 0.6
+_ASIDE_WEIGHT = 0.25
+_WORTH_WIDENING = 1.25
+
+
+@dataclass(slots=True)
+class _Measure:
+    """An element's text in UTF-8 bytes, which weighs scripts more evenly than characters do."""
+
+    is_aside: bool
+    text: int = 0
+    linked: int = 0
+    loose: int = 0
+    """Unlinked text that is in no inner block."""
+    prose: int = 0
+    """Text in long blocks, asides apart."""
+    own: int = 0
+    """The prose that is in no inner block."""
+    closeness: float = 0.0
+    """Prose that counts for less the deeper it lies."""
 
 
 def main_text(page: Page) -> str | None:
-    return extract_plain_text(page.source, main_content=True, alt_texts=False, list_bullets=False) or None
+    if page.is_xml or page.body[:100].lstrip()[:1] in (b"{", b"["):
+        return None
+    root = deepcopy(page.tree)
+    etree.strip_elements(root, etree.Comment, etree.ProcessingInstruction, *_NEVER_TEXT, with_tail=False)
+    measures = _measure(root)
+    article = _find_article(root, measures)
+    _prune(article, measures)
+    text = extract_plain_text(markup.source_of(article), alt_texts=False, list_bullets=False)
+    return text.strip() or None
+
+
+def _size(text: str | None) -> int:
+    return len(" ".join(text.split()).encode()) if text and not text.isspace() else 0
+
+
+def _measure(root: Element) -> dict[Element, _Measure]:
+    measures: dict[Element, _Measure] = {}
+    for element in reversed(list(root.iter())):
+        measure = measures[element] = _Measure(_is_aside(element))
+        measure.text = measure.loose = _size(element.text)
+        for child in element:
+            inner, tail = measures[child], _size(child.tail)
+            measure.text += tail
+            measure.loose += tail
+            if not inner.is_aside:
+                measure.text += inner.text
+                measure.linked += inner.linked
+                measure.loose += inner.loose
+                measure.prose += inner.prose
+                measure.closeness += inner.closeness * _DECAY + inner.own * (1 - _DECAY)
+        tag = element.tag
+        if tag == "a" and "href" in element.attrib:
+            measure.linked, measure.loose, measure.prose, measure.closeness = measure.text, 0, 0, 0
+        elif tag not in _INLINE:
+            if measure.loose >= _PROSE_BYTES:
+                measure.own = measure.loose
+                measure.prose += measure.loose
+                measure.closeness += measure.loose
+            measure.loose = 0
+    return measures
+
+
+def _is_aside(element: Element) -> bool:
+    if element.tag in _ASIDE_TAGS:
+        return True
+    for name, value in element.items():
+        if name in ("class", "id"):
+            if _names_an_aside(value) and not _is_in_a_sentence(element, value):
+                return True
+        elif (
+            name == "hidden"
+            or (name == "role" and value in _ASIDE_ROLES)
+            or (name == "style" and _HIDDEN.search(value))
+        ):
+            return True
+    return False
+
+
+def _is_in_a_sentence(element: Element, names: str) -> bool:
+    """A date or an author in running text, and a comment in code, belong to it."""
+    if element.tag not in _INLINE or "sr-only" in names or "screen-reader" in names:
+        return False
+    parent = element.getparent()
+    return parent.tag in ("pre", "code") or _size(parent.text) + _size(element.tail) > _PROSE_BYTES / 3
+
+
+@lru_cache(maxsize=4096)
+def _names_an_aside(names: str) -> bool:
+    return bool(_ASIDE_NAME.search(_WORD_START.sub("-", _NOT_A_NAME.sub("", names)).lower()))
+
+
+def _find_article(root: Element, measures: dict[Element, _Measure]) -> Element:
+    # A name such as "content-with-sidebar" may wrap the article itself, so what is in an aside only counts for less.
+    wrappers = set(_AROUND_LANDMARKS(root))
+    weights: dict[Element | None, float] = {None: 1.0}
+    for element in root.iter():
+        is_aside = measures[element].is_aside and (element not in wrappers or element.tag in _ASIDE_TAGS)
+        weights[element] = weights[element.getparent()] * (_ASIDE_WEIGHT if is_aside else 1)
+    best = max(root.iter(), key=lambda element: measures[element].closeness * weights[element])
+    # An article may be split into sections, or by advertisements.
+    for outer in list(best.iterancestors()):
+        inner, wider = measures[best], measures[outer]
+        gained = wider.prose - inner.prose
+        if wider.prose > inner.prose * _WORTH_WIDENING and gained > 2 * (wider.text - inner.text - gained):
+            best = outer
+    return best
+
+
+def _prune(article: Element, measures: dict[Element, _Measure]) -> None:
+    for element in list(article.iterdescendants()):
+        measure = measures[element]
+        is_links = element.tag not in _MAY_BE_LINKS and not measure.prose and measure.linked > 0.7 * measure.text
+        if measure.is_aside or is_links or (element.tag == "h1" and measures[article].prose):
+            element.clear(keep_tail=True)
+            element.tag = "span" if element.tag in _INLINE else "div"

@@ -6,7 +6,7 @@ from html import unescape
 from typing import Any
 
 from crawler.errors import PageError
-from crawler.items import Values
+from crawler.items import Values, storable
 from crawler.loaders import markup
 from crawler.loaders.json_text import parse_json
 from crawler.loaders.markup import Element
@@ -31,19 +31,15 @@ _LINK_ATTRIBUTES = {
 }
 _VALUE_ATTRIBUTES = {"data": "value", "meter": "value", "input": "value", "time": "datetime"}
 _MAX_DEPTH = 20
-_MAX_ITEMS = 20_000
+_MAX_VISITS = 500_000
 
 
-def reader(jmes: str | None) -> Callable[[Page], Values | None]:
+def reader(jmes: str | None) -> Callable[[Page], Values]:
     """Reads only the kinds that `jmes` names, since microdata needs the page's tree."""
     views = {"jsonld": json_ld, "microdata": microdata, "opengraph": open_graph}
     if jmes and jmes.startswith(tuple(views)):
         views = {name: view for name, view in views.items() if name in jmes}
-
-    def read(page: Page) -> Values | None:
-        return {name: page.derive(view) for name, view in views.items()}
-
-    return read
+    return lambda page: {name: page.derive(view) for name, view in views.items()}
 
 
 def json_ld(page: Page) -> list[Values]:
@@ -58,7 +54,7 @@ def _parse_script(script: str) -> Iterator[Any]:
     try:
         for part in _top_level_values(script) if re.search(r"}[\s,;]*{", script) else [script]:
             value = parse_json(part) or parse_json(_mended(part))
-            yield _unescaped(value) if "&" in part or "\\u0026" in part else value
+            yield storable(_unescaped(value) if "&" in part or "\\u0026" in part else value)
     except (PageError, RecursionError):  # one absurdly nested script does not cost the page
         return
 
@@ -143,13 +139,12 @@ class _Microdata:
         wanted = {name for names in page.tree.xpath("//@itemref") for name in names.split()}
         with_ids = page.tree.xpath("//*[@id]") if wanted else []
         self._referred = {element.get("id"): element for element in reversed(with_ids) if element.get("id") in wanted}
-        self._items_left = _MAX_ITEMS  # items that refer to each other multiply
+        self._visits_left = _MAX_VISITS  # items that refer to each other multiply
 
     def refers(self, element: Element) -> bool:
         return element.get("id") in self._referred
 
     def read(self, scope: Element, outer: tuple[Element, ...]) -> Values:
-        self._items_left -= 1
         item: Values = {}
         for kind in scope.get("itemtype", "").split():
             _add(item, "@type", _short(kind))
@@ -159,7 +154,7 @@ class _Microdata:
         for element in self._properties(scope):
             if "itemscope" not in element.attrib:
                 value: Any = self._value(element)
-            elif element in path or len(path) > _MAX_DEPTH or self._items_left <= 0:
+            elif element in path or len(path) > _MAX_DEPTH:
                 continue
             else:
                 value = self.read(element, path)
@@ -171,7 +166,8 @@ class _Microdata:
     def _properties(self, scope: Element) -> Iterator[Element]:
         referred = [self._referred[name] for name in scope.get("itemref", "").split() if name in self._referred]
         pending = [*reversed(referred), *reversed(scope)]
-        while pending:
+        while pending and self._visits_left:
+            self._visits_left -= 1
             element = pending.pop()
             if element.get("itemprop"):
                 yield element
