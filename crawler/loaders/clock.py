@@ -16,12 +16,12 @@ TIME = re.compile(
     r"(?:(?::|h| h |[时時点시] ?)(?P<minute>\d\d|\d(?=[分분]))(?:(?::|[分분] ?)(?P<second>\d\d?)(?:[.,]\d+)?)?(?!\d)"
     rf"|(?:\.(?P<dotted>\d\d))?(?= ?(?:{_AM}|{_PM}|uhr\b|uur\b))|[时時点시](?![间間간]))"
     rf"(?: ?(?P<am>{_AM})| ?(?P<pm>{_PM}))?"
-    r"(?: ?(?:(?:gmt|utc) ?)?(?P<sign>[-+−])(?P<offset>\d\d?:?\d\d|\d\d?)(?![\d:./-]))?",
+    r"(?: ?(?:\(?(?:gmt|utc) ?)?(?P<sign>[-+−])(?P<offset>\d\d?:?\d\d|\d\d?)(?![\d:./-]))?",
     re.I,
 )
 _DOTTED_TIME = re.compile(r"(?<![\d.])(\d\d?)\.(\d\d)(?:\.(\d\d))?(?![\d.])")
 _ZONE_NAME = re.compile(
-    r"\b(?:[A-Z][a-z]+(?:/[A-Z][A-Za-z_]+)+|(?!SAT\b)[A-Z]{1,4}T|(?i:utc|gmt|[ecmp][sd]t|ces?t)|Z|MSK|MES?Z|WIB|WITA"
+    r"\b(?:[A-Z][a-z]+(?:/[A-Z][A-Za-z_]+)+|(?!S?AT\b)[A-Z]{1,4}T|(?i:utc|gmt|[ecmp][sd]t|ces?t)|Z|MSK|MES?Z|WIB|WITA"
     r"|(?:[A-Z][a-z]+ )+[Tt]ime|Eastern|Central|Mountain|Pacific)\b"
 )
 _OFFSET_HOURS = {
@@ -87,7 +87,7 @@ def _offset(time: re.Match[str]) -> tzinfo | None:
     """None for what is rather the end of a span, as in `10:00-12:00`."""
     digits = time["offset"].replace(":", "")
     hours, minutes = divmod(int(digits), 100) if len(digits) > 2 else (int(digits), 0)
-    is_span = time["sign"] == "-" and not time["second"] and not re.search(r"(?i)gmt|utc|-\d{4}", time[0])
+    is_span = time["sign"] == "-" and not time["second"] and not re.search(r"(?i)gmt|utc| -|-\d{4}", time[0])
     if is_span or hours > 14 or minutes > 59:
         return None
     return fixed_zone(timedelta(hours=hours, minutes=minutes) * (1 if time["sign"] == "+" else -1))
@@ -121,7 +121,7 @@ def _in_named_zone(moment: datetime, name: str, timezone: str) -> datetime:
     for fold in (0, 1):
         if (local := moment.replace(tzinfo=ZoneInfo(timezone), fold=fold)).tzname() == short:
             return local
-    if short in _OFFSET_HOURS and " " not in name:
+    if short in _OFFSET_HOURS and (" " not in name or re.match("(?:Eastern|Mountain|Pacific) [SD]", name)):
         return moment.replace(tzinfo=fixed_zone(timedelta(hours=_OFFSET_HOURS[short])))
     if re.fullmatch(r"[ECMP]T|(?:Eastern|Central|Mountain|Pacific)(?: [Tt]ime)?", name):
         return _in_zone(moment, ZoneInfo(f"America/{_US_ZONES[name[0] + 'T']}"))

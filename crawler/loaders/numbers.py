@@ -3,6 +3,8 @@
 import math
 import re
 from decimal import Decimal
+from functools import lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from crawler.errors import UnreadableError
@@ -11,7 +13,9 @@ from crawler.loaders import locales, units
 MAX_LENGTH = 1000
 _INT_LIMIT = 2**63
 _SIMPLE = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]{1,2})?")
-_SIMPLE_PRICE = re.compile(r"[$£€¥]?([0-9]{1,3}(?:,[0-9]{3})+\.[0-9]{2}|[0-9]{1,15}(?:\.[0-9]{2})?)")
+_SIMPLE_PRICE = re.compile(
+    r"(?:[$£€¥]\s?)?(\d{1,15}|[1-9]\d{0,2}([.,\s])\d{3}(?=[.,]\d\d(?!\d))(?!\2))(?:[.,](\d\d))?(?:\s?[$£€])?"
+)
 _NUMBER = re.compile(
     r"(?:[1-9]\d{0,2}(?:[ ']\d{3}(?!\d))+|(?<![\w.,)])[.,]\d+|\d+)(?:[.,'٫]\d+)*(?P<exponent>[eE][-+]?\d{1,3}(?!\w))?"
 )
@@ -20,6 +24,7 @@ _MINUS = re.compile(r"(?:(?<![A-Za-z\d.,%)-])[-–]|− ?)$")
 _OUT_OF = re.compile(r" ?/ ?(?:5|10|100)(?:[.,]0)?| (?:out of|of|von|sur|de|su|van|av|af|z|из) [\d.,]+", re.I)
 _FRACTION = re.compile(r" ?[¼-¾⅐-⅞]|[⁰¹²³⁴-⁹⁄^]")
 _RANGE_WORD = re.compile(r" ?[-–—~〜] ?| (?:to|bis|à|a|tot|до) ")
+_SPACED = re.compile(r"\d+ \d+")
 _CENTS_APART = re.compile(r" ?[.,]? ?")
 _SEVERAL = "holds several {}s; pick one with `regex`"
 
@@ -56,8 +61,14 @@ def to_price(value: Any, locale: str | None) -> float:
     if type(value) is not str:
         return _finite(_from_json(value, "price"))
     if simple := _SIMPLE_PRICE.fullmatch(value):
-        return float(simple[1].replace(",", ""))
-    numbers = _numbers_in(value, "price")
+        whole, mark, cents = simple.groups("")
+        return float(f"{whole.replace(mark, '')}.{cents}")
+    return _read_price(_short(value, "price"), locale)
+
+
+@lru_cache(maxsize=4096)
+def _read_price(text: str, locale: str | None) -> float:
+    numbers = _numbers_in(text, "price")
     prices = _beside_currency(numbers, locale)
     if not prices:
         amounts = [number for number in numbers if not number.after.lstrip().startswith("%")]
@@ -80,9 +91,12 @@ def _from_json(value: Any, kind: str) -> Decimal:
 
 
 def _read(value: Any, locale: str | None) -> Decimal:
-    if not isinstance(value, str):
-        return _from_json(value, "number")
-    numbers = _numbers_in(value, "number")
+    return _read_text(_short(value, "number"), locale) if isinstance(value, str) else _from_json(value, "number")
+
+
+@lru_cache(maxsize=4096)
+def _read_text(text: str, locale: str | None) -> Decimal:
+    numbers = _numbers_in(text, "number")
     if len(numbers) > 1:  # the 2 of m2 is part of a word
         numbers = [number for number in numbers if not re.search(r"(?:^ ?|\W)[ck]?m$", number.before)] or numbers
     values = [_value(number, locale) for number in numbers]
@@ -92,10 +106,14 @@ def _read(value: Any, locale: str | None) -> Decimal:
     return values[0]
 
 
-def _numbers_in(text: str, kind: str) -> list[_Number]:
+def _short(text: str, kind: str) -> str:
     if len(text) > MAX_LENGTH:
         raise UnreadableError(f"is too long for a {kind}; narrow it with `regex`")
-    text = locales.plain(text)
+    return text
+
+
+def _numbers_in(text: str, kind: str) -> list[_Number]:
+    text = re.sub(r"(?<=\d),[-–—]{1,2}(?!\d)", ",00", locales.plain(text))
     matches = list(_NUMBER.finditer(text))
     if not matches:
         raise UnreadableError(f"is not a {kind}")
@@ -111,7 +129,7 @@ def _numbers_in(text: str, kind: str) -> list[_Number]:
 def _beside_currency(numbers: list[_Number], locale: str | None) -> set[Decimal]:
     leading = [units.currency_before(number.before) for number in numbers]
     trailing = [units.currency_after(number.after) for number in numbers]
-    for index, (left, right) in enumerate(zip(numbers, numbers[1:], strict=False)):  # noqa: RUF007
+    for index, (left, right) in enumerate(pairwise(numbers)):
         sign = trailing[index]
         if not sign or sign != leading[index + 1] or left.after.count(sign) > 1:
             continue
@@ -130,6 +148,8 @@ def _beside_currency(numbers: list[_Number], locale: str | None) -> set[Decimal]
                 _refuse_if_one_amount(numbers[index - 1], number)
             if not number.is_last and not trailing[index]:
                 _refuse_if_one_amount(number, numbers[index + 1])
+            if not trailing[index] and _SPACED.fullmatch(number.digits) and re.match(r" ?[^\W\d]", number.after):
+                raise UnreadableError(_SEVERAL.format("number"))  # $5 100 g
             prices.add(_value(number, locale, sign))
     return prices
 
@@ -139,7 +159,7 @@ def _refuse_if_one_amount(left: _Number, right: _Number) -> None:
     between = units.without_magnitude(left.after)
     if right.after.lstrip().startswith("%"):
         return
-    cents_apart = len(right.digits) == 2 and not re.search(r"[.,]\d\d?$", left.digits)
+    cents_apart = len(right.digits.lstrip(".,")) == 2 and not re.search(r"[.,]\d\d?$", left.digits)
     if not between or _RANGE_WORD.fullmatch(between) or (cents_apart and _CENTS_APART.fullmatch(between)):
         raise UnreadableError(_SEVERAL.format("price"))
 

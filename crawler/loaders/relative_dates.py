@@ -31,6 +31,7 @@ _PHRASE = re.compile(
     r"|(?:^now$|just now|(?:a few |a )?(?:seconds|moments?) ago)\b)",
     re.I,
 )
+_NAME_WITH_TODAY = re.compile(r"\b[A-Z]\w+(?<!ed) (?:Today|TODAY)$")
 _DAYS = {"day before yesterday": -2, "yesterday": -1, "today": 0, "tomorrow": 1, "day after tomorrow": 2}
 
 
@@ -43,6 +44,8 @@ def read_relative(text: str, locale: str | None, timezone: str) -> Reading | Non
     if not phrase:
         return None
     rest = f"{phrase.string[: phrase.start()]} {phrase.string[phrase.end() :]}"
+    if phrase["day"] and _NAME_WITH_TODAY.search(text):
+        return None
     is_translated = phrase.string != text
     # "2 days ago, 5 comments" is clear. Elsewhere a further number may be a part that was not understood.
     if _PHRASE.search(rest) or ((is_translated or not phrase["past"]) and re.search(r"\d", TIME.sub("", rest))):

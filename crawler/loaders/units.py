@@ -17,7 +17,7 @@ _LETTER = r"[^\W\d_]"
 _SYMBOL = r"[$¢£¥֏؋৳฿៛\u20a0-\u20c1﷼￠￡￥￦]"
 _NAME = rf"(?<![A-Za-zА-я])(?:{_CODES}|(?i:{_WORDS}))(?![A-Za-zА-я])"
 _BEFORE = re.compile(rf"((?:(?<!{_LETTER})[A-Z]{{1,3}})?{_SYMBOL}|{_NAME}|(?<!\w)(?:R|S/))\.?:? ?([-–−]? ?)$")
-_AFTER = re.compile(rf"(?:[.,:][-–—]{{1,2}})? ?(?:de |d')?({_SYMBOL}|{_NAME}|[元円圓원]|บาท|تومان|ريال|[đр](?!\w))")
+_AFTER = re.compile(rf"(?:[.:][-–—]{{1,2}})? ?(?:de |d')?({_SYMBOL}|{_NAME}|[元円圓원]|บาท|تومان|ريال|[đр](?!\w))")
 _WITHOUT_FRACTIONS = re.compile(r"[¥￥₩￦₫đ円원]|Rp|JPY|KRW|VND|IDR|CLP|HUF|Ft|ISK")
 
 _MAGNITUDES = {
@@ -81,7 +81,8 @@ def magnitude(after: str, locale: str | None, is_money: bool) -> int | Decimal:
     if found["han"]:
         return math.prod(_HAN[character] for character in found["han"])
     if letter := found["letter"]:
-        if is_money and found[0] != " b":
+        starts_a_name = found[0][0] == " " and re.match(r"[&-]| [^\W\d]", after[2:]) and not _AFTER.match(after, 2)
+        if is_money and not starts_a_name:
             return 10**6 if letter in "mM" else 10**9
         factor = 1 if found[0] in (" m", " b", " B") else None  # metres and bytes
     elif found[0] == " K" and not is_money:  # kelvin

@@ -169,7 +169,8 @@ def test_cheap_builtins_build_no_tree():
 @pytest.mark.parametrize(
     "body",
     [b"", b" ", b'{"a": [1]}', b"[", b"<?xml version='1.0'?><a itemscope=''><b itemprop='c'/>", b"<rss>", b"<?xml ?><a",
-     b"<meta name=", b"<title>", b"<head></head>", b"<frameset>", b"<!-- -->", b"\0" * 99, b"<html lang='\xff' class=ad>\x0b\x01",
+     b"<meta name=", b"<title>", b"<head></head>", b"<frameset>", b"<!-- -->", b"\0" * 99,
+     b"<html lang='\xff' class=ad>\x0b\x01",
      b"<span class=date>", *(random.Random(seed).randbytes(3000) for seed in range(5))],
     ids=lambda body: repr(body[:12]),
 )  # fmt: skip

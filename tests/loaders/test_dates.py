@@ -30,7 +30,8 @@ def test_date(value, locale):
 
 @pytest.mark.parametrize(
     "value",
-    ["April 2025", "3 April", "2025", 2025, 0, "14:30", "Thursday", "soon", "2025-02-30", "0000-00-00", "3-5 April 2025",
+    ["April 2025", "3 April", "2025", 2025, 0, "14:30", "Thursday", "soon", "2025-02-30", "0000-00-00",
+     "3-5 April 2025", "USA Today",
      "28 March to 3 April 2025", "2025-04-03 – 2025-04-05", "30+ days ago", "2-3 days ago", "twenty two days ago",
      "April 3, 2025 " * 50, True, [], float("nan"), 1e300],
 )  # fmt: skip
@@ -81,7 +82,10 @@ def test_date_format():
         ("2025-04-03", None, "04-02T22:00"), ("2025-04-03T14:30:00.5Z", None, "04-03T14:30"),
         ("2025-04-03 14:30 -0500", None, "04-03T19:30"), ("April 3, 2025 at 2pm", "en", "04-03T12:00"),
         ("April 3, 2025 12:05 a.m. EST", "en", "04-03T05:05"), ("April 3, 2025 2:30 PM ET", "en", "04-03T18:30"),
-        ("Thu Apr 03 2025 14:30:00 GMT+0530 (IST)", None, "04-03T09:00"), ("Thu Apr 3 14:30:00 2025", None, "04-03T12:30"),
+        ("Thu Apr 03 2025 14:30:00 GMT+0530 (IST)", None, "04-03T09:00"),
+        ("Thu Apr 3 14:30:00 2025", None, "04-03T12:30"), ("Apr 3, 2025 10:00 AM (UTC+8)", "en", "04-03T02:00"),
+        ("2025-04-03 10:30 -05:00", None, "04-03T15:30"), ("APRIL 3, 2025 AT 10:30", None, "04-03T08:30"),
+        ("Jan 3, 2025, 10:30 Pacific Standard Time", "en", "01-03T18:30"),
         ("3 avril 2025 à 14h30", "fr", "04-03T12:30"), ("12:30 am 3. April 2025", "de", "04-03T10:30"),
         ("3.4.25, 14.30 Uhr", "de", "04-03T12:30"), ("2025年4月3日 下午2:30", "zh", "04-03T12:30"),
         ("26.10.2025 02:30 CET", "de", "10-26T01:30"), ("2025-04-03T24:00:00Z", None, "04-04T00:00"),
@@ -110,12 +114,14 @@ def test_the_sites_time_zone_settles_an_abbreviation_and_a_machines_day():
 @pytest.mark.parametrize(
     ("text", "locale", "expected"),
     [
-        ("3 hours ago", "en", "03-30T07:00"), ("12 hours ago", None, "03-29T22:00"), ("Updated 5m ago", "en", "03-30T09:55"),
+        ("3 hours ago", "en", "03-30T07:00"), ("12 hours ago", None, "03-29T22:00"),
+        ("Updated 5m ago", "en", "03-30T09:55"),
         ("an hour and 20 minutes ago", "en", "03-30T08:40"), ("1 day ago", "en", "03-29T11:00"),
         ("a month ago", "en", "02-28T11:00"), ("in 2 days", "en", "04-01T10:00"), ("just now", "en", "03-30T10:00"),
-        ("Yesterday at 2:30 pm", "en", "03-29T13:30"), ("yesterday", "en", "03-28T23:00"), ("gestern", "de", "03-28T23:00"),
-        ("vor 3 Stunden", "de", "03-30T07:00"), ("hier à 14h30", "fr", "03-29T13:30"), ("3小时前", "zh-CN", "03-30T07:00"),
-        ("hace 3 horas", None, "03-30T07:00"),
+        ("Yesterday at 2:30 pm", "en", "03-29T13:30"), ("yesterday", "en", "03-28T23:00"),
+        ("gestern", "de", "03-28T23:00"),
+        ("vor 3 Stunden", "de", "03-30T07:00"), ("hier à 14h30", "fr", "03-29T13:30"),
+        ("3小时前", "zh-CN", "03-30T07:00"), ("hace 3 horas", None, "03-30T07:00"),
     ],
 )  # fmt: skip
 def test_relative_dates_on_the_day_that_clocks_change(monkeypatch, text, locale, expected):

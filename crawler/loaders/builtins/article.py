@@ -41,6 +41,8 @@ _PROSE_BYTES = 60
 _DECAY = 0.6
 _ASIDE_WEIGHT = 0.25
 _WORTH_WIDENING = 1.25
+_CLUTTER_WEIGHT = 0.75
+_FAR_MORE = 3
 
 
 @dataclass(slots=True)
@@ -144,8 +146,12 @@ def _find_article(root: Element, measures: dict[Element, _Measure]) -> Element:
     for outer in list(best.iterancestors()):
         inner, wider = measures[best], measures[outer]
         gained = wider.prose - inner.prose
-        if wider.prose > inner.prose * _WORTH_WIDENING and gained > 2 * (wider.text - inner.text - gained):
+        # Short lines may be headings or code; links are more surely clutter, and count twice.
+        clutter = wider.text - inner.text - gained + wider.linked - inner.linked
+        if wider.prose > inner.prose * _WORTH_WIDENING and gained > clutter * _CLUTTER_WEIGHT:
             best = outer
+        elif wider.prose > inner.prose * _FAR_MORE and (outer.tag == "main" or outer.get("role") == "main"):
+            return outer  # reference pages scatter their prose among signatures
     return best
 
 
