@@ -4,6 +4,7 @@ import logging
 import re
 
 from scrapy import LogRootFormatter
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from crawler.secrets import SECRETS
 
@@ -18,3 +19,11 @@ def printable(text: str) -> str:
 class SecretHidingFormatter(LogRootFormatter):
     def format(self, record: logging.LogRecord) -> str:
         return printable(super().format(record))
+
+
+def quieten(settings: BaseSettings) -> None:
+    """Leaves out Scrapy's account of its own start and end, unless a log level was asked for."""
+    if (settings.getpriority("LOG_LEVEL") or 0) < SETTINGS_PRIORITIES["cmdline"] and settings["LOG_LEVEL"] == "INFO":
+        levels = {"scrapy": "WARNING", "scrapy.extensions.feedexport": "INFO", "scrapy-playwright": "WARNING"}
+        settings.set("LOG_LEVELS", levels | settings.getdict("LOG_LEVELS"), priority="cmdline")
+        settings.set("LOG_FORMAT", "%(asctime)s %(levelname)s: %(message)s", priority="command")

@@ -28,9 +28,13 @@ REMOTE_CONTROL_ENABLED = False
 DOWNLOAD_HANDLERS = {"file": None, "data": None, "ftp": None, "s3": None}
 USER_AGENT = "Mozilla/5.0 (compatible; Sitewright/0.1)"
 
+# Scrapy's cookie jar would have tldextract fetch its suffix list, outside any proxy. This keeps it to the bundled one.
+os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")
+
 LOG_LEVEL = "INFO"
 LOG_ROOT_FORMATTER = "crawler.logs.SecretHidingFormatter"
 
+FEED_MODE = "create"
 FEED_EXPORT_ENCODING = "utf-8"
 FEED_EXPORTERS = {
     "csv": "crawler.output.feed_formats.CsvFeed",

@@ -45,19 +45,23 @@ def read_site_file(path: Traversable, folder: Traversable) -> SiteFile:
 
 
 class Catalog:
-    def __init__(self, folder: str | Path, stored: Callable[[], Mapping[str, str]] = dict) -> None:
+    def __init__(
+        self, folder: str | Path, stored: Callable[[], Mapping[str, str]] = dict, *, with_site_files: bool = True
+    ) -> None:
         """`stored` gives the texts of the site files in the store. It is called only where they matter."""
         deployed = files("crawler") / DEPLOYED_SITES
         self.folder: Traversable = deployed if deployed.is_dir() and not Path(folder).is_dir() else Path(folder)
         self._bundled = files("crawler") / "sites"
         self._read_stored = stored
+        self._own_folders = [self.folder] if with_site_files else []
 
     def names(self) -> list[str]:
         names = {*_files_in(self.folder), *self._stored, *_files_in(self._bundled)}
         return sorted(name for name in names if not name.startswith("_"))
 
     def is_bundled(self, name: str) -> bool:
-        return self.find(name).folder == self._bundled
+        """Without reading the file, which may be broken."""
+        return name in _files_in(self._bundled) and name not in (*_files_in(self.folder), *self._stored)
 
     def find(self, reference: str, beside: SiteFile | None = None) -> SiteFile:
         """A site by name or path. For `extends`, `beside` is the file that asks, which never finds itself."""
@@ -73,7 +77,7 @@ class Catalog:
             if reference.lower().endswith(ENDINGS) and (beside or "/" not in reference)
             else reference
         )
-        for folder in (*([near] if near else []), self.folder, None, self._bundled):
+        for folder in (*([near] if near else []), *self._own_folders, None, self._bundled):
             found = self._find_in(folder, name)
             if found and not (beside and _same_file(found, beside)):
                 return found

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources.abc import Traversable
 from pathlib import Path as FilePath
 from typing import Any
@@ -11,10 +11,10 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from crawler.config.catalog import Catalog, SiteFile
+from crawler.config.catalog import Catalog, SiteFile, read_site_file
 from crawler.config.document import Document, Path, parse
 from crawler.config.references import broken_references
-from crawler.config.site import Site
+from crawler.config.site import Site, proxy_url
 from crawler.config.types import suggestion
 from crawler.errors import InputError
 from crawler.secrets import SECRETS
@@ -71,7 +71,32 @@ def load_site(
     if problems:
         raise _explain(document, problems)
     calls = any(path[-1:] == ("call",) for path in document.places)
-    return LoadedSite(site, file, document, catalog.hooks if calls else {}, folders)
+    loaded = LoadedSite(site, file, document, catalog.hooks if calls else {}, folders)
+    return _with_proxy_files(loaded) if complete else loaded
+
+
+def _with_proxy_files(loaded: LoadedSite) -> LoadedSite:
+    """Puts the proxies of `{file: PATH}` in its place."""
+    http, proxies = loaded.site.http, []
+    for index, entry in enumerate(http.proxies):
+        if isinstance(entry, str):
+            proxies.append(entry)
+            continue
+        file = loaded.input_file(entry.file, "http", "proxies", index, "file")
+        lines = [(number, line.strip()) for number, line in enumerate(read_site_file(file, file).text.splitlines(), 1)]
+        listed = [(number, line) for number, line in lines if line and not line.startswith("#")]
+        if not listed:  # going direct instead would be a leak
+            raise InputError(f"{file}:1: there is no proxy in this file")
+        for number, line in listed:
+            try:
+                proxies.append(proxy_url(line))
+            except ValueError as error:
+                raise InputError(f"{file}:{number}: {error}") from None
+    for proxy in proxies:
+        SECRETS.add_password_in(proxy)
+    return replace(
+        loaded, site=loaded.site.model_copy(update={"http": http.model_copy(update={"proxies": tuple(proxies)})})
+    )
 
 
 def _with_bases(file: SiteFile, catalog: Catalog, folders: dict[str, Traversable], depth: int) -> Document:

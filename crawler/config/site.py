@@ -251,3 +251,8 @@ class Site(Model):
                 if name not in found and any(link.page == target for link in links):
                     found.append(name)
         return found[1:]
+
+
+def json_schema() -> dict[str, Any]:
+    """For completion and checks in editors."""
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **Site.model_json_schema()}

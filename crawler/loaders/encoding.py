@@ -8,6 +8,7 @@ from frostwork.encoding import autodetect_encoding, bom_encoding, codec_name, de
 _CHARSET = re.compile(r"""charset\s*=\s*["']?\s*([^\s"';,]+)""", re.I)
 _ASCII = bytes(range(128))
 _REPLACEMENT = "\ufffd"
+_PRESCAN_BYTES = 256 * 1024
 _LATIN_1 = "windows-1252"
 
 
@@ -22,7 +23,7 @@ def choose_encoding(body: bytes, content_type: str = "", url: str | None = None)
     named = [resolve_label(header[1]) if header else None]
     if is_ascii and named[0] == "UTF-8":
         return "utf-8"
-    named.append(declared_encoding(body))
+    named.append(declared_encoding(body[:_PRESCAN_BYTES] + b"\n"))  # frostwork panics on a body that ends in "<meta"
     # Latin-1 is many servers' default, and decodes anything, so it is believed last.
     labels = sorted((label.lower() for label in named if label and _can_be(label, body)), key=_LATIN_1.__eq__)
     for label in labels:

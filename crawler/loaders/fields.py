@@ -46,7 +46,7 @@ class CompiledField:
 
     def __init__(self, field: Field, setting: Setting, want: Want | None = None) -> None:
         self.field = field
-        self.selection = Selection(field, want or wanted_from_element(field))
+        self.selection = Selection(field, want or wanted_from_element(field), setting.site)
         self.stages: list[Stage] = [
             ("select", self.selection.take),
             *narrow_stages(field),

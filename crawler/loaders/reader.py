@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from crawler import urls
 from crawler.config.load import LoadedSite
 from crawler.config.pages import Selector
+from crawler.config.site import Site
 from crawler.items import Item, Kind, Link, PageResult, Task, Values, digest, is_empty
 from crawler.loaders import scanner
 from crawler.loaders.fields import FieldSet, Row
@@ -29,8 +30,8 @@ def stored_values(names: Values) -> Values:
 class RowFinder:
     """Finds rows in the scanner's pass where it supports all that is asked of them, and else in the tree."""
 
-    def __init__(self, selector: Selector, inner: list[Selection]) -> None:
-        self._finder = Finder(selector, "element")
+    def __init__(self, selector: Selector, inner: list[Selection], site: Site) -> None:
+        self._finder = Finder(selector, "element", site)
         self.group: scanner.Group | None = None
         self._positions: dict[Query, int] = {}
         queries = [selection.query for selection in inner if selection.reads_scope]
@@ -59,8 +60,8 @@ class PageReader:
         self.nexts = [NextReader(link, Kind.NEXT, name, setting) for link in config.next]
         in_row = [field.selection for named in self.fields.fields for field in named.alternatives]
         in_row += [detail.field.selection for detail in self.details]
-        self.row_finders = [RowFinder(selector, in_row) for selector in config.rows]
-        self._empty = [Finder(selector, "presence") for selector in config.empty]
+        self.row_finders = [RowFinder(selector, in_row, site) for selector in config.rows]
+        self._empty = [Finder(selector, "presence", site) for selector in config.empty]
         self._where = Jmes(config.where) if config.where else None
         self._stores = bool(config.stored_fields)
         self._is_paged = bool(config.next) or any(

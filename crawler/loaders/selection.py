@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from crawler.config.pages import Selector
+from crawler.config.site import Site
 from crawler.config.template import MissingValueError, fill, fill_json
 from crawler.items import Values
 from crawler.loaders import markup
@@ -18,8 +19,8 @@ _URL_AS_TEXT = re.compile(r"(?:https?:/)?/\S*")
 
 
 class Selection:
-    def __init__(self, selector: Selector, want: Want) -> None:
-        self.selector, self.want = selector, want
+    def __init__(self, selector: Selector, want: Want, site: Site) -> None:
+        self.selector, self.want, self._site = selector, want, site
         self.query = self._compile()
         self._unwanted = Query(selector.remove, None, needs_tree=True) if selector.remove else None
         self.find: Callable[[Scope, Values], list[Any]] = self._finder()
@@ -51,7 +52,7 @@ class Selection:
         if selector.builtin:
             from crawler.loaders.builtins import compile_builtin
 
-            builtin = compile_builtin(selector)
+            builtin = compile_builtin(selector, self._site.locale, self._site.timezone)
             return lambda scope, names: _as_list(builtin(scope.page, names))
         inside = self._inner_finder()
         if source := selector.source:
@@ -122,10 +123,10 @@ class Selection:
 class Finder:
     """A selector that is no field, for `rows`, `empty` and a login's `check`."""
 
-    def __init__(self, selector: Selector, want: Want) -> None:
+    def __init__(self, selector: Selector, want: Want, site: Site) -> None:
         stages = [stage for _, stage in narrow_stages(selector)]
         self.narrows = bool(stages)
-        self.selection = Selection(selector, "text" if stages else want)
+        self.selection = Selection(selector, "text" if stages else want, site)
         self._chain = Chain(self.selection.take, *stages)
 
     def __call__(self, scope: Scope, names: Values) -> list[Any]:

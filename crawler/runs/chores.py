@@ -71,6 +71,7 @@ def sweep(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Fron
             if task.status != Status.DONE or task.note == Note.LEFT_OUT or task.version != plan.versions[task.page]:
                 task.walked = task.result = None
         frontier.reopen(run, tasks)
+        run.counts["opened"] = run.counts.get("opened", 0) + len(tasks)
 
     for tasks in store.scan_tasks(run.ledger):
         owed = [task.id for task in tasks if not task.run.startswith(run.id) and freshness.is_owed(task)]

@@ -74,6 +74,7 @@ class Commit:
             task.note, task.reason = Note.LEFT_OUT, "it redirects to a page that is read anyway"
             visit = replace(visit, items=[], counts=Counter())
         if before is None or before.status <= Status.RUNNING:  # else another worker has counted it
+            self._counts["visited"] += 1
             self._counts.update(visit.counts)
             self._samples |= visit.samples
         known_items = items.add(visit)
@@ -115,6 +116,7 @@ class Commit:
     def _open(self, child: Task, old: Task | None, is_known: bool) -> None:
         task = self._known[child.id] = self._opened[child.id] = child
         task.run, task.create_time, task.update_time = self._run.id, old.create_time if old else self._now, self._now
+        self._counts["opened"] += 1
         task.news = old.news if old and is_known else self._run.id
         if old and old.status == Status.DONE:
             task.walked = old.walked

@@ -28,7 +28,7 @@ def judge(store: Store, plan: Plan, run: Run) -> None:
     run.counts |= {"left_out": counts["left_out"] + over_limit, "bad_pages": pages.count("bad")}
     run.collapsed = [name for name, fill in run.fills().items() if baseline.has_collapsed(name, *fill, run.is_full)]
 
-    if not pages.read:
+    if not counts["starts_read"]:
         unread = pages.examples.get("start") or pages.examples.get("left out")
         run.verdict, problems = (
             Outcome.FAILED,
@@ -57,8 +57,6 @@ def judge(store: Store, plan: Plan, run: Run) -> None:
 
 @dataclass
 class _Pages:
-    read: int = 0
-    """Tasks that got an answer that could be read."""
     asked: int = 0
     hides_others: bool = False
     """Whether a page that leads to others could not be read."""
@@ -75,8 +73,7 @@ class _Pages:
 
 def _survey(store: Store, plan: Plan, run: Run) -> _Pages:
     tally = store.count_tasks(run.ledger, ["status", "note"], run=run.id)
-    pages = _Pages(read=tally[Status.DONE, Note.NONE] + tally[Status.NO_MATCH, Note.NONE])
-    pages.asked = tally.total() - tally[Status.DONE, Note.LEFT_OUT]
+    pages = _Pages(asked=tally.total() - tally[Status.DONE, Note.LEFT_OUT])
     for tasks in store.scan_tasks(run.ledger, run=run.id, status=(Status.FAILED, Status.NO_MATCH)):
         for task in tasks:
             has_failed = task.status == Status.FAILED
@@ -91,7 +88,7 @@ def _survey(store: Store, plan: Plan, run: Run) -> _Pages:
                 page = plan.site.pages.get(task.page)
                 leads_on = task.kind == Kind.SITEMAP or bool(page and page.leads_on)
                 pages.hides_others = pages.hides_others or (leads_on and has_failed)
-    if not pages.read:
+    if not run.counts.get("starts_read"):
         for task in store.find_tasks(run.ledger, 1, run=run.id, status=Status.DONE):
             pages.add("left out", task)
     return pages

@@ -45,7 +45,7 @@ class Plan:
         url = self.scope.clean(start.link.url, Kind.START)
         task = self._task(replace(start.link, url=url), start.data or None, None, None)
         task.match = start.match
-        return self._placed(task, SECRETS.hide(url), self.scope.anchor(url), 0)
+        return self._placed(task, url, self.scope.anchor(url), 0)
 
     def child_task(self, link: Link, parent: Task, referer: str, depth: int, row: Values | None = None) -> Task:
         """`parent` has its secrets revealed, and the child has them hidden."""
@@ -69,11 +69,11 @@ class Plan:
         task.root, task.anchor, task.depth = root, anchor, depth
         if SECRETS:
             marks = set(task.secrets or ())
-            task.anchor = SECRETS.hide(anchor, marks)
+            task.root, task.anchor = SECRETS.hide_in([root, anchor], marks)
             task.secrets = sorted(marks) or None
         if task.kind not in (Kind.FILE, Kind.SITEMAP):
             task.zone = task.anchor if self._needs_exact_depth else ""
-            task.budget = digest(root, task.data) if self.site.scope.max_pages else ""
+            task.budget = digest(task.root, task.data) if self.site.scope.max_pages else ""
         return task
 
     def is_skippable(self, task: Task) -> bool:
@@ -99,5 +99,5 @@ def revealed(task: Task) -> Task:
     """A copy for making the request and reading its page, which is never stored."""
     if not task.secrets:
         return task
-    names = ("url", "body", "headers", "data", "row", "referer", "anchor")
+    names = ("url", "body", "headers", "data", "row", "referer", "root", "anchor")
     return replace(task, **{name: SECRETS.reveal_in(getattr(task, name), task.secrets) for name in names})

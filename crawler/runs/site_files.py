@@ -1,11 +1,13 @@
 """Site files that are kept in the store, and the names under which results are."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from scrapy.settings import BaseSettings
 
-from crawler.config.catalog import ENDINGS, Catalog
+from crawler.config.catalog import ENDINGS, Catalog, read_site_file
 from crawler.errors import InputError
 from crawler.store import Store, open_store
 from crawler.store.base import PATIENCE
@@ -15,6 +17,40 @@ SITE_FILE = "site_file"
 
 def stored_site_files(store: Store) -> dict[str, str]:
     return {record["name"]: record["text"] for record in store.records(SITE_FILE)}
+
+
+def push(store: Store, paths: Sequence[Path], sites_folder: str) -> list[str]:
+    """Stores site files, if all are sound as another machine will see them: with their bases from the store."""
+    from crawler.config.document import parse
+    from crawler.config.load import load_site
+
+    files = [read_site_file(path, path.parent) for path in paths]
+    texts = stored_site_files(store) | {file.name: file.text for file in files}
+    catalog = Catalog(sites_folder, lambda: texts, with_site_files=False)
+    for file in files:
+        if not file.name.startswith("_"):
+            try:
+                load_site(replace(file, folder=None), catalog, complete=False)
+            except InputError as error:
+                hint = "\nA pushed site's base must be pushed too." if ": extends: " in str(error) else ""
+                raise InputError(f"{error}{hint}") from None
+        else:  # a base may be a mere part of a site
+            parse(file.text, file.label)
+    for file in files:
+        store.put_record(SITE_FILE, file.name, file.name, {"name": file.name, "text": file.text})
+    return [file.name for file in files]
+
+
+def pull(store: Store, name: str) -> str:
+    texts = stored_site_files(store)
+    if name not in texts:
+        raise InputError(f"the store has no site '{name}'; it has: {', '.join(sorted(texts)) or 'none'}")
+    return texts[name]
+
+
+def remove(store: Store, name: str) -> None:
+    pull(store, name)
+    store.delete_record(SITE_FILE, name, name)
 
 
 def catalog_of(settings: BaseSettings, patience: float = PATIENCE) -> Catalog:

@@ -8,7 +8,7 @@ from typing import Any
 from crawler.items import Item, Kind, Link, Note, PageResult, Status, Task, Values, digest, is_empty
 from crawler.loaders.reader import stored_values
 from crawler.runs import paging
-from crawler.runs.plan import Plan
+from crawler.runs.plan import Plan, revealed
 from crawler.secrets import SECRETS
 
 _REMEMBERED_LINKS = 100_000
@@ -31,7 +31,7 @@ class Visit:
 
 
 class Visits:
-    """Makes visits. Each method takes the task as it is stored and, where it makes others from it, as it is revealed."""
+    """Makes visits. `task` is as it is stored, and `plain` the same with its secrets revealed."""
 
     def __init__(self, plan: Plan) -> None:
         self._plan, self._scope = plan, plan.scope
@@ -43,8 +43,8 @@ class Visits:
             return Visit(_closed(task, Status.DONE, reason="past the end of its list"))
         return Visit(_closed(task, Status.FAILED, Note.NOT_FOUND if not_found else Note.NONE, reason))
 
-    def left_out(self, task: Task, reason: str) -> Visit:
-        items = self._row_alone(task) if task.kind == Kind.DETAIL else []
+    def left_out(self, task: Task, plain: Task, reason: str) -> Visit:
+        items = self._row_alone(plain) if task.kind == Kind.DETAIL else []
         return Visit(_closed(task, Status.DONE, Note.LEFT_OUT, reason), items, counts=Counter(left_out=1))
 
     def not_modified(self, task: Task) -> Visit:
@@ -62,6 +62,8 @@ class Visits:
             plain = replace(plain, anchor=self._scope.anchor(url))
         closed = self._done(task) if result.matched else _closed(task, Status.NO_MATCH, reason=_why_unmatched(result))
         visit = Visit(closed, result.items, counts=result.counts, samples=SECRETS.hide_in(result.samples))
+        if task.kind in (Kind.START, Kind.SITEMAP):
+            visit.counts["starts_read"] += 1
         depth = 0 if task.kind == Kind.SITEMAP else task.depth + 1
         # A page that stores nothing would lose the row that was carried to it.
         passed_on = None if task.kind == Kind.SITEMAP or self._plan.site.pages[task.page].stored_fields else plain.row
@@ -72,7 +74,7 @@ class Visits:
                 visit.children.append(child)
             else:
                 visit.counts["left_out"] += 1
-                visit.items += self._row_alone(child) if link.row else []
+                visit.items += self._row_alone(revealed(child)) if link.row else []
         for page, targets in result.follow.items():
             self._follow(visit, plain, url, page, targets, depth, passed_on)
         if result.matched or result.signature:
@@ -84,8 +86,8 @@ class Visits:
     def add_files(self, visit: Visit, plain: Task, item: Item) -> None:
         for name in self._plan.file_fields:
             for file in files_in(item.values.get(name)):
-                url = SECRETS.reveal_in(file["url"], visit.task.secrets or ())
-                visit.children.append(self._plan.child_task(Link(url, "", Kind.FILE), plain, item.url, plain.depth))
+                link = Link(file["url"], "", Kind.FILE)
+                visit.children.append(self._plan.child_task(link, plain, item.url, plain.depth))
 
     def _child(self, link: Link, plain: Task, referer: str, depth: int, row: Values | None) -> tuple[Task, bool]:
         link.url = self._scope.clean(link.url, link.kind)

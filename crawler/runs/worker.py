@@ -55,6 +55,8 @@ class Exchange:
     tasks: list[Task] = field(default_factory=list)
     turns: list[float] = field(default_factory=list)
     """For each request, its moment by `time.monotonic`."""
+    has_more: bool = False
+    """Whether another exchange at once would lease tasks, though this one did not."""
 
 
 class Worker:
@@ -96,7 +98,7 @@ class Worker:
             self._bury_the_dead(run, now)
             if not run.workers and run.stage != Stage.FINISHING:
                 # Seeding again adds nothing twice, and takes in a URL list that has grown.
-                run.stage, run.leader, run.problems = Stage.SEEDING, "", []
+                run.stage, run.leader, run.problems = Stage.SEEDING, self.name, []
             run.outcome, run.update_time, run.workers[self.name] = Outcome.RUNNING, now, now
             save_run(self.store, run)
             return run
@@ -119,9 +121,8 @@ class Worker:
             if time.monotonic() - self._looked_around > HEARTBEAT_SECONDS and (len(run.workers) > 1 or not held):
                 self._look_around(run)
             tasks = self.frontier.lease(run, held)
-            if not tasks and not held:
-                self._move_on(run)
-            return Exchange(tasks, [self._take_turn(run, turn) for turn in turns])
+            has_more = not tasks and not held and self._move_on(run)
+            return Exchange(tasks, [self._take_turn(run, turn) for turn in turns], has_more)
 
         done = self._update(swap) or Exchange()
         if not self.is_over and self.run.leader == self.name and self._chore is None:
@@ -189,8 +190,8 @@ class Worker:
         run.turns[request.host] = turn + int(request.delay * 1000)
         return time.monotonic() + (turn - now) / 1000
 
-    def _move_on(self, run: Run) -> None:
-        """With nothing to do: takes up a stage's chore, or begins the next stage if no one has anything to do."""
+    def _move_on(self, run: Run) -> bool:
+        """With nothing to do: finds something, or begins the next stage. Says whether there are tasks to lease."""
         if run.stage not in _CHORES:
             # A lease whose answer was lost in an outage, or that outlived its worker's burial, is no one's.
             owners = self.store.count_tasks(run.ledger, ["owner"], run=run.id, status=Status.RUNNING)
@@ -199,12 +200,13 @@ class Worker:
                     self.frontier.release(run, owner)
             if any(self.store.find_tasks(run.ledger, 1, run=run.id, status=status) for status in OPEN):
                 self.frontier.look_again(run)
-                return
+                return len(run.workers) == 1
             if self.frontier.unpark(run):
-                return
+                return True
             sweeps = run.stage == Stage.CRAWLING and self.plan.site.incremental
             run.stage = Stage.SWEEPING if sweeps else Stage.FINISHING
         run.leader = run.leader or self.name
+        return False
 
     def _do_chore(self) -> None:
         """Goes on with the leader's chore for a moment. Each step is a short transaction, so none holds others up."""

@@ -1,0 +1,90 @@
+"""The base of all commands. It cannot live among them, where Scrapy would take it for one."""
+
+import argparse
+import os
+import sys
+from abc import abstractmethod
+from typing import TYPE_CHECKING, ClassVar
+
+from scrapy.commands import ScrapyCommand
+from scrapy.settings import Settings
+
+from crawler.errors import InputError, PageError, StoreError
+
+if TYPE_CHECKING:
+    from crawler.config.catalog import Catalog
+    from crawler.config.load import LoadedSite
+    from crawler.store import Store
+
+READING_PATIENCE = 10.0
+
+
+class Command(ScrapyCommand):
+    """A command whose errors are messages with exit codes. The first line of its docstring is its help."""
+
+    requires_crawler_process = False
+    usage: ClassVar[str] = ""
+    arguments: ClassVar[tuple[int, int | None]] = (0, 0)
+    """The fewest and most positional arguments."""
+    settings: Settings
+
+    @abstractmethod
+    def execute(self, args: list[str], opts: argparse.Namespace) -> int | None:
+        """Does the work, and gives the exit code."""
+
+    def syntax(self) -> str:
+        return self.usage
+
+    def short_desc(self) -> str:
+        return (self.__doc__ or "").splitlines()[0]
+
+    def long_desc(self) -> str:
+        return self.__doc__ or ""
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        from crawler.secrets import SECRETS
+
+        try:
+            self._check_arguments(args)
+            self.exitcode = self.execute(args, opts) or 0
+            sys.stdout.flush()
+        except (InputError, PageError, StoreError) as error:
+            print(SECRETS.hide(str(error)), file=sys.stderr)
+            self.exitcode = 2 if isinstance(error, InputError) else 1
+        except BrokenPipeError:  # as after `| head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except KeyboardInterrupt:
+            self.exitcode = 130
+
+    def _check_arguments(self, args: list[str]) -> None:
+        fewest, most = self.arguments
+        usage = f"usage: scrapy {type(self).__module__.rpartition('.')[2]} {self.usage}"
+        if unknown := [arg for arg in args if arg.startswith("-")]:
+            raise InputError(f"unknown option {unknown[0]}\n{usage}")
+        if len(args) < fewest or (most is not None and len(args) > most):
+            raise InputError(usage)
+
+    def open_store(self, *, create: bool = False) -> "Store":
+        from crawler.store import open_store
+
+        return open_store(self.settings["CRAWLER_STORE"], create=create, patience=READING_PATIENCE)
+
+    def catalog(self) -> "Catalog":
+        from crawler.runs.site_files import catalog_of
+
+        return catalog_of(self.settings, READING_PATIENCE)
+
+    def load_site(self, reference: str, overrides: list[str] | None = None, *, complete: bool = True) -> "LoadedSite":
+        """`overrides` are the `key.path=value` texts of `-a`."""
+        from crawler.config.load import load_site
+
+        pairs = [text.partition("=") for text in overrides or ()]
+        if wrong := [key for key, equals, _ in pairs if not equals]:
+            raise InputError(f"-a {wrong[0]}: expected key.path=value")
+        return load_site(reference, self.catalog(), {key: value for key, _, value in pairs}, complete=complete)
+
+    def stored_name(self, reference: str, store: "Store") -> str:
+        """The name under which a site's results are kept. Its file may be broken, or gone."""
+        from crawler.runs.site_files import stored_name
+
+        return stored_name(reference, self.catalog(), store)

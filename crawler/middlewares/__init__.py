@@ -1,0 +1,36 @@
+"""One concern a module. A hook returns an awaitable only when it has to wait, which most requests need not."""
+
+from typing import Any, Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Headers
+
+from crawler.network.downloader import site_of
+
+
+class SiteMiddleware:
+    def __init__(self, crawler: Crawler) -> None:
+        self.crawler = crawler
+        self.site = site_of(crawler)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+
+def again(request: Request, **meta: Any) -> Request:
+    """The same request, whose headers the middlewares will work out afresh."""
+    return request.replace(headers=None, meta=request.meta | meta, dont_filter=True)
+
+
+def side_request(url: str, cause: Request, **options: Any) -> Request:
+    """A request that another needs first, such as for robots.txt or a login."""
+    meta = {"verbatim_url": True, "start_url": cause.meta.get("start_url", cause.url), **options.pop("meta", {})}
+    return Request(url, meta=meta, dont_filter=True, **options)
+
+
+def header(headers: Headers, name: bytes) -> str:
+    """A response header by its Title-Case name, as the handler spells them; empty if there is none."""
+    values = dict.get(headers, name)
+    return values[-1].decode(errors="replace") if values else ""

@@ -1,0 +1,26 @@
+"""Recognises block pages by `http.ban`, so that they are never parsed."""
+
+import regex
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.http import Response, TextResponse
+
+from crawler.loaders.processors import regex_test
+from crawler.middlewares import SiteMiddleware
+from crawler.network.faults import BlockedError
+
+
+class BanMiddleware(SiteMiddleware):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        if self.site.http.ban is None:
+            raise NotConfigured
+        self._is_block_page = regex_test(self.site.http.ban, regex.DOTALL)
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        # A real robots.txt may well say "Disallow: /captcha".
+        is_rules = request.meta.get("is_robots") and b"user-agent:" in response.body.lower()
+        if isinstance(response, TextResponse) and not is_rules and self._is_block_page(response.text):
+            raise BlockedError("blocked: the page matches http.ban")
+        return response

@@ -1,0 +1,65 @@
+"""Scrapy's default headers, the site's own, and a link's."""
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+
+from crawler import urls
+from crawler.config.site import Site
+from crawler.middlewares import SiteMiddleware
+
+
+def is_same_domain(one: str, other: str) -> bool:
+    hosts = urls.host(one), urls.host(other)
+    return hosts[0] == hosts[1] or urls.registered_domain(hosts[0]) == urls.registered_domain(hosts[1])
+
+
+class OwnDomains:
+    """Tells whether a request goes to a start URL's domain, and so may carry the site's headers and cookies."""
+
+    def __init__(self, site: Site) -> None:
+        named = [url for start in site.start if (url := start.url or start.sitemap)]
+        self._domains = {urls.registered_domain(urls.host(url)) for url in named}
+
+    def __contains__(self, request: Request) -> bool:
+        if urls.registered_domain(urls.host(request.url)) in self._domains:
+            return True
+        return "start_url" in request.meta and is_same_domain(request.url, request.meta["start_url"])
+
+
+def _encoded(headers: dict[str, str]) -> dict[bytes, bytes]:
+    return {name.encode().title(): value.encode() for name, value in headers.items() if value is not None}
+
+
+class HeadersMiddleware(SiteMiddleware):
+    """A link's headers come in `meta["headers"]`, so that they can be dropped at a redirect to another domain."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        http = self.site.http
+        defaults = crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
+        if self.site.locale:
+            defaults["Accept-Language"] = self.site.locale.replace("_", "-")
+        self._defaults = _encoded({"Accept-Encoding": "gzip, deflate, br, zstd", **defaults})
+        self._own = _encoded({name: value for name, value in http.headers.items() if name.lower() != "cookie"})
+        self._domains = OwnDomains(self.site) if self._own else None
+        self._for_files = _encoded({"Accept": "*/*", "Accept-Encoding": "identity"})
+        self._for_pages = (
+            _encoded({"Range": f"bytes=0-{http.first_bytes - 1}", "Accept-Encoding": "identity"})
+            if http.first_bytes
+            else {}
+        )
+
+    def process_request(self, request: Request) -> None:
+        meta = request.meta
+        wanted = self._defaults | (
+            self._for_files if "download" in meta else self._for_pages if meta.get("wants") else {}
+        )
+        if self._domains and request in self._domains:
+            wanted |= self._own
+        if meta.get("headers"):
+            wanted |= _encoded(meta["headers"])
+        if request.headers:
+            for name, value in wanted.items():
+                request.headers.setdefault(name, value)
+        else:
+            dict.update(request.headers, {name: [value] for name, value in wanted.items()})

@@ -1,0 +1,138 @@
+"""Proxy rotation on scrapy-rotating-proxies' pool, which knows each proxy only by a label without its password."""
+
+import asyncio
+import logging
+import random
+from collections.abc import Awaitable
+from time import monotonic
+from urllib.request import getproxies, proxy_bypass
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.http import Response
+
+from crawler import urls
+from crawler.middlewares import SiteMiddleware, again
+from crawler.network.faults import BlockedError, ProxyDownError, RunError, TransientError
+from crawler.secrets import SECRETS
+
+PATIENCE = 30
+"""Seconds for which the run waits when every proxy is dead."""
+_TRY_AGAIN_SECONDS = 5
+_MOST_SUSPECTS = 8
+_MOST_REFUSED_IN_A_ROW = 25
+_BLOCKS = frozenset({403, 429})
+_GATEWAY_FAULTS = frozenset({502, 503, 504})
+
+logger = logging.getLogger(__name__)
+
+
+class ProxyMiddleware(SiteMiddleware):
+    """A block or a timeout may be the page's own. So a proxy rests for it only once another has got that page."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        if not self.site.http.proxies:
+            raise NotConfigured
+        from rotating_proxies.expire import Proxies
+
+        self._urls = {f"proxy-{number}": str(url) for number, url in enumerate(self.site.http.proxies, 1)}
+        self._pool = Proxies(list(self._urls), backoff=lambda rests: min(600, 20 * 2 ** min(rests, 5)))
+        self._all_dead_since: float | None = None
+        self._last_fault = ""
+        self._refused_in_a_row = 0
+
+    def process_request(self, request: Request) -> Awaitable[None] | None:
+        return None if self._assign(request) else self._wait_for_one(request)
+
+    def _assign(self, request: Request) -> bool:
+        meta, pool = request.meta, self._pool
+        if pool.dead:
+            pool.reanimate()
+        label = meta.get("proxy_label") if meta.pop("keeps_proxy", False) else None
+        if label is None or label in pool.dead:
+            suspects = meta.get("suspects")
+            untried = self._untried(suspects) if suspects else None
+            label = random.choice(untried) if untried else pool.get_random()
+        if label is None:
+            return False
+        meta["proxy_label"], meta["proxy"] = label, None if self._urls[label] == "direct" else self._urls[label]
+        return True
+
+    def _untried(self, suspects: tuple[str, ...]) -> list[str]:
+        return sorted((self._pool.good | self._pool.unchecked).difference(suspects))
+
+    async def _wait_for_one(self, request: Request) -> None:
+        while not self._assign(request):
+            if self._all_dead_since is None:
+                self._all_dead_since = monotonic()
+                logger.warning("Every proxy is dead or blocked; trying them for %d s more", PATIENCE)
+            if monotonic() - self._all_dead_since >= PATIENCE:
+                raise RunError(f"every proxy is dead or blocked; the last: {self._last_fault}")
+            await asyncio.sleep(_TRY_AGAIN_SECONDS)
+            self._pool.reset()
+
+    def process_response(self, request: Request, response: Response) -> Response | Request:
+        if "proxy_label" not in request.meta:
+            return response
+        if response.status == 407:
+            return self._replace_dead(request, "the proxy answered HTTP 407, refusing its user name or password")
+        if response.status in _BLOCKS or response.status in _GATEWAY_FAULTS:
+            return self._try_another(request, f"HTTP {response.status}", response.status in _BLOCKS) or response
+        self._all_dead_since, self._refused_in_a_row = None, 0
+        if (label := request.meta["proxy_label"]) not in self._pool.dead:
+            self._pool.mark_good(label)
+        for suspect in request.meta.get("suspects", ()):
+            if suspect != label:
+                self._rest(suspect, "it was blocked, or failed, where another proxy was not")
+        return response
+
+    def process_exception(self, request: Request, exception: Exception) -> Request | None:
+        if "proxy_label" not in request.meta or not isinstance(exception, TransientError) or exception.made_progress:
+            return None
+        if isinstance(exception, ProxyDownError):
+            return self._replace_dead(request, str(exception))
+        return self._try_another(request, str(exception), isinstance(exception, BlockedError))
+
+    def _replace_dead(self, request: Request, fault: str) -> Request:
+        self._rest(request.meta["proxy_label"], fault)
+        return again(request)
+
+    def _try_another(self, request: Request, fault: str, is_block: bool) -> Request | None:
+        suspects = (*request.meta.get("suspects", ()), request.meta["proxy_label"])
+        if len(suspects) < _MOST_SUSPECTS and self._untried(suspects):
+            return again(request, suspects=suspects)
+        self._refused_in_a_row += is_block
+        if self._refused_in_a_row >= _MOST_REFUSED_IN_A_ROW:
+            raise RunError(f"every proxy is blocked: {_MOST_REFUSED_IN_A_ROW} pages in a row were refused ({fault})")
+        return None
+
+    def _rest(self, label: str, fault: str) -> None:
+        if label not in self._pool.dead:
+            self._last_fault = fault
+            self._pool.mark_dead(label)
+            self.crawler.stats.inc_value("proxies/rested")
+            if self._all_dead_since is None:
+                url = self._urls[label]
+                logger.info("%s (%s) rests: %s", label, url if url == "direct" else urls.origin(url), fault)
+
+
+class EnvironmentProxyMiddleware(SiteMiddleware):
+    """`http_proxy`, `https_proxy` and `no_proxy`, for a site that lists no proxies."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        named = {scheme: url for scheme, url in getproxies().items() if scheme in ("http", "https")}
+        if self.site.http.proxies or not named or not crawler.settings.getbool("HTTPPROXY_ENABLED"):
+            raise NotConfigured
+        self._by_scheme = {scheme: url if "://" in url else f"http://{url}" for scheme, url in named.items()}
+        for url in self._by_scheme.values():
+            SECRETS.add_password_in(url)
+
+    def process_request(self, request: Request) -> None:
+        meta = request.meta
+        if "proxy" not in meta or meta.get("proxy_is_from_environment"):
+            is_exempt = proxy_bypass(urls.host(request.url))
+            meta["proxy"] = None if is_exempt else self._by_scheme.get(request.url.partition(":")[0])
+            meta["proxy_is_from_environment"] = True

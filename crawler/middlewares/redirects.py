@@ -1,0 +1,82 @@
+"""Redirects and meta refresh, within the scope."""
+
+import re
+from urllib.parse import quote
+
+from frostwork import navigation
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.http import Response, TextResponse
+
+from crawler import urls
+from crawler.errors import PageError
+from crawler.items import Kind
+from crawler.middlewares import SiteMiddleware, header
+from crawler.middlewares.headers import is_same_domain
+from crawler.network.faults import LeftOut
+from crawler.runs.scope import ScopeRules
+
+LONGEST_REFRESH = 20
+"""Seconds. A later refresh is a page that is meant to be read first."""
+_MOST_RETURNS = 2
+"""A cookie gate sends a client back to where it was, but not again and again."""
+_REDIRECTS = frozenset({301, 302, 303, 307, 308})
+_REFRESH_HEADER = re.compile(r"""\s*(\d+)[\d.]*\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.I)
+_UNSCOPED = (Kind.START, Kind.SITEMAP, Kind.FILE)
+
+
+def refresh_target(response: TextResponse) -> str | None:
+    delay, target = LONGEST_REFRESH + 1.0, None
+    if found := _REFRESH_HEADER.match(header(response.headers, b"Refresh")):
+        delay, target = int(found[1]), found[2]
+    elif (response.body.find(b"efresh", 0, 16_384) > 0 or response.body.find(b"EFRESH", 0, 16_384) > 0) and (
+        refresh := navigation(response.body, response.url, response.encoding).meta_refresh
+    ):
+        delay, target = refresh.delay, refresh.url
+    url = urls.resolve(response.url, target) if target and delay <= LONGEST_REFRESH else None
+    is_reload = url is not None and url.partition("#")[0] == response.url.partition("#")[0]
+    return None if is_reload and (delay > 1 or not header(response.headers, b"Set-Cookie")) else url
+
+
+class RedirectMiddleware(SiteMiddleware):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        if not crawler.settings.getbool("REDIRECT_ENABLED"):
+            raise NotConfigured
+        self._scope = ScopeRules(self.site.scope)
+        self._most = crawler.settings.getint("REDIRECT_MAX_TIMES")
+        self._follows_refresh = crawler.settings.getbool("METAREFRESH_ENABLED")
+
+    def process_response(self, request: Request, response: Response) -> Response | Request:
+        if request.meta.get("dont_redirect"):
+            return response
+        if response.status in _REDIRECTS and (location := response.headers.get(b"Location")):
+            # Bytes beyond ASCII are sent back as they came, whatever their encoding.
+            text = quote(location, safe=bytes(range(32, 127)))
+            if (url := urls.resolve(request.url, text)) is None:
+                raise PageError(f"it redirects to '{text[:100]}', which is not an http or https URL")
+            return self._follow(request, url, keeps_body=response.status in (307, 308))
+        if self._follows_refresh and isinstance(response, TextResponse) and (url := refresh_target(response)):
+            return self._follow(request, url, keeps_body=False)
+        return response
+
+    def _follow(self, request: Request, url: str, keeps_body: bool) -> Request:
+        url, meta = url.partition("#")[0], dict(request.meta)
+        visited = meta["redirect_urls"] = [*meta.get("redirect_urls", ()), request.url]
+        if visited.count(url) > _MOST_RETURNS:
+            raise PageError("it redirects in a loop")
+        if len(visited) > self._most:
+            raise PageError(f"it redirects more than {self._most} times")
+        task = meta.get("task")
+        if task and task.kind not in _UNSCOPED and not self._scope.is_within(url, task.anchor):
+            raise LeftOut(f"it redirects out of scope, to {url}")
+        headers = meta.get("headers") or {}
+        if not is_same_domain(url, request.url):
+            if keeps_body and meta.get("is_login") and request.body:
+                raise PageError(f"it would send the login to another site, {urls.host(url)}")
+            headers = {name: value for name, value in headers.items() if name.startswith(("Content-Type", "If-"))}
+        meta["headers"] = headers if keeps_body else {name: headers[name] for name in headers if name != "Content-Type"}
+        meta["keeps_proxy"] = True
+        method, body = (request.method, request.body) if keeps_body else ("GET", b"")
+        return request.replace(url=url, method=method, body=body, headers=None, meta=meta, dont_filter=True)

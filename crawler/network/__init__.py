@@ -1,0 +1,1 @@
+"""Sending requests: the downloader, its pace, and the HTTP handler."""

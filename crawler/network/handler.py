@@ -1,0 +1,184 @@
+"""HTTP and HTTPS on aiohttp, for pages and for files."""
+
+import asyncio
+import os
+import socket
+import ssl
+from time import monotonic
+from typing import Self
+
+import aiohttp
+from aiohttp import ClientResponse, ClientSession, ClientTimeout
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Headers, Response
+from yarl import URL
+
+from crawler import urls
+from crawler.errors import PageError
+from crawler.network import bodies
+from crawler.network.addresses import AddressRule, PublicOnlyResolver
+from crawler.network.downloader import site_of
+from crawler.network.faults import LeftOut, ProxyDownError, TransientError
+from crawler.network.files import Download
+
+_HEAD_BYTES = 1024
+_MOST_ERROR_BYTES = 256 * 1024
+_LONGEST_HEADER = 128 * 1024
+
+
+class HttpHandler:
+    """Besides Scrapy's `proxy`, it reads these keys of a request's meta.
+
+    start_url   the start URL that led here, for the address rule
+    download    a Download that takes the body
+    wants       `html` or `page`: anything else is left out, unread
+    """
+
+    lazy = False
+
+    def __init__(self, crawler: Crawler) -> None:
+        site = site_of(crawler)
+        self._http = site.http
+        self._rule = AddressRule(site.scope.hosts, self._look_up)
+        self._sessions: dict[bool, ClientSession] = {}
+        self._page_timeout = ClientTimeout(total=self._http.timeout)
+        self._file_timeout = ClientTimeout(total=None, connect=self._http.timeout, sock_read=self._http.timeout)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def close(self) -> None:
+        for session in self._sessions.values():
+            await session.close()
+
+    async def download_request(self, request: Request) -> Response:
+        meta, host = request.meta, urls.host(request.url)
+        proxy, download = meta.get("proxy"), meta.get("download")
+        is_checked = await self._rule.must_be_public(host, urls.host(meta.get("start_url", request.url)))
+        headers = [
+            (name.decode(), value.decode(errors="replace"))
+            for name, values in dict.items(request.headers)
+            for value in values
+        ]
+        began = monotonic()
+        try:
+            async with self._session(is_checked and not proxy).request(
+                request.method,
+                URL(request.url, encoded=True),
+                headers=[*headers, *download.range_headers().items()] if download else headers,
+                data=request.body or None,
+                allow_redirects=False,
+                proxy=proxy,
+                timeout=self._file_timeout if download else self._page_timeout,
+            ) as answer:
+                meta["download_latency"] = monotonic() - began
+                body = await self._read(answer, download, meta.get("wants"))
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            raise self._explain(error, host) from None
+        response = Response(request.url, 200 if answer.status == 206 else answer.status, body=body)
+        response.headers = _scrapy_headers(answer)
+        return response
+
+    def _session(self, public_only: bool) -> ClientSession:
+        if public_only not in self._sessions:
+            resolver = aiohttp.ThreadedResolver()
+            connector = aiohttp.TCPConnector(
+                limit=0,
+                ssl=self._http.verify_tls,
+                ttl_dns_cache=300,
+                resolver=PublicOnlyResolver(resolver) if public_only else resolver,
+            )
+            self._sessions[public_only] = ClientSession(
+                connector=connector,
+                cookie_jar=aiohttp.DummyCookieJar(),
+                auto_decompress=False,
+                max_line_size=_LONGEST_HEADER,
+                max_field_size=_LONGEST_HEADER,
+            )
+        return self._sessions[public_only]
+
+    async def _look_up(self, host: str) -> list[str]:
+        found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+        return [str(address[0]) for *_, address in found]
+
+    async def _read(self, answer: ClientResponse, download: Download | None, wants: str | None) -> bytes:
+        if not 200 <= answer.status < 300:
+            if download and answer.status == 416:
+                download.discard()
+                raise TransientError("HTTP 416: the part on disk does not fit the file")
+            return await _read_up_to(answer, _MOST_ERROR_BYTES)
+        if download:
+            return await download.receive(answer)
+        http = self._http
+        first_bytes = http.first_bytes if wants else None
+        body = await _read_up_to(answer, min(_HEAD_BYTES, first_bytes or _HEAD_BYTES))
+        if wants:
+            _refuse_unless_page(body, answer, wants)
+        if first_bytes:
+            return (await _read_up_to(answer, min(first_bytes, http.max_size), body))[:first_bytes]
+        if not answer.content.at_eof() and (answer.content_length or 0) <= http.max_size:
+            body = await _read_up_to(answer, http.max_size + 1, body)
+        if len(body) > http.max_size or not answer.content.at_eof():
+            raise bodies.too_large(http.max_size)
+        return body
+
+    def _explain(self, error: Exception, host: str) -> PageError:
+        """Never with the error's own text where that may hold a proxy's password."""
+        if isinstance(error, aiohttp.ClientConnectorCertificateError):
+            cause = getattr(error.certificate_error, "verify_message", error.certificate_error)
+            return PageError(f"the certificate of {host} is not trusted ({cause}); http.verify_tls: false accepts it")
+        if isinstance(error, aiohttp.ClientHttpProxyError):
+            kind = ProxyDownError if error.status == 407 else TransientError
+            return kind(f"the proxy answered HTTP {error.status}")
+        if isinstance(error, aiohttp.ClientConnectorError):
+            cause = error.os_error
+            why = (
+                cause.reason
+                if isinstance(cause, ssl.SSLError)
+                else os.strerror(cause.errno)
+                if (cause.errno or 0) > 0
+                else cause.strerror or cause
+            )
+            if isinstance(error, aiohttp.ClientProxyConnectionError) or error.host != host.strip("[]"):
+                return ProxyDownError(f"no connection to the proxy ({why})")
+            return TransientError(f"no connection to {host} ({why})")
+        if isinstance(error, TimeoutError):
+            return TransientError(f"timeout: no whole answer in {self._http.timeout:g} s", strains_host=True)
+        if isinstance(error, aiohttp.ClientPayloadError):
+            return TransientError("the connection was cut before the end of the page")
+        if isinstance(error, aiohttp.ClientResponseError):
+            return TransientError(f"the answer is not valid HTTP ({' '.join(error.message.split())[:100]})")
+        if isinstance(error, ValueError):
+            return PageError(f"the request cannot be sent ({error})")
+        return TransientError(f"the connection was lost ({type(error).__name__})")
+
+
+async def _read_up_to(answer: ClientResponse, enough: int, start: bytes = b"") -> bytes:
+    chunks, size = [start] if start else [], len(start)
+    while size < enough and (chunk := await answer.content.readany()):
+        chunks.append(chunk)
+        size += len(chunk)
+    return b"".join(chunks)
+
+
+def _refuse_unless_page(head: bytes, answer: ClientResponse, wants: str) -> None:
+    content_type = answer.headers.get("Content-Type", "").lower()
+    says_html = "html" in content_type
+    if says_html and (head.startswith((b"<", b"\x1f\x8b")) or "Content-Encoding" in answer.headers):
+        return
+    head = bodies.decompress(
+        head[: 16 * _HEAD_BYTES], answer.headers.get("Content-Encoding", ""), 4096, is_partial=True
+    )
+    if bodies.looks_binary(head) or (wants == "html" and not says_html and not bodies.looks_like_html(head)):
+        raise LeftOut(f"it is not a page ({content_type.partition(';')[0] or 'no Content-Type'})")
+
+
+def _scrapy_headers(answer: ClientResponse) -> Headers:
+    grouped: dict[bytes, list[bytes]] = {}
+    for name, value in answer.raw_headers:
+        grouped.setdefault(name.title(), []).append(value)
+    headers = Headers()
+    dict.update(headers, grouped)  # they are in Scrapy's form already
+    return headers

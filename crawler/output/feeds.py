@@ -1,0 +1,34 @@
+"""Scrapy's feeds, written from the store when the crawl ends.
+
+So a feed holds the whole run, once: what was crawled before a resume, what other workers found, and finished files.
+"""
+
+import logging
+from typing import Any
+
+from scrapy import Spider
+from scrapy.extensions.feedexport import FeedExporter
+
+from crawler.runs.worker import Worker
+
+logger = logging.getLogger(__name__)
+
+
+class WholeRunFeeds(FeedExporter):
+    async def item_scraped(self, item: Any, spider: Spider) -> None:
+        """Items are written by `close_spider`."""
+
+    async def close_spider(self, spider: Spider) -> None:
+        worker: Worker = spider.worker  # type: ignore[attr-defined]
+        run = worker.run
+        if run.end_time is None:  # the command that resumes it will append it all
+            self.slots = [slot for slot in self.slots if slot.feed_options.get("mode") != "append"]
+        try:
+            for items in worker.store.scan_items(run.site, touched_since=run.start_time):
+                for item in items:
+                    if item.seen.get(run.track) == run.id:
+                        await super().item_scraped({**item.values, "_page": item.page, "_url": item.url}, spider)
+        except Exception as error:
+            logger.error("The feed could not be written: %s", error)
+            self.crawler.stats.inc_value("feedexport/failed_count/items")
+        await super().close_spider(spider)

@@ -1,0 +1,60 @@
+"""What every spider of a site file shares: tasks become requests, and responses become pages."""
+
+from http import HTTPStatus
+from typing import Any
+
+from scrapy import Request, Spider
+from scrapy.http import Response
+
+from crawler.config.load import LoadedSite
+from crawler.errors import PageError
+from crawler.items import Kind, Task
+from crawler.loaders.page import Page
+from crawler.middlewares.retries import retry_after
+from crawler.runs.plan import Plan
+
+_PHRASES = {status.value: status.phrase for status in HTTPStatus}
+
+
+class HttpStatusError(PageError):
+    def __init__(self, response: Response) -> None:
+        wait = f" (Retry-After: {seconds:.0f} s)" if (seconds := retry_after(response)) else ""
+        super().__init__(f"HTTP {response.status} {_PHRASES.get(response.status, '')}".strip() + wait)
+        self.is_not_found = response.status in (404, 410)
+
+
+class FetchingSpider(Spider):
+    def __init__(self, loaded: LoadedSite, plan: Plan) -> None:
+        super().__init__(loaded.site.name)
+        self.loaded, self.site, self.plan = loaded, loaded.site, plan
+
+    def make_request(self, task: Task, **options: Any) -> Request:
+        """`task` has its secrets revealed."""
+        meta = {
+            "task": task,
+            "verbatim_url": True,
+            "start_url": task.root,
+            "referer": task.referer,
+            "headers": task.headers,
+        }
+        if task.kind != Kind.FILE and task.kind != Kind.SITEMAP:
+            meta["wants"] = "html" if task.kind == Kind.FOLLOW and task.page in self.plan.open_ended else "page"
+            if render := self.site.pages[task.page].render:
+                meta["render"] = render
+        return Request(
+            task.url,
+            method="GET" if task.body is None else "POST",
+            body=task.body,
+            meta=meta,
+            dont_filter=True,
+            **options,
+        )
+
+    @staticmethod
+    def page_of(response: Response, task: Task) -> Page:
+        if response.status >= 300:
+            raise HttpStatusError(response)
+        encoding = getattr(response, "encoding", None)
+        return Page(
+            response.url, response.body, response.headers, status=response.status, encoding=encoding, depth=task.depth
+        )

@@ -1,0 +1,72 @@
+"""Fetches single pages just as a crawl would, with the site's headers, proxies, delay and login, and stores nothing."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any, Self, TypeVar
+
+from scrapy.crawler import AsyncCrawlerProcess, Crawler
+from scrapy.exceptions import IgnoreRequest
+from scrapy.settings import Settings
+
+from crawler.config.load import LoadedSite
+from crawler.errors import PageError
+from crawler.items import Link, Task
+from crawler.loaders.page import Page
+from crawler.logs import quieten
+from crawler.network.faults import RunError
+from crawler.runs.plan import Plan
+from crawler.spiders import wiring
+from crawler.spiders.fetching import FetchingSpider
+
+T = TypeVar("T")
+Fetch = Callable[[Link], Awaitable[Page]]
+"""Raises PageError."""
+
+
+class ProbeSpider(FetchingSpider):
+    name = "probe"
+
+    def __init__(self, loaded: LoadedSite, job: Callable[[Fetch], Awaitable[Any]]) -> None:
+        super().__init__(loaded, Plan(loaded.site))
+        self._job = job
+        self.result: Any = None
+        self.error: BaseException | None = KeyboardInterrupt()
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        wiring.wire(crawler.settings, wiring.FETCHING)
+        return super().from_crawler(crawler, *args, **kwargs)
+
+    async def start(self) -> AsyncIterator[Any]:
+        try:
+            self.result, self.error = await self._job(self._fetch), None
+        except Exception as error:
+            self.error = error
+        return
+        yield
+
+    async def _fetch(self, link: Link) -> Page:
+        # Where the link is the user's own it is a start URL. Else the rules of the site's first one hold for it.
+        first = next((url for start in self.site.start if (url := start.url or start.sitemap)), link.url)
+        root = link.url if link.kind == "start" else first
+        page = link.page if link.page in self.site.pages else self.site.first_page
+        task = Task("", link.url, page, link.kind, "", root=root, anchor="any:", body=link.body, headers=link.headers)
+        task.referer = link.row.url if link.row else None if root == link.url else root
+        try:
+            return self.page_of(await self.crawler.engine.download_async(self.make_request(task)), task)
+        except (PageError, IgnoreRequest, RunError) as error:
+            raise PageError(f"{link.url}: {error}") from None
+
+
+def run_probe(settings: Settings, loaded: LoadedSite, job: Callable[[Fetch], Awaitable[T]]) -> T:
+    """Runs Scrapy's reactor, which can be done once in a process."""
+    quieten(settings)
+    process = AsyncCrawlerProcess(settings)
+    crawler = process.create_crawler(ProbeSpider)
+    crawl = process.crawl(crawler, wiring.with_settings(loaded, settings), job)
+    process.start()
+    crawl.result()
+    assert isinstance(crawler.spider, ProbeSpider)
+    if crawler.spider.error:
+        raise crawler.spider.error
+    result: T = crawler.spider.result
+    return result

@@ -1,0 +1,199 @@
+"""The one spider that crawls every site file."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Iterable, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response
+from scrapy.settings import BaseSettings
+from twisted.python.failure import Failure
+
+from crawler.config.catalog import SiteFile
+from crawler.config.load import load_site
+from crawler.errors import InputError, PageError
+from crawler.items import Kind, Status, Task, Values
+from crawler.loaders.reader import compile_site
+from crawler.loaders.sitemaps import read_sitemap
+from crawler.middlewares import header
+from crawler.network.faults import Halted, RunError
+from crawler.network.files import Download
+from crawler.pipelines import Delivery, as_scraped
+from crawler.runs.plan import revealed
+from crawler.runs.site_files import catalog_of
+from crawler.runs.starts import check_start_files
+from crawler.runs.visits import Visit, Visits
+from crawler.runs.worker import Worker
+from crawler.scheduler import LedgerScheduler
+from crawler.spiders import wiring
+from crawler.spiders.fetching import FetchingSpider, HttpStatusError
+from crawler.store import open_store
+
+_NOT_KEYS = ("fresh", "workers", "site", "_job", "_version", "_run")
+_SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_FAILURES_LOGGED = 20
+
+logger = logging.getLogger(__name__)
+
+
+def join_run(settings: BaseSettings, source: str | SiteFile, arguments: Mapping[str, str]) -> Worker:
+    """Loads a site with its `-a` arguments, opens the store, and joins the run. Sends no request."""
+    if source == SiteSpider.name and not (source := arguments.get("site", "")):
+        raise InputError("say which site: scrapy crawl site -a site=NAME")
+    if (fresh := arguments.get("fresh")) is not None and fresh.lower() not in _SWITCHES:
+        raise InputError(f"-a fresh: '{fresh}' is neither true nor false")
+    overrides = {key: value for key, value in arguments.items() if key not in _NOT_KEYS}
+    loaded = wiring.with_settings(load_site(source, catalog_of(settings), overrides), settings)
+    check_start_files(loaded)
+    worker = Worker(open_store(settings["CRAWLER_STORE"]), loaded)
+    worker.join(None if fresh is None else _SWITCHES[fresh.lower()], arguments.get("_run"))
+    return worker
+
+
+class SiteSpider(FetchingSpider):
+    """It reads pages and never writes: what it finds goes through the pipelines to the scheduler."""
+
+    name = "site"
+
+    def __init__(self, worker: Worker, files_folder: Path) -> None:
+        super().__init__(worker.loaded, worker.plan)
+        self.worker = worker
+        self.downloads: dict[str, Download] = {}
+        self._files_folder = files_folder
+        self._readers = compile_site(worker.loaded)
+        self._visits = Visits(worker.plan)
+        self._failures = 0
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
+        """Takes a `worker` that has joined its run, or else the `-a` arguments."""
+        worker = arguments.get("worker") or join_run(crawler.settings, cls.name, arguments)
+        wiring.wire(crawler.settings, wiring.FETCHING | wiring.STORING)
+        return super().from_crawler(crawler, worker, Path(crawler.settings["CRAWLER_FILES"]).expanduser())
+
+    async def start(self) -> AsyncIterator[Any]:
+        """Start URLs go into the ledger, like all others."""
+        return
+        yield
+
+    @property
+    def _scheduler(self) -> LedgerScheduler:
+        assert isinstance(self.crawler.engine.scheduler, LedgerScheduler)
+        return self.crawler.engine.scheduler
+
+    def request_for(self, task: Task) -> Request:
+        is_file = task.kind == Kind.FILE
+        request = self.make_request(
+            revealed(task), callback=self.keep_file if is_file else self.parse, errback=self.note_failure
+        )
+        request.meta["stored_task"] = task
+        if is_file:
+            limit = self.site.http.max_file_size
+            request.meta["download"] = self.downloads[task.id] = Download(
+                self._files_folder, self.site.name, task.id, limit
+            )
+        if task.result and (self._has_file(task.result) if is_file else self._asks_conditionally(task)):
+            request.meta["headers"] = {**(request.meta["headers"] or {}), **task.result["validators"]}
+        return request
+
+    def parse(self, response: Response, **kwargs: Any) -> Iterable[Values]:
+        task, plain = response.meta["stored_task"], response.meta["task"]
+        try:
+            visit = self._read(response, task, plain)
+        except BaseException as error:  # a parser's panic is no Exception, and must not take the crawl with it
+            if isinstance(error, KeyboardInterrupt | SystemExit):
+                raise
+            visit = self._failed(task, error)
+        delivery = response.meta["delivery"] = Delivery(self._visits, visit, plain)
+        return [as_scraped(item) for item in delivery.drafts]
+
+    def _read(self, response: Response, task: Task, plain: Task) -> Visit:
+        if response.status == 304 and task.result:
+            return self._visits.not_modified(task)
+        page = self.page_of(response, plain)
+        if task.kind == Kind.SITEMAP:
+            result = read_sitemap(page, task.page, task.match)
+        else:
+            result = self._readers[task.page].read(page, plain)
+        visit = self._visits.read(task, plain, page.url, result)
+        task.result = None
+        if self._asks_conditionally(task) and task.status == Status.DONE and (validators := _validators(response)):
+            task.result = {"validators": validators, "keys": [item.key for item in visit.items]}
+        return visit
+
+    async def keep_file(self, response: Response) -> None:
+        task = response.meta["stored_task"]
+        try:
+            if response.status == 304 and task.result:
+                result = task.result
+            elif response.status >= 300:
+                raise HttpStatusError(response)
+            else:
+                result = await asyncio.to_thread(response.meta["download"].finish) | {
+                    "validators": _validators(response)
+                }
+        except Exception as error:
+            await self._give_up(response.meta, error)
+        else:
+            del self.downloads[task.id]
+            self._scheduler.commit(self._visits.downloaded(task, result))
+
+    async def note_failure(self, failure: Failure) -> None:
+        await self._give_up(failure.request.meta, failure.value or Exception())  # type: ignore[attr-defined]
+
+    async def _give_up(self, meta: Values, error: BaseException) -> None:
+        task, plain = meta["stored_task"], meta["task"]
+        self.downloads.pop(task.id, None)
+        if isinstance(error, RunError):
+            self._scheduler.fail(str(error))
+        elif isinstance(error, IgnoreRequest) and not isinstance(error, Halted):
+            logger.debug("Left out %s: %s", task.url, error)
+            delivery = Delivery(
+                self._visits, self._visits.left_out(task, plain, str(error) or "a middleware ignored it"), plain
+            )
+            for item in delivery.drafts:
+                await delivery.send(self.crawler, as_scraped(item), None)
+            self._scheduler.commit(delivery.finish())
+        elif not isinstance(error, Halted):
+            self._scheduler.commit(self._failed(task, error))
+
+    def _failed(self, task: Task, error: BaseException) -> Visit:
+        is_expected = isinstance(error, PageError)
+        reason = str(error) if is_expected else f"{type(error).__name__}: {error}"
+        visit = self._visits.failed(task, reason, not_found=isinstance(error, HttpStatusError) and error.is_not_found)
+        if task.status == Status.FAILED:
+            self._failures += 1
+            level = logging.WARNING if self._failures <= _FAILURES_LOGGED else logging.DEBUG
+            logger.log(level, "Failed %s: %s", task.url, reason, exc_info=None if is_expected else error)
+        return visit
+
+    def _asks_conditionally(self, task: Task) -> bool:
+        """A 304 gives no links, so it only serves for a page that leads nowhere."""
+        if not (self.site.incremental and self.site.incremental.refresh) or task.body is not None:
+            return False
+        page = self.site.pages[task.page]
+        return (
+            task.kind != Kind.SITEMAP
+            and not page.leads_on
+            and not self.plan.file_fields & {*page.fields, *_carried(task)}
+        )
+
+    def _has_file(self, result: Values) -> bool:
+        path = self._files_folder / result["path"]
+        return path.is_file() and path.stat().st_size == result["size"]
+
+
+def _carried(task: Task) -> Iterable[str]:
+    return task.row["values"] if task.row else ()
+
+
+def _validators(response: Response) -> dict[str, str]:
+    pairs = {
+        "If-None-Match": header(response.headers, b"Etag"),
+        "If-Modified-Since": header(response.headers, b"Last-Modified"),
+    }
+    return {name: value for name, value in pairs.items() if value}
