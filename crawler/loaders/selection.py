@@ -19,7 +19,7 @@ _URL_AS_TEXT = re.compile(r"(?:https?:/)?/\S*")
 
 
 class Selection:
-    def __init__(self, selector: Selector, want: Want, site: Site) -> None:
+    def __init__(self, selector: Selector, want: Want, site: Site | None = None) -> None:
         self.selector, self.want, self._site = selector, want, site
         self.query = self._compile()
         self._unwanted = Query(selector.remove, None, needs_tree=True) if selector.remove else None
@@ -52,7 +52,8 @@ class Selection:
         if selector.builtin:
             from crawler.loaders.builtins import compile_builtin
 
-            builtin = compile_builtin(selector, self._site.locale, self._site.timezone)
+            site = self._site or Site()
+            builtin = compile_builtin(selector, site.locale, site.timezone)
             return lambda scope, names: _as_list(builtin(scope.page, names))
         inside = self._inner_finder()
         if source := selector.source:
@@ -123,7 +124,7 @@ class Selection:
 class Finder:
     """A selector that is no field, for `rows`, `empty` and a login's `check`."""
 
-    def __init__(self, selector: Selector, want: Want, site: Site) -> None:
+    def __init__(self, selector: Selector, want: Want, site: Site | None = None) -> None:
         stages = [stage for _, stage in narrow_stages(selector)]
         self.narrows = bool(stages)
         self.selection = Selection(selector, "text" if stages else want, site)

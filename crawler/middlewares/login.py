@@ -46,7 +46,8 @@ class LoginMiddleware(SiteMiddleware):
         assert self._session
         await asyncio.shield(self._session)
         if "redirect_urls" not in request.meta:
-            request.meta |= {
+            meta = request.meta
+            meta |= {
                 "login": self._logins,
                 "unredirected": (request.url, request.method, request.body, request.meta.get("headers")),
             }

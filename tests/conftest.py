@@ -1,0 +1,96 @@
+import os
+import shutil
+import uuid
+from contextlib import ExitStack
+
+import pytest
+from support.project import Project
+from support.servers import free_port, serving
+from support.web import WebSite
+
+from crawler.secrets import SECRETS
+from crawler.store import open_store
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.skipped and os.environ.get("TEST_FORBID_SKIPS"):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def _no_secrets_of_other_tests():
+    SECRETS.__init__()
+
+
+@pytest.fixture(scope="session")
+def mongo_server(tmp_path_factory):
+    if url := os.environ.get("TEST_MONGO_URL"):
+        yield url.rstrip("/")
+        return
+    if not shutil.which("mongod"):
+        pytest.skip("MongoDB was NOT tested: put mongod on PATH, or set TEST_MONGO_URL")
+    port, folder = free_port(), tmp_path_factory.mktemp("mongod")
+    with serving(["mongod", "--dbpath", folder, "--bind_ip", "127.0.0.1", "--port", str(port)], port):
+        yield f"mongodb://127.0.0.1:{port}"
+
+
+@pytest.fixture
+def mongo_url(mongo_server):
+    from crawler.store.mongo import MongoClient
+
+    name = f"sitewright_test_{uuid.uuid4().hex}"
+    yield f"{mongo_server}/{name}"
+    with MongoClient(mongo_server) as client:
+        client.drop_database(name)
+
+
+@pytest.fixture
+def sqlite_url(tmp_path):
+    return f"sqlite:///{tmp_path}/data/crawler.db"
+
+
+@pytest.fixture(params=["sqlite", "mongo"])
+def store_url(request):
+    return request.getfixturevalue(f"{request.param}_url")
+
+
+@pytest.fixture
+def store(store_url):
+    with open_store(store_url) as opened:
+        yield opened
+
+
+@pytest.fixture
+def new_web():
+    """Makes further web sites, such as `new_web("127.0.0.2")`."""
+    with ExitStack() as closing:
+
+        def make(*args, **options):
+            site = WebSite(*args, **options)
+            closing.callback(site.close)
+            return site
+
+        yield make
+
+
+@pytest.fixture
+def web(new_web):
+    return new_web()
+
+
+@pytest.fixture
+def project(tmp_path, web, sqlite_url):
+    """On SQLite."""
+    made = Project(tmp_path, web, sqlite_url)
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def each_project(project, store_url):
+    """On each store in turn."""
+    project.store_url = project.env["CRAWLER_STORE"] = store_url
+    return project
