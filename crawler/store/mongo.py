@@ -75,7 +75,7 @@ class MongoStore(Store):
 
     def now(self) -> int:
         if time.monotonic() - self._clock[0] > _CLOCK_SECONDS:
-            reply = self._patiently(lambda: self._db.command("hello"))
+            reply = self._patiently(lambda: self._db.command("hello", codec_options=self._db.codec_options))
             self._clock = (time.monotonic(), from_datetime(reply["localTime"]))
         asked, then = self._clock
         return then + int((time.monotonic() - asked) * 1000)
