@@ -1,0 +1,120 @@
+"""Scores `scrapy repair` after a seeded redesign: python benchmarks/repair.py FOLDER
+
+Each site gets a site file that `learn` drafts, and its items are stored. Then every class and id is renamed, some
+are dropped, tags change and wrappers come and go. `repair` sees the first half of the changed pages with their items;
+the other half judges it. A field is recovered where it gives the old value on at least 80% of those, and a proposal
+is wrong where it gives another value on more than 20%. A field that the redesign did not break is given a dead
+selector, so that every field must be found again.
+"""
+
+import asyncio
+import random
+import time
+from collections import Counter
+from functools import partial
+
+from lxml import etree
+from swde import Labelled, arguments, sites
+
+from crawler.authoring.goals import comparable
+from crawler.authoring.learn import learn_site, reader_of
+from crawler.authoring.repair.findings import State
+from crawler.authoring.repair.walk import repair
+from crawler.authoring.repair.working_copy import NARROW_KEYS, SELECT_KEYS, WorkingCopy, without
+from crawler.config.catalog import Catalog, SiteFile
+from crawler.config.load import load_site
+from crawler.items import Link, StoredItem, is_empty
+from crawler.loaders.page import Page
+
+OTHER_TAGS = {"div": "section", "b": "strong", "strong": "b", "font": "span", "h2": "h3", "h5": "h4", "span": "em"}
+WRAPPED = {"div", "span", "p", "a", "ul", "table", "h1", "h2", "h3", "h4", "h5", "dl"}
+
+
+def redesigned(body: bytes, seed: str) -> bytes:
+    """Like elements change alike on all pages of a site, as they do when a template is rewritten."""
+
+    def dice(*about: object) -> random.Random:
+        return random.Random(f"{seed}/{about}")
+
+    def renamed(name: str) -> str:
+        roll = dice(name)
+        word = "".join(roll.choice("bdfgklmnprst") + roll.choice("aeiou") for _ in range(3))
+        return roll.choices([word, f"css-{roll.getrandbits(24):06x}", ""], [6, 3, 1])[0]
+
+    tree = Page("https://old.test/", body).tree
+    elements = [element for element in tree.iterfind("body//*") if isinstance(element.tag, str)]
+    kinds = [(element.tag, element.get("class"), element.getparent().tag) for element in elements]
+    for element, kind in zip(elements, kinds, strict=True):
+        for attribute in ("class", "id"):
+            if names := " ".join(filter(None, map(renamed, element.attrib.pop(attribute, "").split()))):
+                element.set(attribute, names)
+        roll = dice(kind).random()
+        if roll < 0.25 and element.tag in WRAPPED:
+            wrapper = etree.Element("span" if element.tag in ("span", "a") else "div", {"class": renamed(str(kind))})
+            element.addprevious(wrapper)
+            wrapper.tail, element.tail = element.tail, None
+            wrapper.append(element)
+        elif roll < 0.45:
+            element.tag = OTHER_TAGS.get(element.tag, element.tag)
+        elif roll < 0.55 and element.tag == "div" and not (element.text or "").strip() and len(element) == 1:
+            element.tag = "unwrapped"
+    etree.strip_tags(tree, "unwrapped")
+    html: bytes = etree.tostring(tree, method="html", encoding="utf-8")
+    return html
+
+
+def score(site: str, pages: list[Labelled], seed: int, verbose: bool) -> Counter[str]:
+    shown = pages[: len(pages) // 2]
+    text = learn_site([labelled.page() for labelled in pages], pages[0].examples, [one.url for one in shown]).text
+    old = {one.url: next((item.values for item in reader_of(text).read(one.page()).items), {}) for one in pages}
+    bodies = {one.url: redesigned(one.body, f"{seed}/{site}") for one in pages}
+
+    async def fetch(link: Link) -> Page:
+        return Page(link.url, bodies[link.url])
+
+    def compare(name: str) -> tuple[float, float]:
+        """On the pages that `repair` did not see: the shares of old values given back, and of other values."""
+        judged = [url for url in list(old)[len(shown) :] if not is_empty(old[url].get(name))]
+        results = [copy.readers["page"].read(Page(url, bodies[url])).items for url in judged]
+        values = [items[0].values[name] if items else None for items in results]
+        same = sum(comparable(value) == comparable(old[url][name]) for url, value in zip(judged, values, strict=True))
+        return same / len(judged), (sum(not is_empty(value) for value in values) - same) / len(judged)
+
+    load = partial(load_site, catalog=Catalog("."))
+    copy = WorkingCopy(load(SiteFile(site, site, text)), load)
+    counts = Counter(fields=len(copy.site.pages["page"].fields))
+    for name in copy.site.pages["page"].fields:
+        if compare(name)[0] >= 0.8:
+            path = ("pages", "page", "fields", name)
+            copy.put(path, [{"css": ".gone"} | without(copy.entries(path)[0], SELECT_KEYS | NARROW_KEYS)])
+            counts["unbroken"] += 1
+    items = [StoredItem(one.url, "page", one.url, old[one.url], 0, 0, 0) for one in shown]
+    for finding in asyncio.run(repair(copy, items, fetch)):
+        same, other = compare(name := finding.part.removeprefix("fields."))
+        counts["recovered"] += same >= 0.8
+        counts["proposals"] += finding.state == State.MENDED
+        counts["wrong"] += finding.state == State.MENDED and other > 0.2
+        if verbose and (same < 0.8 or other > 0.2):
+            print(f"    {name}: {finding.state}, {finding.evidence}; {same:.0%} right, {other:.0%} wrong")
+            print("     ", copy.entries(("pages", "page", "fields", name)))
+    return counts
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    total: Counter[str] = Counter()
+    for site, pages in sites(options.folder):
+        began = time.perf_counter()
+        counts = score(site, pages, options.seed, options.verbose)
+        total.update(counts)
+        print(f"{site:28} {counts['recovered']} of {counts['fields']}  {time.perf_counter() - began:.1f} s")
+    print(
+        f"{total['recovered']} of {total['fields']} fields recovered ({total['recovered'] / total['fields']:.3f}); "
+        f"{total['wrong']} of {total['proposals']} proposals wrong; {total['unbroken']} got a dead selector"
+    )
+
+
+if __name__ == "__main__":
+    main()

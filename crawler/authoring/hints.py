@@ -1,0 +1,112 @@
+"""Why a selector may match nothing, and where the wanted data is instead."""
+
+import re
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from crawler.authoring import embedded, names
+from crawler.authoring.drafts import inline
+from crawler.authoring.goals import Goal, plain_setting
+from crawler.authoring.rows import json_rows
+from crawler.authoring.spots import spots_of
+from crawler.config.pages import Selector
+from crawler.loaders.page import Page
+from crawler.loaders.queries import Scope
+from crawler.output.preview import brief
+
+_TBODY = re.compile(r"(?:\s*>\s*|\s+|^)tbody(?::[\w-]+\(\d+\))?\s*>?\s*|/tbody(?:\[\d+\])?/")
+_CLASS_OR_ID = re.compile(r"""[.#]([A-Za-z_][\w-]*)(?![^\[]*\])|(?:@class|@id|has-class)[=,( ]+["']([\w-]+)""")
+_REQUEST = re.compile(
+    r"""(?:\bfetch|axios(?:\.\w+)?|\$\.(?:get|post|getJSON|ajax)|\.load|\.open)\(\s*(?:["'][A-Z]+["']\s*,\s*)?["'`]([^"'`\s]+)"""
+    r"""|\burl\s*:\s*["'`]([/h][^"'`\s]+)|["'`]((?:https?://[^"'`\s/]+)?/(?:api|ajax|graphql)\b[^"'`\s]*)"""
+)
+_NEARLY_EMPTY = 300
+
+
+def hints_for(name: str, selector: Selector, scope: Scope) -> Iterator[str]:
+    """`name` is the field's, or `rows`."""
+    page = scope.page
+    key, text = ("css", selector.css) if selector.css else ("xpath", selector.xpath)
+    if not text or selector.source:
+        return
+    if embedded.is_json(page):
+        yield "The page is JSON, not HTML: select with `jmes`."
+        return
+    if "tbody" in text:
+        mended = _TBODY.sub(" " if key == "css" else "//", text).strip()
+        if _finds({key: mended}, scope):
+            yield f"Browsers show a tbody that this page's source does not have. Without it the selector matches: {mended}"
+            return
+    if type(scope) is not Scope and _finds({key: text}, Scope(page)):
+        yield f"{text} matches on the page, but outside the rows; a field sees only its row."
+        return
+    wanted = [found[0] or found[1] for found in _CLASS_OR_ID.findall(text)]
+    present = {word for value in page.tree.xpath("//@class|//@id") for word in value.split()}
+    absent = [word for word in wanted if word not in present]
+    for word in absent:
+        if close := get_close_matches(word, present, n=1, cutoff=0.8):
+            yield f"The page has no class or id '{word}', but it has '{close[0]}'."
+            return
+    yield from _elsewhere(name, absent, page)
+
+
+def hints_for_page(page: Page) -> list[str]:
+    """Where a page's data may be, if not in its HTML."""
+    return [] if embedded.is_json(page) else list(_behind_scripts(page, is_drawn=False, lacks_a_list=False))
+
+
+def _finds(spec: embedded.Spec, scope: Scope) -> bool:
+    run = Goal("", {"type": "bool"}, plain_setting()).compile(spec)
+    return bool(run and run(scope, {})[1])
+
+
+def _elsewhere(name: str, absent: list[str], page: Page) -> Iterator[str]:
+    if in_json := _in_json(name, absent, page):
+        yield in_json
+        return
+    comments = "\n".join(comment.text or "" for comment in page.tree.xpath("//comment()"))
+    as_markup = [re.compile(rf"""(?:class|id)\w*\s*=\s*\\?["'][^"']*\b{re.escape(word)}\b""") for word in absent]
+    if any(pattern.search(comments) for pattern in as_markup):
+        yield "That markup is inside an HTML comment: cut it out with `regex`, and select in it with `from`."
+        return
+    yield from _behind_scripts(page, any(pattern.search(_code(page)) for pattern in as_markup), name == "rows")
+
+
+def _code(page: Page) -> str:
+    return "\n".join(script.text or "" for script in page.tree.iter("script"))
+
+
+def _behind_scripts(page: Page, is_drawn: bool, lacks_a_list: bool) -> Iterator[str]:
+    requests = [address for found in _REQUEST.findall(_code(page)) if (address := "".join(found))]
+    requests += page.tree.xpath("//@data-url|//@data-endpoint|//@data-api|//@hx-get")
+    is_shell = len(page.text) < _NEARLY_EMPTY and page.tree.find(".//script") is not None
+    if requests and (is_drawn or is_shell or lacks_a_list):
+        addresses = ", ".join(list(dict.fromkeys(page.resolve(address) or address for address in requests))[:3])
+        yield (
+            f"The data may be behind a request that a script makes: {addresses}. "
+            "Start from that address and read it with `jmes`, or set `render: true`."
+        )
+    elif is_drawn or is_shell:
+        yield (
+            "A script draws this content, so it is not in the HTML. Set `render: true`, "
+            "or start from the request that brings the data (see the browser's network panel)."
+        )
+    elif len(page.text) < _NEARLY_EMPTY and (frames := page.tree.xpath("//iframe/@src|//frame/@src")):
+        yield f"The content may be in a frame: {page.resolve(frames[0]) or frames[0]}"
+
+
+def _in_json(name: str, absent: list[str], page: Page) -> str | None:
+    if name == "rows":
+        lists = sorted(json_rows(page), key=lambda rows: -len(rows.scopes) * len(spots_of(rows.scopes[0])))
+        for rows in lists[:1]:
+            keys = brief(list(rows.scopes[0].whole()), 80)
+            return f"A script holds {len(rows.scopes)} records as JSON, with {keys}. Read them with rows: {inline(rows.selector)}"
+        return None
+    fitting = [
+        (embedded.path_cost(spot.name, name), spot.block.spec | {"jmes": spot.name}, spot.text)
+        for spot in spots_of(Scope(page))
+        if spot.block and any(names.affinity(word, embedded.last_key(spot.name)) for word in (name, *absent))
+    ]
+    for _, spec, text in sorted(fitting, key=lambda entry: entry[0])[:1]:
+        return f'A script holds "{brief(text, 60)}" as JSON. Read it with {name}: {inline(spec)}'
+    return None

@@ -1,0 +1,1 @@
+"""`scrapy repair`: the learner, with stored items as its examples."""

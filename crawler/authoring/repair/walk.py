@@ -1,0 +1,103 @@
+"""Walks a site from its start, and mends each page type before it follows that one's links."""
+
+from collections import defaultdict
+from collections.abc import AsyncIterator, Sequence
+from itertools import islice
+
+from crawler.authoring.repair.contents import mend_fields, mend_rows
+from crawler.authoring.repair.findings import Finding, State
+from crawler.authoring.repair.links import mend_detail, mend_follow, mend_next
+from crawler.authoring.repair.memory import Pair
+from crawler.authoring.repair.visitor import Fetch, Visitor
+from crawler.authoring.repair.working_copy import WorkingCopy
+from crawler.authoring.rows import spread
+from crawler.errors import PageError
+from crawler.items import Kind, Link, StoredItem
+from crawler.loaders.page import Page
+from crawler.loaders.pager import find_next
+from crawler.loaders.queries import Scope
+from crawler.runs.starts import start_links
+
+LIST_PAGES = 3
+ITEM_PAGES = 8
+_FAILURES_IN_A_ROW = 3
+
+
+async def repair(copy: WorkingCopy, items: Sequence[StoredItem], fetch: Fetch) -> list[Finding]:
+    """Leaves what it could verify in `copy`."""
+    visitor = Visitor(copy, items, fetch)
+    leads: dict[str, list[Link]] = defaultdict(list)
+    for start in islice(start_links(copy.loaded), 200):
+        leads[start.link.page] += [start.link] if start.link.kind != Kind.SITEMAP else []
+    findings: list[Finding] = []
+    waiting = list(copy.site.pages)
+    while waiting:
+        name = next((name for name in waiting if leads[name]), waiting[0])
+        waiting.remove(name)
+        pages, pairs = await _sample(copy, name, leads[name], visitor)
+        if not pages:
+            cause = visitor.failures.get(name, "no link or stored item leads to one")
+            findings.append(Finding(name, "", State.UNCHECKED, f"no page could be read: {cause}"))
+            continue
+        findings += [finding async for finding in _mend(copy, name, pages, pairs, visitor)]
+        for page in pages:
+            result = copy.readers[name].read(page)
+            followed = [Link(url, target, Kind.FOLLOW) for target, urls in result.follow.items() for url in urls]
+            for link in (*result.links, *followed, *result.next):
+                leads[link.page].append(link)
+    if visitor.failures and not any(finding.part for finding in findings):
+        raise PageError(f"no page of the site could be read: {next(iter(visitor.failures.values()))}")
+    return findings
+
+
+async def _mend(
+    copy: WorkingCopy, name: str, pages: list[Page], pairs: list[Pair], visitor: Visitor
+) -> AsyncIterator[Finding]:
+    config = copy.site.pages[name]
+    if config.rows:
+        finding, pairs = mend_rows(copy, name, pages, visitor.memories[name])
+        yield finding
+    for finding in mend_fields(copy, name, pairs):
+        yield finding
+    if config.detail:
+        yield await mend_detail(copy, name, pairs, visitor)
+    for index, link in enumerate(config.follow):
+        if not link.all:
+            yield await mend_follow(copy, name, index, pages, visitor)
+    if config.next:
+        yield await mend_next(copy, name, pages, visitor)
+
+
+async def _sample(copy: WorkingCopy, name: str, leads: list[Link], visitor: Visitor) -> tuple[list[Page], list[Pair]]:
+    """Some pages of a type and, where a page is one item, the stored item of each."""
+    config, memory = copy.site.pages[name], visitor.memories[name]
+    by_get = not any(link.body for link in leads)
+    stored = [Link(url, name, Kind.FOLLOW) for url in visitor.known_urls(name) if by_get]
+    if config.rows or not config.stored_fields:
+        pages = [page for _, page in await _fetched([spread(leads, LIST_PAGES)], LIST_PAGES, visitor)]
+        # Later pages show whether a selector holds, and that is where newer rows push the stored ones.
+        while config.next and pages and len(pages) < LIST_PAGES and (url := find_next(pages[-1])):
+            page = await visitor.page(Link(url, name, Kind.NEXT))
+            if page is None or page in pages:
+                break
+            pages.append(page)
+        return pages or [page for _, page in await _fetched([stored], LIST_PAGES, visitor)], []
+    known = [link for link in leads if memory.at(link.url)]
+    fetched = await _fetched([spread(links, ITEM_PAGES) for links in (known, stored, leads)], ITEM_PAGES, visitor)
+    pairs = [pair for link, page in fetched if (pair := memory.pair_page(Scope(page), link.url))]
+    return [page for _, page in fetched], pairs
+
+
+async def _fetched(sources: list[list[Link]], most: int, visitor: Visitor) -> list[tuple[Link, Page]]:
+    """Distinct pages from the first sources that give any. One that keeps failing is given up."""
+    found: dict[tuple[str, str | None], tuple[Link, Page]] = {}
+    for links in sources:
+        failures = 0
+        for link in links:
+            if len(found) >= most or failures >= _FAILURES_IN_A_ROW:
+                break
+            page = await visitor.page(link)
+            failures = 0 if page else failures + 1
+            if page:
+                found.setdefault((page.url, link.body), (link, page))
+    return list(found.values())

@@ -1,0 +1,50 @@
+"""The pages that a user names on the command line: saved files and URLs."""
+
+import gzip
+import mimetypes
+import re
+import zlib
+from pathlib import Path
+
+from crawler import urls
+from crawler.errors import InputError
+from crawler.loaders.page import Page
+
+NO_ADDRESS = "https://saved.invalid/"
+"""Stands for the address of a saved page that does not tell its own."""
+_PAGE_FILE = re.compile(r"(?:[~./].*|[^./]*/.*|[^/]*\.(?:x?html?|json|xml|rss|txt|gz))", re.I)
+_SAVED_FROM = re.compile(rb"<!-- saved from url=\(\d+\)(\S+) -->")
+
+
+def source_of(argument: str) -> Path | str:
+    """A file, or else a URL."""
+    path = Path(argument).expanduser() if argument.startswith("~/") else Path(argument)
+    if "://" not in argument and len(argument) < 1000 and len(path.name) < 200:
+        if path.exists():
+            return path
+        if _PAGE_FILE.fullmatch(argument) and not re.match(r"localhost\b|\[", argument):
+            raise InputError(f"there is no file {argument}")
+    url = urls.from_user(argument)
+    if url is None or ("://" not in argument and not re.search(r"[.:]|^localhost", argument)):
+        raise InputError(f"'{argument}' is neither a file nor an http or https URL")
+    return url
+
+
+def read_saved(path: Path, max_size: int, fallback_url: str | None = None, encoding: str | None = None) -> Page:
+    """Its links resolve against the address that it gives as its own, else against `fallback_url`."""
+    name = path.name.removesuffix(".gz")
+    try:
+        with gzip.open(path) if name != path.name else path.open("rb") as file:
+            body = file.read(max_size + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+    if len(body) > max_size:
+        raise InputError(f"{path} is larger than http.max_size ({max_size:,} bytes)")
+    kind = mimetypes.guess_type(name)[0] or ""
+    headers = {"content-type": (kind or "text/html") + (f"; charset={encoding}" if encoding else "")}
+    page = Page(fallback_url or NO_ADDRESS, body, headers)
+    stated = [found.decode(errors="replace") for found in _SAVED_FROM.findall(body[:2000])]
+    if page.data is None and not page.is_xml:
+        stated += [*page.values("link[rel=canonical]::attr(href)"), page.meta.get("og:url", ""), page.base_url]
+    own = next((url for text in stated if text.startswith("http") and (url := urls.from_user(text))), page.url)
+    return Page(own, body, headers)

@@ -1,0 +1,79 @@
+import argparse
+import sys
+from typing import TYPE_CHECKING
+
+from crawler import commands
+from crawler.errors import InputError
+
+if TYPE_CHECKING:
+    from crawler.config.catalog import SiteFile
+
+
+class Command(commands.Command):
+    """After a redesign, find a site's stored values on its new pages and propose selectors
+
+    Shows a diff, and writes it only with --write. Exits with 0 where it has a proposal that it verified, else with 1.
+    """
+
+    usage = "SITE [--write] [-a KEY=VALUE]"
+    arguments = (1, 1)
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument("--write", action="store_true", help="change the site file")
+        parser.add_argument(
+            "-a",
+            dest="overrides",
+            action="append",
+            metavar="KEY=VALUE",
+            help="override a key while fetching; not written",
+        )
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> int:
+        from crawler.authoring.display import Display
+        from crawler.authoring.repair.findings import State
+        from crawler.authoring.repair.memory import recall
+        from crawler.authoring.repair.walk import repair
+        from crawler.authoring.repair.working_copy import WorkingCopy
+        from crawler.spiders.probe import run_probe
+
+        loaded = self.load_site(args[0], opts.overrides)
+        with self.open_store() as store:
+            items = recall(store, loaded.site.name)
+            if not items:
+                raise InputError(
+                    f"{store.address} has no items of {loaded.site.name} to go by; draft it afresh with scrapy learn"
+                )
+        copy = WorkingCopy(loaded, lambda file: self.load_site(file, opts.overrides))
+        findings = run_probe(self.settings, loaded, lambda fetch: repair(copy, items, fetch))
+
+        display = Display(sys.stdout)
+        display.findings(findings)
+        states = {finding.state for finding in findings}
+        if State.MENDED not in states:
+            is_whole = states == {State.WORKS}
+            display.say("\nNothing to repair." if is_whole else "\nNo proposal could be verified; see scrapy try.")
+            return 1
+        display.diff(loaded.file.label, loaded.file.text, copy.text)
+        display.say(f"\nWrote {self._write(copy.loaded.file)}." if opts.write else "\nAdd --write to apply this.")
+        if State.BROKEN in states:
+            display.say("What is marked broken is left as it was.", "yellow")
+        return 0
+
+    def _write(self, file: "SiteFile") -> str:
+        from pathlib import Path
+
+        from crawler.output.whole_files import WholeFiles
+        from crawler.runs.site_files import SITE_FILE
+
+        if file.folder is None:
+            with self.open_store(create=True) as store:
+                store.put_record(SITE_FILE, file.name, file.name, {"name": file.name, "text": file.text})
+            return f"{file.name} to the store"
+        path = Path(file.label)
+        # A bundled file is not the user's to change. One of its name in the sites folder is found first.
+        if Path(__file__).resolve().parents[1] in path.resolve().parents:
+            path = Path(self.settings["CRAWLER_SITES"], path.name)
+        with WholeFiles() as files, files.open(path) as target:
+            target.write(file.text.encode())
+        return str(path)
