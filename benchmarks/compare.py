@@ -1,0 +1,85 @@
+"""Runs the catalogue and domain jobs with Sitewright, stock Scrapy, Crawlee and Scrapling.
+
+A first round checks that all give the same values. The timed rounds are interleaved, and the figures are medians.
+"""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from benchmarks import jobs
+from benchmarks.harness import SITEWRIGHT, Usage, measure, nginx, scratch, stored_values
+from crawler import urls
+
+TOOLS = ("sitewright", "scrapy", "crawlee", "scrapling")
+CHECKOUT = Path(__file__).parent.parent
+
+
+def run(tool: str, job: str, base: str, keeps_items: bool) -> tuple[Usage, list[dict]]:
+    with scratch() as folder:
+        if tool == "sitewright":
+            site = jobs.CATALOGUE_SITE if job == "catalogue" else jobs.DOMAIN_SITE
+            (folder / "job.yaml").write_text(site.format(url=base))
+            usage = measure([*SITEWRIGHT, "crawl", "job.yaml"], folder)
+            return usage, stored_values(folder, "job") if keeps_items else []
+        start = f"{base}/list/1.html" if job == "catalogue" else f"{base}/"
+        command = [sys.executable, "-m", f"benchmarks.peers.with_{tool}", job, start, "items.jsonl"]
+        usage = measure(command, folder, {"PYTHONPATH": str(CHECKOUT)})
+        lines = (folder / "items.jsonl").read_bytes().splitlines() if keeps_items else []
+        return usage, [json.loads(line) for line in lines]
+
+
+def comparable(items: list[dict]) -> dict[str, dict]:
+    """Tools differ in where they put spaces in a page's text, and in how they spell a URL; in nothing else."""
+    by_key = {}
+    for item in items:
+        item = {name: value for name, value in item.items() if value is not None}
+        if "links" in item:
+            item["links"] = {urls.resolve(link, link) for link in item["links"]}
+            item["text"] = "".join(item["text"].split())
+        by_key[item.get("url") or item["sku"]] = item
+    return by_key
+
+
+def check_agreement(tool: str, theirs: dict[str, dict], ours: dict[str, dict]) -> None:
+    if theirs.keys() != ours.keys():
+        raise SystemExit(f"{tool} found other items: {sorted(theirs.keys() ^ ours.keys())[:5]}")
+    for key, item in ours.items():
+        for name in item.keys() | theirs[key].keys():
+            if item.get(name) != theirs[key].get(name):
+                raise SystemExit(
+                    f"{tool} differs in '{name}' of {key}:\n{item.get(name)}\n{theirs[key].get(name)}"[:3000]
+                )
+
+
+def compare(job: str, tools: list[str], rounds: int, products: int) -> None:
+    with scratch() as root:
+        pages = jobs.write_catalogue(root, products) if job == "catalogue" else jobs.write_domain(root)
+        with nginx(root) as base:
+            ours = comparable(run("sitewright", job, base, keeps_items=True)[1])
+            for tool in tools[1:]:
+                check_agreement(tool, comparable(run(tool, job, base, keeps_items=True)[1]), ours)
+            timed = [{tool: run(tool, job, base, keeps_items=False)[0] for tool in tools} for _ in range(rounds)]
+    pages = pages or len(ours)
+    medians = {tool: Usage.median([one[tool] for one in timed]) for tool in tools}
+    print(f"\n{job}: {pages:,} pages, {len(ours):,} items, the same from every tool; median of {rounds}")
+    print(f"{'':12}{'CPU ms/page':>12}{'times ours':>12}{'wall s':>9}{'peak MB':>9}")
+    for tool, usage in medians.items():
+        ratio = usage.cpu / medians["sitewright"].cpu
+        print(f"{tool:12}{usage.cpu / pages * 1000:12.2f}{ratio:12.2f}{usage.wall:9.1f}{usage.memory:9.0f}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", default="catalogue,domain")
+    parser.add_argument("--peers", default=",".join(TOOLS[1:]))
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--products", type=int, default=5000)
+    options = parser.parse_args()
+    for job in options.jobs.split(","):
+        compare(job, ["sitewright", *filter(None, options.peers.split(","))], options.rounds, options.products)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,46 @@
+import asyncio
+import sys
+
+from crawlee import ConcurrencySettings, Request
+from crawlee.crawlers import ParselCrawler
+from crawlee.storage_clients import MemoryStorageClient
+
+from benchmarks.peers import by_hand
+
+
+async def main(job, start, output):
+    at_once = by_hand.CONCURRENCY
+    crawler = ParselCrawler(
+        storage_client=MemoryStorageClient(),
+        use_session_pool=False,
+        configure_logging=False,
+        concurrency_settings=ConcurrencySettings(
+            min_concurrency=at_once, desired_concurrency=at_once, max_concurrency=at_once
+        ),
+    )
+    seen = {start}
+
+    @crawler.router.handler("catalogue")
+    async def read_list(context):
+        cards, onward = by_hand.read_list(context.selector.root, context.request.url)
+        requests = [Request.from_url(url, label="catalogue") for url in onward]
+        requests += [Request.from_url(url, label="product", user_data={"title": title}) for url, title in cards]
+        await context.add_requests(requests)
+
+    @crawler.router.handler("product")
+    async def read_product(context):
+        request = context.request
+        by_hand.write(output, by_hand.read_product(context.selector.root, request.url, request.user_data["title"]))
+
+    @crawler.router.handler("domain")
+    async def read_page(context):
+        by_hand.write(output, item := by_hand.read_page(context.selector.root, context.request.url))
+        if found := by_hand.unseen_pages(item, start, seen):
+            await context.add_requests([Request.from_url(url, label="domain") for url in found])
+
+    await crawler.run([Request.from_url(start, label=job)])
+
+
+if __name__ == "__main__":
+    with open(sys.argv[3], "w") as file:
+        asyncio.run(main(sys.argv[1], sys.argv[2], file))
