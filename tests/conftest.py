@@ -13,11 +13,14 @@ from crawler.store import open_store
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item, call):
+def pytest_runtest_makereport():
     report = yield
     if report.skipped and os.environ.get("TEST_FORBID_SKIPS"):
-        report.outcome = "failed"
+        report.outcome, report.longrepr = "failed", f"TEST_FORBID_SKIPS is set. {report.longrepr}"
     return report
+
+
+pytest_make_collect_report = pytest_runtest_makereport  # for a module that skips itself
 
 
 @pytest.fixture(autouse=True)
