@@ -1,5 +1,7 @@
 """Finds site files by name: in the sites folder, then in the store, then among the bundled ones."""
 
+import posixpath
+import zipfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,8 +16,9 @@ from crawler.errors import InputError
 
 ENDINGS = (".yaml", ".yml")
 MAX_SITE_FILE_BYTES = 2 * 1024**2
+DEFAULT_FOLDER = "sites"
 DEPLOYED_SITES = "deployed_sites"
-"""The package folder into which setup.py copies the user's sites folder for a Scrapyd egg."""
+"""The package folder into which setup.py copies the user's sites folder for a Scrapyd egg. It replaces the default."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,12 @@ class SiteFile:
     text: str
     folder: Traversable | None = None
     """What its relative paths start from. A file in the store has none."""
+
+
+def path_from(folder: Traversable, relative: str) -> Traversable:
+    """In a zipped egg there is no file system to resolve `.` and `..`."""
+    path = folder.joinpath(relative)
+    return zipfile.Path(path.root, posixpath.normpath(path.at)) if isinstance(path, zipfile.Path) else path
 
 
 def read_site_file(path: Traversable, folder: Traversable) -> SiteFile:
@@ -50,7 +59,7 @@ class Catalog:
     ) -> None:
         """`stored` gives the texts of the site files in the store. It is called only where they matter."""
         deployed = files("crawler") / DEPLOYED_SITES
-        self.folder: Traversable = deployed if deployed.is_dir() and not Path(folder).is_dir() else Path(folder)
+        self.folder: Traversable = deployed if folder == DEFAULT_FOLDER and deployed.is_dir() else Path(folder)
         self._bundled = files("crawler") / "sites"
         self._read_stored = stored
         self._own_folders = [self.folder] if with_site_files else []
@@ -67,7 +76,7 @@ class Catalog:
         """A site by name or path. For `extends`, `beside` is the file that asks, which never finds itself."""
         near = beside.folder if beside else None
         if reference.lower().endswith(ENDINGS) or "/" in reference:
-            path = near.joinpath(reference) if near else Path(reference)
+            path = path_from(near, reference) if near else Path(reference)
             if path.is_file():
                 return read_site_file(path, getattr(path, "parent", self.folder))
             if "/" in reference and near is not None:

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from crawler.config.catalog import Catalog, SiteFile, read_site_file
+from crawler.config.catalog import Catalog, SiteFile, path_from, read_site_file
 from crawler.config.document import Document, Path, parse
 from crawler.config.references import broken_references
 from crawler.config.site import Site, proxy_url
@@ -45,7 +45,7 @@ class LoadedSite:
         place, key = self.document.place(path)
         name = os.path.expanduser(name)
         folder = None if os.path.isabs(name) else self.folders.get(place.rpartition(":")[0])
-        file = folder.joinpath(name) if folder else FilePath(name)
+        file = path_from(folder, name) if folder else FilePath(name)
         if not file.is_file():
             raise InputError(f"{place}: {key}: there is no file {file}")
         return file
