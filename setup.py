@@ -35,7 +35,7 @@ class EggWithSites(bdist_egg):
         # Outside the checkout, so that an egg shares no file with an earlier build or a later wheel.
         self.scratch = tempfile.TemporaryDirectory()
         for command, option in (("build", "build_base"), ("egg_info", "egg_base")):
-            self.distribution.get_option_dict(command)[option] = ("setup.py", self.scratch.name)
+            self.distribution.get_option_dict(command)[option] = ("setup.py", tempfile.mkdtemp(dir=self.scratch.name))
 
     def run(self) -> None:
         with self.scratch:
