@@ -1,6 +1,7 @@
 """`scrapy export`"""
 
 import argparse
+import gc
 import sys
 from typing import TYPE_CHECKING
 
@@ -46,6 +47,7 @@ class Export(commands.Command):
 
         path, format_name = parse_output(opts.output)
         csv_options = _csv_options(opts, format_name, to_file=path != STANDARD_OUTPUT)
+        gc.set_threshold(100_000)  # rows hold no cycles, and each batch would set off several collections
         with self.open_store() as store:
             since = None if opts.since is None else parse_since(opts.since, store.now())
             selection = Selection(self.stored_name(args[0], store), opts.page, since, opts.changes)

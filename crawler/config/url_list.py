@@ -116,18 +116,29 @@ def _plain_text(line: str) -> str:
 
 
 def _find_header(head: list[Line]) -> _Header | None:
-    separators = _SEPARATORS
+    separators, found = _SEPARATORS, None
     for number, line in head:
         if declared := _SEPARATOR_LINE.fullmatch(line):
             separators = declared[1] if declared[1] not in ' "' else separators
-        elif "url" in line.lower() and not _COMMENT.match(line):
-            for separator in sorted(separators, key=lambda one: -len(_split(line, one))):
-                cells = _split(line, separator)
-                headings = [index for index, cell in enumerate(cells) if _URL_HEADING.fullmatch(cell)]
-                # "https://example.com/?fields=id,url" is no header.
-                if headings and not any("/" in cell and _address(cell) for cell in cells):
-                    column = min(headings, key=lambda index: len(cells[index]))
-                    return _Header(number, separator if len(cells) > 1 else None, cells, column)
+        elif header := _as_header(number, line, separators):
+            if header.separator:
+                return header
+            found = header  # a lone "URLs" may be the title above a wider header
+        elif found and _address(_plain_text(line)):
+            break
+    return found
+
+
+def _as_header(number: int, line: str, separators: str) -> _Header | None:
+    if "url" not in line.lower() or _COMMENT.match(line):
+        return None
+    for separator in sorted(separators, key=lambda one: -len(_split(line, one))):
+        cells = _split(line, separator)
+        headings = [index for index, cell in enumerate(cells) if _URL_HEADING.fullmatch(cell)]
+        # "https://example.com/?fields=id,url" is no header.
+        if headings and not any("/" in cell and _address(cell) for cell in cells):
+            column = min(headings, key=lambda index: len(cells[index]))
+            return _Header(number, separator if len(cells) > 1 else None, cells, column)
     return None
 
 
@@ -144,7 +155,7 @@ def _refuse_table(file: Traversable, head: list[Line]) -> None:
             continue
         if any(map(_address, cells)):
             raise InputError(f"{file}:{number}: this table has no header; add one that names its url column")
-        if sum(len(others) == len(cells) for _, _, others in wide) * 2 > len(rows):
+        if sum(len(others) == len(cells) for _, _, others in wide[1:]) * 2 > sum(at > number for at, _ in lines):
             names = ", ".join(cell[:40] for cell in cells[:20] if cell)
             raise InputError(f"{file}:{number}: there is no url column among {names}; name the column of URLs 'url'")
 

@@ -34,8 +34,8 @@ def page_at(target: str, port: int) -> Page:
         return _product_list(number)
     if path == "/api/stores" and 1 <= number <= _page_count(len(STORES), _STORES_A_PAGE):
         return _stores(number)
-    if product := next((product for product in PRODUCTS if product.path == path), None):
-        return _product(product)
+    if product := next((product for product in PRODUCTS if product.path == path.removesuffix(".svg")), None):
+        return _picture(product) if path.endswith(".svg") else _product(product)
     if path == "/basket":
         return Page(_layout("Basket", "<h1>Your basket is empty</h1><p>robots.txt keeps crawlers off this page.</p>"))
     if path == "/robots.txt":
@@ -59,7 +59,7 @@ def _product_list(number: int) -> Page:
     cards = "".join(
         f"""
   <li class="product" data-sku="{product.sku}">
-    <div class="picture" aria-hidden="true">{product.picture}</div>
+    <img class="picture" src="{product.path}.svg" alt="">
     <a class="name" href="{product.path}">{escape(product.name)}</a>
     <p class="price">${product.price:,.2f}</p>
   </li>"""
@@ -76,7 +76,7 @@ def _product_list(number: int) -> Page:
 def _product(product: Product) -> Page:
     tags = "".join(f'<li class="tag">{escape(tag)}</li>' for tag in product.tags)
     body = f"""<article>
-  <div class="picture" aria-hidden="true">{product.picture}</div>
+  <img class="picture" src="{product.path}.svg" alt="">
   <div>
     <h1>{escape(product.name)}</h1>
     <p class="price">${product.price:,.2f}</p>
@@ -88,6 +88,18 @@ def _product(product: Product) -> Page:
   </div>
 </article>"""
     return Page(_layout(product.name, body))
+
+
+def _picture(product: Product) -> Page:
+    """A pot with a fan of leaves."""
+    side = 2 + len(product.name) % 3
+    leaves = "".join(
+        f'<path d="M50 68q-13-26 0-{54 - 14 * abs(leaf) // side} 13 20 0 {54 - 14 * abs(leaf) // side}" '
+        f'transform="rotate({leaf * 66 // side} 50 68)" fill="{"#3f8f63" if leaf % 2 else product.colour}"/>'
+        for leaf in range(-side, side + 1)
+    )
+    pot = '<path d="M37 68h26l-4 22H41z" fill="#c4704b"/><path d="M34 63h32v7H34z" fill="#d58560"/>'
+    return Page(f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 100 100">{leaves}{pot}</svg>', "image/svg+xml")
 
 
 def _stores(number: int) -> Page:

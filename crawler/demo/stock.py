@@ -12,7 +12,7 @@ class Product:
     stock: int
     added: date
     tags: tuple[str, ...]
-    picture: str
+    colour: str
     description: str
 
     @property
@@ -21,29 +21,29 @@ class Product:
 
 
 PRODUCTS = (
-    Product("P-101", "Boston Fern", 18.5, 14, date(2025, 1, 9), ("shade", "pet-safe"), "🌿",
+    Product("P-101", "Boston Fern", 18.5, 14, date(2025, 1, 9), ("shade", "pet-safe"), "seagreen",
             "Arching fronds for a bathroom shelf. Keep the soil damp."),
-    Product("P-102", "Barrel Cactus", 12.0, 31, date(2025, 1, 23), ("sun", "easy"), "🌵",
+    Product("P-102", "Barrel Cactus", 12.0, 31, date(2025, 1, 23), ("sun", "easy"), "olivedrab",
             "Wants a bright window and a drink once a month."),
-    Product("P-103", "Moth Orchid", 27.95, 6, date(2025, 2, 4), ("flowers", "pet-safe"), "🌸",
+    Product("P-103", "Moth Orchid", 27.95, 6, date(2025, 2, 4), ("flowers", "pet-safe"), "orchid",
             "Flowers for three months, rests, and starts again."),
-    Product("P-104", "Kentia Palm", 89.0, 3, date(2025, 2, 18), ("shade", "large"), "🌴",
+    Product("P-104", "Kentia Palm", 89.0, 3, date(2025, 2, 18), ("shade", "large"), "teal",
             "As tall as a door, and content in a dim corner."),
-    Product("P-105", "Meyer Lemon", 54.5, 0, date(2025, 3, 3), ("sun", "edible"), "🍋",
+    Product("P-105", "Meyer Lemon", 54.5, 0, date(2025, 3, 3), ("sun", "edible"), "gold",
             "Scented blossom in spring and sweet fruit in winter."),
-    Product("P-106", "Genovese Basil", 4.25, 48, date(2025, 3, 21), ("sun", "edible"), "🌱",
+    Product("P-106", "Genovese Basil", 4.25, 48, date(2025, 3, 21), ("sun", "edible"), "limegreen",
             "Pinch out the tips and it grows twice as bushy."),
-    Product("P-107", "Dwarf Sunflower", 6.75, 22, date(2025, 4, 7), ("sun", "flowers"), "🌻",
+    Product("P-107", "Dwarf Sunflower", 6.75, 22, date(2025, 4, 7), ("sun", "flowers"), "orange",
             "A whole summer in a pot that fits a balcony rail."),
-    Product("P-108", "Jalapeño Pepper", 7.5, 17, date(2025, 4, 25), ("sun", "edible"), "🌶️",
+    Product("P-108", "Jalapeño Pepper", 7.5, 17, date(2025, 4, 25), ("sun", "edible"), "orangered",
             "Pick them green for crunch or red for heat."),
-    Product("P-109", "Red Hibiscus", 32.0, 9, date(2025, 5, 12), ("flowers",), "🌺",
+    Product("P-109", "Red Hibiscus", 32.0, 9, date(2025, 5, 12), ("flowers",), "crimson",
             "Each flower lasts a day, and there is always another."),
-    Product("P-110", "Alpine Strawberry", 5.95, 26, date(2025, 5, 30), ("edible", "easy"), "🍓",
+    Product("P-110", "Alpine Strawberry", 5.95, 26, date(2025, 5, 30), ("edible", "easy"), "tomato",
             "Tiny, fragrant berries from June to the first frost."),
-    Product("P-111", "Lucky Bamboo", 9.99, 40, date(2025, 6, 16), ("shade", "easy"), "🎋",
+    Product("P-111", "Lucky Bamboo", 9.99, 40, date(2025, 6, 16), ("shade", "easy"), "yellowgreen",
             "Grows in a glass of water and asks for little else."),
-    Product("P-112", "Juniper Bonsai", 1250.0, 1, date(2025, 7, 2), ("sun", "rare"), "🌲",
+    Product("P-112", "Juniper Bonsai", 1250.0, 1, date(2025, 7, 2), ("sun", "rare"), "darkgreen",
             "Forty years old and a foot high. Lives outdoors."),
 )  # fmt: skip
 

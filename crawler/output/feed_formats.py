@@ -11,6 +11,7 @@ from typing import IO, Any, ClassVar, Self
 
 from scrapy.crawler import Crawler
 from scrapy.exporters import BaseItemExporter
+from scrapy.settings import BaseSettings
 
 from crawler.errors import InputError
 from crawler.items import storable
@@ -26,6 +27,13 @@ _BOOKKEEPING = ("_page", "_url")
 logger = logging.getLogger(__name__)
 
 
+def check_feeds(settings: BaseSettings) -> None:
+    """Raises the InputError that a crawl would otherwise end in: a missing extra, or `-o` on a workbook."""
+    for uri, options in settings.getdict("FEEDS").items():
+        if kind := {"xlsx": XlsxFeed, "parquet": ParquetFeed}.get(options.get("format")):
+            kind.check(str(uri), appends=(options.get("mode") or settings["FEED_MODE"]) == "append")
+
+
 class TableFeed(BaseItemExporter):
     """Keeps the items on disk until the crawl ends, when all the columns are known."""
 
@@ -37,6 +45,7 @@ class TableFeed(BaseItemExporter):
         name = getattr(file, "name", None)
         self._path = name if isinstance(name, str) and os.path.isfile(name) else None
         self._spool = Spool()
+        self._spool_error: OSError | None = None
         self._crawler: Crawler | None = None
 
     @classmethod
@@ -47,18 +56,23 @@ class TableFeed(BaseItemExporter):
 
     @classmethod
     def check(cls, path: str, *, appends: bool) -> None:
-        """Raises the InputError that writing this feed would, so that a crawl need not end in it."""
         writer_for(cls.format_name)
         if appends and os.path.isfile(path) and os.path.getsize(path):
             raise InputError(f"{path}: a .{cls.format_name} file cannot be added to; use -O to replace it")
 
     def export_item(self, item: Any) -> None:
         row = item if type(item) is dict and not self.fields_to_export else dict(self.get_serialized_fields(item))
-        self._spool.add(storable(row))
+        try:
+            if self._spool_error is None:
+                self._spool.add(storable(row))
+        except OSError as error:  # Scrapy would log it for each item, and call the feed whole
+            self._spool_error = error
 
     def finish_exporting(self) -> None:
         try:
             with closing(self._spool), explaining_write_errors(self._path or "the feed"):
+                if self._spool_error:
+                    raise self._spool_error
                 self.check(self._path or "", appends=True)
                 self._write(Table(self._columns(), self._spool.batches))
                 self._file.flush()

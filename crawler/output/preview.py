@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 from typing import Any
+from urllib.parse import unquote
 
+from crawler import urls
 from crawler.items import StoredItem
 from crawler.output.export.table import as_text
 
@@ -13,6 +15,13 @@ def brief(value: Any, limit: int = 160) -> str:
         return ""
     text = ", ".join(map(as_text, value[:limit])) if isinstance(value, list) else as_text(value)
     return " ".join(text[:limit].split()) + ("…" if len(text) > limit else "")
+
+
+def bare_address(url: str) -> str:
+    """A URL without its scheme, user name, password and escapes."""
+    if url.count("/") < 3:
+        return url
+    return urls.origin(url).partition("//")[2] + "/" + unquote(url.split("/", 3)[3])
 
 
 def by_page(items: Iterable[StoredItem]) -> dict[str, list[StoredItem]]:

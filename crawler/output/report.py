@@ -4,15 +4,13 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from typing import Any
-from urllib.parse import unquote
 
 from jinja2 import Environment, StrictUndefined
 
-from crawler import urls
 from crawler.config.catalog import Catalog
 from crawler.items import Change, StoredItem, to_datetime
 from crawler.output.charts import BAR_PARTS, fill_lines, items_chart
-from crawler.output.preview import brief, field_names
+from crawler.output.preview import bare_address, brief, field_names
 from crawler.runs.records import Outcome, Run, runs_of
 from crawler.runs.site_files import stored_name
 from crawler.runs.status import SiteStatus, site_status
@@ -101,9 +99,7 @@ def _is_web_url(value: Any) -> bool:
 
 
 def _short_url(url: str) -> str:
-    if url.count("/") < 3:
-        return brief(url)
-    return brief(urls.origin(url).partition("//")[2] + "/" + unquote(url.split("/", 3)[3]), 80)
+    return brief(bare_address(url), 80)
 
 
 def _time(time: int, form: str = "%Y-%m-%d %H:%M") -> str:

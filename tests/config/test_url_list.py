@@ -29,6 +29,7 @@ def read(tmp_path):
         "Our URLs, spring\n\n Url \tlabel\n{A}\t{one}\n{B}\t{two}\n",
         'sep=|\n"url"|"label"\n"{A}"|"{one}"\n"{B}"|"{two}"\n',
         "# columns: label, url\nurl,label\r{A},{one}\r#https://c.example/,off\r# it's \"off\r{B},{two}\r",
+        "URLs\n\nurl,label\n{A},{one}\n{B},{two}",
         "url,label,,\n{A},{one},,\nurl,label,,\n{B},{two}\n",
         'url, label\n"{A}" , {one}\n{B}, "{two}"\n',
     ],
@@ -66,6 +67,10 @@ def test_a_plain_list_keeps_the_commas_of_its_urls(read, header):
 def test_a_bad_line_is_reported_and_the_rest_go_on(read, line):
     assert read(f"{A}\n{line}\n{B}\n") == [(A, {}), (B, {})]
     assert list(read.bad) == [2] and repr(line) in read.bad[2]
+
+
+def test_a_title_with_a_comma_is_no_header(read):
+    assert read(f"Links, 2024\n{A}\n{B},3\n") == [(A, {}), (f"{B},3", {})]
 
 
 def test_line_numbers_count_the_lines_of_quoted_cells(read):

@@ -4,9 +4,10 @@ from decimal import Decimal
 import openpyxl
 import pyarrow.parquet as pq
 import pytest
+from scrapy.settings import Settings
 
 from crawler.errors import InputError
-from crawler.output.feed_formats import CsvFeed, ParquetFeed, XlsxFeed
+from crawler.output.feed_formats import CsvFeed, ParquetFeed, XlsxFeed, check_feeds
 
 ITEMS = [{"a": "=1", "_page": "p", "_url": "u"}, {"n": -5, "_page": "q", "_url": "v"}]
 
@@ -69,3 +70,10 @@ def test_a_file_that_cannot_be_added_to_stays_whole(tmp_path, kind):
     with pytest.raises(InputError, match="use -O"):
         feed(kind, tmp_path / "f", ITEMS, "ab")
     assert (tmp_path / "f").read_bytes() == before
+
+
+def test_adding_to_a_workbook_can_be_refused_before_the_crawl(tmp_path):
+    path = str(feed(XlsxFeed, tmp_path / "f.xlsx", ITEMS))
+    check_feeds(Settings({"FEEDS": {path: {"format": "xlsx", "mode": "overwrite"}}}))
+    with pytest.raises(InputError, match="use -O"):
+        check_feeds(Settings({"FEEDS": {path: {"format": "xlsx"}}, "FEED_MODE": "append"}))

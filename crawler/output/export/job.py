@@ -8,17 +8,16 @@ from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
-from urllib.parse import unquote
 
 from pydantic import TypeAdapter, ValidationError
 
-from crawler import urls
 from crawler.config.types import Seconds, suggestion
 from crawler.errors import InputError
 from crawler.items import Change, StoredItem, Values, digest, from_datetime
 from crawler.output.export.csv_file import CsvOptions
 from crawler.output.export.formats import SCHEMALESS, STANDARD_OUTPUT, writer_for
 from crawler.output.export.table import Spool, Table
+from crawler.output.preview import bare_address
 from crawler.output.whole_files import WholeFiles, explaining_write_errors
 from crawler.runs.records import runs_of
 from crawler.store import Store
@@ -110,10 +109,10 @@ def _read(store: Store, selection: Selection, with_starts: bool) -> Iterator[tup
 
 def _check_page(store: Store, selection: Selection) -> None:
     page = selection.page
-    if page is None or next(store.scan_items(selection.site, page=page), None):
+    if page is None:
         return
     known = list({name: None for run in runs_of(store, selection.site) for name in run.fields})
-    if known and page not in known:
+    if known and page not in known and not next(store.scan_items(selection.site, page=page), None):
         raise InputError(f"--page {page}: {selection.site} has no such page type; {suggestion(page, known)}")
 
 
@@ -127,9 +126,6 @@ def file_names(starts: Collection[str]) -> dict[str, str]:
 
 
 def _file_name(start: str) -> str:
-    address = start
-    if start.count("/") > 2:
-        address = urls.origin(start).partition("//")[2] + "/" + start.split("/", 3)[3]
-    name = re.sub(r"\.{2,}|[^\w.-]+", "_", unquote(address))
+    name = re.sub(r"\.{2,}|[^\w.-]+", "_", bare_address(start))
     name = name.encode()[:_MAX_NAME_BYTES].decode(errors="ignore").strip("._-") or "unknown"
     return "_" + name if _RESERVED_ON_WINDOWS.match(name) else name

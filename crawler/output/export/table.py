@@ -13,7 +13,7 @@ import orjson
 from crawler.items import Values
 
 Batches = Iterable[list[Values]]
-_BUFFER_BYTES = 1024**2
+_BUFFER_BYTES = 256 * 1024
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """An Excel workbook. What does not fit a cell or a sheet goes on in another, and the user is told."""
 
 import tempfile
+import traceback
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 from typing import IO, Any
+from zipfile import ZipFile
 
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
@@ -37,8 +39,17 @@ def write_xlsx(file: IO[bytes], table: Table) -> list[str]:
         try:
             book.close()
         except FileCreateError as error:
+            _abandon_archive(error.args[0])
             raise error.args[0] from None
     return sheets.notices()
+
+
+def _abandon_archive(error: OSError) -> None:
+    """XlsxWriter leaves its archive open, which would try to finish itself at exit and print a traceback."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        for value in frame.f_locals.values():
+            if isinstance(value, ZipFile):
+                value.fp = None
 
 
 class _Sheets:
