@@ -37,7 +37,12 @@ class Command(commands.Command, BaseRunSpiderCommand):
         from crawler.spiderloader import SiteLoader
 
         if not SiteLoader(self.settings).is_python_spider(args[0]):
-            return crawl(self.settings, args[0], opts.spargs)
+            try:
+                return crawl(self.settings, args[0], opts.spargs)
+            except (InputError, StoreError) as error:
+                if self.settings["LOG_FILE"]:  # which is all that Scrapyd shows of a job
+                    logger.error("%s", error)
+                raise
         self.crawler_process = AsyncCrawlerProcess(self.settings)
         self.crawler_process.crawl(args[0], **opts.spargs)
         self.crawler_process.start()
@@ -52,11 +57,11 @@ def crawl(settings: Settings, site: "str | SiteFile", arguments: Mapping[str, st
     from crawler.runs.records import EXIT_CODES, Outcome
     from crawler.spiders.site import join_run
 
+    quieten(settings)
+    process = AsyncCrawlerProcess(settings)
     workers = arguments.get("workers", "1")
     if not workers.isdecimal() or not 1 <= int(workers) <= MOST_WORKERS:
         raise InputError(f"-a workers: '{workers}' is not a number from 1 to {MOST_WORKERS}")
-    quieten(settings)
-    process = AsyncCrawlerProcess(settings)
     worker = join_run(settings, site, arguments)
     is_first = "_run" not in arguments
     if worker.is_resumed and is_first:
