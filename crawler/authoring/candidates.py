@@ -112,15 +112,15 @@ def _ways_to(spot: Spot, goal: Goal, scope: Scope, value: str) -> Iterator[Candi
     if label := labels.label_of(spot, survey(scope.page), row):
         for way in labels.paths_by_label(spot, label, goal.name):
             yield Candidate({"xpath": _evened(way.xpath, spot)}, way.cost, by_label=True)
+    is_own_link = goal.type in ("url", "file") and spot.name == ("href" if "href" in spot.element.attrib else "src")
     for way in paths_to(spot.element, row, goal.name, value):
         if spot.kind == "text":
             yield from _ways_to_text(spot, way)
-        elif spot.kind == "element":
-            yield Candidate(way.spec, way.cost)
-        elif goal.type in ("url", "file") and spot.name == ("href" if "href" in spot.element.attrib else "src"):
+        elif spot.kind == "element" or is_own_link:
             yield Candidate(way.spec, way.cost)
         else:
-            yield Candidate(way.spec | {"attr": spot.name}, way.cost - names.affinity(goal.name, spot.name) * 0.8)
+            selector = {} if spot.element is row else way.spec
+            yield Candidate(selector | {"attr": spot.name}, way.cost - names.affinity(goal.name, spot.name) * 0.8)
 
 
 def _evened(xpath: str, spot: Spot) -> str:

@@ -1,23 +1,22 @@
-"""Lines up the values of a list's rows into columns, names them and learns a field for each."""
+"""Lines up the values of a list's rows into columns, and learns a field for each."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from os.path import commonprefix
 from typing import Any
 
 from lxml import etree
 
-from crawler.authoring import embedded, kinds, labels, names
+from crawler.authoring import kinds
 from crawler.authoring.candidates import Hit
 from crawler.authoring.drafts import field_spec
 from crawler.authoring.embedded import Spec
 from crawler.authoring.goals import Case, Goal
 from crawler.authoring.learner import learn_field
 from crawler.authoring.paths import stable_classes
-from crawler.authoring.spots import Spot, Survey, is_struck_out, row_element, spots_of, survey
+from crawler.authoring.spots import Spot, Survey, row_element, spots_of, survey
 from crawler.loaders.markup import Element, collapse
 from crawler.loaders.processors import Setting
 from crawler.loaders.queries import Scope
@@ -26,8 +25,9 @@ _HEADINGS = ("h1", "h2", "h3", "h4", "h5")
 _INLINE = frozenset(
     {"a", "b", "i", "em", "strong", "code", "br", "span", "sup", "sub", "mark", "u", "wbr", "font", "tt"}
 )
-_LINKS = ("href",)
-_IMAGES = ("data-src", "src")
+_PROSE = frozenset({"p", "ul", "ol", "blockquote", "pre"})
+LINKS = ("href",)
+IMAGES = ("data-src", "src")
 _LABELLED = re.compile(r"([^\W\d_][^:\d]{1,30}): ")
 _COUNTED = re.compile(r"\(?\d[\d,]* ([^\W\d_]+)\)?")
 
@@ -48,8 +48,12 @@ class Column:
     @property
     def label(self) -> str:
         """A label with which every value begins, with its colon and space."""
-        found = _LABELLED.match(commonprefix([str(value) for value in self.values]))
-        return found[0] if found and len(self.values) > 1 else ""
+        starts = {found[0] if (found := _LABELLED.match(str(value))) else "" for value in self.values}
+        return starts.pop() if len(starts) == 1 and len(self.values) > 1 else ""
+
+    @property
+    def is_list(self) -> bool:
+        return any(len(spots) > 1 for _, spots in self.cells)
 
     @property
     def unit(self) -> str:
@@ -67,13 +71,13 @@ def _value(spot: Spot) -> Any:
 def columns_of(rows: list[Scope]) -> list[Column]:
     """Those worth a field: of a row's links and images, only the one that best tells it from other rows."""
     columns = _all_columns(rows)
-    texts = [column for column in columns if column.first[1].name not in (*_LINKS, *_IMAGES)]
-    return texts + _addresses(columns, _LINKS)[:1] + _addresses(columns, _IMAGES)[:1]
+    texts = [column for column in columns if column.first[1].name not in (*LINKS, *IMAGES)]
+    return texts + _addresses(columns, LINKS)[:1] + _addresses(columns, IMAGES)[:1]
 
 
 def link_columns(rows: list[Scope]) -> list[Column]:
     """Likeliest first to lead to each row's own page."""
-    return _addresses(_all_columns(rows), _LINKS)
+    return _addresses(_all_columns(rows), LINKS)
 
 
 def _all_columns(rows: list[Scope]) -> list[Column]:
@@ -99,11 +103,12 @@ def _all_columns(rows: list[Scope]) -> list[Column]:
 
 def _addresses(columns: list[Column], attributes: tuple[str, ...]) -> list[Column]:
     found = [column for column in columns if column.first[1].name in attributes]
+    found = [column for column in found if all(len({spot.text for spot in spots}) < 2 for _, spots in column.cells)]
     found = [Column([(row, spots[:1]) for row, spots in column.cells]) for column in found]
-    return sorted(found, key=lambda column: (-len(set(column.values)), not _is_heading(column.first[1])))
+    return sorted(found, key=lambda column: (-len(set(column.values)), not is_heading(column.first[1])))
 
 
-def _is_heading(spot: Spot) -> bool:
+def is_heading(spot: Spot) -> bool:
     element = spot.element
     return element is not None and any(part.tag in _HEADINGS for part in (element, *element.iterancestors()))
 
@@ -128,13 +133,13 @@ def _cells(row: Scope) -> Iterator[tuple[str, Spot]]:
             if spot.kind == "text":
                 if any(map(str.isalnum, spot.text)):
                     yield f"{_place(element, top)}/text", spot
-            elif _is_one_value(element, known):
+            elif _is_one_value(element, known, element is top):
                 taken.update(element.iter())
                 if element.get("datetime") is None:
                     yield _place(element, top), spot
 
 
-def _is_one_value(element: Element, known: Survey) -> bool:
+def _is_one_value(element: Element, known: Survey, is_row: bool) -> bool:
     """Whether its text is read as a whole, as a sentence with a bold word is."""
     written = [child for child in element.iterchildren(etree.Element) if known.text(child)]
     if not written:
@@ -144,13 +149,13 @@ def _is_one_value(element: Element, known: Survey) -> bool:
     own_length = len(known.text(element)) - sum(len(known.text(child)) for child in written)
     is_inline = all(child.tag in _INLINE and not known.text(child).endswith(":") for child in written)
     is_unnamed = not any(stable_classes(part) for child in written for part in child.iter(etree.Element))
-    is_prose = all(child.tag == "p" and not child.get("class") for child in written) and element.tag in ("td", "dd")
-    return is_prose or (
-        is_inline and (own_length > 40 or (is_unnamed and own_length > 8) or element.tag == "a" and is_unnamed)
-    )
+    if not is_inline:
+        is_prose = all(child.tag in _PROSE and not child.get("class") for child in written)
+        return is_prose and (element.tag in ("td", "dd") or len(known.text(element)) > 200) and not is_row
+    return own_length > 40 or (is_unnamed and (own_length > 8 or element.tag in ("a", *_HEADINGS)))
 
 
-def _line(element: Element, top: Element) -> list[Element]:
+def line_in_row(element: Element, top: Element) -> list[Element]:
     """The element and its ancestors inside the row."""
     return list(
         takewhile(lambda part: part is not top and part is not top.getparent(), (element, *element.iterancestors()))
@@ -163,69 +168,20 @@ def _place(element: Element, top: Element) -> str:
             return f"cell{part.getparent().index(part)}"
         return f"{part.tag}.{next(iter(stable_classes(part)), '')}"
 
-    line = _line(element, top)
+    line = line_in_row(element, top)
     # A cell is one column whether or not its text is a link or bold.
     while len(line) > 1 and line[0].tag in _INLINE and line[1].tag in ("td", "th") and len(line[1]) == 1:
         line = line[1:]
     return "/".join(map(step, reversed(line)))
 
 
-def name_of(column: Column, taken: Container[str]) -> str:
-    return next(name for name in _names(column, taken) if name)
-
-
-def _names(column: Column, taken: Container[str]) -> Iterator[str]:
-    row, spot = column.first
-    top, element = row_element(row), spot.element
-    if top is None or element is None:
-        own = names.field_name(embedded.last_key(spot.name))
-        yield own if "." not in spot.name else names.field_name(spot.name)
-        yield "value"
-        return
-    yield {"href": "url", "src": "image", "data-src": "image"}.get(spot.name, "")
-    if row.page.is_xml:
-        yield names.field_name(element.tag)
-    line = _line(element, top)
-    yield from (names.field_name(part.get("itemprop", "")) for part in line[:2])
-    yield names.field_name(column.label)
-    yield from (names.field_name(_heading_of(part, survey(row.page))) for part in line if part.tag in ("td", "th"))
-    label = labels.label_of(spot, survey(row.page), top)
-    yield names.field_name(label.text) if label and label.text.endswith(":") else ""
-    is_price = all(kinds.has_currency(str(value)) for value in column.values)
-    is_title = _is_heading(spot)
-    classes = [name for part in line[:2] for name in part.get("class", "").split() if not names.is_about_looks(name)]
-    named = [names.field_name_of_class(name) for name in classes if names.is_stable(name) or names.stable_start(name)]
-    named = [
-        name for name in named if len(name) > 2 and name not in ("link", "btn", "button", "meta", "content", "body")
-    ]
-    if is_price:
-        yield "old_price" if is_struck_out(element) else "" if "price" in taken else "price"
-    if is_title and "title" not in taken and "name" not in named:
-        yield "title"
-    yield names.field_name(column.unit)
-    if any(len(spots) > 1 for _, spots in column.cells):
-        named = [name.removesuffix("s") + "s" for name in named]
-    yield from named
-    yield "date" if element.tag == "time" else "price" if is_price else ""
-    is_link = any(part.tag == "a" for part in (*line, top))
-    yield "title" if is_link and not ("title" in taken or "name" in taken) else ""
-    yield "description" if max(len(str(value)) for value in column.values) > 80 else "text"
-
-
-def _heading_of(cell: Element, known: Survey) -> str:
-    table = next(cell.iterancestors("table"), None)
-    headings = [] if table is None else table.xpath("(./thead/tr[last()] | ./tr[not(td)] | ./tbody/tr[not(td)])[1]/*")
-    own = cell.getparent().xpath("td|th")
-    return known.text(headings[own.index(cell)]) if len(headings) == len(own) else ""
-
-
 def learn_column(name: str, column: Column, setting: Setting, others: Sequence[Scope] = ()) -> Spec | None:
     row, spot = column.first
     skip = len(column.label)
     values = [value[skip:] if skip else value for value in column.values]
-    kind = "url" if spot.name in (*_LINKS, *_IMAGES) else "int" if column.unit else None
+    kind = "url" if spot.name in (*LINKS, *IMAGES) else "int" if column.unit else None
     rest: Spec = {"type": kind or kinds.guess_type(name, values, row.page, setting)}
-    if any(len(spots) > 1 for _, spots in column.cells) or spot.name.endswith("]") and len(column.cells) > 1:
+    if column.is_list or (spot.name.endswith("]") and len(column.cells) > 1):
         rest["many"] = True
     goal = Goal(name, rest, setting)
     cases = []

@@ -45,7 +45,9 @@ class Display:
             table.add_column(self._text(heading), overflow="fold")
         for row in rows:
             table.add_row(*row)
-        self._console.print("", table)
+        with self._console.capture() as captured:
+            self._console.print("", table)
+        print(*(line.rstrip() for line in captured.get().splitlines()), sep="\n", file=self._console.file)
 
     def _value(self, value: Any, limit: int) -> Text:
         # Hidden before it is cut short, or the start of a secret would show.

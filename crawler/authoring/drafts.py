@@ -27,8 +27,7 @@ class Draft:
 
 def field_spec(selector: Spec, rest: Spec) -> Spec:
     later = {key: value for key, value in rest.items() if (key, value) != ("type", "text")}
-    spec = {key: both[key] for key in _KEY_ORDER if key in (both := later | selector)} | later | selector
-    return spec or {"xpath": "."}
+    return {key: both[key] for key in _KEY_ORDER if key in (both := later | selector)} | later | selector
 
 
 def short_form(spec: Spec) -> Spec | str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from crawler.authoring import kinds, labels, names
+from crawler.authoring import kinds, labels
 from crawler.authoring.candidates import Hit, hits
 from crawler.authoring.drafts import Draft, field_spec
 from crawler.authoring.goals import Case, Goal, comparable
@@ -38,7 +38,7 @@ def draft_from_examples(pages: Sequence[Page], examples: Mapping[str, Sequence[s
     if not found:
         return Draft()
     for rows, own in _lists_with(found, pages[0])[:_MAX_LISTS]:
-        others = spread([scope for scope in rows.scopes if scope is not own], _OTHER_ROWS)
+        others = spread([scope for scope in rows.records if scope is not own], _OTHER_ROWS)
         others += spread([row for page in pages[1:] for row in select_rows(rows.selector, page)], _OTHER_ROWS)
         learned = {example.goal.name: _learn(example, own, others, rows.scopes) for example in found}
         if _is_a_list([one for _, one in learned.values()]):
@@ -81,7 +81,7 @@ def _lists_with(examples: list[Example], page: Page) -> list[tuple[Rows, Scope]]
             is_aside = element is not None and survey(page).is_marginal(element)
             size = 0 if element is None else len(survey(page).text(element))
             is_whole = sum(any(hit.part is None for hit in found) for found in inside)
-            ranked.append(((-len(inside), is_aside, -is_whole, -len(rows.scopes), -size, rows.cost), rows, own))
+            ranked.append(((-len(inside), is_aside, -is_whole, -rows.alike, -size, rows.cost), rows, own))
     return [(rows, own) for _, rows, own in sorted(ranked, key=lambda entry: entry[0])]
 
 
@@ -114,16 +114,15 @@ def _is_one_thing(rows: Rows, own: Scope, examples: list[Example]) -> bool:
         return True
     if row is None:
         return any(in_heading)
-    texts = [" ".join(map(known.text, (element, *sequels(element)))) for element in rows.elements]
-    for example in examples:
-        for hit in _hits_in(example, own)[:1]:
-            label = labels.label_of(hit.spot, known, row)
-            is_sure = label and (
-                names.affinity(example.goal.name, label.text) or label.text.endswith(":") or len(examples) == 1
-            )
-            if label and is_sure and label.doubt < 2 and sum(label.text in text for text in texts) < 2:
-                return True
-    return False
+    texts = {element: " ".join(map(known.text, (element, *sequels(element)))) for element in rows.elements}
+    # Properties have a label each, where a list's rows all have the same.
+    properties = []
+    for hit in (found[0] for example in examples if (found := _hits_in(example, own))):
+        label = labels.label_of(hit.spot, known, row)
+        if label and label.doubt < 2 and sum(label.text in text for text in texts.values()) < 2:
+            properties.append(label.text + hit.spot.text)
+    is_all_there_is = len(examples) == 1 and len("".join(properties)) > 0.5 * len(texts[row])
+    return is_all_there_is or len(properties) > max(1, len(examples) / 2)
 
 
 def _is_a_list(learned: list[Learned | None]) -> bool:

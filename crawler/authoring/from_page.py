@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 
 from lxml import etree
 
-from crawler.authoring import embedded, kinds, labels, names
-from crawler.authoring.columns import Column, columns_of, learn_column, name_of
+from crawler.authoring import embedded, labels, names
+from crawler.authoring.column_names import name_columns
+from crawler.authoring.columns import Column, columns_of, learn_column
 from crawler.authoring.drafts import Draft
+from crawler.authoring.facts import facts_of, subject_of
 from crawler.authoring.rows import Likeness, Rows, json_rows, rows_like, select_rows, spread
-from crawler.authoring.spots import UNSEEN, Spot, is_struck_out, sequels, spots_of, survey
+from crawler.authoring.spots import UNSEEN, Spot, sequels, spots_of, survey
 from crawler.loaders.markup import Element
 from crawler.loaders.page import Page
 from crawler.loaders.pager import find_next
@@ -19,7 +21,6 @@ from crawler.loaders.queries import Scope
 
 MAX_FIELDS = 14
 _SAMPLE_ROWS = 24
-_SUBJECTS = re.compile(r"Product|Article|Posting|Recipe|Event|Book|Movie|Restaurant|Business|Application|Course")
 _PROSE_LENGTH = 600
 
 
@@ -27,10 +28,11 @@ def draft_from_page(pages: Sequence[Page], setting: Setting) -> Draft:
     rows = main_list(pages[0])
     if rows:
         further = [row for page in pages[1:] for row in select_rows(rows.selector, page)]
-        scopes = spread(rows.scopes, _SAMPLE_ROWS) + spread(further, _SAMPLE_ROWS // 2)
+        scopes = spread(rows.records, _SAMPLE_ROWS) + spread(further, _SAMPLE_ROWS // 2)
         draft = Draft(rows)
-        for column in columns_of(scopes)[:MAX_FIELDS]:
-            name = names.unused(name_of(column, draft.fields), draft.fields)
+        columns = columns_of(scopes)
+        # The link and image come last, and are kept however many texts there are.
+        for name, column in name_columns(columns[:-2][: MAX_FIELDS - 2] + columns[-2:], setting).items():
             if spec := learn_column(name, column, setting):
                 draft.fields[name] = spec
         if draft.fields:
@@ -43,12 +45,20 @@ def main_list(page: Page) -> Rows | None:
     in_json = max(json_rows(page), key=_json_worth, default=None)
     if embedded.is_json(page):
         return in_json if in_json and not _is_part_of_a_record(in_json, page) else None
-    if not page.is_xml and _subjects(page) and not find_next(page):
+    if not page.is_xml and subject_of(page) and not find_next(page):
         return None
     worth, kin = max(((_worth(kin, page), kin) for kin in _repeats(page)), key=lambda pair: pair[0], default=(0, []))
     if worth and _is_the_content(kin, page):
-        return rows_like(kin[len(kin) // 2], page)
+        return rows_like(_cell_of_grid(kin[len(kin) // 2], page), page)
     return in_json if in_json and len(in_json.scopes) > 2 and len(page.text) < _PROSE_LENGTH else None
+
+
+def _cell_of_grid(row: Element, page: Page) -> Element:
+    """Where a row is only a line of like cards, one of those."""
+    cards = list(row.iterchildren(etree.Element))
+    likeness: Likeness = page.derive(Likeness)
+    is_line = len(cards) > 1 and all(likeness.alike(cards[0], card) and len(card.findall(".//*")) > 2 for card in cards)
+    return cards[0] if is_line and likeness.kin(cards[0]) else row
 
 
 def _json_worth(rows: Rows) -> float:
@@ -83,7 +93,7 @@ def _worth(kin: list[Element], page: Page) -> float:
     """Many rows, each with several differing parts and a link, make a list; paragraphs and properties do not."""
     sample = kin[:: len(kin) // 30 + 1]
     texts = [_row_text(row, page) for row in sample]
-    if kin[0].tag in ("p", "span", "section") and not kin[0].get("class"):
+    if (kin[0].tag in ("p", "span") and not kin[0].get("class")) or all(map(_is_section, sample)):
         return 0
     if len(set(texts)) < 2 or sum(_is_property(row, page) for row in sample) > len(sample) / 2:
         return 0
@@ -100,6 +110,12 @@ def _worth(kin: list[Element], page: Page) -> float:
     return worth / (1 + (richness > 40))
 
 
+def _is_section(row: Element) -> bool:
+    """Of a text. Its heading leads to no other page."""
+    name = row.get("class", row.tag)
+    return bool(re.search("sect|chapter", name)) and not row.xpath("(.//h2|.//h3)[1]//a[not(starts-with(@href, '#'))]")
+
+
 def _is_property(row: Element, page: Page) -> bool:
     parts = [text for part in row.itertext() if (text := part.strip())]
     if not parts or not labels.is_wording(parts[0]):
@@ -109,14 +125,17 @@ def _is_property(row: Element, page: Page) -> bool:
 
 
 def _is_the_content(kin: list[Element], page: Page) -> bool:
-    known = survey(page)
-    own = sum(len(_row_text(row, page)) for row in kin)
-    rest = [spot for spot in _leaves(page) if spot.element is not None and not known.is_marginal(spot.element)]
-    share = own / (sum(len(spot.text) for spot in rest) or 1)
-    has_title = any(spot.element.tag == "h1" for spot in spots_of(Scope(page)) if spot.element is not None)
-    in_rows = {part for row in kin for part in row.iter()}
-    facts = sum(spot.element not in in_rows and name != "title" for name, spot in _facts(page))
-    return share >= (0.6 if has_title and facts else 0.3) or (share >= 0.15 and _is_paged(page))
+    """Rather than the reviews or neighbours of the one thing that the page is about."""
+    in_rows = {part for row in kin for top in (row, *sequels(row)) for part in top.iter()}
+    leaves = [spot for spot in _leaves(page) if not survey(page).is_marginal(spot.element)]
+    own = [spot.text for spot in leaves if spot.element in in_rows]
+    others = [spot.text for spot in leaves if spot.element not in in_rows]
+    share = sum(map(len, own)) / (sum(map(len, (*own, *others))) or 1)
+    has_all_prices = sum(map(kinds.has_currency, own)) >= len(kin) and not any(map(kinds.has_currency, others))
+    if has_all_prices or _is_paged(page):
+        return share >= 0.1
+    facts = [name for name, spot in facts_of(page) if spot.element not in in_rows]
+    return share >= (0.7 if "title" in facts and ("price" in facts or len(facts) > 2) else 0.3)
 
 
 def _is_paged(page: Page) -> bool:
@@ -134,65 +153,10 @@ def _children(spot: Spot) -> list[Element]:
     return [] if spot.element is None else list(spot.element.iterchildren(etree.Element))
 
 
-def _subjects(page: Page) -> list[tuple[embedded.Block, str]]:
-    """Where the page's JSON-LD describes one product, article or the like."""
-    found = [
-        (block, path)
-        for block in page.derive(embedded.blocks_of)
-        if block.is_linked_data
-        for path, value in embedded.walk(block.data)
-        if isinstance(value, dict) and _SUBJECTS.search(str(value.get("@type"))) and "itemListElement" not in path
-        if path.count(".") == 0
-    ]
-    return found if len(found) == 1 else []
-
-
-def _facts(page: Page) -> Iterator[tuple[str, Spot]]:
-    """The values that a page names, each with that name, the surest first."""
-    known, spots = survey(page), spots_of(Scope(page))
-    if embedded.is_json(page):
-        yield from ((names.field_name(spot.name), spot) for spot in spots if "[" not in spot.name)
-        return
-    shown = [spot for spot in spots if spot.element is not None and not known.is_marginal(spot.element)]
-    elements = [(spot, spot.element) for spot in shown if spot.kind == "element" and spot.element is not None]
-    yield from [("title", spot) for spot, element in elements if element.tag == "h1"][:1]
-    for block, path in _subjects(page):
-        for spot in spots:
-            inner = spot.name.removeprefix(path).lstrip(".")
-            is_plain = (
-                spot.block is block and spot.name.startswith(path) and not re.search(r"@|\[[1-9]|review\b", inner)
-            )
-            if (
-                is_plain
-                and inner.count(".") < 2
-                and not re.search(r"mainEntity|isPartOf|publisher|\.(?:url|width|height)", inner)
-            ):
-                key = embedded.last_key(inner)
-                yield names.field_name(inner.partition(".")[0] if key == "name" else key), spot
-    for spot in shown:
-        element = spot.element
-        if element is not None and (name := element.get("itemprop")) and element.get("itemscope") is None:
-            if spot.name == "content" or (spot.kind == "element" and element.get("content") is None):
-                yield names.field_name(name), spot
-    for spot, element in elements:
-        if kinds.has_currency(spot.text) and names.affinity(
-            "price", element.get("class", "") + " " + element.get("id", "")
-        ):
-            if not is_struck_out(element):
-                yield "price", spot
-    for spot in shown:
-        if len(spot.text) < 200 and not spot.text.endswith(":") and (label := labels.label_of(spot, known)):
-            is_whole = spot.kind == "text" or label.holder is spot.element
-            if label.doubt < 2 and is_whole and not spot.element.xpath("ancestor-or-self::th|ancestor::form//select"):
-                yield names.field_name(label.text), spot
-    if page.is_xml:
-        yield from ((names.field_name(element.tag), spot) for spot, element in elements if not len(element))
-
-
 def _draft_subject(pages: Sequence[Page], setting: Setting) -> Draft:
     draft, whole, further = Draft(), Scope(pages[0]), [Scope(page) for page in pages[1:]]
     taken: set[str] = set()
-    for name, spot in _facts(pages[0]):
+    for name, spot in facts_of(pages[0]):
         is_new = name and name not in draft.fields and spot.normal not in taken and len(draft.fields) < MAX_FIELDS
         if is_new and (spec := learn_column(name, Column([(whole, [spot])]), setting, further)):
             draft.fields[name] = spec
@@ -200,6 +164,7 @@ def _draft_subject(pages: Sequence[Page], setting: Setting) -> Draft:
     if not (embedded.is_json(pages[0]) or pages[0].is_xml):
         if not draft.fields.keys() & {"title", "name", "headline"} and pages[0].tree.findtext(".//title"):
             draft.fields = {"title": {"builtin": "title"}, **draft.fields}
-        if len(draft.fields) < 4 and len(pages[0].text) > _PROSE_LENGTH:
+        prose = sum(len(survey(pages[0]).text(paragraph)) for paragraph in pages[0].tree.iter("p"))
+        if prose > _PROSE_LENGTH and not draft.fields.keys() & {"description", "article_body"}:
             draft.fields[names.unused("text", draft.fields)] = {"builtin": "main_text"}
     return draft

@@ -1,6 +1,5 @@
 """What a field is to give, and what a selector for it does give: always through the real loaders."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
@@ -20,7 +19,6 @@ from crawler.loaders.processors import Chain, Setting, Unreadable
 from crawler.loaders.queries import Scope
 
 NUMBER_TYPES = ("int", "float", "price")
-DATE_TYPES = ("date", "datetime")
 _LONGEST_TYPED_TEXT = 80
 
 
@@ -39,6 +37,11 @@ def comparable(value: Any) -> Any:
         is_file = "sha256" in value and "url" in value
         return comparable(value["url"]) if is_file else tuple((key, comparable(v)) for key, v in sorted(value.items()))
     return value
+
+
+def _may_be_number_or_date(spot: Spot) -> bool:
+    is_short = len(spot.text) <= _LONGEST_TYPED_TEXT
+    return is_short and spot.name not in (*LINK_ATTRIBUTES, "id") and any(map(str.isdigit, spot.text))
 
 
 @dataclass(frozen=True)
@@ -80,9 +83,7 @@ class Goal:
             if self.type in ("url", "file"):
                 if not (spot.name in LINK_ATTRIBUTES or spot.text.startswith(("http", "/"))):
                     return []
-            elif self.type != "bool" and (len(spot.text) > _LONGEST_TYPED_TEXT or not re.search(r"\d", spot.text)):
-                return []
-            elif spot.name in (*LINK_ATTRIBUTES, "id"):
+            elif self.type != "bool" and not _may_be_number_or_date(spot):
                 return []
         key = (repr(spot.value), page.url)
         if key not in self._read or "format" in self.rest:

@@ -35,7 +35,7 @@ def hints_for(name: str, selector: Selector, scope: Scope) -> Iterator[str]:
     if "tbody" in text:
         mended = _TBODY.sub(" " if key == "css" else "//", text).strip()
         if _finds({key: mended}, scope):
-            yield f"Browsers show a tbody that this page's source does not have. Without it the selector matches: {mended}"
+            yield f"Browsers show a tbody that the page's source lacks. This selector matches: {mended}"
             return
     if type(scope) is not Scope and _finds({key: text}, Scope(page)):
         yield f"{text} matches on the page, but outside the rows; a field sees only its row."
@@ -100,7 +100,8 @@ def _in_json(name: str, absent: list[str], page: Page) -> str | None:
         lists = sorted(json_rows(page), key=lambda rows: -len(rows.scopes) * len(spots_of(rows.scopes[0])))
         for rows in lists[:1]:
             keys = brief(list(rows.scopes[0].whole()), 80)
-            return f"A script holds {len(rows.scopes)} records as JSON, with {keys}. Read them with rows: {inline(rows.selector)}"
+            held = f"A script holds {len(rows.scopes)} records as JSON, with {keys}."
+            return f"{held} Read them with rows: {inline(rows.selector)}"
         return None
     fitting = [
         (embedded.path_cost(spot.name, name), spot.block.spec | {"jmes": spot.name}, spot.text)

@@ -34,7 +34,9 @@ class Label:
 def is_wording(text: str) -> bool:
     """Whether a text could be a label: a few words, and no data."""
     letters = sum(map(str.isalpha, text))
-    return 0 < len(text) <= 40 and len(text.split()) <= 5 and letters > 1 and not re.search(r"\d{3}|^\d|\s\d", text)
+    return (
+        0 < len(text) <= 40 and len(text.split()) <= 5 and letters > 1 and not re.search(r"\d{3}|^\d|\s\d|:\s*\w", text)
+    )
 
 
 def label_of(spot: Spot, known: Survey, row: Element | None = None) -> Label | None:
@@ -120,7 +122,7 @@ def paths_by_label(spot: Spot, label: Label, field: str) -> Iterator[Path]:
         start = f"//text()[contains(., {literal(label.text)})]/following-sibling::{tag_of(label.holder)}[1]"
         yield Path(None, start if label.holder is element else f"{start}//{tag_of(element)}", cost + 0.6)
         return
-    for test, extra in _text_tests(label.text, "".join(label.element.itertext()), is_list=element.tag == "a"):
+    for test, extra in _text_tests(label.text, "".join(label.element.itertext()), is_list=tag_of(element) == "a"):
         start = f"//{tag_of(label.element)}[{test}]"
         if label.holder is None:
             own = "[1]" if spot.after is label.element else "[normalize-space()][1]"
@@ -128,5 +130,5 @@ def paths_by_label(spot: Spot, label: Label, field: str) -> Iterator[Path]:
             continue
         for step in onward(label.element, label.holder, element, field):
             yield Path(None, f"{start}/{step.xpath}", cost + extra + step.cost)
-        if label.holder is element and element.tag in ("a", "li", "span", "dd"):
+        if label.holder is element and tag_of(element) in ("a", "li", "span", "dd"):
             yield Path(None, f"{start}/following-sibling::{tag_of(element)}", cost + extra + 1)

@@ -5,26 +5,21 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
-from crawler.authoring import kinds, names
-from crawler.authoring.columns import Column, learn_column, link_columns
 from crawler.authoring.drafts import Draft, site_text
 from crawler.authoring.embedded import Spec
 from crawler.authoring.from_examples import draft_from_examples
 from crawler.authoring.from_page import draft_from_page
 from crawler.authoring.goals import Goal, comparable, plain_setting
-from crawler.authoring.rows import spread
+from crawler.authoring.keys import add_key
 from crawler.authoring.spots import normal, spots_of
 from crawler.config.catalog import Catalog, SiteFile
 from crawler.config.load import load_site
-from crawler.config.template import as_text
-from crawler.items import Values, is_empty
+from crawler.items import Values
 from crawler.loaders.page import Page
 from crawler.loaders.pager import find_next
 from crawler.loaders.processors import Setting
 from crawler.loaders.queries import Scope
 from crawler.loaders.reader import PageReader, compile_site
-
-_SAMPLE_ROWS = 40
 
 
 @dataclass(frozen=True)
@@ -54,7 +49,7 @@ def learn_site(
         return Lesson("", [], _missing(examples, draft, [], pages[0], setting))
     if draft.rows:
         draft.has_next = any(map(find_next, pages))
-        _add_key(draft, pages, setting, settings)
+        add_key(draft, setting, lambda: _run(draft, pages, settings))
     items = _run(draft, pages, settings)
     text = site_text(draft, list(start), settings) if items[0] else ""
     return Lesson(text, items, _missing(examples, draft, items[0], pages[0], setting))
@@ -73,45 +68,6 @@ def reader_of(text: str) -> PageReader:
 def _run(draft: Draft, pages: Sequence[Page], settings: Spec) -> list[list[Values]]:
     reader = reader_of(site_text(draft, [], settings))
     return [[item.values for item in reader.read(page).items] for page in pages]
-
-
-def _add_key(draft: Draft, pages: Sequence[Page], setting: Setting, settings: Spec) -> None:
-    """A key must tell all rows apart, and stay the same when a price or count changes."""
-    if not any(spec.get("type") == "url" for spec in draft.fields.values()) and (link := _own_link(draft)):
-        name = names.unused("url", draft.fields)
-        if spec := learn_column(name, link, setting):
-            draft.fields[name] = spec
-    pages_of_items = _run(draft, pages, settings)
-
-    def tells_apart(name: str) -> bool:
-        columns = [[item[name] for item in items] for items in pages_of_items]
-        return all(
-            len(set(map(comparable, column))) == len(column) and not any(map(is_empty, column)) for column in columns
-        )
-
-    def rank(name: str) -> int | None:
-        spec, words = draft.fields[name], set(names.words(name))
-        if spec.get("many") or names.affinity(name, "image"):
-            return None
-        if words <= {"id", "sku", "isbn", "uuid", "guid", "code", "ref"}:
-            return 0
-        if spec.get("type") == "url":
-            return 1
-        is_text = "type" not in spec and all(isinstance(item[name], str) for item in pages_of_items[0])
-        is_long = all(len(as_text(item[name])) > 30 for item in pages_of_items[0])
-        return None if not is_text else 2 if kinds.is_identifier(name) else 3 if is_long else None
-
-    ranked = [(place, name) for name in draft.fields if (place := rank(name)) is not None and tells_apart(name)]
-    draft.key = [min(ranked, key=lambda entry: entry[0])[1]] if ranked else []
-
-
-def _own_link(draft: Draft) -> Column | None:
-    """The link by which each row leads to its own page."""
-    assert draft.rows is not None
-    for column in link_columns(spread(draft.rows.scopes, _SAMPLE_ROWS)):
-        if len(set(column.values)) == len(column.values) > 0.8 * len(column.cells):
-            return column
-    return None
 
 
 def _missing(

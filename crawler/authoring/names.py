@@ -10,7 +10,7 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\dA-Z_]*")
 _IDENTIFIER = re.compile(r"[A-Za-z_][\w-]*", re.A)
 _GENERATED = re.compile(
     r"^(?:css|sc|jsx|svelte|ng|emotion|astro|yui|ember)-|^_|\d{3}|\d[A-Za-z]+\d|[a-z]\d+[A-Za-z]|[A-Z]\d+[a-z]"
-    r"|(?:^|[-_])\d+[A-Za-z]|[A-Za-z]{2}\d+[A-Z]|(?:^|[-_])[A-Za-z]?(?:[a-z]{1,2}[A-Z]{1,2}){2}[a-z]{0,1}$"
+    r"|(?:^|[-_])\d+[A-Za-z]|[A-Za-z]{2}\d+[A-Z]|(?:^|[-_])[A-Za-z]?(?:[a-z]{1,2}[A-Z]{1,2}){2,4}[a-z]?$"
     r"|[bcdfgjklmnpqrstvwxz]{6}"
 )
 _CSS_MODULE = re.compile(r"([A-Za-z]+(?:[-_][A-Za-z]+)+(?:__|--))[\w-]{5,8}")

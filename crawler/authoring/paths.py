@@ -42,8 +42,7 @@ class Path:
 
     @property
     def spec(self) -> Spec:
-        """Empty for the row itself."""
-        return {"css": self.css} if self.css else {} if self.xpath == "." else {"xpath": self.xpath}
+        return {"css": self.css} if self.css else {"xpath": self.xpath}
 
 
 @lru_cache(maxsize=2_000)
@@ -157,7 +156,7 @@ def paths_to(element: Element, row: Element | None, field: str = "", value: str 
     """Selectors that match the element, and perhaps others, from a row or from the whole page."""
     ancestors = list(element.iterancestors())
     if element is row:
-        yield Path(None, ".", 1.5)
+        yield Path(None, ".", 1.5 + 1.5 * (len(row) > 1))
         return
     if row is not None and row not in ancestors:
         yield from _paths_beyond(element, row, field, value)
@@ -173,8 +172,8 @@ def paths_to(element: Element, row: Element | None, field: str = "", value: str 
                 cost = max(step.cost, 0.3) + down.cost + 0.1 * height
                 yield Path(step.css + down.css, f"//{step.xpath}{down.xpath}", cost)
     if row is not None:
-        place = _child_step(element, counted=True)
-        yield Path(place.css, f"//{place.xpath}", 1.2 + place.cost)
+        if (place := _child_step(element, counted=True)).css != tag_of(element):
+            yield Path(place.css, f"//{place.xpath}", 1.2 + place.cost)
         yield from (Path(None, f".{down.xpath}", 2 + down.cost) for down in descents(row, element))
     elif ancestors:
         top = ancestors[-1]

@@ -1,7 +1,8 @@
 """Finds the repeated parts of a page, and a `rows` selector for them."""
 
+import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TypeVar
 
@@ -19,7 +20,7 @@ from crawler.loaders.queries import ElementScope, Scope, ValueScope, scope_of
 from crawler.loaders.selection import Finder
 
 T = TypeVar("T")
-_NEVER_ROWS = frozenset({"html", "head", "body", "main", "td", "th", "br", "option", "meta", "link", "script"})
+_NEVER_ROWS = frozenset({"html", "head", "body", "main", "td", "th", "dd", "br", "option", "meta", "link", "script"})
 _ROWS_BY_NATURE = frozenset({"tr", "li", "article", "dt"})
 _MAX_SELECTORS = 40
 _SAMPLE = 60
@@ -30,10 +31,21 @@ class Rows:
     selector: Spec
     cost: float
     scopes: list[Scope]
+    alike: int
+    """How many of them are of the kind that was looked for."""
 
     @property
     def elements(self) -> list[Element]:
         return [element for scope in self.scopes if (element := row_element(scope)) is not None]
+
+    @property
+    def records(self) -> list[Scope]:
+        """Without a table's heading rows."""
+        return [scope for scope in self.scopes if not _is_heading_row(row_element(scope))] or self.scopes
+
+
+def _is_heading_row(row: Element | None) -> bool:
+    return row is not None and row.tag == "tr" and (row.find("td") is None or row.getparent().tag == "thead")
 
 
 def select_rows(selector: Spec, page: Page) -> list[Scope]:
@@ -48,7 +60,7 @@ def spread(scopes: list[T], most: int) -> list[T]:
 
 def json_rows(page: Page) -> Iterator[Rows]:
     for selector, cost, records in embedded.record_lists(page):
-        yield Rows(selector, cost, [ValueScope(page, record) for record in records])
+        yield Rows(selector, cost, [ValueScope(page, record) for record in records], len(records))
 
 
 class Likeness:
@@ -101,6 +113,12 @@ def rows_like(element: Element, page: Page, alone: bool = False) -> Rows | None:
     is_aside = known.is_marginal(element)
     best: tuple[float, Path, list[Element]] | None = None
     ways = (way for way in paths_to(element, None) if not way.xpath.rpartition("[")[2].removesuffix("]").isdigit())
+    if element.getparent().tag == "tbody" and element.xpath("../../thead"):
+        ways = (
+            replace(way, css=re.sub(r"(?<!tbody)(?<!>) tr$", " tbody tr", way.css or ""))
+            for way in ways
+            if way.css != "tr"
+        )
     for way in sorted(ways, key=lambda way: way.cost)[:_MAX_SELECTORS]:
         if best and way.cost >= best[0]:
             break
@@ -110,17 +128,17 @@ def rows_like(element: Element, page: Page, alone: bool = False) -> Rows | None:
         wrong = [
             1 if known.is_marginal(other) > is_aside else 0.3 if likeness.alike(element, other) else 0.8
             for other in sample
-            if other.tag != "tr" or other.find("td") is not None  # a heading row gives no item
+            if not _is_heading_row(other)  # it gives no item
         ]
         missed = 1 - (len(found) - len(strangers)) / len(kin)
         cost = way.cost + 20 * missed + (2 + 10 * len(strangers) / len(found)) * sum(wrong) / (len(sample) or 1)
-        # `li.result` reads better than `.result`.
-        cost += 0.2 * way.spec.get("css", "").startswith(".")
+        # `li.result` reads better than `.result`, and a bare `li` will match whatever is added to the page.
+        cost += 0.2 * (way.css or "").startswith(".") + 2 * (way.css in ("tr", "li", "div", "a", "p"))
         if best is None or cost < best[0]:
             best = cost, way, found
     if best is None or len(best[2]) < 2 - alone:
         return None
-    return Rows(best[1].spec, best[0], [ElementScope(page, match) for match in best[2]])
+    return Rows(best[1].spec, best[0], [ElementScope(page, match) for match in best[2]], len(kin.intersection(best[2])))
 
 
 def rows_around(elements: Iterable[Element], page: Page, alone: bool = False) -> list[Rows]:

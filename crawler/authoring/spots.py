@@ -64,6 +64,7 @@ class Survey:
 
     def __init__(self, page: Page) -> None:
         self.is_xml = page.is_xml
+        self._length = len(page.text)
         self._texts: dict[Element, str] = {}
         self._margins: dict[Element, bool] = {}
         self.spots: dict[Element | None, list[Spot]] = {}
@@ -79,18 +80,22 @@ class Survey:
         is_inside = False
         for part in reversed(unknown):
             if part not in self._margins:
-                self._margins[part] = is_inside or _is_margin(part)
+                self._margins[part] = is_inside or (_looks_marginal(part) and not self._holds_content(part))
             is_inside = self._margins[part]
         return is_inside
 
+    def _holds_content(self, element: Element) -> bool:
+        """As a wrapper named `with-sidebar` does, or the table of contents on a page that is little else."""
+        is_most = element.tag not in ("nav", "select") and len(self.text(element)) > 0.6 * self._length
+        return is_most or bool(element.xpath(".//h1|.//main"))
 
-def _is_margin(element: Element) -> bool:
+
+def _looks_marginal(element: Element) -> bool:
     is_named = element.tag in ("nav", "aside", "footer", "select", "noscript") or (
         element.tag not in ("html", "body", "main")
         and bool(_MARGIN.search(f"{element.get('class', '')} {element.get('id', '')} {element.get('role', '')}"))
     )
-    # A wrapper such as `div.with-sidebar` holds the content too.
-    return (is_named and not element.xpath(".//h1|.//main")) or bool(_HIDDEN.search(element.get("style", "")))
+    return is_named or bool(_HIDDEN.search(element.get("style", "")))
 
 
 def is_struck_out(element: Element) -> bool:

@@ -68,10 +68,9 @@ class Command(commands.Command):
         if lesson.text:
             sys.stdout.buffer.write(lesson.text.encode())
             sys.stdout.flush()
-            display.items(lesson.items[0] if len(lesson.items[0]) > 1 else sum(lesson.items, []), 5)
-            display.say(
-                f"\nThe draft gives {counted(sum(map(len, lesson.items)), 'item')} on {counted(len(lesson.items), 'page')}."
-            )
+            items = [item for found in lesson.items for item in found]
+            display.items(items, 5)
+            display.say(f"\nThe draft gives {counted(len(items), 'item')} on {counted(len(lesson.items), 'page')}.")
         elif not examples:
             display.say("Nothing on this page looks like data. Give an example, as in name=VALUE.", "yellow")
         hints = [] if lesson.text and not lesson.missing else hints_for_page(pages[0])
@@ -92,7 +91,7 @@ class Command(commands.Command):
             {"start": start, "pages": {"list": {"fields": {"url": {"builtin": "url"}}}}}, ensure_ascii=False
         )
         overrides = [re.sub(r"^render\b", "pages.list.render", override) for override in overrides]
-        return self.load_site(SiteFile("learn", "learn", text), overrides)
+        return self.load_site(SiteFile("learn", "learn", text), overrides)  # type: ignore[arg-type]
 
     def _fetch(self, loaded: "LoadedSite", urls: list[str]) -> "tuple[dict[str, Page], Page | None]":
         """The pages and, after a lone one, its next page to check the draft on."""

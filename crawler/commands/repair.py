@@ -44,7 +44,7 @@ class Command(commands.Command):
                 raise InputError(
                     f"{store.address} has no items of {loaded.site.name} to go by; draft it afresh with scrapy learn"
                 )
-        copy = WorkingCopy(loaded, lambda file: self.load_site(file, opts.overrides))
+        copy = WorkingCopy(loaded, lambda file: self.load_site(file, opts.overrides))  # type: ignore[arg-type]
         findings = run_probe(self.settings, loaded, lambda fetch: repair(copy, items, fetch))
 
         display = Display(sys.stdout)

@@ -201,7 +201,7 @@ def _current_number(page: Page, holder: Element, links: dict[int, Element]) -> i
     # Numbers in other text, such as a count of replies, are no page numbers.
     if len(texts) < 60 and sum(len(text.strip()) for text in texts) < 120:
         unlinked = [
-            number for text in texts for part in [text, *text.split()[-1:]] if (number := _number(part)) is not None
+            shown for text in texts for part in [text, *text.split()[-1:]] if (shown := _number(part)) is not None
         ]
         if beside := [n for n in unlinked if n not in links and (n + 1 in links or n - 1 in links)]:
             between = [n for n in beside if n + 1 in links and (n - 1 in links or n <= 1)]

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from crawler.authoring.drafts import field_spec
 from crawler.authoring.goals import Case
 from crawler.authoring.repair.fields import goal_of, mend_field, selects_markup, tally, values_of
 from crawler.authoring.repair.findings import Finding, State, given_back
 from crawler.authoring.repair.memory import Memory, Pair
 from crawler.authoring.repair.working_copy import WorkingCopy
-from crawler.authoring.drafts import field_spec
 from crawler.authoring.rows import Rows, json_rows, rows_around, select_rows, spread
 from crawler.items import StoredItem, Values, is_empty
 from crawler.loaders.page import Page

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.nodes import CollectionNode, MappingNode, Node, ScalarNode, SequenceNode
 
 from crawler.authoring.drafts import inline
 from crawler.config.document import Path, compose, parse
@@ -75,7 +75,7 @@ class _Editor:
 
     def _end(self, node: Node) -> int:
         """Where its own text ends. A block's mark lies beyond the comments that follow it."""
-        if isinstance(node, ScalarNode) or node.flow_style:
+        if not isinstance(node, CollectionNode) or node.flow_style:
             return len(self._text[: node.end_mark.index].rstrip())
         last = node.value[-1]
         if isinstance(last, tuple) and (alias := self._alias(*last)):
@@ -127,9 +127,8 @@ class _Editor:
         if node.flow_style and not re.match(r"\s*,", self._text[end:]):
             is_after_kept = re.search(r",\s*$", self._text[:start])
             return (is_after_kept.start() if is_after_kept else start), end, ""
-        following = re.compile(
-            r"\s*,\s*" if node.flow_style else r"[ \t]*(?=#)|[ \t]*\r?\n {%d}(?=\S)" % key.start_mark.column
-        )
+        in_block = rf"[ \t]*(?=#)|[ \t]*\r?\n {{{key.start_mark.column}}}(?=\S)"
+        following = re.compile(r"\s*,\s*" if node.flow_style else in_block)
         if gap := following.match(self._text, end):
             return start, gap.end(), ""
         return len(self._text[:start].rstrip()), end, ""

@@ -71,10 +71,9 @@ def mend_field(name: str, entries: list[Spec], cases: Sequence[Case], setting: S
     mended = [new, *entries] if len(entries) > 1 else [new]
     values = values_of(name, mended, cases, setting)
     # A site may have two layouts at once.
-    if left := [
-        case for case, value in zip(cases, values, strict=True) if is_empty(value) and not is_empty(case.wanted)
-    ]:
-        for second in filter(None, (old, len(left) > 1 and _relearn(name, old, left, setting))):
+    left = [case for case, value in zip(cases, values, strict=True) if is_empty(value) and not is_empty(case.wanted)]
+    if left:
+        for second in filter(None, (old, _relearn(name, old, left, setting) if len(left) > 1 else None)):
             both = values_of(name, [*mended, second], cases, setting)
             gained, had = tally(both, cases), tally(values, cases)
             if gained.met == had.met + len(left) and gained.invented == had.invented:
