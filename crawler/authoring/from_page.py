@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from lxml import etree
 
-from crawler.authoring import embedded, labels, names
+from crawler.authoring import embedded, kinds, labels, names
 from crawler.authoring.column_names import name_columns
 from crawler.authoring.columns import Column, columns_of, learn_column
 from crawler.authoring.drafts import Draft
