@@ -1,5 +1,6 @@
 """Keeps passwords and `${NAME}` values out of logs and the store, by putting their names in their place."""
 
+import html
 import json
 import re
 from base64 import b64encode
@@ -9,62 +10,73 @@ from urllib.parse import quote, quote_plus, unquote
 
 from ada_url import normalize_url
 
-# A shorter value is hidden only as a whole part of a URL or form: elsewhere it would garble ordinary words.
+# A shorter value would turn up by chance, so it is hidden only after what stood before it in the site file.
 MIN_LENGTH_IN_TEXT = 6
 _PASSWORD_IN_URL = re.compile(r"\w://([^/\s:@]*):([^/\s]+)@")
+_LEAD = re.compile(r"[\w-]*\W*\Z")
+_MARK = re.compile(r"\$\{(?:\w+(?::\d+)?|\$)\}")
+_DOLLAR = "${$}"
+"""Stands for the `$` of what merely looks like a mark."""
 
 
 class Secrets:
     def __init__(self) -> None:
         self._marks: dict[str, str] = {}
-        self._values: dict[str, str] = {}
+        self._values = {_DOLLAR: "$"}
+        self._leads: dict[str, set[str]] = {}
         self._pattern: re.Pattern[str] | None = None
 
     def __bool__(self) -> bool:
         return bool(self._marks)
 
-    def add(self, name: str, value: str) -> None:
-        """Registers a value in each spelling that it may take on its way through a request."""
-        if not value or value in self._marks:
+    def add(self, name: str, value: str, before: str = "=") -> None:
+        """Registers a value in each spelling that it may take. `before` is the text ahead of it, such as `?key=`."""
+        if not value:
+            return
+        self._pattern = None
+        spellings = _spellings(value)
+        if len(value) < MIN_LENGTH_IN_TEXT:
+            lead = next(_LEAD.finditer(before))[0] or "="
+            for spelling in spellings:
+                self._leads.setdefault(spelling, set()).update((lead, lead.replace("=", '":"')))
+        if value in self._marks:
             return
         stem, count = name, 1
         while f"${{{name}}}" in self._values:
             count += 1
             name = f"{stem}{count}"
-        spellings = (
-            value,
-            quote(value, safe=""),
-            quote_plus(value),
-            normalize_url("http://h/?" + value.replace("#", "%23")).partition("?")[2],
-            quote(value),
-            json.dumps(value)[1:-1],
-        )
         for index, spelling in enumerate(spellings):
-            if spelling and spelling not in self._marks:
-                mark = f"${{{name}:{index}}}" if index else f"${{{name}}}"
-                self._marks[spelling], self._values[mark] = mark, spelling
-        self._pattern = None
+            # Every mark has a value, since the secret before a rotation may have had more spellings than this one.
+            mark = f"${{{name}:{index}}}" if index else f"${{{name}}}"
+            self._values[mark] = spelling
+            self._marks.setdefault(spelling, mark)
 
     def add_password_in(self, url: str, name: str = "password") -> None:
         if found := _PASSWORD_IN_URL.search(url):
             user, password = found.groups()
-            self.add(name, password)
-            self.add(name, unquote(password))
-            self.add(name, b64encode(unquote(f"{user}:{password}").encode()).decode())
+            self.add(name, password, f"{user}:")
+            self.add(name, unquote(password), f"{user}:")
+            self.add(name, b64encode(unquote(f"{user}:{password}").encode()).decode(), "Basic ")
 
     def hide(self, text: str, used: set[str] | None = None) -> str:
-        """The text with marks such as `${NAME}` for secrets. The marks are added to `used`."""
+        """The text with marks such as `${NAME}` for secrets. With `used`, which collects them, it can be undone."""
         if not self._marks:
             return text
         if self._pattern is None:
-            self._pattern = re.compile("|".join(map(_pattern, sorted(self._marks, key=len, reverse=True))))
+            longest_first = sorted(self._marks, key=len, reverse=True)
+            self._pattern = re.compile("|".join([*map(self._pattern_for, longest_first), _MARK.pattern]))
+        if used is not None and text in self._leads:  # a short secret by itself, such as a header's value
+            used.add(self._marks[text])
+            return self._marks[text]
 
-        def mark(match: re.Match[str]) -> str:
-            if used is not None:
-                used.add(self._marks[match[0]])
-            return self._marks[match[0]]
+        def replace(match: re.Match[str]) -> str:
+            mark = self._marks.get(match[0])
+            if used is None:
+                return mark or (match[0] if match[0] in self._values else "$" + self.hide(match[0][1:]))
+            used.add(mark or _DOLLAR)
+            return mark or _DOLLAR + self.hide(match[0][1:], used)
 
-        return self._pattern.sub(mark, text)
+        return self._pattern.sub(replace, text)
 
     def hide_in(self, value: Any, used: set[str] | None = None) -> Any:
         """`hide` for every text in a JSON-like value."""
@@ -73,12 +85,35 @@ class Secrets:
     def reveal_in(self, value: Any, marks: Collection[str]) -> Any:
         """Undoes `hide_in` for just the marks that it made, so that a page cannot ask for a secret by name."""
 
-        def reveal(text: str) -> str:
-            for mark in marks:
-                text = text.replace(mark, self._values.get(mark, mark))
-            return text
+        def reveal(match: re.Match[str]) -> str:
+            return self._values.get(match[0], match[0]) if match[0] in marks else match[0]
 
-        return _map_texts(value, reveal)
+        return _map_texts(value, lambda text: _MARK.sub(reveal, text))
+
+    def _pattern_for(self, spelling: str) -> str:
+        escaped = re.escape(spelling)
+        if spelling not in self._leads:
+            return escaped
+        after_lead = "|".join(f"(?<={re.escape(lead)}{escaped})" for lead in sorted(self._leads[spelling]))
+        return rf"{escaped}(?:{after_lead})(?![\w%-]|\.\d)"
+
+
+def _spellings(value: str) -> list[str]:
+    """Stored marks hold places in this list, so it may only grow at its end."""
+    in_url = value.replace("#", "%23")
+    spellings = (
+        value,
+        quote(value, safe=""),
+        quote_plus(value),
+        normalize_url(f"http://h/?{in_url}").partition("?")[2],
+        quote(value),
+        json.dumps(value)[1:-1],
+        normalize_url(f"http://h/-{in_url.replace('?', '%3F')}").removeprefix("http://h/-"),
+        quote(value, safe="!$%&'()*+,"),  # as the password of a URL
+        html.escape(value, quote=False),
+        repr(value.encode())[2:-1],
+    )
+    return [spelling if len(spelling) >= len(value.strip()) > 0 else value for spelling in spellings]
 
 
 def _map_texts(value: Any, change: Callable[[str], str]) -> Any:
@@ -87,13 +122,6 @@ def _map_texts(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
         return {key: _map_texts(inner, change) for key, inner in value.items()}
     return [_map_texts(inner, change) for inner in value] if isinstance(value, list | tuple) else value
-
-
-def _pattern(value: str) -> str:
-    if len(value) >= MIN_LENGTH_IN_TEXT:
-        return re.escape(value)
-    escaped = re.escape(value)
-    return rf'(?<=[=/]){escaped}(?=[&/?#\s>"]|$)|(?<=:){escaped}(?=@)|(?<="){escaped}(?=")'
 
 
 SECRETS = Secrets()

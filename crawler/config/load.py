@@ -165,7 +165,8 @@ def _interpolate(value: Any, path: Path, document: Document, complete: bool) -> 
         if escaped:
             return match[0][1:]
         if name in os.environ:
-            SECRETS.add(name, os.environ[name])
+            before = os.path.expandvars(match.string[: match.start()])
+            SECRETS.add(name, os.environ[name], before or f"{path[-1]}=")
             return os.environ[name]
         if complete:
             raise _explain(document, [(path, f"the environment variable {name} is not set")])
@@ -179,7 +180,7 @@ def _interpolate(value: Any, path: Path, document: Document, complete: bool) -> 
         value = _VARIABLE.sub(substitute, value)
         SECRETS.add_password_in(value if "://" in value or "proxies" not in path else f"http://{value}")
         if path[:2] == ("login", "form") and re.search(r"pass|pw|secret|token|pin", str(path[-1]), re.I):
-            SECRETS.add("password", value)
+            SECRETS.add("password", value, f"{path[-1]}=")
     return value
 
 

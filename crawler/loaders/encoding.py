@@ -27,7 +27,7 @@ def choose_encoding(body: bytes, content_type: str = "", url: str | None = None)
     # Latin-1 is many servers' default, and decodes anything, so it is believed last.
     labels = sorted((label.lower() for label in named if label and _can_be(label, body)), key=_LATIN_1.__eq__)
     for label in labels:
-        if is_ascii or _decodes_cleanly(body, label):
+        if is_ascii or _fits(body, label, url):
             return label
     return autodetect_encoding(body, url=url).lower()
 
@@ -54,6 +54,16 @@ def _is_utf8(body: bytes) -> bool:
     return True
 
 
-def _decodes_cleanly(body: bytes, label: str) -> bool:
+def _fits(body: bytes, label: str, url: str | None) -> bool:
+    """Whether it decodes cleanly, or does but for a few bytes, without which the detector agrees."""
+    text = decode(body, label)
+    if label == "utf-8":
+        return _REPLACEMENT not in text
     # The last character does not count: a truncated page may end inside one.
-    return _REPLACEMENT not in decode(body, label)[: -1 if label != "utf-8" else None]
+    if not (faults := text.count(_REPLACEMENT, 0, -1)):
+        return True
+    if faults > 1 + (len(text) - len(text.encode("ascii", "ignore"))) // 50:
+        return False
+    codec = query_codec(label)
+    detected = autodetect_encoding(text.replace(_REPLACEMENT, "").encode(codec, "ignore"), url=url)
+    return codec_name(detected) == codec.replace("gb18030", "gbk")

@@ -4,8 +4,9 @@ from typing import Any, Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.http import Headers
+from scrapy.http import Headers, Response
 
+from crawler.network.bodies import looks_like_html
 from crawler.network.downloader import site_of
 
 
@@ -20,8 +21,8 @@ class SiteMiddleware:
 
 
 def again(request: Request, **meta: Any) -> Request:
-    """The same request, whose headers the middlewares will work out afresh."""
-    return request.replace(headers=None, meta=request.meta | meta, dont_filter=True)
+    """The same request, whose headers the middlewares will work out afresh, and which no cache is to answer."""
+    return request.replace(headers=None, meta=request.meta | meta | {"dont_cache": True}, dont_filter=True)
 
 
 def side_request(url: str, cause: Request, **options: Any) -> Request:
@@ -34,3 +35,13 @@ def header(headers: Headers, name: bytes) -> str:
     """A response header by its Title-Case name, as the handler spells them; empty if there is none."""
     values = dict.get(headers, name)
     return values[-1].decode(errors="replace") if values else ""
+
+
+def is_html(response: Response) -> bool:
+    """By its body; the Content-Type decides only where that may be either."""
+    body = response.body
+    if looks_like_html(body):
+        return True
+    start = body[:1024].removeprefix(b"\xef\xbb\xbf").lstrip()
+    says_html = "html" in header(response.headers, b"Content-Type").lower()
+    return says_html and b"<" in start and not start.startswith((b"{", b"[", b"<?xml", b"<rss", b"<feed", b"<urlset"))

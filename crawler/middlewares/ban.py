@@ -7,7 +7,7 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import Response, TextResponse
 
 from crawler.loaders.processors import regex_test
-from crawler.middlewares import SiteMiddleware
+from crawler.middlewares import SiteMiddleware, is_html
 from crawler.network.faults import BlockedError
 
 
@@ -19,8 +19,9 @@ class BanMiddleware(SiteMiddleware):
         self._is_block_page = regex_test(self.site.http.ban, regex.DOTALL)
 
     def process_response(self, request: Request, response: Response) -> Response:
-        # A real robots.txt may well say "Disallow: /captcha".
+        # A real robots.txt may well say "Disallow: /captcha", and a rendered page's scripts may hold any word.
         is_rules = request.meta.get("is_robots") and b"user-agent:" in response.body.lower()
-        if isinstance(response, TextResponse) and not is_rules and self._is_block_page(response.text):
+        is_exempt = is_rules or ("is_for_tab" in request.meta and not is_html(response))
+        if isinstance(response, TextResponse) and not is_exempt and self._is_block_page(response.text):
             raise BlockedError("blocked: the page matches http.ban")
         return response

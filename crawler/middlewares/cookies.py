@@ -6,10 +6,13 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from crawler import urls
 from crawler.middlewares import SiteMiddleware, header
 from crawler.middlewares.headers import OwnDomains
 
 if TYPE_CHECKING:
+    from http.cookiejar import Cookie
+
     from scrapy.downloadermiddlewares.cookies import CookiesMiddleware as StockCookies
 
 
@@ -30,7 +33,7 @@ class CookiesMiddleware(SiteMiddleware):
         self._jar: StockCookies | None = None
 
     def process_request(self, request: Request) -> None:
-        cookies = self._own if self._domains and request in self._domains else {}
+        cookies = self.own_cookies(request) if self._domains else {}
         if self._jar or (self._is_enabled and request.cookies):
             of_link = (
                 _pairs(header(request.headers, b"Cookie"))
@@ -47,6 +50,18 @@ class CookiesMiddleware(SiteMiddleware):
         if self._is_enabled and header(response.headers, b"Set-Cookie"):
             self._stock().process_response(request, response)
         return response
+
+    def own_cookies(self, request: Request) -> dict[str, str]:
+        return self._own if self._domains and request in self._domains else {}
+
+    def kept_cookies(self, host: str) -> "list[Cookie]":
+        """Those that the host's site has set."""
+        site = urls.registered_domain(host)
+        return [cookie for cookie in self._jar.jars[None] if site in cookie.domain] if self._jar else []
+
+    def set_cookie(self, url: str, text: str) -> None:
+        """As if that URL had sent the text in a Set-Cookie header."""
+        self.process_response(Request(url), Response(url, headers={"Set-Cookie": text}))
 
     def _stock(self) -> "StockCookies":
         if self._jar is None:

@@ -15,8 +15,8 @@ from crawler.loaders import forms
 from crawler.loaders.page import Page
 from crawler.loaders.queries import Scope
 from crawler.loaders.selection import Finder
-from crawler.middlewares import SiteMiddleware, header, side_request
-from crawler.network.bodies import looks_like_html
+from crawler.middlewares import SiteMiddleware, header, is_html, side_request
+from crawler.network.bodies import decompress
 from crawler.network.faults import LeftOut, RunError
 
 _MOST_LOGINS_FOR_A_PAGE = 3
@@ -33,7 +33,7 @@ class LoginMiddleware(SiteMiddleware):
         self._checks = [Finder(selector, "presence", self.site) for selector in self._login.check]
         self._session: asyncio.Task[None] | None = None
         self._logins = 0
-        self._has_ever_matched = False
+        self._has_ever_worked = False
 
     def process_request(self, request: Request) -> Awaitable[None] | None:
         if "task" not in request.meta:
@@ -43,8 +43,9 @@ class LoginMiddleware(SiteMiddleware):
         return self._join_session(request)
 
     async def _join_session(self, request: Request) -> None:
-        assert self._session
-        await asyncio.shield(self._session)
+        joined = None
+        while self._session is not None and joined is not self._session:  # it may be renewed again meanwhile
+            await asyncio.shield(joined := self._session)
         if "redirect_urls" not in request.meta:
             meta = request.meta
             meta |= {
@@ -55,14 +56,26 @@ class LoginMiddleware(SiteMiddleware):
     def process_response(self, request: Request, response: Response) -> Response | Request:
         if "task" not in request.meta or not self._is_logged_out(request, response):
             return response
-        meta = dict(request.meta)
+        return self._after_new_login(request, response.url, is_refusal=response.status >= 400) or response
+
+    def process_exception(self, request: Request, exception: Exception) -> Request | None:
+        """A redirect to the login page tells as much where robots.txt or the scope forbids following it."""
+        if "login" not in request.meta or not isinstance(exception, LeftOut):
+            return None
+        target = exception.target or (request.url if "redirect_urls" in request.meta else None)
+        return self._after_new_login(request, target) if target and self._is_login_url(target) else None
+
+    def _after_new_login(self, request: Request, url: str, *, is_refusal: bool = False) -> Request | None:
+        """The page's first request again. None where a new login has not changed its refusal."""
+        meta: dict[str, Any] = request.meta | {"dont_cache": True}
         if meta["login"] == self._logins:  # else another page has seen to it
             meta["logins"] = meta.get("logins", 0) + 1
-            if meta["logins"] > _MOST_LOGINS_FOR_A_PAGE or (meta["logins"] > 1 and not self._has_ever_matched):
-                if response.status >= 400:
-                    return response
-                error = PageError if self._has_ever_matched else RunError
-                raise error(f"login failed: login.check does not match at {response.url}, even just after logging in")
+            if meta["logins"] > (_MOST_LOGINS_FOR_A_PAGE if self._has_ever_worked and not is_refusal else 1):
+                if is_refusal:
+                    return None
+                sign = "the site leads back to" if self._is_login_url(url) else "login.check does not match at"
+                error = PageError if self._has_ever_worked else RunError
+                raise error(f"login failed: {sign} {url}, even just after logging in")
             self._renew(request)
         url, method, body, meta["headers"] = meta["unredirected"]
         meta.pop("redirect_urls", None)
@@ -71,18 +84,29 @@ class LoginMiddleware(SiteMiddleware):
     def _is_logged_out(self, request: Request, response: Response) -> bool:
         if response.status == 401 or ("redirect_urls" in request.meta and self._is_login_page(response)):
             return True
-        if not self._checks or not isinstance(response, TextResponse):
+        if response.status == 403:  # it may as well be the page's own, so its body must show which
+            body = decompress(response.body, header(response.headers, b"Content-Encoding"), 2**20, is_partial=True)
+            page = _page(response.replace(body=body))
+            return not self._matches(page) if self._checks else self._form_in(page) is not None
+        if not isinstance(response, TextResponse):
             return False
-        says_html = "html" in header(response.headers, b"Content-Type") and response.body.lstrip()[:1] == b"<"
-        return (says_html or looks_like_html(response.body)) and not self._matches(_page(response))
+        if self._checks:
+            return is_html(response) and not self._matches(_page(response))
+        self._has_ever_worked = True
+        return False
+
+    def _is_login_url(self, url: str) -> bool:
+        return _address(url) == _address(self._login.url)
 
     def _is_login_page(self, response: Response) -> bool:
-        is_there = response.url.partition("?")[0] == self._login.url.partition("?")[0]
-        return is_there and isinstance(response, TextResponse) and self._form_in(_page(response)) is not None
+        if not (self._is_login_url(response.url) and isinstance(response, TextResponse)):
+            return False
+        page = _page(response)
+        return not self._matches(page) and self._form_in(page) is not None
 
     def _matches(self, page: Page) -> bool:
         matches = any(check.matches(Scope(page), {}) for check in self._checks)
-        self._has_ever_matched |= matches
+        self._has_ever_worked |= matches
         return matches
 
     def _renew(self, cause: Request) -> None:
@@ -115,6 +139,7 @@ class LoginMiddleware(SiteMiddleware):
 
     async def _fetch(self, target: forms.Submission, cause: Request, referer: str | None = None) -> Page:
         meta = {"is_login": True, "headers": target.headers, "referer": referer, "start_url": self._login.url}
+        meta["dont_cache"] = True  # a cache would keep the password, and give back an old session
         method = "GET" if target.body is None else "POST"
         try:
             response = await self.crawler.engine.download_async(
@@ -125,6 +150,10 @@ class LoginMiddleware(SiteMiddleware):
         if response.status >= 400 and not (response.status == 404 and "redirect_urls" in response.meta and referer):
             raise RunError(f"login failed: {response.url} answers HTTP {response.status}")
         return _page(response)
+
+
+def _address(url: str) -> str:
+    return url.partition("#")[0].partition("?")[0].rstrip("/")
 
 
 def _page(response: Response) -> Page:

@@ -23,7 +23,8 @@ _TRY_AGAIN_SECONDS = 5
 _MOST_SUSPECTS = 8
 _MOST_REFUSED_IN_A_ROW = 25
 _BLOCKS = frozenset({403, 429})
-_GATEWAY_FAULTS = frozenset({502, 503, 504})
+_PROXY_FAULTS = frozenset({401, 502, 503, 504})
+"""These may come from the proxy as well as from the site: some answer a wrong password with 401."""
 
 logger = logging.getLogger(__name__)
 
@@ -78,7 +79,7 @@ class ProxyMiddleware(SiteMiddleware):
             return response
         if response.status == 407:
             return self._replace_dead(request, "the proxy answered HTTP 407, refusing its user name or password")
-        if response.status in _BLOCKS or response.status in _GATEWAY_FAULTS:
+        if response.status in _BLOCKS or response.status in _PROXY_FAULTS:
             return self._try_another(request, f"HTTP {response.status}", response.status in _BLOCKS) or response
         self._all_dead_since, self._refused_in_a_row = None, 0
         if (label := request.meta["proxy_label"]) not in self._pool.dead:
@@ -103,7 +104,8 @@ class ProxyMiddleware(SiteMiddleware):
         suspects = (*request.meta.get("suspects", ()), request.meta["proxy_label"])
         if len(suspects) < _MOST_SUSPECTS and self._untried(suspects):
             return again(request, suspects=suspects)
-        self._refused_in_a_row += is_block
+        # Each page counts once, and not again for its retries or for what its scripts ask.
+        self._refused_in_a_row += is_block and "task" in request.meta and not request.meta.get("retry_times")
         if self._refused_in_a_row >= _MOST_REFUSED_IN_A_ROW:
             raise RunError(f"every proxy is blocked: {_MOST_REFUSED_IN_A_ROW} pages in a row were refused ({fault})")
         return None

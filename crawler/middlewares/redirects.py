@@ -12,7 +12,7 @@ from scrapy.http import Response, TextResponse
 from crawler import urls
 from crawler.errors import PageError
 from crawler.items import Kind
-from crawler.middlewares import SiteMiddleware, header
+from crawler.middlewares import SiteMiddleware, header, is_html
 from crawler.middlewares.headers import is_same_domain
 from crawler.network.faults import LeftOut
 from crawler.runs.scope import ScopeRules
@@ -30,13 +30,21 @@ def refresh_target(response: TextResponse) -> str | None:
     delay, target = LONGEST_REFRESH + 1.0, None
     if found := _REFRESH_HEADER.match(header(response.headers, b"Refresh")):
         delay, target = int(found[1]), found[2]
-    elif (response.body.find(b"efresh", 0, 16_384) > 0 or response.body.find(b"EFRESH", 0, 16_384) > 0) and (
-        refresh := navigation(response.body, response.url, response.encoding).meta_refresh
+    elif (
+        (response.body.find(b"efresh", 0, 16_384) > 0 or response.body.find(b"EFRESH", 0, 16_384) > 0)
+        and is_html(response)  # and not JSON or a feed that quotes some
+        and (refresh := navigation(response.body, response.url, response.encoding).meta_refresh)
     ):
         delay, target = refresh.delay, refresh.url
     url = urls.resolve(response.url, target) if target and delay <= LONGEST_REFRESH else None
     is_reload = url is not None and url.partition("#")[0] == response.url.partition("#")[0]
     return None if is_reload and (delay > 1 or not header(response.headers, b"Set-Cookie")) else url
+
+
+def check_scope(scope: ScopeRules, request: Request, target: str) -> None:
+    task = request.meta.get("task")
+    if task and task.kind not in _UNSCOPED and not scope.is_within(target, task.anchor):
+        raise LeftOut(f"it redirects out of scope, to {target}", target=target)
 
 
 class RedirectMiddleware(SiteMiddleware):
@@ -58,7 +66,7 @@ class RedirectMiddleware(SiteMiddleware):
                 raise PageError(f"it redirects to '{text[:100]}', which is not an http or https URL")
             return self._follow(request, url, keeps_body=response.status in (307, 308))
         if self._follows_refresh and isinstance(response, TextResponse) and (url := refresh_target(response)):
-            return self._follow(request, url, keeps_body=False)
+            return response if "is_for_tab" in request.meta else self._follow(request, url, keeps_body=False)
         return response
 
     def _follow(self, request: Request, url: str, keeps_body: bool) -> Request:
@@ -68,9 +76,9 @@ class RedirectMiddleware(SiteMiddleware):
             raise PageError("it redirects in a loop")
         if len(visited) > self._most:
             raise PageError(f"it redirects more than {self._most} times")
-        task = meta.get("task")
-        if task and task.kind not in _UNSCOPED and not self._scope.is_within(url, task.anchor):
-            raise LeftOut(f"it redirects out of scope, to {url}")
+        check_scope(self._scope, request, url)
+        if url in visited:  # a cache would give the same redirect again
+            meta["dont_cache"] = True
         headers = meta.get("headers") or {}
         if not is_same_domain(url, request.url):
             if keeps_body and meta.get("is_login") and request.body:

@@ -3,7 +3,7 @@
 import logging
 import random
 import time
-from email.utils import parsedate_to_datetime
+from email.utils import mktime_tz, parsedate_tz
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -26,15 +26,17 @@ def retry_after(response: Response) -> float:
     text = header(response.headers, b"Retry-After").strip()
     if text.replace(".", "", 1).isdecimal():
         return float(text)
+    until = _http_time(text) if text else None
+    return max(0, until - (_http_time(header(response.headers, b"Date")) or time.time())) if until else 0
+
+
+def _http_time(text: str) -> float | None:
+    """A date without a zone is in GMT."""
     try:
-        sent = header(response.headers, b"Date")
-        return max(
-            0,
-            parsedate_to_datetime(text).timestamp()
-            - (parsedate_to_datetime(sent).timestamp() if sent else time.time()),
-        )
+        parts = parsedate_tz(text)
+        return parts and mktime_tz((*parts[:9], parts[9] or 0))
     except (ValueError, OverflowError):
-        return 0
+        return None
 
 
 class RetryAfterMiddleware(SiteMiddleware):
@@ -65,7 +67,7 @@ class RetryMiddleware(SiteMiddleware):
 
     def _retry(self, request: Request, reason: str) -> Request | None:
         tried = request.meta.get("retry_times", 0)
-        if tried >= self._retries:
+        if tried >= self._retries or request.meta.get("dont_retry"):
             return None
         wait = min(FIRST_BACK_OFF * 2 ** min(tried, 10), LONGEST_BACK_OFF) * random.uniform(1, 1.25)
         logger.debug("Retrying %s in %.1f s: %s", request.url, wait, reason)

@@ -42,7 +42,7 @@ class RobotsMiddleware(SiteMiddleware):
         super().__init__(crawler)
         if not self.site.http.robots:
             raise NotConfigured
-        agents = self.site.http.user_agent
+        agents = self.site.http.user_agent or [crawler.settings["USER_AGENT"]]
         own = (
             agents[0]
             if len(agents) == 1 and not re.match("browser|Mozilla/5.0 \\((?!compatible)", agents[0])

@@ -38,8 +38,8 @@ class UserAgentMiddleware(SiteMiddleware):
         return response
 
     def _choose(self, request: Request) -> bytes:
-        if agent := self._by_session.get(_domain(request)):
-            return agent
+        if agent := request.meta.get("agent") or self._by_session.get(_domain(request)):
+            return bytes(agent)
         proxy = request.meta.get("proxy_label")
         agent = self._agents[int(proxy.removeprefix("proxy-")) % len(self._agents)] if proxy else next(self._rotation)
         return self._by_session.setdefault(_domain(request), agent) if b"Cookie" in request.headers else agent

@@ -37,20 +37,28 @@ def refusal(host: str) -> LeftOut:
 class AddressRule:
     def __init__(self, named_hosts: Collection[str], resolve: Resolve) -> None:
         self._named, self._resolve = named_hosts, resolve
-        self._starts: dict[str, asyncio.Future[bool]] = {}
+        self._looked_up: dict[str, asyncio.Future[bool]] = {}
 
     async def must_be_public(self, host: str, start_host: str) -> bool:
         """Whether the addresses of `host` are to be checked as they are looked up. Raises LeftOut for a literal one."""
         if host in self._named:
             return False
-        if start_host not in self._starts:
-            self._starts[start_host] = asyncio.ensure_future(self._is_public_host(start_host))
-        start = self._starts[start_host]
+        start = self._verdict(start_host)
         if not (start.result() if start.done() else await asyncio.shield(start)):
             return False
         if (literal := literal_address(host)) and not is_public(literal):
             raise refusal(host)
         return True
+
+    async def refuse_private_name(self, host: str) -> None:
+        """For a request through a proxy, whose own look-up we cannot see. A name that is unknown here passes."""
+        if not await asyncio.shield(self._verdict(host)):
+            raise refusal(host)
+
+    def _verdict(self, host: str) -> asyncio.Future[bool]:
+        if host not in self._looked_up:
+            self._looked_up[host] = asyncio.ensure_future(self._is_public_host(host))
+        return self._looked_up[host]
 
     async def _is_public_host(self, host: str) -> bool:
         try:

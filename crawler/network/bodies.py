@@ -10,8 +10,9 @@ from crawler.errors import PageError
 from crawler.network.faults import TransientError
 
 _MOST_LAYERS = 3
-_GZIP, _ZSTD = b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd"
-_ZLIB = (b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")
+GZIP, ZSTD = b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd"
+ZLIB = (b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")
+_CODINGS = re.compile(r"gzip|deflate|br|zstd|compress", re.I)
 _WIDE_BOMS = (b"\xff\xfe", b"\xfe\xff")
 _CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _PLAIN_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:<[a-zA-Z!?][ -~\s]{6}|[{\[]\s*["{\[\]}][ -~\s]{4})')
@@ -49,8 +50,12 @@ def looks_binary(head: bytes) -> bool:
 
 def decompress(body: bytes, content_encoding: str, limit: int, *, is_partial: bool = False) -> bytes:
     """Undoes any compression. A partial body gives what it has, up to the limit."""
-    for _ in range(_MOST_LAYERS):
-        if _PLAIN_START.match(body) or (inflated := _inflate(body, content_encoding, limit + 1)) is None:
+    for layer in range(_MOST_LAYERS):
+        if _PLAIN_START.match(body):
+            break
+        if (inflated := _inflate(body, content_encoding.lower(), limit + 1)) is None:
+            if not (layer or is_partial) and _CODINGS.search(content_encoding) and looks_binary(body):
+                raise TransientError(f"its compressed body is damaged (Content-Encoding: {content_encoding})")
             break
         body, is_whole = inflated
         if is_partial:
@@ -63,17 +68,17 @@ def decompress(body: bytes, content_encoding: str, limit: int, *, is_partial: bo
 
 
 def _inflate(body: bytes, content_encoding: str, most: int) -> Inflated | None:
-    if body.startswith((_GZIP, _ZSTD)):
+    if body.startswith((GZIP, ZSTD)):
         try:
-            return _by_members(_gzip if body.startswith(_GZIP) else _zstd, body, most)
+            return _by_members(_gzip if body.startswith(GZIP) else _zstd, body, most)
         except Exception as error:  # each library has its own
             raise TransientError(f"its compressed body is damaged ({error})") from None
     # These have no sure mark, so each is tried where the header or the bytes suggest it.
     is_binary = looks_binary(body)
     attempts: list[tuple[bool, bool, Callable[[], Inflated]]] = [
-        (body.startswith(_ZLIB), "deflate" in content_encoding, lambda: _by_members(zlib.decompressobj, body, most)),
+        (body.startswith(ZLIB), "deflate" in content_encoding, lambda: _by_members(zlib.decompressobj, body, most)),
         (True, "br" in content_encoding, lambda: _brotli(body, most)),
-        (True, "deflate" in content_encoding, lambda: _by_members(lambda: zlib.decompressobj(-15), body, most)),
+        (True, "deflate" in content_encoding, lambda: _bare_deflate(body, most)),
     ]
     for is_possible, is_declared, attempt in attempts:
         if is_possible and (is_declared or is_binary or not body[:16].isascii()):
@@ -81,8 +86,11 @@ def _inflate(body: bytes, content_encoding: str, most: int) -> Inflated | None:
                 inflated, is_whole = attempt()
             except Exception:
                 continue
-            if inflated and (is_whole or _PLAIN_START.match(inflated)):
-                return inflated, is_whole
+            # Plain text can pass for the start of such a stream, but then it does not look binary itself.
+            if is_whole and (inflated or is_declared):
+                return inflated, True
+            if _PLAIN_START.match(inflated) or (is_binary and inflated and not looks_binary(inflated)):
+                return inflated, False
     return None
 
 
@@ -90,12 +98,16 @@ def _gzip() -> Any:
     return zlib.decompressobj(31)
 
 
-def _zstd() -> Any:
+def zstd_module() -> Any:
     if sys.version_info >= (3, 14):
         from compression import zstd
     else:
         from backports import zstd
-    return zstd.ZstdDecompressor()
+    return zstd
+
+
+def _zstd() -> Any:
+    return zstd_module().ZstdDecompressor()
 
 
 def _by_members(start: Callable[[], Any], body: bytes, most: int) -> Inflated:
@@ -107,6 +119,12 @@ def _by_members(start: Callable[[], Any], body: bytes, most: int) -> Inflated:
         body = stream.unused_data
         if most <= 0 or not stream.eof or not body.startswith(mark) or len(parts) > 10_000:
             return b"".join(parts), stream.eof and not body.startswith(mark)
+
+
+def _bare_deflate(body: bytes, most: int) -> Inflated:
+    stream = zlib.decompressobj(-15)
+    inflated = stream.decompress(body, most)
+    return inflated, stream.eof and not stream.unused_data
 
 
 def _brotli(body: bytes, most: int) -> Inflated:

@@ -24,6 +24,11 @@ class ProxyDownError(TransientError):
 class LeftOut(IgnoreRequest):
     """It is out of scope, forbidden or no page. That is no failure."""
 
+    def __init__(self, reason: str, *, target: str | None = None) -> None:
+        """`target` is where a redirect would have led."""
+        super().__init__(reason)
+        self.target = target
+
 
 class Halted(IgnoreRequest):
     """The crawl is stopping, and the task goes back to the ledger."""

@@ -2,27 +2,29 @@
 
 import asyncio
 import errno
-import gzip
 import hashlib
 import json
 import mimetypes
 import os
 import re
-import zlib
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from aiohttp import ClientError, ClientResponse
-from filelock import FileLock, Timeout
+from aiohttp.http import HttpProcessingError
 
 from crawler.errors import PageError
 from crawler.items import Values
-from crawler.network.bodies import looks_like_html, too_large
+from crawler.network.bodies import decompress, looks_like_html, too_large
 from crawler.network.faults import RunError, TransientError
+from crawler.network.unpacking import DamagedError, unpacked
 from crawler.secrets import SECRETS
 
 _CHUNK = 1024**2
+_HEAD_BYTES = 256 * 1024
+_LOCK_POLL_SECONDS = 0.2
 _CONTENT_RANGE = re.compile(r"bytes[ =](\d+)-\d+/(\d+|\*)")
 _ENDING = re.compile(r"(?:\.tar)?\.(?=\d*[a-z])[a-z0-9]{1,8}$", re.I)
 _SCRIPT_ENDINGS = (".php", ".asp", ".aspx", ".ashx", ".jsp", ".cgi", ".do", ".action", ".cfm")
@@ -33,68 +35,102 @@ class Download:
     """One file task's download, across its redirects and retries."""
 
     def __init__(self, folder: Path, site: str, task_id: str, limit: int) -> None:
+        from filelock import FileLock
+
         self._folder, self._site, self._limit = folder, site, limit
         self._part = folder / site / ".partial" / task_id
         self._note = self._part.with_suffix(".json")
+        self._lock = FileLock(self._part.with_suffix(".lock"), blocking=False, thread_local=False)
         self._hash = hashlib.sha256()
         self._validator: str | None = None
-        self._is_packed = self._is_html = False
+        self._coding = ""
+        self._is_whole = self._is_html = False
         self.name, self._ending = "file", ""
         self.size = 0
         self.total: int | None = None
 
+    async def claim(self) -> None:
+        """Waits while another run of the site has the same file under way. Ours holds it until it is in place."""
+        self._is_whole = False
+        with _disk_errors():
+            self._part.parent.mkdir(parents=True, exist_ok=True)
+            while not self._lock.is_locked:
+                try:
+                    self._lock.acquire()
+                except TimeoutError:
+                    await asyncio.sleep(_LOCK_POLL_SECONDS)
+
+    def release_unless_whole(self) -> None:
+        if not self._is_whole or self._is_html:  # a web page may well be followed instead of kept
+            self._release()
+
+    def _release(self) -> None:
+        if self._lock.is_locked:
+            with suppress(OSError):
+                os.unlink(self._lock.lock_file)
+            self._lock.release(force=True)
+
     def range_headers(self) -> dict[str, str]:
         """Asks for the rest, where a part is on disk and the server can tell whether it is still of the same file."""
         try:
-            self._validator, self.size = json.loads(self._note.read_bytes()), self._part.stat().st_size
-        except (OSError, ValueError):
+            self._validator, total = json.loads(self._note.read_bytes())
+            # Of a part that is whole, the last byte is asked for again: an empty range would be refused.
+            self.size = min(self._part.stat().st_size, (total or self._limit) - 1)
+        except (OSError, ValueError, TypeError):
             self._validator, self.size = None, 0
         return {"Range": f"bytes={self.size}-", "If-Range": self._validator} if self._validator and self.size else {}
 
     async def receive(self, response: ClientResponse) -> bytes:
         """Writes the body to disk. Where it is a web page, which may be a block or login page, gives its start."""
         with _disk_errors():
-            self._part.parent.mkdir(parents=True, exist_ok=True)
-            lock = FileLock(self._part.with_suffix(".lock"), blocking=False)
-            try:
-                with lock:
-                    return await self._receive(response)
-            except Timeout:
-                raise TransientError("another worker is downloading it") from None
+            began_at = self._begin(response)
+            with self._part.open("ab", buffering=0) as file:
+                file.truncate(began_at)
+                # Noted only once the old bytes are gone, so that a kill cannot pair them with a new version.
+                self._note.write_text(json.dumps([self._validator, self.total]))
+                self._hash = await asyncio.to_thread(_hash_of, self._part) if began_at else hashlib.sha256()
+                async for chunk in self._chunks(response):
+                    self._write(file, chunk)
+            if self.total is not None and self.size != self.total:
+                has_gained = began_at < self.size < self.total and response.status == 206 and bool(self._validator)
+                raise TransientError(f"it has {self.size:,} of {self.total:,} bytes", made_progress=has_gained)
+            head = self._head()
+            self._is_whole, self._is_html = True, looks_like_html(head)
+            if self._is_html:
+                self._note.unlink()
+            return head if self._is_html else b""
 
-    async def _receive(self, response: ClientResponse) -> bytes:
-        began_at = self._begin(response)
-        self._hash = await asyncio.to_thread(_hash_of, self._part) if began_at else hashlib.sha256()
-        head = b""
-        with self._part.open("ab" if began_at else "wb", buffering=_CHUNK) as file:
-            # Noted only once the old bytes are gone, so that a kill cannot pair them with a new version.
-            self._note.write_text(json.dumps(self._validator))
-            try:
-                async for chunk in response.content.iter_any():
-                    self.size += len(chunk)
-                    if self.size > self._limit:
-                        self.discard()
-                        raise too_large(self._limit, "max_file_size")
-                    file.write(chunk)
-                    self._hash.update(chunk)
-                    head += chunk if len(head) < _CHUNK // 4 and not began_at else b""
-            except (ClientError, TimeoutError) as error:
-                cause = "the server fell silent" if isinstance(error, TimeoutError) else "the connection was cut"
-                resumes = self._validator is not None and response.status == 206
-                raise TransientError(
-                    f"{cause} after {self.size:,} bytes", made_progress=resumes and self.size > began_at
-                ) from None
-        if self.total is not None and self.size != self.total:
-            raise TransientError(
-                f"it has {self.size:,} of {self.total:,} bytes", made_progress=self.size > began_at > 0
-            )
-        self._is_html = looks_like_html(head)
-        if self._is_html:
-            self._note.unlink()
-        return head if self._is_html else b""
+    async def _chunks(self, response: ClientResponse) -> AsyncIterator[bytes]:
+        began_at = self.size
+        try:
+            async for chunk in response.content.iter_any():
+                yield chunk
+        except (ClientError, HttpProcessingError, OSError) as error:
+            cause = "the server fell silent" if isinstance(error, TimeoutError) else "the connection was cut"
+            has_gained = self.size > began_at and response.status == 206 and bool(self._validator)
+            raise TransientError(f"{cause} after {self.size:,} bytes", made_progress=has_gained) from None
+
+    def _write(self, file: BinaryIO, chunk: bytes) -> None:
+        self.size += len(chunk)
+        if self.size > self._limit:
+            self.discard()
+            raise too_large(self._limit, "max_file_size")
+        self._hash.update(chunk)
+        while chunk:  # a disk that fills up takes just a part at first
+            chunk = chunk[file.write(chunk) :]
+
+    def _head(self) -> bytes:
+        with self._part.open("rb") as file:
+            head = file.read(_HEAD_BYTES)
+        if self._coding:
+            with suppress(TransientError):
+                return decompress(head, self._coding, _HEAD_BYTES, is_partial=True)
+        return head
 
     def _begin(self, response: ClientResponse) -> int:
         """Reads the headers, and gives the offset at which the body starts."""
+        if response.status == 204:
+            raise PageError("HTTP 204 No Content")
         headers = response.headers
         tag = headers.get("ETag", "")
         validator = tag if tag.startswith('"') else headers.get("Last-Modified")
@@ -112,30 +148,37 @@ class Download:
             self._validator = validator
             self._note.unlink(missing_ok=True)
         if (self.total or 0) > self._limit:
+            self.discard()
             raise too_large(self._limit, "max_file_size")
         self.name, self._ending = _name_of(response)
-        self._is_packed = "gzip" in headers.get("Content-Encoding", "") and not self._ending.endswith(("gz", "svgz"))
+        self._coding = headers.get("Content-Encoding", "").strip().lower()
         return self.size
 
     def discard(self) -> None:
-        for path in (self._note, self._part, self._part.with_suffix(".lock")):
+        for path in (self._note, self._part):
             with suppress(OSError):
                 path.unlink()
 
     def finish(self) -> Values:
         """Moves the whole file into place. Its name holds its hash, so a new version never replaces an old one."""
+        try:
+            with _disk_errors():
+                return self._finish()
+        finally:
+            self._release()
+
+    def _finish(self) -> Values:
         if self._is_html and self._ending not in _PAGE_ENDINGS:
             self.discard()
             raise PageError(f"the server sent a web page instead of the {self._ending} file")
-        with _disk_errors():
-            if self._is_packed:
-                self._unpack()
-            sha256 = self._hash.hexdigest()
-            path = f"{self._site}/{sha256[:2]}/{self.name}-{sha256[:12]}{self._ending}"
-            with self._part.open("r+b") as file:
-                os.fsync(file.fileno())
-            (self._folder / path).parent.mkdir(exist_ok=True)
-            self._part.replace(self._folder / path)
+        if self._coding:
+            self._unpack()
+        sha256 = self._hash.hexdigest()
+        path = f"{self._site}/{sha256[:2]}/{self.name}-{sha256[:12]}{self._ending}"
+        with self._part.open("r+b") as file:
+            os.fsync(file.fileno())
+        (self._folder / path).parent.mkdir(exist_ok=True)
+        self._part.replace(self._folder / path)
         self.discard()
         return {"path": path, "size": self.size, "sha256": sha256}
 
@@ -143,17 +186,17 @@ class Download:
         """Undoes a compression for the way that the server applied unasked."""
         plain, size = self._part.with_suffix(".plain"), 0
         try:
-            with gzip.open(self._part) as source, plain.open("wb") as target:
-                while chunk := source.read(_CHUNK):
+            with self._part.open("rb") as source, plain.open("wb") as target:
+                for chunk in unpacked(source, self._coding, self._ending):
                     if (size := size + target.write(chunk)) > self._limit:
                         self.discard()
                         raise too_large(self._limit, "max_file_size")
+            self._note.unlink(missing_ok=True)  # it tells of the packed bytes
             plain.replace(self._part)
             self.size, self._hash = size, _hash_of(self._part)
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            if size or not isinstance(error, gzip.BadGzipFile):  # else the header lied, and the file is as it came
-                self.discard()
-                raise PageError(f"its compressed body is damaged ({error})") from None
+        except DamagedError as error:
+            self.discard()
+            raise PageError(f"its compressed body is damaged ({error})") from None
         finally:
             plain.unlink(missing_ok=True)
 

@@ -4,11 +4,13 @@ import asyncio
 import os
 import socket
 import ssl
+from contextlib import suppress
 from time import monotonic
 from typing import Self
 
 import aiohttp
 from aiohttp import ClientResponse, ClientSession, ClientTimeout
+from aiohttp.http import HttpProcessingError
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
@@ -23,8 +25,13 @@ from crawler.network.faults import LeftOut, ProxyDownError, TransientError
 from crawler.network.files import Download
 
 _HEAD_BYTES = 1024
+_PACKED_HEAD_BYTES = 192 * 1024
+"""Zstandard gives nothing until a whole block is there."""
 _MOST_ERROR_BYTES = 256 * 1024
 _LONGEST_HEADER = 128 * 1024
+_MOST_HEADERS = 1000
+_PROXY_PROBE_SECONDS = 5
+_NETWORK_ERRORS = (aiohttp.ClientError, HttpProcessingError, OSError)
 
 
 class HttpHandler:
@@ -33,6 +40,7 @@ class HttpHandler:
     start_url   the start URL that led here, for the address rule
     download    a Download that takes the body
     wants       `html` or `page`: anything else is left out, unread
+    socket      makes it a web socket: its protocols, and a function that is given the open connection
     """
 
     lazy = False
@@ -62,9 +70,16 @@ class HttpHandler:
             for name, values in dict.items(request.headers)
             for value in values
         ]
+        if is_checked and proxy:
+            await self._rule.refuse_private_name(host)
+        session = self._session(is_checked and not proxy)
+        if download:
+            await download.claim()
         began = monotonic()
         try:
-            async with self._session(is_checked and not proxy).request(
+            if "socket" in meta:
+                return await self._open_socket(session, request, headers)
+            async with session.request(
                 request.method,
                 URL(request.url, encoded=True),
                 headers=[*headers, *download.range_headers().items()] if download else headers,
@@ -75,11 +90,36 @@ class HttpHandler:
             ) as answer:
                 meta["download_latency"] = monotonic() - began
                 body = await self._read(answer, download, meta.get("wants"))
-        except (aiohttp.ClientError, OSError, ValueError) as error:
+        except (*_NETWORK_ERRORS, ValueError) as error:
+            if proxy and isinstance(error, TimeoutError) and not await self._takes_connections(URL(proxy)):
+                raise ProxyDownError("no connection to the proxy (timeout)") from None
             raise self._explain(error, host) from None
+        finally:
+            if download:
+                download.release_unless_whole()
         response = Response(request.url, 200 if answer.status == 206 else answer.status, body=body)
         response.headers = _scrapy_headers(answer)
         return response
+
+    async def _open_socket(self, session: ClientSession, request: Request, headers: list[tuple[str, str]]) -> Response:
+        protocols, take = request.meta["socket"]
+        url, proxy = URL(request.url, encoded=True), request.meta.get("proxy")
+        try:
+            async with asyncio.timeout(self._http.timeout):
+                take(await session.ws_connect(url, protocols=protocols, headers=headers, proxy=proxy))
+        except aiohttp.WSServerHandshakeError as error:
+            return Response(request.url, error.status)
+        return Response(request.url, 101)
+
+    async def _takes_connections(self, proxy: URL) -> bool:
+        """Tells a proxy that is gone, whose packets vanish, from a site that is slow."""
+        try:
+            async with asyncio.timeout(min(self._http.timeout, _PROXY_PROBE_SECONDS)):
+                _, writer = await asyncio.open_connection(proxy.host, proxy.port)
+        except OSError:
+            return False
+        writer.close()
+        return True
 
     def _session(self, public_only: bool) -> ClientSession:
         if public_only not in self._sessions:
@@ -96,6 +136,7 @@ class HttpHandler:
                 auto_decompress=False,
                 max_line_size=_LONGEST_HEADER,
                 max_field_size=_LONGEST_HEADER,
+                max_headers=_MOST_HEADERS,
             )
         return self._sessions[public_only]
 
@@ -108,13 +149,17 @@ class HttpHandler:
             if download and answer.status == 416:
                 download.discard()
                 raise TransientError("HTTP 416: the part on disk does not fit the file")
-            return await _read_up_to(answer, _MOST_ERROR_BYTES)
+            with suppress(*_NETWORK_ERRORS):  # its status and headers hold even if its body is broken
+                return await _read_up_to(answer, _MOST_ERROR_BYTES)
+            return b""
         if download:
             return await download.receive(answer)
         http = self._http
         first_bytes = http.first_bytes if wants else None
         body = await _read_up_to(answer, min(_HEAD_BYTES, first_bytes or _HEAD_BYTES))
-        if wants:
+        if wants and not _is_surely_page(body, answer):
+            if _may_be_packed(body, answer):
+                body = await _read_up_to(answer, first_bytes or _PACKED_HEAD_BYTES, body)
             _refuse_unless_page(body, answer, wants)
         if first_bytes:
             return (await _read_up_to(answer, min(first_bytes, http.max_size), body))[:first_bytes]
@@ -130,7 +175,7 @@ class HttpHandler:
             cause = getattr(error.certificate_error, "verify_message", error.certificate_error)
             return PageError(f"the certificate of {host} is not trusted ({cause}); http.verify_tls: false accepts it")
         if isinstance(error, aiohttp.ClientHttpProxyError):
-            kind = ProxyDownError if error.status == 407 else TransientError
+            kind = ProxyDownError if error.status in (401, 407) else TransientError
             return kind(f"the proxy answered HTTP {error.status}")
         if isinstance(error, aiohttp.ClientConnectorError):
             cause = error.os_error
@@ -138,7 +183,7 @@ class HttpHandler:
                 cause.reason
                 if isinstance(cause, ssl.SSLError)
                 else os.strerror(cause.errno)
-                if (cause.errno or 0) > 0
+                if cause.errno and cause.errno > 0
                 else cause.strerror or cause
             )
             if isinstance(error, aiohttp.ClientProxyConnectionError) or error.host != host.strip("[]"):
@@ -148,7 +193,7 @@ class HttpHandler:
             return TransientError(f"timeout: no whole answer in {self._http.timeout:g} s", strains_host=True)
         if isinstance(error, aiohttp.ClientPayloadError):
             return TransientError("the connection was cut before the end of the page")
-        if isinstance(error, aiohttp.ClientResponseError):
+        if isinstance(error, aiohttp.ClientResponseError | HttpProcessingError):
             return TransientError(f"the answer is not valid HTTP ({' '.join(error.message.split())[:100]})")
         if isinstance(error, ValueError):
             return PageError(f"the request cannot be sent ({error})")
@@ -163,14 +208,26 @@ async def _read_up_to(answer: ClientResponse, enough: int, start: bytes = b"") -
     return b"".join(chunks)
 
 
-def _refuse_unless_page(head: bytes, answer: ClientResponse, wants: str) -> None:
-    content_type = answer.headers.get("Content-Type", "").lower()
+def _is_surely_page(head: bytes, answer: ClientResponse) -> bool:
+    says_html = "html" in answer.headers.get("Content-Type", "")
+    return says_html and (head.startswith((b"<", b"\x1f\x8b")) or "Content-Encoding" in answer.headers)
+
+
+def _says_text(answer: ClientResponse) -> bool:
+    return answer.content_type.startswith("text/") or answer.content_type.endswith(("json", "xml"))
+
+
+def _may_be_packed(head: bytes, answer: ClientResponse) -> bool:
+    return (_says_text(answer) or "Content-Encoding" in answer.headers) and bodies.looks_binary(head[:_HEAD_BYTES])
+
+
+def _refuse_unless_page(body: bytes, answer: ClientResponse, wants: str) -> None:
+    content_type, coding = answer.headers.get("Content-Type", "").lower(), answer.headers.get("Content-Encoding", "")
+    start = body[: 2 * _PACKED_HEAD_BYTES]
+    head = bodies.decompress(start, coding, _PACKED_HEAD_BYTES, is_partial=True)
+    if head is start and coding and _says_text(answer) and bodies.looks_binary(head):
+        return  # it is damaged, which decoding will say
     says_html = "html" in content_type
-    if says_html and (head.startswith((b"<", b"\x1f\x8b")) or "Content-Encoding" in answer.headers):
-        return
-    head = bodies.decompress(
-        head[: 16 * _HEAD_BYTES], answer.headers.get("Content-Encoding", ""), 4096, is_partial=True
-    )
     if bodies.looks_binary(head) or (wants == "html" and not says_html and not bodies.looks_like_html(head)):
         raise LeftOut(f"it is not a page ({content_type.partition(';')[0] or 'no Content-Type'})")
 

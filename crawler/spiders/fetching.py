@@ -37,7 +37,9 @@ class FetchingSpider(Spider):
             "referer": task.referer,
             "headers": task.headers,
         }
-        if task.kind != Kind.FILE and task.kind != Kind.SITEMAP:
+        if task.kind == Kind.FILE:
+            meta["dont_cache"] = True  # its body goes to disk, past any cache
+        elif task.kind != Kind.SITEMAP:
             meta["wants"] = "html" if task.kind == Kind.FOLLOW and task.page in self.plan.open_ended else "page"
             if render := self.site.pages[task.page].render:
                 meta["render"] = render

@@ -12,6 +12,7 @@ from crawler.errors import PageError
 from crawler.items import Link, Task
 from crawler.loaders.page import Page
 from crawler.logs import quieten
+from crawler.network.browser import check_browser
 from crawler.network.faults import RunError
 from crawler.runs.plan import Plan
 from crawler.spiders import wiring
@@ -59,6 +60,7 @@ class ProbeSpider(FetchingSpider):
 
 def run_probe(settings: Settings, loaded: LoadedSite, job: Callable[[Fetch], Awaitable[T]]) -> T:
     """Runs Scrapy's reactor, which can be done once in a process."""
+    check_browser(loaded, settings)
     quieten(settings)
     process = AsyncCrawlerProcess(settings)
     crawler = process.create_crawler(ProbeSpider)

@@ -20,6 +20,7 @@ from crawler.items import Kind, Status, Task, Values
 from crawler.loaders.reader import compile_site
 from crawler.loaders.sitemaps import read_sitemap
 from crawler.middlewares import header
+from crawler.network.browser import check_browser
 from crawler.network.faults import Halted, RunError
 from crawler.network.files import Download
 from crawler.pipelines import Delivery, as_scraped
@@ -49,6 +50,7 @@ def join_run(settings: BaseSettings, source: str | SiteFile, arguments: Mapping[
     overrides = {key: value for key, value in arguments.items() if key not in _NOT_KEYS}
     loaded = wiring.with_settings(load_site(source, catalog_of(settings), overrides), settings)
     check_start_files(loaded)
+    check_browser(loaded, settings)
     worker = Worker(open_store(settings["CRAWLER_STORE"]), loaded)
     worker.join(None if fresh is None else _SWITCHES[fresh.lower()], arguments.get("_run"))
     return worker

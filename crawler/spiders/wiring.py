@@ -27,6 +27,7 @@ FETCHING: dict[str, Any] = {
         f"{_OURS}.proxies.ProxyMiddleware": 570,
         f"{_OURS}.redirects.RedirectMiddleware": 580,
         f"{_OURS}.ban.BanMiddleware": 585,
+        f"{_OURS}.render.RenderMiddleware": 587,
         f"{_OURS}.decoding.DecodingMiddleware": 590,
         f"{_OURS}.retries.RetryAfterMiddleware": 650,
         f"{_OURS}.cookies.CookiesMiddleware": 700,
