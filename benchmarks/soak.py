@@ -1,0 +1,259 @@
+"""Kills workers, and the MongoDB under them, during one crawl, and checks that nothing is lost or doubled.
+
+python -m benchmarks.soak [--stores sqlite,mongo] [--seeds 1,2,3] [--kills 20]
+
+It starts all that it kills. MongoDB needs `mongod` on PATH. A seed fixes after how many pages each fault comes and
+whom it hits; what the victim is doing just then is up to the machine.
+"""
+
+import argparse
+import json
+import os
+import random
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from benchmarks.harness import free_port
+from crawler.runs.records import EXIT_CODES, Outcome, runs_of
+from crawler.store import Store, open_store
+
+WORKERS = 3
+PER_LIST = 25
+PRODUCTS_PER_FAULT = 100
+LATENCY = 0.03
+MOST_SECONDS = 600
+SITE = "soak"
+SITE_FILE = """
+start: http://{address}/list/0
+notify: json://{address}/alert
+http: {{delay: 0, timeout: {timeout}}}
+pages:
+  list:
+    rows: li
+    fields:
+      product: {{css: a, type: int}}
+    detail: {{css: a, page: offers}}
+    next: a[rel=next]
+  offers:
+    rows: li
+    fields:
+      price: {{css: b, type: price}}
+"""
+
+
+class SoakError(Exception):
+    pass
+
+
+def prices_of(product: int) -> list[float | None]:
+    """Twin rows must stay two items. Prices that will not convert degrade the run, so that it has an alert to send."""
+    return [product + 0.5, product + 0.5, None]
+
+
+class Shop(ThreadingHTTPServer):
+    """Serves only as many products as it is allowed, so that the crawl cannot outrun the faults."""
+
+    request_queue_size = 128
+
+    def __init__(self, products: int) -> None:
+        super().__init__(("127.0.0.1", 0), ShopHandler)
+        self.products, self.allowed = products, 0
+        self.served: Counter[int] = Counter()
+        self.alerts: list[str] = []
+        self._gate = threading.Condition()
+
+    def allow(self, products: int) -> None:
+        with self._gate:
+            self.allowed = products
+            self._gate.notify_all()
+
+    def list_page(self, first: int) -> str:
+        end = min(first + PER_LIST, self.products)
+        rows = "".join(f'<li><a href="/product/{number}">{number}</a></li>' for number in range(first, end))
+        return f"<ul>{rows}</ul>" + (f'<a rel="next" href="/list/{end}">More</a>' if end < self.products else "")
+
+    def product_page(self, number: int) -> str:
+        with self._gate:
+            self._gate.wait_for(lambda: number in self.served or len(self.served) < self.allowed, MOST_SECONDS)
+            self.served[number] += 1
+        time.sleep(LATENCY)
+        return "".join(f"<li><b>{f'${price}' if price else 'ask us'}</b></li>" for price in prices_of(number))
+
+
+class ShopHandler(BaseHTTPRequestHandler):
+    server: Shop
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # the client was killed
+            super().handle()
+
+    def do_GET(self) -> None:
+        kind, _, number = self.path[1:].partition("/")
+        pages = {"list": self.server.list_page, "product": self.server.product_page}
+        self._send(f"<html lang='en'><body>{pages[kind](int(number))}</body></html>" if kind in pages else "")
+
+    def do_POST(self) -> None:
+        self.server.alerts.append(json.loads(self.rfile.read(int(self.headers["Content-Length"])))["title"])
+        self._send("")
+
+    def _send(self, text: str) -> None:
+        self.send_response(200)
+        self.send_header("Content-Type", "text/html")
+        self.send_header("Content-Length", str(len(text)))
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+    def log_message(self, *args: object) -> None:
+        pass
+
+
+class Soak:
+    def __init__(self, kind: str, seed: int, kills: int, folder: Path, closing: ExitStack) -> None:
+        self._folder, self._closing, self._random = folder, closing, random.Random(seed)
+        self._began = time.monotonic()
+        self._workers: list[subprocess.Popen[bytes]] = []
+        self._faults = [self._replace_a_worker] * kills
+        self._url = f"sqlite:///{folder}/crawler.db"
+        if kind == "mongo":
+            self._mongo_port = free_port()
+            self._url = f"mongodb://127.0.0.1:{self._mongo_port}/soak"
+            self._mongod = self._start_mongod()
+            self._faults.insert(self._random.randint(0, kills), self._restart_mongod)
+        self._store: Store = closing.enter_context(open_store(self._url))
+        self._shop = closing.enter_context(Shop((len(self._faults) + 1) * PRODUCTS_PER_FAULT))
+        threading.Thread(target=self._shop.serve_forever, daemon=True).start()
+        closing.callback(self._shop.shutdown)
+        address = f"127.0.0.1:{self._shop.server_port}"
+        (folder / f"{SITE}.yaml").write_text(SITE_FILE.format(address=address, timeout=MOST_SECONDS))
+
+    def crawl(self) -> None:
+        shop = self._shop
+        self._workers += [self._start_worker() for _ in range(WORKERS)]
+        for number, fault in enumerate(self._faults):
+            # The gate stays ahead of the fault, which so meets workers that are busy.
+            due = number * PRODUCTS_PER_FAULT + self._random.randrange(PRODUCTS_PER_FAULT)
+            shop.allow(due + PRODUCTS_PER_FAULT)
+            self._wait("the crawl to go on", lambda due=due: len(shop.served) >= due)
+            fault()
+        # A worker that came after the end would begin a second run.
+        self._wait("every worker to join", lambda: len(self._joined()) == WORKERS)
+        shop.allow(shop.products)
+        self._wait("the run to end", lambda: all(each.poll() is not None for each in self._workers), may_exit=True)
+
+    def check(self) -> str:
+        """Gives the figures of a soak that held."""
+        shop, store = self._shop, self._store
+        wanted = Counter((number, price) for number in range(shop.products) for price in prices_of(number))
+        items = (item.values for batch in store.scan_items(SITE) for item in batch)
+        stored = Counter((item["product"], item["price"]) for item in items)
+        runs = runs_of(store, SITE)
+        checks = {
+            "items lost": ((wanted - stored).total(), 0),
+            "items doubled or wrong": ((stored - wanted).total(), 0),
+            "changes recorded": (sum(map(len, store.scan_changes(SITE))), 0),
+            "verdicts": ([run.outcome for run in runs], [Outcome.DEGRADED]),
+            "exit codes": ([each.returncode for each in self._workers], [EXIT_CODES[Outcome.DEGRADED]] * WORKERS),
+            "alerts": (len(shop.alerts), 1),
+        }
+        if wrong := [f"{name}: {found}, not {right}" for name, (found, right) in checks.items() if found != right]:
+            raise SoakError("; ".join(wrong))
+        return (
+            f"{len(self._faults)} faults; {stored.total():,} items ({runs[0].items:,} by the run's own count), none "
+            f"lost or doubled; one verdict, one alert; {shop.served.total() - shop.products:,} of {shop.products:,} "
+            f"product requests repeated; {time.monotonic() - self._began:.0f} s"
+        )
+
+    def _replace_a_worker(self) -> None:
+        index = self._random.randrange(WORKERS)
+        self._wait("a worker to join", lambda: self._workers[index].pid in self._joined())
+        time.sleep(self._random.uniform(0, 0.2))
+        kill(self._workers[index])
+        self._workers[index] = self._start_worker()
+
+    def _restart_mongod(self) -> None:
+        kill(self._mongod)
+        self._mongod = self._start_mongod()
+
+    def _joined(self) -> set[int]:
+        """The process ids of live workers that the run knows of."""
+        known = {int(name.partition("-")[0]) for run in runs_of(self._store, SITE) for name in run.workers}
+        return known & {each.pid for each in self._workers}
+
+    def _start_worker(self) -> subprocess.Popen[bytes]:
+        return self._start("workers.log", sys.executable, "-m", "crawler", "crawl", f"{SITE}.yaml")
+
+    def _start_mongod(self) -> subprocess.Popen[bytes]:
+        def is_listening() -> bool:
+            if mongod.poll() is not None:
+                raise SoakError(f"mongod exited with {mongod.returncode}")
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", self._mongo_port)) == 0
+
+        (self._folder / "mongod").mkdir(exist_ok=True)
+        address = ("--bind_ip", "127.0.0.1", "--port", str(self._mongo_port), "--nounixsocket")
+        mongod = self._start("mongod.log", "mongod", "--dbpath", "mongod", *address)
+        self._wait("mongod to start", is_listening)
+        return mongod
+
+    def _start(self, log: str, *command: str) -> subprocess.Popen[bytes]:
+        env = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+        env |= {"CRAWLER_STORE": self._url, "CRAWLER_NOTIFY": "", "TMPDIR": str(self._folder)}
+        with open(self._folder / log, "ab") as output:
+            process = subprocess.Popen(command, cwd=self._folder, env=env, stdout=output, stderr=output)
+        self._closing.callback(kill, process)
+        return process
+
+    def _wait(self, what: str, condition: Callable[[], bool], may_exit: bool = False) -> None:
+        while not condition():
+            if time.monotonic() - self._began > MOST_SECONDS:
+                raise SoakError(f"out of time, waiting for {what}")
+            if not may_exit and any(each.poll() is not None for each in self._workers):
+                raise SoakError(f"a worker exited by itself, while waiting for {what}")
+            time.sleep(0.02)
+
+
+def kill(process: subprocess.Popen[bytes]) -> None:
+    process.kill()
+    process.wait()
+
+
+def holds(kind: str, seed: int, kills: int) -> bool:
+    folder = Path(tempfile.mkdtemp(prefix="sitewright-soak-"))
+    try:
+        with ExitStack() as closing:
+            soak = Soak(kind, seed, kills, folder, closing)
+            soak.crawl()
+            print(f"{kind}, seed {seed}: {soak.check()}", flush=True)
+    except SoakError as error:
+        print(f"{kind}, seed {seed}: FAILED: {error}. The logs and the store are in {folder}", flush=True)
+        return False
+    shutil.rmtree(folder)
+    return True
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--stores", default="sqlite,mongo", type=lambda text: text.split(","))
+    parser.add_argument("--seeds", default="1", type=lambda text: [int(seed) for seed in text.split(",")])
+    parser.add_argument("--kills", default=20, type=int, choices=range(101), metavar="0..100")
+    options = parser.parse_args()
+    if set(options.stores) - {"sqlite", "mongo"}:
+        parser.error("the stores are sqlite and mongo")
+    if "mongo" in options.stores and not shutil.which("mongod"):
+        parser.error("mongod is not on PATH; install MongoDB, or give --stores sqlite")
+    verdicts = [holds(kind, seed, options.kills) for kind in options.stores for seed in options.seeds]
+    return 0 if all(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
