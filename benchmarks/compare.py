@@ -34,9 +34,9 @@ def comparable(items: list[dict]) -> dict[str, dict]:
     """Tools differ in where they put spaces in a page's text, and in how they spell a URL; in nothing else."""
     by_key = {}
     for item in items:
-        item = {name: value for name, value in item.items() if value is not None}
-        if "links" in item:
-            item["links"] = {urls.resolve(link, link) for link in item["links"]}
+        item = {name: value for name, value in item.items() if value not in (None, [])}
+        if "text" in item:
+            item["links"] = {urls.resolve(link, link) for link in item.get("links", ())}
             item["text"] = "".join(item["text"].split())
         by_key[item.get("url") or item["sku"]] = item
     return by_key

@@ -10,6 +10,7 @@ from scrapy.commands import ScrapyCommand
 from scrapy.settings import Settings
 
 from crawler.errors import InputError, PageError, StoreError
+from crawler.program import as_typed
 
 if TYPE_CHECKING:
     from crawler.config.catalog import Catalog
@@ -42,14 +43,14 @@ class Command(ScrapyCommand):
         return self.__doc__ or ""
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.secrets import SECRETS
+        from crawler.logs import printable
 
         try:
             self._check_arguments(args)
             self.exitcode = self.execute(args, opts) or 0
             sys.stdout.flush()
         except (InputError, PageError, StoreError) as error:
-            print(SECRETS.hide(str(error)), file=sys.stderr)
+            print(as_typed(printable(str(error))), file=sys.stderr)
             self.exitcode = 2 if isinstance(error, InputError) else 1
         except BrokenPipeError:  # as after `| head`
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from enum import IntEnum, StrEnum
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
 
@@ -29,6 +30,7 @@ def from_datetime(moment: datetime) -> int:
     return (moment - _EPOCH) // _MILLISECOND
 
 
+@lru_cache(maxsize=64)  # a batch of items shares its times
 def iso_time(time: int | None) -> str | None:
     return None if time is None else to_datetime(time).isoformat(timespec="milliseconds")
 
@@ -155,7 +157,7 @@ class Task:
     version: str = ""
     """Of the page type that last read it."""
     watched: str = ""
-    """A digest of its row's `watch` fields."""
+    """Changes with its row's `watch` fields, and with the page types that made the row."""
     news: str = ""
     """The last run in which it was new or its watched fields changed."""
     swept: bool = False

@@ -34,7 +34,7 @@ os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")
 LOG_LEVEL = "INFO"
 LOG_ROOT_FORMATTER = "crawler.logs.SecretHidingFormatter"
 
-FEED_MODE = "create"
+FEED_MODE = "append"  # what -o does; -O overwrites
 FEED_EXPORT_ENCODING = "utf-8"
 FEED_EXPORTERS = {
     "csv": "crawler.output.feed_formats.CsvFeed",

@@ -2,6 +2,7 @@ import argparse
 import gc
 import logging
 import sys
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,7 @@ from scrapy.settings import Settings
 
 from crawler import commands
 from crawler.errors import InputError, StoreError
+from crawler.program import as_typed
 
 if TYPE_CHECKING:
     from crawler.config.catalog import SiteFile
@@ -57,6 +59,10 @@ def crawl(settings: Settings, site: "str | SiteFile", arguments: Mapping[str, st
     from crawler.runs.records import EXIT_CODES, Outcome
     from crawler.spiders.site import join_run
 
+    if settings["FEEDS"]:
+        from crawler.output.feeds import check_feeds
+
+        check_feeds(settings)
     quieten(settings)
     process = AsyncCrawlerProcess(settings)
     workers = arguments.get("workers", "1")
@@ -74,7 +80,7 @@ def crawl(settings: Settings, site: "str | SiteFile", arguments: Mapping[str, st
         worker.store.close()
     if is_first:
         summary = closing_summary(worker.run, worker.store.address)
-        print(summary, file=sys.stderr)
+        print(as_typed(summary), file=sys.stderr)
         if settings["LOG_FILE"]:
             logger.info("%s", summary)
     return EXIT_CODES[Outcome(worker.run.outcome)] if are_feeds_whole else 1
@@ -108,7 +114,9 @@ def _run(process: AsyncCrawlerProcess, worker: "Worker", shows_progress: bool) -
     if crawling.done() and not crawling.cancelled() and (error := crawling.exception()):
         worker.leave(failure=f"the crawl could not start: {type(error).__name__}: {error}")
         raise error
-    return not any(name.startswith(("feedexport/failed", "feedexport/conflicts")) for name in crawler.stats.get_stats())
+    feeds = Counter(name.split("/")[1] for name in crawler.stats.get_stats() if name.startswith("feedexport/"))
+    is_due = crawler.settings["FEEDS"] and worker.run.end_time and crawler.settings.getbool("FEED_STORE_EMPTY")
+    return not (feeds["failed_count"] or feeds["conflicts"] or (is_due and not feeds["success_count"]))
 
 
 def _tune_process() -> None:

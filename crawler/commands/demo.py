@@ -1,13 +1,12 @@
 """`scrapy demo`"""
 
 import argparse
-import sys
 import time
 from contextlib import suppress
 from itertools import chain, islice
-from pathlib import Path
 
 from crawler import commands
+from crawler.program import as_typed
 
 SITE = "demo"
 _MOST_ITEMS_SHOWN = 50
@@ -70,7 +69,6 @@ def _serve_until_stopped(address: str, site_file: str) -> None:
 
 
 def _suggest() -> None:
-    program = "sitewright" if "sitewright" in Path(sys.argv[0]).name else "scrapy"
     print("Try next:")
     for command, purpose in (
         (f"export {SITE} -O {SITE}.csv", "these items as a spreadsheet"),
@@ -78,4 +76,4 @@ def _suggest() -> None:
         ("report", "every site on one page, in report.html"),
         ("demo --serve", "keep the shop open, to write a site file of your own"),
     ):
-        print(f"  {program} {command:<26}{purpose}")
+        print(as_typed(f"  scrapy {command:<26}{purpose}"))

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from crawler import commands
 from crawler.errors import InputError
+from crawler.program import as_typed
 
 if TYPE_CHECKING:
     from crawler.runs.status import SiteStatus
@@ -45,7 +46,7 @@ class Command(commands.Command):
         if opts.json:
             print(json.dumps(statuses[0].as_json() if args else [status.as_json() for status in statuses], indent=1))
         else:
-            print(_one_site(statuses[0]) if args else _all_sites(statuses))
+            print(as_typed(_one_site(statuses[0]) if args else _all_sites(statuses)))
         troubled = [status.outcome for status in statuses if status.needs_attention]
         return 1 if "failed" in troubled else 3 if troubled else 0
 

@@ -40,13 +40,14 @@ def send_alert(worker: Worker, default_urls: str, can_use_store: bool = True) ->
 
 
 def deliver(addresses: list[str], title: str, body: str, is_good_news: bool) -> bool:
+    """Says whether any service took it."""
     import apprise
 
     # Its log, and that of the libraries under it, would show the tokens in these URLs.
     for name in ("apprise", "urllib3", "requests_oauthlib", "oauthlib"):
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     kind = apprise.NotifyType.SUCCESS if is_good_news else apprise.NotifyType.FAILURE
-    is_delivered = True
+    is_delivered = False
     for number, address in enumerate(addresses, 1):
         service, label = apprise.Apprise(), f"notify URL {number} ({address.partition('://')[0][:20]})"
         try:
@@ -55,10 +56,10 @@ def deliver(addresses: list[str], title: str, body: str, is_good_news: bool) -> 
                 title=title, body=body, notify_type=kind, body_format=apprise.NotifyFormat.TEXT
             ):
                 logger.info("Sent the alert to %s", label)
+                is_delivered = True
                 continue
             cause = "the service did not take it" if is_known else "Apprise does not understand the URL"
         except Exception as error:  # any of a hundred plug-ins may raise anything
             cause = type(error).__name__
         logger.warning("The alert could not be sent to %s: %s", label, cause)
-        is_delivered = False
     return is_delivered

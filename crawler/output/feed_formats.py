@@ -11,7 +11,6 @@ from typing import IO, Any, ClassVar, Self
 
 from scrapy.crawler import Crawler
 from scrapy.exporters import BaseItemExporter
-from scrapy.settings import BaseSettings
 
 from crawler.errors import InputError
 from crawler.items import storable
@@ -25,13 +24,6 @@ FAILED_FEEDS = "feedexport/failed_count/table"
 _BOOKKEEPING = ("_page", "_url")
 
 logger = logging.getLogger(__name__)
-
-
-def check_feeds(settings: BaseSettings) -> None:
-    """Raises the InputError that a crawl would otherwise end in: a missing extra, or `-o` on a workbook."""
-    for uri, options in settings.getdict("FEEDS").items():
-        if kind := {"xlsx": XlsxFeed, "parquet": ParquetFeed}.get(options.get("format")):
-            kind.check(str(uri), appends=(options.get("mode") or settings["FEED_MODE"]) == "append")
 
 
 class TableFeed(BaseItemExporter):

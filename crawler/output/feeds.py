@@ -4,14 +4,34 @@ So a feed holds the whole run, once: what was crawled before a resume, what othe
 """
 
 import logging
+import os
+import re
+from pathlib import Path
 from typing import Any
 
 from scrapy import Spider
 from scrapy.extensions.feedexport import FeedExporter
+from scrapy.settings import BaseSettings
 
+from crawler.errors import InputError
+from crawler.output.feed_formats import ParquetFeed, XlsxFeed
 from crawler.runs.worker import Worker
 
 logger = logging.getLogger(__name__)
+
+
+def check_feeds(settings: BaseSettings) -> None:
+    """Raises now the InputError that would otherwise come only after the crawl."""
+    for uri, options in settings.getdict("FEEDS").items():
+        if kind := {"xlsx": XlsxFeed, "parquet": ParquetFeed}.get(options.get("format")):
+            kind.check(
+                str(uri), appends=(options.get("mode") or settings["FEED_MODE"]) == "append" and os.path.exists(uri)
+            )
+        if not re.match(r"\w\w+:", str(uri)):
+            path = Path(uri).resolve()
+            nearest = next(each for each in (path, *path.parents) if each.exists())
+            if nearest.is_dir() == (nearest == path) or not os.access(nearest, os.W_OK):
+                raise InputError(f"the feed {uri} cannot be written: {nearest} is in the way, or is read-only")
 
 
 class WholeRunFeeds(FeedExporter):

@@ -162,7 +162,8 @@ class Commit:
         elif any(self._is_ahead(self._known[child.id], task) for child in visit.next):
             return  # this page was read twice, and the walk goes on from its first reading
         if task.status == Status.DONE and (head := self._known.get(paging.head_of(task))):
-            head.walked = walk
+            # While the run was stopped, rows may have moved up to pages that it had passed.
+            head.walked = walk if head.update_time >= self._run.resume_time else None
             self._closed.setdefault(head.id, head)
 
     @staticmethod

@@ -61,8 +61,11 @@ class Plan:
         task = Task(identity, url, link.page, link.kind, SECRETS.hide(urls.host(link.url)))
         task.body, task.headers, task.data, task.row, task.referer = body, headers, data, row, referer
         task.secrets = sorted(marks) or None
-        if self._watch and row:
-            task.watched = digest([row["values"].get(name) for name in self._watch])
+        if row:
+            version = self.versions[link.page]
+            task.watched = (
+                digest(version, [row["values"].get(name) for name in self._watch]) if self._watch else version
+            )
         return task
 
     def _placed(self, task: Task, root: str, anchor: str, depth: int) -> Task:

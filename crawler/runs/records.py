@@ -33,6 +33,8 @@ class Run:
     """Empty once its tasks have been pruned."""
     start_time: int
     update_time: int
+    resume_time: int = 0
+    """When it was last taken up after a stop."""
     end_time: int | None = None
     """None while it is live or can be resumed."""
     outcome: str = Outcome.RUNNING

@@ -99,6 +99,7 @@ class Worker:
             if not run.workers and run.stage != Stage.FINISHING:
                 # Seeding again adds nothing twice, and takes in a URL list that has grown.
                 run.stage, run.leader, run.problems = Stage.SEEDING, self.name, []
+                run.resume_time = now
             run.outcome, run.update_time, run.workers[self.name] = Outcome.RUNNING, now, now
             save_run(self.store, run)
             return run

@@ -7,7 +7,8 @@ import pytest
 from scrapy.settings import Settings
 
 from crawler.errors import InputError
-from crawler.output.feed_formats import CsvFeed, ParquetFeed, XlsxFeed, check_feeds
+from crawler.output.feed_formats import CsvFeed, ParquetFeed, XlsxFeed
+from crawler.output.feeds import check_feeds
 
 ITEMS = [{"a": "=1", "_page": "p", "_url": "u"}, {"n": -5, "_page": "q", "_url": "v"}]
 

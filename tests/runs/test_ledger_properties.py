@@ -1,0 +1,116 @@
+"""Seeded histories against a model site. Whatever happened before, a quiet run at the end must leave no gap."""
+
+import random
+
+import pytest
+from support.simulation import HOUR, Simulation
+from support.web import BOOKS
+
+from crawler.store import open_store
+
+WATCHED = BOOKS + "incremental: {watch: [entry]}"
+GRAPH = "start: URL/0\npages: {p: {follow: all, fields: {url: {builtin: url}, depth: {builtin: depth}}}}"
+
+
+def seeded(on_sqlite, on_mongo):
+    cases = [("sqlite", seed) for seed in range(on_sqlite)] + [("mongo", seed) for seed in range(on_mongo)]
+    return pytest.mark.parametrize(("kind", "seed"), cases)
+
+
+@pytest.fixture
+def history(request, kind, seed):
+    with open_store(request.getfixturevalue(f"{kind}_url")) as store:
+        yield Simulation(store, seed)
+
+
+@seeded(60, 2)
+def test_no_history_of_incremental_runs_leaves_a_gap(history):
+    dice, site = history.dice, WATCHED
+    books, editions = list(range(dice.randint(3, 25), 0, -1)), {}
+    newest = books[0]
+
+    def publish():
+        history.stock(books, 4, entry=lambda n: f"No. {n} ed. {editions.get(n, 1)}")
+
+    for _ in range(6):
+        for _ in range(dice.choice([0, 0, 1, 3, 9])):
+            books.insert(0, newest := newest + 1)
+        if dice.random() < 0.3:  # a new edition goes to the top
+            books.insert(0, revised := books.pop(dice.randrange(len(books))))
+            editions[revised] = editions.get(revised, 1) + 1
+        if dice.random() < 0.3 and len(books) > 8:
+            del books[(at := dice.randrange(len(books) - 5)) : at + 5]
+        if dice.random() < 0.15:
+            site = site.replace("{entry: a}", "{entry: a, shelved: {value: true}}")
+        if dice.random() < 0.15:
+            site = site.replace("      price: {css: b, type", "      raw: b\n      price:  {css: b, type")
+        publish()
+        for path in history.pages:
+            if dice.random() < dice.choice([0, 0, 0.3]):
+                history.pages[path] = dice.choice([500, 404, "<p>Come back later</p>"] if "book" in path else [500])
+        history.wait(dice.choice([0, 24 * HOUR]))
+        history.run(
+            site,
+            fresh=dice.choice([None, None, True]),
+            workers=dice.choice([1, 1, 2]),
+            crash_at_write=dice.choice([None, dice.randint(1, 40)]),
+            **dice.choice([{}, {}, {}, {"scope__max_pages": "7"}, {"pages__shelf__next__max": "2"}]),
+        )
+
+    publish()
+    history.run(site)  # this may only finish an earlier run
+    history.run(site)
+    stored = {item.values["title"]: item.values for item in history.items()}
+    assert len(stored) == len(history.items())
+    for number in books:
+        expected = {
+            "entry": f"No. {number} ed. {editions.get(number, 1)}",
+            "title": f"Book {number}",
+            "price": number + 0.25,
+        }
+        expected |= {"shelved": True} if "shelved" in site else {}
+        expected |= {"raw": f"£{number}.25"} if "raw:" in site else {}
+        assert stored.get(f"Book {number}") == expected
+    history.run(site)
+    assert [path for path in history.asked if history.pages.get(path)] == ["/shelf/1"]
+
+
+@seeded(25, 2)
+def test_a_run_that_crashes_again_and_again_loses_and_doubles_nothing(history):
+    history.stock(range(30))
+    while (
+        run := history.run(BOOKS, workers=history.dice.randint(1, 3), crash_at_write=history.dice.randint(5, 70))
+    ) is None:
+        pass
+    assert history.values("price") == [number + 0.25 for number in range(30)]
+    assert (run.outcome, run.tasks["done"], run.items) == ("ok", 36, 30)
+
+
+def random_graph(dice, size):
+    edges = {node: dice.sample(range(size), dice.randint(1, 3)) for node in range(size)}
+    distances = {0: 0}
+    for node in (queue := [0]):
+        for target in edges[node]:
+            if target not in distances:
+                distances[target] = distances[node] + 1
+                queue.append(target)
+    return {
+        f"/{node}": "".join(f'<a href="/{to}">x</a>' for to in targets) for node, targets in edges.items()
+    }, distances
+
+
+@seeded(25, 1)
+def test_depth_is_the_shortest_distance_in_any_order_of_answers(history, seed):
+    history.pages, distances = random_graph(random.Random(seed), 60)
+    history.run(GRAPH, workers=1 + seed % 3, scope__max_depth="6")
+    found = {int(item.values["url"].rpartition("/")[2]): item.values["depth"] for item in history.items()}
+    assert found == {node: depth for node, depth in distances.items() if depth <= 6}
+    assert len(history.asked) == len(found)
+
+
+@seeded(25, 1)
+def test_max_pages_is_exact_across_workers_and_counts_no_page_that_was_left_out(history, seed):
+    history.pages = {f"/{n}": "".join(f'<a href="/{4 * n + i}">x</a>' for i in range(1, 5)) for n in range(2000)}
+    history.pages |= {f"/{n}": "forbidden" for n in range(2, 2000, 4)}
+    history.run(GRAPH, workers=1 + seed % 3, scope__max_pages=str(limit := 5 + 2 * seed))
+    assert len(history.items()) == limit

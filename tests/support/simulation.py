@@ -1,0 +1,110 @@
+"""Runs the real ledger, policy and loaders against pages held in a dict, with no network and a clock of its own."""
+
+import random
+from collections import Counter
+
+from crawler import urls
+from crawler.loaders.page import Page
+from crawler.loaders.reader import compile_site
+from crawler.runs import joining
+from crawler.runs.visits import Visits
+from crawler.runs.worker import Worker
+from support.sites import load
+
+HOUR = 3_600_000
+
+
+class Crash(BaseException):
+    """Stands for kill -9."""
+
+
+class SimulatedWorker:
+    def __init__(self, simulation, loaded, fresh=None):
+        self._simulation, self._readers = simulation, compile_site(loaded)
+        self.worker = Worker(simulation.store, loaded)
+        self._visits, self._held, self._done = Visits(self.worker.plan), [], []
+        self.worker.join(fresh)
+
+    def step(self, dice):
+        """Commits what is done, leases more, and reads some of what it holds, in any order."""
+        self._held += self.worker.exchange(self._done, Counter(task.host for task in self._held)).tasks
+        dice.shuffle(self._held)
+        count = dice.randint(1, 6)
+        self._done, self._held = [self._visit(task) for task in self._held[:count]], self._held[count:]
+
+    def _visit(self, task):
+        target = task.url.removeprefix(urls.origin(task.url))
+        self._simulation.asked.append(target)
+        content = self._simulation.pages.get(target, 404)
+        if content == "forbidden":
+            return self._visits.left_out(task, task, "robots.txt forbids it")
+        if isinstance(content, int):
+            return self._visits.failed(task, f"HTTP {content}", not_found=content == 404)
+        page = Page(task.url, content.encode(), depth=task.depth)
+        return self._visits.read(task, task, task.url, self._readers[task.page].read(page, task))
+
+
+class Simulation:
+    def __init__(self, store, seed=0):
+        self.store, self.dice = store, random.Random(seed)
+        self.pages = {}
+        """By path: HTML, an HTTP status, or "forbidden"."""
+        self.asked = []
+        self._time = 1_800_000_000_000
+        store.now = self._now
+
+    def _now(self):
+        self._time += 1
+        return self._time
+
+    def wait(self, milliseconds):
+        self._time += milliseconds
+
+    def run(self, site, *, fresh=None, workers=1, crash_at_write=None, **overrides):
+        """Gives the run's record, or None where it crashed. A crash comes before that many-th write to the store."""
+        self.asked = []
+        self.wait(joining.SILENCE)
+        loaded = load(site.replace("URL", "https://shop.test"), **overrides)
+        writes = {name: getattr(self.store, name) for name in ("put_tasks", "put_items", "put_record", "delete_tasks")}
+        left = [crash_at_write or float("inf")]
+
+        def crashing(write):
+            def counted(*args):
+                left[0] -= 1
+                if left[0] <= 0:
+                    raise Crash
+                return write(*args)
+
+            return counted
+
+        vars(self.store).update({name: crashing(write) for name, write in writes.items()})
+        try:
+            crew = [SimulatedWorker(self, loaded, fresh) for _ in range(workers)]
+            for _ in range(20_000):
+                if not (busy := [each for each in crew if not each.worker.is_over]):
+                    assert sum(each.worker.is_judge for each in crew) == 1
+                    return crew[0].worker.run
+                self.dice.choice(busy).step(self.dice)
+            raise AssertionError("the run never ended")
+        except Crash:
+            return None
+        finally:
+            vars(self.store).update(writes)
+
+    def items(self):
+        return [item for batch in self.store.scan_items("shop") for item in batch]
+
+    def values(self, name):
+        return sorted(item.values[name] for item in self.items())
+
+    def stock(
+        self, numbers, per_page=5, price=lambda number: f"<b>£{number}.25</b>", entry=lambda number: f"No. {number}"
+    ):
+        """The pages of `support.web.BOOKS`."""
+        numbers, self.pages = list(numbers), {}
+        for at in range(0, len(numbers), per_page):
+            shelf = at // per_page + 1
+            rows = "".join(f'<li><a href="/book/{n}">{entry(n)}</a></li>' for n in numbers[at : at + per_page])
+            onward = f'<a rel="next" href="/shelf/{shelf + 1}">More</a>' if at + per_page < len(numbers) else ""
+            self.pages[f"/shelf/{shelf}"] = f"<ol>{rows}</ol>{onward}"
+        self.pages |= {f"/book/{number}": f"<h1>Book {number}</h1>{price(number)}" for number in numbers}
