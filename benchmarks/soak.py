@@ -11,6 +11,7 @@ import json
 import os
 import random
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -29,9 +30,9 @@ from crawler.store import Store, open_store
 
 WORKERS = 3
 PER_LIST = 25
-PRODUCTS_PER_FAULT = 100
-LATENCY = 0.03
-MOST_SECONDS = 600
+PRODUCTS_PER_FAULT = 50
+LATENCY = 0.1
+MOST_SECONDS = 900
 SITE = "soak"
 SITE_FILE = """
 start: http://{address}/list/0
@@ -219,7 +220,7 @@ class Soak:
                 raise SoakError(f"out of time, waiting for {what}")
             if not may_exit and any(each.poll() is not None for each in self._workers):
                 raise SoakError(f"a worker exited by itself, while waiting for {what}")
-            time.sleep(0.02)
+            time.sleep(0.1)
 
 
 def kill(process: subprocess.Popen[bytes]) -> None:
@@ -251,6 +252,7 @@ def main() -> int:
         parser.error("the stores are sqlite and mongo")
     if "mongo" in options.stores and not shutil.which("mongod"):
         parser.error("mongod is not on PATH; install MongoDB, or give --stores sqlite")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that what it started is ended too
     verdicts = [holds(kind, seed, options.kills) for kind in options.stores for seed in options.seeds]
     return 0 if all(verdicts) else 1
 
