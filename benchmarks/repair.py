@@ -75,28 +75,31 @@ def score(site: str, pages: list[Labelled], seed: int, verbose: bool) -> Counter
     def compare(name: str) -> tuple[float, float]:
         """On the pages that `repair` did not see: the shares of old values given back, and of other values."""
         judged = [url for url in list(old)[len(shown) :] if not is_empty(old[url].get(name))]
-        results = [copy.readers["page"].read(Page(url, bodies[url])).items for url in judged]
+        results = [copy.readers[kind].read(Page(url, bodies[url])).items for url in judged]
         values = [items[0].values[name] if items else None for items in results]
         same = sum(comparable(value) == comparable(old[url][name]) for url, value in zip(judged, values, strict=True))
         return same / len(judged), (sum(not is_empty(value) for value in values) - same) / len(judged)
 
     load = partial(load_site, catalog=Catalog("."))
     copy = WorkingCopy(load(SiteFile(site, site, text)), load)
-    counts = Counter(fields=len(copy.site.pages["page"].fields))
-    for name in copy.site.pages["page"].fields:
+    kind = copy.site.first_page
+    counts = Counter(fields=len(copy.site.pages[kind].fields))
+    for name in copy.site.pages[kind].fields:
         if compare(name)[0] >= 0.8:
-            path = ("pages", "page", "fields", name)
+            path = ("pages", kind, "fields", name)
             copy.put(path, [{"css": ".gone"} | without(copy.entries(path)[0], SELECT_KEYS | NARROW_KEYS)])
             counts["unbroken"] += 1
-    items = [StoredItem(one.url, "page", one.url, old[one.url], 0, 0, 0) for one in shown]
+    items = [StoredItem(one.url, kind, one.url, old[one.url], 0, 0, 0) for one in shown]
     for finding in asyncio.run(repair(copy, items, fetch)):
+        if not finding.part.startswith("fields."):
+            continue
         same, other = compare(name := finding.part.removeprefix("fields."))
         counts["recovered"] += same >= 0.8
         counts["proposals"] += finding.state == State.MENDED
         counts["wrong"] += finding.state == State.MENDED and other > 0.2
         if verbose and (same < 0.8 or other > 0.2):
             print(f"    {name}: {finding.state}, {finding.evidence}; {same:.0%} right, {other:.0%} wrong")
-            print("     ", copy.entries(("pages", "page", "fields", name)))
+            print("     ", copy.entries(("pages", kind, "fields", name)))
     return counts
 
 

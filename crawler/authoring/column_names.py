@@ -36,6 +36,7 @@ def _of_classes(column: Column) -> list[str]:
     near = [] if top is None or spot.element is None else line_in_row(spot.element, top)[:2]
     classes = [name for part in near for name in part.get("class", "").split() if not names.is_about_looks(name)]
     found = [names.field_name_of_class(name) for name in classes if names.is_stable(name) or names.stable_start(name)]
+    found = ["title" if name.endswith("title") and "_" not in name and name != "subtitle" else name for name in found]
     return [name for name in found if len(name) > 2 and re.search("[aeiouy]", name) and name not in _SAYS_NOTHING]
 
 

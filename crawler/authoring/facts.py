@@ -54,16 +54,12 @@ def facts_of(page: Page) -> Iterator[Fact]:
 
 
 def _names_a_property(label: labels.Label, value: Element) -> bool:
-    """Rather than being a sentence's end, or a cell in a table of data."""
-    is_in_data = value.xpath("self::th|self::td[ancestor::table[1]/thead]|.//select|.//pre")
-    is_sentence = (
-        label.text[0].islower() or "(" in label.text or (label.element is not None and label.element.tag == "p")
-    )
-    return (
-        label.doubt < 2
-        and not is_in_data
-        and not (is_sentence and (label.element is None or label.element.tag != "th"))
-    )
+    """Rather than ending a sentence, or belonging to a form, a piece of code or a table of data."""
+    if label.doubt >= 2 or value.xpath("self::th|self::td[ancestor::table[1]/thead]|.//select|.//input|.//pre"):
+        return False
+    if label.element is None:
+        return not label.text[0].islower() and "(" not in label.text
+    return not label.element.xpath("self::p|self::label[@for]|.//code|self::dt[@id]")
 
 
 def _linked_data(page: Page, spots: list[Spot]) -> Iterator[Fact]:

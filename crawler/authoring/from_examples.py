@@ -16,7 +16,7 @@ from crawler.loaders.processors import Setting
 from crawler.loaders.queries import Scope
 
 _OTHER_ROWS = 16
-_MAX_LISTS = 6
+_MAX_LISTS = 4
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,9 @@ def _is_one_thing(rows: Rows, own: Scope, examples: list[Example]) -> bool:
     in_heading = [
         any(hit.part is None and hit.spot.element in headings for hit in found) for found in outside
     ]  # fmt: skip
-    if any(in_heading) and all(outside):
+    # A category's heading is in none of its rows, but a thing's name is in the row that describes it.
+    names_the_row = any(is_there and _hits_in(one, own) for one, is_there in zip(examples, in_heading, strict=True))
+    if any(in_heading) and (all(outside) or (names_the_row and len(headings) == 1)):
         return True
     if row is None:
         return any(in_heading)
@@ -122,7 +124,7 @@ def _is_one_thing(rows: Rows, own: Scope, examples: list[Example]) -> bool:
         if label and label.doubt < 2 and sum(label.text in text for text in texts.values()) < 2:
             properties.append(label.text + hit.spot.text)
     is_all_there_is = len(examples) == 1 and len("".join(properties)) > 0.5 * len(texts[row])
-    return is_all_there_is or len(properties) > max(1, len(examples) / 2)
+    return is_all_there_is or len(properties) >= max(2, len(examples) / 2)
 
 
 def _is_a_list(learned: list[Learned | None]) -> bool:

@@ -120,7 +120,8 @@ def _is_property(row: Element, page: Page) -> bool:
     parts = [text for part in row.itertext() if (text := part.strip())]
     if not parts or not labels.is_wording(parts[0]):
         return False
-    is_pair = row.tag == "tr" and len(row) == 2 and row[0].tag == "th"
+    label = labels.label_of(Spot("element", "", row[1]), survey(page), row) if len(row) == 2 else None
+    is_pair = row.tag == "tr" and label is not None and label.doubt <= labels.SURE
     return is_pair or (row.tag == "dt" and row.find(".//a") is None) or (parts[0].endswith(":") and len(parts) < 6)
 
 

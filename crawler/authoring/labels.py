@@ -103,6 +103,10 @@ def _doubt(element: Element, has_colon: bool) -> float:
     return 2.8 if is_set_off else 4.5
 
 
+def _is_link(element: Element) -> bool:
+    return element.tag == "a" or element.find(".//a") is not None
+
+
 def _text_tests(text: str, raw: str, is_list: bool) -> Iterator[tuple[str, float]]:
     stem = text.rstrip(":： ")
     # XPath collapses no other white space than ASCII's, and puts none between blocks.
@@ -111,7 +115,7 @@ def _text_tests(text: str, raw: str, is_list: bool) -> Iterator[tuple[str, float
     else:
         yield f"contains(., {literal(stem if stem in raw else max(stem.split(), key=len))})", 0.5
     if is_list and len(stem) > 4:  # "Author:" becomes "Authors:" where there are two
-        yield f"starts-with(normalize-space(), {literal(stem.removesuffix('s'))})", -0.05
+        yield f"starts-with(normalize-space(), {literal(stem.removesuffix('s'))})", -0.25
 
 
 def paths_by_label(spot: Spot, label: Label, field: str) -> Iterator[Path]:
@@ -122,7 +126,9 @@ def paths_by_label(spot: Spot, label: Label, field: str) -> Iterator[Path]:
         start = f"//text()[contains(., {literal(label.text)})]/following-sibling::{tag_of(label.holder)}[1]"
         yield Path(None, start if label.holder is element else f"{start}//{tag_of(element)}", cost + 0.6)
         return
-    for test, extra in _text_tests(label.text, "".join(label.element.itertext()), is_list=tag_of(element) == "a"):
+    for test, extra in _text_tests(
+        label.text, "".join(label.element.itertext()), is_list=spot.kind == "element" and _is_link(element)
+    ):
         start = f"//{tag_of(label.element)}[{test}]"
         if label.holder is None:
             own = "[1]" if spot.after is label.element else "[normalize-space()][1]"

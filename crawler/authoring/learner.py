@@ -14,7 +14,7 @@ from crawler.config.template import as_text
 from crawler.items import is_empty
 from crawler.loaders.queries import Scope
 
-_MAX_TRIES = 350
+_MAX_TRIES = 200
 _SOURCES = 3
 """The cases from which candidates are drawn. All cases judge them."""
 _MISS = 30
@@ -54,14 +54,14 @@ def learn_field(
         # Trying a candidate only ever adds to its cost.
         if best and (candidate.cost >= best.cost or tries > _MAX_TRIES):
             break
-        tried = _try(goal, candidate, source, cases, others)
+        tried = _try(goal, candidate, source, cases, others, best.cost if best else math.inf)
         if tried and (best is None or tried.cost < best.cost):
             best = tried
     return best
 
 
 def _try(
-    goal: Goal, candidate: Candidate, source: Case, cases: Sequence[Case], others: Sequence[Scope]
+    goal: Goal, candidate: Candidate, source: Case, cases: Sequence[Case], others: Sequence[Scope], to_beat: float
 ) -> Learned | None:
     if (run := goal.compile(candidate.selector)) is None:
         return None
@@ -71,12 +71,16 @@ def _try(
     values = [run(case.scope, case.names)[0] for case in cases]
     verdicts = [(goal.is_met(value, case.wanted), case) for value, case in zip(values, cases, strict=True)]
     cost = candidate.cost + _MISS * sum(not is_met for is_met, _ in verdicts) / len(cases)
+    if len(cases) > _SOURCES:  # many known values leave little to guess, so what reads well may decide
+        cost += 0.012 * len(repr(candidate.selector))
     if goal.gathers:
         cost += 0.15 * min(len(choices), 12)
     elif len(choices) > 1:
         # Being first among several is luck that another page may not share.
         rivals = len({comparable(choice) for choice in choices}) - 1
         cost += 0.3 if candidate.by_label or not rivals else 1.2 + 0.5 * math.log2(rivals)
+    if cost >= to_beat:
+        return None
     unseen = [run(scope, {})[0] for scope in others]
     filled = [value for value in unseen if not is_empty(value)]
     if others:

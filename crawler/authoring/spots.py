@@ -20,7 +20,9 @@ from crawler.loaders.queries import ElementScope, Scope, ValueScope
 
 UNSEEN = frozenset({"script", "style", "template", "svg"})
 LINK_ATTRIBUTES = ("href", "src", "data-src", "data-href", "data-url", "data-original")
-_VALUE_ATTRIBUTES = frozenset({*LINK_ATTRIBUTES, "content", "datetime", "title", "alt", "value", "aria-label", "id"})
+_VALUE_ATTRIBUTES = frozenset(
+    {*LINK_ATTRIBUTES, "content", "datetime", "title", "alt", "value", "aria-label", "id", "onclick"}
+)
 _SAME_SIGN = str.maketrans("‘’“”–—−", "''\"\"---", "\u200b\u200e\u200f\xad")
 _MARGIN = re.compile(
     r"crumb|footer|sidebar|side[-_]?col|related|similar|recommend|\bnav|nav\b|menu|popup|modal|tooltip|advert|"

@@ -47,6 +47,7 @@ class Command(commands.Command):
         from crawler.authoring.learn import learn_site
         from crawler.authoring.sources import NO_ADDRESS, read_saved
         from crawler.output.whole_files import WholeFiles
+        from crawler.secrets import SECRETS
 
         sources, examples = _parse(args)
         output = _output(opts)
@@ -66,7 +67,7 @@ class Command(commands.Command):
             with WholeFiles() as files, files.open(output) as file:
                 file.write(lesson.text.encode())
         if lesson.text:
-            sys.stdout.buffer.write(lesson.text.encode())
+            sys.stdout.buffer.write((SECRETS.hide(lesson.text) if output else lesson.text).encode())
             sys.stdout.flush()
             items = [item for found in lesson.items for item in found]
             display.items(items, 5)

@@ -196,3 +196,9 @@ def test_names_that_people_choose(name):
 @pytest.mark.parametrize("name", ["css-1x9f2a", "sc-bdVaJa", "_3xk9", "post-8841", "e4f5g6", "kGxWqZ", "row-odd"])
 def test_names_that_will_not_last(name):
     assert not names.is_stable(name)
+
+
+def test_a_box_about_the_pages_subject_is_no_row_among_other_boxes():
+    boxes = "".join(f'<div class="box"><b>{name}</b><i>Since 19{n}0</i></div>' for n, (name, _) in enumerate(THINGS))
+    lesson = learn(page(f"<h1>Tin lamp</h1>{boxes}"), name="Tin lamp", age="Since 1910")
+    assert lesson.items == [[{"name": "Tin lamp", "age": "Since 1910"}]]
