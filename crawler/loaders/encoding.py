@@ -6,6 +6,8 @@ from functools import cache
 from frostwork.encoding import autodetect_encoding, bom_encoding, codec_name, declared_encoding, decode, resolve_label
 
 _CHARSET = re.compile(r"""charset\s*=\s*["']?\s*([^\s"';,]+)""", re.I)
+_HTML_START = re.compile(rb"\s*<(?!\?xml)")
+_QUOTED_LABEL = re.compile(rb"(; ?charset=)'([\w-]+)'")
 _ASCII = bytes(range(128))
 _REPLACEMENT = "\ufffd"
 _PRESCAN_BYTES = 256 * 1024
@@ -23,12 +25,14 @@ def choose_encoding(body: bytes, content_type: str = "", url: str | None = None)
     named = [resolve_label(header[1]) if header else None]
     if is_ascii and named[0] == "UTF-8":
         return "utf-8"
-    named.append(declared_encoding(body[:_PRESCAN_BYTES] + b"\n"))  # frostwork panics on a body that ends in "<meta"
+    named.append(_declared(body))
     # Latin-1 is many servers' default, and decodes anything, so it is believed last.
     labels = sorted((label.lower() for label in named if label and _can_be(label, body)), key=_LATIN_1.__eq__)
     for label in labels:
         if is_ascii or _fits(body, label, url):
             return label
+    if is_ascii and "html" in content_type and _HTML_START.match(body):
+        return _LATIN_1  # the text is the same either way, but this is what a browser sends its queries and forms in
     return autodetect_encoding(body, url=url).lower()
 
 
@@ -36,6 +40,13 @@ def choose_encoding(body: bytes, content_type: str = "", url: str | None = None)
 def query_codec(encoding: str) -> str:
     """The Python codec in which a browser would send a query or form from a page in this encoding."""
     return "utf-8" if encoding.startswith("utf-") else codec_name(encoding) or "utf-8"
+
+
+def _declared(body: bytes) -> str | None:
+    head = body[: body.rfind(b">", 0, _PRESCAN_BYTES) + 1]  # frostwork panics on a body that ends in "<meta"
+    if (label := declared_encoding(head)) or b"charset='" not in head:
+        return label
+    return declared_encoding(_QUOTED_LABEL.sub(rb"\1\2", head))  # and misses content="text/html; charset='gbk'"
 
 
 def _can_be(label: str, body: bytes) -> bool:

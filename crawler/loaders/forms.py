@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
@@ -63,7 +64,7 @@ def submit(page: Page, form: Any, overrides: list[tuple[str, str]]) -> Submissio
     if url is None:
         raise PageError(f"the form's action '{action}' is not an http or https URL")
     # Every form is read as a plain POST, which gives its inputs; the address and encoding are settled here.
-    plain = form2request(form, overrides, method="POST", enctype=FORM)
+    plain = form2request(_without_disabled(form), overrides, method="POST", enctype=FORM)
     pairs = parse_qsl(plain.body.decode(), keep_blank_values=True)
     encoding = "utf-8" if "utf" in form.get("accept-charset", "").lower() else page.query_encoding
     url = url.partition("#")[0]
@@ -72,6 +73,14 @@ def submit(page: Page, form: Any, overrides: list[tuple[str, str]]) -> Submissio
     if form.get("enctype", "").strip().lower() == "multipart/form-data":
         return _multipart(url, pairs)
     return Submission(url, _encoded(pairs, encoding), {"Content-Type": FORM})
+
+
+def _without_disabled(form: Any) -> Any:
+    """A browser does not send disabled inputs. A button stays: a script enables it once the form is filled in."""
+    form = deepcopy(form)
+    for control in form.xpath(".//*[@name][ancestor-or-self::*/@disabled][not(self::button or @type='submit')]"):
+        del control.attrib["name"]
+    return form
 
 
 def _multipart(url: str, pairs: list[tuple[str, str]]) -> Submission:

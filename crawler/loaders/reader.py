@@ -16,6 +16,7 @@ from crawler.loaders.page import Page
 from crawler.loaders.processors import Setting
 from crawler.loaders.queries import Query, ScannedScope, Scope, scope_of
 from crawler.loaders.selection import Finder, Selection
+from crawler.secrets import SECRETS
 
 
 def compile_site(loaded: LoadedSite) -> dict[str, "PageReader"]:
@@ -160,7 +161,7 @@ class PageReader:
 
     def _declared_key(self, names: Values) -> str:
         parts = [names.get(name) for name in self.config.key]
-        return "" if all(map(is_empty, parts)) else digest(self.name, parts)
+        return "" if all(map(is_empty, parts)) else digest(self.name, SECRETS.hide_in(parts))
 
     def _default_key(self, values: Values, page: Page, task: Task | None, repeats: Counter[str]) -> str:
         if self.config.rows:
@@ -175,6 +176,7 @@ class PageReader:
         return (task.kind == Kind.DETAIL and task.row and task.row["key"]) or task.id
 
     def _stable(self, values: Values) -> Values:
+        values = SECRETS.hide_in(values)  # a rotated secret must not make a row new
         return (
             {name: value for name, value in values.items() if name not in self._volatile} if self._volatile else values
         )

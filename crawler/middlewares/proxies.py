@@ -21,6 +21,7 @@ PATIENCE = 30
 """Seconds for which the run waits when every proxy is dead."""
 _TRY_AGAIN_SECONDS = 5
 _MOST_SUSPECTS = 8
+_SUSPECTED_SECONDS = 30
 _MOST_REFUSED_IN_A_ROW = 25
 _BLOCKS = frozenset({403, 429})
 _PROXY_FAULTS = frozenset({401, 502, 503, 504})
@@ -43,6 +44,8 @@ class ProxyMiddleware(SiteMiddleware):
         self._all_dead_since: float | None = None
         self._last_fault = ""
         self._refused_in_a_row = 0
+        self._suspected_until: dict[str, float] = {}
+        """Proxies that failed a page which no other has tried yet. New requests avoid them."""
 
     def process_request(self, request: Request) -> Awaitable[None] | None:
         return None if self._assign(request) else self._wait_for_one(request)
@@ -53,16 +56,17 @@ class ProxyMiddleware(SiteMiddleware):
             pool.reanimate()
         label = meta.get("proxy_label") if meta.pop("keeps_proxy", False) else None
         if label is None or label in pool.dead:
-            suspects = meta.get("suspects")
-            untried = self._untried(suspects) if suspects else None
-            label = random.choice(untried) if untried else pool.get_random()
+            untried = self._untried(meta.get("suspects", ()))
+            now = monotonic()
+            trusted = [each for each in untried if self._suspected_until.get(each, now) <= now]
+            label = random.choice(trusted or untried) if untried else pool.get_random()
         if label is None:
             return False
         meta["proxy_label"], meta["proxy"] = label, None if self._urls[label] == "direct" else self._urls[label]
         return True
 
     def _untried(self, suspects: tuple[str, ...]) -> list[str]:
-        return sorted((self._pool.good | self._pool.unchecked).difference(suspects))
+        return list((self._pool.good | self._pool.unchecked).difference(suspects))
 
     async def _wait_for_one(self, request: Request) -> None:
         while not self._assign(request):
@@ -103,7 +107,10 @@ class ProxyMiddleware(SiteMiddleware):
     def _try_another(self, request: Request, fault: str, is_block: bool) -> Request | None:
         suspects = (*request.meta.get("suspects", ()), request.meta["proxy_label"])
         if len(suspects) < _MOST_SUSPECTS and self._untried(suspects):
+            self._suspected_until[suspects[-1]] = monotonic() + _SUSPECTED_SECONDS
             return again(request, suspects=suspects)
+        for suspect in suspects:  # the fault is the page's own
+            self._suspected_until.pop(suspect, None)
         # Each page counts once, and not again for its retries or for what its scripts ask.
         self._refused_in_a_row += is_block and "task" in request.meta and not request.meta.get("retry_times")
         if self._refused_in_a_row >= _MOST_REFUSED_IN_A_ROW:
@@ -114,6 +121,7 @@ class ProxyMiddleware(SiteMiddleware):
         if label not in self._pool.dead:
             self._last_fault = fault
             self._pool.mark_dead(label)
+            self._suspected_until.pop(label, None)
             self.crawler.stats.inc_value("proxies/rested")
             if self._all_dead_since is None:
                 url = self._urls[label]

@@ -62,7 +62,7 @@ class RetryMiddleware(SiteMiddleware):
     def process_exception(self, request: Request, exception: Exception) -> Request | None:
         if not isinstance(exception, TransientError):
             return None
-        # A download that gets further each time is not failing.
+        # A download that gets further each time is not failing, nor a request that the handler will now send otherwise.
         return again(request, retry_times=0) if exception.made_progress else self._retry(request, str(exception))
 
     def _retry(self, request: Request, reason: str) -> Request | None:

@@ -22,8 +22,21 @@ from crawler.network.pace import LONGEST_WAIT
 _KEPT_SECONDS = 86_400
 _FAILURE_KEPT_SECONDS = 60
 _MOST_BYTES = 512 * 1024
+_BROWSER = re.compile(r"browser|Mozilla/5.0 \((?!compatible)")
+_GROUP_NAME = re.compile(r"(?<![^\r\n])([ \t]*user-agent[ \t]*:[ \t]*)([^\s#/*][^\r\n#/*]*)[^\r\n]*", re.I)
 
 logger = logging.getLogger(__name__)
+
+
+def parse_rules(text: str, agent: str) -> Protego:
+    """A group is ours by its whole name, less any version. Protego would take a group `site` for `Sitewright`."""
+
+    def rename(line: re.Match[str]) -> str:
+        name = line[2].strip()
+        is_ours = re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", agent, re.I)
+        return line[1] + (name if is_ours else "another-robot")
+
+    return Protego.parse(_GROUP_NAME.sub(rename, text))
 
 
 @dataclass
@@ -43,11 +56,8 @@ class RobotsMiddleware(SiteMiddleware):
         if not self.site.http.robots:
             raise NotConfigured
         agents = self.site.http.user_agent or [crawler.settings["USER_AGENT"]]
-        own = (
-            agents[0]
-            if len(agents) == 1 and not re.match("browser|Mozilla/5.0 \\((?!compatible)", agents[0])
-            else "Sitewright"
-        )
+        is_a_robots = len(agents) == 1 and not _BROWSER.match(agents[0])
+        own = agents[0].removeprefix("Mozilla/5.0") if is_a_robots else "Sitewright"
         self._agent: str = crawler.settings["ROBOTSTXT_USER_AGENT"] or own
         self._verdicts: dict[str, asyncio.Task[_Verdict]] = {}
 
@@ -86,7 +96,7 @@ class RobotsMiddleware(SiteMiddleware):
         if response.status >= 300:
             return _Verdict()
         text = response.body[:_MOST_BYTES].decode("utf-8-sig", errors="replace")
-        rules = Protego.parse(text)
+        rules = parse_rules(text, self._agent)
         delay = rules.crawl_delay(self._agent) or 0
         if delay > LONGEST_WAIT:
             return _Verdict(

@@ -9,8 +9,11 @@ import os
 import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
+from email.message import Message
+from email.utils import collapse_rfc2231_value
 from pathlib import Path
 from typing import BinaryIO
+from urllib.parse import unquote
 
 from aiohttp import ClientError, ClientResponse
 from aiohttp.http import HttpProcessingError
@@ -206,10 +209,17 @@ def _hash_of(path: Path) -> "hashlib._Hash":
         return hashlib.file_digest(file, "sha256")
 
 
+def _given_name(disposition: str) -> str:
+    """By the mail parser, which like a browser takes a name that lacks its quotes."""
+    message = Message()
+    message["Content-Disposition"] = disposition.encode(errors="replace").decode()
+    names = [value for key, value in message.get_params([], "Content-Disposition") if key == "filename"]
+    return unquote(collapse_rfc2231_value(names[-1])) if names else ""  # `filename*` comes last
+
+
 def _name_of(response: ClientResponse) -> tuple[str, str]:
     """A name that is safe on any system, and its ending."""
-    disposition = response.content_disposition
-    given = (disposition and disposition.filename) or response.url.path
+    given = _given_name(response.headers.get("Content-Disposition", "")) or response.url.path
     name = re.split(r"[/\\]", SECRETS.hide(given).rstrip("/"))[-1]
     found = _ENDING.search(name)
     ending = found[0].lower() if found and found[0].lower() not in _SCRIPT_ENDINGS else ""

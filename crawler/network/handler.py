@@ -23,6 +23,7 @@ from crawler.network.addresses import AddressRule, PublicOnlyResolver
 from crawler.network.downloader import site_of
 from crawler.network.faults import LeftOut, ProxyDownError, TransientError
 from crawler.network.files import Download
+from crawler.network.forgiving import ForgivingConnector
 
 _HEAD_BYTES = 1024
 _PACKED_HEAD_BYTES = 192 * 1024
@@ -49,7 +50,8 @@ class HttpHandler:
         site = site_of(crawler)
         self._http = site.http
         self._rule = AddressRule(site.scope.hosts, self._look_up)
-        self._sessions: dict[bool, ClientSession] = {}
+        self._sessions: dict[tuple[bool, bool], ClientSession] = {}
+        self._sloppy_hosts: set[str] = set()
         self._page_timeout = ClientTimeout(total=self._http.timeout)
         self._file_timeout = ClientTimeout(total=None, connect=self._http.timeout, sock_read=self._http.timeout)
 
@@ -72,7 +74,8 @@ class HttpHandler:
         ]
         if is_checked and proxy:
             await self._rule.refuse_private_name(host)
-        session = self._session(is_checked and not proxy)
+        is_forgiving = host in self._sloppy_hosts
+        session = self._session(is_checked and not proxy, is_forgiving)
         if download:
             await download.claim()
         began = monotonic()
@@ -81,7 +84,7 @@ class HttpHandler:
                 return await self._open_socket(session, request, headers)
             async with session.request(
                 request.method,
-                URL(request.url, encoded=True),
+                _verbatim(request.url),
                 headers=[*headers, *download.range_headers().items()] if download else headers,
                 data=request.body or None,
                 allow_redirects=False,
@@ -93,6 +96,9 @@ class HttpHandler:
         except (*_NETWORK_ERRORS, ValueError) as error:
             if proxy and isinstance(error, TimeoutError) and not await self._takes_connections(URL(proxy)):
                 raise ProxyDownError("no connection to the proxy (timeout)") from None
+            if not is_forgiving and type(error) is aiohttp.ClientResponseError:
+                self._sloppy_hosts.add(host)
+                raise TransientError("the answer is not quite HTTP", made_progress=True) from None
             raise self._explain(error, host) from None
         finally:
             if download:
@@ -103,7 +109,7 @@ class HttpHandler:
 
     async def _open_socket(self, session: ClientSession, request: Request, headers: list[tuple[str, str]]) -> Response:
         protocols, take = request.meta["socket"]
-        url, proxy = URL(request.url, encoded=True), request.meta.get("proxy")
+        url, proxy = _verbatim(request.url), request.meta.get("proxy")
         try:
             async with asyncio.timeout(self._http.timeout):
                 take(await session.ws_connect(url, protocols=protocols, headers=headers, proxy=proxy))
@@ -121,16 +127,16 @@ class HttpHandler:
         writer.close()
         return True
 
-    def _session(self, public_only: bool) -> ClientSession:
-        if public_only not in self._sessions:
+    def _session(self, public_only: bool, is_forgiving: bool) -> ClientSession:
+        if (public_only, is_forgiving) not in self._sessions:
             resolver = aiohttp.ThreadedResolver()
-            connector = aiohttp.TCPConnector(
+            connector = (ForgivingConnector if is_forgiving else aiohttp.TCPConnector)(
                 limit=0,
                 ssl=self._http.verify_tls,
                 ttl_dns_cache=300,
                 resolver=PublicOnlyResolver(resolver) if public_only else resolver,
             )
-            self._sessions[public_only] = ClientSession(
+            self._sessions[public_only, is_forgiving] = ClientSession(
                 connector=connector,
                 cookie_jar=aiohttp.DummyCookieJar(),
                 auto_decompress=False,
@@ -138,7 +144,7 @@ class HttpHandler:
                 max_field_size=_LONGEST_HEADER,
                 max_headers=_MOST_HEADERS,
             )
-        return self._sessions[public_only]
+        return self._sessions[public_only, is_forgiving]
 
     async def _look_up(self, host: str) -> list[str]:
         found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
@@ -198,6 +204,13 @@ class HttpHandler:
         if isinstance(error, ValueError):
             return PageError(f"the request cannot be sent ({error})")
         return TransientError(f"the connection was lost ({type(error).__name__})")
+
+
+def _verbatim(url: str) -> URL:
+    parsed = URL(url, encoded=True)
+    if not parsed.raw_query_string and "?" in url.partition("#")[0]:  # yarl would drop the mark of an empty query
+        return parsed.with_path(parsed.raw_path + "?", encoded=True)
+    return parsed
 
 
 async def _read_up_to(answer: ClientResponse, enough: int, start: bytes = b"") -> bytes:

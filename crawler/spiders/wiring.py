@@ -1,6 +1,7 @@
 """The Scrapy components of a site file's crawl, and what Scrapy's own settings mean for it."""
 
 import logging
+import os
 from dataclasses import replace
 from typing import Any, Self
 
@@ -9,6 +10,7 @@ from scrapy.crawler import Crawler
 from scrapy.extensions.corestats import CoreStats
 from scrapy.logformatter import LogFormatter
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
+from scrapy.utils.conf import closest_scrapy_cfg
 
 from crawler.config.load import LoadedSite
 
@@ -71,6 +73,11 @@ def wire(settings: BaseSettings, components: dict[str, Any]) -> None:
     settings.setdict(components, priority="spider")
     if not settings.getpriority("CONCURRENT_REQUESTS"):
         settings.set("CONCURRENT_REQUESTS", REQUESTS_AT_ONCE, priority="spider")
+    if settings.getbool("AUTOTHROTTLE_ENABLED"):  # its floor is `http.delay`, which the downloader keeps anyway
+        settings.set("DOWNLOAD_DELAY", 0, priority="spider")
+    if settings.getbool("HTTPCACHE_ENABLED") and not closest_scrapy_cfg():  # Scrapy would turn it off in silence
+        folder = os.path.abspath(os.path.join(".scrapy", settings["HTTPCACHE_DIR"]))
+        settings.set("HTTPCACHE_DIR", folder, priority="cmdline")
     for switch, kind, component, order in _ON_DEMAND:
         if any(settings[name] for name in settings if name.startswith(switch)):
             settings[kind].set(component, order, priority="spider")

@@ -125,9 +125,10 @@ class _Tab:
         traffic = self._traffic
         began = max(monotonic(), traffic.queued_until)
         while True:
+            does_hold = await holds()
             if traffic.fatal:
                 raise traffic.fatal
-            if await holds():
+            if does_hold:
                 return True
             if monotonic() > (max(began, traffic.queued_until) if is_patient else began) + seconds:
                 return False

@@ -92,7 +92,8 @@ class Traffic:
         if asked.resource_type not in _WANTED or not asked.url.startswith("http") or not self._is_from_our_tab(asked):
             return await route.abort()
         if self._count > MOST_REQUESTS:
-            raise PageError(f"its scripts make more than {MOST_REQUESTS} requests")
+            self.fatal = self.fatal or PageError(f"its scripts make more than {MOST_REQUESTS} requests")
+            return await route.abort()
         # A page that asks the same again and again is polling, and will never be quiet.
         identity = (asked.method, asked.url, asked.post_data_buffer)
         is_news = asked.is_navigation_request() or identity not in self._asked
@@ -103,9 +104,12 @@ class Traffic:
             self.queued_until = max(self.queued_until, monotonic()) + gap * self._site.http.concurrency
         try:
             await (self._navigate(route) if asked.is_navigation_request() else self._load(route))
-        except (PageError, IgnoreRequest) as error:
-            if isinstance(error, Halted) or self._is_main_navigation(asked):
-                raise
+        except Error:
+            raise
+        except Exception as error:
+            is_its_own = isinstance(error, PageError | IgnoreRequest) and not isinstance(error, Halted)
+            if not is_its_own or self._is_main_navigation(asked):
+                self.fatal = self.fatal or error
             self._note_fault(asked.url, error)
             await route.abort()
         finally:
