@@ -13,7 +13,7 @@ from crawler.errors import InputError, PageError, StoreError
 from crawler.program import as_typed
 
 if TYPE_CHECKING:
-    from crawler.config.catalog import Catalog
+    from crawler.config.catalog import Catalog, SiteFile
     from crawler.config.load import LoadedSite
     from crawler.store import Store
 
@@ -75,7 +75,9 @@ class Command(ScrapyCommand):
 
         return catalog_of(self.settings, READING_PATIENCE)
 
-    def load_site(self, reference: str, overrides: list[str] | None = None, *, complete: bool = True) -> "LoadedSite":
+    def load_site(
+        self, reference: "str | SiteFile", overrides: list[str] | None = None, *, complete: bool = True
+    ) -> "LoadedSite":
         """`overrides` are the `key.path=value` texts of `-a`."""
         from crawler.config.load import load_site
 

@@ -115,15 +115,16 @@ class PageResult:
     """An example for each `unreadable` count, and a URL for each `unfilled` one."""
 
 
-@dataclass(slots=True)
+@dataclass
 class Task:
     """One request in the ledger. Secrets in it are hidden."""
 
     id: str
     url: str
-    page: str
-    kind: str
-    host: str
+    page: str = ""
+    """Its page type. A file has none."""
+    kind: str = Kind.START
+    host: str = ""
     status: int = Status.NEW
     note: str = Note.NONE
     reason: str = ""
@@ -166,6 +167,10 @@ class Task:
     """On a list's first page, set when a walk reaches the list's end."""
     result: Values | None = None
     """Validators for a conditional request, and what a download or page left in the store."""
+
+    def to_json(self) -> bytes:
+        """Without its empty fields, which are most. `Task(**fields)` reads it back."""
+        return orjson.dumps({name: value for name, value in vars(self).items() if value or name == "body"})
 
 
 @dataclass(slots=True)

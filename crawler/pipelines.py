@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextvars import ContextVar
+from functools import cached_property
 from typing import Any, Self
 
 from itemadapter import ItemAdapter
@@ -12,6 +13,7 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from crawler.items import TIME_FIELDS, Item, Task, Values, digest, storable
+from crawler.network.downloader import has_listeners
 from crawler.runs.visits import Visit, Visits
 from crawler.secrets import SECRETS
 
@@ -34,9 +36,12 @@ class Delivery:
         self._error: BaseException | None = None
 
     async def send(self, crawler: Crawler, item: Any, response: Response | None) -> None:
+        self.expect(item)
+        await crawler.engine.scraper.start_itemproc_async(item, response=response)
+
+    def expect(self, item: Any) -> None:
         _current.set(self)
         self._passing = self._by_key.get(item.get("_key", "")) if isinstance(item, dict) else None
-        await crawler.engine.scraper.start_itemproc_async(item, response=response)
 
     def arrive(self, item: Any) -> None:
         fields = item if type(item) is dict else ItemAdapter(item).asdict()
@@ -86,6 +91,14 @@ class DeliveryMiddleware:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
 
+    @cached_property
+    def _lone_pipeline(self) -> StorePipeline | None:
+        """An item that nothing else would see skips Scrapy's pipeline manager, which costs more than storing it."""
+        crawler = self._crawler
+        pipelines = crawler.settings.getwithbase("ITEM_PIPELINES")
+        is_watched = has_listeners(crawler, signals.item_scraped) or crawler.settings["LOG_LEVEL"] == "DEBUG"
+        return None if len(pipelines) > 1 or is_watched else crawler.get_item_pipeline(StorePipeline)
+
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
@@ -96,6 +109,9 @@ class DeliveryMiddleware:
             async for output in result:
                 if delivery is None or isinstance(output, Request):
                     yield output
+                elif output is not None and self._lone_pipeline:
+                    delivery.expect(output)
+                    self._lone_pipeline.process_item(output)
                 elif output is not None:
                     await delivery.send(self._crawler, output, response)
         except Exception as error:

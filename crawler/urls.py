@@ -37,7 +37,7 @@ def resolve_all(base: str, hrefs: Iterable[str], encoding: str = "utf-8") -> lis
     # The pages of one directory share most of their links, and a link with a path does not depend on the rest.
     path = base.partition("#")[0].partition("?")[0]
     directory = path[: path.rfind("/") + 1]
-    found = {}
+    found: dict[str, None] = {}
     for href in dict.fromkeys([href[: href.find("#") + 1] or href for href in hrefs]):
         has_path = href[:1] > " " and href[0] not in "?#" and (":" not in href or "://" in href)
         if url := _resolve_cached(directory, href, encoding) if has_path else resolve(base, href, encoding):

@@ -4,6 +4,7 @@ import logging
 import sys
 from collections import Counter
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -96,6 +97,8 @@ def _run(process: AsyncCrawlerProcess, worker: "Worker", shows_progress: bool) -
 
     def begin(spider: SiteSpider) -> None:
         _tune_process()
+        # Look-ups of host names run in these threads, and dead domains must not hold up the rest.
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(128))
         if shows_progress:
             is_live = sys.stderr.isatty() and process.settings.getbool("LOG_ENABLED")
             progress.append(asyncio.create_task(show_progress(worker, spider.downloads, is_live)))

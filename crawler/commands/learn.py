@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from crawler import commands
 from crawler.errors import InputError, PageError
+from crawler.program import as_typed
 
 if TYPE_CHECKING:
     from crawler.config.load import LoadedSite
@@ -77,7 +78,9 @@ class Command(commands.Command):
         hints = [] if lesson.text and not lesson.missing else hints_for_page(pages[0])
         display.notes([*(f"Not found: {sentence}" for sentence in lesson.missing), *hints])
         if lesson.text and output:
-            display.say(f"Wrote {output}. Run it with: scrapy crawl {output}" + ("" if start else " -a start=URL"))
+            display.say(
+                as_typed(f"Wrote {output}. Run it with: scrapy crawl {output}{'' if start else ' -a start=URL'}")
+            )
         return 1 if not lesson.text else _SOME_ARE_MISSING if lesson.missing else 0
 
     def _bare_site(self, sources: list[Path | str], overrides: list[str]) -> "LoadedSite":
@@ -92,7 +95,7 @@ class Command(commands.Command):
             {"start": start, "pages": {"list": {"fields": {"url": {"builtin": "url"}}}}}, ensure_ascii=False
         )
         overrides = [re.sub(r"^render\b", "pages.list.render", override) for override in overrides]
-        return self.load_site(SiteFile("learn", "learn", text), overrides)  # type: ignore[arg-type]
+        return self.load_site(SiteFile("learn", "learn", text), overrides)
 
     def _fetch(self, loaded: "LoadedSite", urls: list[str]) -> "tuple[dict[str, Page], Page | None]":
         """The pages and, after a lone one, its next page to check the draft on."""

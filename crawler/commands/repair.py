@@ -44,7 +44,7 @@ class Command(commands.Command):
                 raise InputError(
                     f"{store.address} has no items of {loaded.site.name} to go by; draft it afresh with scrapy learn"
                 )
-        copy = WorkingCopy(loaded, lambda file: self.load_site(file, opts.overrides))  # type: ignore[arg-type]
+        copy = WorkingCopy(loaded, lambda file: self.load_site(file, opts.overrides))
         findings = run_probe(self.settings, loaded, lambda fetch: repair(copy, items, fetch))
 
         display = Display(sys.stdout)
@@ -64,11 +64,11 @@ class Command(commands.Command):
         from pathlib import Path
 
         from crawler.output.whole_files import WholeFiles
-        from crawler.runs.site_files import SITE_FILE
+        from crawler.runs import site_files
 
         if file.folder is None:
             with self.open_store(create=True) as store:
-                store.put_record(SITE_FILE, file.name, file.name, {"name": file.name, "text": file.text})
+                site_files.put(store, file.name, file.text)
             return f"{file.name} to the store"
         path = Path(file.label)
         # A bundled file is not the user's to change. One of its name in the sites folder is found first.

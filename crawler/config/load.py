@@ -131,7 +131,7 @@ def _override(document: Document, key: str, text: str) -> None:
     for part, following in zip(parts, [*parts[1:], None], strict=True):
         if isinstance(holder, list) and not (part.isdigit() and int(part) < len(holder)):
             raise InputError(f"{place}: '{'.'.join(map(str, path))}' is a list; give an index below {len(holder)}")
-        index = int(part) if isinstance(holder, list) else part
+        index: Any = int(part) if isinstance(holder, list) else part
         path = (*path, index)
         document.places.setdefault(path, place)
         old = holder[index] if isinstance(holder, list) else holder.get(index)

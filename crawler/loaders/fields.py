@@ -84,7 +84,7 @@ class RowLoader(ItemLoader):
         """`field_name` is a CompiledField. A field that takes its first value processes no more than that."""
         process = field_name.input_processor
         if field_name.takes_first and len(value) > 1:
-            values = next((found for one in value if (found := process([one], self.context))), [])
+            values: list[Any] = next((found for one in value if (found := process([one], self.context))), [])
         else:
             values = process(value, self.context)
         self._collected[field_name] = values[:1] if field_name.takes_first else values

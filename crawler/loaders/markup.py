@@ -7,21 +7,22 @@ import re
 from collections.abc import Callable
 from copy import deepcopy
 from html import unescape
-from typing import Any
+from typing import Any, TypeAlias
 
 from lxml import etree
 
 from crawler.errors import PageError
 from crawler.loaders.scanner import compile_css
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 MAX_NESTING = 2048
 _BLOCKS = (
     "a(?:ddress|rticle|side)|b(?:r|lockquote|ody)|c(?:aption|enter)|d(?:iv|d|t|l|etails|ialog)|"
     "f(?:ieldset|igcaption|igure|ooter|orm)|h(?:[1-6r]|eader|group)|l(?:i|egend)|m(?:ain|enu)|nav|"
     "o(?:l|ption|ptgroup)|p(?:re)?|s(?:ection|ummary|elect)|t(?:[dhr]|able|body|head|foot|extarea|itle)|ul"
 )
-_BLOCK_EDGE = re.compile(rf"<(?=/?(?:{_BLOCKS})[\s/>])".encode(), re.I)
+# Ignoring case only after a capital letter makes it twice as fast.
+_BLOCK_EDGE = re.compile(rf"<(?=/?(?:{_BLOCKS}|[A-Z](?<=(?=(?i:{_BLOCKS})[\s/>]).)\w*)[\s/>])".encode())
 _CODE = re.compile(r"<(?:script|style)[\s/>]", re.I)
 _PLAIN_ELEMENT = re.compile(r"""<[a-zA-Z](?:[^<>"']++|"[^"<>]*+"|'[^'<>]*+')*+>([^<&\0]*+)(?:</\w+>)?""")
 _TEMPLATE = re.compile(rb"<template[\s>].*?(?:</template>|\Z)", re.S)
@@ -102,9 +103,9 @@ def text_of(element: Element | str, xml: bool = False) -> str:
     elif not len(element):
         text = element.text or ""
         return text.strip() if element.tag in ("script", "style") else " ".join(text.split())
-    elif xml and not any(re.fullmatch(_BLOCKS + "|[abiu]|em|strong|span", str(child.tag)) for child in element):
-        return collapse(" ".join(element.itertext()))
-    return collapse(_spaced_text(source_of(element).encode(), b" <", _TEXT))
+    elif xml and not "".join(element.xpath("text()")).strip():  # a record, whose parts are no words of one text
+        return collapse(" ".join(text_of(child, xml) for child in element.iterchildren(etree.Element)))
+    return collapse(_spaced_text(source_of(element, xml).encode(), b" <", _TEXT))
 
 
 def page_text(html: bytes) -> str:

@@ -68,10 +68,8 @@ class Page:
     def scan(self, wanted: Query | Group) -> list[Any]:
         found = self._found.get(wanted)
         if found is None:
-            if not self._found and len(self.body) > _NESTING_WINDOW:
-                self._refuse_deep_nesting()
             self.scanner = self.scanner or Scanner()
-            self._found.update(self.scanner.scan(self.body, wanted))
+            self._found.update(self.scanner.scan(self.html, wanted))
             found = self._found[wanted]
         return found
 
@@ -79,15 +77,17 @@ class Page:
         """The matches of a selector that frostwork supports, such as `link[rel~=next]::attr(href)`."""
         return self.scan((css, "css"))
 
-    def _refuse_deep_nesting(self) -> None:
-        # The scanner takes quadratic time on absurd nesting. Building the tree refuses it, so a doubtful page is built.
+    @cached_property
+    def html(self) -> bytes:
+        """The body, for the scanner. That takes quadratic time on absurd nesting, which building the tree refuses."""
         body, unclosed = self.body, 0
-        for start in range(0, len(body), _NESTING_WINDOW // 2):
+        for start in range(0, len(body) if len(body) > _NESTING_WINDOW else 0, _NESTING_WINDOW // 2):
             end = start + _NESTING_WINDOW // 2
             unclosed += body.count(b"<", start, end) - 2 * body.count(b"</", start, end)
             if unclosed > markup.MAX_NESTING or start > _ALWAYS_CHECK_NESTING:
                 _ = self.tree
-                return
+                break
+        return body
 
     @cached_property
     def is_xml(self) -> bool:
@@ -117,8 +117,7 @@ class Page:
         """The visible text, with white space collapsed."""
         if self.is_xml:
             return markup.text_of(self.tree, xml=True)
-        _ = self.base_url  # the first scan checks the nesting
-        return markup.page_text(self.body)
+        return markup.page_text(self.html)
 
     @cached_property
     def base_url(self) -> str:

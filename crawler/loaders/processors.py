@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import regex
 from itemloaders.processors import MapCompose
@@ -21,7 +21,7 @@ T = TypeVar("T")
 REGEX_SECONDS = 2.0
 Context = MutableMapping[str, Any]
 """A loader's context: `page`, and `names`, the fields that placeholders and `from` may use."""
-Stage = tuple[str, Callable[..., Any]]
+Stage: TypeAlias = tuple[str, Callable[..., Any]]
 """A processor, and the key of the site file that asked for it."""
 
 

@@ -95,12 +95,10 @@ class PageReader:
         has_rows = (
             any(row.found for row in rows) or any(details) or (self.config.rows and scopes and not self.config.fields)
         )
-        if self._is_paged:
-            by_links = not self.config.rows and (self.follows or self.details)
-            content = (
-                found_links if by_links else has_rows and [[self._stable(row.values) for row in rows], found_links]
-            )
-            result.signature = digest(content) if content else ""
+        if self._is_paged and not self.config.rows and (self.follows or self.details):
+            result.signature = digest(found_links) if found_links else ""
+        elif self._is_paged and has_rows:
+            result.signature = digest([self._stable(row.values) for row in rows], found_links)
         result.next = [link for reader in self.nexts for link in reader.candidates(whole, names, task)]
         only_pages = not (self.config.rows or self.config.fields or self.follows or self.details)
         result.matched = bool(result.items or found_links or result.counts["dropped"] or (only_pages and result.next))

@@ -23,6 +23,7 @@ from crawler import urls
 from crawler.config.site import Site
 from crawler.network.faults import Halted, TransientError
 from crawler.network.pace import HostPace, SharedTurn
+from crawler.network.shared_pages import SharedPages
 
 _STRAINED = frozenset({429, 502, 503, 504})
 
@@ -35,6 +36,11 @@ def site_of(crawler: Crawler) -> Site:
 def downloader_of(crawler: Crawler) -> "SiteDownloader":
     assert isinstance(crawler.engine.downloader, SiteDownloader)
     return crawler.engine.downloader
+
+
+def has_listeners(crawler: Crawler, signal: object) -> bool:
+    """Sending a signal costs much, even to no one."""
+    return any(getAllReceivers(crawler, signal))
 
 
 def wake_engine(crawler: Crawler) -> None:
@@ -53,6 +59,7 @@ class SiteDownloader(Downloader):
         self._http = site_of(crawler).http
         self._transfers = asyncio.Semaphore(self.total_concurrency or 2**30)
         self._fetches: set[asyncio.Task[Any]] = set()
+        self._shared_pages = SharedPages()
         self._is_halted = False
         self._heard: set[object] = set()
         middlewares = self.middleware.middlewares
@@ -75,17 +82,18 @@ class SiteDownloader(Downloader):
 
     def _note_listeners(self) -> None:
         ours = (signals.request_reached_downloader, signals.response_downloaded, signals.request_left_downloader)
-        self._heard = {signal for signal in ours if any(getAllReceivers(self.crawler, signal))}
+        self._heard = {signal for signal in ours if has_listeners(self.crawler, signal)}
 
     def pace(self, host: str) -> HostPace:
         if (pace := self.slots.get(host)) is None:
             pace = self.slots[host] = HostPace(host, self._http.concurrency, self._http.delay)
+            pace.delay = self._delay if self.settings.getbool("AUTOTHROTTLE_ENABLED") else 0
         return pace
 
     def needs_backout(self) -> bool:
         return False  # the scheduler leases only so much, and requests wait here for their host
 
-    def fetch(self, request: Request, spider: object = None) -> Deferred[Response | Request]:  # type: ignore[override]
+    def fetch(self, request: Request, spider: object = None) -> Deferred[Response | Request]:
         self.active.add(request)
         outcome: Deferred[Response | Request] = Deferred()
         task = asyncio.get_running_loop().create_task(self._fetch(request))
@@ -125,6 +133,11 @@ class SiteDownloader(Downloader):
         # A request without a task, for robots.txt or a login, is made on behalf of one that holds a place already.
         if "task" not in meta:
             return await self._through_middlewares(request)
+        if "shared_as" in meta:
+            return await self._shared_pages.fetch(request, self._in_its_place)
+        return await self._in_its_place(request)
+
+    async def _in_its_place(self, request: Request) -> Response | Request:
         async with self.pace(urls.host(request.url)).places:
             return await self._through_middlewares(request)
 
@@ -151,7 +164,7 @@ class SiteDownloader(Downloader):
                 answer = error
         if isinstance(answer, Exception):
             raise answer
-        return answer  # type: ignore[no-any-return]
+        return answer
 
     async def _send(self, request: Request) -> Response:
         meta = request.meta

@@ -7,9 +7,10 @@ import logging
 import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import Self
 
-from scrapy import Spider
+from scrapy import Spider, signals
+from scrapy.crawler import Crawler
 from scrapy.extensions.feedexport import FeedExporter
 from scrapy.settings import BaseSettings
 
@@ -24,9 +25,7 @@ def check_feeds(settings: BaseSettings) -> None:
     """Raises now the InputError that would otherwise come only after the crawl."""
     for uri, options in settings.getdict("FEEDS").items():
         if kind := {"xlsx": XlsxFeed, "parquet": ParquetFeed}.get(options.get("format")):
-            kind.check(
-                str(uri), appends=(options.get("mode") or settings["FEED_MODE"]) == "append" and os.path.exists(uri)
-            )
+            kind.check(str(uri), appends=(options.get("mode") or settings["FEED_MODE"]) == "append")
         if not re.match(r"\w\w+:", str(uri)):
             path = Path(uri).resolve()
             nearest = next(each for each in (path, *path.parents) if each.exists())
@@ -35,8 +34,11 @@ def check_feeds(settings: BaseSettings) -> None:
 
 
 class WholeRunFeeds(FeedExporter):
-    async def item_scraped(self, item: Any, spider: Spider) -> None:
-        """Items are written by `close_spider`."""
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        feeds = super().from_crawler(crawler)
+        crawler.signals.disconnect(feeds.item_scraped, signals.item_scraped)
+        return feeds
 
     async def close_spider(self, spider: Spider) -> None:
         worker: Worker = spider.worker  # type: ignore[attr-defined]
@@ -47,7 +49,7 @@ class WholeRunFeeds(FeedExporter):
             for items in worker.store.scan_items(run.site, touched_since=run.start_time):
                 for item in items:
                     if item.seen.get(run.track) == run.id:
-                        await super().item_scraped({**item.values, "_page": item.page, "_url": item.url}, spider)
+                        await self.item_scraped({**item.values, "_page": item.page, "_url": item.url}, spider)
         except Exception as error:
             logger.error("The feed could not be written: %s", error)
             self.crawler.stats.inc_value("feedexport/failed_count/items")

@@ -22,7 +22,8 @@ logger = logging.getLogger(__name__)
 
 def progress_line(run: Run, downloads: Mapping[str, Download], pages_a_second: float) -> str:
     counts = Counter(run.counts)
-    line = f"{run.site}: {counts['visited']:,} of {max(counts['opened'], counts['visited']):,} pages ({pages_a_second:,.1f}/s), {run.items:,} items"
+    pages = f"{counts['visited']:,} of {max(counts['opened'], counts['visited']):,} pages ({pages_a_second:,.1f}/s)"
+    line = f"{run.site}: {pages}, {run.items:,} items"
     if file := max(downloads.values(), key=lambda download: download.size, default=None):
         total = f" of {describe_size(file.total)}" if file.total else ""
         line += f", {file.name}: {describe_size(file.size)}{total}" if file.size else ""

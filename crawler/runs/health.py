@@ -25,7 +25,7 @@ def judge(store: Store, plan: Plan, run: Run) -> None:
     counts = Counter(run.counts)
     is_partial = any(counts[name] for name in ("skipped", "stopped_early", "not_modified"))
     run.is_full = not (is_partial or over_limit or pages.hides_others)
-    run.counts |= {"left_out": counts["left_out"] + over_limit, "bad_pages": pages.count("bad")}
+    run.counts |= {"left_out": counts["left_out"] + over_limit, "bad_pages": pages.counts["bad"]}
     run.collapsed = [name for name, fill in run.fills().items() if baseline.has_collapsed(name, *fill, run.is_full)]
 
     if not counts["starts_read"]:
@@ -39,11 +39,12 @@ def judge(store: Store, plan: Plan, run: Run) -> None:
         findings = [
             *_page_findings(pages, baseline, is_partial, store.count_tasks(run.ledger).total() if is_partial else 0),
             *_field_findings(run, baseline, is_partial),
+            *_row_findings(run, baseline, is_partial),
         ]
         problems = [text for is_serious, text in findings if is_serious]
         remarks = [text for is_serious, text in findings if not is_serious]
         run.verdict = Outcome.DEGRADED if problems else Outcome.OK
-    if pages.count("refused") and not plan.site.http.user_agent:
+    if pages.counts["refused"] and not plan.site.http.user_agent:
         remarks.append(
             "the site answers 403 to Sitewright's own user agent; try -a http.user_agent=browser, or http.proxies"
         )
@@ -51,7 +52,7 @@ def judge(store: Store, plan: Plan, run: Run) -> None:
     if run.verdict == Outcome.OK:
         baseline.learn(run)
         if run.counts.get("new") or run.counts.get("changed") or not is_partial:
-            baseline.tolerated = pages.count("bad")
+            baseline.tolerated = pages.counts["bad"]
         baseline.save(store)
 
 
@@ -67,9 +68,6 @@ class _Pages:
         self.counts[group] += 1
         self.examples.setdefault(group, task)
 
-    def count(self, group: str) -> int:
-        return self.counts[group]
-
 
 def _survey(store: Store, plan: Plan, run: Run) -> _Pages:
     tally = store.count_tasks(run.ledger, ["status", "note"], run=run.id)
@@ -81,6 +79,8 @@ def _survey(store: Store, plan: Plan, run: Run) -> _Pages:
                 pages.add("start" if has_failed else "unmatched start", task)
             elif task.kind == Kind.NEXT and has_failed:
                 pages.add("next", task)
+            elif task.note != Note.NOT_FOUND:
+                pages.add("other", task)
             if task.reason.startswith("HTTP 403"):
                 pages.add("refused", task)
             if task.note != Note.NOT_FOUND:
@@ -100,61 +100,52 @@ def _page_findings(pages: _Pages, baseline: Baseline, is_partial: bool, known: i
         ("next", "next", "failed"),
         ("unmatched start", "start", "matched nothing"),
     ):
-        if count := pages.count(group):
+        if count := pages.counts[group]:
             which = f"a {what} page" if count == 1 else f"{count:,} {what} pages"
             yield True, f"{which} {fate}: {_cite(pages.examples[group])}"
-    bad = pages.count("bad")
+    bad = pages.counts["bad"]
     # An incremental run asks again for all that ever failed, however little else it has to do.
     fresh = bad - baseline.tolerated if is_partial else bad
-    told_already = pages.count("start") + pages.count("next") + pages.count("unmatched start")
-    if bad > told_already or (bad and pages.examples["bad"].kind not in (Kind.START, Kind.SITEMAP, Kind.NEXT)):
-        is_serious = _is_too_many(fresh, pages.asked, is_partial) or (is_partial and fresh > known * TOLERATED_SHARE)
-        if is_serious:
-            yield True, f"{bad:,} of {pages.asked:,} pages failed or matched nothing: {_cite(pages.examples['bad'])}"
+    is_serious = _is_too_many(fresh, pages.asked, is_partial) or (is_partial and fresh > known * TOLERATED_SHARE)
+    if is_serious and (example := pages.examples.get("other")):
+        yield True, f"{bad:,} of {pages.asked:,} pages failed or matched nothing: {_cite(example)}"
 
 
 def _field_findings(run: Run, baseline: Baseline, is_partial: bool) -> Iterator[tuple[bool, str]]:
     counts, fills = Counter(run.counts), run.fills()
     for name in run.collapsed:
-        (filled, rows), (page, _, label) = fills[name], name.partition("/")
+        filled, rows = fills[name]
         figures = f"{filled:,} of {rows:,} ({filled / rows:.0%}), against {baseline.rate(name):.0%} in ok runs"
-        sample = run.samples.get(f"unfilled/{name}")
-        yield (
-            True,
-            f"field '{label}' of '{page}' was found in {figures}, as at {sample}; stored values are kept; try: scrapy repair {run.site}",
-        )
+        advice = f"stored values are kept; try: scrapy repair {run.site}"
+        yield True, f"{_field(name)} was found in {figures}, as at {run.samples.get(f'unfilled/{name}')}; {advice}"
     for key, count in run.counts.items():
         kind, _, name = key.partition("/")
-        page, _, label = name.partition("/")
-        rows = counts[f"rows/{page}"]
+        rows, sample = counts[f"rows/{name.partition('/')[0]}"], run.samples.get(key)
         if kind == "unreadable":
             values = min(rows, rows - counts[f"unfilled/{name}"] + count)
-            yield (
-                _is_too_many(count, values, is_partial),
-                f"field '{label}' of '{page}': {count:,} of {values:,} values would not convert: {run.samples.get(key)}",
-            )
+            text = f"{_field(name)}: {count:,} of {values:,} values would not convert: {sample}"
+            yield _is_too_many(count, values, is_partial), text
         elif kind == "incomplete":
-            yield (
-                False,
-                f"{count:,} of {rows:,} rows of '{page}' lack the required field '{label}', and were not stored",
-            )
+            yield False, f"{count:,} of {rows:,} rows lack the required {_field(name)}, and were not stored"
         elif kind == "oversize":
-            yield (
-                True,
-                f"field '{name}' is too large for the store in {count:,} items, and is null there, as at {run.samples.get(key)}",
-            )
+            yield True, f"field '{name}' is too large for the store, and so null, in {count:,} items, as at {sample}"
+
+
+def _row_findings(run: Run, baseline: Baseline, is_partial: bool) -> Iterator[tuple[bool, str]]:
+    counts = Counter(run.counts)
     if lost := counts["lost"]:
         rows = run.items + lost + counts["skipped"]
         text = f"{lost:,} of {rows:,} rows were lost to another, differing row with the same detail URL or key"
-        yield (
-            _is_too_many(lost, rows, is_partial),
-            f"{text}, as at {run.samples.get('lost')}; set 'key' to the fields that tell them apart",
-        )
+        advice = "set 'key' to the fields that tell them apart"
+        yield _is_too_many(lost, rows, is_partial), f"{text}, as at {run.samples.get('lost')}; {advice}"
     if run.is_full and baseline.has_shrunk(run.items) and not (counts["empty"] and not run.items):
-        yield (
-            True,
-            f"the run found {run.items:,} items, against {baseline.usual_items():,.0f} in ok runs; if that is right: scrapy status {run.site} --accept",
-        )
+        text = f"the run found {run.items:,} items, against {baseline.usual_items():,.0f} in ok runs"
+        yield True, f"{text}; if that is right: scrapy status {run.site} --accept"
+
+
+def _field(name: str) -> str:
+    page, _, label = name.partition("/")
+    return f"field '{label}' of '{page}'"
 
 
 def _is_too_many(count: int, among: int, is_partial: bool) -> bool:

@@ -5,7 +5,7 @@ from copy import deepcopy
 from functools import partial
 from typing import Any
 
-from crawler.items import Change, Note, Status, StoredItem, Task
+from crawler.items import Change, Note, Status, StoredItem, Task, Values
 from crawler.runs.merge import change, differs
 from crawler.runs.plan import Plan, task_id
 from crawler.runs.records import Outcome, Run
@@ -30,7 +30,7 @@ def _apply_pending(store: Store, plan: Plan, keys: Sequence[str], run: Run) -> N
     for item in items:
         was_unchanged = item.change_time < run.start_time
         is_ours = item.seen.get(run.track) == run.id
-        waiting = {}
+        waiting: Values = {}
         for name, value in (item.pending or {}).items():
             if name in plan.file_fields and any(files_in(value)):
                 settled, is_final = _with_files(value, item.values.get(name), downloads, is_ours)

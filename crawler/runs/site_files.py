@@ -37,8 +37,12 @@ def push(store: Store, paths: Sequence[Path], sites_folder: str) -> list[str]:
         else:  # a base may be a mere part of a site
             parse(file.text, file.label)
     for file in files:
-        store.put_record(SITE_FILE, file.name, file.name, {"name": file.name, "text": file.text})
+        put(store, file.name, file.text)
     return [file.name for file in files]
+
+
+def put(store: Store, name: str, text: str) -> None:
+    store.put_record(SITE_FILE, name, name, {"name": name, "text": text})
 
 
 def pull(store: Store, name: str) -> str:

@@ -93,6 +93,8 @@ class SiteSpider(FetchingSpider):
             revealed(task), callback=self.keep_file if is_file else self.parse, errback=self.note_failure
         )
         request.meta["stored_task"] = task
+        if task.kind == Kind.DETAIL and task.row and task.row["key"]:
+            request.meta["shared_as"] = (task.page, task.url, task.body, str(task.headers))
         if is_file:
             limit = self.site.http.max_file_size
             request.meta["download"] = self.downloads[task.id] = Download(
@@ -181,6 +183,7 @@ class SiteSpider(FetchingSpider):
         return (
             task.kind != Kind.SITEMAP
             and not page.leads_on
+            and not page.render  # its data may change while its HTML does not
             and not self.plan.file_fields & {*page.fields, *_carried(task)}
         )
 

@@ -54,7 +54,7 @@ class MongoStore(Store):
         super().__init__(patience)
         self.address = re.sub(r"//[^/]*@", "//", url.partition("?")[0])
         try:
-            timeouts = {"serverSelectionTimeoutMS": min(patience, 3) * 1000, "socketTimeoutMS": 60_000}
+            timeouts: Values = {"serverSelectionTimeoutMS": min(patience, 3) * 1000, "socketTimeoutMS": 60_000}
             self._client: MongoClient[Values] = MongoClient(url, tz_aware=True, **timeouts)
             self._db = self._client.get_default_database("sitewright")
         except (errors.PyMongoError, ValueError) as error:
@@ -270,7 +270,7 @@ def _task_document(ledger: str, task: Task) -> Values:
     columns = {name: value for name in TASK_COLUMNS if (value := getattr(task, name)) or name not in ("zone", "budget")}
     times = {"create_time": to_datetime(task.create_time), "update_time": to_datetime(task.update_time)}
     readable = {"site": ledger.rpartition("/")[0], "url": task.url, "page": task.page, "reason": task.reason}
-    return {"ledger": ledger, **readable, **columns, **times, "task": orjson.dumps(task).decode()}
+    return {"ledger": ledger, **readable, **columns, **times, "task": task.to_json().decode()}
 
 
 def _order(moment: int) -> ObjectId:

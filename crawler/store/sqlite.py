@@ -144,7 +144,7 @@ class SqliteStore(Store):
                 t.zone or None,
                 t.budget or None,
                 t.owner,
-                _json(t),
+                t.to_json().decode(),
             )
             for t in tasks
         ]

@@ -272,3 +272,17 @@ def test_a_wrong_call_exits_with_2_before_any_request(project, web, args, words)
     assert words in project.output
     assert "Traceback" not in project.output
     assert not web.requests
+
+
+def test_rows_with_a_key_share_one_fetch_of_their_detail_page(project, web):
+    authors = ["ann", "moved", "gone"] * 8
+    web["/"] = page("".join(f'<p><b>{n}</b><a href="/{author}">by</a></p>' for n, author in enumerate(authors)))
+    web["/ann"], web["/moved"], web["/bo"] = page("<h1>Ann</h1>"), moved("/bo"), page("<h1>Bo</h1>")
+    project.site("""
+        start: URL/
+        pages:
+          list: {rows: p, fields: {n: b}, key: n, detail: {css: a, page: author}}
+          author: {fields: {author: h1}}
+    """)
+    assert values(project.crawl(), "author") == ["Ann"] * 8 + ["Bo"] * 8
+    assert [len(web.seen(path)) for path in ("/ann", "/moved", "/bo")] == [1, 1, 1]

@@ -72,6 +72,10 @@ def test_xml_needs_no_prefixes_keeps_its_case_and_survives_sloppy_ampersands():
     assert item.values == {"who": "A & B", "link": "https://shop.test/x?a=1&b=2", "at": "now", "t": "t", "b": "a & b"}
 
 
+def test_an_xml_record_s_text_keeps_its_parts_apart_and_its_words_whole():
+    assert value("r", "<?xml version='1.0'?><r><title>A</title><link>b</link><p>c<i>d</i></p></r>") == "A b cd"
+
+
 def test_xml_reads_no_local_file(tmp_path):
     (tmp_path / "private").write_text("private words")
     xml = (

@@ -17,8 +17,7 @@ def visible(page: Page, min_length: int | None) -> str | None:
 def _blocks(page: Page) -> list[str]:
     if page.is_xml:
         return [markup.collapse(text) for text in page.tree.itertext()]
-    _ = page.base_url  # the first scan checks the nesting
-    return markup.page_blocks(page.body)
+    return markup.page_blocks(page.html)
 
 
 def _folded(page: Page) -> str:
