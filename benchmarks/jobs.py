@@ -8,10 +8,11 @@ MANUALS = {
     "postgresql": Path("/usr/share/doc/postgresql-doc-15/html"),
 }
 PER_LIST = 50
-_WORDS = (
+_PROSE = (
     "oak linen copper glazed woven folding compact sturdy café hand-made kettle lamp stool shelf basket blanket "
     "with and for the in of every kitchen garden morning lasting simple warm light naïve finish grain edge"
-).split()  # noqa: SIM905
+)
+_WORDS = _PROSE.split()
 
 CATALOGUE_SITE = """
 start: {url}/list/1.html
