@@ -20,7 +20,7 @@ class DecodingMiddleware(SiteMiddleware):
         if response.status >= 300 or "rendered" in response.flags:
             return response
         http, headers = self.site.http, response.headers
-        is_partial = bool(http.first_bytes and request.meta.get("wants"))
+        is_partial = "first_bytes" in request.meta
         body = decompress(response.body, header(headers, b"Content-Encoding"), http.max_size, is_partial=is_partial)
         encoding = self._encoding or choose_encoding(body, header(headers, b"Content-Type"), response.url)
         decoded = HtmlResponse(response.url, response.status, body=body, flags=response.flags, encoding=encoding)

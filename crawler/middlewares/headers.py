@@ -23,7 +23,8 @@ class OwnDomains:
     def __contains__(self, request: Request) -> bool:
         if urls.registered_domain(urls.host(request.url)) in self._domains:
             return True
-        return "start_url" in request.meta and is_same_domain(request.url, request.meta["start_url"])
+        start = request.meta.get("site_url") or request.meta.get("start_url")
+        return start is not None and is_same_domain(request.url, start)
 
 
 def _encoded(headers: dict[str, str]) -> dict[bytes, bytes]:
@@ -52,7 +53,7 @@ class HeadersMiddleware(SiteMiddleware):
     def process_request(self, request: Request) -> None:
         meta = request.meta
         wanted = self._defaults | (
-            self._for_files if "download" in meta else self._for_pages if meta.get("wants") else {}
+            self._for_files if "download" in meta else self._for_pages if "first_bytes" in meta else {}
         )
         if self._domains and request in self._domains:
             wanted |= self._own

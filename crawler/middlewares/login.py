@@ -139,6 +139,7 @@ class LoginMiddleware(SiteMiddleware):
 
     async def _fetch(self, target: forms.Submission, cause: Request, referer: str | None = None) -> Page:
         meta = {"is_login": True, "headers": target.headers, "referer": referer, "start_url": self._login.url}
+        meta["site_url"] = cause.meta["start_url"]  # the site's headers and cookies are not for another domain's form
         meta["dont_cache"] = True  # a cache would keep the password, and give back an old session
         method = "GET" if target.body is None else "POST"
         try:

@@ -57,4 +57,4 @@ class ForgivingConnector(TCPConnector):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(force_close=True, **options)
-        self._factory = partial(_ForgivingHandler, loop=asyncio.get_running_loop())
+        self._factory: Any = partial(_ForgivingHandler, loop=asyncio.get_running_loop())

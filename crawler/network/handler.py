@@ -18,6 +18,7 @@ from yarl import URL
 
 from crawler import urls
 from crawler.errors import PageError
+from crawler.items import Values
 from crawler.network import bodies
 from crawler.network.addresses import AddressRule, PublicOnlyResolver
 from crawler.network.downloader import site_of
@@ -41,6 +42,7 @@ class HttpHandler:
     start_url   the start URL that led here, for the address rule
     download    a Download that takes the body
     wants       `html` or `page`: anything else is left out, unread
+    first_bytes how much of the body is enough
     socket      makes it a web socket: its protocols, and a function that is given the open connection
     """
 
@@ -92,7 +94,7 @@ class HttpHandler:
                 timeout=self._file_timeout if download else self._page_timeout,
             ) as answer:
                 meta["download_latency"] = monotonic() - began
-                body = await self._read(answer, download, meta.get("wants"))
+                body = await self._read(answer, meta)
         except (*_NETWORK_ERRORS, ValueError) as error:
             if proxy and isinstance(error, TimeoutError) and not await self._takes_connections(URL(proxy)):
                 raise ProxyDownError("no connection to the proxy (timeout)") from None
@@ -150,7 +152,8 @@ class HttpHandler:
         found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
         return [str(address[0]) for *_, address in found]
 
-    async def _read(self, answer: ClientResponse, download: Download | None, wants: str | None) -> bytes:
+    async def _read(self, answer: ClientResponse, meta: Values) -> bytes:
+        download: Download | None = meta.get("download")
         if not 200 <= answer.status < 300:
             if download and answer.status == 416:
                 download.discard()
@@ -160,8 +163,7 @@ class HttpHandler:
             return b""
         if download:
             return await download.receive(answer)
-        http = self._http
-        first_bytes = http.first_bytes if wants else None
+        http, wants, first_bytes = self._http, meta.get("wants"), meta.get("first_bytes")
         body = await _read_up_to(answer, min(_HEAD_BYTES, first_bytes or _HEAD_BYTES))
         if wants and not _is_surely_page(body, answer):
             if _may_be_packed(body, answer):

@@ -43,6 +43,8 @@ class FetchingSpider(Spider):
             meta["wants"] = "html" if task.kind == Kind.FOLLOW and task.page in self.plan.open_ended else "page"
             if render := self.site.pages[task.page].render:
                 meta["render"] = render
+            elif first_bytes := self.site.http.first_bytes:
+                meta["first_bytes"] = first_bytes
         return Request(
             task.url,
             method="GET" if task.body is None else "POST",

@@ -5,6 +5,7 @@ import random
 import re
 import resource
 import time
+from types import SimpleNamespace
 
 import brotli
 import pytest
@@ -13,7 +14,8 @@ from support.project import wait_until
 from support.web import Answer, links, moved, page
 
 from crawler.network.faults import RunError
-from crawler.network.files import _disk_errors
+from crawler.network.files import Download, _disk_errors
+from crawler.output.progress import progress_line
 
 FILES = "start: URL/\npages: {list: {rows: a, fields: {name: a, file: {css: a, type: file}}, key: [name]}}"
 BIG = random.Random(1).randbytes(2_000_000)
@@ -199,6 +201,13 @@ def test_a_file_that_cannot_be_written_is_never_done(project, web):
 def test_a_full_disk_fails_the_run():
     with pytest.raises(RunError, match="No space left"), _disk_errors(), open("/dev/full", "wb", buffering=0) as full:
         full.write(b"x")
+
+
+def test_progress_names_the_file_under_way(tmp_path):
+    download = Download(tmp_path, "shop", "task", 10**9)
+    download.name, download.size, download.total = "big", 3 * 1024**2, 1024**3
+    run = SimpleNamespace(site="shop", counts={}, items=0)
+    assert progress_line(run, {"task": download}, 0).endswith("big: 3 MB of 1 GB")
 
 
 def test_two_runs_that_want_the_same_file_take_turns(project, web):

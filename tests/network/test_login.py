@@ -88,6 +88,17 @@ def test_a_page_that_no_login_opens_fails_alone(project, web):
     assert "login failed" in reasons(project)["3"] and "401" in reasons(project)["4"]
 
 
+def test_a_login_on_another_domain_does_not_get_the_sites_headers(project, web, new_web):
+    accounts = new_web("127.0.0.2")
+    accounts.pages |= {"/login": FORM, "/session": moved(f"{web.url}/")}
+    web["/"] = heading("in")
+    login = f"login: {{url: {accounts.url}/login, form: {{user: ann, pw: typed-in}}}}"
+    project.site("start: URL/\npages: {p: {fields: {h: h1}}}\n" + login, headers="{X-Key: k}")
+    assert project.crawl() == [{"h": "in"}]
+    assert [request.headers["X-Key"] for request in accounts.requests] == [None, None]
+    assert {request.headers["X-Key"] for request in web.requests} == {"k"}
+
+
 def submitted(form, overrides=(), encoding="utf-8"):
     html = page(form, f'<meta charset="{encoding}"><base href="/base/">').encode(encoding)
     read = Page("http://shop.example/page?old=1", html)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 from aiohttp import web as server
-from peers import LEAVES, assert_nowhere, leaves_read, reasons, serve_leaves
+from peers import LEAVES, assert_nowhere, in_turn, leaves_read, reasons, serve_leaves
 from support.project import values
 from support.servers import free_port, need
 from support.web import Answer, data, links, moved, page
@@ -32,7 +32,6 @@ def rendered_leaves(render):
 
 def test_pages_as_scripts_leave_them(project, web, new_web):
     elsewhere = new_web("127.0.0.2")
-    web["/robots.txt"] = "User-agent: *\nDisallow: /private"
     web["/app.js"] = Answer("function captcha() { draw('shared') }", headers=SCRIPT)
     web["/api"] = lambda request: data(f"{request.method} {request.body.decode()} {request.headers['X-Token']}")
     web["/old-api"], web["/new-api"] = moved("/new-api"), data("moved")
@@ -49,11 +48,10 @@ def test_pages_as_scripts_leave_them(project, web, new_web):
         "navigates": scripted("location.href = '/hop'"),
         "gbk": Answer(scripted("draw('汉字汉字')", head='<meta charset="gbk">').encode("gbk")),
         "leaves-scope": scripted(f"location.href = '{elsewhere.url}/'"),
-        "forbidden-data": scripted(ask("/private", "{}")),
         "blocked": scripted("draw('capt' + 'cha')"),
     }
     serve_leaves(web, leaves)
-    project.site(rendered_leaves("{wait_for: h1}"), timeout=5, retries=0, concurrency=8, ban="captcha")
+    project.site(rendered_leaves("{wait_for: h1}"), retries=0, concurrency=8, ban="captcha")
     project.crawl(exits=3)
     assert leaves_read(project) == {
         "one": "shared",
@@ -63,11 +61,9 @@ def test_pages_as_scripts_leave_them(project, web, new_web):
         "deep/end": "/deep/end",
         "gbk": "汉字汉字",
     }
-    failed = reasons(project)
-    assert failed.keys() == {"forbidden-data", "blocked"}
-    assert "wait_for 'h1'" in failed["forbidden-data"] and "robots.txt" in failed["forbidden-data"]
+    assert reasons(project) == {"blocked": "blocked: the page matches http.ban"}
     assert len(web.seen("/app.js")) == len(web.seen("/one")) == 1
-    assert not web.seen("/pic") and not web.seen("/private") and not elsewhere.requests
+    assert not web.seen("/pic") and not elsewhere.requests
 
 
 def test_a_pages_requests_keep_the_proxy_delay_headers_and_login(project, web, new_proxy):
@@ -122,16 +118,33 @@ def test_scrolling_and_a_counted_list_that_ends(project, web):
     project.site(
         "start: URL/list\n"
         "pages: {p: {render: {wait_for: h1, scroll: 2}, rows: h1, fields: {h: h1}, next: {param: page}}}",
-        timeout=2,
+        timeout=3,
     )
     assert values(project.crawl(), "h") == ["1", "2", "3"]
+    assert "ERROR" not in project.output
 
 
-def test_a_script_that_never_ends_fails_its_page_alone(project, web):
-    serve_leaves(web, {"loops": scripted("for (;;);"), "fine": scripted("setTimeout(draw, 200, 'late')")})
-    project.site(rendered_leaves("true"), timeout=3, retries=0)
+def test_a_rendered_page_is_read_whole_and_afresh_though_its_html_is_unchanged(project, web):
+    shell = Answer(scripted("fetch('/api').then(answer => answer.json()).then(draw)"), headers={"ETag": '"1"'})
+    web["/app"] = lambda request: Answer("", 304) if request.headers["If-None-Match"] else shell
+    web["/"], web["/api"] = links("/app"), in_turn(data("old"), data("new"))
+    project.site(rendered_leaves("true") + "incremental: {refresh: 0.1s}", first_bytes=120)
+    assert project.crawl() + project.crawl() == [{"h": "old"}, {"h": "new"}]
+
+
+def test_a_page_that_is_never_drawn_fails_alone_and_says_why(project, web):
+    web["/robots.txt"] = "User-agent: *\nDisallow: /private"
+    scripts = {
+        "loops": "for (;;);",
+        "forbidden": "fetch('/private').then(draw)",
+        "fine": "setTimeout(draw, 99, 'late')",
+    }
+    serve_leaves(web, {name: scripted(script) for name, script in scripts.items()})
+    project.site(rendered_leaves("{wait_for: h1}"), timeout=4, retries=0)
     assert values(project.crawl(exits=3), "h") == ["late"]
     assert "timeout" in reasons(project)["loops"]
+    assert "wait_for 'h1'" in reasons(project)["forbidden"] and "robots.txt" in reasons(project)["forbidden"]
+    assert not web.seen("/private")
 
 
 @pytest.fixture
@@ -175,6 +188,14 @@ def test_web_sockets_go_through_the_downloader_and_chromium_itself_reaches_nothi
     project.site("start: URL/\npages: {p: {render: {wait_for: h1}, fields: {h: h1}}}", headers="{X-Key: k}", timeout=10)
     assert values(project.crawl(), "h") == ["hi k 1"]
     assert sorted(request.path for request in seen) == ["/live", "/robots.txt"]
+
+
+def test_without_the_extra_the_message_names_it(project):
+    project.site(rendered_leaves("true"))
+    project.write("path/sitecustomize.py", "import sys; sys.modules['scrapy_playwright'] = None")
+    project.env["PYTHONPATH"] = "path"
+    project.run("crawl", "shop", exits=2)
+    assert "pip install '.[browser]'" in project.output
 
 
 def test_without_a_browser_the_message_comes_before_any_request(project, web, tmp_path):

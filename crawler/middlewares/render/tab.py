@@ -68,7 +68,7 @@ class _Tab:
         traffic = self._traffic
         try:
             await traffic.attach()
-            await self._page.goto(traffic.document.url, wait_until="commit", timeout=self._timeout * 1000)
+            await self._page.goto(traffic.document.url, wait_until="commit")
             await self._wait_until_drawn()
             await self._scroll()
             html = await self._content()

@@ -21,6 +21,7 @@ from crawler import urls
 from crawler.errors import PageError
 from crawler.middlewares import header, is_html, side_request
 from crawler.middlewares.cookies import CookiesMiddleware
+from crawler.middlewares.headers import is_same_domain
 from crawler.middlewares.redirects import check_scope
 from crawler.middlewares.render.assets import Assets
 from crawler.middlewares.render.cookies import TabCookies
@@ -55,15 +56,17 @@ class Traffic:
         self._pending = 0
         self._asked: set[object] = set()
         self._count = 0
+        self._is_closed = False
         self._fetched = {document.url.partition("#")[0]: document}
         self._places: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(self._site.http.concurrency))
         self._jobs: set[asyncio.Task[None]] = set()
 
     async def attach(self) -> None:
-        await self._page.context.route("**/*", lambda route: self._spawn(self._answer(route)))
-        await self._page.context.route_web_socket("**/*", lambda socket: self._spawn(self._connect(socket)))
+        await self._page.context.route("**/*", self._on_route)
+        await self._page.context.route_web_socket("**/*", self._on_socket)
 
     def close(self) -> None:
+        self._is_closed = True
         for job in self._jobs:
             job.cancel()
 
@@ -76,9 +79,21 @@ class Traffic:
     def quiet_seconds(self) -> float:
         return 0 if self._pending else monotonic() - self._last_active
 
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+    async def _on_route(self, route: Route) -> None:
+        await asyncio.wait([job := self._spawn(self._answer(route))])
+        if job.cancelled() or job.exception():
+            with suppress(Error):  # Playwright would wait for its answer for ever
+                await route.abort()
+
+    def _on_socket(self, socket: WebSocketRoute) -> None:
+        self._spawn(self._connect(socket))
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         self._jobs.add(job := asyncio.create_task(work))
         job.add_done_callback(self._end)
+        if self._is_closed:
+            job.cancel()
+        return job
 
     def _end(self, job: asyncio.Task[None]) -> None:
         self._jobs.discard(job)
@@ -88,12 +103,11 @@ class Traffic:
 
     async def _answer(self, route: Route) -> None:
         asked = route.request
-        self._count += 1
         if asked.resource_type not in _WANTED or not asked.url.startswith("http") or not self._is_from_our_tab(asked):
             return await route.abort()
+        self._count += 1
         if self._count > MOST_REQUESTS:
-            self.fatal = self.fatal or PageError(f"its scripts make more than {MOST_REQUESTS} requests")
-            return await route.abort()
+            raise PageError(f"its scripts make more than {MOST_REQUESTS} requests")
         # A page that asks the same again and again is polling, and will never be quiet.
         identity = (asked.method, asked.url, asked.post_data_buffer)
         is_news = asked.is_navigation_request() or identity not in self._asked
@@ -104,12 +118,9 @@ class Traffic:
             self.queued_until = max(self.queued_until, monotonic()) + gap * self._site.http.concurrency
         try:
             await (self._navigate(route) if asked.is_navigation_request() else self._load(route))
-        except Error:
-            raise
-        except Exception as error:
-            is_its_own = isinstance(error, PageError | IgnoreRequest) and not isinstance(error, Halted)
-            if not is_its_own or self._is_main_navigation(asked):
-                self.fatal = self.fatal or error
+        except (PageError, IgnoreRequest) as error:
+            if isinstance(error, Halted) or self._is_main_navigation(asked):
+                raise
             self._note_fault(asked.url, error)
             await route.abort()
         finally:
@@ -212,3 +223,9 @@ class Traffic:
     def _note_fault(self, url: str, cause: object) -> None:
         logger.debug("%s did not get %s: %s", self._request.url, url, cause)
         self.faults.append(f"{url[:200]} ({cause})")
+        # The first on the site's own domain is told, as it may be why pages come out empty.
+        if is_same_domain(url, self._request.url):
+            stats = self._crawler.stats
+            stats.inc_value("render/own_requests_failed")
+            if stats.get_value("render/own_requests_failed") == 1:
+                logger.warning("%s did not get %s; -L DEBUG lists any more", self._request.url, self.faults[-1])
