@@ -17,9 +17,9 @@ from twisted.internet.defer import Deferred
 
 from crawler.errors import InputError, StoreError
 from crawler.items import Task
-from crawler.network.downloader import downloader_of, wake_engine
+from crawler.network.downloader import downloader_of, has_nothing_in_progress, wake_engine
 from crawler.runs.records import Outcome
-from crawler.runs.visits import Visit
+from crawler.runs.visits import Visit, Visits
 from crawler.runs.worker import HEARTBEAT_SECONDS, TurnRequest, Worker
 
 T = TypeVar("T")
@@ -41,6 +41,7 @@ class LedgerScheduler(BaseScheduler):
         self._returning: deque[Request] = deque()
         """Retries and redirects, whose tasks are still held."""
         self._held: Counter[str] = Counter()
+        self._sent: dict[str, Task] = {}
         self._visits: list[Visit] = []
         self._batch_items = 0
         self._turns: list[tuple[TurnRequest, asyncio.Future[float]]] = []
@@ -78,10 +79,15 @@ class LedgerScheduler(BaseScheduler):
             return None
         if self._returning:
             return self._returning.popleft()
-        return self._request_for(self._leased.popleft()) if self._leased else None
+        if not self._leased:
+            return None
+        task = self._leased.popleft()
+        self._sent[task.id] = task
+        return self._request_for(task)
 
     def commit(self, visit: Visit) -> None:
         """Takes a finished task, to be written with the next batch."""
+        self._sent.pop(visit.task.id, None)
         host, frontier = visit.task.host, self._worker.frontier
         self._visits.append(visit)
         self._batch_items += len(visit.items) + len(visit.children)
@@ -117,6 +123,7 @@ class LedgerScheduler(BaseScheduler):
                     await self._wait_until_due()
                 if self._crawler.engine.state is EngineState.SPIDER_CLOSING:
                     break  # Scrapy would wait for every request, even one that is minutes from its turn
+                self._fail_lost_tasks()
         except (StoreError, InputError) as error:
             self._is_store_lost = isinstance(error, StoreError)
             self._failure = str(error)
@@ -142,6 +149,12 @@ class LedgerScheduler(BaseScheduler):
             wake_engine(self._crawler)
         elif exchange.has_more:
             self._is_due.set()
+
+    def _fail_lost_tasks(self) -> None:
+        """A user's component may drop a request, or swap it for one of its own. The run must not wait for ever."""
+        if self._sent and not (self._returning or self._is_stopping) and has_nothing_in_progress(self._crawler):
+            for task in list(self._sent.values()):
+                self.commit(Visits(self._worker.plan).failed(task, "a middleware or extension dropped its request"))
 
     async def _wait_until_due(self) -> None:
         timer = asyncio.get_running_loop().call_later(BATCH_SECONDS, self._is_due.set)

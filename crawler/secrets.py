@@ -10,7 +10,8 @@ from urllib.parse import quote, quote_plus, unquote
 
 from ada_url import normalize_url
 
-# A shorter value would turn up by chance, so it is hidden only after what stood before it in the site file.
+# A shorter value, or a password like "secret", would turn up by chance.
+# So it is hidden only after what stood before it in the site file.
 MIN_LENGTH_IN_TEXT = 6
 _PASSWORD_IN_URL = re.compile(r"\w://([^/\s:@]*):([^/\s]+)@")
 _LEAD = re.compile(r"[\w-]*\W*\Z")
@@ -29,13 +30,13 @@ class Secrets:
     def __bool__(self) -> bool:
         return bool(self._marks)
 
-    def add(self, name: str, value: str, before: str = "=") -> None:
+    def add(self, name: str, value: str, before: str = "=", *, may_be_a_word: bool = False) -> None:
         """Registers a value in each spelling that it may take. `before` is the text ahead of it, such as `?key=`."""
         if not value:
             return
         self._pattern = None
         spellings = _spellings(value)
-        if len(value) < MIN_LENGTH_IN_TEXT:
+        if len(value) < MIN_LENGTH_IN_TEXT or (may_be_a_word and (value not in self._marks or value in self._leads)):
             lead = next(_LEAD.finditer(before))[0] or "="
             for spelling in spellings:
                 self._leads.setdefault(spelling, set()).update((lead, lead.replace("=", '":"')))
@@ -54,8 +55,8 @@ class Secrets:
     def add_password_in(self, url: str, name: str = "password") -> None:
         if found := _PASSWORD_IN_URL.search(url):
             user, password = found.groups()
-            self.add(name, password, f"{user}:")
-            self.add(name, unquote(password), f"{user}:")
+            self.add(name, password, f"{user}:", may_be_a_word=password.isalpha())
+            self.add(name, unquote(password), f"{user}:", may_be_a_word=password.isalpha())
             self.add(name, b64encode(unquote(f"{user}:{password}").encode()).decode(), "Basic ")
 
     def hide(self, text: str, used: set[str] | None = None) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from crawler.errors import InputError
 
@@ -15,7 +15,11 @@ Path = tuple[str | int, ...]
 MAX_VALUES = 200_000
 MAX_DEPTH = 40
 _JSON_SCALAR = re.compile(r"true|false|-?\d{1,18}(\.\d+)?")
+_LOOSE_JSON_SCALAR = re.compile(r"True|False|-?(?:0|[1-9]\d{0,17})(\.\d+)?")
 _CUT_AT_HASH = re.compile(r"[ \t]+#[\w-]")
+# Text that is copied from a web page has no-break spaces where its layout had spaces.
+_PASTED_SPACES = re.compile(r"^[ \xa0]*(?:-[ \xa0]+)?(?:[\w-]+:[ \xa0]+)?", re.M)
+_ATTRIBUTE_TEST = re.compile(r"(?:data|aria)-[\w-]+|itemprop|itemscope|itemtype|href|[\w-]+[~|^$*]?=.*")
 _SELECTOR_KEYS = {"css", "xpath", "regex", "rows", "detail", "follow", "next", "empty", "remove", "submit", "check",
                   "wait_for", "format", "template"}  # fmt: skip
 _QUOTE_HINT = "quote a value that starts with one of [ { * & ! % @ ` or holds ': ', or inside {} one of , [ ] { }"
@@ -51,7 +55,7 @@ def _merge(base: Any, over: Any) -> Any:
 
 def compose(text: str, label: str) -> Node | None:
     try:
-        node: Node | None = YAML(typ="safe", pure=True).compose(text)
+        node: Node | None = YAML(typ="safe", pure=True).compose(_PASTED_SPACES.sub(_plain_spaces, text))
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         if error.context_mark and "<stream end>" in str(error.problem):
@@ -59,6 +63,8 @@ def compose(text: str, label: str) -> Node | None:
         hint = _QUOTE_HINT
         if "'\\t'" in str(error.problem):
             hint = "indent with spaces, not tabs"
+        elif text.lstrip().startswith("```"):
+            hint = "remove the ``` lines around it"
         elif "escape" in str(error.problem):
             hint = "put a regex in 'single quotes'"
         raise InputError(f"{label}:{mark.line + 1}: not valid YAML ({error.problem}); {hint}") from None
@@ -67,11 +73,20 @@ def compose(text: str, label: str) -> Node | None:
     return node
 
 
+def _plain_spaces(match: re.Match[str]) -> str:
+    return match[0].replace("\xa0", " ")
+
+
 def parse(text: str, label: str) -> Document:
     document = Document(None, {(): f"{label}:1"})
     if (node := compose(text, label)) is not None:
         document.value = _Builder(text, label, document.places).build(node, ())
     return document
+
+
+def _is_selector_place(path: Path) -> bool:
+    keys = [part for part in path if isinstance(part, str)]
+    return bool(keys) and (keys[-1] in _SELECTOR_KEYS or keys[-2:-1] == ["fields"])
 
 
 class _Builder:
@@ -85,6 +100,10 @@ class _Builder:
             return self._scalar(node, path)
         if isinstance(node, MappingNode):
             return {key: self._child(key, *nodes, path) for key, nodes in self._pairs(node, path).items()}
+        if isinstance(node, SequenceNode) and len(node.value) == 1 and node.flow_style and _is_selector_place(path):
+            only = node.value[0]
+            if isinstance(only, ScalarNode) and not only.style and _ATTRIBUTE_TEST.fullmatch(only.value):
+                raise self._error(node, path, f"YAML reads this as a list; quote the selector: '[{only.value}]'")
         return [self._child(index, child, child, path) for index, child in enumerate(node.value)]
 
     def _child(self, key: str | int, key_node: Node, node: Node, path: Path) -> Any:
@@ -115,15 +134,17 @@ class _Builder:
         self._refuse_cut(node, path)
         if text in ("", "~", "null"):
             return None
+        if "json" in path[1:] and "fields" not in path and _LOOSE_JSON_SCALAR.fullmatch(text):
+            return json.loads(text.lower())
         # Typed only where the text can be had back, so that 010 and 1.10 stay as written.
         if _JSON_SCALAR.fullmatch(text) and not re.match(r"-?0\d", text) and json.dumps(json.loads(text)) == text:
             return json.loads(text)
         return text
 
     def _refuse_cut(self, node: ScalarNode, path: Path) -> None:
-        keys = [part for part in path if isinstance(part, str)]
-        if not keys or not (keys[-1] in _SELECTOR_KEYS or keys[-2:-1] == ["fields"]):
+        if not _is_selector_place(path):
             return
+        keys = [part for part in path if isinstance(part, str)]
         mark = node.end_mark
         line = self.lines[mark.line] if mark.line < len(self.lines) else ""
         if node.value:

@@ -180,7 +180,7 @@ def _interpolate(value: Any, path: Path, document: Document, complete: bool) -> 
         value = _VARIABLE.sub(substitute, value)
         SECRETS.add_password_in(value if "://" in value or "proxies" not in path else f"http://{value}")
         if path[:2] == ("login", "form") and re.search(r"pass|pw|secret|token|pin", str(path[-1]), re.I):
-            SECRETS.add("password", value, f"{path[-1]}=")
+            SECRETS.add("password", value, f"{path[-1]}=", may_be_a_word=value.isalpha())
     return value
 
 

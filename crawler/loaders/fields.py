@@ -1,6 +1,8 @@
 """Fields compiled into ItemLoaders."""
 
+import re
 from collections.abc import Callable, Mapping
+from itertools import chain
 from typing import Any, Self
 
 from itemloaders import ItemLoader
@@ -18,6 +20,7 @@ from crawler.loaders.processors import (
     Unreadable,
     clean_stages,
     narrow_stages,
+    to_bool,
     type_stages,
 )
 from crawler.loaders.queries import Scope, scope_of
@@ -47,15 +50,12 @@ class CompiledField:
     def __init__(self, field: Field, setting: Setting, want: Want | None = None) -> None:
         self.field = field
         self.selection = Selection(field, want or wanted_from_element(field), setting.site)
-        self.stages: list[Stage] = [
-            ("select", self.selection.take),
-            *narrow_stages(field),
-            *clean_stages(field, setting),
-            *type_stages(field, setting),
-        ]
+        stages: list[Stage] = [("select", self.selection.take)]
+        stages += chain(narrow_stages(field), clean_stages(field, setting), type_stages(field, setting))
         if field.fields:
             self._nested = FieldSet(field.fields, setting)
-            self.stages.append(("fields", self._load_nested))
+            stages.append(("fields", self._load_nested))
+        self.stages = stages
         # Builtins that are lists are meant whole, unless something picks from them.
         is_list = field.builtin in ("keywords", "links") and len(self.stages) == 1 and field.join is None
         self.many = field.many or (is_list and "many" not in field.model_fields_set)
@@ -125,15 +125,19 @@ class NamedField:
         self.name = name
         self.alternatives = [CompiledField(field, setting) for field in alternatives]
         self.required = any(field.required for field in alternatives)
-        self.default = next((field.default for field in alternatives if field.default is not None), None)
+        self.default = next((_typed_default(field) for field in alternatives if field.default is not None), None)
         first = self.alternatives[0]
         self.is_bool = first.field.type == "bool" and not first.many and self.default is None
         self.many = first.many
         self.is_constant = all(field.value is not None for field in alternatives)
-        # Only JSON and arithmetic can give what a store cannot hold.
-        self.needs_checking = any(
-            field.jmes or field.fields or not (field.css or field.builtin) for field in alternatives
-        )
+
+
+def _typed_default(field: Field) -> Any:
+    """YAML leaves `1.50` and `no` as text, but the field's type says what was meant."""
+    default = field.default
+    if isinstance(default, str) and field.type in ("float", "price") and re.fullmatch(r"-?\d+\.\d+", default):
+        return float(default)
+    return to_bool(default) if isinstance(default, str) and field.type == "bool" else storable(default)
 
 
 class FieldSet:
@@ -156,7 +160,7 @@ class FieldSet:
                 )
                 if value is not None and value != "":
                     del unreadable[:misses]
-                    values[name] = names[name] = storable(value) if field.needs_checking else value
+                    values[name] = names[name] = storable(value)
                     row.found = row.found or not field.is_constant
                     break
             else:

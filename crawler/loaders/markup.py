@@ -7,14 +7,14 @@ import re
 from collections.abc import Callable
 from copy import deepcopy
 from html import unescape
-from typing import Any, TypeAlias
+from typing import Any
 
 from lxml import etree
+from lxml.etree import _Element as Element
 
 from crawler.errors import PageError
 from crawler.loaders.scanner import compile_css
 
-Element: TypeAlias = etree._Element
 MAX_NESTING = 2048
 _BLOCKS = (
     "a(?:ddress|rticle|side)|b(?:r|lockquote|ody)|c(?:aption|enter)|d(?:iv|d|t|l|etails|ialog)|"

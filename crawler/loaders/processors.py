@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import regex
 from itemloaders.processors import MapCompose
@@ -21,7 +21,7 @@ T = TypeVar("T")
 REGEX_SECONDS = 2.0
 Context = MutableMapping[str, Any]
 """A loader's context: `page`, and `names`, the fields that placeholders and `from` may use."""
-Stage: TypeAlias = tuple[str, Callable[..., Any]]
+Stage = tuple[str, Callable[..., Any]]
 """A processor, and the key of the site file that asked for it."""
 
 
@@ -153,7 +153,7 @@ def formatted(template: str, is_url: bool, value: Any, loader_context: Context) 
 
 def type_stages(field: Field, setting: Setting) -> Iterator[Stage]:
     if field.type == "bool":
-        yield "type", _to_bool
+        yield "type", to_bool
     elif field.type == "url":
         yield "type", _to_url
     elif field.type == "file":
@@ -162,7 +162,7 @@ def type_stages(field: Field, setting: Setting) -> Iterator[Stage]:
         yield "type", _converter(field, setting.site)
 
 
-def _to_bool(value: Any) -> bool:
+def to_bool(value: Any) -> bool:
     return value.strip().lower() not in ("false", "no", "0") if isinstance(value, str) else bool(value)
 
 
@@ -195,6 +195,6 @@ def _converter(field: Field, site: Site) -> Callable[[Any, Context], Any]:
         try:
             return None if value == "" else convert(value, locale or loader_context["page"].language)
         except UnreadableError as error:
-            return Unreadable(as_text(value), str(error))
+            return Unreadable(storable(as_text(value)), str(error))
 
     return converted

@@ -43,6 +43,10 @@ def has_listeners(crawler: Crawler, signal: object) -> bool:
     return any(getAllReceivers(crawler, signal))
 
 
+def has_nothing_in_progress(crawler: Crawler) -> bool:
+    return crawler.engine._slot is not None and not crawler.engine._slot.inprogress
+
+
 def wake_engine(crawler: Crawler) -> None:
     """An idle engine would look at its scheduler again only after five seconds."""
     if slot := crawler.engine._slot:

@@ -16,6 +16,7 @@ from scrapy.settings import BaseSettings
 
 from crawler.errors import InputError
 from crawler.output.feed_formats import ParquetFeed, XlsxFeed
+from crawler.runs.merge import found_by
 from crawler.runs.worker import Worker
 
 logger = logging.getLogger(__name__)
@@ -46,10 +47,9 @@ class WholeRunFeeds(FeedExporter):
         if run.end_time is None:  # the command that resumes it will append it all
             self.slots = [slot for slot in self.slots if slot.feed_options.get("mode") != "append"]
         try:
-            for items in worker.store.scan_items(run.site, touched_since=run.start_time):
+            for items in found_by(worker.store, run):
                 for item in items:
-                    if item.seen.get(run.track) == run.id:
-                        await self.item_scraped({**item.values, "_page": item.page, "_url": item.url}, spider)
+                    await self.item_scraped({**item.values, "_page": item.page, "_url": item.url}, spider)
         except Exception as error:
             logger.error("The feed could not be written: %s", error)
             self.crawler.stats.inc_value("feedexport/failed_count/items")

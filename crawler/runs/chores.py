@@ -4,6 +4,7 @@ A chore reads outside any transaction and yields steps, each of which is run ins
 """
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,6 +16,7 @@ from crawler.runs import health, retention, settle
 from crawler.runs.commit import Commit
 from crawler.runs.frontier import Frontier
 from crawler.runs.incremental import Freshness
+from crawler.runs.merge import fate, found_by
 from crawler.runs.plan import Plan
 from crawler.runs.records import Run
 from crawler.runs.starts import start_links
@@ -79,14 +81,18 @@ def sweep(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Fron
 
 
 def finish(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Frontier) -> Iterator[Step]:
-    judged = run
+    judged, recount = run, Counter[str]()
 
     def judge(run: Run) -> None:
         nonlocal judged
         if not run.verdict:
+            run.counts |= {name: recount[name] for name in ("new", "changed", "unchanged") if recount}
             health.judge(store, plan, run)
         judged = run
 
+    for items in found_by(store, run) if run.has_crashed else ():
+        recount.update(fate(item, run) for item in items)
+        yield _nothing
     yield judge
     yield from settle.settle_items(store, plan, judged)
     yield from retention.prune(store, plan, judged)

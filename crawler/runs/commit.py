@@ -123,8 +123,9 @@ class Commit:
             # Where the answer is "not modified" the stored item stays as it is, so the row must be the same too.
             if old.version == self._plan.versions[task.page] and _row_values(old) == _row_values(task):
                 task.result = old.result
-        if task.row:
-            shed_oversize(task.row["values"], self._store.max_item_bytes, self._counts, self._samples, task.row["url"])
+        for name in shed_oversize(self._store, [task.row["values"]]) if task.row else ():
+            self._counts[f"oversize/{name}"] += 1
+            self._samples[f"oversize/{name}"] = task.url
 
     def _meet_again(self, old: Task, child: Task) -> None:
         is_waiting = old.status == Status.NEW

@@ -1,10 +1,8 @@
 """Merges what pages gave into stored items."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
-
-import orjson
 
 from crawler.items import Change, Item, StoredItem, Task, Values, digest, is_empty
 from crawler.runs.plan import Plan
@@ -31,13 +29,29 @@ def change(run: Run, item: StoredItem, name: str, value: Any, now: int, changes:
     item.values[name] = value
 
 
-def shed_oversize(values: Values, limit: int, counts: Counter[str], samples: dict[str, str], url: str) -> None:
-    """Drops the largest values until the rest fit the store, so that one never costs its neighbours."""
-    while len(orjson.dumps(values)) > limit:
-        name = max(values, key=lambda name: len(orjson.dumps(values[name])))
-        values[name] = None
-        counts[f"oversize/{name}"] += 1
-        samples[f"oversize/{name}"] = url
+def fate(item: StoredItem, run: Run) -> str:
+    """What a run that found the item counts it as."""
+    return (
+        "new"
+        if item.create_time >= run.start_time
+        else "changed"
+        if item.change_time >= run.start_time
+        else "unchanged"
+    )
+
+
+def found_by(store: Store, run: Run) -> Iterator[list[StoredItem]]:
+    for items in store.scan_items(run.site, touched_since=run.start_time):
+        yield [item for item in items if item.seen.get(run.track) == run.id]
+
+
+def shed_oversize(store: Store, parts: Sequence[Values | None]) -> Iterator[str]:
+    """Drops and names the largest values until the rest fit the store, so that one never costs its neighbours."""
+    while store.size_of(parts) > store.max_item_bytes:
+        candidates = [(part, name) for part in parts if part for name in part if part[name] is not None]
+        part, name = max(candidates, key=lambda candidate: store.size_of(candidate[0][candidate[1]]))
+        part[name] = None
+        yield name
 
 
 class ItemMerge:
@@ -67,8 +81,9 @@ class ItemMerge:
 
     def write(self) -> None:
         for item in self._written.values():
-            limit = self._store.max_item_bytes - (len(orjson.dumps(item.pending)) if item.pending else 0)
-            shed_oversize(item.values, limit, self.counts, self.samples, item.url)
+            for name in shed_oversize(self._store, [item.values, item.pending]):
+                self.counts[f"oversize/{name}"] += 1
+                self.samples[f"oversize/{name}"] = item.url
         if self._written:
             self._store.put_items(self._run.site, list(self._written.values()), self._changes)
 
@@ -93,7 +108,7 @@ class ItemMerge:
         stored.page, stored.url = item.page, item.url
         self._update(stored, item)
         if is_first_sight:
-            self.counts["changed" if stored.change_time >= self._run.start_time else "unchanged"] += 1
+            self.counts[fate(stored, self._run)] += 1
         return is_known
 
     def _update(self, stored: StoredItem, item: Item) -> None:

@@ -60,6 +60,8 @@ class Run:
     """See `runs.worker.Stage`."""
     leader: str = ""
     """The worker that does this stage's work on behalf of all."""
+    has_crashed: bool = False
+    """Whether a write may have been cut short, which leaves its counts in doubt."""
     collapsed: list[str] = field(default_factory=list)
     """`PAGE/FIELD` for each field whose fill rate collapsed."""
     verdict: str = ""

@@ -114,6 +114,7 @@ class Worker:
         def swap(run: Run) -> Exchange:
             nonlocal attempts
             attempts += 1
+            run.has_crashed |= attempts > 1
             self._commit(run, visits)
             if run.outcome != Outcome.RUNNING:
                 return Exchange()
@@ -181,6 +182,7 @@ class Worker:
         for worker, heard in list(run.workers.items()):
             if worker != self.name and not joining.is_alive(worker, heard, now):
                 self.frontier.release(run, worker)
+                run.has_crashed = True
                 del run.workers[worker]
         run.leader = run.leader if run.leader in run.workers else ""
 

@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, Self, TypeVar
 
+import orjson
+
 from crawler.errors import StoreError
 from crawler.items import Change, StoredItem, Task, Values
 from crawler.secrets import SECRETS
@@ -36,6 +38,10 @@ class Store(ABC):
     @abstractmethod
     def now(self) -> int:
         """The store's clock, which all workers share whatever their own say."""
+
+    def size_of(self, value: Any) -> int:
+        """What a value counts toward `max_item_bytes`."""
+        return len(orjson.dumps(value))
 
     def atomically(self, site: str, work: Callable[[], T]) -> T:
         """Runs `work` while no other process writes to this site. After an outage it runs again from the top.

@@ -19,7 +19,7 @@ from crawler.store import presence
 from crawler.store.base import BATCH, FORMAT_VERSION, TASK_COLUMNS, Store, T
 
 with warnings.catch_warnings(action="ignore"):  # pymongo imports parts of cryptography that announce their end
-    from bson import DBRef, ObjectId
+    from bson import DBRef, ObjectId, encode
     from pymongo import IndexModel, MongoClient, ReplaceOne, UpdateOne, WriteConcern, errors
 
 LOCK_SECONDS = 30
@@ -79,6 +79,10 @@ class MongoStore(Store):
             self._clock = (time.monotonic(), from_datetime(reply["localTime"]))
         asked, then = self._clock
         return then + int((time.monotonic() - asked) * 1000)
+
+    def size_of(self, value: Any) -> int:
+        size = super().size_of(value)  # BSON can take ten times as much, for a list of small numbers
+        return size if size < self.max_item_bytes // 16 else max(size, len(encode({"": value})))
 
     def close(self) -> None:
         self._client.close()
@@ -196,7 +200,7 @@ class MongoStore(Store):
             self._write(lambda: self._db.items.bulk_write(writes))
 
     def _change_document(self, site: str, change: Change) -> Values:
-        fits = len(orjson.dumps([change.old, change.new])) <= self.max_item_bytes
+        fits = self.size_of([change.old, change.new]) <= self.max_item_bytes
         head = {
             "_site": site,
             "_page": change.page,

@@ -1,4 +1,4 @@
-"""Tells at once that a process of this machine has died, without waiting for it to fall silent.
+"""Tells at once that a process of this machine has ended, without waiting for it to fall silent.
 
 Each process holds a lock on a file of its name, which the system lets go of however the process ends. Unlike a
 process id, that is never reused, and cannot be mistaken for one of another machine or container.
@@ -13,43 +13,51 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
-_KEPT_SECONDS = 86_400
+_PREFIX = "sitewright-"
+_KEPT_SECONDS = 120
+"""By then a process that has ended is known by its silence."""
 
 
-def _file(name: str) -> Path:
-    return Path(tempfile.gettempdir(), f"sitewright-{name}.alive")
+def _file(name: str, state: str) -> Path:
+    return Path(tempfile.gettempdir(), f"{_PREFIX}{name}.{state}")
 
 
 @cache
 def own_name() -> str:
+    _tidy()
     name = f"{os.getpid()}-{secrets.token_hex(6)}"
     with suppress(OSError):
-        for path in _file(name).parent.glob(_file("*").name):
-            if path.stat().st_mtime < time.time() - _KEPT_SECONDS and is_dead(path.stem.removeprefix("sitewright-")):
-                path.unlink()
-    with suppress(OSError):
-        lock = FileLock(_file(name), thread_local=False)
+        lock = FileLock(_file(name, "alive"), thread_local=False)
         lock.acquire()
-        atexit.register(_leave, lock)
+        atexit.register(_bury, name, lock)
     return name
-
-
-def _leave(lock: FileLock) -> None:
-    lock.release()
-    Path(lock.lock_file).unlink(missing_ok=True)
 
 
 def is_dead(name: str) -> bool:
     """False where it cannot be told from here."""
-    path = _file(name)
-    if not path.exists():
-        return False
-    try:
-        with FileLock(path, blocking=False):
-            pass
-        path.touch()  # others will ask too, and some systems delete a lock's file with it
-    except (Timeout, OSError):
-        return False
-    return True
+    if _file(name, "alive").exists():
+        with suppress(OSError):  # which includes the lock's being held
+            lock = FileLock(_file(name, "alive"), blocking=False)
+            lock.acquire()
+            _bury(name, lock)
+    return _file(name, "dead").exists()
+
+
+def _bury(name: str, lock: FileLock) -> None:
+    with suppress(OSError):
+        _file(name, "dead").touch()
+        lock.release()
+        _file(name, "alive").unlink()
+
+
+def _tidy() -> None:
+    for path in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*.*"):
+        with suppress(OSError):
+            if path.stat().st_mtime > time.time() - _KEPT_SECONDS:
+                continue
+            if path.suffix == ".dead":
+                path.unlink()
+            elif path.suffix == ".alive":
+                is_dead(path.stem.removeprefix(_PREFIX))

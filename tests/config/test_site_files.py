@@ -5,6 +5,7 @@ from crawler.config.catalog import Catalog
 from crawler.config.load import load_site
 from crawler.config.site import json_schema
 from crawler.errors import InputError
+from crawler.secrets import SECRETS
 
 PAGES = "pages: {p: {fields: {a: h1}}}\n"
 SITE = "start: shop.test\n" + PAGES
@@ -21,6 +22,8 @@ def with_page(*lines):
         (with_page("rows: a", "rows: b"), "shop.yaml:5: pages.p.rows: duplicate key, first on line 4"),
         (with_page("rows: div #id"), 'shop.yaml:4: pages.p.rows: YAML reads " #" as the start of a comment; quote'),
         (with_page("fields:", "  a: #id", "  b: i"), 'shop.yaml:5: pages.p.fields.a: YAML reads " #"'),
+        (with_page("rows: [data-id]"), "shop.yaml:4: pages.p.rows: YAML reads this as a list; quote the selector: '[data-id]'"),
+        (with_page("fields: {a: [itemprop=name]}"), "quote the selector: '[itemprop=name]'"),
         (with_page("rows: //li"), "write an XPath as {xpath: ...}"),
         (with_page("rows: {xpath: '//a['}"), "shop.yaml:4: pages.p.rows.xpath: '//a[' is not an XPath"),
         (with_page("fields: {a: {regex: '('}}"), "pages.p.fields.a.regex: '(' is not a regular expression"),
@@ -75,6 +78,16 @@ def test_a_file_as_windows_saves_it(tmp_path, encoding):
     text = with_page("fields:", "  größe: h1")
     (tmp_path / "shop.yml").write_bytes(text.replace("\n", "\r\n").encode(encoding))
     assert load_site("shop", Catalog(tmp_path)).site == load(text).site
+
+
+def test_a_file_pasted_from_a_web_page():
+    text = with_page("fields:", "  name: h1")
+    assert load(text.replace(" ", "\xa0")).site == load(text).site
+
+
+def test_a_json_body_has_json_types():
+    site = load("start: {url: shop.test, json: {a: True, b: 1.50, c: 010, d: no}}\n" + PAGES).site
+    assert site.start[0].json_body == {"a": True, "b": 1.5, "c": "010", "d": "no"}
 
 
 def test_bases_merge_mapping_by_mapping_and_errors_name_the_right_file(tmp_path):
@@ -138,3 +151,9 @@ def test_the_schema_accepts_short_forms_and_refuses_unknown_keys():
     jsonschema.validate(site, json_schema())
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(site | {"pages": {"p": {"row": "li"}}}, json_schema())
+
+
+def test_a_written_password_that_is_a_word_garbles_no_text():
+    load(SITE + "login: {url: shop.test, form: {pw: password}}\nhttp: {proxies: 'http://ann:secret@127.0.0.1:1'}")
+    assert SECRETS.hide("a secret password") == "a secret password"
+    assert SECRETS.hide("http://ann:secret@h/?pw=password") == "http://ann:${password2}@h/?pw=${password}"

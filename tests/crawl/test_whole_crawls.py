@@ -286,3 +286,21 @@ def test_rows_with_a_key_share_one_fetch_of_their_detail_page(project, web):
     """)
     assert values(project.crawl(), "author") == ["Ann"] * 8 + ["Bo"] * 8
     assert [len(web.seen(path)) for path in ("/ann", "/moved", "/bo")] == [1, 1, 1]
+
+
+def test_a_request_that_a_middleware_loses_fails_its_task_and_stalls_nothing(project, web):
+    web.stock(range(20))
+    project.site(BOOKS)
+    project.write(
+        "own.py",
+        """
+        import scrapy
+
+        class Swap:
+            def process_request(self, request):
+                if request.url.endswith("/book/7"):
+                    return scrapy.Request("URL/elsewhere", callback=lambda response: None)
+        """,
+    )
+    assert len(project.crawl("-s", 'DOWNLOADER_MIDDLEWARES={"own.Swap": 543}')) == 19
+    assert "dropped its request" in project.status()["failures"][0]["reason"]

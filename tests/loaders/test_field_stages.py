@@ -36,6 +36,8 @@ from crawler.loaders.fields import RowLoader
         ("{css: i, type: bool}", "<i>No</i>", False),
         ("{css: input, attr: disabled, type: bool}", "<input disabled>", True),
         ("{css: b, type: int, default: 9}", "<b>0</b>", 0),
+        ("{css: b, type: price, default: 1.50}", "", 1.5),
+        ("{css: b, type: bool, default: yes}", "", True),
         ("{css: b, type: int}", "<b>n/a</b><b>5</b>", None),
         ("{css: b, type: int, many: true}", "<b>n/a</b><b>5</b>", [None, 5]),
         ("{css: b, type: int, join: +}", "<b>1</b><b>2</b>", "1+2"),

@@ -81,7 +81,7 @@ def test_items_are_upserted_and_keep_their_order_and_first_time(store):
 def test_items_are_filtered(store, question, keys):
     seen = replace(item("seen", pending={"v": None}), update_time=2000)
     store.put_items("shop", [item("old"), item("changed", time=2000), seen, item("gone", gone_time=2000)])
-    assert [each.key for each in flat(store.scan_items("shop", **question))] == keys
+    assert sorted(each.key for each in flat(store.scan_items("shop", **question))) == keys
 
 
 def test_awkward_names_and_values_come_back_as_they_went_in(store):
@@ -106,6 +106,11 @@ def test_awkward_names_and_values_come_back_as_they_went_in(store):
         "1.10",
         "2025-04-03",
     )
+
+
+def test_the_size_of_a_value_is_the_store_s_own(store, store_url):
+    is_too_large = store.size_of({"v": [0] * 1_600_000}) > store.max_item_bytes
+    assert is_too_large == store_url.startswith("mongodb")  # 3 MB as JSON, and 20 MB as BSON
 
 
 def test_a_change_is_kept_once(store):
