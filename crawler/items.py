@@ -226,7 +226,7 @@ def storable(value: Any, depth: int = 0) -> Any:
     kind = type(value)
     if kind is str:
         return value if value.isascii() else _whole_characters(value)
-    if value is None or kind is bool:
+    if value is None or kind is bool or (kind is list and set(map(type, value)) == {str} and "".join(value).isascii()):
         return value
     if isinstance(value, int):
         return int(value) if -(2**63) <= value < 2**63 else str(value)

@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator
 from contextvars import ContextVar
-from functools import cached_property
 from typing import Any, Self
 
 from itemadapter import ItemAdapter
@@ -34,18 +33,25 @@ class Delivery:
         self._by_key = {draft.key: draft for draft in reversed(self.drafts)}
         self._passing: Item | None = None
         self._error: BaseException | None = None
+        self._is_watched = True
 
     async def send(self, crawler: Crawler, item: Any, response: Response | None) -> None:
-        self.expect(item)
-        await crawler.engine.scraper.start_itemproc_async(item, response=response)
-
-    def expect(self, item: Any) -> None:
         _current.set(self)
         self._passing = self._by_key.get(item.get("_key", "")) if isinstance(item, dict) else None
+        await crawler.engine.scraper.start_itemproc_async(item, response=response)
+
+    def send_all_to(self, pipeline: "StorePipeline") -> None:
+        """The short way, for a `lone_pipeline`."""
+        _current.set(self)
+        self._is_watched = False
+        for draft in self.drafts:
+            self._passing = draft
+            pipeline.process_item(draft.values)
 
     def arrive(self, item: Any) -> None:
-        fields = item if type(item) is dict else ItemAdapter(item).asdict()
-        values = storable({name: fields[name] for name in fields if str(name)[:1] != "_" and name not in TIME_FIELDS})
+        values = item if type(item) is dict else ItemAdapter(item).asdict()
+        if self._is_watched:
+            values = storable({key: values[key] for key in values if str(key)[:1] != "_" and key not in TIME_FIELDS})
         draft = self._passing or Item(self._plain.page, digest(self._plain.page, values), self._plain.url, {})
         arrived = Item(draft.page, draft.key, draft.url, values, draft.defaulted)
         self._visits.add_files(self._visit, self._plain, arrived)
@@ -85,19 +91,20 @@ class StorePipeline:
         _current.get().fail(failure.value or Exception())
 
 
+def lone_pipeline(crawler: Crawler) -> StorePipeline | None:
+    """Ours, where nothing else would see an item. Scrapy's way to it then costs more than storing the item."""
+    settings = crawler.settings
+    is_watched = settings["ITEM_PIPELINES"] or settings["SPIDER_MIDDLEWARES"] or settings["LOG_LEVEL"] == "DEBUG"
+    return (
+        None if is_watched or has_listeners(crawler, signals.item_scraped) else crawler.get_item_pipeline(StorePipeline)
+    )
+
+
 class DeliveryMiddleware:
     """The outermost spider middleware. Scrapy would run a page's items in parallel, and not say when they are done."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-
-    @cached_property
-    def _lone_pipeline(self) -> StorePipeline | None:
-        """An item that nothing else would see skips Scrapy's pipeline manager, which costs more than storing it."""
-        crawler = self._crawler
-        pipelines = crawler.settings.getwithbase("ITEM_PIPELINES")
-        is_watched = has_listeners(crawler, signals.item_scraped) or crawler.settings["LOG_LEVEL"] == "DEBUG"
-        return None if len(pipelines) > 1 or is_watched else crawler.get_item_pipeline(StorePipeline)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -109,9 +116,6 @@ class DeliveryMiddleware:
             async for output in result:
                 if delivery is None or isinstance(output, Request):
                     yield output
-                elif output is not None and self._lone_pipeline:
-                    delivery.expect(output)
-                    self._lone_pipeline.process_item(output)
                 elif output is not None:
                     await delivery.send(self._crawler, output, response)
         except Exception as error:

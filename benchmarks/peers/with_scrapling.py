@@ -20,6 +20,8 @@ def main(job, start, output):
             manager.add("default", FetcherSession(impersonate=None, stealthy_headers=False))
 
         async def parse(self, response):
+            if response.status != 200:
+                return
             if job == "domain":
                 yield (item := by_hand.read_page(response._root, response.url))
                 for url in by_hand.unseen_pages(item, start, seen):

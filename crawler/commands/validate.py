@@ -21,7 +21,7 @@ class Command(commands.Command):
         parser.add_argument("--schema", action="store_true", help="print the JSON Schema of site files")
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> int:
-        from crawler.config.site import json_schema
+        from crawler.config.schema import json_schema
 
         if opts.schema:
             print(json.dumps(json_schema(), indent=1))

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, NonNegativeInt, PositiveInt, field_validato
 from crawler import urls
 from crawler.config.pages import Alternatives, Field, PageType, Posting, Selectors, Switch
 from crawler.config.types import Bytes, Model, OneOrMore, Regex, Seconds, Text, Texts, Url, suggestion, widened, wrong
+from crawler.items import TIME_FIELDS
 
 _OR_WORD = widened(lambda schema: [schema, {"type": "string"}])
 _WITHIN = ("domain", "name", "host", "any", "auto", "subdomain:N", "directory:N")
@@ -41,6 +42,8 @@ class Start(Posting):
     def _one_source(self) -> Self:
         if sum(source is not None for source in (self.url, self.sitemap, self.file)) != 1:
             raise wrong("give just one of 'url', 'sitemap' and 'file'")
+        if taken := [name for name in self.data if name in TIME_FIELDS]:
+            raise wrong("every item has this field already; choose another name", "data", taken[0])
         if self.match and not self.sitemap:
             raise wrong("only goes with 'sitemap'", "match")
         return self
@@ -251,8 +254,3 @@ class Site(Model):
                 if name not in found and any(link.page == target for link in links):
                     found.append(name)
         return found[1:]
-
-
-def json_schema() -> dict[str, Any]:
-    """For completion and checks in editors."""
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **Site.model_json_schema()}

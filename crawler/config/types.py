@@ -29,7 +29,7 @@ def suggestion(word: str, known: Collection[str]) -> str:
 
 
 class Model(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     @classmethod
     def expand(cls, value: Any) -> Any:

@@ -21,13 +21,18 @@ _BLOCKS = (
     "f(?:ieldset|igcaption|igure|ooter|orm)|h(?:[1-6r]|eader|group)|l(?:i|egend)|m(?:ain|enu)|nav|"
     "o(?:l|ption|ptgroup)|p(?:re)?|s(?:ection|ummary|elect)|t(?:[dhr]|able|body|head|foot|extarea|itle)|ul"
 )
-# Ignoring case only after a capital letter makes it twice as fast.
-_BLOCK_EDGE = re.compile(rf"<(?=/?(?:{_BLOCKS}|[A-Z](?<=(?=(?i:{_BLOCKS})[\s/>]).)\w*)[\s/>])".encode())
+# Ignoring case only after a capital, and passing quickly over spans and edges that have a space, halves its time.
+_BLOCK_NAME = rf"(?:{_BLOCKS}|[A-Z](?<=(?=(?i:{_BLOCKS})[\s/>]).)\w*)[\s/>]"
+_BLOCK_EDGE = re.compile(rf"<(?!span|/span)(?<!\s<)(?=/{_BLOCK_NAME}|{_BLOCK_NAME})".encode())
+_EVERY_BLOCK_EDGE = re.compile(rf"<(?=/?(?i:{_BLOCKS})[\s/>])".encode())
+_NESTING_TAG = re.compile(rb"<(/?)(?!(?:br|hr|img|input|meta|link|p|li|d[dt]|t[dhr]|option)\b)([a-zA-Z]\w*)")
+_SAMPLE, _SAMPLED_EVERY = 600, 24_000
 _CODE = re.compile(r"<(?:script|style)[\s/>]", re.I)
 _PLAIN_ELEMENT = re.compile(r"""<[a-zA-Z](?:[^<>"']++|"[^"<>]*+"|'[^'<>]*+')*+>([^<&\0]*+)(?:</\w+>)?""")
 _TEMPLATE = re.compile(rb"<template[\s>].*?(?:</template>|\Z)", re.S)
 _TEXT = compile_css(":not(script):not(style)::text")
-_BODY_TEXT = compile_css(":not(script):not(style):not(title)::text")
+PAGE_TEXT = (":not(script):not(style):not(title)::text", "css")
+_PAGE_TEXT = compile_css(PAGE_TEXT[0])
 _ALL_TEXT = compile_css("*::text")
 _OWN_LINK = compile_css("*::attr(href)", "*::attr(src)")
 _INNER_LINK = compile_css("a::attr(href)")
@@ -42,6 +47,17 @@ def collapse(text: str) -> str:
 def parse_html(html: bytes) -> Element:
     parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, collect_ids=False)
     return _whole(etree.fromstring(html.replace(b"\0", b"").strip() or b"<html/>", parser), parser)
+
+
+def may_nest_too_deep(html: bytes) -> bool:
+    """Judged from the tags in a small sample of a large page."""
+    unclosed: dict[bytes, int] = {}
+    for start in range(0, len(html) if len(html) > 2 * _SAMPLED_EVERY else 0, _SAMPLED_EVERY):
+        for slash, name in _NESTING_TAG.findall(html, start, start + _SAMPLE):
+            unclosed[name] = max(0, unclosed.get(name, 0) + (-1 if slash else 1))
+        if sum(unclosed.values()) * _SAMPLED_EVERY // _SAMPLE > 2 * MAX_NESTING:
+            return True
+    return False
 
 
 def parse_xml(xml: bytes) -> Element:
@@ -105,24 +121,29 @@ def text_of(element: Element | str, xml: bool = False) -> str:
         return text.strip() if element.tag in ("script", "style") else " ".join(text.split())
     elif xml and not "".join(element.xpath("text()")).strip():  # a record, whose parts are no words of one text
         return collapse(" ".join(text_of(child, xml) for child in element.iterchildren(etree.Element)))
-    return collapse(_spaced_text(source_of(element, xml).encode(), b" <", _TEXT))
+    html = with_edges(without_templates(source_of(element, xml).encode()))
+    return collapse("".join(_TEXT.extract(html, "utf-8")[0]))
 
 
-def page_text(html: bytes) -> str:
-    return collapse(_spaced_text(html, b" <", _BODY_TEXT))
+def with_edges(html: bytes) -> bytes:
+    """The scanner gives text nodes but not what lies between them, so block edges get white space in the source."""
+    return _BLOCK_EDGE.sub(b"\f<", html)
+
+
+def without_edges(value: str) -> str:
+    """For an attribute or script of `with_edges`, in which what looked like an edge was none."""
+    return value.replace("\f<", "<")
+
+
+def without_templates(html: bytes) -> bytes:
+    return _TEMPLATE.sub(b"", html) if b"<template" in html else html
 
 
 def page_blocks(html: bytes) -> list[str]:
     """The visible text of a page, block by block."""
-    blocks = _spaced_text(html, _BLOCK_BREAK.encode() + b"<", _BODY_TEXT).split(_BLOCK_BREAK)
+    html = _EVERY_BLOCK_EDGE.sub(f"{_BLOCK_BREAK}<".encode(), without_templates(html))
+    blocks = "".join(_PAGE_TEXT.extract(html, "utf-8")[0]).split(_BLOCK_BREAK)
     return [text for block in blocks if (text := collapse(block))]
-
-
-def _spaced_text(html: bytes, edge: bytes, plan: Any) -> str:
-    # The scanner gives text nodes but not what lies between them, so block edges are marked in the source.
-    if b"<template" in html:
-        html = _TEMPLATE.sub(b"", html)
-    return "".join(plan.extract(_BLOCK_EDGE.sub(edge, html), "utf-8")[0])
 
 
 def own_link(element: Element | str) -> str | None:

@@ -21,8 +21,6 @@ _META: Group = (
     ("meta", "css"),
     tuple((f"meta::attr({name})", "css") for name in ("content", "name", "property", "http-equiv", "itemprop")),
 )
-_NESTING_WINDOW = 48 * 1024
-_ALWAYS_CHECK_NESTING = 1024 * 1024
 
 
 class Headers(Protocol):
@@ -53,6 +51,7 @@ class Page:
         self.scanner: Scanner | None = None
         """A page type sets its own, so that all its selectors run in one pass."""
         self._found: Found = {}
+        self._found_with_text: Found = {}
         self._derived: dict[Callable[[Page], Any], Any] = {}
 
     def header(self, name: str) -> str | None:
@@ -75,19 +74,30 @@ class Page:
 
     def values(self, css: str) -> list[str]:
         """The matches of a selector that frostwork supports, such as `link[rel~=next]::attr(href)`."""
-        return self.scan((css, "css"))
+        found: list[str] = self._scan_beside_text((css, "css"))
+        return [markup.without_edges(value) for value in found] if "\f" in "".join(found) else found
+
+    def _scan_beside_text(self, wanted: Query | Group) -> list[Any]:
+        """The text needs a pass over a changed source. Selectors for plain values can share it, and save their own."""
+        if self.scanner and self.scanner.with_text and self._without_templates is self.html:
+            return self._scan_with_text(self.scanner.with_text, wanted)
+        return self.scan(wanted)
+
+    def _scan_with_text(self, scanner: Scanner, wanted: Query | Group) -> list[Any]:
+        if wanted not in self._found_with_text:
+            self._found_with_text.update(scanner.scan(markup.with_edges(self._without_templates), wanted))
+        return self._found_with_text[wanted]
+
+    @cached_property
+    def _without_templates(self) -> bytes:
+        return markup.without_templates(self.html)
 
     @cached_property
     def html(self) -> bytes:
         """The body, for the scanner. That takes quadratic time on absurd nesting, which building the tree refuses."""
-        body, unclosed = self.body, 0
-        for start in range(0, len(body) if len(body) > _NESTING_WINDOW else 0, _NESTING_WINDOW // 2):
-            end = start + _NESTING_WINDOW // 2
-            unclosed += body.count(b"<", start, end) - 2 * body.count(b"</", start, end)
-            if unclosed > markup.MAX_NESTING or start > _ALWAYS_CHECK_NESTING:
-                _ = self.tree
-                break
-        return body
+        if markup.may_nest_too_deep(self.body):
+            _ = self.tree
+        return self.body
 
     @cached_property
     def is_xml(self) -> bool:
@@ -117,7 +127,9 @@ class Page:
         """The visible text, with white space collapsed."""
         if self.is_xml:
             return markup.text_of(self.tree, xml=True)
-        return markup.page_text(self.html)
+        self.scanner = self.scanner or Scanner()
+        self.scanner.with_text = self.scanner.with_text or Scanner()
+        return markup.collapse("".join(self._scan_with_text(self.scanner.with_text, markup.PAGE_TEXT)))
 
     @cached_property
     def base_url(self) -> str:
@@ -140,8 +152,8 @@ class Page:
     def meta(self) -> dict[str, str]:
         """The first content of each meta tag, by its lower-case name, property, http-equiv or itemprop."""
         found: dict[str, str] = {}
-        for content, *names in self.scan(_META):
-            if content and (text := content[0].strip()):
+        for content, *names in self._scan_beside_text(_META):
+            if content and (text := markup.without_edges(content[0]).strip()):
                 for name in names:
                     if name:
                         found.setdefault(name[0].strip().lower(), text)

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from crawler import urls
 from crawler.config.load import LoadedSite
 from crawler.config.pages import Selector
 from crawler.config.site import Site
@@ -184,7 +183,7 @@ class PageReader:
         for reader in self.follows:
             if getattr(reader.link, "all", False):
                 anchors = page.links if self._strips_fragments else [*filter(None, map(page.resolve, page.hrefs))]
-                found = anchors + urls.resolve_all(page.base_url, page.values("frame::attr(src), iframe::attr(src)"))
+                found = [*anchors, *filter(None, map(page.resolve, page.values("frame::attr(src), iframe::attr(src)")))]
             elif reader.is_plain and reader.link.format is None:
                 hrefs = [value for value in reader.values(whole, names) if isinstance(value, str)]
                 found = [url for href in dict.fromkeys(hrefs) if (url := page.resolve(href))]

@@ -57,6 +57,8 @@ class Scanner:
     def __init__(self) -> None:
         self._passes: dict[Query | Group, _Pass] = {}
         self._newest = _Pass([])
+        self.with_text: Scanner | None = None
+        """Where pages' whole text is read, the scanner for that. See `Page.values`."""
 
     def expect(self, wanted: Query | Group) -> None:
         if wanted not in self._passes:

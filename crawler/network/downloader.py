@@ -5,7 +5,7 @@ one's queue of Deferreds for each slot, and its bookkeeping for each middleware 
 """
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from inspect import Parameter, isawaitable, signature
 from time import monotonic
@@ -178,7 +178,7 @@ class SiteDownloader(Downloader):
         await (self._transfers.acquire() if pace.is_free() else pace.take_turn(self.shared_turn, self._transfers))
         pace.transferring.add(request)
         try:
-            response = await self.handlers.download_request_async(request)
+            response = await self._download_request(request)
         except Exception as error:
             self._stats.inc_value("downloader/exception_count")
             if isinstance(error, TransientError) and error.strains_host:
@@ -195,6 +195,13 @@ class SiteDownloader(Downloader):
         self._stats.inc_value("downloader/response_bytes", len(response.body))
         self._signal(signals.response_downloaded, request, response=response)
         return response
+
+    def _download_request(self, request: Request) -> Awaitable[Response]:
+        """Scrapy's own way to the handler parses the URL once more."""
+        if "download_handler" in request.meta or "body_file" in request.meta:
+            return self.handlers.download_request_async(request)
+        handler = self.handlers._handlers.get(request.url.partition(":")[0])
+        return handler.download_request(request) if handler else self.handlers.download_request_async(request)
 
     def _signal(self, signal: object, request: Request, **more: object) -> None:
         if signal in self._heard:

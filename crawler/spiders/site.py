@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -23,7 +24,7 @@ from crawler.middlewares import header
 from crawler.network.browser import check_browser
 from crawler.network.faults import Halted, RunError
 from crawler.network.files import Download
-from crawler.pipelines import Delivery, as_scraped
+from crawler.pipelines import Delivery, StorePipeline, as_scraped, lone_pipeline
 from crawler.runs.plan import revealed
 from crawler.runs.site_files import catalog_of
 from crawler.runs.starts import check_start_files
@@ -87,6 +88,10 @@ class SiteSpider(FetchingSpider):
         assert isinstance(self.crawler.engine.scheduler, LedgerScheduler)
         return self.crawler.engine.scheduler
 
+    @cached_property
+    def _lone_pipeline(self) -> StorePipeline | None:
+        return lone_pipeline(self.crawler)
+
     def request_for(self, task: Task) -> Request:
         is_file = task.kind == Kind.FILE
         request = self.make_request(
@@ -112,7 +117,12 @@ class SiteSpider(FetchingSpider):
             if isinstance(error, KeyboardInterrupt | SystemExit):
                 raise
             visit = self._failed(task, error)
-        delivery = response.meta["delivery"] = Delivery(self._visits, visit, plain)
+        delivery = Delivery(self._visits, visit, plain)
+        if self._lone_pipeline:
+            delivery.send_all_to(self._lone_pipeline)
+            self._scheduler.commit(delivery.finish())
+            return ()
+        response.meta["delivery"] = delivery
         return [as_scraped(item) for item in delivery.drafts]
 
     def _read(self, response: Response, task: Task, plain: Task) -> Visit:

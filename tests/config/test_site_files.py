@@ -3,7 +3,7 @@ from support.sites import load
 
 from crawler.config.catalog import Catalog
 from crawler.config.load import load_site
-from crawler.config.site import json_schema
+from crawler.config.schema import json_schema
 from crawler.errors import InputError
 from crawler.secrets import SECRETS
 
@@ -149,6 +149,7 @@ def test_the_schema_accepts_short_forms_and_refuses_unknown_keys():
     }
     site = {"start": "shop.test", "incremental": True, "http": {"max_size": "1 MB", "delay": 1}, "pages": {"p": page}}
     jsonschema.validate(site, json_schema())
+    assert "POST" in json_schema()["$defs"]["Next"]["properties"]["json"]["description"]
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(site | {"pages": {"p": {"row": "li"}}}, json_schema())
 

@@ -3,9 +3,11 @@
 import random
 
 import pytest
-from support.sites import read
+from support.sites import HOME, load, read
 
 from crawler.loaders import scanner
+from crawler.loaders.page import Page
+from crawler.loaders.reader import compile_site
 
 TAGS = ["div", "p", "span", "b", "a", "li", "ul", "h2", "td", "table", "tr", "section"]
 TEXTS = ["one", " two ", "thr\nee", "&amp;", "&nbsp;", "é漢", "&#8364;5", "a < b", "<br>", "<img src=i.png>", "<!-- c -->",
@@ -67,3 +69,15 @@ def test_more_selectors_than_one_pass_holds():
     fields = ", ".join(f"f{n}: .c{n}" for n in range(300))
     (item,) = read(f"fields: {{{fields}}}", "".join(f"<i class=c{n}>{n}</i>" for n in range(300))).items
     assert list(item.values.values()) == [str(n) for n in range(300)]
+
+
+@pytest.mark.parametrize("template", ["", "<template><a href=/t>hidden</a></template>"])
+def test_builtins_give_the_same_once_they_share_the_pass_for_the_text(template):
+    names = ("title", "description", "links", "structured", "text")
+    fields = ", ".join(f"{name}: {{builtin: {name}}}" for name in names)
+    reader = compile_site(load(f"start: {HOME}\npages: {{p: {{fields: {{{fields}}}}}}}"))["p"]
+    body = f"""<title>a<p>b</title><meta name=description content="c<p>d">{template}<DIV>e</DIV>f<a href=/g>g</a>
+        <script type="application/ld+json">{{"name": "h<p>i"}}</script>""".encode()
+    first, *later = (reader.read(Page(HOME, body)).items[0].values for _ in range(3))
+    assert (first["title"], first["description"], first["text"]) == ("a<p>b", "c<p>d", "e fg")
+    assert later == [first, first]
