@@ -60,7 +60,9 @@ class CompiledField:
         is_list = field.builtin in ("keywords", "links") and len(self.stages) == 1 and field.join is None
         self.many = field.many or (is_list and "many" not in field.model_fields_set)
         self.takes_first = not self.many and field.join is None
-        self.input_processor = Chain(*(processor for _, processor in self.stages))
+        # A builtin's values are no elements or markup, and need no taking.
+        self.input_processor = Chain(*(processor for _, processor in stages[bool(field.builtin) :]))
+        self.is_storable = field.builtin not in (None, "structured") and len(stages) == 1
         self.output_processor: Callable[[list[Any]], Any] = (
             TakeFirst() if self.takes_first else Identity() if self.many else JoinAsText(field.join or "")
         )
@@ -160,7 +162,7 @@ class FieldSet:
                 )
                 if value is not None and value != "":
                     del unreadable[:misses]
-                    values[name] = names[name] = storable(value)
+                    values[name] = names[name] = value if alternative.is_storable else storable(value)
                     row.found = row.found or not field.is_constant
                     break
             else:

@@ -121,7 +121,7 @@ def text_of(element: Element | str, xml: bool = False) -> str:
         return text.strip() if element.tag in ("script", "style") else " ".join(text.split())
     elif xml and not "".join(element.xpath("text()")).strip():  # a record, whose parts are no words of one text
         return collapse(" ".join(text_of(child, xml) for child in element.iterchildren(etree.Element)))
-    html = with_edges(without_templates(source_of(element, xml).encode()))
+    html = with_edges(_without_templates(source_of(element, xml).encode()))
     return collapse("".join(_TEXT.extract(html, "utf-8")[0]))
 
 
@@ -135,13 +135,13 @@ def without_edges(value: str) -> str:
     return value.replace("\f<", "<")
 
 
-def without_templates(html: bytes) -> bytes:
+def _without_templates(html: bytes) -> bytes:
     return _TEMPLATE.sub(b"", html) if b"<template" in html else html
 
 
 def page_blocks(html: bytes) -> list[str]:
     """The visible text of a page, block by block."""
-    html = _EVERY_BLOCK_EDGE.sub(f"{_BLOCK_BREAK}<".encode(), without_templates(html))
+    html = _EVERY_BLOCK_EDGE.sub(f"{_BLOCK_BREAK}<".encode(), _without_templates(html))
     blocks = "".join(_PAGE_TEXT.extract(html, "utf-8")[0]).split(_BLOCK_BREAK)
     return [text for block in blocks if (text := collapse(block))]
 

@@ -79,18 +79,11 @@ class Page:
 
     def _scan_beside_text(self, wanted: Query | Group) -> list[Any]:
         """The text needs a pass over a changed source. Selectors for plain values can share it, and save their own."""
-        if self.scanner and self.scanner.with_text and self._without_templates is self.html:
-            return self._scan_with_text(self.scanner.with_text, wanted)
-        return self.scan(wanted)
-
-    def _scan_with_text(self, scanner: Scanner, wanted: Query | Group) -> list[Any]:
+        if not (self.scanner and self.scanner.with_text):
+            return self.scan(wanted)
         if wanted not in self._found_with_text:
-            self._found_with_text.update(scanner.scan(markup.with_edges(self._without_templates), wanted))
+            self._found_with_text.update(self.scanner.with_text.scan(markup.with_edges(self.html), wanted))
         return self._found_with_text[wanted]
-
-    @cached_property
-    def _without_templates(self) -> bytes:
-        return markup.without_templates(self.html)
 
     @cached_property
     def html(self) -> bytes:
@@ -129,7 +122,9 @@ class Page:
             return markup.text_of(self.tree, xml=True)
         self.scanner = self.scanner or Scanner()
         self.scanner.with_text = self.scanner.with_text or Scanner()
-        return markup.collapse("".join(self._scan_with_text(self.scanner.with_text, markup.PAGE_TEXT)))
+        if self.values("template ::text"):
+            return " ".join(markup.page_blocks(self.html))
+        return markup.collapse("".join(self._scan_beside_text(markup.PAGE_TEXT)))
 
     @cached_property
     def base_url(self) -> str:

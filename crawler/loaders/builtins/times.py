@@ -7,7 +7,6 @@ from typing import Any
 
 from crawler.errors import UnreadableError
 from crawler.loaders.builtins.structured import json_ld
-from crawler.loaders.dates import to_datetime
 from crawler.loaders.page import Page
 
 _PUBLISHED = (
@@ -48,6 +47,8 @@ def expires(page: Page) -> Iterator[Any]:
 
 
 def first_readable(candidates: Iterable[Any], page: Page, locale: str | None, timezone: str) -> str | None:
+    from crawler.loaders.dates import to_datetime
+
     for candidate in filter(None, candidates):
         try:
             moment = to_datetime(candidate, locale or page.language, timezone=timezone)
