@@ -1,5 +1,6 @@
 """Serves a folder from nginx on loopback, and measures whole processes."""
 
+import compileall
 import os
 import shutil
 import socket
@@ -13,7 +14,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
+import crawler
 from crawler.store import open_store
+
+# As installing does, so that every tool starts from byte code, even where Python is told to write none.
+compileall.compile_dir(Path(crawler.__file__).parent, quiet=1)
 
 SITEWRIGHT = [sys.executable, "-m", "crawler"]
 _NGINX = """

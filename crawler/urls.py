@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from tldextract import ExtractResult
 
 MAX_URL_LENGTH = 65_536
+_REMEMBERED_TARGETS = 5000
 _WEB = ("http://", "https://")
 _HAS_SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+-]*:(?!\d+(?:[/?#]|$))")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
@@ -29,20 +30,27 @@ def resolve(base: str, href: str, encoding: str = "utf-8") -> str | None:
     return url if url.startswith(_WEB) and len(url) <= MAX_URL_LENGTH else None
 
 
-_resolve_cached = lru_cache(maxsize=20_000)(resolve)
+@lru_cache(maxsize=64)
+def _targets_from(directory: str, encoding: str) -> dict[str, str]:
+    """The pages of one directory share most of their links, and a link with a path does not depend on the rest."""
+    return {}
 
 
 def resolve_all(base: str, hrefs: Iterable[str], encoding: str = "utf-8") -> list[str]:
     """The distinct targets of a page's links, without fragments."""
-    # The pages of one directory share most of their links, and a link with a path does not depend on the rest.
     path = base.partition("#")[0].partition("?")[0]
-    directory = path[: path.rfind("/") + 1]
-    found: dict[str, None] = {}
-    for href in dict.fromkeys([href[: href.find("#") + 1] or href for href in hrefs]):
-        has_path = href[:1] > " " and href[0] not in "?#" and (":" not in href or "://" in href)
-        if url := _resolve_cached(directory, href, encoding) if has_path else resolve(base, href, encoding):
-            found[url.partition("#")[0]] = None
-    return list(found)
+    known = _targets_from(path[: path.rfind("/") + 1], encoding)
+    if len(known) > _REMEMBERED_TARGETS:
+        known.clear()
+
+    def target(href: str) -> str:
+        url = (resolve(base, href, encoding) or "").partition("#")[0]
+        if href[:1] > " " and href[0] not in "?#" and (":" not in href or "://" in href):
+            known[href] = url
+        return url
+
+    cut = dict.fromkeys([href[: href.find("#") + 1] if "#" in href else href for href in hrefs])
+    return list(filter(None, dict.fromkeys([known.get(href) or target(href) for href in cut])))
 
 
 def _encode_query(href: str, encoding: str) -> str:

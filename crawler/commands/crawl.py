@@ -126,6 +126,7 @@ def _tune_process() -> None:
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)
     gc.enable()
+    bytes(24 * 1024**2)  # once it has freed a block this large, glibc keeps the memory of pages for the next ones
     with suppress(ImportError, ValueError, OSError):  # each of a thousand hosts may keep a connection open
         import resource
 
