@@ -65,7 +65,6 @@ class Note(StrEnum):
     NONE = ""
     LEFT_OUT = "left_out"
     NOT_FOUND = "not_found"
-    OVER_LIMIT = "over_limit"
 
 
 @dataclass(slots=True)

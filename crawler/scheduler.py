@@ -18,6 +18,7 @@ from twisted.internet.defer import Deferred
 from crawler.errors import InputError, StoreError
 from crawler.items import Task
 from crawler.network.downloader import downloader_of, has_nothing_in_progress, wake_engine
+from crawler.output import alerts
 from crawler.runs.records import Outcome
 from crawler.runs.visits import Visit, Visits
 from crawler.runs.worker import HEARTBEAT_SECONDS, TurnRequest, Worker
@@ -170,14 +171,12 @@ class LedgerScheduler(BaseScheduler):
                 await self._in_thread(worker.leave, self._visits, self._failure)
         except StoreError as error:
             self._is_store_lost, self._failure = True, str(error)
+        run, addresses = worker.run, alerts.addresses_of(worker.plan.site, self._crawler.settings)
         if self._is_store_lost:
-            worker.run.outcome, worker.run.problems, worker.is_judge = Outcome.FAILED, [self._failure or ""], True
-        if worker.is_judge:
-            from crawler.output.alerts import send_alert
-
-            await self._in_thread(
-                send_alert, worker, self._crawler.settings.get("CRAWLER_NOTIFY", ""), not self._is_store_lost
-            )
+            run.outcome, run.problems = Outcome.FAILED, [self._failure or ""]
+            await self._in_thread(alerts.alert, addresses, run.site, run.outcome, run.problems)
+        elif worker.is_judge and addresses:
+            await self._in_thread(alerts.alert_of_run, addresses, run, worker.store)
         self._thread.shutdown()
 
     def _in_thread(self, work: Callable[..., T], *args: Any) -> asyncio.Future[T]:

@@ -126,7 +126,6 @@ class Finder:
 
     def __init__(self, selector: Selector, want: Want, site: Site | None = None) -> None:
         stages = [stage for _, stage in narrow_stages(selector)]
-        self.narrows = bool(stages)
         self.selection = Selection(selector, "text" if stages else want, site)
         self._chain = Chain(self.selection.take, *stages)
 

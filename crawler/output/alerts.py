@@ -3,44 +3,47 @@
 import logging
 import re
 
+from scrapy.settings import BaseSettings
+
+from crawler.config.site import Site
 from crawler.errors import StoreError
-from crawler.runs.records import Outcome
-from crawler.runs.worker import Worker
+from crawler.runs.records import Outcome, Run
 from crawler.secrets import SECRETS
+from crawler.store import Store
 
 ALERT = "alert"
 
 logger = logging.getLogger(__name__)
 
 
-def send_alert(worker: Worker, default_urls: str, can_use_store: bool = True) -> None:
+def addresses_of(site: Site, settings: BaseSettings) -> list[str]:
+    for_all = re.split(r"[\s,]+(?=\w+://)", settings.get("CRAWLER_NOTIFY", "").strip())
+    return list(dict.fromkeys(filter(None, [*site.notify, *for_all])))
+
+
+def alert_of_run(addresses: list[str], run: Run, store: Store) -> None:
     """A delivery that fails is logged, and costs nothing else."""
-    run, store = worker.run, worker.store
-    addresses = list(dict.fromkeys([*worker.plan.site.notify, *re.split(r"[\s,]+(?=\w+://)", default_urls.strip())]))
-    if not any(addresses):
-        return
     try:
-        is_ok = run.outcome == Outcome.OK
-        if is_ok and not store.records(ALERT, run.site):
-            return
-        title = f"Sitewright: {run.site} is " + ("ok again" if is_ok else run.outcome).replace("failed", "failing")
-        body = "\n".join(
-            [
-                f"{run.site}: the run was {run.outcome}, with {run.items:,} items.",
-                *(f"- {text}" for text in run.problems),
-            ]
-        )
-        is_delivered = deliver([address for address in addresses if address], title, SECRETS.hide(body), is_ok)
-        if is_ok and is_delivered:
-            store.delete_record(ALERT, run.site, "open")
-        elif can_use_store:
+        if run.outcome != Outcome.OK:
+            alert(addresses, run.site, run.outcome, run.problems)
             store.put_record(ALERT, run.site, "open", {"run": run.id})
+        elif store.records(ALERT, run.site) and alert(addresses, run.site, run.outcome, run.problems):
+            store.delete_record(ALERT, run.site, "open")
     except StoreError as error:
         logger.warning("The alert could not be noted: %s", error)
 
 
-def deliver(addresses: list[str], title: str, body: str, is_good_news: bool) -> bool:
+def alert(addresses: list[str], site: str, outcome: str, problems: list[str]) -> bool:
     """Says whether any service took it."""
+    if not addresses:
+        return False
+    state = {"ok": "is ok again", "failed": "has failed"}.get(outcome, f"is {outcome}")
+    title = f"Sitewright: {site} {state}"
+    body = SECRETS.hide("\n".join([f"The run of {site} {state}.", *(f"- {problem}" for problem in problems)]))
+    return _deliver(addresses, title, body, outcome == Outcome.OK)
+
+
+def _deliver(addresses: list[str], title: str, body: str, is_good_news: bool) -> bool:
     import apprise
 
     # Its log, and that of the libraries under it, would show the tokens in these URLs.

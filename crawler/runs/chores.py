@@ -12,9 +12,9 @@ from itertools import islice
 
 from crawler.config.load import LoadedSite
 from crawler.items import Note, Status, Task
-from crawler.runs import health, retention, settle
+from crawler.runs import health, paging, retention, settle
 from crawler.runs.commit import Commit
-from crawler.runs.frontier import Frontier
+from crawler.runs.frontier import Frontier, parked
 from crawler.runs.incremental import Freshness
 from crawler.runs.merge import fate, found_by
 from crawler.runs.plan import Plan
@@ -70,6 +70,8 @@ def sweep(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Fron
         tasks = [task for task in store.get_tasks(run.ledger, ids).values() if not task.run.startswith(run.id)]
         for task in tasks:
             task.swept = True
+            if paging.is_where_a_walk_was_cut(task):
+                paging.go_on_to_the_end(task)
             if task.status != Status.DONE or task.note == Note.LEFT_OUT or task.version != plan.versions[task.page]:
                 task.walked = task.result = None
         frontier.reopen(run, tasks)
@@ -95,7 +97,20 @@ def finish(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Fro
         yield _nothing
     yield judge
     yield from settle.settle_items(store, plan, judged)
+    if plan.site.incremental:
+        for tasks in store.scan_tasks(run.ledger, run=parked(run)):
+            yield partial(_note_cut_walks, store, plan, [task for task in tasks if task.paging])
     yield from retention.prune(store, plan, judged)
+
+
+def _note_cut_walks(store: Store, plan: Plan, tasks: Sequence[Task], run: Run) -> None:
+    """The next run goes on from these pages, so it need not spend its `max_pages` on walking up to them again."""
+    heads = store.get_tasks(run.ledger, {paging.head_of(task) for task in tasks}).values()
+    for head in heads:
+        head.walked = Freshness(plan, run.start_time).whole_walk(head.page) | {"is_cut": True}
+    store.put_tasks(
+        run.ledger, [*(replace(task, paging={**(task.paging or {}), "is_cut": True}) for task in tasks), *heads]
+    )
 
 
 def _nothing(run: Run) -> None:

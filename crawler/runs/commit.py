@@ -152,19 +152,24 @@ class Commit:
         page = self._plan.site.pages.get(task.page)
         if page is None or task.kind == Kind.SITEMAP or not (page.next or task.paging):
             return
+        last_walk = paging.last_walk(visit.task)
         walk: Values | None = self._freshness.whole_walk(task.page)
         if following:
             if not self._freshness.may_stop(visit, items, links):
-                self._open(following, self._known.get(following.id), is_known=False)
+                old = self._known.get(following.id)
+                self._open(following, old, is_known=False)
                 following.walked = None
+                if old and paging.is_where_a_walk_was_cut(old):
+                    paging.go_on_to_the_end(following)
                 return
             self._counts["stopped_early"] += 1
-            walk = paging.last_walk(visit.task)
+            walk = last_walk
         elif any(self._is_ahead(self._known[child.id], task) for child in visit.next):
             return  # this page was read twice, and the walk goes on from its first reading
         if task.status == Status.DONE and (head := self._known.get(paging.head_of(task))):
-            # While the run was stopped, rows may have moved up to pages that it had passed.
-            head.walked = walk if head.update_time >= self._run.resume_time else None
+            # During a long stop, or between the parts of a walk, rows may have moved up to pages that it had passed.
+            is_unbroken = head.update_time >= self._run.resume_time and not (last_walk and last_walk.get("is_cut"))
+            head.walked = walk if is_unbroken else None
             self._closed.setdefault(head.id, head)
 
     @staticmethod

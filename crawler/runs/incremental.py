@@ -1,7 +1,8 @@
 """What an incremental run may leave alone, and what it must take from the store.
 
 No gap can last, for two reasons. A task that is not done, or is stale, is taken up again whether or not a page
-leads to it. And a list may stop early only if its last walk was complete: see `Task.walked`.
+leads to it. And a list may stop early only if its last walk was complete (see `Task.walked`), or if the
+rest of it, which `max_pages` cut off, is owed.
 """
 
 from crawler.items import Kind, Note, Status, Task, Values
@@ -42,7 +43,9 @@ class Freshness:
     def is_owed(self, task: Task) -> bool:
         """Whether a task that no page has led to in this run is to be done all the same."""
         page = self._plan.site.pages.get(task.page)
-        # A later page of a list is reached from its first, since rows move from page to page between runs.
+        if page and paging.is_where_a_walk_was_cut(task):
+            return True
+        # Any other later page of a list is reached from its first, since rows move from page to page between runs.
         if not task.run or task.kind in (Kind.START, Kind.SITEMAP, Kind.NEXT) or not (page or task.kind == Kind.FILE):
             return False
         if task.note == Note.LEFT_OUT:
@@ -54,4 +57,6 @@ class Freshness:
         return is_done and task.version == self._plan.versions[task.page] and task.update_time >= self._stale_before
 
     def _is_valid(self, walk: Values | None, page: str) -> bool:
-        return walk is not None and walk["version"] == self._plan.versions[page] and walk["time"] >= self._stale_before
+        return (
+            walk is not None and walk.get("version") == self._plan.versions[page] and walk["time"] >= self._stale_before
+        )

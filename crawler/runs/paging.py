@@ -5,6 +5,7 @@ head       the task of the list's first page
 seen       [position, signature] of some earlier pages
 counted    whether a counter made the link, so that a 404 is the end
 walked     the head's `walked` from the run before: only after a complete walk may an incremental one stop early
+is_cut     see `is_where_a_walk_was_cut`
 """
 
 from crawler.items import Task, Values
@@ -37,6 +38,16 @@ def position_of(task: Task) -> int:
 
 def last_walk(task: Task) -> Values | None:
     return task.paging["walked"] if task.paging else task.walked
+
+
+def is_where_a_walk_was_cut(task: Task) -> bool:
+    """Whether `max_pages` had no room for this page of a list in the last run."""
+    return bool(task.paging and task.paging.get("is_cut"))
+
+
+def go_on_to_the_end(task: Task) -> None:
+    """Makes a page the start of the rest of its list. The pages before it may have changed since."""
+    task.paging = {**(task.paging or {}), "seen": [], "walked": {"is_cut": True}, "is_cut": False}
 
 
 def is_counted(task: Task) -> bool:

@@ -19,6 +19,8 @@ def _identity(*parts: Any) -> str:
     def plain(part: Any) -> Any:
         if isinstance(part, BaseModel):
             return part.model_dump(mode="json", exclude_defaults=True, by_alias=True, warnings=False)
+        if isinstance(part, dict):
+            return {name: plain(inner) for name, inner in part.items()}
         return [plain(inner) for inner in part] if isinstance(part, tuple | list) else part
 
     return digest(SECRETS.hide_in(storable(plain(parts))))
@@ -31,10 +33,12 @@ class Plan:
         self.track = _identity(site.start, site.scope)
         self.id = _identity(self.track, list(site.pages.items()))
         self.versions = {
-            name: _identity(site.locale, site.timezone, [site.pages[other] for other in (name, *site.carriers(name))])
-            for name in site.pages
+            name: _identity(
+                site.locale, site.timezone, page, [site.pages[other].fields for other in site.carriers(name)]
+            )
+            for name, page in site.pages.items()
         } | {"": "file"}
-        """By page type, what changes when it is edited, or a page type that carries rows to it."""
+        """By page type, what changes when it is edited, or the fields that are carried to it."""
         self.open_ended = {link.page or name for name, page in site.pages.items() for link in page.follow if link.all}
         """The page types that `follow: all` leads to."""
         self.file_fields, self.volatile_fields = site.file_fields, site.volatile_fields

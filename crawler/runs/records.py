@@ -34,7 +34,7 @@ class Run:
     start_time: int
     update_time: int
     resume_time: int = 0
-    """When it was last taken up after a stop."""
+    """When it was last taken up after a stop of over a minute."""
     end_time: int | None = None
     """None while it is live or can be resumed."""
     outcome: str = Outcome.RUNNING

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from crawler.items import Kind, Note, Status, Task
+from crawler.runs.frontier import parked
 from crawler.runs.plan import Plan
 from crawler.runs.records import RUN, TRACK, Outcome, Run, runs_of, save_run
 from crawler.store import Store
@@ -34,6 +35,7 @@ def prune(store: Store, plan: Plan, run: Run) -> Iterator[Callable[[Run], None]]
 def _is_worth_keeping(task: Task, plan: Plan, run: Run) -> bool:
     """Of the tasks that this run did not do, an incremental site needs those that a later run may skip or owe."""
     is_reached_by_link = task.kind in (Kind.DETAIL, Kind.FOLLOW, Kind.FILE)
+    is_reached_by_link = is_reached_by_link or (task.run == parked(run) and task.kind == Kind.NEXT)
     return bool(plan.site.incremental) and is_reached_by_link and task.page in plan.versions
 
 

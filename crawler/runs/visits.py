@@ -40,7 +40,7 @@ class Visits:
 
     def failed(self, task: Task, reason: str, *, not_found: bool = False) -> Visit:
         if not_found and paging.is_counted(task):
-            return Visit(_closed(task, Status.DONE, reason="past the end of its list"))
+            return Visit(_closed(task, Status.DONE, reason="the end of its list"))
         return Visit(_closed(task, Status.FAILED, Note.NOT_FOUND if not_found else Note.NONE, reason))
 
     def left_out(self, task: Task, plain: Task, reason: str) -> Visit:
@@ -57,7 +57,9 @@ class Visits:
     def read(self, task: Task, plain: Task, url: str, result: PageResult) -> Visit:
         """`url` is the page's, after redirects."""
         if paging.is_past_end(task, result.signature):
-            return Visit(_closed(task, Status.DONE, reason="past the end of its list"))
+            # A page that the site itself linked to may lack links and still be an item.
+            is_real = result.items and not result.signature and not paging.is_counted(task)
+            return Visit(_closed(task, Status.DONE, reason="the end of its list"), result.items if is_real else [])
         if task.root == task.url and task.depth == 0 and url != plain.url:
             plain = replace(plain, anchor=self._scope.anchor(url))
         closed = self._done(task) if result.matched else _closed(task, Status.NO_MATCH, reason=_why_unmatched(result))

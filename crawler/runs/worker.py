@@ -26,6 +26,7 @@ from crawler.store import Store, presence
 T = TypeVar("T")
 HEARTBEAT_SECONDS = 0.5
 _CHORE_SECONDS = 0.25
+_SHORT_STOP = 60_000
 _TURN_NOTICE = 50
 """Milliseconds that a worker is given to learn of its turn."""
 
@@ -99,7 +100,7 @@ class Worker:
             if not run.workers and run.stage != Stage.FINISHING:
                 # Seeding again adds nothing twice, and takes in a URL list that has grown.
                 run.stage, run.leader, run.problems = Stage.SEEDING, self.name, []
-                run.resume_time = now
+                run.resume_time = now if now - run.update_time > _SHORT_STOP else run.resume_time
             run.outcome, run.update_time, run.workers[self.name] = Outcome.RUNNING, now, now
             save_run(self.store, run)
             return run

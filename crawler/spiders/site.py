@@ -16,7 +16,7 @@ from twisted.python.failure import Failure
 
 from crawler.config.catalog import SiteFile
 from crawler.config.load import load_site
-from crawler.errors import InputError, PageError
+from crawler.errors import InputError, PageError, StoreError
 from crawler.items import Kind, Status, Task, Values
 from crawler.loaders.reader import compile_site
 from crawler.loaders.sitemaps import read_sitemap
@@ -24,8 +24,10 @@ from crawler.middlewares import header
 from crawler.network.browser import check_browser
 from crawler.network.faults import Halted, RunError
 from crawler.network.files import Download
+from crawler.output import alerts
 from crawler.pipelines import Delivery, StorePipeline, as_scraped, lone_pipeline
 from crawler.runs.plan import revealed
+from crawler.runs.records import Outcome
 from crawler.runs.site_files import catalog_of
 from crawler.runs.starts import check_start_files
 from crawler.runs.visits import Visit, Visits
@@ -52,8 +54,12 @@ def join_run(settings: BaseSettings, source: str | SiteFile, arguments: Mapping[
     loaded = wiring.with_settings(load_site(source, catalog_of(settings), overrides), settings)
     check_start_files(loaded)
     check_browser(loaded, settings)
-    worker = Worker(open_store(settings["CRAWLER_STORE"]), loaded)
-    worker.join(None if fresh is None else _SWITCHES[fresh.lower()], arguments.get("_run"))
+    try:
+        worker = Worker(open_store(settings["CRAWLER_STORE"]), loaded)
+        worker.join(None if fresh is None else _SWITCHES[fresh.lower()], arguments.get("_run"))
+    except StoreError as error:
+        alerts.alert(alerts.addresses_of(loaded.site, settings), loaded.site.name, Outcome.FAILED, [str(error)])
+        raise
     return worker
 
 

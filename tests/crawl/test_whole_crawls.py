@@ -113,6 +113,15 @@ def test_alerts_come_for_trouble_and_for_its_end_and_a_failed_one_costs_nothing(
     assert "ok again" in relief["title"]
 
 
+def test_a_store_that_cannot_be_opened_is_an_alert_too(project, web):
+    web["/hook"] = "thanks"
+    project.site(BOOKS + f"notify: json://127.0.0.1:{web.port}/hook")
+    project.write("data/crawler.db", "These are my notes, and no database. " * 9)
+    project.run("crawl", "shop", exits=1)
+    (request,) = web.requests
+    assert b"not a database" in request.body
+
+
 def test_the_user_s_own_scrapy_components_take_part(project, web):
     web.stock(range(12))
     project.site(BOOKS)

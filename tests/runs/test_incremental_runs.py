@@ -57,6 +57,19 @@ def test_another_start_url_does_not_fetch_known_pages_again(sim):
     assert sim.asked == ["/shelf/2"]
 
 
+def test_editing_how_a_list_pages_fetches_no_detail_again(sim):
+    sim.stock(range(10))
+    sim.run(DAILY)
+    sim.run(DAILY, pages__shelf__next__max="9")
+    assert sim.asked == ["/shelf/1", "/shelf/2"]
+
+
+def test_a_linked_last_page_without_links_is_still_an_item(sim):
+    sim.pages = {"/1": "<h1>1</h1><i><a href=/x>x</a></i><a rel=next href=/2>2</a>", "/2": "<h1>2</h1>"}
+    sim.run("start: URL/1\npages: {p: {fields: {n: h1}, follow: i a, next: 'a[rel]'}}")
+    assert sim.values("n") == ["1", "2"]
+
+
 def test_runs_that_differ_coexist_and_each_resumes(sim):
     sim.stock(range(40))
     assert sim.run(BOOKS, crash_at_write=25) is None

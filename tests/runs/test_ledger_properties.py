@@ -48,7 +48,7 @@ def test_no_history_of_incremental_runs_leaves_a_gap(history):
         for path in history.pages:
             if dice.random() < dice.choice([0, 0, 0.3]):
                 history.pages[path] = dice.choice([500, 404, "<p>Come back later</p>"] if "book" in path else [500])
-        history.wait(dice.choice([0, 24 * HOUR]))
+        history.wait(dice.choice([HOUR, 24 * HOUR]))
         history.run(
             site,
             fresh=dice.choice([None, None, True]),
@@ -58,6 +58,7 @@ def test_no_history_of_incremental_runs_leaves_a_gap(history):
         )
 
     publish()
+    history.wait(HOUR)
     history.run(site)  # this may only finish an earlier run
     history.run(site)
     stored = {item.values["title"]: item.values for item in history.items()}
@@ -73,6 +74,22 @@ def test_no_history_of_incremental_runs_leaves_a_gap(history):
         assert stored.get(f"Book {number}") == expected
     history.run(site)
     assert [path for path in history.asked if history.pages.get(path)] == ["/shelf/1"]
+
+
+@seeded(6, 0)
+def test_runs_whose_limit_is_shorter_than_the_list_fill_it_in_the_end(history):
+    dice, books = history.dice, list(range(60, 0, -1))
+    limit = dice.randint(4, 9)
+    for day in range(110):
+        if day < 12:
+            books.insert(0, 61 + day)
+            del books[dice.randrange(len(books))]
+        history.stock(books, 4)
+        if day < 12 and dice.random() < 0.3:
+            history.pages[dice.choice(list(history.pages))] = 500
+        history.run(WATCHED, scope__max_pages=str(limit))
+        assert len(history.asked) <= limit
+    assert set(history.values("title")) >= {f"Book {number}" for number in books}
 
 
 @seeded(25, 2)
