@@ -44,7 +44,8 @@ class Download:
         self._part = folder / site / ".partial" / task_id
         self._note = self._part.with_suffix(".json")
         self._lock = FileLock(self._part.with_suffix(".lock"), blocking=False, thread_local=False)
-        self._hash = hashlib.sha256()
+        self._hash: hashlib._Hash | None = None
+        """Of the part, where one answer gave all of it."""
         self._validator: str | None = None
         self._coding = ""
         self._is_whole = self._is_html = False
@@ -91,7 +92,8 @@ class Download:
                 file.truncate(began_at)
                 # Noted only once the old bytes are gone, so that a kill cannot pair them with a new version.
                 self._note.write_text(json.dumps([self._validator, self.total]))
-                self._hash = await asyncio.to_thread(_hash_of, self._part) if began_at else hashlib.sha256()
+                # Nothing is awaited before the body: after a cut, aiohttp drops what has arrived and not been read.
+                self._hash = None if began_at else hashlib.sha256()
                 async for chunk in self._chunks(response):
                     self._write(file, chunk)
             if self.total is not None and self.size != self.total:
@@ -118,7 +120,8 @@ class Download:
         if self.size > self._limit:
             self.discard()
             raise too_large(self._limit, "max_file_size")
-        self._hash.update(chunk)
+        if self._hash:
+            self._hash.update(chunk)
         while chunk:  # a disk that fills up takes just a part at first
             chunk = chunk[file.write(chunk) :]
 
@@ -176,7 +179,7 @@ class Download:
             raise PageError(f"the server sent a web page instead of the {self._ending} file")
         if self._coding:
             self._unpack()
-        sha256 = self._hash.hexdigest()
+        sha256 = (self._hash or _hash_of(self._part)).hexdigest()
         path = f"{self._site}/{sha256[:2]}/{self.name}-{sha256[:12]}{self._ending}"
         with self._part.open("r+b") as file:
             os.fsync(file.fileno())
@@ -196,7 +199,7 @@ class Download:
                         raise too_large(self._limit, "max_file_size")
             self._note.unlink(missing_ok=True)  # it tells of the packed bytes
             plain.replace(self._part)
-            self.size, self._hash = size, _hash_of(self._part)
+            self.size, self._hash = size, None
         except DamagedError as error:
             self.discard()
             raise PageError(f"its compressed body is damaged ({error})") from None

@@ -106,6 +106,15 @@ def test_files_arrive_whole_or_fail_with_their_cause(project, web):
     assert sum(path.stat().st_size for path in on_disk(project) if path.parent.name == ".partial") < 2000
 
 
+def test_short_parts_that_arrive_with_their_cut_are_kept(project, web):
+    body = BIG[:60_000]
+    serve_files(web, {"a.zip": ranged(body, most=20_000)})
+    project.site(FILES, retries=1)
+    (item,) = project.crawl()
+    assert content(project, item["file"]) == body
+    assert [request.headers["Range"] for request in web.seen("/a.zip")] == [None, "bytes=20000-", "bytes=40000-"]
+
+
 def test_names_are_safe_and_end_rightly(project, web):
     def named(name):
         return file(b"x", Content_Disposition=f"attachment; {name}")
