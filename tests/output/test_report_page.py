@@ -23,7 +23,8 @@ def reported(tmp_path):
 def finished(site, day, outcome="ok", rows=10, unfilled=0, **more):
     counts = {"unchanged": rows, "rows/p": rows, "unfilled/p/price": unfilled}
     more = {"fields": {"p": ["name", "price"]}, "counts": counts, **more}
-    return Run(f"{site}{day}", site, "", "", "", day * DAY, day * DAY + 5000, day * DAY + 5000, outcome, **more)
+    start, end = day * DAY, day * DAY + 5000
+    return Run(f"{site}{day}", site, "", "", "", start, end, end_time=end, outcome=outcome, **more)
 
 
 def report(store, folder):
