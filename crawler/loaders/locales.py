@@ -129,8 +129,8 @@ def _agreed(names: list[tuple[str, int]]) -> dict[str, int]:
 
 
 @lru_cache(maxsize=256)
-def magnitudes(locale: str | None) -> dict[str, int]:
-    """The locale's lower-case words for thousands, millions and so on, each with its factor."""
+def magnitudes(locale: str | None, leading: bool = False) -> dict[str, int]:
+    """The locale's lower-case words for thousands, millions and so on, after or before a number, with factors."""
     if not (found := _cldr(locale)):
         return {}
     factors = {
@@ -138,7 +138,8 @@ def magnitudes(locale: str | None) -> dict[str, int]:
         for width in ("short", "long")
         for sizes in found.compact_decimal_formats[width].values()
         for size, pattern in sizes.items()
-        if "0" in pattern.pattern and (word := plain(pattern.suffix[0]).lower().replace("'", "").rstrip("."))
+        if "0" in pattern.pattern
+        and (word := plain((pattern.prefix if leading else pattern.suffix)[0]).lower().replace("'", "").rstrip("."))
     }
     return {word: factor for factor, word in sorted(factors, reverse=True)}
 

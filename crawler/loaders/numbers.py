@@ -167,11 +167,12 @@ def _refuse_if_one_amount(left: _Number, right: _Number) -> None:
 def _value(number: _Number, locale: str | None, currency: str | None = None) -> Decimal:
     """`currency` is None for what is no price, and empty for a price without a sign."""
     value = Decimal(_with_decimal_point(number.digits, locale, currency) + number.exponent)
+    sign = currency or units.currency_before(number.before)
+    units.refuse_hidden_magnitude(number.before, number.after, sign, locale)
     if number.after:
         if _FRACTION.match(number.after):
             raise UnreadableError("has a fraction or raised digits; rewrite them with `process`")
-        is_money = currency is not None or bool(units.currency_before(number.before))
-        value *= units.magnitude(number.after, locale, is_money)
+        value *= units.magnitude(number.after, locale, is_money=currency is not None or bool(sign))
     return -value if (number.before or number.after) and _is_negative(number, currency) else value
 
 

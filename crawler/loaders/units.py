@@ -96,6 +96,16 @@ def magnitude(after: str, locale: str | None, is_money: bool) -> int | Decimal:
     return factor
 
 
+def refuse_hidden_magnitude(before: str, after: str, currency: str, locale: str | None) -> None:
+    """`₹25L` may be lakhs or a size, and Swahili puts its magnitudes first: `milioni 2`."""
+    if currency.upper() in ("₹", "₨", "RS", "INR", "NPR", "PKR") and re.match(r" ?L\b", after):
+        raise _doubtful("L")
+    if before and locales.language(locale) not in _LISTED_LANGUAGES:
+        for word in before.lower().split()[-1:]:
+            if word in locales.magnitudes(locale, leading=True):
+                raise _doubtful(word)
+
+
 def _local_magnitude(after: str, locale: str | None) -> int | None:
     words = after.lower().split(maxsplit=3)[:3]
     if not words or not words[0][0].isalpha() or words[0] in ("m", "k") or _AFTER.match(after):

@@ -88,6 +88,14 @@ def test_what_is_not_one_price_is_refused(text):
         to_price(text, "en")
 
 
+@pytest.mark.parametrize(("text", "locale"), [("₹25L", "en-IN"), ("Rs. 2.5 L", "en"), ("TSh milioni 2", "sw")])
+def test_a_magnitude_is_never_passed_over(text, locale):
+    for convert in (to_price, to_float):
+        with pytest.raises(UnreadableError, match="may or may not multiply"):
+            convert(text, locale)
+    assert [to_float("25 L", locale), to_price("$25 L", locale), to_price("₹25 lakh", locale)] == [25, 25, 2.5e6]
+
+
 def test_a_currency_can_settle_the_separator():
     assert [to_price(text, None) for text in ("$1,299", "Rp 12.500")] == [1299, 12500]
     with pytest.raises(UnreadableError, match="locale"):
