@@ -1,4 +1,4 @@
-"""Scores link resolution and the encoding rule on public test suites: python benchmarks/conformance.py FOLDER
+"""Scores link resolution and the encoding rule on public test suites: python -m benchmarks.conformance FOLDER
 
 FOLDER holds urls/urltestdata.json (web-platform-tests) and encodings/*.dat (html5lib-tests).
 """

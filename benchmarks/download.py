@@ -1,4 +1,4 @@
-"""Times a large download beside curl followed by sha256sum: python benchmarks/download.py [--gigabytes 2]"""
+"""Times a large download beside curl followed by sha256sum: python -m benchmarks.download [--gigabytes 2]"""
 
 import argparse
 import hashlib
@@ -6,7 +6,7 @@ import os
 import sys
 from pathlib import Path
 
-from harness import SITEWRIGHT, Usage, measure, nginx, scratch, stored_values
+from benchmarks.harness import SITEWRIGHT, Usage, measure, nginx, scratch, stored_values
 
 MOST_MEGABYTES = 150
 MOST_TIMES_CURL = 1.5

@@ -1,6 +1,6 @@
 """Times `scrapy export` of a million stored items in each format, and gives its peak memory.
 
-python benchmarks/export_million.py [--items N] [--formats csv,parquet]
+python -m benchmarks.export_million [--items N] [--formats csv,parquet]
 """
 
 import argparse

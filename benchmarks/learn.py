@@ -1,4 +1,4 @@
-"""Scores `scrapy learn` from one example page: python benchmarks/learn.py FOLDER
+"""Scores `scrapy learn` from one example page: python -m benchmarks.learn FOLDER
 
 Each site is learned from its first page alone, with the first right text of each field as the example.
 The score is the share of labelled values that the draft then gets right on the site's other pages.
@@ -7,8 +7,7 @@ The score is the share of labelled values that the draft then gets right on the 
 import time
 from typing import Any
 
-from swde import arguments, sites
-
+from benchmarks.swde import arguments, sites
 from crawler.authoring.goals import Goal, comparable, plain_setting
 from crawler.authoring.learn import learn_site, reader_of
 from crawler.loaders.page import Page

@@ -1,6 +1,6 @@
 """Scores the builtin `main_text` beside trafilatura and resiliparse.
 
-    python benchmarks/main_text.py FOLDER [--worst N]
+    python -m benchmarks.main_text FOLDER [--worst N]
 
 FOLDER is laid out as scrapinghub/article-extraction-benchmark is: `ID.html.gz` for each page, and `truth.json` with
 each ID's `articleBody` and `url`. The score is the F1 of mean precision and mean recall over word 4-grams.

@@ -1,4 +1,4 @@
-"""Scores `next: auto` on labelled list pages: python benchmarks/pagers.py FOLDER
+"""Scores `next: auto` on labelled list pages: python -m benchmarks.pagers FOLDER
 
 FOLDER holds ID.html.gz, and truth.json with each page's `url`, `encoding` and `next` (the right URLs, if any).
 """

@@ -1,4 +1,4 @@
-"""Scores `scrapy repair` after a seeded redesign: python benchmarks/repair.py FOLDER
+"""Scores `scrapy repair` after a seeded redesign: python -m benchmarks.repair FOLDER
 
 Each site gets a site file that `learn` drafts, and its items are stored. Then every class and id is renamed, some
 are dropped, tags change and wrappers come and go. `repair` sees the first half of the changed pages with their items;
@@ -14,8 +14,8 @@ from collections import Counter
 from functools import partial
 
 from lxml import etree
-from swde import Labelled, arguments, sites
 
+from benchmarks.swde import Labelled, arguments, sites
 from crawler.authoring.goals import comparable
 from crawler.authoring.learn import learn_site, reader_of
 from crawler.authoring.repair.findings import State
