@@ -66,10 +66,11 @@ class SqliteStore(Store):
 
     def _prepare(self) -> None:
         if self._version() == 0:
+            self._db.execute("PRAGMA page_size = 16384")  # each page is a write of its own, and items can be long
             self._db.execute("PRAGMA journal_mode = WAL")
             self._exclusively("", self._create_tables)
         self._check_format(self._version())
-        for pragma in ("synchronous = NORMAL", "cache_size = -40000", "wal_autocheckpoint = 10000"):
+        for pragma in ("synchronous = NORMAL", "cache_size = -40000", "wal_autocheckpoint = 2500"):
             self._db.execute(f"PRAGMA {pragma}")
 
     def _version(self) -> int:
@@ -119,10 +120,12 @@ class SqliteStore(Store):
             yield found
 
     def _insert(self, into: str, on_conflict: str, rows: Sequence[tuple[Any, ...]]) -> None:
+        """Bytes are stored as text, so that JSON need not be decoded on its way."""
         done = 0
         for size in _ROWS_A_STATEMENT:
             while len(rows) - done >= size:
-                places = ",".join([f"({','.join('?' * len(rows[0]))})"] * size)
+                row = ",".join(["CAST(? AS TEXT)" if type(value) is bytes else "?" for value in rows[0]])
+                places = ",".join([f"({row})"] * size)
                 values = list(chain.from_iterable(rows[done : done + size]))
                 self._query(f"INSERT INTO {into} VALUES {places} ON CONFLICT {on_conflict}", values)
                 done += size
@@ -144,7 +147,7 @@ class SqliteStore(Store):
                 t.zone or None,
                 t.budget or None,
                 t.owner,
-                t.to_json().decode(),
+                t.to_json(),
             )
             for t in tasks
         ]
@@ -193,7 +196,7 @@ class SqliteStore(Store):
         self._insert("changes (site, id, page, time, change)", "DO NOTHING", history)
         rows = [
             (site, i.key, i.create_time, i.page, i.url, i.update_time, i.change_time, i.gone_time, i.task,
-             _json(i.seen), _json(i.pending) if i.pending else None, i.start, _json(i.values))
+             _json(i.seen), _json(i.pending) if i.pending else None, i.start, orjson.dumps(i.values))
             for i in items
         ]  # fmt: skip
         self._insert(
