@@ -53,6 +53,17 @@ def wake_engine(crawler: Crawler) -> None:
         slot.nextcall.schedule()
 
 
+def call_directly(crawler: Crawler, callback: Callable[[Response], object]) -> None:
+    """For a callback that gives nothing back. Scrapy's way to it and back is a task, a queue and five generators."""
+    enqueue = crawler.engine.scraper.enqueue_scrape
+
+    def scrape(result: Any, request: Request) -> object:
+        is_for_it = isinstance(result, Response) and result.request and result.request.callback == callback
+        return callback(result) if is_for_it else enqueue(result, request)
+
+    crawler.engine.scraper.enqueue_scrape = scrape  # type: ignore[method-assign, assignment]
+
+
 class SiteDownloader(Downloader):
     slots: dict[str, Any]
 

@@ -22,6 +22,7 @@ from crawler.loaders.reader import compile_site
 from crawler.loaders.sitemaps import read_sitemap
 from crawler.middlewares import header
 from crawler.network.browser import check_browser
+from crawler.network.downloader import call_directly
 from crawler.network.faults import Halted, RunError
 from crawler.network.files import Download
 from crawler.output import alerts
@@ -96,7 +97,9 @@ class SiteSpider(FetchingSpider):
 
     @cached_property
     def _lone_pipeline(self) -> StorePipeline | None:
-        return lone_pipeline(self.crawler)
+        if pipeline := lone_pipeline(self.crawler):
+            call_directly(self.crawler, self.parse)
+        return pipeline
 
     def request_for(self, task: Task) -> Request:
         is_file = task.kind == Kind.FILE
