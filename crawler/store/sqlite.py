@@ -121,10 +121,12 @@ class SqliteStore(Store):
 
     def _insert(self, into: str, on_conflict: str, rows: Sequence[tuple[Any, ...]]) -> None:
         """Bytes are stored as text, so that JSON need not be decoded on its way."""
+        if not rows:
+            return
+        row = ",".join(["CAST(? AS TEXT)" if type(value) is bytes else "?" for value in rows[0]])
         done = 0
         for size in _ROWS_A_STATEMENT:
             while len(rows) - done >= size:
-                row = ",".join(["CAST(? AS TEXT)" if type(value) is bytes else "?" for value in rows[0]])
                 places = ",".join([f"({row})"] * size)
                 values = list(chain.from_iterable(rows[done : done + size]))
                 self._query(f"INSERT INTO {into} VALUES {places} ON CONFLICT {on_conflict}", values)
