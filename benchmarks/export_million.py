@@ -4,13 +4,9 @@ python -m benchmarks.export_million [--items N] [--formats csv,parquet]
 """
 
 import argparse
-import os
-import subprocess
 import sys
-import tempfile
-import time
-from pathlib import Path
 
+from benchmarks.harness import SITEWRIGHT, measure, scratch
 from crawler.items import StoredItem, digest
 from crawler.output.export.formats import FORMATS
 from crawler.store import open_store
@@ -39,21 +35,6 @@ def fill(address: str, count: int) -> None:
             store.atomically("shop", lambda items=items: store.put_items("shop", items))
 
 
-def measure(address: str, file: Path) -> tuple[float, float, float]:
-    """Wall seconds, CPU seconds and peak megabytes of one export."""
-    began = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "scrapy", "export", "shop", "-O", file],
-        env={**os.environ, "CRAWLER_STORE": address, "SCRAPY_SETTINGS_MODULE": "crawler.settings"},
-        cwd=file.parent,
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"the export to {file.name} failed")
-    peak = usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)
-    return time.perf_counter() - began, usage.ru_utime + usage.ru_stime, peak
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--items", type=int, default=1_000_000)
@@ -61,12 +42,13 @@ def main() -> None:
     options = parser.parse_args()
     peaks = {}
     lines = ["| format | wall s | CPU s | rows per CPU s | peak MB | file MB |", "|---|---|---|---|---|---|"]
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch() as folder:
         address = f"sqlite:///{folder}/crawler.db"
         fill(address, options.items)
         for name in options.formats.split(","):
-            file = Path(folder, f"shop.{name}")
-            wall, cpu, peaks[name] = measure(address, file)
+            file = folder / f"shop.{name}"
+            usage = measure([*SITEWRIGHT, "export", "shop", "-O", file], folder, {"CRAWLER_STORE": address})
+            wall, cpu, peaks[name] = usage.wall, usage.cpu, usage.memory
             speed, size = options.items / cpu, file.stat().st_size / 1024**2
             lines.append(f"| {name} | {wall:.1f} | {cpu:.1f} | {speed:,.0f} | {peaks[name]:.0f} | {size:.0f} |")
             file.unlink()
