@@ -12,7 +12,7 @@ from pathlib import Path
 from frostwork.encoding import resolve_label
 
 from crawler import urls
-from crawler.loaders.page import Page
+from crawler.documents.page import Page
 
 WEB = ("http://", "https://")
 LEAST_ENCODINGS_RIGHT = 74 / 82

@@ -7,8 +7,8 @@ import argparse
 import sys
 
 from benchmarks.harness import SITEWRIGHT, measure, scratch
+from crawler.export.formats import FORMATS
 from crawler.items import StoredItem, digest
-from crawler.output.export.formats import FORMATS
 from crawler.store import open_store
 
 CSV_MEMORY_LIMIT_MB = 200

@@ -10,7 +10,7 @@ from typing import Any
 from benchmarks.swde import arguments, sites
 from crawler.authoring.goals import Goal, comparable, plain_setting
 from crawler.authoring.learn import learn_site, reader_of
-from crawler.loaders.page import Page
+from crawler.documents.page import Page
 
 
 def is_right(value: Any, texts: list[str], kind: str, page: Page) -> bool:

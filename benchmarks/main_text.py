@@ -19,8 +19,8 @@ from statistics import fmean
 
 from resiliparse.extract.html2text import extract_plain_text
 
+from crawler.documents.page import Page
 from crawler.loaders.builtins.article import main_text
-from crawler.loaders.page import Page
 
 Extractor = Callable[[Page], str | None]
 

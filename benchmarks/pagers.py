@@ -9,8 +9,8 @@ import json
 import time
 from pathlib import Path
 
-from crawler.loaders.page import Page
-from crawler.loaders.pager import find_next
+from crawler.documents.page import Page
+from crawler.documents.pager import find_next
 
 
 def main() -> None:

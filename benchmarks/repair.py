@@ -23,8 +23,9 @@ from crawler.authoring.repair.walk import repair
 from crawler.authoring.repair.working_copy import NARROW_KEYS, SELECT_KEYS, WorkingCopy, without
 from crawler.config.catalog import Catalog, SiteFile
 from crawler.config.load import load_site
-from crawler.items import Link, StoredItem, is_empty
-from crawler.loaders.page import Page
+from crawler.documents.page import Page
+from crawler.items import StoredItem, is_empty
+from crawler.tasks import Link
 
 OTHER_TAGS = {"div": "section", "b": "strong", "strong": "b", "font": "span", "h2": "h3", "h5": "h4", "span": "em"}
 WRAPPED = {"div", "span", "p", "a", "ul", "table", "h1", "h2", "h3", "h4", "h5", "dl"}

@@ -187,7 +187,7 @@ class Soak:
 
     def _joined(self) -> set[int]:
         """The process ids of live workers that the run knows of."""
-        known = {int(name.partition("-")[0]) for run in runs_of(self._store, SITE) for name in run.workers}
+        known = {int(name.partition("-")[0]) for run in runs_of(self._store, SITE) for name in run.coordination.workers}
         return known & {each.pid for each in self._workers}
 
     def _start_worker(self) -> subprocess.Popen[bytes]:

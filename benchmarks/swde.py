@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from crawler.loaders.page import Page
+from crawler.documents.page import Page
 
 
 @dataclass(frozen=True)

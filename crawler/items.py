@@ -1,10 +1,8 @@
-"""The plain data that passes between the layers. Times are milliseconds since 1970, by the store's clock."""
+"""Items, as read and as stored. Times are milliseconds since 1970, by the store's clock."""
 
 import json
-from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from enum import IntEnum, StrEnum
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
@@ -40,33 +38,6 @@ def is_empty(value: Any) -> bool:
     return not value and (value is None or isinstance(value, str | list))
 
 
-class Status(IntEnum):
-    NEW = 0
-    RUNNING = 1
-    DONE = 2
-    FAILED = 3
-    NO_MATCH = 4
-
-
-class Kind(StrEnum):
-    """How a task was reached."""
-
-    START = "start"
-    SITEMAP = "sitemap"
-    FOLLOW = "follow"
-    DETAIL = "detail"
-    NEXT = "next"
-    FILE = "file"
-
-
-class Note(StrEnum):
-    """What a task's status alone does not say."""
-
-    NONE = ""
-    LEFT_OUT = "left_out"
-    NOT_FOUND = "not_found"
-
-
 @dataclass(slots=True)
 class Item:
     """One row or page, as read."""
@@ -77,99 +48,6 @@ class Item:
     values: Values
     defaulted: tuple[str, ...] = ()
     """Fields whose value is only their `default`."""
-
-
-@dataclass(slots=True)
-class Link:
-    """A request that a page leads to."""
-
-    url: str
-    page: str
-    kind: Kind
-    body: str | None = None
-    """Makes it a POST."""
-    headers: dict[str, str] | None = None
-    row: Item | None = None
-    """For a detail link, the row that travels with it. Its key is empty unless the list sets `key`."""
-
-
-@dataclass(slots=True)
-class PageResult:
-    """All that one page gave."""
-
-    items: list[Item] = field(default_factory=list)
-    links: list[Link] = field(default_factory=list)
-    """Detail links, files and POSTs."""
-    follow: dict[str, list[str]] = field(default_factory=dict)
-    """Plain links by page type. Most are known already, so they stay bare URLs."""
-    next: list[Link] = field(default_factory=list)
-    """Candidates for the following page, best first."""
-    matched: bool = False
-    """Whether the page looked as its page type says: it had rows or links, or was rightly empty."""
-    signature: str = ""
-    """Equal for two pages of a list that hold the same rows; empty for a page with none."""
-    counts: Counter[str] = field(default_factory=Counter)
-    """`rows/PAGE`; `unfilled/`, `unreadable/` and `incomplete/PAGE/FIELD`; `dropped` (by `where`); `empty`."""
-    samples: dict[str, str] = field(default_factory=dict)
-    """An example for each `unreadable` count, and a URL for each `unfilled` one."""
-
-
-@dataclass
-class Task:
-    """One request in the ledger. Secrets in it are hidden."""
-
-    id: str
-    url: str
-    page: str = ""
-    """Its page type. A file has none."""
-    kind: str = Kind.START
-    host: str = ""
-    status: int = Status.NEW
-    note: str = Note.NONE
-    reason: str = ""
-    run: str = ""
-    """The last run that asked for it."""
-    owner: str = ""
-    """The worker that holds it while it is running."""
-    create_time: int = 0
-    update_time: int = 0
-    depth: int = 0
-    root: str = ""
-    """The start URL that led here."""
-    anchor: str = ""
-    """The part of the web that is in scope from that start URL."""
-    zone: str = ""
-    """Where depth must be exact, the tasks among which it is: those with the same anchor."""
-    budget: str = ""
-    """Names the `max_pages` allowance that it draws on, if there is one."""
-    body: str | None = None
-    headers: dict[str, str] | None = None
-    referer: str | None = None
-    secrets: list[str] | None = None
-    data: Values | None = None
-    """The start entry's `data`."""
-    row: Values | None = None
-    """The fields of the `Item` that is carried to it."""
-    match: str | None = None
-    """For a sitemap, which of its pages are wanted."""
-    paging: Values | None = None
-    """Its place in a list: see `runs.paging`."""
-    version: str = ""
-    """Of the page type that last read it."""
-    watched: str = ""
-    """Changes with its row's `watch` fields, and with the page types that made the row."""
-    news: str = ""
-    """The last run in which it was new or its watched fields changed."""
-    swept: bool = False
-    """Whether this run took it from the store, no page having led to it."""
-    walked: Values | None = None
-    """On a list's first page, set when a walk reaches the list's end."""
-    result: Values | None = None
-    """Validators for a conditional request, and what a download or page left in the store."""
-
-    def to_json(self) -> bytes:
-        """Without its empty fields, which are most. `Task(**fields)` reads it back."""
-        return orjson.dumps({name: value for name, value in vars(self).items() if value or name == "body"})
 
 
 @dataclass(slots=True)

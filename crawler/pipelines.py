@@ -11,12 +11,13 @@ from scrapy.exceptions import CloseSpider
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
-from crawler.items import TIME_FIELDS, Item, Task, Values, digest, storable
-from crawler.network.downloader import has_listeners
-from crawler.runs.visits import Visit, Visits
+from crawler.downloader.engine import has_listeners
+from crawler.items import TIME_FIELDS, Item, Values, digest, storable
+from crawler.runs.queue.results import ResultBuilder, TaskResult
 from crawler.secrets import SECRETS
+from crawler.tasks import Task
 
-_current: ContextVar["Delivery"] = ContextVar("delivery")
+_current: ContextVar["PendingPage"] = ContextVar("delivery")
 
 
 def as_scraped(item: Item) -> Values:
@@ -24,10 +25,10 @@ def as_scraped(item: Item) -> Values:
     return {**item.values, "_page": item.page, "_url": item.url, "_key": item.key}
 
 
-class Delivery:
+class PendingPage:
     """A visit whose items are on their way. It ends up with those that reach `StorePipeline`, as they are then."""
 
-    def __init__(self, visits: Visits, visit: Visit, plain: Task) -> None:
+    def __init__(self, visits: ResultBuilder, visit: TaskResult, plain: Task) -> None:
         self._visits, self._visit, self._plain = visits, visit, plain
         self.drafts, visit.items = visit.items, []
         self._by_key = {draft.key: draft for draft in reversed(self.drafts)}
@@ -62,7 +63,7 @@ class Delivery:
     def fail(self, error: BaseException) -> None:
         self._error = self._error or error
 
-    def finish(self) -> Visit:
+    def finish(self) -> TaskResult:
         """An item that a pipeline could not handle fails its page, to be read again, rather than vanish."""
         if self._error:
             self._visits.failed(
@@ -111,7 +112,7 @@ class DeliveryMiddleware:
         return cls(crawler)
 
     async def process_spider_output(self, response: Response | None, result: AsyncIterator[Any]) -> AsyncIterator[Any]:
-        delivery: Delivery | None = response.meta.pop("delivery", None) if response else None
+        delivery: PendingPage | None = response.meta.pop("delivery", None) if response else None
         try:
             async for output in result:
                 if delivery is None or isinstance(output, Request):

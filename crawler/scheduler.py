@@ -15,13 +15,13 @@ from scrapy.crawler import Crawler
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
+from crawler.alerts import trouble
+from crawler.downloader.engine import downloader_of, has_nothing_in_progress, wake_engine
 from crawler.errors import InputError, StoreError
-from crawler.items import Task
-from crawler.network.downloader import downloader_of, has_nothing_in_progress, wake_engine
-from crawler.output import alerts
+from crawler.runs.queue.results import ResultBuilder, TaskResult
+from crawler.runs.queue.worker import HEARTBEAT_SECONDS, TurnRequest, Worker
 from crawler.runs.records import Outcome
-from crawler.runs.visits import Visit, Visits
-from crawler.runs.worker import HEARTBEAT_SECONDS, TurnRequest, Worker
+from crawler.tasks import Task
 
 T = TypeVar("T")
 BATCH_SECONDS = 0.2
@@ -30,7 +30,7 @@ BATCH_ITEMS = 2000
 logger = logging.getLogger(__name__)
 
 
-class LedgerScheduler(BaseScheduler):
+class TaskQueueScheduler(BaseScheduler):
     """Back-pressure comes by itself: no more is leased until what was done has been committed."""
 
     def __init__(self, crawler: Crawler) -> None:
@@ -43,7 +43,7 @@ class LedgerScheduler(BaseScheduler):
         """Retries and redirects, whose tasks are still held."""
         self._held: Counter[str] = Counter()
         self._sent: dict[str, Task] = {}
-        self._visits: list[Visit] = []
+        self._visits: list[TaskResult] = []
         self._batch_items = 0
         self._turns: list[tuple[TurnRequest, asyncio.Future[float]]] = []
         self._is_due = asyncio.Event()
@@ -60,7 +60,7 @@ class LedgerScheduler(BaseScheduler):
     def open(self, spider: Spider) -> None:
         downloader = downloader_of(self._crawler)
         downloader.shared_turn = self._shared_turn
-        if self._worker.has_company and (delay := self._worker.plan.site.http.delay):
+        if self._worker.has_other_workers and (delay := self._worker.plan.site.http.delay):
             # The others keep their own time until they have heard of this worker.
             downloader.not_before = monotonic() + 2 * HEARTBEAT_SECONDS + delay
         self._pump = asyncio.create_task(self._keep_exchanging())
@@ -86,7 +86,7 @@ class LedgerScheduler(BaseScheduler):
         self._sent[task.id] = task
         return self._request_for(task)
 
-    def commit(self, visit: Visit) -> None:
+    def commit(self, visit: TaskResult) -> None:
         """Takes a finished task, to be written with the next batch."""
         self._sent.pop(visit.task.id, None)
         host, frontier = visit.task.host, self._worker.frontier
@@ -110,7 +110,7 @@ class LedgerScheduler(BaseScheduler):
         self._is_due.set()
 
     def _shared_turn(self, request: TurnRequest) -> asyncio.Future[float] | None:
-        if not self._worker.has_company:
+        if not self._worker.has_other_workers:
             return None
         self._turns.append((request, asyncio.get_running_loop().create_future()))
         self._is_due.set()
@@ -120,7 +120,7 @@ class LedgerScheduler(BaseScheduler):
         try:
             while not (self._is_stopping or self._worker.is_over):
                 await self._exchange()
-                if not (self._worker.has_chore or self._worker.is_over):
+                if not (self._worker.has_phase_work or self._worker.is_over):
                     await self._wait_until_due()
                 if self._crawler.engine.state is EngineState.SPIDER_CLOSING:
                     break  # Scrapy would wait for every request, even one that is minutes from its turn
@@ -139,7 +139,9 @@ class LedgerScheduler(BaseScheduler):
         visits, turns = self._visits[:], self._turns
         self._turns, self._batch_items = [], 0
         self._is_due.clear()
-        exchange = await self._in_thread(self._worker.exchange, visits, dict(self._held), [turn for turn, _ in turns])
+        exchange = await self._in_thread(
+            self._worker.commit_and_lease, visits, dict(self._held), [turn for turn, _ in turns]
+        )
         del self._visits[: len(visits)]
         for (_, waiting), moment in zip(turns, exchange.turns, strict=False):
             if not waiting.done():
@@ -155,7 +157,9 @@ class LedgerScheduler(BaseScheduler):
         """A user's component may drop a request, or swap it for one of its own. The run must not wait for ever."""
         if self._sent and not (self._returning or self._is_stopping) and has_nothing_in_progress(self._crawler):
             for task in list(self._sent.values()):
-                self.commit(Visits(self._worker.plan).failed(task, "a middleware or extension dropped its request"))
+                self.commit(
+                    ResultBuilder(self._worker.plan).failed(task, "a middleware or extension dropped its request")
+                )
 
     async def _wait_until_due(self) -> None:
         timer = asyncio.get_running_loop().call_later(BATCH_SECONDS, self._is_due.set)
@@ -171,12 +175,12 @@ class LedgerScheduler(BaseScheduler):
                 await self._in_thread(worker.leave, self._visits, self._failure)
         except StoreError as error:
             self._is_store_lost, self._failure = True, str(error)
-        run, addresses = worker.run, alerts.addresses_of(worker.plan.site, self._crawler.settings)
+        run, addresses = worker.run, trouble.addresses_of(worker.plan.site, self._crawler.settings)
         if self._is_store_lost:
             run.outcome, run.problems = Outcome.FAILED, [self._failure or ""]
-            await self._in_thread(alerts.alert, addresses, run.site, run.outcome, run.problems)
-        elif worker.is_judge and addresses:
-            await self._in_thread(alerts.alert_of_run, addresses, run, worker.store)
+            await self._in_thread(trouble.alert, addresses, run.site, run.outcome, run.problems)
+        elif worker.sends_alert and addresses:
+            await self._in_thread(trouble.alert_of_run, addresses, run, worker.store)
         self._thread.shutdown()
 
     def _in_thread(self, work: Callable[..., T], *args: Any) -> asyncio.Future[T]:

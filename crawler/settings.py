@@ -37,7 +37,7 @@ LOG_ROOT_FORMATTER = "crawler.logs.SecretHidingFormatter"
 FEED_MODE = "append"  # what -o does; -O overwrites
 FEED_EXPORT_ENCODING = "utf-8"
 FEED_EXPORTERS = {
-    "csv": "crawler.output.feed_formats.CsvFeed",
-    "xlsx": "crawler.output.feed_formats.XlsxFeed",
-    "parquet": "crawler.output.feed_formats.ParquetFeed",
+    "csv": "crawler.export.feed_formats.CsvFeed",
+    "xlsx": "crawler.export.feed_formats.XlsxFeed",
+    "parquet": "crawler.export.feed_formats.ParquetFeed",
 }

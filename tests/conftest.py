@@ -4,6 +4,7 @@ import uuid
 from contextlib import ExitStack
 
 import pytest
+from support.peers import Proxy
 from support.project import Project
 from support.servers import free_port, serving
 from support.web import WebSite
@@ -97,3 +98,16 @@ def each_project(project, store_url):
     """On each store in turn."""
     project.store_url = project.env["CRAWLER_STORE"] = store_url
     return project
+
+
+@pytest.fixture
+def new_proxy(web):
+    made = []
+
+    def make(instead=None):
+        made.append(Proxy(web, instead))
+        return made[-1]
+
+    yield make
+    for proxy in made:
+        proxy.close()

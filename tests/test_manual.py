@@ -9,9 +9,12 @@ import pytest
 from support.project import values
 
 from crawler.config.catalog import Catalog, SiteFile
+from crawler.config.http import Http, Login
 from crawler.config.load import load_site
 from crawler.config.pages import Field, Follow, Next, PageType, Step
-from crawler.config.site import Http, Incremental, Login, Scope, Site, Start
+from crawler.config.scope import Scope
+from crawler.config.site import Incremental, Site
+from crawler.config.start import Start
 from crawler.demo.server import serving
 from crawler.demo.shop import PRODUCTS
 from crawler.loaders.reader import compile_site

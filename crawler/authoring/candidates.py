@@ -11,7 +11,7 @@ from crawler.authoring.goals import Case, Goal, comparable
 from crawler.authoring.paths import Path, paths_to
 from crawler.authoring.spots import Spot, is_struck_out, normal, row_element, spots_of, survey
 from crawler.config.template import as_text
-from crawler.loaders.markup import collapse
+from crawler.documents.markup import collapse
 from crawler.loaders.queries import Scope
 
 _MAX_SPOTS = 40

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from crawler.authoring import embedded, kinds, labels, names
 from crawler.authoring.columns import IMAGES, LINKS, Column, is_heading, line_in_row
 from crawler.authoring.spots import Survey, is_struck_out, row_element, survey
-from crawler.loaders.markup import Element
+from crawler.documents.markup import Element
 from crawler.loaders.processors import Setting
 
 _SAYS_NOTHING = frozenset({"link", "btn", "button", "meta", "content", "body", "label", "muted", "info", "fn", "cell"})

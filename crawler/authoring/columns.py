@@ -17,7 +17,7 @@ from crawler.authoring.goals import Case, Goal
 from crawler.authoring.learner import learn_field
 from crawler.authoring.paths import stable_classes
 from crawler.authoring.spots import Spot, Survey, row_element, spots_of, survey
-from crawler.loaders.markup import Element, collapse
+from crawler.documents.markup import Element, collapse
 from crawler.loaders.processors import Setting
 from crawler.loaders.queries import Scope
 

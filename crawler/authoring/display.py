@@ -13,9 +13,10 @@ from rich.text import Text
 from crawler.authoring.repair.findings import Finding, State
 from crawler.authoring.trace import Step, shown
 from crawler.authoring.trial import Trial
-from crawler.items import Link, Values, is_empty
-from crawler.output.preview import brief
+from crawler.export.preview import brief
+from crawler.items import Values, is_empty
 from crawler.secrets import SECRETS
+from crawler.tasks import Link
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _PIPED_WIDTH = 200

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from crawler.authoring import names
-from crawler.loaders.json_text import parse_json
-from crawler.loaders.page import Page
+from crawler.documents.json_text import parse_json
+from crawler.documents.page import Page
 
 Spec = dict[str, Any]
 """A selector or field as a site file has it."""

@@ -6,8 +6,8 @@ from itertools import islice
 
 from crawler.authoring import embedded, kinds, labels, names
 from crawler.authoring.spots import Spot, is_struck_out, spots_of, survey
-from crawler.loaders.markup import Element
-from crawler.loaders.page import Page
+from crawler.documents.markup import Element
+from crawler.documents.page import Page
 from crawler.loaders.queries import Scope
 
 Fact = tuple[str, Spot]

@@ -11,7 +11,7 @@ from crawler.authoring.goals import Case, Goal, comparable
 from crawler.authoring.learner import Learned, learn_field
 from crawler.authoring.rows import Rows, json_rows, rows_around, select_rows, spread
 from crawler.authoring.spots import row_element, sequels, survey
-from crawler.loaders.page import Page
+from crawler.documents.page import Page
 from crawler.loaders.processors import Setting
 from crawler.loaders.queries import Scope
 

@@ -13,9 +13,9 @@ from crawler.authoring.drafts import Draft
 from crawler.authoring.facts import facts_of, subject_of
 from crawler.authoring.rows import Likeness, Rows, json_rows, rows_like, select_rows, spread
 from crawler.authoring.spots import UNSEEN, Spot, sequels, spots_of, survey
-from crawler.loaders.markup import Element
-from crawler.loaders.page import Page
-from crawler.loaders.pager import find_next
+from crawler.documents.markup import Element
+from crawler.documents.page import Page
+from crawler.documents.pager import find_next
 from crawler.loaders.processors import Setting
 from crawler.loaders.queries import Scope
 

@@ -11,10 +11,10 @@ from crawler.authoring.embedded import Spec
 from crawler.authoring.spots import LINK_ATTRIBUTES, Spot, normal
 from crawler.config.pages import Field
 from crawler.config.site import Site
+from crawler.documents.page import Page
 from crawler.errors import PageError
 from crawler.items import Values, is_empty
 from crawler.loaders.fields import CompiledField, RowLoader
-from crawler.loaders.page import Page
 from crawler.loaders.processors import Chain, Setting, Unreadable
 from crawler.loaders.queries import Scope
 

@@ -10,9 +10,9 @@ from crawler.authoring.goals import Goal, plain_setting
 from crawler.authoring.rows import json_rows
 from crawler.authoring.spots import spots_of
 from crawler.config.pages import Selector
-from crawler.loaders.page import Page
+from crawler.documents.page import Page
+from crawler.export.preview import brief
 from crawler.loaders.queries import Scope
-from crawler.output.preview import brief
 
 _TBODY = re.compile(r"(?:\s*>\s*|\s+|^)tbody(?::[\w-]+\(\d+\))?\s*>?\s*|/tbody(?:\[\d+\])?/")
 _CLASS_OR_ID = re.compile(r"""[.#]([A-Za-z_][\w-]*)(?![^\[]*\])|(?:@class|@id|has-class)[=,( ]+["']([\w-]+)""")

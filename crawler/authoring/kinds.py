@@ -6,9 +6,9 @@ from typing import Any
 
 from crawler.authoring import names
 from crawler.authoring.goals import Goal
-from crawler.loaders import units
-from crawler.loaders.page import Page
+from crawler.documents.page import Page
 from crawler.loaders.processors import Setting
+from crawler.values import units
 
 _IDENTIFIERS = frozenset(
     {"id", "sku", "isbn", "ean", "upc", "gtin", "mpn", "zip", "postcode", "postal", "code", "phone", "tel", "fax",

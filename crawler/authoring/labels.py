@@ -9,7 +9,7 @@ from lxml import etree
 from crawler.authoring import names
 from crawler.authoring.paths import Path, literal, onward, tag_of
 from crawler.authoring.spots import Spot, Survey
-from crawler.loaders.markup import Element, collapse
+from crawler.documents.markup import Element, collapse
 
 SURE = 1.2
 """The most that a label costs whose form leaves no doubt that it is one."""

@@ -14,9 +14,9 @@ from crawler.authoring.keys import add_key
 from crawler.authoring.spots import normal, spots_of
 from crawler.config.catalog import Catalog, SiteFile
 from crawler.config.load import load_site
+from crawler.documents.page import Page
+from crawler.documents.pager import find_next
 from crawler.items import Values
-from crawler.loaders.page import Page
-from crawler.loaders.pager import find_next
 from crawler.loaders.processors import Setting
 from crawler.loaders.queries import Scope
 from crawler.loaders.reader import PageReader, compile_site

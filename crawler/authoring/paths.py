@@ -10,7 +10,7 @@ from lxml import etree
 
 from crawler.authoring import names
 from crawler.authoring.embedded import Spec
-from crawler.loaders.markup import Element
+from crawler.documents.markup import Element
 from crawler.loaders.queries import Query, Scope
 
 POSITION = 1.6

@@ -14,8 +14,8 @@ from crawler.authoring.goals import plain_setting
 from crawler.authoring.paths import Path, matches, paths_to, stable_classes, tag_of
 from crawler.authoring.spots import row_element, survey
 from crawler.config.pages import Selector
-from crawler.loaders.markup import Element
-from crawler.loaders.page import Page
+from crawler.documents.markup import Element
+from crawler.documents.page import Page
 from crawler.loaders.queries import ElementScope, Scope, ValueScope, scope_of
 from crawler.loaders.selection import Finder
 

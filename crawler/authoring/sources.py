@@ -7,8 +7,8 @@ import zlib
 from pathlib import Path
 
 from crawler import urls
+from crawler.documents.page import Page
 from crawler.errors import InputError
-from crawler.loaders.page import Page
 
 NO_ADDRESS = "https://saved.invalid/"
 """Stands for the address of a saved page that does not tell its own."""

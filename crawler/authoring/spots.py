@@ -13,9 +13,9 @@ from lxml import etree
 from crawler.authoring import embedded
 from crawler.authoring.embedded import Block
 from crawler.config.template import as_text
-from crawler.loaders import markup
-from crawler.loaders.markup import Element
-from crawler.loaders.page import Page
+from crawler.documents import markup
+from crawler.documents.markup import Element
+from crawler.documents.page import Page
 from crawler.loaders.queries import ElementScope, Scope, ValueScope
 
 UNSEEN = frozenset({"script", "style", "template", "svg"})

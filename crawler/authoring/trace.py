@@ -5,14 +5,14 @@ from typing import Any
 
 from crawler.authoring.goals import plain_setting
 from crawler.config.pages import Selector
+from crawler.documents import markup
+from crawler.documents.json_text import parse_json
+from crawler.export.preview import brief
 from crawler.items import Values, is_empty
-from crawler.loaders import markup
 from crawler.loaders.fields import CompiledField, NamedField
-from crawler.loaders.json_text import parse_json
 from crawler.loaders.processors import Chain, Stage, Unreadable
 from crawler.loaders.queries import Scope
 from crawler.loaders.selection import Selection
-from crawler.output.preview import brief
 from crawler.secrets import SECRETS
 
 _MOST_VALUES = 200

@@ -5,14 +5,15 @@ from dataclasses import dataclass, field
 from crawler.authoring.hints import hints_for
 from crawler.authoring.trace import Trace, trace, trace_compiled, trace_field
 from crawler.config.site import Site
-from crawler.items import Kind, Link, PageResult, Task, Values
+from crawler.documents.page import Page
+from crawler.items import Values
 from crawler.loaders.fields import Row
 from crawler.loaders.links import LinkReader
-from crawler.loaders.page import Page
 from crawler.loaders.processors import narrow_stages
 from crawler.loaders.queries import Scope, scope_of
 from crawler.loaders.reader import PageReader, stored_values
 from crawler.loaders.selection import Finder
+from crawler.tasks import Kind, Link, PageResult, Task
 
 
 @dataclass(frozen=True)

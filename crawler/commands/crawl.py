@@ -19,7 +19,7 @@ from crawler.program import as_typed
 
 if TYPE_CHECKING:
     from crawler.config.catalog import SiteFile
-    from crawler.runs.worker import Worker
+    from crawler.runs.queue.worker import Worker
 
 MOST_WORKERS = 64
 
@@ -56,12 +56,12 @@ def crawl(settings: Settings, site: "str | SiteFile", arguments: Mapping[str, st
     """Crawls with progress and a summary, and gives the exit code. It runs the reactor, so once in a process."""
     gc.disable()  # start-up makes much that stays, and nothing to collect
     from crawler.logs import quieten
-    from crawler.output.summary import closing_summary
+    from crawler.report.summary import closing_summary
     from crawler.runs.records import EXIT_CODES, Outcome
     from crawler.spiders.site import join_run
 
     if settings["FEEDS"]:
-        from crawler.output.feeds import check_feeds
+        from crawler.extensions.feeds import check_feeds
 
         check_feeds(settings)
     quieten(settings)
@@ -72,7 +72,7 @@ def crawl(settings: Settings, site: "str | SiteFile", arguments: Mapping[str, st
     worker = join_run(settings, site, arguments)
     is_first = "_run" not in arguments
     if worker.is_resumed and is_first:
-        logger.info("%s the run of %s", "Joining" if worker.has_company else "Resuming", worker.run.site)
+        logger.info("%s the run of %s", "Joining" if worker.has_other_workers else "Resuming", worker.run.site)
     others = _start_others(int(workers) - 1, settings, site, {**arguments, "workers": "1", "_run": worker.run.id})
     try:
         are_feeds_whole = _run(process, worker, shows_progress=is_first)
@@ -90,7 +90,7 @@ def crawl(settings: Settings, site: "str | SiteFile", arguments: Mapping[str, st
 def _run(process: AsyncCrawlerProcess, worker: "Worker", shows_progress: bool) -> bool:
     import asyncio
 
-    from crawler.output.progress import show_progress
+    from crawler.extensions.progress import show_progress
     from crawler.spiders.site import SiteSpider
 
     progress: list[asyncio.Task[None]] = []

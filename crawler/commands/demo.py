@@ -46,7 +46,7 @@ class Demo(commands.Command):
         from rich.table import Table
         from rich.text import Text
 
-        from crawler.output.preview import brief, by_page, field_names
+        from crawler.export.preview import brief, by_page, field_names
 
         with self.open_store() as store:
             items = list(islice(chain.from_iterable(store.scan_items(SITE)), _MOST_ITEMS_SHOWN))

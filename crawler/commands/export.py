@@ -9,7 +9,7 @@ from crawler import commands
 from crawler.errors import InputError
 
 if TYPE_CHECKING:
-    from crawler.output.export.csv_file import CsvOptions
+    from crawler.export.csv_file import CsvOptions
 
 
 class Export(commands.Command):
@@ -42,8 +42,8 @@ class Export(commands.Command):
         csv.add_argument("--no-header", dest="header", action="store_false", default=None, help="leave out the header")
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.output.export.formats import STANDARD_OUTPUT, parse_output
-        from crawler.output.export.job import Selection, export, parse_since
+        from crawler.export.formats import STANDARD_OUTPUT, parse_output
+        from crawler.export.job import Selection, export, parse_since
 
         path, format_name = parse_output(opts.output)
         csv_options = _csv_options(opts, format_name, to_file=path != STANDARD_OUTPUT)
@@ -61,7 +61,7 @@ class Export(commands.Command):
 
 
 def _csv_options(opts: argparse.Namespace, format_name: str, *, to_file: bool) -> "CsvOptions":
-    from crawler.output.export.csv_file import CsvOptions
+    from crawler.export.csv_file import CsvOptions
 
     names = ("separator", "encoding", "quoting", "header")
     given = {name: value for name in names if (value := getattr(opts, name)) is not None}

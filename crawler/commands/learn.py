@@ -12,7 +12,7 @@ from crawler.program import as_typed
 
 if TYPE_CHECKING:
     from crawler.config.load import LoadedSite
-    from crawler.loaders.page import Page
+    from crawler.documents.page import Page
     from crawler.spiders.probe import Fetch
 
 _EXAMPLE = re.compile(r"([\w -]+)=(.*)", re.S)
@@ -47,7 +47,7 @@ class Command(commands.Command):
         from crawler.authoring.hints import hints_for_page
         from crawler.authoring.learn import learn_site
         from crawler.authoring.sources import NO_ADDRESS, read_saved
-        from crawler.output.whole_files import WholeFiles
+        from crawler.export.whole_files import WholeFiles
         from crawler.secrets import SECRETS
 
         sources, examples = _parse(args)
@@ -99,8 +99,8 @@ class Command(commands.Command):
 
     def _fetch(self, loaded: "LoadedSite", urls: list[str]) -> "tuple[dict[str, Page], Page | None]":
         """The pages and, after a lone one, its next page to check the draft on."""
-        from crawler.items import Kind, Link
-        from crawler.loaders.pager import find_next
+        from crawler.documents.pager import find_next
+        from crawler.tasks import Kind, Link
 
         async def job(fetch: "Fetch") -> "tuple[dict[str, Page], Page | None]":
             starts = zip(urls, loaded.site.start, strict=True)

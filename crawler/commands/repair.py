@@ -63,7 +63,7 @@ class Command(commands.Command):
     def _write(self, file: "SiteFile") -> str:
         from pathlib import Path
 
-        from crawler.output.whole_files import WholeFiles
+        from crawler.export.whole_files import WholeFiles
         from crawler.runs import site_files
 
         if file.folder is None:

@@ -18,8 +18,8 @@ class Report(commands.Command):
         )
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.output.report import render_report
-        from crawler.output.whole_files import WholeFiles
+        from crawler.export.whole_files import WholeFiles
+        from crawler.report.page import render_report
 
         catalog = self.catalog()
         with self.open_store() as store:

@@ -53,7 +53,7 @@ class Command(commands.Command):
 
 def _one_site(status: "SiteStatus") -> str:
     from crawler.logs import printable
-    from crawler.output.summary import describe_run
+    from crawler.report.summary import describe_run
 
     if status.run is None:
         return f"{status.site}: never run; start it with: scrapy crawl {status.site}"

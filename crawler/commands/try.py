@@ -10,7 +10,7 @@ from crawler.errors import InputError
 
 if TYPE_CHECKING:
     from crawler.config.load import LoadedSite
-    from crawler.runs.starts import Start
+    from crawler.runs.queue.starts import Start
 
 
 class Command(commands.Command):
@@ -69,8 +69,8 @@ def _start(loaded: "LoadedSite", source: Path | str | None, page: str | None) ->
     from itertools import islice
 
     from crawler.config.types import suggestion
-    from crawler.items import Kind, Link
-    from crawler.runs.starts import Start, start_links
+    from crawler.runs.queue.starts import Start, start_links
+    from crawler.tasks import Kind, Link
 
     site = loaded.site
     if page is not None and page not in site.pages:

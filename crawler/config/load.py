@@ -13,8 +13,9 @@ from pydantic_core import ErrorDetails
 
 from crawler.config.catalog import Catalog, SiteFile, path_from, read_site_file
 from crawler.config.document import Document, Path, parse
+from crawler.config.http import proxy_url
 from crawler.config.references import broken_references
-from crawler.config.site import Site, proxy_url
+from crawler.config.site import Site
 from crawler.config.types import suggestion
 from crawler.errors import InputError
 from crawler.secrets import SECRETS

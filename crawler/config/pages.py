@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import NonNegativeInt, PositiveInt, model_validator
 
-from crawler.config.types import Css, Jmes, Model, OneOrMore, Regex, Text, Texts, XPath, widened, wrong
+from crawler.config.render import Render
+from crawler.config.types import Css, Jmes, Model, OneOrMore, Regex, Switch, Text, Texts, XPath, widened, wrong
 from crawler.items import TIME_FIELDS
 
 Builtin = Literal[
@@ -208,26 +209,6 @@ class Next(Link):
         if self.step == 0:
             raise wrong("a step of 0 never moves on", "step")
         return self
-
-
-class Render(Model):
-    """Read the page in Chromium."""
-
-    wait_for: Css | None = None
-    scroll: NonNegativeInt = 0
-    """How many times to scroll to the bottom."""
-
-    @classmethod
-    def expand(cls, value: Any) -> Any:
-        return {} if value is True else value
-
-
-def _off_is_none(value: Any) -> Any:
-    word = value.lower() if isinstance(value, str) else value
-    return None if word in (False, "false", "no", "off") else True if word in ("true", "yes", "on") else value
-
-
-Switch = (pydantic.BeforeValidator(_off_is_none), widened(lambda schema: [schema, {"type": "boolean"}]))
 
 
 class PageType(Model):

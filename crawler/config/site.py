@@ -2,160 +2,30 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 from zoneinfo import ZoneInfo, available_timezones
 
 import pydantic
-from frostwork.encoding import resolve_label
-from pydantic import AfterValidator, NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import field_validator
 
-from crawler import urls
-from crawler.config.pages import Alternatives, Field, PageType, Posting, Selectors, Switch
-from crawler.config.types import Bytes, Model, OneOrMore, Regex, Seconds, Text, Texts, Url, suggestion, widened, wrong
-from crawler.items import TIME_FIELDS
+from crawler.config.http import Http, Login
+from crawler.config.pages import Alternatives, Field, PageType
+from crawler.config.scope import Scope
+from crawler.config.start import Start
+from crawler.config.types import (
+    Model,
+    OneOrMore,
+    Seconds,
+    Switch,
+    Text,
+    Texts,
+    suggestion,
+    widened,
+    wrong,
+)
 
 _OR_WORD = widened(lambda schema: [schema, {"type": "string"}])
-_WITHIN = ("domain", "name", "host", "any", "auto", "subdomain:N", "directory:N")
 SITE_NAME = re.compile(r"[^\W][\w.+@ -]*")
-
-
-class Start(Posting):
-    """Where a crawl begins: a URL, a sitemap, or a file of URLs."""
-
-    url: Url | None = None
-    sitemap: Url | None = None
-    """A sitemap, a sitemap index or a robots.txt."""
-    match: Regex | None = None
-    """Which of the sitemap's pages are wanted."""
-    file: Text | None = None
-    """One URL a line, or a CSV with a url column."""
-    page: Text | None = None
-    """The page type that reads it. Default: the first."""
-    data: dict[str, Any] = {}
-    """Fields of every item that is reached from here."""
-
-    @classmethod
-    def expand(cls, value: Any) -> Any:
-        return {"url": value} if isinstance(value, str) else value
-
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if sum(source is not None for source in (self.url, self.sitemap, self.file)) != 1:
-            raise wrong("give just one of 'url', 'sitemap' and 'file'")
-        if taken := [name for name in self.data if name in TIME_FIELDS]:
-            raise wrong("every item has this field already; choose another name", "data", taken[0])
-        if self.match and not self.sitemap:
-            raise wrong("only goes with 'sitemap'", "match")
-        return self
-
-
-def _host(text: str) -> str:
-    if (url := urls.from_user(text)) is None:
-        raise wrong(f"'{text}' is not a host name")
-    return urls.host(url)
-
-
-class Scope(Model):
-    """Which links are followed."""
-
-    within: Text = "domain"
-    """domain, name, host, subdomain:N, directory:N, any or auto, relative to the start URL."""
-    hosts: Annotated[tuple[Annotated[Text, AfterValidator(_host)], ...], *OneOrMore] = ()
-    """More hosts that are in scope."""
-    allow: Annotated[tuple[Regex, ...], *OneOrMore] = ()
-    """A followed URL must match one of these."""
-    block: Texts = ()
-    """A followed URL must contain none of these."""
-    strip_query: bool | Texts = False
-    """true, or the parameters to drop, such as utm_*."""
-    strip_fragment: bool = True
-    skip_media: bool = True
-    """Whether `follow: all` leaves out links to images, archives and documents."""
-    max_pages: PositiveInt | None = None
-    """For each start URL."""
-    max_depth: NonNegativeInt | None = None
-    max_path_depth: NonNegativeInt | None = None
-
-    @field_validator("within")
-    @classmethod
-    def _known(cls, within: str) -> str:
-        if not re.fullmatch(r"domain|name|host|any|auto|(subdomain|directory):\d+", within):
-            raise wrong(f"'{within}' is not a scope; {suggestion(within, _WITHIN)}")
-        return within
-
-
-class ProxyFile(Model):
-    file: Text
-    """One proxy URL a line."""
-
-
-def proxy_url(text: str) -> str:
-    if text == "direct":
-        return text
-    if (url := urls.from_user(text if "://" in text else f"http://{text}")) is None:
-        raise wrong("a proxy is 'direct' or a URL such as http://user:password@host:8080; SOCKS is not supported")
-    return url
-
-
-class Http(Model):
-    """How pages are asked for."""
-
-    delay: Annotated[Seconds, pydantic.Field(ge=0)] = 0.5
-    """The least seconds between requests to one host."""
-    concurrency: PositiveInt = 4
-    """Requests at once, for each host and worker."""
-    timeout: Annotated[Seconds, pydantic.Field(gt=0)] = 30
-    retries: NonNegativeInt = 3
-    robots: bool = True
-    verify_tls: bool = True
-    user_agent: Texts = ()
-    """A string, `browser`, or a list to rotate."""
-    referer: Text = "auto"
-    """auto, none, or a fixed URL."""
-    headers: dict[str, Text] = {}
-    """Sent to the start URLs' domains only."""
-    cookies: dict[str, Text] = {}
-    encoding: Text | None = None
-    proxies: Annotated[tuple[Annotated[Text, AfterValidator(proxy_url)] | ProxyFile, ...], *OneOrMore] = ()
-    ban: Regex | None = None
-    """Marks a 200 page as a block page."""
-    max_size: Annotated[Bytes, pydantic.Field(gt=0)] = 32 * 1024**2
-    """For a page, after decompression."""
-    max_file_size: Annotated[Bytes, pydantic.Field(gt=0)] = 10 * 1024**3
-    first_bytes: Annotated[Bytes, pydantic.Field(gt=0)] | None = None
-    """Read only so much of each page."""
-
-    @field_validator("encoding")
-    @classmethod
-    def _known_encoding(cls, label: str) -> str:
-        if resolve_label(label) is None:
-            raise wrong(f"'{label}' is not a web encoding, such as utf-8, gbk or windows-1251")
-        return label
-
-    @field_validator("referer")
-    @classmethod
-    def _known_referer(cls, referer: str) -> str:
-        if referer not in ("auto", "none") and not referer.startswith(("http://", "https://")):
-            raise wrong(f"'{referer}' is not auto, none or a URL")
-        return referer
-
-    @field_validator("headers", "cookies")
-    @classmethod
-    def _sendable(cls, pairs: dict[str, str]) -> dict[str, str]:
-        for name, value in pairs.items():
-            if not re.fullmatch(r"[!-9;-~]+", name) or re.search(r"[\r\n\0]", value.strip()):
-                raise wrong("a name cannot hold spaces or colons, nor a value line breaks", name)
-        return {name: value.strip() for name, value in pairs.items()}
-
-
-class Login(Model):
-    """A form to submit before the crawl, and again whenever the login expires."""
-
-    url: Url
-    """The page that holds the form."""
-    form: Annotated[dict[str, Text], pydantic.Field(min_length=1)]
-    check: Selectors = ()
-    """Matches on HTML pages only while logged in."""
 
 
 class Incremental(Model):

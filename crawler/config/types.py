@@ -137,3 +137,11 @@ Url = Annotated[Text, AfterValidator(_url)]
 Seconds = Annotated[float, _amount(_SECONDS, "30s, 12h or 7d"), _OR_TEXT]
 Bytes = Annotated[int, BeforeValidator(lambda size: int(size) if isinstance(size, float) else size),
                   _amount(_BYTES, "500 KB or 32 MB"), _OR_TEXT]  # fmt: skip
+
+
+def _off_is_none(value: Any) -> Any:
+    word = value.lower() if isinstance(value, str) else value
+    return None if word in (False, "false", "no", "off") else True if word in ("true", "yes", "on") else value
+
+
+Switch = (BeforeValidator(_off_is_none), widened(lambda schema: [schema, {"type": "boolean"}]))

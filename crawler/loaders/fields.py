@@ -10,8 +10,8 @@ from itemloaders.processors import Identity, Join, TakeFirst
 
 from crawler.config.pages import Alternatives, Field
 from crawler.config.template import as_text
+from crawler.documents.page import Page
 from crawler.items import Values, is_empty, storable
-from crawler.loaders.page import Page
 from crawler.loaders.processors import (
     Chain,
     Context,

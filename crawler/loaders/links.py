@@ -5,13 +5,14 @@ from typing import Any
 from crawler import urls
 from crawler.config import pages as config
 from crawler.config.template import MissingValueError, as_text, fill
-from crawler.items import Kind, Link, Task, Values
-from crawler.loaders import forms
+from crawler.documents import forms
+from crawler.documents.page import Page
+from crawler.items import Values
 from crawler.loaders.fields import CompiledField, RowLoader, wanted_from_element
-from crawler.loaders.page import Page
 from crawler.loaders.processors import Setting
 from crawler.loaders.queries import Scope
 from crawler.loaders.selection import Want
+from crawler.tasks import Kind, Link, Task
 
 
 class LinkReader:
@@ -77,13 +78,13 @@ class NextReader(LinkReader):
 
     def candidates(self, scope: Scope, names: Values, task: Task | None) -> list[Link]:
         page, link = scope.page, self.link
-        position = task.paging["position"] if task and task.paging else 1
+        position = task.position.number if task and task.position else 1
         if link.max is not None and position >= link.max:
             return []
         number = link.first + (position - 1) * link.step
         names = {**names, "page": number}
         if link.auto:
-            from crawler.loaders.pager import find_next
+            from crawler.documents.pager import find_next
 
             return [Link(url, self.target, self.kind)] if (url := find_next(page)) else []
         if not link.counts:

@@ -12,10 +12,10 @@ from itemloaders.utils import get_func_args
 from crawler.config.pages import Field, Selector, Step
 from crawler.config.site import Site
 from crawler.config.template import MissingValueError, as_text, fill
+from crawler.documents.json_text import Jmes, parse_json
+from crawler.documents.page import Page
 from crawler.errors import PageError, UnreadableError
 from crawler.items import Values, storable
-from crawler.loaders.json_text import Jmes, parse_json
-from crawler.loaders.page import Page
 
 T = TypeVar("T")
 REGEX_SECONDS = 2.0
@@ -181,7 +181,7 @@ def pending_file(url: str) -> Values:
 
 
 def _converter(field: Field, site: Site) -> Callable[[Any, Context], Any]:
-    from crawler.loaders import dates, numbers
+    from crawler.values import dates, numbers
 
     convert: Callable[[Any, str | None], Any]
     if field.type in ("date", "datetime"):

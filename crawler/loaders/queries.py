@@ -9,11 +9,11 @@ from parsel.csstranslator import GenericTranslator, HTMLTranslator
 from parsel.xpathfuncs import setup as add_has_class
 
 from crawler.config.types import XPATH_NAMESPACES
+from crawler.documents import markup, scanner
+from crawler.documents.json_text import parse_json
+from crawler.documents.markup import Element
+from crawler.documents.page import Page
 from crawler.errors import PageError
-from crawler.loaders import markup, scanner
-from crawler.loaders.json_text import parse_json
-from crawler.loaders.markup import Element
-from crawler.loaders.page import Page
 
 add_has_class()
 _PATH_FROM_ROOT = re.compile(r""""[^"]*"|'[^']*'|(^|[(|,\[=<>+]|\s(?:and|or)\s)(\s*)\.?//""")

@@ -6,16 +6,17 @@ from collections.abc import Iterator
 from crawler.config.load import LoadedSite
 from crawler.config.pages import Selector
 from crawler.config.site import Site
-from crawler.items import Item, Kind, Link, PageResult, Task, Values, digest, is_empty
-from crawler.loaders import scanner
+from crawler.documents import scanner
+from crawler.documents.json_text import Jmes
+from crawler.documents.page import Page
+from crawler.items import Item, Values, digest, is_empty
 from crawler.loaders.fields import FieldSet, Row
-from crawler.loaders.json_text import Jmes
 from crawler.loaders.links import LinkReader, NextReader
-from crawler.loaders.page import Page
 from crawler.loaders.processors import Setting
 from crawler.loaders.queries import Query, ScannedScope, Scope, scope_of
 from crawler.loaders.selection import Finder, Selection
 from crawler.secrets import SECRETS
+from crawler.tasks import Kind, Link, PageResult, Task
 
 
 def compile_site(loaded: LoadedSite) -> dict[str, "PageReader"]:
@@ -78,7 +79,7 @@ class PageReader:
     def read(self, page: Page, task: Task | None = None) -> PageResult:
         """Reads a page. Its task gives the carried row, the start data and its place in a list."""
         page.scanner = self._scanner
-        earlier = (task.row["values"] if task.row else task.data or {}) if task else {}
+        earlier = (task.row.values if task.row else task.data or {}) if task else {}
         whole = Scope(page)
         result = PageResult()
         scopes = self.rows(whole, earlier)
@@ -118,7 +119,7 @@ class PageReader:
         self, page: Page, task: Task | None, rows: list[Row], details: list[Link | None], result: PageResult
     ) -> None:
         """Turns rows into items, or hands them to their detail links."""
-        carried_defaults = task.row["defaulted"] if task and task.row else ()
+        carried_defaults = task.row.defaulted if task and task.row else ()
         repeats: Counter[str] = Counter()
         for row, link in self._kept(page, rows, details, result):
             defaulted = [name for name in row.unfilled if row.names[name] is row.values[name]]
@@ -170,7 +171,7 @@ class PageReader:
             return key if repeats[key] == 1 else digest(key, repeats[key])
         if task is None:
             return digest(self.name, page.url)
-        return (task.kind == Kind.DETAIL and task.row and task.row["key"]) or task.id
+        return (task.kind == Kind.DETAIL and task.row and task.row.key) or task.id
 
     def _stable(self, values: Values) -> Values:
         values = SECRETS.hide_in(values)  # a rotated secret must not make a row new

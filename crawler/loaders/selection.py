@@ -7,9 +7,9 @@ from typing import Any, Literal
 from crawler.config.pages import Selector
 from crawler.config.site import Site
 from crawler.config.template import MissingValueError, fill, fill_json
+from crawler.documents import markup
+from crawler.documents.markup import Element
 from crawler.items import Values
-from crawler.loaders import markup
-from crawler.loaders.markup import Element
 from crawler.loaders.processors import Chain, Context, narrow_stages
 from crawler.loaders.queries import Query, Scope, attribute, scope_of
 

@@ -2,9 +2,9 @@
 
 import re
 
-from crawler.items import Kind, Link, PageResult
-from crawler.loaders.page import Page
+from crawler.documents.page import Page
 from crawler.loaders.processors import regex_test
+from crawler.tasks import Kind, Link, PageResult
 
 _IN_ROBOTS = re.compile(r"^\s*sitemap\s*:\s*(\S+)", re.I | re.M)
 _ON_ITS_LINE = re.compile(r"^\s*(https?://\S+)\s*$", re.M)

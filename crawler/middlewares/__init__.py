@@ -6,8 +6,8 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
 
-from crawler.network.bodies import looks_like_html
-from crawler.network.downloader import site_of
+from crawler.downloader.bodies import looks_like_html
+from crawler.downloader.engine import site_of
 
 
 class SiteMiddleware:

@@ -6,9 +6,9 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response, TextResponse
 
+from crawler.downloader.errors import BlockedError
 from crawler.loaders.processors import regex_test
 from crawler.middlewares import SiteMiddleware, is_html
-from crawler.network.faults import BlockedError
 
 
 class BanMiddleware(SiteMiddleware):

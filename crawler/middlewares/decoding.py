@@ -5,9 +5,9 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 
-from crawler.loaders.encoding import choose_encoding
+from crawler.documents.encoding import choose_encoding
+from crawler.downloader.bodies import decompress
 from crawler.middlewares import SiteMiddleware, header
-from crawler.network.bodies import decompress
 
 
 class DecodingMiddleware(SiteMiddleware):

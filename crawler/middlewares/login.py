@@ -10,14 +10,14 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response, TextResponse
 
+from crawler.documents import forms
+from crawler.documents.page import Page
+from crawler.downloader.bodies import decompress
+from crawler.downloader.errors import LeftOut, RunError
 from crawler.errors import PageError
-from crawler.loaders import forms
-from crawler.loaders.page import Page
 from crawler.loaders.queries import Scope
 from crawler.loaders.selection import Finder
 from crawler.middlewares import SiteMiddleware, header, is_html, side_request
-from crawler.network.bodies import decompress
-from crawler.network.faults import LeftOut, RunError
 
 _MOST_LOGINS_FOR_A_PAGE = 3
 

@@ -13,8 +13,8 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
 from crawler import urls
+from crawler.downloader.errors import BlockedError, ProxyDownError, RunError, TransientError
 from crawler.middlewares import SiteMiddleware, again
-from crawler.network.faults import BlockedError, ProxyDownError, RunError, TransientError
 from crawler.secrets import SECRETS
 
 PATIENCE = 30

@@ -10,12 +10,12 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import Response, TextResponse
 
 from crawler import urls
+from crawler.downloader.errors import LeftOut
 from crawler.errors import PageError
-from crawler.items import Kind
 from crawler.middlewares import SiteMiddleware, header, is_html
 from crawler.middlewares.headers import is_same_domain
-from crawler.network.faults import LeftOut
-from crawler.runs.scope import ScopeRules
+from crawler.runs.queue.scope import ScopeRules
+from crawler.tasks import Kind
 
 LONGEST_REFRESH = 20
 """Seconds. A later refresh is a page that is meant to be read first."""
@@ -43,7 +43,7 @@ def refresh_target(response: TextResponse) -> str | None:
 
 def check_scope(scope: ScopeRules, request: Request, target: str) -> None:
     task = request.meta.get("task")
-    if task and task.kind not in _UNSCOPED and not scope.is_within(target, task.anchor):
+    if task and task.kind not in _UNSCOPED and not scope.is_within(target, task.scope_root):
         raise LeftOut(f"it redirects out of scope, to {target}", target=target)
 
 

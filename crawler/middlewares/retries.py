@@ -10,10 +10,10 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from crawler import urls
+from crawler.downloader.engine import downloader_of
+from crawler.downloader.errors import TransientError
+from crawler.downloader.pace import LONGEST_WAIT
 from crawler.middlewares import SiteMiddleware, again, header
-from crawler.network.downloader import downloader_of
-from crawler.network.faults import TransientError
-from crawler.network.pace import LONGEST_WAIT
 
 FIRST_BACK_OFF = 0.5
 LONGEST_BACK_OFF = 30

@@ -13,11 +13,11 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
 from crawler import urls
+from crawler.downloader.engine import downloader_of
+from crawler.downloader.errors import LeftOut, TransientError
+from crawler.downloader.pace import LONGEST_WAIT
 from crawler.errors import PageError
 from crawler.middlewares import SiteMiddleware, side_request
-from crawler.network.downloader import downloader_of
-from crawler.network.faults import LeftOut, TransientError
-from crawler.network.pace import LONGEST_WAIT
 
 _KEPT_SECONDS = 86_400
 _FAILURE_KEPT_SECONDS = 60

@@ -7,10 +7,11 @@ from pydantic import BaseModel
 
 from crawler import urls
 from crawler.config.site import Site
-from crawler.items import Kind, Link, Task, Values, digest, storable
-from crawler.runs.scope import ScopeRules
-from crawler.runs.starts import Start
+from crawler.items import Item, Values, digest, storable
+from crawler.runs.queue.scope import ScopeRules
+from crawler.runs.queue.starts import Start
 from crawler.secrets import SECRETS
+from crawler.tasks import Kind, Link, Task
 
 
 def _identity(*parts: Any) -> str:
@@ -30,8 +31,8 @@ class Plan:
     def __init__(self, site: Site) -> None:
         self.site = site
         self.scope = ScopeRules(site.scope)
-        self.track = _identity(site.start, site.scope)
-        self.id = _identity(self.track, list(site.pages.items()))
+        self.scope_id = _identity(site.start, site.scope)
+        self.config_id = _identity(self.scope_id, list(site.pages.items()))
         self.versions = {
             name: _identity(
                 site.locale, site.timezone, page, [site.pages[other].fields for other in site.carriers(name)]
@@ -51,36 +52,37 @@ class Plan:
         task.match = start.match
         return self._placed(task, url, self.scope.anchor(url), 0)
 
-    def child_task(self, link: Link, parent: Task, referer: str, depth: int, row: Values | None = None) -> Task:
+    def child_task(self, link: Link, parent: Task, referer: str, depth: int, row: Item | None = None) -> Task:
         """`parent` has its secrets revealed, and the child has them hidden."""
         task = self._task(link, None if link.kind == Kind.FILE else parent.data, row, referer)
         task.match = parent.match if link.kind == Kind.SITEMAP else None
-        return self._placed(task, parent.root, parent.anchor, depth)
+        return self._placed(task, parent.root, parent.scope_root, depth)
 
-    def _task(self, link: Link, data: Values | None, row: Values | None, referer: str | None) -> Task:
+    def _task(self, link: Link, data: Values | None, row: Item | None, referer: str | None) -> Task:
         url, body, headers, marks = link.url, link.body, link.headers, set[str]()
         if SECRETS:
-            url, body, headers, data, row, referer = SECRETS.hide_in([url, body, headers, data, row, referer], marks)
-        identity = task_id(link.page, url, body, data, row["key"] if row else "", link.kind == Kind.SITEMAP)
+            url, body, headers, data, referer = SECRETS.hide_in([url, body, headers, data, referer], marks)
+            row = row and replace(row, url=SECRETS.hide(row.url, marks), values=SECRETS.hide_in(row.values, marks))
+        identity = task_id(link.page, url, body, data, row.key if row else "", link.kind == Kind.SITEMAP)
         task = Task(identity, url, link.page, link.kind, SECRETS.hide(urls.host(link.url)))
         task.body, task.headers, task.data, task.row, task.referer = body, headers, data, row, referer
         task.secrets = sorted(marks) or None
         if row:
             version = self.versions[link.page]
-            task.watched = (
-                digest(version, [row["values"].get(name) for name in self._watch]) if self._watch else version
+            task.watch_hash = (
+                digest(version, [row.values.get(name) for name in self._watch]) if self._watch else version
             )
         return task
 
     def _placed(self, task: Task, root: str, anchor: str, depth: int) -> Task:
-        task.root, task.anchor, task.depth = root, anchor, depth
+        task.root, task.scope_root, task.depth = root, anchor, depth
         if SECRETS:
             marks = set(task.secrets or ())
-            task.root, task.anchor = SECRETS.hide_in([root, anchor], marks)
+            task.root, task.scope_root = SECRETS.hide_in([root, anchor], marks)
             task.secrets = sorted(marks) or None
         if task.kind not in (Kind.FILE, Kind.SITEMAP):
-            task.zone = task.anchor if self._needs_exact_depth else ""
-            task.budget = digest(task.root, task.data) if self.site.scope.max_pages else ""
+            task.depth_group = task.scope_root if self._needs_exact_depth else ""
+            task.page_limit_key = digest(task.root, task.data) if self.site.scope.max_pages else ""
         return task
 
     def is_skippable(self, task: Task) -> bool:
@@ -102,9 +104,13 @@ def task_id(
     return digest(page, url, body, data, "sitemap" if sitemap else row_key)
 
 
-def revealed(task: Task) -> Task:
+def unmasked_task(task: Task) -> Task:
     """A copy for making the request and reading its page, which is never stored."""
     if not task.secrets:
         return task
-    names = ("url", "body", "headers", "data", "row", "referer", "root", "anchor")
-    return replace(task, **{name: SECRETS.reveal_in(getattr(task, name), task.secrets) for name in names})
+    names = ("url", "body", "headers", "data", "referer", "root", "scope_root")
+    unmasked = replace(task, **{name: SECRETS.reveal_in(getattr(task, name), task.secrets) for name in names})
+    if task.row:
+        url, values = SECRETS.reveal_in([task.row.url, task.row.values], task.secrets)
+        unmasked.row = replace(task.row, url=url, values=values)
+    return unmasked

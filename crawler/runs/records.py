@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from crawler.items import Values
 from crawler.store import Store
+from crawler.store.codec import Codec
 
 RUN = "run"
 TRACK = "track"
@@ -22,15 +23,33 @@ EXIT_CODES = {Outcome.OK: 0, Outcome.FAILED: 1, Outcome.DEGRADED: 3, Outcome.INT
 
 
 @dataclass
+class Coordination:
+    """What a run's workers share while it lasts."""
+
+    workers: dict[str, int] = field(default_factory=dict)
+    """When each was last heard of."""
+    turns: dict[str, int] = field(default_factory=dict)
+    """For each host, when the next request may go."""
+    inherits: str = ""
+    """A task queue whose finished tasks are still to be copied into the run's own."""
+    phase: str = "seeding"
+    """See `runs.queue.worker.Phase`."""
+    leader: str = ""
+    """The worker that does this phase's work on behalf of all."""
+    has_crashed: bool = False
+    """Whether a write may have been cut short, which leaves the run's counts in doubt."""
+
+
+@dataclass
 class Run:
     id: str
     site: str
-    plan: str
-    """A digest of `start`, `pages` and `scope`: the same command has the same plan."""
-    track: str
-    """A digest of `start` and `scope`. Runs on one track are compared with each other."""
-    ledger: str
-    """Empty once its tasks have been pruned."""
+    config_id: str
+    """A digest of `start`, `pages` and `scope`: the same command has the same one."""
+    scope_id: str
+    """A digest of `start` and `scope`. Runs that share it are compared with each other."""
+    queue: str
+    """Names its task queue. Empty once its tasks have been pruned."""
     start_time: int
     update_time: int
     resume_time: int = 0
@@ -50,18 +69,7 @@ class Run:
     """By status, as they were when it ended."""
     failures: list[Values] = field(default_factory=list)
     """The first of its failed and unmatched tasks, as `{url, status, reason}`."""
-    workers: dict[str, int] = field(default_factory=dict)
-    """When each was last heard of."""
-    turns: dict[str, int] = field(default_factory=dict)
-    """For each host, when the next request may go."""
-    inherits: str = ""
-    """A ledger whose finished tasks are still to be copied into its own."""
-    stage: str = "seeding"
-    """See `runs.worker.Stage`."""
-    leader: str = ""
-    """The worker that does this stage's work on behalf of all."""
-    has_crashed: bool = False
-    """Whether a write may have been cut short, which leaves its counts in doubt."""
+    coordination: Coordination = field(default_factory=Coordination)
     collapsed: list[str] = field(default_factory=list)
     """`PAGE/FIELD` for each field whose fill rate collapsed."""
     verdict: str = ""
@@ -83,14 +91,27 @@ class Run:
         }
 
 
+_COORDINATION = Codec(Coordination, "workers turns inherits stage:phase leader has_crashed")
+_RUN = Codec(
+    Run,
+    """id site plan:config_id track:scope_id ledger:queue start_time update_time resume_time end_time outcome problems
+    accepted fields counts samples tasks failures coordination collapsed verdict is_full""",
+    {"coordination": _COORDINATION.conversion},
+)
+
+
+def _decode(record: Values) -> Run:
+    return _RUN.decode({"coordination": record, **record})  # format 1 has those fields beside the others
+
+
 def runs_of(store: Store, site: str | None = None) -> list[Run]:
     """Oldest first."""
-    return sorted((Run(**record) for record in store.records(RUN, site)), key=lambda run: run.start_time)
+    return sorted((_decode(record) for record in store.records(RUN, site)), key=lambda run: run.start_time)
 
 
 def load_run(store: Store, site: str, run_id: str) -> Run | None:
-    return next((Run(**record) for record in store.records(RUN, site, run_id)), None)
+    return next((_decode(record) for record in store.records(RUN, site, run_id)), None)
 
 
 def save_run(store: Store, run: Run) -> None:
-    store.put_record(RUN, run.site, run.id, run)
+    store.put_record(RUN, run.site, run.id, _RUN.encode(run))

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 from crawler.errors import InputError
-from crawler.items import Note, Status, Values, iso_time
-from crawler.runs.baseline import Baseline
-from crawler.runs.joining import is_live
+from crawler.items import Values, iso_time
+from crawler.runs.health.baseline import Baseline
+from crawler.runs.queue.joining import is_live
 from crawler.runs.records import Outcome, Run, runs_of, save_run
 from crawler.store import Store
+from crawler.tasks import Note, Status
 
 KEPT_FAILURES = 20
 SHOWN_FAILURES = 1000
@@ -53,7 +54,7 @@ def site_status(store: Store, site: str) -> SiteStatus:
     outcome = Outcome.INTERRUPTED if run.outcome == Outcome.RUNNING and not is_live(run, store.now()) else run.outcome
     if run.end_time is None:
         note_tasks(store, run, SHOWN_FAILURES)
-    elif len(run.failures) == KEPT_FAILURES and run.ledger:
+    elif len(run.failures) == KEPT_FAILURES and run.queue:
         run.failures = _failures(store, run, SHOWN_FAILURES) or run.failures
     return SiteStatus(site, run, outcome, store.count_items(site))
 
@@ -87,13 +88,13 @@ def accept_last_run(store: Store, site: str) -> Run:
 def note_tasks(store: Store, run: Run, most_failures: int = KEPT_FAILURES) -> None:
     """Copies the ledger's present state into the run, since the next run will take the ledger over."""
     run.tasks = {status.name.lower(): 0 for status in Status}
-    for (status, note), count in store.count_tasks(run.ledger, ["status", "note"], run=run.id).items():
+    for (status, note), count in store.count_tasks(run.queue, ["status", "note"], run=run.id).items():
         run.tasks[Status(status).name.lower()] += 0 if note == Note.LEFT_OUT else count
     run.failures = _failures(store, run, most_failures) if run.tasks["failed"] or run.tasks["no_match"] else []
 
 
 def _failures(store: Store, run: Run, most: int) -> list[Values]:
-    tasks = [task for status in _BAD for task in store.find_tasks(run.ledger, most, run=run.id, status=status)]
+    tasks = [task for status in _BAD for task in store.find_tasks(run.queue, most, run=run.id, status=status)]
     return [
         {"url": task.url, "status": Status(task.status).name.lower(), "reason": task.reason} for task in tasks[:most]
     ]

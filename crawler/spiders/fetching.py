@@ -7,11 +7,11 @@ from scrapy import Request, Spider
 from scrapy.http import Response
 
 from crawler.config.load import LoadedSite
+from crawler.documents.page import Page
 from crawler.errors import PageError
-from crawler.items import Kind, Task
-from crawler.loaders.page import Page
 from crawler.middlewares.retries import retry_after
 from crawler.runs.plan import Plan
+from crawler.tasks import Kind, Task
 
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
@@ -20,7 +20,7 @@ class HttpStatusError(PageError):
     def __init__(self, response: Response) -> None:
         wait = f" (Retry-After: {seconds:.0f} s)" if (seconds := retry_after(response)) else ""
         super().__init__(f"HTTP {response.status} {_PHRASES.get(response.status, '')}".strip() + wait)
-        self.is_not_found = response.status in (404, 410)
+        self.status = response.status
 
 
 class FetchingSpider(Spider):

@@ -7,16 +7,16 @@ from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.exceptions import IgnoreRequest
 from scrapy.settings import Settings
 
+from crawler.browser.chromium import check_browser
 from crawler.config.load import LoadedSite
+from crawler.documents.page import Page
+from crawler.downloader.errors import RunError
 from crawler.errors import PageError
-from crawler.items import Link, Task
-from crawler.loaders.page import Page
 from crawler.logs import quieten
-from crawler.network.browser import check_browser
-from crawler.network.faults import RunError
 from crawler.runs.plan import Plan
 from crawler.spiders import wiring
 from crawler.spiders.fetching import FetchingSpider
+from crawler.tasks import Link, Task
 
 T = TypeVar("T")
 Fetch = Callable[[Link], Awaitable[Page]]
@@ -50,7 +50,9 @@ class ProbeSpider(FetchingSpider):
         first = next((url for start in self.site.start if (url := start.url or start.sitemap)), link.url)
         root = link.url if link.kind == "start" else first
         page = link.page if link.page in self.site.pages else self.site.first_page
-        task = Task("", link.url, page, link.kind, "", root=root, anchor="any:", body=link.body, headers=link.headers)
+        task = Task(
+            "", link.url, page, link.kind, "", root=root, scope_root="any:", body=link.body, headers=link.headers
+        )
         task.referer = link.row.url if link.row else None if root == link.url else root
         try:
             return self.page_of(await self.crawler.engine.download_async(self.make_request(task)), task)

@@ -14,29 +14,30 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
+from crawler.alerts import trouble
+from crawler.browser.chromium import check_browser
 from crawler.config.catalog import SiteFile
 from crawler.config.load import load_site
+from crawler.downloader.engine import call_directly
+from crawler.downloader.errors import Halted, RunError
+from crawler.downloader.files import Download
 from crawler.errors import InputError, PageError, StoreError
-from crawler.items import Kind, Status, Task, Values
+from crawler.items import Values
 from crawler.loaders.reader import compile_site
 from crawler.loaders.sitemaps import read_sitemap
 from crawler.middlewares import header
-from crawler.network.browser import check_browser
-from crawler.network.downloader import call_directly
-from crawler.network.faults import Halted, RunError
-from crawler.network.files import Download
-from crawler.output import alerts
-from crawler.pipelines import Delivery, StorePipeline, as_scraped, lone_pipeline
-from crawler.runs.plan import revealed
+from crawler.pipelines import PendingPage, StorePipeline, as_scraped, lone_pipeline
+from crawler.runs.plan import unmasked_task
+from crawler.runs.queue.results import ResultBuilder, TaskResult
+from crawler.runs.queue.starts import check_start_files
+from crawler.runs.queue.worker import Worker
 from crawler.runs.records import Outcome
 from crawler.runs.site_files import catalog_of
-from crawler.runs.starts import check_start_files
-from crawler.runs.visits import Visit, Visits
-from crawler.runs.worker import Worker
-from crawler.scheduler import LedgerScheduler
+from crawler.scheduler import TaskQueueScheduler
 from crawler.spiders import wiring
 from crawler.spiders.fetching import FetchingSpider, HttpStatusError
 from crawler.store import open_store
+from crawler.tasks import Fetched, Kind, SavedFile, Status, Task
 
 _NOT_KEYS = ("fresh", "workers", "site", "_job", "_version", "_run")
 _SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -59,7 +60,7 @@ def join_run(settings: BaseSettings, source: str | SiteFile, arguments: Mapping[
         worker = Worker(open_store(settings["CRAWLER_STORE"]), loaded)
         worker.join(None if fresh is None else _SWITCHES[fresh.lower()], arguments.get("_run"))
     except StoreError as error:
-        alerts.alert(alerts.addresses_of(loaded.site, settings), loaded.site.name, Outcome.FAILED, [str(error)])
+        trouble.alert(trouble.addresses_of(loaded.site, settings), loaded.site.name, Outcome.FAILED, [str(error)])
         raise
     return worker
 
@@ -75,7 +76,7 @@ class SiteSpider(FetchingSpider):
         self.downloads: dict[str, Download] = {}
         self._files_folder = files_folder
         self._readers = compile_site(worker.loaded)
-        self._visits = Visits(worker.plan)
+        self._visits = ResultBuilder(worker.plan)
         self._failures = 0
 
     @classmethod
@@ -91,8 +92,8 @@ class SiteSpider(FetchingSpider):
         yield
 
     @property
-    def _scheduler(self) -> LedgerScheduler:
-        assert isinstance(self.crawler.engine.scheduler, LedgerScheduler)
+    def _scheduler(self) -> TaskQueueScheduler:
+        assert isinstance(self.crawler.engine.scheduler, TaskQueueScheduler)
         return self.crawler.engine.scheduler
 
     @cached_property
@@ -104,18 +105,18 @@ class SiteSpider(FetchingSpider):
     def request_for(self, task: Task) -> Request:
         is_file = task.kind == Kind.FILE
         request = self.make_request(
-            revealed(task), callback=self.keep_file if is_file else self.parse, errback=self.note_failure
+            unmasked_task(task), callback=self.keep_file if is_file else self.parse, errback=self.note_failure
         )
         request.meta["stored_task"] = task
-        if task.kind == Kind.DETAIL and task.row and task.row["key"]:
+        if task.kind == Kind.DETAIL and task.row and task.row.key:
             request.meta["shared_as"] = (task.page, task.url, task.body, str(task.headers))
         if is_file:
             limit = self.site.http.max_file_size
             request.meta["download"] = self.downloads[task.id] = Download(
                 self._files_folder, self.site.name, task.id, limit
             )
-        if task.result and (self._has_file(task.result) if is_file else self._asks_conditionally(task)):
-            request.meta["headers"] = {**(request.meta["headers"] or {}), **task.result["validators"]}
+        if task.fetched and (self._has_file(task.fetched.file) if is_file else self._asks_conditionally(task)):
+            request.meta["headers"] = {**(request.meta["headers"] or {}), **task.fetched.validators}
         return request
 
     def parse(self, response: Response, **kwargs: Any) -> Iterable[Values]:
@@ -126,7 +127,7 @@ class SiteSpider(FetchingSpider):
             if isinstance(error, KeyboardInterrupt | SystemExit):
                 raise
             visit = self._failed(task, error)
-        delivery = Delivery(self._visits, visit, plain)
+        delivery = PendingPage(self._visits, visit, plain)
         if self._lone_pipeline:
             delivery.send_all_to(self._lone_pipeline)
             self._scheduler.commit(delivery.finish())
@@ -134,8 +135,8 @@ class SiteSpider(FetchingSpider):
         response.meta["delivery"] = delivery
         return [as_scraped(item) for item in delivery.drafts]
 
-    def _read(self, response: Response, task: Task, plain: Task) -> Visit:
-        if response.status == 304 and task.result:
+    def _read(self, response: Response, task: Task, plain: Task) -> TaskResult:
+        if response.status == 304 and task.fetched:
             return self._visits.not_modified(task)
         page = self.page_of(response, plain)
         if task.kind == Kind.SITEMAP:
@@ -143,22 +144,22 @@ class SiteSpider(FetchingSpider):
         else:
             result = self._readers[task.page].read(page, plain)
         visit = self._visits.read(task, plain, page.url, result)
-        task.result = None
+        task.fetched = None
         if self._asks_conditionally(task) and task.status == Status.DONE and (validators := _validators(response)):
-            task.result = {"validators": validators, "keys": [item.key for item in visit.items]}
+            task.fetched = Fetched(validators, [item.key for item in visit.items])
         return visit
 
     async def keep_file(self, response: Response) -> None:
         task = response.meta["stored_task"]
         try:
-            if response.status == 304 and task.result:
-                result = task.result
+            if response.status == 304 and task.fetched:
+                result = task.fetched
             elif response.status >= 300:
                 raise HttpStatusError(response)
             else:
-                result = await asyncio.to_thread(response.meta["download"].finish) | {
-                    "validators": _validators(response)
-                }
+                result = Fetched(
+                    _validators(response), file=SavedFile(**await asyncio.to_thread(response.meta["download"].finish))
+                )
         except Exception as error:
             await self._give_up(response.meta, error)
         else:
@@ -175,7 +176,7 @@ class SiteSpider(FetchingSpider):
             self._scheduler.fail(str(error))
         elif isinstance(error, IgnoreRequest) and not isinstance(error, Halted):
             logger.debug("Left out %s: %s", task.url, error)
-            delivery = Delivery(
+            delivery = PendingPage(
                 self._visits, self._visits.left_out(task, plain, str(error) or "a middleware ignored it"), plain
             )
             for item in delivery.drafts:
@@ -184,10 +185,10 @@ class SiteSpider(FetchingSpider):
         elif not isinstance(error, Halted):
             self._scheduler.commit(self._failed(task, error))
 
-    def _failed(self, task: Task, error: BaseException) -> Visit:
+    def _failed(self, task: Task, error: BaseException) -> TaskResult:
         is_expected = isinstance(error, PageError)
         reason = str(error) if is_expected else f"{type(error).__name__}: {error}"
-        visit = self._visits.failed(task, reason, not_found=isinstance(error, HttpStatusError) and error.is_not_found)
+        visit = self._visits.failed(task, reason, error.status if isinstance(error, HttpStatusError) else 0)
         if task.status == Status.FAILED:
             self._failures += 1
             level = logging.WARNING if self._failures <= _FAILURES_LOGGED else logging.DEBUG
@@ -206,13 +207,14 @@ class SiteSpider(FetchingSpider):
             and not self.plan.file_fields & {*page.fields, *_carried(task)}
         )
 
-    def _has_file(self, result: Values) -> bool:
-        path = self._files_folder / result["path"]
-        return path.is_file() and path.stat().st_size == result["size"]
+    def _has_file(self, file: SavedFile | None) -> bool:
+        return (
+            file is not None and (path := self._files_folder / file.path).is_file() and path.stat().st_size == file.size
+        )
 
 
 def _carried(task: Task) -> Iterable[str]:
-    return task.row["values"] if task.row else ()
+    return task.row.values if task.row else ()
 
 
 def _validators(response: Response) -> dict[str, str]:

@@ -18,8 +18,8 @@ _OURS = "crawler.middlewares"
 _STOCK = "scrapy.downloadermiddlewares"
 # These take the place of Scrapy's base lists, so that the user's own components add to them as usual.
 FETCHING: dict[str, Any] = {
-    "DOWNLOADER": "crawler.network.downloader.SiteDownloader",
-    "DOWNLOAD_HANDLERS_BASE": dict.fromkeys(("http", "https"), "crawler.network.handler.HttpHandler"),
+    "DOWNLOADER": "crawler.downloader.engine.SiteDownloader",
+    "DOWNLOAD_HANDLERS_BASE": dict.fromkeys(("http", "https"), "crawler.downloader.handlers.http.HttpHandler"),
     "DOWNLOADER_MIDDLEWARES_BASE": {
         f"{_OURS}.login.LoginMiddleware": 50,
         f"{_OURS}.robots.RobotsMiddleware": 100,
@@ -29,7 +29,7 @@ FETCHING: dict[str, Any] = {
         f"{_OURS}.proxies.ProxyMiddleware": 570,
         f"{_OURS}.redirects.RedirectMiddleware": 580,
         f"{_OURS}.ban.BanMiddleware": 585,
-        f"{_OURS}.render.RenderMiddleware": 587,
+        "crawler.browser.middleware.RenderMiddleware": 587,
         f"{_OURS}.decoding.DecodingMiddleware": 590,
         f"{_OURS}.retries.RetryAfterMiddleware": 650,
         f"{_OURS}.cookies.CookiesMiddleware": 700,
@@ -42,13 +42,13 @@ FETCHING: dict[str, Any] = {
     "WARN_ON_GENERATOR_RETURN_VALUE": False,
 }
 STORING: dict[str, Any] = {
-    "SCHEDULER": "crawler.scheduler.LedgerScheduler",
+    "SCHEDULER": "crawler.scheduler.TaskQueueScheduler",
     "SPIDER_MIDDLEWARES_BASE": {"crawler.pipelines.DeliveryMiddleware": 0},
     "ITEM_PIPELINES_BASE": {"crawler.pipelines.StorePipeline": 1001},
 }
 # Imported only where the setting that turns them on is set, since start-up time counts.
 _ON_DEMAND = (
-    ("FEEDS", "EXTENSIONS_BASE", "crawler.output.feeds.WholeRunFeeds", 0),
+    ("FEEDS", "EXTENSIONS_BASE", "crawler.extensions.feeds.WholeRunFeeds", 0),
     ("CLOSESPIDER_", "EXTENSIONS_BASE", "scrapy.extensions.closespider.CloseSpider", 0),
     ("AUTOTHROTTLE_ENABLED", "EXTENSIONS_BASE", "scrapy.extensions.throttle.AutoThrottle", 0),
     ("MEMUSAGE_LIMIT_MB", "EXTENSIONS_BASE", "scrapy.extensions.memusage.MemoryUsage", 0),

@@ -10,16 +10,20 @@ from typing import Any, Self, TypeVar
 import orjson
 
 from crawler.errors import StoreError
-from crawler.items import Change, StoredItem, Task, Values
+from crawler.items import Change, StoredItem, Values
 from crawler.secrets import SECRETS
+from crawler.tasks import Task
 
 T = TypeVar("T")
 FORMAT_VERSION = 1
 PATIENCE = 65.0
 """Seconds for which a store that is away or locked is waited for: a minute, and time to reconnect."""
 BATCH = 250
-TASK_COLUMNS = ("run", "status", "note", "host", "depth", "zone", "budget", "owner")
-"""What tasks can be found and counted by. A tuple of values in a filter means any of them."""
+TASK_COLUMNS = {name: name for name in ("run", "status", "note", "host", "depth", "owner")} | {
+    "depth_group": "zone",
+    "page_limit_key": "budget",
+}
+"""What tasks can be found and counted by, and its stored name. A tuple of values in a filter means any of them."""
 
 logger = logging.getLogger(__name__)
 

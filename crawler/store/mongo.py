@@ -13,10 +13,12 @@ from typing import Any
 import orjson
 
 from crawler.errors import InputError
-from crawler.items import TIME_FIELDS, Change, StoredItem, Task, Values, from_datetime, storable, to_datetime
+from crawler.items import TIME_FIELDS, Change, StoredItem, Values, from_datetime, storable, to_datetime
 from crawler.secrets import SECRETS
 from crawler.store import presence
 from crawler.store.base import BATCH, FORMAT_VERSION, TASK_COLUMNS, Store, T
+from crawler.store.task_codec import TASK
+from crawler.tasks import Task
 
 with warnings.catch_warnings(action="ignore"):  # pymongo imports parts of cryptography that announce their end
     from bson import DBRef, ObjectId, encode
@@ -150,7 +152,8 @@ class MongoStore(Store):
 
     def _tasks(self, query: Values, **options: Any) -> list[Task]:
         return [
-            Task(**orjson.loads(found["task"])) for found in self._find("tasks", query, projection=["task"], **options)
+            TASK.decode(orjson.loads(found["task"]))
+            for found in self._find("tasks", query, projection=["task"], **options)
         ]
 
     def put_tasks(self, ledger: str, tasks: Sequence[Task]) -> None:
@@ -170,7 +173,7 @@ class MongoStore(Store):
             yield self._tasks({"_id": {"$in": batch}})
 
     def count_tasks(self, ledger: str, by: Sequence[str] = (), **equal: Any) -> Counter[tuple[Any, ...]]:
-        group = {"_id": [f"${column}" for column in by] or None, "count": {"$sum": 1}}
+        group = {"_id": [f"${TASK_COLUMNS[column]}" for column in by] or None, "count": {"$sum": 1}}
         stages: list[Values] = [{"$match": _task_filter(ledger, equal)}, {"$group": group}]
         groups = self._patiently(lambda: list(self._db.tasks.aggregate(stages)))
         return Counter({tuple(found["_id"] or ()): found["count"] for found in groups})
@@ -266,15 +269,19 @@ class MongoStore(Store):
 
 def _task_filter(ledger: str, equal: Values) -> Values:
     return {"ledger": ledger} | {
-        name: {"$in": want} if isinstance(want, tuple) else want for name, want in equal.items()
+        TASK_COLUMNS[name]: {"$in": want} if isinstance(want, tuple) else want for name, want in equal.items()
     }
 
 
 def _task_document(ledger: str, task: Task) -> Values:
-    columns = {name: value for name in TASK_COLUMNS if (value := getattr(task, name)) or name not in ("zone", "budget")}
+    columns = {
+        column: value
+        for name, column in TASK_COLUMNS.items()
+        if (value := getattr(task, name)) or column not in ("zone", "budget")
+    }
     times = {"create_time": to_datetime(task.create_time), "update_time": to_datetime(task.update_time)}
     readable = {"site": ledger.rpartition("/")[0], "url": task.url, "page": task.page, "reason": task.reason}
-    return {"ledger": ledger, **readable, **columns, **times, "task": task.to_json().decode()}
+    return {"ledger": ledger, **readable, **columns, **times, "task": orjson.dumps(TASK.encode(task)).decode()}
 
 
 def _order(moment: int) -> ObjectId:

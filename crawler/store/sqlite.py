@@ -11,8 +11,10 @@ from typing import Any
 import orjson
 
 from crawler.errors import StoreError
-from crawler.items import Change, StoredItem, Task, Values
-from crawler.store.base import BATCH, FORMAT_VERSION, Store, T
+from crawler.items import Change, StoredItem, Values
+from crawler.store.base import BATCH, FORMAT_VERSION, TASK_COLUMNS, Store, T
+from crawler.store.task_codec import TASK
+from crawler.tasks import Task
 
 _SCHEMA = """
 CREATE TABLE tasks (
@@ -134,7 +136,7 @@ class SqliteStore(Store):
 
     def get_tasks(self, ledger: str, ids: Collection[str]) -> dict[str, Task]:
         found, _ = self._read("task", f"tasks WHERE ledger = ? AND id {_ANY_OF}", [ledger, _json(list(ids))])
-        return {task["id"]: Task(**task) for task in found}
+        return {task["id"]: TASK.decode(task) for task in found}
 
     def put_tasks(self, ledger: str, tasks: Sequence[Task]) -> None:
         rows = [
@@ -146,10 +148,10 @@ class SqliteStore(Store):
                 str(t.note),
                 t.host,
                 t.depth,
-                t.zone or None,
-                t.budget or None,
+                t.depth_group or None,
+                t.page_limit_key or None,
                 t.owner,
-                t.to_json(),
+                orjson.dumps(TASK.encode(t)),
             )
             for t in tasks
         ]
@@ -158,7 +160,7 @@ class SqliteStore(Store):
     def find_tasks(self, ledger: str, limit: int, **equal: Any) -> list[Task]:
         where, values = _task_filter(ledger, equal)
         found, _ = self._read("task", f"{where} ORDER BY depth, seq LIMIT ?", [*values, limit])
-        return [Task(**task) for task in found]
+        return [TASK.decode(task) for task in found]
 
     def scan_tasks(self, ledger: str, **equal: Any) -> Iterator[list[Task]]:
         # Row numbers first: a task that is rewritten during the scan moves in the indexes.
@@ -168,10 +170,11 @@ class SqliteStore(Store):
         for start in range(0, len(numbers), BATCH):
             batch = [ledger, _json(numbers[start : start + BATCH])]
             found, _ = self._read("task", f"tasks WHERE +ledger = ? AND seq {_ANY_OF}", batch)
-            yield [Task(**task) for task in found]
+            yield [TASK.decode(task) for task in found]
 
     def count_tasks(self, ledger: str, by: Sequence[str] = (), **equal: Any) -> Counter[tuple[Any, ...]]:
         where, values = _task_filter(ledger, equal)
+        by = [TASK_COLUMNS[name] for name in by]
         grouping = f" GROUP BY {', '.join(by)}" if by else ""
         rows = self._query(f"SELECT {', '.join([*by, 'count(*)'])} FROM {where}{grouping}", values)
         return +Counter({tuple(row[:-1]): row[-1] for row in rows})
@@ -253,6 +256,7 @@ def _upsert(key: str, columns: Sequence[str]) -> str:
 
 
 def _task_filter(ledger: str, equal: dict[str, Any]) -> tuple[str, list[Any]]:
+    equal = {TASK_COLUMNS[name]: wanted for name, wanted in equal.items()}
     index = next((f" INDEXED BY tasks_by_{column}" for column in ("zone", "budget") if column in equal), "")
     conditions, values = ["ledger = ?"], [ledger]
     for column, wanted in equal.items():

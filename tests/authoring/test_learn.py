@@ -4,7 +4,7 @@ import pytest
 
 from crawler.authoring import names
 from crawler.authoring.learn import learn_site, reader_of
-from crawler.loaders.page import Page
+from crawler.documents.page import Page
 
 START = "https://shop.test/list"
 THINGS = [("Oak desk", 120.5), ("Tin lamp", 19.99), ("Wool rug", 75.0), ("Clay pot", 8.25), ("Iron hook", 3.1)]

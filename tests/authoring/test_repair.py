@@ -9,9 +9,10 @@ from crawler.authoring.repair.walk import repair
 from crawler.authoring.repair.working_copy import WorkingCopy
 from crawler.config.catalog import Catalog, SiteFile
 from crawler.config.load import load_site
+from crawler.documents.page import Page
 from crawler.errors import PageError
-from crawler.items import Kind, Link, StoredItem, Task
-from crawler.loaders.page import Page
+from crawler.items import StoredItem
+from crawler.tasks import Kind, Link, Task
 
 SITE = "https://shop.test"
 NAMES = ["Oak desk", "Tin lamp", "Wool rug", "Clay pot", "Iron hook", "Pine bed", "Silk fan", "Glass jar"]
@@ -37,7 +38,7 @@ def page_of(pages, link):
 def crawl(copy, pages):
     items, queue = [], [Link(copy.site.start[0].url, copy.site.first_page, Kind.START)]
     for link in queue:
-        row = link.row and {"values": link.row.values, "defaulted": [], "key": ""}
+        row = link.row
         result = copy.readers[link.page].read(
             page_of(pages, link), Task(link.url, link.url, link.page, link.kind, "", row=row)
         )

@@ -7,7 +7,7 @@ from crawler.authoring.display import Display
 from crawler.authoring.trial import try_page
 from crawler.config.catalog import Catalog, SiteFile
 from crawler.config.load import load_site
-from crawler.loaders.page import Page
+from crawler.documents.page import Page
 from crawler.loaders.reader import compile_site
 from crawler.secrets import SECRETS
 

@@ -224,7 +224,7 @@ def test_without_a_store_setting_the_data_is_under_the_home_folder(project, tmp_
         assert "pushed" in server.ask("listspiders")["spiders"]
         with holding_books(project.web, [0]):
             job = server.schedule("shop", workers=2, **{"http.timeout": 120})
-            wait_until(lambda: any(len(run.workers) == 2 for run in runs(project, "shop")), seconds=110)
+            wait_until(lambda: any(len(run.coordination.workers) == 2 for run in runs(project, "shop")), seconds=110)
         log = server.finished_log(job)
 
     assert values(stored(project, "shop"), "title") == titles(range(3))

@@ -5,8 +5,8 @@ from typing import get_args
 import pytest
 
 from crawler.config.pages import Builtin, Selector
+from crawler.documents.page import Page
 from crawler.loaders.builtins import compile_builtin
-from crawler.loaders.page import Page
 
 URL = "https://www.shop.example.co.uk/caf%C3%A9//tea/index.html?x=/y"
 

@@ -2,7 +2,7 @@ import pytest
 
 from crawler.config.catalog import Catalog
 from crawler.config.load import load_site
-from crawler.loaders.page import Page
+from crawler.documents.page import Page
 from crawler.loaders.reader import compile_site
 
 URL = "https://example.com/docs/"

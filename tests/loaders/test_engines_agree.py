@@ -5,8 +5,8 @@ import random
 import pytest
 from support.sites import HOME, load, read
 
-from crawler.loaders import scanner
-from crawler.loaders.page import Page
+from crawler.documents import scanner
+from crawler.documents.page import Page
 from crawler.loaders.reader import compile_site
 
 TAGS = ["div", "p", "span", "b", "a", "li", "ul", "h2", "td", "table", "tr", "section"]

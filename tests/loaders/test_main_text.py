@@ -1,5 +1,5 @@
+from crawler.documents.page import Page
 from crawler.loaders.builtins.article import main_text
-from crawler.loaders.page import Page
 
 
 def prose(word, count=3):

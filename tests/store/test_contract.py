@@ -8,8 +8,9 @@ from dataclasses import replace
 import pytest
 
 from crawler.errors import InputError, StoreError
-from crawler.items import Change, Status, StoredItem, Task, storable
+from crawler.items import Change, Item, StoredItem, storable
 from crawler.store import open_store
+from crawler.tasks import Status, Task
 
 LEDGER = "shop/1"
 
@@ -27,7 +28,14 @@ def flat(batches):
 
 
 def test_tasks_come_back_whole_and_stay_in_their_ledger(store):
-    full = task("a", body="x=é", data={"a.b": {"$gt": 1}}, row={"values": {"n": 2**62}}, zone="z", secrets=["${A}"])
+    full = task(
+        "a",
+        body="x=é",
+        data={"a.b": {"$gt": 1}},
+        row=Item("p", "", "u", {"n": 2**62}),
+        depth_group="z",
+        secrets=["${A}"],
+    )
     store.put_tasks(LEDGER, [full, task("b")])
     store.put_tasks("shop/2", [task("a", depth=9)])
     assert store.get_tasks(LEDGER, ["a", "missing"]) == {"a": full}
@@ -38,13 +46,13 @@ def test_tasks_come_back_whole_and_stay_in_their_ledger(store):
 
 def test_tasks_are_found_shallowest_and_oldest_first_and_counted(store):
     store.put_tasks(
-        LEDGER, [task("z", depth=1), task("y", depth=2), task("x", depth=1), task("w", host="b", budget="m")]
+        LEDGER, [task("z", depth=1), task("y", depth=2), task("x", depth=1), task("w", host="b", page_limit_key="m")]
     )
-    store.put_tasks(LEDGER, [task("y", depth=0, status=Status.DONE, zone="z")])
+    store.put_tasks(LEDGER, [task("y", depth=0, status=Status.DONE, depth_group="z")])
     assert [each.id for each in store.find_tasks(LEDGER, 9, run="r", status=Status.NEW, host="a")] == ["z", "x"]
-    assert [each.id for each in store.find_tasks(LEDGER, 1, run="r", zone="z", status=Status.DONE)] == ["y"]
+    assert [each.id for each in store.find_tasks(LEDGER, 1, run="r", depth_group="z", status=Status.DONE)] == ["y"]
     assert store.count_tasks(LEDGER, ["status", "host"], run="r") == {(0, "a"): 2, (0, "b"): 1, (2, "a"): 1}
-    assert store.count_tasks(LEDGER, run="r", budget="m", status=(Status.NEW, Status.DONE)).total() == 1
+    assert store.count_tasks(LEDGER, run="r", page_limit_key="m", status=(Status.NEW, Status.DONE)).total() == 1
     assert sorted(store.hosts(LEDGER, "r", Status.NEW)) == ["a", "b"]
 
 

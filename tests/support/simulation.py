@@ -4,11 +4,11 @@ import random
 from collections import Counter
 
 from crawler import urls
-from crawler.loaders.page import Page
+from crawler.documents.page import Page
 from crawler.loaders.reader import compile_site
-from crawler.runs import joining
-from crawler.runs.visits import Visits
-from crawler.runs.worker import Worker
+from crawler.runs.queue import joining
+from crawler.runs.queue.results import ResultBuilder
+from crawler.runs.queue.worker import Worker
 from support.sites import load
 
 HOUR = 3_600_000
@@ -22,12 +22,12 @@ class SimulatedWorker:
     def __init__(self, simulation, loaded, fresh=None):
         self._simulation, self._readers = simulation, compile_site(loaded)
         self.worker = Worker(simulation.store, loaded)
-        self._visits, self._held, self._done = Visits(self.worker.plan), [], []
+        self._visits, self._held, self._done = ResultBuilder(self.worker.plan), [], []
         self.worker.join(fresh)
 
     def step(self, dice):
         """Commits what is done, leases more, and reads some of what it holds, in any order."""
-        self._held += self.worker.exchange(self._done, Counter(task.host for task in self._held)).tasks
+        self._held += self.worker.commit_and_lease(self._done, Counter(task.host for task in self._held)).tasks
         dice.shuffle(self._held)
         count = dice.randint(1, 6)
         self._done, self._held = [self._visit(task) for task in self._held[:count]], self._held[count:]
@@ -39,7 +39,7 @@ class SimulatedWorker:
         if content == "forbidden":
             return self._visits.left_out(task, task, "robots.txt forbids it")
         if isinstance(content, int):
-            return self._visits.failed(task, f"HTTP {content}", not_found=content == 404)
+            return self._visits.failed(task, f"HTTP {content}", content)
         page = Page(task.url, content.encode(), depth=task.depth)
         return self._visits.read(task, task, task.url, self._readers[task.page].read(page, task))
 
@@ -82,7 +82,7 @@ class Simulation:
             crew = [SimulatedWorker(self, loaded, fresh) for _ in range(workers)]
             for _ in range(20_000):
                 if not (busy := [each for each in crew if not each.worker.is_over]):
-                    assert sum(each.worker.is_judge for each in crew) == 1
+                    assert sum(each.worker.sends_alert for each in crew) == 1
                     return crew[0].worker.run
                 self.dice.choice(busy).step(self.dice)
             raise AssertionError("the run never ended")

@@ -4,7 +4,7 @@ import textwrap
 
 from crawler.config.catalog import Catalog, SiteFile
 from crawler.config.load import load_site
-from crawler.loaders.page import Page
+from crawler.documents.page import Page
 from crawler.loaders.reader import compile_site
 
 HOME = "https://shop.test/dir/"

@@ -9,8 +9,8 @@ from crawler.authoring.repair.findings import Finding, State, given_back
 from crawler.authoring.repair.memory import Memory, Pair
 from crawler.authoring.repair.working_copy import WorkingCopy
 from crawler.authoring.rows import Rows, json_rows, rows_around, select_rows, spread
+from crawler.documents.page import Page
 from crawler.items import StoredItem, Values, is_empty
-from crawler.loaders.page import Page
 from crawler.loaders.queries import Scope
 
 _MAX_ROWS = 300

@@ -14,8 +14,8 @@ from crawler.authoring.goals import NUMBER_TYPES, Case, Goal, comparable
 from crawler.authoring.learner import Learned, learn_field
 from crawler.authoring.repair.working_copy import NARROW_KEYS, SELECT_KEYS, long_form, without
 from crawler.authoring.spots import Spot, is_struck_out, row_element, spots_of, survey
+from crawler.documents.markup import Element
 from crawler.items import is_empty
-from crawler.loaders.markup import Element
 from crawler.loaders.processors import Setting
 from crawler.loaders.queries import ElementScope
 

@@ -16,10 +16,10 @@ from crawler.authoring.repair.visitor import Visitor
 from crawler.authoring.repair.working_copy import NARROW_KEYS, SELECT_KEYS, WorkingCopy, without
 from crawler.authoring.rows import rows_around, spread
 from crawler.authoring.spots import spots_of, survey
-from crawler.items import Kind, Link
-from crawler.loaders.page import Page
-from crawler.loaders.pager import find_next
+from crawler.documents.page import Page
+from crawler.documents.pager import find_next
 from crawler.loaders.queries import Scope
+from crawler.tasks import Kind, Link
 
 _OF_THE_REQUEST = frozenset({"page", "headers", "max"})
 _POSTS = frozenset({"form", "json", "submit"})

@@ -5,10 +5,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from crawler.authoring.repair.contents import memory_of
 from crawler.authoring.repair.memory import Memory, Pair
 from crawler.authoring.repair.working_copy import WorkingCopy
+from crawler.documents.page import Page
 from crawler.errors import PageError
-from crawler.items import Link, StoredItem
-from crawler.loaders.page import Page
+from crawler.items import StoredItem
 from crawler.loaders.queries import Scope
+from crawler.tasks import Link
 
 Fetch = Callable[[Link], Awaitable[Page]]
 

@@ -11,12 +11,13 @@ from crawler.authoring.repair.memory import Pair
 from crawler.authoring.repair.visitor import Fetch, Visitor
 from crawler.authoring.repair.working_copy import WorkingCopy
 from crawler.authoring.rows import spread
+from crawler.documents.page import Page
+from crawler.documents.pager import find_next
 from crawler.errors import PageError
-from crawler.items import Kind, Link, StoredItem
-from crawler.loaders.page import Page
-from crawler.loaders.pager import find_next
+from crawler.items import StoredItem
 from crawler.loaders.queries import Scope
-from crawler.runs.starts import start_links
+from crawler.runs.queue.starts import start_links
+from crawler.tasks import Kind, Link
 
 LIST_PAGES = 3
 ITEM_PAGES = 8

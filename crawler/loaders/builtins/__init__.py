@@ -6,9 +6,9 @@ from urllib.parse import unquote
 
 from crawler import urls
 from crawler.config.pages import Selector
+from crawler.documents.page import Page
 from crawler.items import Values
 from crawler.loaders.builtins import head, structured, text, times
-from crawler.loaders.page import Page
 
 Builtin = Callable[[Page, Values], Any]
 """Takes the page and the fields that came before. None is nothing, and a list is many values."""

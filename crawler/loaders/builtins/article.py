@@ -12,9 +12,9 @@ from functools import lru_cache
 from lxml import etree
 from resiliparse.extract.html2text import extract_plain_text
 
-from crawler.loaders import markup
-from crawler.loaders.markup import Element
-from crawler.loaders.page import Page
+from crawler.documents import markup
+from crawler.documents.markup import Element
+from crawler.documents.page import Page
 
 _NEVER_TEXT = (
     "head", "script", "style", "noscript", "template", "svg", "iframe", "object", "video", "audio", "canvas", "button",

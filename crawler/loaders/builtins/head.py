@@ -2,8 +2,8 @@
 
 import re
 
-from crawler.loaders.markup import collapse, text_of
-from crawler.loaders.page import Page
+from crawler.documents.markup import collapse, text_of
+from crawler.documents.page import Page
 
 _KEYWORD_SEPARATOR = re.compile("[,;，；、،]")
 _FIXED_WIDTH = re.compile(r"(?<![\w-])width\s*=\s*(\d{1,5})", re.I)

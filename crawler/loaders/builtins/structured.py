@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from html import unescape
 from typing import Any
 
+from crawler.documents import markup
+from crawler.documents.json_text import parse_json
+from crawler.documents.markup import Element
+from crawler.documents.page import Page
+from crawler.documents.scanner import Group
 from crawler.errors import PageError
 from crawler.items import Values, storable
-from crawler.loaders import markup
-from crawler.loaders.json_text import parse_json
-from crawler.loaders.markup import Element
-from crawler.loaders.page import Page
-from crawler.loaders.scanner import Group
 
 _SCRIPTS = 'script[type*="ld+json" i]::text'
 _WRAPPING = re.compile(r"\A(?:\s|<!--|/\*.{0,200}?\*/|//[^\n{\[]*(?:\[CDATA\[)?|<!\[CDATA\[|\ufeff)++", re.S)

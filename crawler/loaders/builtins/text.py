@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from crawler.config.template import MissingValueError, as_text, fill_json
+from crawler.documents import markup
+from crawler.documents.page import Page
 from crawler.items import Values
-from crawler.loaders import markup
-from crawler.loaders.page import Page
 
 
 def visible(page: Page, min_length: int | None) -> str | None:

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+from crawler.documents.page import Page
 from crawler.errors import UnreadableError
 from crawler.loaders.builtins.structured import json_ld
-from crawler.loaders.page import Page
 
 _PUBLISHED = (
     "article:published_time", "og:published_time", "og:article:published_time", "datepublished", "pubdate",
@@ -47,7 +47,7 @@ def expires(page: Page) -> Iterator[Any]:
 
 
 def first_readable(candidates: Iterable[Any], page: Page, locale: str | None, timezone: str) -> str | None:
-    from crawler.loaders.dates import to_datetime
+    from crawler.values.dates import to_datetime
 
     for candidate in filter(None, candidates):
         try:

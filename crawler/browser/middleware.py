@@ -1,0 +1,40 @@
+"""`render`: a page is fetched like any other, and then its scripts run in Chromium."""
+
+import asyncio
+from collections.abc import Awaitable
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.http import Response, TextResponse
+
+from crawler.browser.assets import Assets
+from crawler.browser.chromium import Chromium
+from crawler.middlewares import SiteMiddleware, is_html
+from crawler.middlewares.redirects import refresh_target
+
+MOST_TABS = 8
+
+
+class RenderMiddleware(SiteMiddleware):
+    """Farther from the server than decoding, and nearer than `ban` and `login`, which judge the page as drawn."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        if not any(page.render for page in self.site.pages.values()):
+            raise NotConfigured
+        self._chromium = Chromium(crawler.settings)
+        self._assets = Assets()
+        self._tabs = asyncio.Semaphore(MOST_TABS)
+        crawler.signals.connect(self._chromium.close, signals.spider_closed)
+
+    def process_response(self, request: Request, response: Response) -> Response | Awaitable[Response]:
+        if "render" not in request.meta or not isinstance(response, TextResponse):
+            return response
+        return self._render(request, response) if is_html(response) and not refresh_target(response) else response
+
+    async def _render(self, request: Request, response: TextResponse) -> Response:
+        from crawler.browser.tab import render
+
+        async with self._tabs:
+            return await render(self.crawler, await self._chromium.running(), self._assets, request, response)

@@ -1,0 +1,54 @@
+"""`scope`: which links are followed."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, NonNegativeInt, PositiveInt, field_validator
+
+from crawler import urls
+from crawler.config.types import (
+    Model,
+    OneOrMore,
+    Regex,
+    Text,
+    Texts,
+    suggestion,
+    wrong,
+)
+
+_WITHIN = ("domain", "name", "host", "any", "auto", "subdomain:N", "directory:N")
+
+
+def _host(text: str) -> str:
+    if (url := urls.from_user(text)) is None:
+        raise wrong(f"'{text}' is not a host name")
+    return urls.host(url)
+
+
+class Scope(Model):
+    """Which links are followed."""
+
+    within: Text = "domain"
+    """domain, name, host, subdomain:N, directory:N, any or auto, relative to the start URL."""
+    hosts: Annotated[tuple[Annotated[Text, AfterValidator(_host)], ...], *OneOrMore] = ()
+    """More hosts that are in scope."""
+    allow: Annotated[tuple[Regex, ...], *OneOrMore] = ()
+    """A followed URL must match one of these."""
+    block: Texts = ()
+    """A followed URL must contain none of these."""
+    strip_query: bool | Texts = False
+    """true, or the parameters to drop, such as utm_*."""
+    strip_fragment: bool = True
+    skip_media: bool = True
+    """Whether `follow: all` leaves out links to images, archives and documents."""
+    max_pages: PositiveInt | None = None
+    """For each start URL."""
+    max_depth: NonNegativeInt | None = None
+    max_path_depth: NonNegativeInt | None = None
+
+    @field_validator("within")
+    @classmethod
+    def _known(cls, within: str) -> str:
+        if not re.fullmatch(r"domain|name|host|any|auto|(subdomain|directory):\d+", within):
+            raise wrong(f"'{within}' is not a scope; {suggestion(within, _WITHIN)}")
+        return within

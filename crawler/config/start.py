@@ -1,0 +1,39 @@
+"""The entries of `start`."""
+
+from typing import Any, Self
+
+from pydantic import model_validator
+
+from crawler.config.pages import Posting
+from crawler.config.types import Regex, Text, Url, wrong
+from crawler.items import TIME_FIELDS
+
+
+class Start(Posting):
+    """Where a crawl begins: a URL, a sitemap, or a file of URLs."""
+
+    url: Url | None = None
+    sitemap: Url | None = None
+    """A sitemap, a sitemap index or a robots.txt."""
+    match: Regex | None = None
+    """Which of the sitemap's pages are wanted."""
+    file: Text | None = None
+    """One URL a line, or a CSV with a url column."""
+    page: Text | None = None
+    """The page type that reads it. Default: the first."""
+    data: dict[str, Any] = {}
+    """Fields of every item that is reached from here."""
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        return {"url": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if sum(source is not None for source in (self.url, self.sitemap, self.file)) != 1:
+            raise wrong("give just one of 'url', 'sitemap' and 'file'")
+        if taken := [name for name in self.data if name in TIME_FIELDS]:
+            raise wrong("every item has this field already; choose another name", "data", taken[0])
+        if self.match and not self.sitemap:
+            raise wrong("only goes with 'sitemap'", "match")
+        return self

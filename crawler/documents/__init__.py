@@ -1,0 +1,1 @@
+"""A body becomes a tree or data. No I/O."""

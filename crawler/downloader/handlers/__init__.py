@@ -1,0 +1,1 @@
+"""Download handlers, which only move bytes."""

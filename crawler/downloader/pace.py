@@ -1,0 +1,61 @@
+"""When a request may go to its host."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from time import monotonic
+
+from crawler.errors import PageError
+from crawler.runs.queue.worker import TurnRequest
+
+LONGEST_WAIT = 300
+"""Seconds. A host that asks for more has its pages fail, to be taken up by a later run."""
+_FIRST_PENALTY = 0.05
+
+SharedTurn = Callable[[TurnRequest], Awaitable[float] | None]
+"""Gives the moment for a request where other workers share the host, and else None."""
+
+
+class HostPace:
+    def __init__(self, host: str, concurrency: int, delay: float) -> None:
+        self.host = host
+        self.places = asyncio.Semaphore(concurrency)
+        self.least_delay = delay
+        """The site file's, or the Crawl-delay if that is longer."""
+        self.delay = 0.0
+        """AutoThrottle's, which takes this for a download slot."""
+        self.transferring: set[object] = set()
+        self._penalty = 0.0
+        self._last_sent = self._paused_until = float("-inf")
+        self._line = asyncio.Lock()
+
+    @property
+    def gap(self) -> float:
+        return max(self.least_delay, self.delay, self._penalty)
+
+    def is_free(self) -> bool:
+        return not (self.least_delay or self.delay or self._penalty) and self._paused_until < monotonic()
+
+    def pause(self, seconds: float) -> None:
+        self._paused_until = max(self._paused_until, monotonic() + seconds)
+
+    def note_trouble(self) -> None:
+        self._penalty = min(max(2 * self.gap, _FIRST_PENALTY), max(0.5, 8 * self.least_delay), LONGEST_WAIT)
+
+    def note_success(self) -> None:
+        self._penalty = self._penalty / 2 if self._penalty > _FIRST_PENALTY else 0.0
+
+    async def take_turn(self, shared_turn: SharedTurn, transfers: asyncio.Semaphore) -> None:
+        """Returns at the request's moment, holding one of `transfers`."""
+        async with self._line:
+            if turn := shared_turn(TurnRequest(self.host, self.gap, max(0, self._paused_until - monotonic()))):
+                await self._wait(not_before=await turn)
+            else:
+                await self._wait()
+            await transfers.acquire()
+            self._last_sent = monotonic()
+
+    async def _wait(self, not_before: float = 0) -> None:
+        while (wait := max(self._last_sent + self.gap, self._paused_until, not_before) - monotonic()) > 0:
+            if (asked := self._paused_until - monotonic()) > LONGEST_WAIT:
+                raise PageError(f"{self.host} asks not to be visited for {asked:.0f} s (Retry-After)")
+            await asyncio.sleep(wait)

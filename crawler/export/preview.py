@@ -1,0 +1,35 @@
+"""Items as a person glances at them."""
+
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import unquote
+
+from crawler import urls
+from crawler.export.table import as_text
+from crawler.items import StoredItem
+
+
+def brief(value: Any, limit: int = 160) -> str:
+    """A value as one short line."""
+    if value is None:
+        return ""
+    text = ", ".join(map(as_text, value[:limit])) if isinstance(value, list) else as_text(value)
+    return " ".join(text[:limit].split()) + ("…" if len(text) > limit else "")
+
+
+def bare_address(url: str) -> str:
+    """A URL without its scheme, user name, password and escapes."""
+    if url.count("/") < 3:
+        return url
+    return urls.origin(url).partition("//")[2] + "/" + unquote(url.split("/", 3)[3])
+
+
+def by_page(items: Iterable[StoredItem]) -> dict[str, list[StoredItem]]:
+    pages: dict[str, list[StoredItem]] = {}
+    for item in items:
+        pages.setdefault(item.page, []).append(item)
+    return dict(sorted(pages.items()))
+
+
+def field_names(items: Iterable[StoredItem]) -> list[str]:
+    return list({name: None for item in items for name in item.values})

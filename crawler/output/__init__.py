@@ -1,1 +1,0 @@
-"""Exports, the report and alerts."""

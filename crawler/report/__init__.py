@@ -1,0 +1,1 @@
+"""What people read of runs: the summary and the report."""

@@ -1,0 +1,96 @@
+"""What is normal for a site, learnt from its ok runs with the same `start` and `scope`."""
+
+from dataclasses import dataclass, field
+from math import exp, lgamma, log
+from statistics import median
+
+from crawler.runs.records import TRACK, Run
+from crawler.store import Store
+from crawler.store.codec import Codec
+
+_REMEMBERED_ROWS = 200
+_REMEMBERED_COUNTS = 7
+_CHANCE = 0.01
+"""A fall is an alarm only if chance alone would bring it less often than this."""
+_HIGHEST_RATE = 0.8
+"""Even a field that was always filled is allowed an unlucky row or two."""
+_LEAST_FALL_IN_ITEMS = 4
+
+
+@dataclass
+class Baseline:
+    site: str
+    scope_id: str
+    time: int = 0
+    fills: dict[str, list[float]] = field(default_factory=dict)
+    """For each `PAGE/FIELD`, rows that had it and all rows, with older runs weighing less."""
+    doubts: dict[str, list[float]] = field(default_factory=dict)
+    """Low fills of runs that were too small to judge alone. They add up until they can be."""
+    item_counts: list[int] = field(default_factory=list)
+    tolerated: int = 0
+    """Pages that fail in every incremental run, on a site that otherwise works."""
+
+    @classmethod
+    def load(cls, store: Store, run: Run) -> "Baseline":
+        return next(
+            (_CODEC.decode(record) for record in store.records(TRACK, run.site, run.scope_id)),
+            cls(run.site, run.scope_id),
+        )
+
+    def save(self, store: Store) -> None:
+        self.time = store.now()
+        store.put_record(TRACK, self.site, self.scope_id, _CODEC.encode(self))
+
+    def rate(self, name: str) -> float | None:
+        filled, rows = self.fills.get(name, (0, 0))
+        return filled / rows if rows else None
+
+    def has_collapsed(self, name: str, filled: int, rows: int, is_full: bool) -> bool:
+        usual = self.rate(name)
+        if not usual or filled / rows >= usual / 2:
+            return False
+        if is_full and not filled and usual == 1:  # no sample, but the whole site
+            return True
+        all_filled, all_rows = self._with_doubts(name, filled, rows, is_full)
+        return _chance_of_at_most(int(all_filled), int(all_rows), min(usual, _HIGHEST_RATE)) < _CHANCE
+
+    def usual_items(self) -> float:
+        return median(self.item_counts) if self.item_counts else 0
+
+    def has_shrunk(self, items: int) -> bool:
+        return items < self.usual_items() / 2 and self.usual_items() - items >= _LEAST_FALL_IN_ITEMS
+
+    def learn(self, run: Run) -> None:
+        for name, (filled, rows) in run.fills().items():
+            usual = self.rate(name)
+            if usual and filled / rows < usual / 2 and not run.is_full:
+                self.doubts[name] = self._with_doubts(name, filled, rows, run.is_full)
+                continue
+            had, of = self.fills.get(name, (0, 0))
+            weight = min(1, max(_REMEMBERED_ROWS, 3 * rows) / of) if of else 0
+            doubted, among = self.doubts.pop(name, (0, 0))
+            self.fills[name] = [had * weight + doubted + filled, of * weight + among + rows]
+        if run.is_full and run.items:
+            self.item_counts = [*self.item_counts, run.items][-_REMEMBERED_COUNTS:]
+
+    def accept(self, run: Run) -> None:
+        """Makes a run the new normal."""
+        self.fills |= {name: [filled, rows] for name, (filled, rows) in run.fills().items()}
+        self.doubts, self.tolerated = {}, run.counts.get("bad_pages", 0)
+        if run.is_full:
+            self.item_counts = [run.items]
+
+    def _with_doubts(self, name: str, filled: int, rows: int, is_full: bool) -> list[float]:
+        doubted, among = (0, 0) if is_full else self.doubts.get(name, (0, 0))
+        return [doubted + filled, among + rows]
+
+
+_CODEC = Codec(Baseline, "site track:scope_id time fills doubts item_counts tolerated")
+
+
+def _chance_of_at_most(hits: int, tries: int, rate: float) -> float:
+    def chance_of(count: int) -> float:
+        ways = lgamma(tries + 1) - lgamma(count + 1) - lgamma(tries - count + 1)
+        return exp(ways + count * log(rate) + (tries - count) * log(1 - rate))
+
+    return sum(map(chance_of, range(max(0, hits - 1000), hits + 1)))

@@ -1,0 +1,144 @@
+"""Leases tasks to this worker: fairly among hosts, in order of depth, and within `max_pages`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from crawler.runs.plan import Plan
+from crawler.runs.records import Run
+from crawler.store import Store
+from crawler.store.base import BATCH
+from crawler.tasks import Note, Status, Task
+
+MOST_HELD = 4000
+"""Tasks that a worker holds at once, which is what bounds its memory."""
+OPEN = (Status.NEW, Status.RUNNING)
+_STARTED = (Status.RUNNING, Status.DONE, Status.FAILED, Status.NO_MATCH)
+
+
+def over_limit_run(run: Run) -> str:
+    """The `Task.run` of tasks that `max_pages` has no room for."""
+    return f"{run.id}/over"
+
+
+class Frontier:
+    def __init__(self, store: Store, plan: Plan, worker: str) -> None:
+        self._store, self._worker, self._max_pages = store, worker, plan.site.scope.max_pages or 0
+        http = plan.site.http
+        self.per_host = http.concurrency * (2 if http.delay >= 0.05 else 8)
+        self._hosts: dict[str, None] = {}
+        """Hosts that may have new tasks, the longest unserved first."""
+        self._too_deep: dict[str, set[str]] = {}
+        """By zone, the hosts that wait for its shallower pages."""
+        self._spent: dict[str, int] = {}
+
+    def expect(self, hosts: Iterable[str]) -> None:
+        self._hosts.update(dict.fromkeys(hosts))
+
+    def look_again(self, run: Run) -> None:
+        self._too_deep.clear()
+        self.expect(self._store.hosts(run.queue, run.id, Status.NEW))
+
+    def forget_spending(self) -> None:
+        self._spent.clear()
+
+    def finished(self, tasks: Iterable[Task]) -> None:
+        for task in tasks:
+            if task.depth_group:
+                self.expect(self._too_deep.pop(task.depth_group, ()))
+            if task.note == Note.LEFT_OUT:
+                self._spent.pop(task.page_limit_key, None)
+
+    def wants_more(self, held: int) -> bool:
+        return held <= self.per_host // 2
+
+    def has_more_for(self, host: str) -> bool:
+        return host in self._hosts
+
+    def lease(self, run: Run, held: Mapping[str, int]) -> list[Task]:
+        """`held` is how many tasks the worker still has, by host."""
+        room = MOST_HELD - sum(held.values())
+        share = max(1, min(self.per_host, MOST_HELD // max(1, len(self._hosts))))
+        leased: list[Task] = []
+        floors: dict[str, int] = {}
+        for host in list(self._hosts):
+            if len(leased) >= room:
+                break
+            if (have := held.get(host, 0)) > share // 2:
+                continue
+            del self._hosts[host]
+            found = self._store.find_tasks(run.queue, share - have, run=run.id, status=Status.NEW, host=host)
+            ready = [task for task in found if self._is_depth_final(run, task, floors)]
+            if len(ready) == share - have:
+                self._hosts[host] = None
+            leased += [task for task in ready if self._spend(run, task)]
+        for task in leased:
+            task.status, task.owner = Status.RUNNING, self._worker
+        self._store.put_tasks(run.queue, leased)
+        for budget in [budget for budget, spent in self._spent.items() if spent > self._max_pages]:
+            self._park(run, budget)
+        return leased
+
+    def release(self, run: Run, worker: str) -> int:
+        """Puts a worker's tasks back."""
+        count = 0
+        for tasks in self._store.scan_tasks(run.queue, run=run.id, status=Status.RUNNING, owner=worker):
+            self.reopen(run, tasks)
+            count += len(tasks)
+        return count
+
+    def reopen(self, run: Run, tasks: Sequence[Task]) -> None:
+        for task in tasks:
+            task.run, task.status, task.note, task.reason, task.owner = run.id, Status.NEW, Note.NONE, "", ""
+        self._store.put_tasks(run.queue, tasks)
+        self.expect(task.host for task in tasks)
+        self.forget_spending()
+
+    def unpark(self, run: Run) -> bool:
+        """Pages that were left out do not count, which makes room for others."""
+        if not self._max_pages:
+            return False
+        budgets = self._store.count_tasks(run.queue, ["page_limit_key"], run=over_limit_run(run))
+        rooms = {budget: self._max_pages - self._count_spent(run, budget) for (budget,) in budgets}
+        tasks = [
+            task
+            for budget, room in rooms.items()
+            if room > 0
+            for task in self._store.find_tasks(run.queue, room, run=over_limit_run(run), page_limit_key=budget)
+        ]
+        self.reopen(run, tasks)
+        return bool(tasks)
+
+    def _is_depth_final(self, run: Run, task: Task, floors: dict[str, int]) -> bool:
+        """A shorter way to a task can only come from a page that is two or more levels above it."""
+        if not task.depth_group or task.depth < 2:
+            return True
+        if task.depth_group not in floors:
+            tops = (
+                self._store.find_tasks(run.queue, 1, run=run.id, depth_group=task.depth_group, status=status)
+                for status in OPEN
+            )
+            floors[task.depth_group] = min(top.depth for found in tops for top in found)
+        if task.depth <= floors[task.depth_group] + 1:
+            return True
+        self._too_deep.setdefault(task.depth_group, set()).add(task.host)
+        return False
+
+    def _spend(self, run: Run, task: Task) -> bool:
+        if not task.page_limit_key:
+            return True
+        if task.page_limit_key not in self._spent:
+            self._spent[task.page_limit_key] = self._count_spent(run, task.page_limit_key)
+        self._spent[task.page_limit_key] += 1
+        return self._spent[task.page_limit_key] <= self._max_pages
+
+    def _count_spent(self, run: Run, budget: str) -> int:
+        counted = (Note.NONE, Note.NOT_FOUND)
+        return self._store.count_tasks(
+            run.queue, run=run.id, page_limit_key=budget, status=_STARTED, note=counted
+        ).total()
+
+    def _park(self, run: Run, budget: str) -> None:
+        self._spent[budget] = self._max_pages
+        while tasks := self._store.find_tasks(run.queue, BATCH, run=run.id, page_limit_key=budget, status=Status.NEW):
+            for task in tasks:
+                task.run = over_limit_run(run)
+            self._store.put_tasks(run.queue, tasks)

@@ -1,0 +1,69 @@
+"""Keeps ledgers and run records from growing without bound. Items and their history are never dropped."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from crawler.runs.plan import Plan
+from crawler.runs.queue.frontier import over_limit_run
+from crawler.runs.records import RUN, TRACK, Outcome, Run, runs_of, save_run
+from crawler.store import Store
+from crawler.tasks import Kind, Note, Status, Task
+
+DAY = 86_400_000
+KEPT_RUNS = 100
+IDLE_LEDGER_DAYS = 40
+IDLE_TRACK_DAYS = 400
+NOT_FOUND_DAYS = 30
+
+
+def prune(store: Store, plan: Plan, run: Run) -> Iterator[Callable[[Run], None]]:
+    if run.verdict != Outcome.FAILED:
+        others = tuple(name for (name,) in store.count_tasks(run.queue, ["run"]) if name != run.id)
+        for tasks in store.scan_tasks(run.queue, run=others) if others else ():
+            yield partial(_delete, store, [task.id for task in tasks if not _is_worth_keeping(task, plan, run)])
+    if plan.site.incremental:
+        for tasks in store.scan_tasks(run.queue, run=run.id, status=Status.FAILED, note=Note.NOT_FOUND):
+            old = [
+                task.id for task in tasks if task.requeued and task.create_time < run.start_time - NOT_FOUND_DAYS * DAY
+            ]
+            yield partial(_delete, store, old)
+        pages = {name.partition("/")[0] for name in run.collapsed}
+        for tasks in store.scan_tasks(run.queue, run=run.id, status=Status.DONE) if pages else ():
+            yield partial(_distrust, store, [t for t in tasks if pages & {t.page, t.row and t.row.page}])
+    yield partial(_forget_old_runs, store)
+
+
+def _is_worth_keeping(task: Task, plan: Plan, run: Run) -> bool:
+    """Of the tasks that this run did not do, an incremental site needs those that a later run may skip or owe."""
+    is_reached_by_link = task.kind in (Kind.DETAIL, Kind.FOLLOW, Kind.FILE)
+    is_reached_by_link = is_reached_by_link or (task.run == over_limit_run(run) and task.kind == Kind.NEXT)
+    return bool(plan.site.incremental) and is_reached_by_link and task.page in plan.versions
+
+
+def _delete(store: Store, ids: Sequence[str], run: Run) -> None:
+    if ids:
+        store.delete_tasks(run.queue, ids)
+
+
+def _distrust(store: Store, tasks: Sequence[Task], run: Run) -> None:
+    """Pages that were read while a field was broken are read again next time."""
+    store.put_tasks(run.queue, [replace(task, version="", completed_walk=None) for task in tasks])
+
+
+def _forget_old_runs(store: Store, current: Run) -> None:
+    runs = [run for run in runs_of(store, current.site) if run.id != current.id]
+    now = current.update_time
+    in_use = {current.queue} | {run.queue for run in runs if now - run.update_time < IDLE_LEDGER_DAYS * DAY}
+    last_of_ledger = {run.queue: run.id for run in runs} | {current.queue: current.id}
+    for index, run in enumerate(runs):
+        if run.queue and run.queue not in in_use:
+            store.delete_tasks(run.queue)
+            run.queue, run.end_time = "", run.end_time or run.update_time
+            save_run(store, run)
+        is_needed = run.queue and (run.end_time is None or last_of_ledger[run.queue] == run.id)
+        if index <= len(runs) - KEPT_RUNS and not is_needed:
+            store.delete_record(RUN, run.site, run.id)
+    for track in store.records(TRACK, current.site):
+        if now - track["time"] > IDLE_TRACK_DAYS * DAY:
+            store.delete_record(TRACK, current.site, track["track"])

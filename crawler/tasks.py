@@ -1,0 +1,167 @@
+"""Requests as the task queue keeps them, and what a page leads to."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import IntEnum, StrEnum
+
+from crawler.items import Item, Values
+
+
+class Status(IntEnum):
+    NEW = 0
+    RUNNING = 1
+    DONE = 2
+    FAILED = 3
+    NO_MATCH = 4
+
+
+class Kind(StrEnum):
+    """How a task was reached."""
+
+    START = "start"
+    SITEMAP = "sitemap"
+    FOLLOW = "follow"
+    DETAIL = "detail"
+    NEXT = "next"
+    FILE = "file"
+
+
+class Note(StrEnum):
+    """What a task's status alone does not say."""
+
+    NONE = ""
+    LEFT_OUT = "left_out"
+    NOT_FOUND = "not_found"
+
+
+@dataclass(slots=True)
+class Link:
+    """A request that a page leads to."""
+
+    url: str
+    page: str
+    kind: Kind
+    body: str | None = None
+    """Makes it a POST."""
+    headers: dict[str, str] | None = None
+    row: Item | None = None
+    """For a detail link, the row that travels with it. Its key is empty unless the list sets `key`."""
+
+
+@dataclass(slots=True)
+class PageResult:
+    """All that one page gave."""
+
+    items: list[Item] = field(default_factory=list)
+    links: list[Link] = field(default_factory=list)
+    """Detail links, files and POSTs."""
+    follow: dict[str, list[str]] = field(default_factory=dict)
+    """Plain links by page type. Most are known already, so they stay bare URLs."""
+    next: list[Link] = field(default_factory=list)
+    """Candidates for the following page, best first."""
+    matched: bool = False
+    """Whether the page looked as its page type says: it had rows or links, or was rightly empty."""
+    signature: str = ""
+    """Equal for two pages of a list that hold the same rows; empty for a page with none."""
+    counts: Counter[str] = field(default_factory=Counter)
+    """`rows/PAGE`; `unfilled/`, `unreadable/` and `incomplete/PAGE/FIELD`; `dropped` (by `where`); `empty`."""
+    samples: dict[str, str] = field(default_factory=dict)
+    """An example for each `unreadable` count, and a URL for each `unfilled` one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Walk:
+    """One pass over a list, from its first page to its last."""
+
+    version: str = ""
+    """Of the list's page type."""
+    time: int = 0
+    is_cut: bool = False
+    """Whether `max_pages` spread it over several runs."""
+
+
+@dataclass(frozen=True, slots=True)
+class ListPosition:
+    """Where a page stands in a paged list. The first page has none."""
+
+    number: int
+    first_task: str
+    signatures: list[tuple[int, str]] = field(default_factory=list)
+    """Of some earlier pages, by number: a list that repeats one has ended."""
+    is_counted: bool = False
+    """Whether a counter made the link, so that a 404 is the end."""
+    last_walk: Walk | None = None
+    is_cut: bool = False
+    """Whether `max_pages` had no room for this page in the last run."""
+
+
+@dataclass(frozen=True, slots=True)
+class SavedFile:
+    path: str
+    size: int
+    sha256: str
+
+
+@dataclass(frozen=True, slots=True)
+class Fetched:
+    """What the last fetch left, for the answer "not modified" to stand on."""
+
+    validators: dict[str, str] = field(default_factory=dict)
+    """The headers of a conditional request."""
+    item_keys: list[str] = field(default_factory=list)
+    file: SavedFile | None = None
+
+
+@dataclass
+class Task:
+    """One request in the task queue. Secrets in it are hidden."""
+
+    id: str
+    url: str
+    page: str = ""
+    """Its page type. A file has none."""
+    kind: str = Kind.START
+    host: str = ""
+    status: int = Status.NEW
+    note: str = Note.NONE
+    reason: str = ""
+    """Why it failed or was left out, for people."""
+    http_status: int = 0
+    """Of the answer that failed it."""
+    run: str = ""
+    """The last run that asked for it."""
+    owner: str = ""
+    """The worker that holds it while it is running."""
+    create_time: int = 0
+    update_time: int = 0
+    depth: int = 0
+    root: str = ""
+    """The start URL that led here."""
+    scope_root: str = ""
+    """The part of the web that is in scope from that start URL."""
+    depth_group: str = ""
+    """Where depth must be exact, the tasks among which it is: those with the same `scope_root`."""
+    page_limit_key: str = ""
+    """Shared by the tasks that count toward one `max_pages`."""
+    body: str | None = None
+    headers: dict[str, str] | None = None
+    referer: str | None = None
+    secrets: list[str] | None = None
+    data: Values | None = None
+    """The start entry's `data`."""
+    row: Item | None = None
+    """The list row that is carried to it."""
+    match: str | None = None
+    """For a sitemap, which of its pages are wanted."""
+    position: ListPosition | None = None
+    version: str = ""
+    """Of the page type that last read it."""
+    watch_hash: str = ""
+    """Changes with its row's `watch` fields, and with the page types that made the row."""
+    changed_in_run: str = ""
+    """The last run in which it was new or its `watch_hash` changed."""
+    requeued: bool = False
+    """Whether this run took it from the store, no page having led to it."""
+    completed_walk: Walk | None = None
+    """On a list's first page, the last walk that reached the list's end."""
+    fetched: Fetched | None = None

@@ -1,0 +1,1 @@
+"""Numbers, prices and dates, read from text."""

@@ -1,0 +1,213 @@
+"""The types `int`, `float` and `price`. A text that could mean two numbers is refused."""
+
+import math
+import re
+from decimal import Decimal
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from crawler.errors import UnreadableError
+from crawler.values import locales, units
+
+MAX_LENGTH = 1000
+_INT_LIMIT = 2**63
+_SIMPLE = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]{1,2})?")
+_SIMPLE_PRICE = re.compile(
+    r"(?:[$£€¥]\s?)?(\d{1,15}|[1-9]\d{0,2}([.,\s])\d{3}(?=[.,]\d\d(?!\d))(?!\2))(?:[.,](\d\d))?(?:\s?[$£€])?"
+)
+_NUMBER = re.compile(
+    r"(?:[1-9]\d{0,2}(?:[ ']\d{3}(?!\d))+|(?<![\w.,)])[.,]\d+|\d+)(?:[.,'٫]\d+)*(?P<exponent>[eE][-+]?\d{1,3}(?!\w))?"
+)
+_GROUPED = re.compile(r"[1-9]\d{0,2}(\D)(?:\d{3}\1)*\d{3}|[1-9]\d?(?:,\d\d)+,\d{3}")
+_MINUS = re.compile(r"(?:(?<![A-Za-z\d.,%)-])[-–]|− ?)$")
+_OUT_OF = re.compile(r" ?/ ?(?:5|10|100)(?:[.,]0)?| (?:out of|of|von|sur|de|su|van|av|af|z|из) [\d.,]+", re.I)
+_FRACTION = re.compile(r" ?[¼-¾⅐-⅞]|[⁰¹²³⁴-⁹⁄^]")
+_RANGE_WORD = re.compile(r" ?[-–—~〜] ?| (?:to|bis|à|a|tot|до) ")
+_SPACED = re.compile(r"\d+ \d+")
+_CENTS_APART = re.compile(r" ?[.,]? ?")
+_SEVERAL = "holds several {}s; pick one with `regex`"
+
+
+class _Number(NamedTuple):
+    """A number as it is written, with the text up to its neighbours."""
+
+    digits: str
+    exponent: str
+    before: str
+    after: str
+    is_first: bool
+    is_last: bool
+
+
+def to_int(value: Any, locale: str | None) -> int:
+    if type(value) is str and len(value) < 19 and value.isdecimal():
+        return int(value)
+    number = _read(value, locale)
+    if number != int(number):
+        raise UnreadableError("is not a whole number; use `type: float`")
+    if not -_INT_LIMIT <= number < _INT_LIMIT:
+        raise UnreadableError("is too large for an int; keep it as text")
+    return int(number)
+
+
+def to_float(value: Any, locale: str | None) -> float:
+    if type(value) is str and _SIMPLE.fullmatch(value):
+        return float(value)
+    return _finite(_read(value, locale))
+
+
+def to_price(value: Any, locale: str | None) -> float:
+    if type(value) is not str:
+        return _finite(_from_json(value, "price"))
+    if simple := _SIMPLE_PRICE.fullmatch(value):
+        whole, mark, cents = simple.groups("")
+        return float(f"{whole.replace(mark, '')}.{cents}")
+    return _read_price(_short(value, "price"), locale)
+
+
+@lru_cache(maxsize=4096)
+def _read_price(text: str, locale: str | None) -> float:
+    numbers = _numbers_in(text, "price")
+    prices = _beside_currency(numbers, locale)
+    if not prices:
+        amounts = [number for number in numbers if not number.after.lstrip().startswith("%")]
+        prices = {_value(number, locale, currency="") for number in amounts}
+    if len(prices) != 1:
+        raise UnreadableError(_SEVERAL.format("price") if prices else "is not a price")
+    return _finite(prices.pop())
+
+
+def _finite(number: Decimal) -> float:
+    if math.isinf(result := float(number)):
+        raise UnreadableError("is too large for a number")
+    return result
+
+
+def _from_json(value: Any, kind: str) -> Decimal:
+    if type(value) is int or (type(value) is float and math.isfinite(value)):
+        return Decimal(value)
+    raise UnreadableError(f"is not a {kind}")
+
+
+def _read(value: Any, locale: str | None) -> Decimal:
+    return _read_text(_short(value, "number"), locale) if isinstance(value, str) else _from_json(value, "number")
+
+
+@lru_cache(maxsize=4096)
+def _read_text(text: str, locale: str | None) -> Decimal:
+    numbers = _numbers_in(text, "number")
+    if len(numbers) > 1:  # the 2 of m2 is part of a word
+        numbers = [number for number in numbers if not re.search(r"(?:^ ?|\W)[ck]?m$", number.before)] or numbers
+    values = [_value(number, locale) for number in numbers]
+    is_score = len(values) == 2 and values[0] <= values[1] and _OUT_OF.fullmatch(numbers[0].after + numbers[1].digits)
+    if len(values) > 1 and not is_score:
+        raise UnreadableError(_SEVERAL.format("number"))
+    return values[0]
+
+
+def _short(text: str, kind: str) -> str:
+    if len(text) > MAX_LENGTH:
+        raise UnreadableError(f"is too long for a {kind}; narrow it with `regex`")
+    return text
+
+
+def _numbers_in(text: str, kind: str) -> list[_Number]:
+    text = re.sub(r"(?<=\d),[-–—]{1,2}(?!\d)", ",00", locales.plain(text))
+    matches = list(_NUMBER.finditer(text))
+    if not matches:
+        raise UnreadableError(f"is not a {kind}")
+    numbers, start = [], 0
+    for match, following in zip(matches, [*matches[1:], None], strict=True):
+        exponent = match["exponent"] or ""
+        before, after = text[start : match.start()], text[match.end() : following.start() if following else None]
+        numbers.append(_Number(match[0].removesuffix(exponent), exponent, before, after, not start, not following))
+        start = match.end()
+    return numbers
+
+
+def _beside_currency(numbers: list[_Number], locale: str | None) -> set[Decimal]:
+    leading = [units.currency_before(number.before) for number in numbers]
+    trailing = [units.currency_after(number.after) for number in numbers]
+    for index, (left, right) in enumerate(pairwise(numbers)):
+        sign = trailing[index]
+        if not sign or sign != leading[index + 1] or left.after.count(sign) > 1:
+            continue
+        if left.after == sign and len(numbers) == 2 and len(right.digits) == 2 and left.digits.isdigit():
+            cents = left._replace(digits=f"{left.digits}.{right.digits}", after=right.after)  # 19€99
+            return {_value(cents, locale, sign)}
+        # A sign between two numbers belongs to the one that it touches, or that has no other.
+        if leading[index] or (left.after.endswith(sign) and not left.after.startswith(sign)):
+            trailing[index] = ""
+        elif left.after.startswith(sign) and not left.after.endswith(sign):
+            leading[index + 1] = ""
+    prices = set()
+    for index, number in enumerate(numbers):
+        if sign := leading[index] or trailing[index]:
+            if index and not leading[index]:
+                _refuse_if_one_amount(numbers[index - 1], number)
+            if not number.is_last and not trailing[index]:
+                _refuse_if_one_amount(number, numbers[index + 1])
+            if not trailing[index] and _SPACED.fullmatch(number.digits) and re.match(r" ?[^\W\d]", number.after):
+                raise UnreadableError(_SEVERAL.format("number"))  # $5 100 g
+            prices.add(_value(number, locale, sign))
+    return prices
+
+
+def _refuse_if_one_amount(left: _Number, right: _Number) -> None:
+    """Only one of the two has a currency sign, but it may stand for both: `10-20 €`, `$19 99`, `3万5000円`."""
+    between = units.without_magnitude(left.after)
+    if right.after.lstrip().startswith("%"):
+        return
+    cents_apart = len(right.digits.lstrip(".,")) == 2 and not re.search(r"[.,]\d\d?$", left.digits)
+    if not between or _RANGE_WORD.fullmatch(between) or (cents_apart and _CENTS_APART.fullmatch(between)):
+        raise UnreadableError(_SEVERAL.format("price"))
+
+
+def _value(number: _Number, locale: str | None, currency: str | None = None) -> Decimal:
+    """`currency` is None for what is no price, and empty for a price without a sign."""
+    value = Decimal(_with_decimal_point(number.digits, locale, currency) + number.exponent)
+    sign = currency or units.currency_before(number.before)
+    units.refuse_hidden_magnitude(number.before, number.after, sign, locale)
+    if number.after:
+        if _FRACTION.match(number.after):
+            raise UnreadableError("has a fraction or raised digits; rewrite them with `process`")
+        value *= units.magnitude(number.after, locale, is_money=currency is not None or bool(sign))
+    return -value if (number.before or number.after) and _is_negative(number, currency) else value
+
+
+def _is_negative(number: _Number, currency: str | None) -> bool:
+    before, after = number.before, number.after
+    lead = units.without_currency(before)
+    opens = number.is_first and lead.strip() in ("-", "–", "(")
+    in_brackets = opens and "(" in lead and after.endswith(")") and (currency or lead != before)
+    if in_brackets or (opens and lead in ("- ", "– ")) or (number.is_last and after in ("-", "−")):
+        raise UnreadableError("may or may not be negative; rewrite its sign with `process`")
+    return bool(_MINUS.search(lead if number.is_first else "0" + lead))
+
+
+def _with_decimal_point(digits: str, locale: str | None, currency: str | None) -> str:
+    if digits.isdigit():
+        return digits
+    *others, last = re.findall(r"\D", digits)
+    whole, _, fraction = digits.rpartition(last)
+    could_group = last != "٫" and _GROUPED.fullmatch(digits)
+    if could_group and (others or last in " '" or _groups_thousands(digits, last, locale, currency)):
+        return digits.replace(last, "")
+    if last in " '" or last in others or (others and not _GROUPED.fullmatch(whole)):
+        raise UnreadableError("is not a number")
+    return f"{whole.replace(others[0], '') if others else whole}.{fraction}"
+
+
+def _groups_thousands(digits: str, mark: str, locale: str | None, currency: str | None) -> bool:
+    """For `1,250` and `1.250`, the one shape that does not explain itself."""
+    decimal, groups, _ = locales.conventions(locale)
+    if mark in groups:
+        return True
+    currency_groups = bool(currency) and units.is_grouped_by(currency or "", mark)
+    if mark == decimal and not currency_groups:
+        return False
+    if mark != decimal and (currency_groups or (decimal and currency is not None)):
+        return True
+    readings = f"{digits.replace(mark, '')} or {digits.replace(mark, '.')}"
+    raise UnreadableError(f"could be {readings}; set `locale` to one that writes numbers so, such as en or de")

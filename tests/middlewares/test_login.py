@@ -1,0 +1,127 @@
+from urllib.parse import parse_qsl
+
+import pytest
+from support.peers import BINARY, LEAVES, assert_nowhere, heading, leaves_read, reasons
+from support.web import Answer, links, moved, page
+
+from crawler.documents import forms
+from crawler.documents.page import Page
+
+PASSWORD = "p@ss w&rd/1"
+FORM = page(
+    '<form action="/search"><input name="user"></form><form method="post" action="/session"><input name="user">'
+    '<input type="password" name="pw"><input type="hidden" name="csrf" value="t0k"><button>Log in</button></form>'
+)
+LOGIN = 'login: {url: URL/login, form: {user: ann, pw: "${PW}"}, check: .me}'
+NAMES = [str(number) for number in range(12)]
+
+
+class Club:
+    """A site whose sessions last for a few requests, after which it answers with `refusal`."""
+
+    def __init__(self, project, refusal):
+        self.uses, self._refusal, self._web = {}, refusal, project.web
+        self._web.pages |= {
+            "/login": FORM,
+            "/login/": FORM,
+            "/session": self._log_in,
+            "/home": page("<i class=me>ann</i>"),
+        }
+        self.serve("/", links(*NAMES))
+        for name in NAMES:
+            self.serve(f"/{name}", heading(name))
+        project.env["PW"] = PASSWORD
+
+    def serve(self, path, content):
+        def for_members(request):
+            if self.uses.get(cookie := request.headers["Cookie"], 99) >= 6:
+                return self._refusal
+            self.uses[cookie] += 1
+            return content.replace("<body>", "<body><i class=me>ann</i>") if isinstance(content, str) else content
+
+        self._web[path] = for_members
+
+    def _log_in(self, request):
+        if dict(parse_qsl(request.body.decode())) != {"user": "ann", "pw": PASSWORD, "csrf": "t0k"}:
+            return FORM
+        self.uses[cookie := f"sid={len(self.uses)}"] = 0
+        return moved("/home", headers={"Set-Cookie": cookie})
+
+
+@pytest.mark.parametrize(
+    ("refusal", "site"),
+    [
+        pytest.param(heading("Please log in"), LOGIN, id="a page without the check"),
+        pytest.param(Answer(heading("Members only"), 403), LOGIN, id="403"),
+        pytest.param(moved("/login?next=1"), LOGIN.replace(", check: .me", ""), id="a redirect, with no check"),
+        pytest.param(moved("/login/"), LOGIN + "\nscope: {block: [login]}", id="a redirect out of scope"),
+        pytest.param(moved("/login?robots"), LOGIN, id="a redirect that robots.txt forbids"),
+    ],
+)
+def test_an_expired_login_is_renewed(project, web, refusal, site):
+    club = Club(project, refusal)
+    web["/robots.txt"] = "User-agent: *\nDisallow: /login?robots"
+    club.serve("/0", heading("0") + '<img src="/f.bin">')
+    club.serve("/f.bin", Answer(b"for members", headers=BINARY))
+    project.site(LEAVES.replace("h: h1", "h: h1, f: {css: img, type: file}") + site)
+    items = project.crawl("-L", "DEBUG")
+    assert leaves_read(project) == {name: name for name in NAMES}
+    assert [item["f"]["size"] for item in items if item["f"]] == [len(b"for members")]
+    assert len(club.uses) <= 4
+    assert_nowhere(project, PASSWORD, "p%40ss+w%26rd%2F1")
+
+
+def test_a_wrong_password_is_tried_once_and_fails_the_run(project, web):
+    Club(project, heading("Please log in"))
+    project.env["PW"] = "mistyped"
+    project.site(LEAVES + LOGIN.replace(", check: .me", ""))
+    assert project.crawl(exits=1) == []
+    assert "login failed" in project.status()["problems"][0]
+    assert web.take_targets() == ["/login", "/session"]
+
+
+def test_a_page_that_no_login_opens_fails_alone(project, web):
+    Club(project, moved("/login"))
+    web["/3"], web["/4"] = moved("/login"), Answer("", 401)
+    project.site(LEAVES + LOGIN.replace(", check: .me", ""))
+    assert len(project.crawl(exits=3)) == len(NAMES) - 2
+    assert "login failed" in reasons(project)["3"] and "401" in reasons(project)["4"]
+
+
+def test_a_login_on_another_domain_does_not_get_the_sites_headers(project, web, new_web):
+    accounts = new_web("127.0.0.2")
+    accounts.pages |= {"/login": FORM, "/session": moved(f"{web.url}/")}
+    web["/"] = heading("in")
+    login = f"login: {{url: {accounts.url}/login, form: {{user: ann, pw: typed-in}}}}"
+    project.site("start: URL/\npages: {p: {fields: {h: h1}}}\n" + login, headers="{X-Key: k}")
+    assert project.crawl() == [{"h": "in"}]
+    assert [request.headers["X-Key"] for request in accounts.requests] == [None, None]
+    assert {request.headers["X-Key"] for request in web.requests} == {"k"}
+
+
+def submitted(form, overrides=(), encoding="utf-8"):
+    html = page(form, f'<meta charset="{encoding}"><base href="/base/">').encode(encoding)
+    read = Page("http://shop.example/page?old=1", html)
+    return forms.submit(read, forms.find_forms(read)[0], list(overrides))
+
+
+def test_a_form_is_sent_as_a_browser_would():
+    inputs = (
+        '<input type=hidden name=h value="a b"><input name=off value=1 disabled><input type=checkbox name=c checked>'
+        "<input type=checkbox name=unchecked><select name=s><option>one<option selected value=2>two</select>"
+        "<textarea name=t>x</textarea><input name=q value=old><input type=submit name=go value=Go>"
+    )
+    sent = submitted(f'<form method=POST action="send#top">{inputs}</form>', [("q", "é"), ("q", "2")])
+    assert sent.url == "http://shop.example/base/send"
+    assert sorted(sent.body.split("&")) == ["c=on", "go=Go", "h=a+b", "q=%C3%A9", "q=2", "s=2", "t=x"]
+
+
+def test_a_get_form_replaces_the_query_in_the_pages_encoding():
+    sent = submitted("<table><form><tr><td>汉字<input name=q></td></tr></form></table>", [("q", "汉")], "gbk")
+    assert (sent.url, sent.body) == ("http://shop.example/page?q=%BA%BA", None)
+
+
+def test_a_multipart_form():
+    sent = submitted('<form method=post enctype="multipart/form-data"><input name=a value=1></form>')
+    boundary = sent.headers["Content-Type"].partition("boundary=")[2]
+    assert sent.body == f'--{boundary}\r\nContent-Disposition: form-data; name="a"\r\n\r\n1\r\n--{boundary}--\r\n'

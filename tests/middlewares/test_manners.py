@@ -1,0 +1,168 @@
+"""Who we say we are, when we ask again, and what robots.txt allows."""
+
+import time
+from datetime import date
+from email.utils import formatdate
+from itertools import pairwise
+
+import pytest
+from scrapy.http import Response
+from support.peers import LEAVES, heading, in_turn, leaves_read, reasons, serve_leaves
+from support.project import values
+from support.web import Answer, links, moved
+
+from crawler.downloader.pace import HostPace
+from crawler.middlewares.referer import referer_for
+from crawler.middlewares.retries import retry_after
+from crawler.middlewares.user_agent import browser_agent
+from crawler.secrets import SECRETS
+
+NOON = "Mon, 01 Jan 2024 12:00:00 GMT"
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [
+        ("120", 120),
+        (" 1.5 ", 1.5),
+        ("Mon, 01 Jan 2024 12:01:00 GMT", 60),
+        ("Monday, 01-Jan-24 12:01:00 GMT", 60),
+        ("Mon Jan  1 12:01:00 2024", 60),
+        ("Mon, 01 Jan 2024 11:00:00 GMT", 0),
+        *[(text, 0) for text in ("", "soon", "-5", "inf", "Mon, 99 Jan 99999 12:00:00 GMT")],
+    ],
+)
+def test_retry_after_by_the_servers_clock_in_any_local_zone(text, seconds, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "XXX-9")
+        time.tzset()
+        asked = retry_after(Response("http://shop.example/", 429, {"Retry-After": text, "Date": NOON}))
+    time.tzset()
+    assert asked == seconds
+
+
+def test_retry_after_by_our_clock_where_the_servers_is_unreadable():
+    headers = {"Retry-After": formatdate(time.time() + 60, usegmt=True), "Date": "today"}
+    assert 55 < retry_after(Response("http://shop.example/", 429, headers)) <= 60
+
+
+def test_a_host_in_trouble_is_slowed_and_recovers():
+    pace, gaps = HostPace("shop.example", 4, 0.5), []
+    for note in [pace.note_trouble] * 4 + [pace.note_success] * 4:
+        note()
+        gaps.append(pace.gap)
+    assert gaps == [1, 2, 4, 4, 2, 1, 0.5, 0.5]
+
+
+def test_the_referer_leaks_nothing():
+    SECRETS.add("KEY", "hidden-key")
+    assert referer_for("https://b.example/", "https://u:p@a.example/x?q=1#f") == "https://a.example/x?q=1"
+    assert referer_for("http://a.example/", "https://a.example/x") == "https://a.example/"
+    assert referer_for("https://b.example/", "https://a.example/?k=hidden-key") == "https://a.example/"
+    assert referer_for("https://a.example/", "https://a.example/?k=hidden-key") == "https://a.example/?k=hidden-key"
+
+
+def test_the_browser_agent_keeps_up_with_the_calendar():
+    assert "Chrome/131." in browser_agent(date(2024, 11, 20)) and "Chrome/141." in browser_agent(date(2025, 11, 1))
+
+
+def test_retries_back_off_and_wait_as_asked(project, web):
+    def until_soon(request):
+        return Answer("", 503, {"Retry-After": formatdate(time.time() + 2, usegmt=True)})
+
+    leaves = {
+        "flaky": in_turn(Answer("", 500), Answer("<h1>", headers={"Content-Length": 99}), heading("ok")),
+        "down": Answer("", 500),
+        "gone": Answer("", 410),
+        "refused": Answer("", 403),
+    }
+    serve_leaves(web, leaves)
+    start = web.pages["/"]
+    web["/"] = lambda request: until_soon(request) if len(web.seen()) == 1 else start
+    project.site(LEAVES, retries=2)
+    project.crawl(exits=3)
+    assert leaves_read(project) == {"flaky": "ok"}
+    assert [len(web.seen(f"/{name}")) for name in leaves] == [3, 3, 1, 1]
+    first, second = (b.time - a.time for a, b in pairwise(web.seen("/down")))
+    assert first >= 0.5 and second >= 1
+    assert web.seen()[1].time - web.seen()[0].time >= 0.99
+    assert "http.user_agent=browser" in project.output
+    assert {request.headers["Referer"] for request in web.seen("/down")} == {f"{web.url}/"}
+
+
+def test_agents_rotate_until_a_cookie_is_set(project, web):
+    for number in range(10):
+        onward = heading(number) + f'<a href="/{number + 1}">on</a>' * (number < 9)
+        web[f"/{number}"] = Answer(onward, headers={"Set-Cookie": "s=1" if number == 4 else None})
+    project.site("start: URL/0\npages: {p: {fields: {h: h1}, next: a}}", user_agent="[A, B, C]", referer="none")
+    project.crawl()
+    agents = [request.headers["User-Agent"] for request in web.seen()]
+    assert set(agents[:3]) == {"A", "B", "C"} and agents[4:] == [agents[4]] * 6
+    assert not any(request.headers["Referer"] for request in web.seen())
+
+
+def test_robots_txt_as_the_rfc_has_it(project, web, new_web):
+    ours = "User-agent: *\nDisallow: /\n\nUser-agent: other\nUser-agent: SITEWRIGHT/2 # us\nDisallow: /no\n"
+    robots = {
+        "own group": ours,
+        "a group that is only part of our name": "User-agent: site\nDisallow: /\n\nUser-agent: *\nDisallow: /no",
+        "longest match": "\ufeffUser-agent: *\rDisallow: /*o$\rDisallow: /ye\rAllow: /yes",
+        "redirected": moved(f"{web.url}/rules"),
+        "crawl delay": "User-agent: *\nCrawl-delay: 0.4",
+        "forbidden itself": Answer("", 403),
+        "a page": heading("Not found"),
+        "a loop": moved("/robots.txt"),
+        "server error": Answer("", 503),
+        "too long a delay": "User-agent: *\nCrawl-delay: 86400",
+        "a day's Retry-After": Answer("", 429, {"Retry-After": "86400"}),
+    }
+    web["/rules"] = ours
+    sites = {name: new_web(f"127.0.1.{number}") for number, name in enumerate(robots, 1)}
+    for name, site in sites.items():
+        site.pages |= {"/robots.txt": robots[name], "/": links("/yes", "/no", "/hop"), "/hop": moved("/no")}
+        site["/yes"] = site["/no"] = heading(name)
+    project.site(LEAVES.replace("URL/", str([site.url for site in sites.values()])), retries=0)
+    project.crawl(exits=3)
+    reached = {name: {request.path for request in site.seen()} - {"/", "/hop"} for name, site in sites.items()}
+    assert list(reached.values()) == [{"/yes"}] * 4 + [{"/yes", "/no"}] * 4 + [set()] * 3, reached
+    slow = sites["crawl delay"].seen()
+    assert slow[-1].time - slow[0].time > 0.35 * (len(slow) - 1)
+    failures = project.status()["failures"]
+    assert len(failures) == 3 and all("robots.txt" in failure["reason"] for failure in failures)
+
+
+def test_a_users_middleware_the_http_cache_and_autothrottle(project, web):
+    project.write(
+        "mine.py",
+        """
+        from scrapy.exceptions import IgnoreRequest
+        from scrapy.http import HtmlResponse
+
+        class Mine:
+            async def process_request(self, request):
+                request.headers["X-Mine"] = "yes"
+                if request.url.endswith("/ignored"):
+                    raise IgnoreRequest
+                if request.url.endswith("/made-up"):
+                    return HtmlResponse(request.url, body=b"<h1>made up</h1>")
+
+            def process_response(self, request, response, spider):
+                return response.replace(body=response.body.replace(b"old", b"new"))
+        """,
+    )
+    gate = in_turn(moved("/gate", headers={"Set-Cookie": "a=1"}), heading("in"))
+    flaky = in_turn(Answer("", 500), heading("at last"))
+    with_file = heading("old") + '<img src="/pic.png">'
+    serve_leaves(web, {"plain": with_file, "ignored": "", "made-up": "", "gate": gate, "flaky": flaky})
+    web["/pic.png"] = Answer(b"\x89PNG", headers={"Content-Type": "image/png"})
+    project.site(LEAVES.replace("h: h1", "h: h1, pic: {css: img, type: file}"))
+    settings = ["-s", 'DOWNLOADER_MIDDLEWARES={"mine.Mine": 543}', "-s", "HTTPCACHE_ENABLED=1"]
+    throttle = ["-s", "AUTOTHROTTLE_ENABLED=1", "-s", "AUTOTHROTTLE_START_DELAY=0.6"]
+    assert values(project.crawl(*settings, *throttle), "h") == ["at last", "in", "made up", "new"]
+    assert all(request.headers["X-Mine"] for request in web.requests)
+    assert web.requests[1].time - web.requests[0].time > 0.2
+    web.take_targets()
+    items = project.crawl(*settings)
+    assert values(items, "h") == ["at last", "in", "made up", "new"] and reasons(project) == {}
+    assert [item["pic"]["status"] for item in items if item["pic"]] == ["done"]
+    assert web.take_targets() == ["/flaky", "/gate", "/pic.png"]

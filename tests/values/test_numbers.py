@@ -1,0 +1,148 @@
+import random
+import subprocess
+import sys
+
+import pytest
+from babel.numbers import format_compact_decimal, format_currency, format_decimal
+
+from crawler.errors import UnreadableError
+from crawler.values import locales
+from crawler.values.numbers import to_float, to_int, to_price
+
+# Not de_CH: babel takes its apostrophes for quotation marks, and drops some.
+LOCALES = (
+    "en en_IN en_ZA de de_AT fr fr_CA es es_MX it pt pt_PT nl pl cs hu ru uk el tr sv fi id vi th hi bn ar_EG fa he "
+    "ja ko zh"
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "locale", "expected"),
+    [
+        ("1,250 g", "en", 1250), ("1,250 g", "de", 1.25), ("1.250", "de", 1250), ("1.250", "EN_us", 1.25),
+        ("1,250", "es-MX", 1250), ("1.250", "de-AT", 1250), ("1.250", "de-XX-junk", 1250),
+        ("1.5", "de", 1.5), ("1,5", None, 1.5), ("0,125", "en", 0.125), ("1234,567", "en", 1234.567),
+        ("1.234.567", None, 1234567), ("1\u202f234,5", None, 1234.5), ("1’234.5", None, 1234.5),
+        ("12,34,567", None, 1234567), ("١٢٣٫٥", None, 123.5), ("１２．５", None, 12.5), (".5", None, 0.5),
+        ("−5 °C", None, -5), ("Low: -5", None, -5), ("Model A-5", None, 5), ("1e3", None, 1000), ("12%", None, 12),
+        ("1.2k", None, 1200), ("3万", "zh", 30000), ("3千克", "zh", 3), ("1,5 Mio.", "de", 1.5e6),
+        ("7 mil millones", "es", 7e9), ("2 billion", "en", 2e9), ("7 billions", "fr", 7e12),
+        ("5 millionaires", "en", 5),
+        ("5 kg", None, 5), ("5 m", None, 5), ("120 m2", None, 120), ("(12)", None, 12),
+        ("4.5 out of 5", None, 4.5), ("4,5/5", None, 4.5), (3, None, 3), (1.25, "de", 1.25),
+    ],
+)  # fmt: skip
+def test_float(text, locale, expected):
+    assert to_float(text, locale) == expected
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["none", "1.2.3", "1,2,3", "10-20", "1/2", "1½", "10²", "5m", "1.2M", "3万5千", "4.5 (120 reviews)", "- 5", "5-",
+     "1e999", "1" * 2000, True, [1], {"a": 1}, float("nan")],
+)  # fmt: skip
+def test_what_is_not_one_number_is_refused(value):
+    with pytest.raises(UnreadableError):
+        to_float(value, "en")
+
+
+@pytest.mark.parametrize("locale", [None, "", "{{lang}}", "../en", "zz", "x-default"])
+def test_a_lone_separator_needs_a_locale(locale):
+    with pytest.raises(UnreadableError, match=r"1250 or 1\.250; set `locale`"):
+        to_int("1,250", locale)
+
+
+def test_an_int_is_whole_and_exact():
+    assert [to_int(value, "en") for value in ("0 left", "4.0", 4.0, "1.2k", "#9007199254740993")] == [
+        0, 4, 4, 1200, 9007199254740993
+    ]  # fmt: skip
+    for value in ("4.5", 4.5, "9" * 19):
+        with pytest.raises(UnreadableError):
+            to_int(value, "en")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("$1,299.00", 1299), ("1.299,95 €", 1299.95), ("1 299,5 zł", 1299.5), ("CHF 1'299.50", 1299.5),
+        ("1,234,567.890", 1234567.89), (",89 €", 0.89), ("2 pairs from $349", 349), ("2 $349", 349),
+        ("¥12,800", 12800), ("Rs.500", 500), ("12,- €", 12),
+        ("€ 1.299,-", 1299), ("$20 B&B", 20), ("1.234.567,89 €", 1234567.89),
+        ("19€99", 19.99), ("US $12.50", 12.5),
+        ("$12.50 USD", 12.5), ("-$5", -5), ("$-5", -5), ("CHF-5.00", -5), ("Lamp - $5", 5), ("20% off: $5", 5),
+        ("$5/100g", 5), ("$10 (2 left)", 10), ("$1.2M", 1.2e6), ("3万円", 30000), ("99¢", 0.99), ("$5 $5", 5),
+        (4.5, 4.5),
+    ],
+)  # fmt: skip
+def test_price(text, expected):
+    assert to_price(text, "en") == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Free", "20%", "Was $5, now $4", "5 € 4 €", "10-20 €", "$10 to 20", "$19 99", "$12⁹⁹", "3万5000円",
+     "($5.00)", "50p", "Rp 12.500", "$5 100 g", "$ 1,299 .99", "1.299.95 €"],
+)  # fmt: skip
+def test_what_is_not_one_price_is_refused(text):
+    with pytest.raises(UnreadableError):
+        to_price(text, "en")
+
+
+@pytest.mark.parametrize(("text", "locale"), [("₹25L", "en-IN"), ("Rs. 2.5 L", "en"), ("TSh milioni 2", "sw")])
+def test_a_magnitude_is_never_passed_over(text, locale):
+    for convert in (to_price, to_float):
+        with pytest.raises(UnreadableError, match="may or may not multiply"):
+            convert(text, locale)
+    assert [to_float("25 L", locale), to_price("$25 L", locale), to_price("₹25 lakh", locale)] == [25, 25, 2.5e6]
+
+
+def test_a_currency_can_settle_the_separator():
+    assert [to_price(text, None) for text in ("$1,299", "Rp 12.500")] == [1299, 12500]
+    with pytest.raises(UnreadableError, match="locale"):
+        to_price("1.299 €", None)
+
+
+@pytest.mark.parametrize("locale", LOCALES.split())
+def test_numbers_come_back_as_a_locale_wrote_them(locale):
+    chance = random.Random(locale)
+    for _ in range(60):
+        number = round(chance.uniform(-1, 1) * 10 ** chance.randint(0, 10), chance.randint(0, 3))
+        assert to_float(format_decimal(number, locale=locale, numbering_system="default"), locale) == number
+        assert to_int(format_decimal(int(number), locale=locale), locale) == int(number)
+        price, currency = round(number, 2), chance.choice(["USD", "EUR", "GBP", "CHF", "BRL"])
+        assert to_price(format_currency(price, currency, locale=locale), locale) == price
+    for number in (1200, 35_000, 2_500_000, 7 * 10**9):
+        assert (
+            to_int(format_compact_decimal(number, format_type="long", locale=locale, fraction_digits=2), locale)
+            == number
+        )
+
+
+def test_any_text_gives_a_number_or_a_reason():
+    chance = random.Random(0)
+    pieces = [*"0123456789.,' -−$€()kKmM万e%/٫²", "000", " of ", "USD", "mil"]
+    for _ in range(5000):
+        text = "".join(chance.choices(pieces, k=chance.randint(1, 9)))
+        for read, kind in ((to_int, int), (to_float, float), (to_price, float)):
+            try:
+                assert type(read(text, chance.choice([None, "en", "de", "es"]))) is kind
+            except UnreadableError as error:
+                assert str(error).startswith(("is ", "has ", "holds ", "could ", "may "))
+
+
+def test_the_listed_conventions_are_cldrs():
+    for name, listed in locales.COMMON.items():
+        decimal, groups, order = locales.cldr_conventions(name)
+        assert listed == (decimal, groups, "" if name in ("en", "en_CA") else order)
+
+
+def test_common_forms_load_no_large_library():
+    script = """
+import sys
+from crawler.values.dates import to_date, to_datetime
+from crawler.values.numbers import to_int, to_price
+to_int("1,250 g", "en"), to_price("1.299 €", "de-DE"), to_date("03.04.2025", "de"), to_date("April 3, 2025", "en-US")
+to_datetime("3 hours ago", None), to_datetime("Thu, 03 Apr 2025 10:00:00 GMT", "en")
+print([name for name in ("babel", "dateparser") if name in sys.modules])
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
