@@ -14,7 +14,6 @@ from twisted.python.failure import Failure
 from crawler.downloader.engine import has_listeners
 from crawler.items import TIME_FIELDS, Item, Values, digest, storable
 from crawler.runs.queue.results import ResultBuilder, TaskResult
-from crawler.secrets import SECRETS
 from crawler.tasks import Task
 
 _current: ContextVar["PendingPage"] = ContextVar("delivery")
@@ -56,8 +55,8 @@ class PendingPage:
         draft = self._passing or Item(self._plain.page, digest(self._plain.page, values), self._plain.url, {})
         arrived = Item(draft.page, draft.key, draft.url, values, draft.defaulted)
         self._visits.add_files(self._visit, self._plain, arrived)
-        if SECRETS:
-            arrived.url, arrived.values = SECRETS.hide_in([arrived.url, values])
+        if secrets := self._visits.secrets:
+            arrived.url, arrived.values = secrets.hide_in([arrived.url, values])
         self._visit.items.append(arrived)
 
     def fail(self, error: BaseException) -> None:

@@ -1,10 +1,10 @@
-"""Keeps passwords and `${NAME}` values out of logs and the store, by putting their names in their place."""
+"""Keeps credentials out of logs and the store, by putting their names in their place."""
 
 import html
 import json
 import re
 from base64 import b64encode
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
 
@@ -29,6 +29,9 @@ class Secrets:
 
     def __bool__(self) -> bool:
         return bool(self._marks)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Secrets) and self._values == other._values
 
     def add(self, name: str, value: str, before: str = "=", *, may_be_a_word: bool = False) -> None:
         """Registers a value in each spelling that it may take. `before` is the text ahead of it, such as `?key=`."""
@@ -85,11 +88,7 @@ class Secrets:
 
     def reveal_in(self, value: Any, marks: Collection[str]) -> Any:
         """Undoes `hide_in` for just the marks that it made, so that a page cannot ask for a secret by name."""
-
-        def reveal(match: re.Match[str]) -> str:
-            return self._values.get(match[0], match[0]) if match[0] in marks else match[0]
-
-        return _map_texts(value, lambda text: _MARK.sub(reveal, text))
+        return _revealed(value, marks, self._values)
 
     def _pattern_for(self, spelling: str) -> str:
         escaped = re.escape(spelling)
@@ -117,6 +116,13 @@ def _spellings(value: str) -> list[str]:
     return [spelling if len(spelling) >= len(value.strip()) > 0 else value for spelling in spellings]
 
 
+def _revealed(value: Any, marks: Collection[str], values: Mapping[str, str]) -> Any:
+    def reveal(match: re.Match[str]) -> str:
+        return values.get(match[0], match[0]) if match[0] in marks else match[0]
+
+    return _map_texts(value, lambda text: _MARK.sub(reveal, text))
+
+
 def _map_texts(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, str):
         return change(value)
@@ -126,4 +132,33 @@ def _map_texts(value: Any, change: Callable[[str], str]) -> Any:
 
 
 SECRETS = Secrets()
-"""The secrets of this process. Logging is process-wide, so they are too."""
+"""The credentials of every site in this process, for logs and the terminal. What is stored goes by `SiteSecrets`."""
+
+
+class SiteSecrets(Secrets):
+    """One site's credentials, which are hidden in all that is stored of that site."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.variables = Secrets()
+        """All variables and passwords. Ids and item keys are made with these masked, to outlast their values."""
+
+    def add_credential(self, name: str, value: str, before: str = "=", *, may_be_a_word: bool = False) -> None:
+        for secrets in (self, SECRETS):
+            secrets.add(name, value, before, may_be_a_word=may_be_a_word)
+
+    def add_password(self, value: str, before: str) -> None:
+        self.variables.add("password", value, before, may_be_a_word=value.isalpha())
+        self.add_credential("password", value, before, may_be_a_word=value.isalpha())
+
+    def add_password_in(self, url: str, name: str = "password") -> None:
+        for secrets in (super(), self.variables, SECRETS):
+            secrets.add_password_in(url, name)
+
+    def reveal_in(self, value: Any, marks: Collection[str]) -> Any:
+        """A task of format 1 has marks for all variables."""
+        return _revealed(value, marks, self.variables._values | self._values)
+
+    def reveal_all(self, text: str) -> str:
+        """For finding the id of a stored URL. Never for a request: a page could ask for a secret by name."""
+        return str(self.reveal_in(text, self._values)) if self else text

@@ -32,6 +32,8 @@ class Note(StrEnum):
     NONE = ""
     LEFT_OUT = "left_out"
     NOT_FOUND = "not_found"
+    DOUBTED = "doubted"
+    """It answered, but seemingly with a stand-in for the page."""
 
 
 @dataclass(slots=True)
@@ -59,6 +61,8 @@ class PageResult:
     """Plain links by page type. Most are known already, so they stay bare URLs."""
     next: list[Link] = field(default_factory=list)
     """Candidates for the following page, best first."""
+    lastmod: dict[str, str] = field(default_factory=dict)
+    """From a sitemap, by URL."""
     matched: bool = False
     """Whether the page looked as its page type says: it had rows or links, or was rightly empty."""
     signature: str = ""

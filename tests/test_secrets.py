@@ -74,7 +74,7 @@ def test_a_crawl_with_a_key_in_its_urls_resumes_after_the_key_is_rotated(project
     web["/pic"] = guarded(lambda key: Answer(b"pic", headers=BINARY))
     project.site(
         """
-        start: ["URL/list?key=${KEY}&v=${SHORT}", {url: "URL/links?key=${KEY}", page: links}]
+        start: ["URL/list?key=${KEY}&pin=${SHORT}", {url: "URL/links?key=${KEY}", page: links}]
         pages:
           list: {rows: li, fields: {link: {css: a, type: url}}, detail: {css: a, page: item}}
           links: {rows: li, fields: {link: {css: a, type: url}}}
@@ -94,5 +94,5 @@ def test_a_crawl_with_a_key_in_its_urls_resumes_after_the_key_is_rotated(project
     assert not web.seen("/list") and len(web.seen("/item")) < 12
     assert values(items, "link") == sorted([f"{web.url}/item/{n}?key=${{KEY}}" for n in range(12)] * 2)
     assert {(item["h"], item["pic"]["status"]) for item in items if "h" in item} == {("Size 1/1", "done")}
-    assert_nowhere(project, *keys, "&v=1")
+    assert_nowhere(project, *keys, "&pin=1")
     assert len(project.crawl()) == len(items)

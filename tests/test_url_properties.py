@@ -4,9 +4,10 @@ import random
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
+from support.sites import load
 
 from crawler import urls
-from crawler.runs.plan import task_id
+from crawler.runs.plan import Plan
 
 BASES = [
     "http://shop.example/",
@@ -44,7 +45,9 @@ def test_urls_that_a_server_could_tell_apart_stay_apart():
     written = [f"http://shop.example{target}" for target in targets.split()]
     written += ["https://shop.example/a", "http://www.shop.example/a", "http://shop.example:81/a"]
     assert urls.resolve_all(BASES[0], written) == written
-    assert len({task_id("page", url) for url in written}) == len(written)
+    assert len(
+        {Plan(load("start: a.test\npages: {p: {follow: a}}").site).task_id("page", url) for url in written}
+    ) == len(written)
 
 
 def test_setting_or_dropping_a_parameter_leaves_the_others_alone():

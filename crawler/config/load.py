@@ -17,8 +17,9 @@ from crawler.config.http import proxy_url
 from crawler.config.references import broken_references
 from crawler.config.site import Site
 from crawler.config.types import suggestion
+from crawler.config.variables import note_variable
 from crawler.errors import InputError
-from crawler.secrets import SECRETS
+from crawler.secrets import SECRETS, SiteSecrets
 
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
 _START_SOURCES = ("url", "sitemap", "file")
@@ -41,6 +42,10 @@ class LoadedSite:
     folders: Mapping[str, Traversable]
     """By label, the folder of each file that went into it."""
 
+    @property
+    def secrets(self) -> SiteSecrets:
+        return self.site.secrets
+
     def input_file(self, name: str, *path: str | int) -> Traversable:
         """A file that the key at `path` names: relative to the site file that says so, or for `-a` to here."""
         place, key = self.document.place(path)
@@ -61,11 +66,13 @@ def load_site(
     document = _with_bases(file, catalog, folders, depth=0)
     for key, text in (overrides or {}).items():
         _override(document, key, text)
-    value = _interpolate(document.value, (), document, complete)
+    secrets = SiteSecrets()
+    value = _interpolate(document.value, (), document, secrets, complete)
     try:
         site = Site.model_validate({"name": file.name} | value)
     except ValidationError as invalid:
         raise _explain(document, map(_problem, invalid.errors())) from None
+    site._secrets = secrets
     problems = list(broken_references(site, lambda: catalog.hooks))
     if complete and not site.start:
         problems.append((("start",), "no start URL; add 'start:' or give -a start=URL"))
@@ -94,7 +101,7 @@ def _with_proxy_files(loaded: LoadedSite) -> LoadedSite:
             except ValueError as error:
                 raise InputError(f"{file}:{number}: {error}") from None
     for proxy in proxies:
-        SECRETS.add_password_in(proxy)
+        loaded.secrets.add_password_in(proxy)
     return replace(
         loaded, site=loaded.site.model_copy(update={"http": http.model_copy(update={"proxies": tuple(proxies)})})
     )
@@ -160,28 +167,28 @@ def _long_form(value: Any, path: Path, key: str) -> Any:
     return {"url" if in_start else "css": value}
 
 
-def _interpolate(value: Any, path: Path, document: Document, complete: bool) -> Any:
+def _interpolate(value: Any, path: Path, document: Document, secrets: SiteSecrets, complete: bool) -> Any:
     def substitute(match: re.Match[str]) -> str:
         escaped, name = match.groups()
         if escaped:
             return match[0][1:]
         if name in os.environ:
             before = os.path.expandvars(match.string[: match.start()])
-            SECRETS.add(name, os.environ[name], before or f"{path[-1]}=")
+            note_variable(secrets, name, os.environ[name], path, before)
             return os.environ[name]
         if complete:
             raise _explain(document, [(path, f"the environment variable {name} is not set")])
         return "1"  # passes as text, number, switch and host alike
 
     if isinstance(value, dict):
-        return {key: _interpolate(inner, (*path, key), document, complete) for key, inner in value.items()}
+        return {key: _interpolate(inner, (*path, key), document, secrets, complete) for key, inner in value.items()}
     if isinstance(value, list):
-        return [_interpolate(inner, (*path, index), document, complete) for index, inner in enumerate(value)]
+        return [_interpolate(inner, (*path, index), document, secrets, complete) for index, inner in enumerate(value)]
     if isinstance(value, str):
         value = _VARIABLE.sub(substitute, value)
-        SECRETS.add_password_in(value if "://" in value or "proxies" not in path else f"http://{value}")
+        secrets.add_password_in(value if "://" in value or "proxies" not in path else f"http://{value}")
         if path[:2] == ("login", "form") and re.search(r"pass|pw|secret|token|pin", str(path[-1]), re.I):
-            SECRETS.add("password", value, f"{path[-1]}=", may_be_a_word=value.isalpha())
+            secrets.add_password(value, f"{path[-1]}=")
     return value
 
 

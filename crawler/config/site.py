@@ -23,8 +23,10 @@ from crawler.config.types import (
     widened,
     wrong,
 )
+from crawler.secrets import SiteSecrets
 
 _OR_WORD = widened(lambda schema: [schema, {"type": "string"}])
+KEEP_PAGES = 14 * 86_400.0
 SITE_NAME = re.compile(r"[^\W][\w.+@ -]*")
 
 
@@ -60,6 +62,14 @@ class Site(Model):
     timezone: Text = "UTC"
     notify: Texts = ()
     """Apprise URLs that hear of a run that is not ok."""
+    keep_pages: Annotated[Annotated[Seconds, pydantic.Field(ge=0)] | None, *Switch] = KEEP_PAGES
+    """How long earlier versions of pages, and doubted pages, are kept. false keeps no page at all."""
+    _secrets: SiteSecrets = pydantic.PrivateAttr(default_factory=SiteSecrets)
+
+    @field_validator("keep_pages", mode="wrap")
+    @classmethod
+    def _true_is_the_default(cls, value: Any, read: Callable[[Any], float | None]) -> float | None:
+        return KEEP_PAGES if str(value).lower() in ("true", "yes", "on") else read(value)
 
     @field_validator("name")
     @classmethod
@@ -90,6 +100,10 @@ class Site(Model):
                 f"'{zone}' is not a time zone" + (f"; {hint}" if "?" in hint else ", such as Europe/Berlin")
             ) from None
         return zone
+
+    @property
+    def secrets(self) -> SiteSecrets:
+        return self._secrets
 
     @property
     def first_page(self) -> str:

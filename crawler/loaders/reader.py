@@ -15,7 +15,6 @@ from crawler.loaders.links import LinkReader, NextReader
 from crawler.loaders.processors import Setting
 from crawler.loaders.queries import Query, ScannedScope, Scope, scope_of
 from crawler.loaders.selection import Finder, Selection
-from crawler.secrets import SECRETS
 from crawler.tasks import Kind, Link, PageResult, Task
 
 
@@ -69,6 +68,7 @@ class PageReader:
             link.page == name for page in site.pages.values() for link in page.next
         )
         self._strips_fragments = site.scope.strip_fragment
+        self._variables = site.secrets.variables
         self._volatile = site.volatile_fields
         self._scanner = scanner.Scanner()
         on_page = [link.field.selection for link in (*self.follows, *self.nexts)] + ([] if config.rows else in_row)
@@ -159,7 +159,7 @@ class PageReader:
 
     def _declared_key(self, names: Values) -> str:
         parts = [names.get(name) for name in self.config.key]
-        return "" if all(map(is_empty, parts)) else digest(self.name, SECRETS.hide_in(parts))
+        return "" if all(map(is_empty, parts)) else digest(self.name, self._variables.hide_in(parts))
 
     def _default_key(self, values: Values, page: Page, task: Task | None, repeats: Counter[str]) -> str:
         if self.config.rows:
@@ -174,7 +174,7 @@ class PageReader:
         return (task.kind == Kind.DETAIL and task.row and task.row.key) or task.id
 
     def _stable(self, values: Values) -> Values:
-        values = SECRETS.hide_in(values)  # a rotated secret must not make a row new
+        values = self._variables.hide_in(values)  # a rotated secret must not make a row new
         return (
             {name: value for name, value in values.items() if name not in self._volatile} if self._volatile else values
         )

@@ -10,11 +10,10 @@ from crawler.config.site import Site
 from crawler.items import Item, Values, digest, storable
 from crawler.runs.queue.scope import ScopeRules
 from crawler.runs.queue.starts import Start
-from crawler.secrets import SECRETS
 from crawler.tasks import Kind, Link, Task
 
 
-def _identity(*parts: Any) -> str:
+def _identity(site: Site, *parts: Any) -> str:
     """A digest of configuration that outlasts a changed secret, and a later release's new keys."""
 
     def plain(part: Any) -> Any:
@@ -24,18 +23,18 @@ def _identity(*parts: Any) -> str:
             return {name: plain(inner) for name, inner in part.items()}
         return [plain(inner) for inner in part] if isinstance(part, tuple | list) else part
 
-    return digest(SECRETS.hide_in(storable(plain(parts))))
+    return digest(site.secrets.variables.hide_in(storable(plain(parts))))
 
 
 class Plan:
     def __init__(self, site: Site) -> None:
-        self.site = site
+        self.site, self.secrets = site, site.secrets
         self.scope = ScopeRules(site.scope)
-        self.scope_id = _identity(site.start, site.scope)
-        self.config_id = _identity(self.scope_id, list(site.pages.items()))
+        self.scope_id = _identity(site, site.start, site.scope)
+        self.config_id = _identity(site, self.scope_id, list(site.pages.items()))
         self.versions = {
             name: _identity(
-                site.locale, site.timezone, page, [site.pages[other].fields for other in site.carriers(name)]
+                site, site.locale, site.timezone, page, [site.pages[other].fields for other in site.carriers(name)]
             )
             for name, page in site.pages.items()
         } | {"": "file"}
@@ -58,31 +57,55 @@ class Plan:
         task.match = parent.match if link.kind == Kind.SITEMAP else None
         return self._placed(task, parent.root, parent.scope_root, depth)
 
+    def task_id(
+        self, page: str, url: str, body: str | None = None, data: Values | None = None, row_key: str = ""
+    ) -> str:
+        """Of a request with its secrets revealed. It is also the key of the item that such a page is."""
+        return digest(page, *self._masked([url, body, data]), row_key)
+
+    def file_task_id(self, stored_url: str) -> str:
+        return self.task_id("", self.secrets.reveal_all(stored_url))
+
+    def unmasked(self, task: Task) -> Task:
+        """A copy for making the request and reading its page, which is never stored."""
+        if not task.secrets:
+            return task
+        names, reveal = ("url", "body", "headers", "data", "referer", "root", "scope_root"), self.secrets.reveal_in
+        unmasked = replace(task, **{name: reveal(getattr(task, name), task.secrets) for name in names})
+        if task.row:
+            url, values = reveal([task.row.url, task.row.values], task.secrets)
+            unmasked.row = replace(task.row, url=url, values=values)
+        return unmasked
+
+    def _masked(self, value: Any) -> Any:
+        return self.secrets.variables.hide_in(value, set())
+
     def _task(self, link: Link, data: Values | None, row: Item | None, referer: str | None) -> Task:
-        url, body, headers, marks = link.url, link.body, link.headers, set[str]()
-        if SECRETS:
-            url, body, headers, data, referer = SECRETS.hide_in([url, body, headers, data, referer], marks)
-            row = row and replace(row, url=SECRETS.hide(row.url, marks), values=SECRETS.hide_in(row.values, marks))
-        identity = task_id(link.page, url, body, data, row.key if row else "", link.kind == Kind.SITEMAP)
-        task = Task(identity, url, link.page, link.kind, SECRETS.hide(urls.host(link.url)))
+        url, body, headers, marks, secrets = link.url, link.body, link.headers, set[str](), self.secrets
+        identity = self.task_id(
+            link.page, url, body, data, "sitemap" if link.kind == Kind.SITEMAP else row.key if row else ""
+        )
+        watched = self._masked([row.values.get(name) for name in self._watch]) if row and self._watch else None
+        if secrets:
+            url, body, headers, data, referer = secrets.hide_in([url, body, headers, data, referer], marks)
+            row = row and replace(row, url=secrets.hide(row.url, marks), values=secrets.hide_in(row.values, marks))
+        task = Task(identity, url, link.page, link.kind, secrets.hide(urls.host(link.url)))
         task.body, task.headers, task.data, task.row, task.referer = body, headers, data, row, referer
         task.secrets = sorted(marks) or None
         if row:
             version = self.versions[link.page]
-            task.watch_hash = (
-                digest(version, [row.values.get(name) for name in self._watch]) if self._watch else version
-            )
+            task.watch_hash = digest(version, watched) if watched else version
         return task
 
     def _placed(self, task: Task, root: str, anchor: str, depth: int) -> Task:
         task.root, task.scope_root, task.depth = root, anchor, depth
-        if SECRETS:
+        if self.secrets:
             marks = set(task.secrets or ())
-            task.root, task.scope_root = SECRETS.hide_in([root, anchor], marks)
+            task.root, task.scope_root = self.secrets.hide_in([root, anchor], marks)
             task.secrets = sorted(marks) or None
         if task.kind not in (Kind.FILE, Kind.SITEMAP):
             task.depth_group = task.scope_root if self._needs_exact_depth else ""
-            task.page_limit_key = digest(task.root, task.data) if self.site.scope.max_pages else ""
+            task.page_limit_key = digest(*self._masked([root, task.data])) if self.site.scope.max_pages else ""
         return task
 
     def is_skippable(self, task: Task) -> bool:
@@ -96,21 +119,3 @@ class Plan:
             return task.kind == Kind.DETAIL or not page.rows
         is_one_item = not page.rows and bool(page.stored_fields) and not any(link.all for link in page.follow)
         return task.kind == Kind.DETAIL and is_one_item
-
-
-def task_id(
-    page: str, url: str, body: str | None = None, data: Values | None = None, row_key: str = "", sitemap: bool = False
-) -> str:
-    return digest(page, url, body, data, "sitemap" if sitemap else row_key)
-
-
-def unmasked_task(task: Task) -> Task:
-    """A copy for making the request and reading its page, which is never stored."""
-    if not task.secrets:
-        return task
-    names = ("url", "body", "headers", "data", "referer", "root", "scope_root")
-    unmasked = replace(task, **{name: SECRETS.reveal_in(getattr(task, name), task.secrets) for name in names})
-    if task.row:
-        url, values = SECRETS.reveal_in([task.row.url, task.row.values], task.secrets)
-        unmasked.row = replace(task.row, url=url, values=values)
-    return unmasked

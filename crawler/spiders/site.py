@@ -27,7 +27,6 @@ from crawler.loaders.reader import compile_site
 from crawler.loaders.sitemaps import read_sitemap
 from crawler.middlewares import header
 from crawler.pipelines import PendingPage, StorePipeline, as_scraped, lone_pipeline
-from crawler.runs.plan import unmasked_task
 from crawler.runs.queue.results import ResultBuilder, TaskResult
 from crawler.runs.queue.starts import check_start_files
 from crawler.runs.queue.worker import Worker
@@ -105,7 +104,7 @@ class SiteSpider(FetchingSpider):
     def request_for(self, task: Task) -> Request:
         is_file = task.kind == Kind.FILE
         request = self.make_request(
-            unmasked_task(task), callback=self.keep_file if is_file else self.parse, errback=self.note_failure
+            self.plan.unmasked(task), callback=self.keep_file if is_file else self.parse, errback=self.note_failure
         )
         request.meta["stored_task"] = task
         if task.kind == Kind.DETAIL and task.row and task.row.key:

@@ -8,7 +8,7 @@ from typing import Any
 
 from crawler.items import Change, StoredItem, Values
 from crawler.runs.items.merge import change, differs
-from crawler.runs.plan import Plan, task_id
+from crawler.runs.plan import Plan
 from crawler.runs.queue.results import files_in
 from crawler.runs.records import Outcome, Run
 from crawler.store import Store
@@ -25,7 +25,7 @@ def finalize_items(store: Store, plan: Plan, run: Run) -> Iterator[Callable[[Run
 
 def _apply_pending(store: Store, plan: Plan, keys: Sequence[str], run: Run) -> None:
     now, items = store.now(), list(store.get_items(run.site, keys).values())
-    file_ids = {task_id("", file["url"]) for item in items for file in files_in(item.pending)}
+    file_ids = {plan.file_task_id(file["url"]) for item in items for file in files_in(item.pending)}
     downloads = store.get_tasks(run.queue, file_ids) if file_ids else {}
     collapsed = {name.partition("/")[2] for name in run.collapsed}
     changes: list[Change] = []
@@ -35,7 +35,7 @@ def _apply_pending(store: Store, plan: Plan, keys: Sequence[str], run: Run) -> N
         waiting: Values = {}
         for name, value in (item.pending or {}).items():
             if name in plan.file_fields and any(files_in(value)):
-                settled, is_final = _with_files(value, item.values.get(name), downloads, is_ours)
+                settled, is_final = _with_files(plan, value, item.values.get(name), downloads, is_ours)
                 waiting |= {} if is_final else {name: value}
             elif not is_ours:  # it is for the run that saw it go to judge
                 waiting[name] = value
@@ -55,11 +55,11 @@ def _apply_pending(store: Store, plan: Plan, keys: Sequence[str], run: Run) -> N
     store.put_items(run.site, items, changes)
 
 
-def _with_files(value: Any, old: Any, downloads: Mapping[str, Task], is_ours: bool) -> tuple[Any, bool]:
+def _with_files(plan: Plan, value: Any, old: Any, downloads: Mapping[str, Task], is_ours: bool) -> tuple[Any, bool]:
     """The value with what became of its files, and whether they are all there."""
     value, had, is_final = deepcopy(value), {file["url"]: file for file in files_in(old, "done")}, True
     for file in list(files_in(value)):
-        task = downloads.get(task_id("", file["url"]))
+        task = downloads.get(plan.file_task_id(file["url"]))
         if task and task.status == Status.DONE and task.note != Note.LEFT_OUT and task.fetched and task.fetched.file:
             file.update(asdict(task.fetched.file), status="done")
             continue

@@ -7,7 +7,7 @@ from typing import Any
 
 from crawler.items import Item, Values, digest, is_empty
 from crawler.loaders.reader import stored_values
-from crawler.runs.plan import Plan, unmasked_task
+from crawler.runs.plan import Plan
 from crawler.runs.queue import paging
 from crawler.secrets import SECRETS
 from crawler.tasks import Fetched, Kind, Link, Note, PageResult, Status, Task
@@ -35,7 +35,7 @@ class ResultBuilder:
     """Makes visits. `task` is as it is stored, and `plain` the same with its secrets revealed."""
 
     def __init__(self, plan: Plan) -> None:
-        self._plan, self._scope = plan, plan.scope
+        self._plan, self._scope, self.secrets = plan, plan.scope, plan.secrets
         self._offered: dict[Any, dict[str, int]] = {}
         self._offered_count = 0
 
@@ -67,7 +67,9 @@ class ResultBuilder:
         if task.root == task.url and task.depth == 0 and url != plain.url:
             plain = replace(plain, scope_root=self._scope.anchor(url))
         closed = self._done(task) if result.matched else _closed(task, Status.NO_MATCH, reason=_why_unmatched(result))
-        visit = TaskResult(closed, result.items, counts=result.counts, samples=SECRETS.hide_in(result.samples))
+        visit = TaskResult(
+            closed, result.items, counts=result.counts, samples=self._plan.secrets.hide_in(result.samples)
+        )
         if task.kind in (Kind.START, Kind.SITEMAP):
             visit.counts["starts_read"] += 1
         depth = 0 if task.kind == Kind.SITEMAP else task.depth + 1
@@ -80,7 +82,7 @@ class ResultBuilder:
                 visit.children.append(child)
             else:
                 visit.counts["left_out"] += 1
-                visit.items += self._row_alone(unmasked_task(child)) if link.row else []
+                visit.items += self._row_alone(self._plan.unmasked(child)) if link.row else []
         for page, targets in result.follow.items():
             self._follow(visit, plain, url, page, targets, depth, passed_on)
         if result.matched or result.signature:
