@@ -1,6 +1,7 @@
 """The base of all commands. It cannot live among them, where Scrapy would take it for one."""
 
 import argparse
+import io
 import os
 import sys
 from abc import abstractmethod
@@ -40,11 +41,13 @@ class Command(ScrapyCommand):
         return (self.__doc__ or "").splitlines()[0]
 
     def long_desc(self) -> str:
-        return self.__doc__ or ""
+        return as_typed(self.__doc__ or "")
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         from crawler.logs import printable
 
+        if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a scraped character
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             self._check_arguments(args)
             self.exitcode = self.execute(args, opts) or 0

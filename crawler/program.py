@@ -2,15 +2,33 @@
 
 import os
 import re
+import shlex
 import shutil
 import sys
+from functools import cache
 
-_HINT = re.compile(r"\bscrapy(?= (?:crawl|demo|export|learn|list|repair|report|sites|status|try|validate)\b)")
+_COMMANDS = (
+    "crawl demo export fetch learn list parse repair replay report serve shell sites status store try undo validate"
+)
+_HINT = re.compile(rf"(?<![\w/\\.-])scrapy(?= (?:{'|'.join(_COMMANDS.split())})\b)")
 
 
 def as_typed(text: str) -> str:
-    name = os.path.basename(sys.argv[0]).removesuffix(".exe")
-    if name not in ("scrapy", "sitewright"):
-        return text
-    program = name if shutil.which(name) or os.path.isabs(sys.argv[0]) else sys.argv[0]
-    return _HINT.sub(lambda _: program, text)
+    return _HINT.sub(lambda _: _program(sys.argv[0], sys.orig_argv[0]), text)
+
+
+@cache
+def _program(path: str, python: str) -> str:
+    folder, name = os.path.split(path)
+    if name == "__main__.py" and (package := os.path.basename(folder)) in ("crawler", "scrapy"):
+        return f"{_shortest(python)} -m {package}"
+    return _shortest(path) if name.removesuffix(".exe") in ("scrapy", "sitewright") else "scrapy"
+
+
+def _shortest(path: str) -> str:
+    """A shell hands over the whole path of a program that it found on PATH."""
+    name = os.path.basename(path).removesuffix(".exe")
+    found = shutil.which(name)
+    if not os.path.dirname(path) or (found and os.path.dirname(found) == os.path.dirname(path)):
+        return name
+    return path if os.name == "nt" else shlex.quote(path)
