@@ -41,6 +41,10 @@ class Reading(NamedTuple):
     """The zone that the text names."""
     doubt: str = ""
     """Why only its day is certain."""
+    precision: int = 0
+    """In seconds, where it was counted from now."""
+    is_named_day: bool = False
+    """Whether it is `yesterday` or the like, whose date is exact."""
 
 
 def with_time(day: datetime, rest: str, locale: str | None) -> Reading:
@@ -94,9 +98,9 @@ def _offset(time: re.Match[str]) -> tzinfo | None:
 
 
 def in_utc(reading: Reading, timezone: str) -> datetime:
-    moment, name, doubt = reading
-    if doubt:
-        raise UnreadableError(doubt)
+    moment, name = reading.moment, reading.zone
+    if reading.doubt:
+        raise UnreadableError(reading.doubt)
     if not moment.tzinfo:
         if timezone == "UTC" and not name:
             return moment.replace(tzinfo=UTC)

@@ -11,7 +11,8 @@ from crawler.errors import UnreadableError
 from crawler.values import locales
 from crawler.values.clock import Reading, in_utc
 from crawler.values.date_text import WORD, read_written
-from crawler.values.relative_dates import read_relative
+from crawler.values.relative_dates import DAY_SECONDS, read_relative
+from crawler.values.relative_time import RelativeTime
 
 MAX_LENGTH = 200
 _ISO = re.compile(
@@ -27,15 +28,21 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 def to_date(value: Any, locale: str | None, *, timezone: str = "UTC", date_format: str | None = None) -> str:
     """The day as it is written. A moment in UTC, as machines give them, is moved to the site's time zone first."""
-    moment = _read(value, locale, timezone, date_format).moment
+    reading = _read(value, locale, timezone, date_format)
+    moment = reading.moment
     if moment.tzinfo is UTC and timezone != "UTC":
         with suppress(OverflowError):
             moment = moment.astimezone(ZoneInfo(timezone))
-    return moment.date().isoformat()
+    day = moment.date().isoformat()
+    if not reading.precision or reading.is_named_day:
+        return day
+    return RelativeTime(day, reading.precision + DAY_SECONDS)  # any doubt may cross midnight
 
 
 def to_datetime(value: Any, locale: str | None, *, timezone: str = "UTC", date_format: str | None = None) -> str:
-    return in_utc(_read(value, locale, timezone, date_format), timezone).isoformat(timespec="seconds")
+    reading = _read(value, locale, timezone, date_format)
+    moment = in_utc(reading, timezone).isoformat(timespec="seconds")
+    return RelativeTime(moment, reading.precision) if reading.precision else moment
 
 
 def _read(value: Any, locale: str | None, timezone: str, date_format: str | None) -> Reading:

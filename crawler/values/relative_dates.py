@@ -19,6 +19,9 @@ _UNITS = {
     "mos?|months?": ("months", 1),
     "y|yrs?|years?": ("months", 12),
 }
+DAY_SECONDS = 86_400
+_SECONDS = {"seconds": 1, "days": DAY_SECONDS, "months": 31 * DAY_SECONDS}
+_LEAST_PRECISION = 300
 _COUNTS = {"a": 1, "an": 1} | {
     word: count
     for count, word in enumerate(["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"], 1)
@@ -51,8 +54,10 @@ def read_relative(text: str, locale: str | None, timezone: str) -> Reading | Non
     if _PHRASE.search(rest) or ((is_translated or not phrase["past"]) and re.search(r"\d", TIME.sub("", rest))):
         return None
     shift: Counter[str] = Counter(days=_DAYS[phrase["day"].lower()] if phrase["day"] else 0)
+    steps = []
     for count, unit in re.findall(_AMOUNT, (phrase["past"] or phrase["future"] or "").lower()):
         name, size = next(value for names, value in _UNITS.items() if re.fullmatch(names, unit))
+        steps.append(size * _SECONDS[name])
         shift[name] += round((_COUNTS.get(count.strip()) or float(count)) * size) * (-1 if phrase["past"] else 1)
     # Hours pass whatever the clocks do; days and months are counted on the calendar.
     moment = (now() + timedelta(seconds=shift["seconds"])).astimezone(ZoneInfo(timezone))
@@ -63,8 +68,10 @@ def read_relative(text: str, locale: str | None, timezone: str) -> Reading | Non
     # Translated, "gestern" is "1 day ago".
     names_a_day = phrase["day"] or (is_translated and " day" in phrase[0] and not re.search(r"\d", text))
     if names_a_day or (TIME.search(rest) and not shift["seconds"]):
-        return with_time(datetime(moment.year, moment.month, moment.day), rest, locale)
-    return Reading(moment)
+        reading = with_time(datetime(moment.year, moment.month, moment.day), rest, locale)
+        return reading if TIME.search(rest) else reading._replace(precision=DAY_SECONDS, is_named_day=True)
+    # Sites round, and cache their pages, so "just now" may be minutes old.
+    return Reading(moment, precision=max(min(steps, default=0), _LEAST_PRECISION))
 
 
 @lru_cache(maxsize=4096)
