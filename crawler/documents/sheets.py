@@ -11,7 +11,8 @@ from typing import Any
 from crawler.items import Values
 from crawler.values.workbook import Cells, read_sheets
 
-_SEPARATORS = ",;\t|"
+_SEPARATORS = "\0,;\t|"
+"""The first stands for none: a file of one column."""
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n', re.I)
 _SAMPLE_ROWS = 50
 
@@ -37,9 +38,9 @@ def _rows(text: str, separator: str) -> Iterator[Cells]:
 
 def _regularity(text: str, separator: str) -> tuple[int, int]:
     """How many rows have one width, and that width. csv.Sniffer is misled by decimal commas and title lines."""
-    widths = Counter(len(row) for row in islice(_rows(text, separator), _SAMPLE_ROWS) if len(row) > 1)
-    rows, width = max(((rows, width) for width, rows in widths.items()), default=(0, 0))
-    return (rows, width) if rows * 2 >= min(text.strip().count("\n") + 1, 4) else (0, 0)
+    widths = Counter(len(row) for row in islice(_rows(text, separator), _SAMPLE_ROWS) if row)
+    wide = [(rows, width) for width, rows in widths.items() if width > 1]
+    return max(wide) if sum(rows for rows, _ in wide) * 2 > widths.total() else (0, 0)
 
 
 def read_workbook(body: bytes) -> list[Values]:

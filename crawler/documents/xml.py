@@ -1,4 +1,4 @@
-"""XML as feeds and APIs write it, in the same kind of tree as HTML. Names have no prefixes: `dc:creator` is `creator`."""
+"""XML as feeds write it, in the same kind of tree as HTML. Names have no prefixes: `dc:creator` is `creator`."""
 
 import re
 from collections.abc import Iterator
