@@ -1,6 +1,7 @@
 """Items, as read and as stored. Times are milliseconds since 1970, by the store's clock."""
 
 import json
+import math
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
@@ -48,6 +49,34 @@ class Item:
     values: Values
     defaulted: tuple[str, ...] = ()
     """Fields whose value is only their `default`."""
+    precision: dict[str, int] | None = None
+    """For each field that was read from a time such as "3 days ago", the seconds by which it may be off."""
+
+
+@dataclass(slots=True)
+class Tracking:
+    """What runs remember of an item beside its values. Runs are named by id, since clocks can be wrong."""
+
+    created_in: str = ""
+    changed_in: str = ""
+    gone_in: str = ""
+    returned_in: str = ""
+    proposed_in: str = ""
+    """The run that read the item's `pending` values."""
+    is_judged: bool = False
+    """Whether that run's verdict held them back."""
+    proposed_url: str = ""
+    """Where they were read, if that is not the item's URL."""
+    proposed_page: str = ""
+    """The kept page that they were read from."""
+    is_from_unusual_page: bool = False
+    """Whether they, or a new item's values, come from a page that is unlike the others of its type."""
+    window: str = ""
+    """A digest of the `each` values that led to it."""
+    ages: dict[str, int] | None = None
+    """For each field that was read from a time such as "3 days ago", how many seconds ago that was."""
+    absences: list[list[int]] | None = None
+    """When it was marked gone and when it came back, for its last few absences."""
 
 
 @dataclass(slots=True)
@@ -65,11 +94,18 @@ class StoredItem:
     task: str = ""
     """The task that last gave it."""
     seen: dict[str, str] = field(default_factory=dict)
-    """For each track (a `start` and `scope`), the last run that found it."""
+    """For each `Run.scope_id`, the last run that found it."""
     pending: Values | None = None
-    """Values that take effect when the run ends: emptied fields, and files."""
+    """Changed values and files, which wait for their run's verdict or were held back by it."""
     start: str = ""
     """The start URL that led to it."""
+    tracking: Tracking = field(default_factory=Tracking)
+    is_held: bool = False
+    """A new item whose key rests on a suspect field. It is not counted or exported until it is accepted."""
+    return_time: int | None = None
+    """When it was last found again after being gone."""
+    kept_page: str = ""
+    """The kept page that its values were read from."""
 
     def exported(self, site: str) -> Values:
         times = {name: iso_time(getattr(self, name)) for name in TIME_FIELDS}
@@ -89,6 +125,8 @@ class Change:
     field: str
     old: Any
     new: Any
+    run: str = ""
+    """The run, replay or accept that made it."""
 
     def exported(self) -> Values:
         head = {"_key": self.key, "_url": self.url, "time": iso_time(self.time)}
@@ -108,7 +146,7 @@ def storable(value: Any, depth: int = 0) -> Any:
     if isinstance(value, int):
         return int(value) if -(2**63) <= value < 2**63 else str(value)
     if isinstance(value, float):
-        return float(value) if value - value == 0 else str(value)
+        return float(value) if math.isfinite(value) else str(value)
     if isinstance(value, dict | list | tuple | set) and depth >= MAX_VALUE_DEPTH:
         return json.dumps(value, default=str)
     if isinstance(value, dict):

@@ -152,7 +152,8 @@ class SiteSecrets(Secrets):
         self.add_credential("password", value, before, may_be_a_word=value.isalpha())
 
     def add_password_in(self, url: str, name: str = "password") -> None:
-        for secrets in (super(), self.variables, SECRETS):
+        super().add_password_in(url, name)
+        for secrets in (self.variables, SECRETS):
             secrets.add_password_in(url, name)
 
     def reveal_in(self, value: Any, marks: Collection[str]) -> Any:

@@ -36,6 +36,15 @@ class Note(StrEnum):
     """It answered, but seemingly with a stand-in for the page."""
 
 
+class Sighting(IntEnum):
+    """What a list's row is to an incremental run."""
+
+    NEW = 0
+    CHANGED = 1
+    """In a `watch` field."""
+    KNOWN = 2
+
+
 @dataclass(slots=True)
 class Link:
     """A request that a page leads to."""
@@ -48,6 +57,9 @@ class Link:
     headers: dict[str, str] | None = None
     row: Item | None = None
     """For a detail link, the row that travels with it. Its key is empty unless the list sets `key`."""
+    data: Values | None = None
+    """Added to the `data` of the page that it is on."""
+    helpers: Values | None = None
 
 
 @dataclass(slots=True)
@@ -59,6 +71,8 @@ class PageResult:
     """Detail links, files and POSTs."""
     follow: dict[str, list[str]] = field(default_factory=dict)
     """Plain links by page type. Most are known already, so they stay bare URLs."""
+    helpers: Values | None = None
+    """They travel along the plain links."""
     next: list[Link] = field(default_factory=list)
     """Candidates for the following page, best first."""
     lastmod: dict[str, str] = field(default_factory=dict)
@@ -74,14 +88,46 @@ class PageResult:
 
 
 @dataclass(frozen=True, slots=True)
+class LastPage:
+    """The last page of a list that had rows."""
+
+    task: str
+    number: int
+    rows_before: int
+    rows_hash: str
+
+
+@dataclass(frozen=True, slots=True)
 class Walk:
-    """One pass over a list, from its first page to its last."""
+    """What an incremental run knows of a list from walking it."""
 
     version: str = ""
     """Of the list's page type."""
     time: int = 0
+    """When the run began that last read every page."""
     is_cut: bool = False
     """Whether `max_pages` spread it over several runs."""
+    rows: int = 0
+    first_rows: list[str] = field(default_factory=list)
+    last_page: LastPage | None = None
+    changes_move_to_front: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """What an incremental run has seen of a list so far."""
+
+    first_rows: list[str] = field(default_factory=list)
+    awaited: list[str] = field(default_factory=list)
+    """The last walk's `first_rows` that have not turned up yet."""
+    rows: int = 0
+    new_rows: int = 0
+    last_page: LastPage | None = None
+    has_known_row: bool = False
+    has_change_in_front: bool = False
+    has_change_behind: bool = False
+    is_checking_end: bool = False
+    """Whether the walk has jumped to the list's last page."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +143,7 @@ class ListPosition:
     last_walk: Walk | None = None
     is_cut: bool = False
     """Whether `max_pages` had no room for this page in the last run."""
+    progress: Progress | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +161,24 @@ class Fetched:
     """The headers of a conditional request."""
     item_keys: list[str] = field(default_factory=list)
     file: SavedFile | None = None
+    source: str = ""
+    """Where redirects led to the URL that gave the validators, a digest of that URL."""
+
+
+@dataclass(frozen=True, slots=True)
+class LastRead:
+    """What the last believed reading of a page showed, for the next one to be compared with."""
+
+    has_content: bool = False
+    """Whether it gave items or links."""
+    lost_content: bool = False
+    """Whether it gave none, having given some before."""
+    redirect: str = ""
+    """Where it redirected to."""
+    is_newly_redirected: bool = False
+    is_unlike: bool = False
+    """Whether it was unlike the other pages of its type."""
+    is_newly_unlike: bool = False
 
 
 @dataclass
@@ -155,6 +220,16 @@ class Task:
     """The start entry's `data`."""
     row: Item | None = None
     """The list row that is carried to it."""
+    helpers: Values | None = None
+    """Of the page that it was followed from."""
+    found_on: str = ""
+    """The task that last led to it: of a list, that of its first page."""
+    sharers: dict[str, str] | None = None
+    """Where other rows lead to this detail URL too, their tasks by a hash of the row."""
+    shares_with: str = ""
+    """For such a row, the task of the first."""
+    lastmod: str = ""
+    """As a sitemap gives it."""
     match: str | None = None
     """For a sitemap, which of its pages are wanted."""
     position: ListPosition | None = None
@@ -169,3 +244,8 @@ class Task:
     completed_walk: Walk | None = None
     """On a list's first page, the last walk that reached the list's end."""
     fetched: Fetched | None = None
+    last_read: LastRead | None = None
+    pass_number: int = 0
+    """How many times this run has begun its list again."""
+    is_reread: bool = False
+    """Whether this run has read it before."""

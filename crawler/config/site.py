@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo, available_timezones
 
 import pydantic
-from pydantic import field_validator
+from pydantic import field_validator, model_validator
 
+from crawler.config.announce import Announce
 from crawler.config.http import Http, Login
 from crawler.config.pages import Alternatives, Field, PageType
+from crawler.config.schedule import Schedule
 from crawler.config.scope import Scope
 from crawler.config.start import Start
 from crawler.config.types import (
@@ -60,8 +62,12 @@ class Site(Model):
     locale: Text | None = None
     """How the site writes numbers and dates, such as de or en-GB. Default: each page's language."""
     timezone: Text = "UTC"
+    schedule: Schedule | None = None
+    """How often `crawl --due` runs it: a period such as 6h, or cron's five fields in its timezone."""
     notify: Texts = ()
     """Apprise URLs that hear of a run that is not ok."""
+    announce: Annotated[tuple[Annotated[Announce, _OR_WORD], ...], *OneOrMore] = ()
+    """News of the data to send: new, changed or gone items."""
     keep_pages: Annotated[Annotated[Seconds, pydantic.Field(ge=0)] | None, *Switch] = KEEP_PAGES
     """How long earlier versions of pages, and doubted pages, are kept. false keeps no page at all."""
     _secrets: SiteSecrets = pydantic.PrivateAttr(default_factory=SiteSecrets)
@@ -100,6 +106,22 @@ class Site(Model):
                 f"'{zone}' is not a time zone" + (f"; {hint}" if "?" in hint else ", such as Europe/Berlin")
             ) from None
         return zone
+
+    @model_validator(mode="after")
+    def _announced_fields_exist(self) -> Self:
+        if self.announce and not any(getattr(page, "call", None) for page in self.pages.values()):
+            known = {name for page in self.pages.values() for name in page.stored_fields}
+            known |= {name for start in self.start for name in start.data}
+            has_columns = any(start.file or getattr(start, "each", None) for start in self.start)
+            for index, rule in enumerate(self.announce):
+                if not has_columns and (unknown := sorted(set(rule.field_names) - known)):
+                    raise wrong(
+                        f"no page type has a field '{unknown[0]}'; {suggestion(unknown[0], known)}",
+                        "announce",
+                        index,
+                        "where",
+                    )
+        return self
 
     @property
     def secrets(self) -> SiteSecrets:

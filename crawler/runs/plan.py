@@ -5,9 +5,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from crawler import urls
+from crawler import link_noise, urls
 from crawler.config.site import Site
-from crawler.items import Item, Values, digest, storable
+from crawler.items import Item, Values, digest, is_empty, storable
+from crawler.runs.queue import paging
 from crawler.runs.queue.scope import ScopeRules
 from crawler.runs.queue.starts import Start
 from crawler.tasks import Kind, Link, Task
@@ -27,6 +28,10 @@ def _identity(site: Site, *parts: Any) -> str:
 
 
 class Plan:
+    is_complete = True
+    """Whether the crawl sets out to visit the whole site."""
+    has_fixed_fields = True
+
     def __init__(self, site: Site) -> None:
         self.site, self.secrets = site, site.secrets
         self.scope = ScopeRules(site.scope)
@@ -39,6 +44,9 @@ class Plan:
             for name, page in site.pages.items()
         } | {"": "file"}
         """By page type, what changes when it is edited, or the fields that are carried to it."""
+        self.reading_id = _identity(site, site.locale, site.timezone, site.http.encoding)
+        """Changes with what else decides the values that pages give."""
+        self.fields = {name: page.stored_fields for name, page in site.pages.items()}
         self.open_ended = {link.page or name for name, page in site.pages.items() for link in page.follow if link.all}
         """The page types that `follow: all` leads to."""
         self.file_fields, self.volatile_fields = site.file_fields, site.volatile_fields
@@ -49,11 +57,13 @@ class Plan:
         url = self.scope.clean(start.link.url, Kind.START)
         task = self._task(replace(start.link, url=url), start.data or None, None, None)
         task.match = start.match
-        return self._placed(task, url, self.scope.anchor(url), 0)
+        return self._placed(task, url, self.scope.root_of(url), 0)
 
     def child_task(self, link: Link, parent: Task, referer: str, depth: int, row: Item | None = None) -> Task:
         """`parent` has its secrets revealed, and the child has them hidden."""
-        task = self._task(link, None if link.kind == Kind.FILE else parent.data, row, referer)
+        data = None if link.kind == Kind.FILE else {**(parent.data or {}), **link.data} if link.data else parent.data
+        task = self._task(link, data, row, referer)
+        task.found_on = paging.head_of(parent)
         task.match = parent.match if link.kind == Kind.SITEMAP else None
         return self._placed(task, parent.root, parent.scope_root, depth)
 
@@ -61,6 +71,7 @@ class Plan:
         self, page: str, url: str, body: str | None = None, data: Values | None = None, row_key: str = ""
     ) -> str:
         """Of a request with its secrets revealed. It is also the key of the item that such a page is."""
+        url = link_noise.without_session_id(url) if page else link_noise.stable(url)
         return digest(page, *self._masked([url, body, data]), row_key)
 
     def file_task_id(self, stored_url: str) -> str:
@@ -70,38 +81,52 @@ class Plan:
         """A copy for making the request and reading its page, which is never stored."""
         if not task.secrets:
             return task
-        names, reveal = ("url", "body", "headers", "data", "referer", "root", "scope_root"), self.secrets.reveal_in
+        names, reveal = (
+            ("url", "body", "headers", "data", "helpers", "referer", "root", "scope_root"),
+            self.secrets.reveal_in,
+        )
         unmasked = replace(task, **{name: reveal(getattr(task, name), task.secrets) for name in names})
         if task.row:
             url, values = reveal([task.row.url, task.row.values], task.secrets)
             unmasked.row = replace(task.row, url=url, values=values)
         return unmasked
 
+    def lasting_values(self, row: Item) -> Values:
+        """A row without what differs from one visit to the next."""
+        return {
+            name: link_noise.stable_in(value)
+            for name, value in row.values.items()
+            if name[:1] != "_" and name not in self.volatile_fields and not is_empty(value)
+        }
+
     def _masked(self, value: Any) -> Any:
         return self.secrets.variables.hide_in(value, set())
 
     def _task(self, link: Link, data: Values | None, row: Item | None, referer: str | None) -> Task:
-        url, body, headers, marks, secrets = link.url, link.body, link.headers, set[str](), self.secrets
+        url, body, headers, helpers = link.url, link.body, link.headers, link.helpers
+        marks, secrets = set[str](), self.secrets
         identity = self.task_id(
             link.page, url, body, data, "sitemap" if link.kind == Kind.SITEMAP else row.key if row else ""
         )
         watched = self._masked([row.values.get(name) for name in self._watch]) if row and self._watch else None
         if secrets:
-            url, body, headers, data, referer = secrets.hide_in([url, body, headers, data, referer], marks)
+            url, body, headers, data, referer, helpers = secrets.hide_in(
+                [url, body, headers, data, referer, helpers], marks
+            )
             row = row and replace(row, url=secrets.hide(row.url, marks), values=secrets.hide_in(row.values, marks))
         task = Task(identity, url, link.page, link.kind, secrets.hide(urls.host(link.url)))
         task.body, task.headers, task.data, task.row, task.referer = body, headers, data, row, referer
-        task.secrets = sorted(marks) or None
+        task.helpers, task.secrets = helpers, sorted(marks) or None
         if row:
             version = self.versions[link.page]
             task.watch_hash = digest(version, watched) if watched else version
         return task
 
-    def _placed(self, task: Task, root: str, anchor: str, depth: int) -> Task:
-        task.root, task.scope_root, task.depth = root, anchor, depth
+    def _placed(self, task: Task, root: str, scope_root: str, depth: int) -> Task:
+        task.root, task.scope_root, task.depth = root, scope_root, depth
         if self.secrets:
             marks = set(task.secrets or ())
-            task.root, task.scope_root = self.secrets.hide_in([root, anchor], marks)
+            task.root, task.scope_root = self.secrets.hide_in([root, scope_root], marks)
             task.secrets = sorted(marks) or None
         if task.kind not in (Kind.FILE, Kind.SITEMAP):
             task.depth_group = task.scope_root if self._needs_exact_depth else ""

@@ -1,11 +1,13 @@
 """What the store remembers of runs."""
 
+import dataclasses
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 from crawler.items import Values
 from crawler.store import Store
-from crawler.store.codec import Codec
+from crawler.store.codec import Codec, Conversion
 
 RUN = "run"
 TRACK = "track"
@@ -38,6 +40,32 @@ class Coordination:
     """The worker that does this phase's work on behalf of all."""
     has_crashed: bool = False
     """Whether a write may have been cut short, which leaves the run's counts in doubt."""
+    reading_id: str = ""
+    """A digest of what else decides the values that pages give: locale, timezone, encoding, hooks."""
+
+
+@dataclass
+class Sample:
+    """One held change."""
+
+    url: str
+    old: Any
+    """None for a new item."""
+    new: Any
+
+
+@dataclass
+class Suspect:
+    """A field whose changes a run's verdict held back."""
+
+    page: str
+    field: str
+    reason: str
+    """What happened to the field, to follow its name in a sentence."""
+    held: int = 0
+    """The items with a held value for it."""
+    samples: list[Sample] = dataclasses.field(default_factory=list)
+    """Long values are shortened."""
 
 
 @dataclass
@@ -72,6 +100,8 @@ class Run:
     coordination: Coordination = field(default_factory=Coordination)
     collapsed: list[str] = field(default_factory=list)
     """`PAGE/FIELD` for each field whose fill rate collapsed."""
+    suspects: list[Suspect] = field(default_factory=list)
+    """The fields whose changes are held, those that collapsed among them."""
     verdict: str = ""
     """The outcome that it will have once it is wound up."""
     is_full: bool = False
@@ -91,12 +121,18 @@ class Run:
         }
 
 
-_COORDINATION = Codec(Coordination, "workers turns inherits stage:phase leader has_crashed")
+def list_of(codec: Codec[Any]) -> Conversion:
+    return lambda records: list(map(codec.encode, records)), lambda stored: list(map(codec.decode, stored))
+
+
+_COORDINATION = Codec(Coordination, "workers turns inherits stage:phase leader has_crashed reading_id")
+_SAMPLE = Codec(Sample, "url old new")
+_SUSPECT = Codec(Suspect, "page field reason held samples", {"samples": list_of(_SAMPLE)})
 _RUN = Codec(
     Run,
     """id site plan:config_id track:scope_id ledger:queue start_time update_time resume_time end_time outcome problems
-    accepted fields counts samples tasks failures coordination collapsed verdict is_full""",
-    {"coordination": _COORDINATION.conversion},
+    accepted fields counts samples tasks failures coordination collapsed suspects verdict is_full""",
+    {"coordination": _COORDINATION.conversion, "suspects": list_of(_SUSPECT)},
 )
 
 

@@ -1,5 +1,6 @@
 """Leases tasks to this worker: fairly among hosts, in order of depth, and within `max_pages`."""
 
+import time
 from collections.abc import Iterable, Mapping, Sequence
 
 from crawler.runs.plan import Plan
@@ -10,6 +11,7 @@ from crawler.tasks import Note, Status, Task
 
 MOST_HELD = 4000
 """Tasks that a worker holds at once, which is what bounds its memory."""
+_SETTING_ASIDE_SECONDS = 0.3
 OPEN = (Status.NEW, Status.RUNNING)
 _STARTED = (Status.RUNNING, Status.DONE, Status.FAILED, Status.NO_MATCH)
 
@@ -27,7 +29,7 @@ class Frontier:
         self._hosts: dict[str, None] = {}
         """Hosts that may have new tasks, the longest unserved first."""
         self._too_deep: dict[str, set[str]] = {}
-        """By zone, the hosts that wait for its shallower pages."""
+        """By depth group, the hosts that wait for its shallower pages."""
         self._spent: dict[str, int] = {}
 
     def expect(self, hosts: Iterable[str]) -> None:
@@ -53,10 +55,21 @@ class Frontier:
     def has_more_for(self, host: str) -> bool:
         return host in self._hosts
 
+    @property
+    def is_setting_aside(self) -> bool:
+        return any(spent > self._max_pages for spent in self._spent.values())
+
+    def can_lease(self, held: Mapping[str, int]) -> bool:
+        has_room = sum(held.values()) < MOST_HELD
+        return has_room and any(held.get(host, 0) <= self._share() // 2 for host in self._hosts)
+
+    def _share(self) -> int:
+        return max(1, min(self.per_host, MOST_HELD // max(1, len(self._hosts))))
+
     def lease(self, run: Run, held: Mapping[str, int]) -> list[Task]:
         """`held` is how many tasks the worker still has, by host."""
         room = MOST_HELD - sum(held.values())
-        share = max(1, min(self.per_host, MOST_HELD // max(1, len(self._hosts))))
+        share = self._share()
         leased: list[Task] = []
         floors: dict[str, int] = {}
         for host in list(self._hosts):
@@ -73,8 +86,7 @@ class Frontier:
         for task in leased:
             task.status, task.owner = Status.RUNNING, self._worker
         self._store.put_tasks(run.queue, leased)
-        for budget in [budget for budget, spent in self._spent.items() if spent > self._max_pages]:
-            self._park(run, budget)
+        self._set_aside(run)
         return leased
 
     def release(self, run: Run, worker: str) -> int:
@@ -92,17 +104,19 @@ class Frontier:
         self.expect(task.host for task in tasks)
         self.forget_spending()
 
-    def unpark(self, run: Run) -> bool:
+    def use_spare_room(self, run: Run) -> bool:
         """Pages that were left out do not count, which makes room for others."""
         if not self._max_pages:
             return False
-        budgets = self._store.count_tasks(run.queue, ["page_limit_key"], run=over_limit_run(run))
-        rooms = {budget: self._max_pages - self._count_spent(run, budget) for (budget,) in budgets}
+        keys = self._store.count_tasks(run.queue, ["page_limit_key"], run=over_limit_run(run))
+        rooms = {key: self._max_pages - self._count_spent(run, key) for (key,) in keys}
         tasks = [
             task
-            for budget, room in rooms.items()
+            for key, room in rooms.items()
             if room > 0
-            for task in self._store.find_tasks(run.queue, room, run=over_limit_run(run), page_limit_key=budget)
+            for task in self._store.find_tasks(
+                run.queue, room, run=over_limit_run(run), status=Status.NEW, page_limit_key=key
+            )
         ]
         self.reopen(run, tasks)
         return bool(tasks)
@@ -130,15 +144,18 @@ class Frontier:
         self._spent[task.page_limit_key] += 1
         return self._spent[task.page_limit_key] <= self._max_pages
 
-    def _count_spent(self, run: Run, budget: str) -> int:
+    def _count_spent(self, run: Run, key: str) -> int:
         counted = (Note.NONE, Note.NOT_FOUND)
-        return self._store.count_tasks(
-            run.queue, run=run.id, page_limit_key=budget, status=_STARTED, note=counted
-        ).total()
+        return self._store.count_tasks(run.queue, run=run.id, page_limit_key=key, status=_STARTED, note=counted).total()
 
-    def _park(self, run: Run, budget: str) -> None:
-        self._spent[budget] = self._max_pages
-        while tasks := self._store.find_tasks(run.queue, BATCH, run=run.id, page_limit_key=budget, status=Status.NEW):
-            for task in tasks:
-                task.run = over_limit_run(run)
-            self._store.put_tasks(run.queue, tasks)
+    def _set_aside(self, run: Run) -> None:
+        """Moves some of the tasks that `max_pages` has no room for out of the run."""
+        stop = time.monotonic() + _SETTING_ASIDE_SECONDS
+        for key in [key for key, spent in self._spent.items() if spent > self._max_pages]:
+            while tasks := self._store.find_tasks(run.queue, BATCH, run=run.id, page_limit_key=key, status=Status.NEW):
+                for task in tasks:
+                    task.run = over_limit_run(run)
+                self._store.put_tasks(run.queue, tasks)
+                if time.monotonic() > stop:
+                    return
+            self._spent[key] = self._max_pages

@@ -1,44 +1,68 @@
 """What an incremental run may leave alone, and what it must take from the store.
 
-No gap can last, for two reasons. A task that is not done, or is stale, is taken up again whether or not a page
-leads to it. And a list may stop early only if its last walk was complete (see `Task.completed_walk`), or if the
-rest of it, which `max_pages` cut off, is owed.
+No gap can last: a task that is not done, or is stale, is taken up again unless its list was read whole without it.
 """
 
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from crawler.items import from_datetime
 from crawler.runs.plan import Plan
 from crawler.runs.queue import paging
-from crawler.runs.queue.results import TaskResult
+from crawler.runs.records import Run
+from crawler.store import Store
 from crawler.tasks import Kind, Note, Status, Task, Walk
+
+WHOLE_WALK_AFTER = int(6.5 * 86_400_000)
+"""Short of a week, so that a daily run that starts a minute early does not put it off."""
+
+
+def skipped_run(run: Run) -> str:
+    """The `Task.run` of tasks that a page led to, and that were done already."""
+    return f"{run.id}/skipped"
+
+
+def is_in_run(task: Task | None, run: Run) -> bool:
+    return task is not None and task.run.startswith(run.id)
+
+
+def distrust(task: Task) -> Task:
+    """A copy that the next run reads again, unconditionally, and whose list it walks whole."""
+    return replace(task, version="", completed_walk=None, fetched=None)
 
 
 class Freshness:
-    def __init__(self, plan: Plan, now: int) -> None:
-        self._plan, self._now = plan, now
+    def __init__(self, plan: Plan, run: Run) -> None:
+        self._plan, self._run = plan, run
         self._incremental = plan.site.incremental
         refresh = self._incremental and self._incremental.refresh
-        self._stale_before = now - refresh * 1000 if refresh else 0
+        self._stale_before = run.start_time - refresh * 1000 if refresh else 0
 
     def may_skip(self, link: Task, stored: Task) -> bool:
-        return self._incremental is not None and self._plan.is_skippable(link) and self._is_fresh(stored)
-
-    def may_stop(self, visit: TaskResult, known_items: list[bool], known_links: list[tuple[Task, bool]]) -> bool:
-        """Whether paging stops at this page."""
-        if self._incremental is None or not self._is_valid(paging.last_walk(visit.task), visit.task.page):
+        if self._incremental is None or not self._plan.is_skippable(link):
             return False
-        by_rows = bool(self._plan.site.pages[visit.task.page].rows)
-        links = [
-            (task, known)
-            for task, known in known_links
-            if task.kind == Kind.DETAIL or (not by_rows and self._plan.is_skippable(task))
-        ]
-        # A row that leads to a list may hold news though it is known itself.
-        verdicts = [known and self._plan.is_skippable(task) for task, known in links]
-        verdicts += known_items if by_rows or not known_links else []
-        return bool(verdicts) and all(verdicts)
+        return self._is_fresh(stored) and not _has_newer_lastmod(link, stored)
 
-    def whole_walk(self, page: str) -> Walk:
-        """What a list's first page keeps of a walk that reached the end."""
-        return Walk(self._plan.versions[page], self._now)
+    def is_valid(self, walk: Walk | None, page: str) -> bool:
+        """Whether a list may stop early on the strength of its last walk."""
+        earliest = max(self._stale_before, self._run.start_time - WHOLE_WALK_AFTER)
+        return walk is not None and walk.version == self._plan.versions[page] and walk.time >= earliest
+
+    def was_read_whole(self, head: Task | None) -> bool:
+        """Whether this run saw every link of a page, or of the list that it begins."""
+        if head is None or head.run != self._run.id or head.status != Status.DONE or head.note == Note.LEFT_OUT:
+            return False
+        page, walk = self._plan.site.pages.get(head.page), head.completed_walk
+        if head.kind == Kind.SITEMAP or not (page and page.next):
+            return True
+        return walk is not None and walk.time == self._run.start_time and not walk.is_cut
+
+    def without_unlisted(self, store: Store, tasks: Sequence[Task]) -> list[Task]:
+        """Of tasks that this run has not met, those that a full run might still have."""
+        heads = store.get_tasks(self._run.queue, {task.found_on for task in tasks}) if tasks else {}
+        return [task for task in tasks if not self.was_read_whole(heads.get(task.found_on))]
 
     def is_owed(self, task: Task) -> bool:
         """Whether a task that no page has led to in this run is to be done all the same."""
@@ -50,13 +74,18 @@ class Freshness:
             return False
         if task.note == Note.LEFT_OUT:
             return False
-        return not self._is_fresh(task) or bool(
-            page and page.next and not self._is_valid(task.completed_walk, task.page)
-        )
+        is_list_due = bool(page and page.next and not self.is_valid(task.completed_walk, task.page))
+        return is_list_due or not self._is_fresh(task)
 
     def _is_fresh(self, task: Task) -> bool:
         is_done = task.status == Status.DONE and task.note != Note.LEFT_OUT
         return is_done and task.version == self._plan.versions[task.page] and task.update_time >= self._stale_before
 
-    def _is_valid(self, walk: Walk | None, page: str) -> bool:
-        return walk is not None and walk.version == self._plan.versions[page] and walk.time >= self._stale_before
+
+def _has_newer_lastmod(link: Task, stored: Task) -> bool:
+    if not link.lastmod or stored.lastmod:
+        return bool(link.lastmod) and link.lastmod != stored.lastmod
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(link.lastmod)
+        return from_datetime(moment.replace(tzinfo=moment.tzinfo or UTC)) > stored.update_time
+    return True

@@ -28,17 +28,20 @@ def find_run(store: Store, plan: Plan, fresh: bool | None) -> Run:
             continue
         is_recent = now - run.update_time < RESUMABLE_FOR
         if run.config_id == plan.config_id:
-            if is_live(run, now) or fresh is False or (fresh is None and is_recent):
+            # What was read before an edit to the time zone, say, must not stand beside what is read after it.
+            reads_alike = run.coordination.reading_id in ("", plan.reading_id)
+            if reads_alike and (is_live(run, now) or fresh is False or (fresh is None and is_recent)):
                 return run
-            _abandon(store, run)
+            if not is_live(run, now):
+                _abandon(store, run)
         elif run.scope_id == plan.scope_id and not is_recent:
             _abandon(store, run)
 
-    # A ledger is an incremental run's memory, so a new run takes over its track's, unless another still needs it.
+    # A queue is an incremental run's memory, so a new run takes over its scope's, unless another still needs it.
     in_use = {run.queue for run in runs if run.end_time is None}
     free = [run.queue for run in runs if run.scope_id == plan.scope_id and run.queue and run.queue not in in_use]
     run_id = secrets.token_hex(6)
-    start = max([now, *(run.update_time + 1 for run in runs)])
+    start = max([now, *(max(run.start_time, run.update_time) + 1 for run in runs)])
     run = Run(
         run_id,
         plan.site.name,
@@ -48,7 +51,8 @@ def find_run(store: Store, plan: Plan, fresh: bool | None) -> Run:
         start,
         now,
     )
-    run.fields = {name: page.stored_fields for name, page in plan.site.pages.items()}
+    run.fields = plan.fields
+    run.coordination.reading_id = plan.reading_id
     if not free:
         run.coordination.inherits = next((other.queue for other in reversed(runs) if other.queue), "")
     return run

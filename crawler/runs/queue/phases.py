@@ -1,12 +1,13 @@
-"""What a run's leader does for all: seeding, sweeping and finishing.
+"""The phases of a run. All workers crawl; between crawls one of them, the leader, works for all.
 
-A chore reads outside any transaction and yields steps, each of which is run inside one. A step may run twice.
+Its work reads outside any transaction and yields steps, each of which is run inside one. A step may run twice.
 """
 
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from enum import StrEnum
 from functools import partial
 from itertools import islice
 
@@ -15,28 +16,47 @@ from crawler.runs.health import verdict
 from crawler.runs.items import finalize
 from crawler.runs.items.merge import fate, found_by
 from crawler.runs.plan import Plan
-from crawler.runs.queue import paging, retention
-from crawler.runs.queue.commit import Commit
+from crawler.runs.queue import paging, retention, second_look
+from crawler.runs.queue.batch import TaskBatch
 from crawler.runs.queue.frontier import Frontier, over_limit_run
-from crawler.runs.queue.incremental import Freshness
+from crawler.runs.queue.incremental import Freshness, is_in_run
 from crawler.runs.queue.starts import start_links
 from crawler.runs.records import Run
 from crawler.store import Store
-from crawler.tasks import Note, Status, Task
+from crawler.tasks import Note, Status, Task, Walk
 
 Step = Callable[[Run], object]
-Chore = Callable[[Store, LoadedSite, Plan, Run, Frontier], Iterator[Step]]
+PhaseWork = Callable[[Store, LoadedSite, Plan, Run, Frontier], Iterator[Step]]
 _SEEDS_A_STEP = 2000
 _BAD_LINES_SHOWN = 10
 
 logger = logging.getLogger(__name__)
 
 
+class Phase(StrEnum):
+    """In their order. The values are stored."""
+
+    SEEDING = "seeding"
+    CRAWLING = "crawling"
+    REQUEUEING = "sweeping"
+    CRAWLING_REQUEUED = "crawling what was swept"
+    LOOKING_AGAIN = "looking again"
+    CRAWLING_AGAIN = "crawling again"
+    FINISHING = "finishing"
+
+
+def after(phase: str, plan: Plan) -> Phase:
+    if phase == Phase.CRAWLING and not plan.site.incremental:
+        return Phase.LOOKING_AGAIN
+    order = list(Phase)
+    return order[order.index(Phase(phase)) + 1]
+
+
 def seed(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Frontier) -> Iterator[Step]:
     def add(tasks: Sequence[Task], run: Run) -> None:
-        commit = Commit(store, plan, run)
-        commit.add_tasks(tasks)
-        frontier.expect(commit.hosts)
+        batch = TaskBatch(store, plan, run)
+        batch.add_all(tasks)
+        frontier.expect(batch.hosts)
 
     def inherit(tasks: Sequence[Task], run: Run) -> None:
         present = store.get_tasks(run.queue, [task.id for task in tasks])
@@ -64,14 +84,14 @@ def seed(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Front
     yield note_end
 
 
-def sweep(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Frontier) -> Iterator[Step]:
-    """Takes from the ledger what is owed and no page has led to. It comes last, since a page gives a newer row."""
-    freshness = Freshness(plan, run.start_time)
+def requeue(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Frontier) -> Iterator[Step]:
+    """Takes from the queue what is owed and no page has led to. It comes last, since a page gives a newer row."""
+    freshness = Freshness(plan, run)
 
     def take_up(ids: Sequence[str], run: Run) -> None:
-        tasks = [task for task in store.get_tasks(run.queue, ids).values() if not task.run.startswith(run.id)]
+        tasks = [task for task in store.get_tasks(run.queue, ids).values() if not is_in_run(task, run)]
         for task in tasks:
-            task.requeued = True
+            task.requeued, task.pass_number, task.is_reread = True, 0, False
             if paging.is_where_a_walk_was_cut(task):
                 paging.go_on_to_the_end(task)
             if task.status != Status.DONE or task.note == Note.LEFT_OUT or task.version != plan.versions[task.page]:
@@ -80,8 +100,13 @@ def sweep(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Fron
         run.counts["opened"] = run.counts.get("opened", 0) + len(tasks)
 
     for tasks in store.scan_tasks(run.queue):
-        owed = [task.id for task in tasks if not task.run.startswith(run.id) and freshness.is_owed(task)]
+        due = [task for task in tasks if not is_in_run(task, run) and freshness.is_owed(task)]
+        owed = [task.id for task in freshness.without_unlisted(store, due)]
         yield partial(take_up, owed) if owed else _nothing
+
+
+def look_again(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Frontier) -> Iterator[Step]:
+    return second_look.look_again(store, plan, run)
 
 
 def finish(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Frontier) -> Iterator[Step]:
@@ -109,7 +134,7 @@ def _note_cut_walks(store: Store, plan: Plan, tasks: Sequence[Task], run: Run) -
     """The next run goes on from these pages, so it need not spend its `max_pages` on walking up to them again."""
     heads = store.get_tasks(run.queue, {paging.head_of(task) for task in tasks}).values()
     for head in heads:
-        head.completed_walk = replace(Freshness(plan, run.start_time).whole_walk(head.page), is_cut=True)
+        head.completed_walk = Walk(plan.versions[head.page], run.start_time, is_cut=True)
     store.put_tasks(
         run.queue,
         [*(replace(task, position=replace(task.position, is_cut=True)) for task in tasks if task.position), *heads],
@@ -118,3 +143,11 @@ def _note_cut_walks(store: Store, plan: Plan, tasks: Sequence[Task], run: Run) -
 
 def _nothing(run: Run) -> None:
     """A step that is only a heartbeat."""
+
+
+WORK: dict[str, PhaseWork] = {
+    Phase.SEEDING: seed,
+    Phase.REQUEUEING: requeue,
+    Phase.LOOKING_AGAIN: look_again,
+    Phase.FINISHING: finish,
+}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from crawler import link_noise
 from crawler.items import Item, Values, digest, is_empty
 from crawler.loaders.reader import stored_values
 from crawler.runs.plan import Plan
@@ -12,6 +13,8 @@ from crawler.runs.queue import paging
 from crawler.secrets import SECRETS
 from crawler.tasks import Fetched, Kind, Link, Note, PageResult, Status, Task
 
+MOST_AT_ONCE = 2000
+"""Items and links in one transaction."""
 _REMEMBERED_LINKS = 100_000
 
 
@@ -28,11 +31,16 @@ class TaskResult:
     unchanged: list[str] = field(default_factory=list)
     """Keys of items that the server says have not changed."""
     moved_to: Task | None = None
-    """Under `follow: all`, the task of the URL that it redirected to."""
+    """The task of the URL that it redirected to, where that may be read by itself too."""
+    later_children: list[Iterator[Task]] = field(default_factory=list)
+    """Of a page with very many links. They are made as they are written: a task is far larger than a URL."""
+    is_part: bool = False
+    """Whether this is only some of a large result's items or links. See `backlog`."""
+    was_split: bool = False
 
 
 class ResultBuilder:
-    """Makes visits. `task` is as it is stored, and `plain` the same with its secrets revealed."""
+    """Makes task results. `task` is as it is stored, and `unmasked` the same with its secrets revealed."""
 
     def __init__(self, plan: Plan) -> None:
         self._plan, self._scope, self.secrets = plan, plan.scope, plan.secrets
@@ -40,121 +48,166 @@ class ResultBuilder:
         self._offered_count = 0
 
     def failed(self, task: Task, reason: str, http_status: int = 0) -> TaskResult:
-        task.http_status, not_found = http_status, http_status in (404, 410)
-        if not_found and paging.is_counted(task):
+        task.http_status = http_status
+        if http_status not in (404, 410):
+            return TaskResult(_closed(task, Status.FAILED, reason=reason))
+        if paging.is_counted(task):
             return TaskResult(_closed(task, Status.DONE, reason="the end of its list"))
-        return TaskResult(_closed(task, Status.FAILED, Note.NOT_FOUND if not_found else Note.NONE, reason))
+        is_listed = task.kind == Kind.DETAIL and not task.requeued
+        return TaskResult(_closed(task, Status.FAILED, Note.NOT_FOUND, reason), _row_alone(task) if is_listed else [])
 
-    def left_out(self, task: Task, plain: Task, reason: str) -> TaskResult:
-        items = self._row_alone(plain) if task.kind == Kind.DETAIL else []
+    def left_out(self, task: Task, unmasked: Task, reason: str) -> TaskResult:
+        items = _row_alone(unmasked) if task.kind == Kind.DETAIL else []
         return TaskResult(_closed(task, Status.DONE, Note.LEFT_OUT, reason), items, counts=Counter(left_out=1))
 
     def not_modified(self, task: Task) -> TaskResult:
-        return TaskResult(
-            self._done(task), unchanged=task.fetched.item_keys if task.fetched else [], counts=Counter(not_modified=1)
-        )
+        keys = task.fetched.item_keys if task.fetched else []
+        return TaskResult(self._done(task), unchanged=keys, counts=Counter(not_modified=1))
 
     def downloaded(self, task: Task, fetched: Fetched) -> TaskResult:
         task.fetched = fetched
         return TaskResult(self._done(task), counts=Counter(files=1))
 
-    def read(self, task: Task, plain: Task, url: str, result: PageResult) -> TaskResult:
+    def read(self, task: Task, unmasked: Task, url: str, page: PageResult, set_cookie: str = "") -> TaskResult:
         """`url` is the page's, after redirects."""
-        if paging.is_past_end(task, result.signature):
+        if paging.is_past_end(task, page.signature):
             # A page that the site itself linked to may lack links and still be an item.
-            is_real = result.items and not result.signature and not paging.is_counted(task)
-            return TaskResult(_closed(task, Status.DONE, reason="the end of its list"), result.items if is_real else [])
-        if task.root == task.url and task.depth == 0 and url != plain.url:
-            plain = replace(plain, scope_root=self._scope.anchor(url))
-        closed = self._done(task) if result.matched else _closed(task, Status.NO_MATCH, reason=_why_unmatched(result))
-        visit = TaskResult(
-            closed, result.items, counts=result.counts, samples=self._plan.secrets.hide_in(result.samples)
-        )
+            is_real = page.items and not page.signature and not paging.is_counted(task)
+            return TaskResult(_closed(task, Status.DONE, reason="the end of its list"), page.items if is_real else [])
+        if task.root == task.url and task.depth == 0 and url != unmasked.url:
+            unmasked = replace(unmasked, scope_root=self._scope.root_of(url))
+        if set_cookie and (sessions := link_noise.session_cookies(set_cookie)):
+            _drop_session_ids(page, sessions)
+        closed = self._done(task) if page.matched else _closed(task, Status.NO_MATCH, reason=_why_unmatched(page))
+        result = TaskResult(closed, page.items, counts=page.counts, samples=self.secrets.hide_in(page.samples))
         if task.kind in (Kind.START, Kind.SITEMAP):
-            visit.counts["starts_read"] += 1
+            result.counts["starts_read"] += 1
         depth = 0 if task.kind == Kind.SITEMAP else task.depth + 1
         # A page that stores nothing would lose the row that was carried to it.
-        passed_on = None if task.kind == Kind.SITEMAP or self._plan.site.pages[task.page].stored_fields else plain.row
-        for link in result.links:
-            row = link.row or passed_on
-            child, is_admitted = self._child(link, plain, url, depth, row)
-            if is_admitted:
-                visit.children.append(child)
-            else:
-                visit.counts["left_out"] += 1
-                visit.items += self._row_alone(self._plan.unmasked(child)) if link.row else []
-        for page, targets in result.follow.items():
-            self._follow(visit, plain, url, page, targets, depth, passed_on)
-        if result.matched or result.signature:
-            self._next(visit, plain, url, result)
-        if task.page in self._plan.open_ended and url != plain.url and task.body is None and task.kind != Kind.SITEMAP:
-            self._move(visit, plain, url)
-        return visit
+        stores = task.kind == Kind.SITEMAP or self._plan.site.pages[task.page].stored_fields
+        source = _Source(unmasked, url, depth, None if stores else unmasked.row)
+        self._add_children(
+            result, self._link_tasks(source, self._admitted(result, source, page.links)), len(page.links)
+        )
+        for name, targets in page.follow.items():
+            self._add_children(result, self._follow(result, source, page, name, targets), len(targets))
+        if page.matched or page.signature:
+            self._next(result, source, page)
+        is_moved = url != unmasked.url and task.body is None and task.kind != Kind.SITEMAP
+        if is_moved and (task.page in self._plan.open_ended or task.requeued):
+            self._move(result, unmasked, url)
+        return result
 
-    def add_files(self, visit: TaskResult, plain: Task, item: Item) -> None:
+    def add_files(self, result: TaskResult, unmasked: Task, item: Item) -> None:
         for name in self._plan.file_fields:
             for file in files_in(item.values.get(name)):
                 link = Link(file["url"], "", Kind.FILE)
-                visit.children.append(self._plan.child_task(link, plain, item.url, plain.depth))
+                result.children.append(self._plan.child_task(link, unmasked, item.url, unmasked.depth))
 
-    def _child(self, link: Link, plain: Task, referer: str, depth: int, row: Item | None) -> tuple[Task, bool]:
-        link.url = self._scope.clean(link.url, link.kind)
-        is_admitted = link.kind == Kind.SITEMAP or self._scope.admits(link.url, plain.scope_root, depth)
-        return self._plan.child_task(link, plain, referer, depth, row), is_admitted
+    @staticmethod
+    def _add_children(result: TaskResult, children: Iterator[Task], most: int) -> None:
+        if most > MOST_AT_ONCE:
+            result.later_children.append(children)
+        else:
+            result.children += children
+
+    def _admitted(self, result: TaskResult, source: "_Source", links: list[Link]) -> list[Link]:
+        """The links that are in scope. The row of one that is not is stored as it is."""
+        admitted, rows_alone = [], dict[str, Values]()
+        for link in links:
+            link.url = self._scope.clean(link.url, link.kind)
+            if link.kind == Kind.SITEMAP or self._scope.admits(link.url, source.task.scope_root, source.depth):
+                admitted.append(link)
+                continue
+            result.counts["left_out"] += 1
+            for task in self._link_tasks(source, [link]) if link.row else ():
+                for item in _row_alone(self._plan.unmasked(task)):
+                    values = self._plan.lasting_values(item)
+                    if item.key == task.id and rows_alone.setdefault(item.key, values) != values:
+                        item.key = digest(item.key, digest(self.secrets.hide_in(values)))
+                    result.items.append(item)
+        return admitted
+
+    def _link_tasks(self, source: "_Source", links: list[Link]) -> Iterator[Task]:
+        for link in links:
+            yield self._plan.child_task(link, source.task, source.url, source.depth, link.row or source.row)
 
     def _follow(
-        self, visit: TaskResult, plain: Task, referer: str, page: str, targets: list[str], depth: int, row: Item | None
-    ) -> None:
+        self, result: TaskResult, source: "_Source", page: PageResult, name: str, targets: list[str]
+    ) -> Iterator[Task]:
         # Most links of a page were on the last one too. An incremental list must see them all, to tell what is new.
-        must_see_all = self._plan.site.incremental and self._plan.site.pages[plain.page].next
-        offered = {} if must_see_all else self._offered_from(page, plain, row)
-        any_link = page in self._plan.open_ended
+        parent, depth = source.task, source.depth
+        must_see_all = self._plan.site.incremental and (self._plan.site.pages[parent.page].next or page.lastmod)
+        is_remembered = not must_see_all and len(targets) <= MOST_AT_ONCE
+        offered = self._offered_from(name, source) if is_remembered else {}
+        any_link = name in self._plan.open_ended
         for target in [target for target in targets if offered.get(target, depth + 1) > depth]:
             is_first_sight = target not in offered
             offered[target] = depth
-            self._offered_count += 1
+            self._offered_count += is_remembered
             url = self._scope.clean(target, Kind.FOLLOW)
-            if self._scope.admits(url, plain.scope_root, depth, any_link=any_link):
-                visit.children.append(self._plan.child_task(Link(url, page, Kind.FOLLOW), plain, referer, depth, row))
+            if self._scope.admits(url, parent.scope_root, depth, any_link=any_link):
+                link = Link(url, name, Kind.FOLLOW, helpers=page.helpers)
+                child = self._plan.child_task(link, parent, source.url, depth, source.row)
+                child.lastmod = page.lastmod.get(target, "")
+                yield child
             elif is_first_sight:
-                visit.counts["left_out"] += 1
+                result.counts["left_out"] += 1
 
-    def _offered_from(self, page: str, plain: Task, row: Item | None) -> dict[str, int]:
+    def _offered_from(self, name: str, source: "_Source") -> dict[str, int]:
         if self._offered_count > _REMEMBERED_LINKS:
             self._offered, self._offered_count = {}, 0
-        return self._offered.setdefault(
-            (page, plain.scope_root, plain.data and digest(plain.data), row and row.key), {}
-        )
+        task, row = source.task, source.row
+        return self._offered.setdefault((name, task.scope_root, task.data and digest(task.data), row and row.key), {})
 
-    def _next(self, visit: TaskResult, plain: Task, referer: str, result: PageResult) -> None:
-        counted = any(link.counts for link in self._plan.site.pages[plain.page].next)
-        for link in result.next:
-            child, is_admitted = self._child(link, plain, referer, plain.depth + 1, plain.row)
-            if is_admitted:
-                child.position = paging.following(plain, result.signature, counted)
-                visit.next.append(child)
-        if result.next and not visit.next:
-            visit.counts["left_out"] += 1
+    def _next(self, result: TaskResult, source: "_Source", page: PageResult) -> None:
+        parent = source.task
+        counted = any(link.counts for link in self._plan.site.pages[parent.page].next)
+        for link in page.next:
+            link.url, link.helpers = self._scope.clean(link.url, link.kind), link.helpers or parent.helpers
+            if self._scope.admits(link.url, parent.scope_root, parent.depth + 1):
+                child = self._plan.child_task(link, parent, source.url, parent.depth + 1, parent.row)
+                child.position = paging.following(parent, page.signature, counted)
+                result.next.append(child)
+        if page.next and not result.next:
+            result.counts["left_out"] += 1
 
-    def _move(self, visit: TaskResult, plain: Task, url: str) -> None:
+    def _move(self, result: TaskResult, unmasked: Task, url: str) -> None:
         """A page that several URLs lead to is one item, that of the URL where it is."""
-        link = Link(self._scope.clean(url, Kind.FOLLOW), plain.page, Kind.FOLLOW)
-        target = self._plan.child_task(link, plain, plain.referer or url, plain.depth, plain.row)
-        if target.id != plain.id:
-            visit.moved_to = target
-            for item in visit.items:
-                item.key = target.id if item.key == plain.id else item.key
+        link = Link(self._scope.clean(url, Kind.FOLLOW), unmasked.page, Kind.FOLLOW)
+        target = self._plan.child_task(link, unmasked, unmasked.referer or url, unmasked.depth, unmasked.row)
+        if target.id != unmasked.id:
+            result.moved_to = target
+            for item in result.items if unmasked.page in self._plan.open_ended else ():
+                item.key = target.id if item.key == unmasked.id else item.key
 
     def _done(self, task: Task) -> Task:
         task.version = self._plan.versions[task.page]
         return _closed(task, Status.DONE)
 
-    @staticmethod
-    def _row_alone(task: Task) -> list[Item]:
-        """The row that was to travel to a page that is left out."""
-        if not task.row or all(map(is_empty, (values := stored_values(task.row.values)).values())):
-            return []
-        return [replace(task.row, key=task.row.key or task.id, values=values)]
+
+@dataclass(slots=True)
+class _Source:
+    """The page that links were found on, and what they take from it."""
+
+    task: Task
+    url: str
+    depth: int
+    row: Item | None
+
+
+def _row_alone(task: Task) -> list[Item]:
+    """The row that was to travel to a page that cannot be had."""
+    if not task.row or all(map(is_empty, (values := stored_values(task.row.values)).values())):
+        return []
+    return [replace(task.row, key=task.row.key or task.id, values=values)]
+
+
+def _drop_session_ids(page: PageResult, sessions: list[str]) -> None:
+    for link in (*page.links, *page.next):
+        link.url = link_noise.without_values(link.url, sessions)
+    for name, targets in page.follow.items():
+        page.follow[name] = [link_noise.without_values(url, sessions) if "=" in url else url for url in targets]
 
 
 def files_in(value: Any, status: str = "pending") -> Iterator[Values]:

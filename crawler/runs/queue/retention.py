@@ -1,27 +1,29 @@
-"""Keeps ledgers and run records from growing without bound. Items and their history are never dropped."""
+"""Keeps task queues and run records from growing without bound. Items and their history are never dropped."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 from crawler.runs.plan import Plan
 from crawler.runs.queue.frontier import over_limit_run
+from crawler.runs.queue.incremental import Freshness, distrust, skipped_run
 from crawler.runs.records import RUN, TRACK, Outcome, Run, runs_of, save_run
 from crawler.store import Store
 from crawler.tasks import Kind, Note, Status, Task
 
 DAY = 86_400_000
 KEPT_RUNS = 100
-IDLE_LEDGER_DAYS = 40
-IDLE_TRACK_DAYS = 400
+IDLE_QUEUE_DAYS = 40
+IDLE_BASELINE_DAYS = 400
 NOT_FOUND_DAYS = 30
 
 
 def prune(store: Store, plan: Plan, run: Run) -> Iterator[Callable[[Run], None]]:
     if run.verdict != Outcome.FAILED:
-        others = tuple(name for (name,) in store.count_tasks(run.queue, ["run"]) if name != run.id)
+        others = tuple(
+            name for (name,) in store.count_tasks(run.queue, ["run"]) if name not in (run.id, skipped_run(run))
+        )
         for tasks in store.scan_tasks(run.queue, run=others) if others else ():
-            yield partial(_delete, store, [task.id for task in tasks if not _is_worth_keeping(task, plan, run)])
+            yield partial(_delete, store, _unneeded(store, plan, run, tasks))
     if plan.site.incremental:
         for tasks in store.scan_tasks(run.queue, run=run.id, status=Status.FAILED, note=Note.NOT_FOUND):
             old = [
@@ -34,11 +36,27 @@ def prune(store: Store, plan: Plan, run: Run) -> Iterator[Callable[[Run], None]]
     yield partial(_forget_old_runs, store)
 
 
+def _unneeded(store: Store, plan: Plan, run: Run, tasks: Sequence[Task]) -> list[str]:
+    kept = [task for task in tasks if _is_worth_keeping(task, plan, run)]
+    if run.verdict == Outcome.OK:  # a page that has left its list is new if it returns
+        done = [task for task in kept if task.status == Status.DONE]
+        kept = [task for task in kept if task.status != Status.DONE] + Freshness(plan, run).without_unlisted(
+            store, done
+        )
+    needed = {task.id for task in kept}
+    return [task.id for task in tasks if task.id not in needed and not task.sharers]
+
+
 def _is_worth_keeping(task: Task, plan: Plan, run: Run) -> bool:
     """Of the tasks that this run did not do, an incremental site needs those that a later run may skip or owe."""
     is_reached_by_link = task.kind in (Kind.DETAIL, Kind.FOLLOW, Kind.FILE)
     is_reached_by_link = is_reached_by_link or (task.run == over_limit_run(run) and task.kind == Kind.NEXT)
-    return bool(plan.site.incremental) and is_reached_by_link and task.page in plan.versions
+    return (
+        bool(plan.site.incremental)
+        and is_reached_by_link
+        and task.page in plan.versions
+        and not task.run.endswith("/undecided")
+    )
 
 
 def _delete(store: Store, ids: Sequence[str], run: Run) -> None:
@@ -48,22 +66,22 @@ def _delete(store: Store, ids: Sequence[str], run: Run) -> None:
 
 def _distrust(store: Store, tasks: Sequence[Task], run: Run) -> None:
     """Pages that were read while a field was broken are read again next time."""
-    store.put_tasks(run.queue, [replace(task, version="", completed_walk=None) for task in tasks])
+    store.put_tasks(run.queue, list(map(distrust, tasks)))
 
 
 def _forget_old_runs(store: Store, current: Run) -> None:
     runs = [run for run in runs_of(store, current.site) if run.id != current.id]
     now = current.update_time
-    in_use = {current.queue} | {run.queue for run in runs if now - run.update_time < IDLE_LEDGER_DAYS * DAY}
-    last_of_ledger = {run.queue: run.id for run in runs} | {current.queue: current.id}
+    in_use = {current.queue} | {run.queue for run in runs if now - run.update_time < IDLE_QUEUE_DAYS * DAY}
+    last_of_queue = {run.queue: run.id for run in runs} | {current.queue: current.id}
     for index, run in enumerate(runs):
         if run.queue and run.queue not in in_use:
             store.delete_tasks(run.queue)
             run.queue, run.end_time = "", run.end_time or run.update_time
             save_run(store, run)
-        is_needed = run.queue and (run.end_time is None or last_of_ledger[run.queue] == run.id)
+        is_needed = run.queue and (run.end_time is None or last_of_queue[run.queue] == run.id)
         if index <= len(runs) - KEPT_RUNS and not is_needed:
             store.delete_record(RUN, run.site, run.id)
     for track in store.records(TRACK, current.site):
-        if now - track["time"] > IDLE_TRACK_DAYS * DAY:
+        if now - track["time"] > IDLE_BASELINE_DAYS * DAY:
             store.delete_record(TRACK, current.site, track["track"])

@@ -1,6 +1,7 @@
-"""Which links are followed. An anchor, such as `domain:example.com`, names what is in scope from one start URL."""
+"""Which links are followed. A scope root, such as `domain:example.com`, names what is in scope from one start URL."""
 
 import re
+from collections import Counter
 from fnmatch import translate
 
 from crawler import urls
@@ -14,6 +15,7 @@ _MEDIA = frozenset(
     otf pdf png pps ppt pptx ps psd rar rpm rtf svg swf tar tgz tif tiff ttf wav webm webp whl wma wmv woff woff2 xls
     xlsx xz zip zst""".split()  # noqa: SIM905
 )
+_MOST_REPEATS = 3
 
 
 class ScopeRules:
@@ -23,7 +25,7 @@ class ScopeRules:
         patterns = scope.strip_query if isinstance(scope.strip_query, tuple) else ()
         self._unwanted_param = re.compile("|".join(map(translate, patterns))).match if patterns else None
 
-    def anchor(self, start_url: str) -> str:
+    def root_of(self, start_url: str) -> str:
         within, _, count = self._scope.within.partition(":")
         host = urls.host(start_url)
         directories = urls.path(start_url).split("/")[1:-1]
@@ -44,11 +46,11 @@ class ScopeRules:
             return "under:" + ".".join([*labels[-int(count) :], urls.registered_domain(host)])
         return f"domain:{urls.registered_domain(host)}"
 
-    def is_within(self, url: str, anchor: str) -> bool:
+    def is_within(self, url: str, scope_root: str) -> bool:
         """Whether a link or redirect may lead there."""
         if any(part in url for part in self._scope.block):
             return False
-        kind, _, place = anchor.partition(":")
+        kind, _, place = scope_root.partition(":")
         host = urls.host(url)
         if host in self._scope.hosts or kind == "any":
             return True
@@ -72,7 +74,7 @@ class ScopeRules:
         # The query is what tells the pages of a list apart.
         return urls.without_params(url, lambda name: True) if self._scope.strip_query and kind != Kind.NEXT else url
 
-    def admits(self, url: str, anchor: str, depth: int, *, any_link: bool = False) -> bool:
+    def admits(self, url: str, scope_root: str, depth: int, *, any_link: bool = False) -> bool:
         """Whether a link is followed. `any_link` says that it comes from `follow: all`."""
         scope = self._scope
         if scope.max_depth is not None and depth > scope.max_depth:
@@ -81,4 +83,16 @@ class ScopeRules:
             return False
         if any_link and scope.skip_media and urls.path(url).rpartition(".")[2].lower() in _MEDIA:
             return False
-        return self.is_within(url, anchor) and (not self._allowed or any(allows(url) for allows in self._allowed))
+        if any_link and _is_endless(url):
+            return False
+        return self.is_within(url, scope_root) and (not self._allowed or any(allows(url) for allows in self._allowed))
+
+
+def _is_endless(url: str) -> bool:
+    """A relative link on a page that answers at any path, or each page's address inside the next one's."""
+    if "%252525" in url:
+        return True
+    if url.count("/") < 3 + _MOST_REPEATS:
+        return False
+    names = Counter(name for name in urls.path_segments(url) if len(name) > 2 or not name.isdigit())
+    return max(names.values(), default=0) > _MOST_REPEATS

@@ -8,37 +8,34 @@ import secrets
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
+from functools import partial
 from typing import TypeVar
 
 from crawler.config.load import LoadedSite
 from crawler.errors import InputError, StoreError
 from crawler.runs.plan import Plan
 from crawler.runs.queue import joining, phases
-from crawler.runs.queue.commit import Commit
+from crawler.runs.queue.backlog import Backlog
+from crawler.runs.queue.batch import TaskBatch
+from crawler.runs.queue.commit import commit
 from crawler.runs.queue.frontier import OPEN, Frontier
+from crawler.runs.queue.phases import Phase
 from crawler.runs.queue.results import TaskResult
+from crawler.runs.queue.shared_details import decide_rows
 from crawler.runs.records import Outcome, Run, load_run, save_run
 from crawler.runs.status import note_tasks
 from crawler.store import Store, presence
 from crawler.tasks import Status, Task
 
 T = TypeVar("T")
-HEARTBEAT_SECONDS = 0.5
-_CHORE_SECONDS = 0.25
+HEARTBEAT_SECONDS = 1.0
+"""How often an idle worker looks whether others have joined."""
+_IDLE_WRITE_SECONDS = joining.SILENCE / 1000 / 4
+_PHASE_WORK_SECONDS = 0.25
+_LEAVING_SECONDS = 1.0
 _SHORT_STOP = 60_000
 _TURN_NOTICE = 50
 """Milliseconds that a worker is given to learn of its turn."""
-
-
-class Phase(StrEnum):
-    """One worker, the leader, does the chores that a stage begins with. All of them crawl."""
-
-    SEEDING = "seeding"
-    CRAWLING = "crawling"
-    SWEEPING = "sweeping"
-    CRAWLING_SWEPT = "crawling what was swept"
-    FINISHING = "finishing"
 
 
 @dataclass(frozen=True)
@@ -52,26 +49,27 @@ class TurnRequest:
 
 
 @dataclass
-class Exchange:
+class Lease:
     tasks: list[Task] = field(default_factory=list)
     turns: list[float] = field(default_factory=list)
     """For each request, its moment by `time.monotonic`."""
     has_more: bool = False
-    """Whether another exchange at once would lease tasks, though this one did not."""
+    """Whether there is more to do at once."""
 
 
 class Worker:
-    def __init__(self, store: Store, loaded: LoadedSite) -> None:
-        self.store, self.loaded, self.plan = store, loaded, Plan(loaded.site)
+    def __init__(self, store: Store, loaded: LoadedSite, plan: Plan | None = None) -> None:
+        self.store, self.loaded, self.plan = store, loaded, plan or Plan(loaded.site)
         self.name = f"{presence.own_name()}/{secrets.token_hex(2)}"
         self.frontier = Frontier(store, self.plan, self.name)
         self.run: Run
-        """As it was at the last exchange."""
+        """As it was when last read."""
         self.is_resumed = False
         self.sends_alert = False
-        """Whether this worker gave the run its outcome, and so is the one to send its alert."""
-        self._chore: Iterator[phases.Step] | None = None
-        self._looked_around = float("-inf")
+        """Whether this worker gave the run its outcome."""
+        self._backlog = Backlog()
+        self._steps: Iterator[phases.Step] | None = None
+        self._looked_around = self._last_write = float("-inf")
 
     @property
     def is_over(self) -> bool:
@@ -83,7 +81,7 @@ class Worker:
 
     @property
     def has_phase_work(self) -> bool:
-        return self._chore is not None
+        return self._steps is not None or bool(self._backlog.tasks)
 
     def join(self, fresh: bool | None = None, run_id: str | None = None) -> None:
         """Joins the run of this command or, for a worker that another started, the one named."""
@@ -95,74 +93,102 @@ class Worker:
                 raise InputError(f"{site} has no run {run_id}")
             if run_id and run.outcome != Outcome.RUNNING:
                 return run
-            self.is_resumed = bool(run.coordination.workers) or run.outcome != Outcome.RUNNING
+            shared = run.coordination
+            self.is_resumed = bool(shared.workers) or run.outcome != Outcome.RUNNING
             self._release_dead_workers(run, now)
-            if not run.coordination.workers and run.coordination.phase != Phase.FINISHING:
+            if not shared.workers and shared.phase != Phase.FINISHING:
                 # Seeding again adds nothing twice, and takes in a URL list that has grown.
-                run.coordination.phase, run.coordination.leader, run.problems = Phase.SEEDING, self.name, []
+                shared.phase, shared.leader, run.problems = Phase.SEEDING, self.name, []
                 run.resume_time = now if now - run.update_time > _SHORT_STOP else run.resume_time
-            run.outcome, run.update_time, run.coordination.workers[self.name] = Outcome.RUNNING, now, now
+            run.outcome, run.update_time, shared.workers[self.name] = Outcome.RUNNING, now, now
             save_run(self.store, run)
             return run
 
         self.run = self.store.atomically(self.plan.site.name, enter)
 
     def commit_and_lease(
-        self, visits: Sequence[TaskResult], held: Mapping[str, int], turns: Sequence[TurnRequest] = ()
-    ) -> Exchange:
-        """Commits visits and leases more tasks. `held` counts, by host, the tasks whose visits are still to come."""
-        self._do_chore()
-        attempts = 0
+        self, results: Sequence[TaskResult], held: Mapping[str, int], turns: Sequence[TurnRequest] = ()
+    ) -> Lease:
+        """Commits results and leases more tasks. `held` counts, by host, the tasks whose results are still to come."""
+        self._backlog.extend(results)
+        self._do_phase_work()
+        if not (self._backlog.tasks or turns) and self._is_idle(held):
+            return Lease()
+        attempts, due = 0, self._backlog.peek()
+        is_behind = self._backlog.tasks > sum(not result.is_part for result in due)
 
-        def swap(run: Run) -> Exchange:
+        def swap(run: Run) -> Lease:
             nonlocal attempts
             attempts += 1
             run.coordination.has_crashed |= attempts > 1
-            self._commit(run, visits)
+            self._commit(run, due)
             if run.outcome != Outcome.RUNNING:
-                return Exchange()
-            if len(run.coordination.workers) > 1 or attempts > 1:
+                return Lease()
+            is_alone = len(run.coordination.workers) == 1
+            if not is_alone or attempts > 1:
                 self.frontier.forget_spending()
-            if time.monotonic() - self._looked_around > HEARTBEAT_SECONDS and (
-                len(run.coordination.workers) > 1 or not held
-            ):
+            if time.monotonic() - self._looked_around > HEARTBEAT_SECONDS and not (is_alone and held):
                 self._look_around(run)
-            tasks = self.frontier.lease(run, held)
-            has_more = not tasks and not held and self._move_on(run)
-            return Exchange(tasks, [self._take_turn(run, turn) for turn in turns], has_more)
+            tasks = [] if is_behind else self.frontier.lease(run, held)  # which is what bounds the backlog
+            has_more = is_behind or self.frontier.is_setting_aside or (not (tasks or held) and self._move_on(run))
+            return Lease(tasks, [self._take_turn(run, turn) for turn in turns], has_more)
 
-        done = self._update(swap) or Exchange()
-        if not self.is_over and self.run.coordination.leader == self.name and self._chore is None:
-            self._chore = _CHORES[self.run.coordination.phase](
-                self.store, self.loaded, self.plan, self.run, self.frontier
-            )
-        return done
+        lease = self._update(swap) or Lease()
+        self._backlog.drop()
+        shared = self.run.coordination
+        if not self.is_over and shared.leader == self.name and self._steps is None:
+            self._steps = phases.WORK[shared.phase](self.store, self.loaded, self.plan, self.run, self.frontier)
+        return lease
 
-    def leave(self, visits: Sequence[TaskResult] = (), failure: str | None = None) -> None:
+    def leave(self, results: Sequence[TaskResult] = (), failure: str | None = None) -> None:
         """Hands back what is unfinished. A failure ends the run for all, and like a stop leaves it resumable."""
 
         def go(run: Run) -> None:
-            self._commit(run, visits)
+            shared = run.coordination
             self.frontier.release(run, self.name)
-            del run.coordination.workers[self.name]
-            run.coordination.leader = "" if run.coordination.leader == self.name else run.coordination.leader
+            del shared.workers[self.name]
+            shared.has_crashed |= bool(self._backlog.tasks)
             self._release_dead_workers(run, self.store.now())
-            if run.outcome == Outcome.RUNNING and (failure or not run.coordination.workers):
+            if run.outcome == Outcome.RUNNING and (failure or not shared.workers):
                 run.outcome = Outcome.FAILED if failure else Outcome.INTERRUPTED
                 run.problems = [failure] if failure else run.problems
                 self.sends_alert = bool(failure)
             note_tasks(self.store, run)
 
+        self._backlog.extend(results)
+        stop = time.monotonic() + _LEAVING_SECONDS  # the pages that are left over are read again
+        while self._backlog.tasks and self.run.end_time is None and time.monotonic() < stop:
+            self._update(partial(self._commit, results=self._backlog.peek()))
+            self._backlog.drop()
         if self.run.end_time is None:
             self._update(go)
+
+    def drop_results(self) -> None:
+        """After an error in writing them. Their pages are read again."""
+        self._backlog = Backlog()
+
+    def _is_idle(self, held: Mapping[str, int]) -> bool:
+        """Whether to leave the site's lock alone: the worker is waiting for its requests, and wants no more."""
+        now = time.monotonic()
+        if not held or self.frontier.can_lease(held) or now - self._last_write > _IDLE_WRITE_SECONDS:
+            return False
+        if now - max(self._last_write, self._looked_around) > HEARTBEAT_SECONDS:
+            self._looked_around = now
+            self.run = self._load_run()
+            if self.has_other_workers:
+                self.frontier.look_again(self.run)
+        return True
+
+    def _load_run(self) -> Run:
+        if run := load_run(self.store, self.run.site, self.run.id):
+            return run
+        raise StoreError(f"the run's record has gone from the store at {self.store.address}")
 
     def _update(self, work: Callable[[Run], T]) -> T | None:
         """Changes the run's record, unless it has ended, which is also this worker's heartbeat."""
 
         def update() -> tuple[Run, T | None]:
-            run = load_run(self.store, self.run.site, self.run.id)
-            if run is None:
-                raise StoreError(f"the run's record has gone from the store at {self.store.address}")
+            run = self._load_run()
             if run.end_time is not None:
                 return run, None
             run.update_time = run.coordination.workers[self.name] = self.store.now()
@@ -171,14 +197,15 @@ class Worker:
             return run, result
 
         self.run, result = self.store.atomically(self.run.site, update)
+        self._last_write = time.monotonic()
         return result
 
-    def _commit(self, run: Run, visits: Sequence[TaskResult]) -> None:
-        if visits:
-            commit = Commit(self.store, self.plan, run)
-            commit.add_visits(visits)
-            self.frontier.expect(commit.hosts)
-            self.frontier.finished(visit.task for visit in visits)
+    def _commit(self, run: Run, results: Sequence[TaskResult]) -> None:
+        if results:
+            batch = TaskBatch(self.store, self.plan, run)
+            commit(batch, results)
+            self.frontier.expect(batch.hosts)
+            self.frontier.finished(result.task for result in results if not result.is_part)
 
     def _look_around(self, run: Run) -> None:
         self._release_dead_workers(run, self.store.now())
@@ -186,70 +213,59 @@ class Worker:
         self._looked_around = time.monotonic()
 
     def _release_dead_workers(self, run: Run, now: int) -> None:
-        for worker, heard in list(run.coordination.workers.items()):
+        shared = run.coordination
+        for worker, heard in list(shared.workers.items()):
             if worker != self.name and not joining.is_alive(worker, heard, now):
                 self.frontier.release(run, worker)
-                run.coordination.has_crashed = True
-                del run.coordination.workers[worker]
-        run.coordination.leader = run.coordination.leader if run.coordination.leader in run.coordination.workers else ""
+                shared.has_crashed = True
+                del shared.workers[worker]
+        shared.leader = shared.leader if shared.leader in shared.workers else ""
 
     def _take_turn(self, run: Run, request: TurnRequest) -> float:
-        now = self.store.now()
-        run.coordination.turns = {host: free for host, free in run.coordination.turns.items() if free > now}
-        turn = max(now + _TURN_NOTICE + int(request.pause * 1000), run.coordination.turns.get(request.host, 0))
-        run.coordination.turns[request.host] = turn + int(request.delay * 1000)
+        now, shared = self.store.now(), run.coordination
+        shared.turns = {host: free for host, free in shared.turns.items() if free > now}
+        turn = max(now + _TURN_NOTICE + int(request.pause * 1000), shared.turns.get(request.host, 0))
+        shared.turns[request.host] = turn + int(request.delay * 1000)
         return time.monotonic() + (turn - now) / 1000
 
     def _move_on(self, run: Run) -> bool:
-        """With nothing to do: finds something, or begins the next stage. Says whether there are tasks to lease."""
-        if run.coordination.phase not in _CHORES:
-            # A lease whose answer was lost in an outage, or that outlived its worker's burial, is no one's.
-            owners = self.store.count_tasks(run.queue, ["owner"], run=run.id, status=Status.RUNNING)
-            for (owner,) in owners:
-                if owner == self.name or owner not in run.coordination.workers:
+        """With nothing to do: finds something, or begins the next phase. Says whether there are tasks to lease."""
+        shared = run.coordination
+        if shared.phase not in phases.WORK:
+            # A lease whose answer was lost in an outage, or whose worker was taken for dead, is no one's.
+            for (owner,) in self.store.count_tasks(run.queue, ["owner"], run=run.id, status=Status.RUNNING):
+                if owner == self.name or owner not in shared.workers:
                     self.frontier.release(run, owner)
             if any(self.store.find_tasks(run.queue, 1, run=run.id, status=status) for status in OPEN):
                 self.frontier.look_again(run)
-                return len(run.coordination.workers) == 1
-            if self.frontier.unpark(run):
+                return len(shared.workers) == 1
+            if decide_rows(batch := TaskBatch(self.store, self.plan, run)):
+                self.frontier.expect(batch.hosts)
                 return True
-            sweeps = run.coordination.phase == Phase.CRAWLING and self.plan.site.incremental
-            run.coordination.phase = Phase.SWEEPING if sweeps else Phase.FINISHING
-        run.coordination.leader = run.coordination.leader or self.name
+            if self.frontier.use_spare_room(run):
+                return True
+            shared.phase = phases.after(shared.phase, self.plan)
+        shared.leader = shared.leader or self.name
         return False
 
-    def _do_chore(self) -> None:
-        """Goes on with the leader's chore for a moment. Each step is a short transaction, so none holds others up."""
-        stop = time.monotonic() + _CHORE_SECONDS
-        while self._chore is not None and time.monotonic() < stop:
-            step = next(self._chore, None)
-            still_leads = self._update(lambda run, step=step: self._take_step(run, step))  # type: ignore[misc]
+    def _do_phase_work(self) -> None:
+        """Goes on with the leader's work for a moment. Each step is a short transaction, so none holds others up."""
+        stop = time.monotonic() + _PHASE_WORK_SECONDS
+        while self._steps is not None and time.monotonic() < stop:
+            step = next(self._steps, None)
+            still_leads = self._update(partial(self._take_step, step=step))
             if step is None or not still_leads:
-                self._chore = None
+                self._steps = None
                 self.sends_alert = bool(still_leads) and self.is_over
 
     def _take_step(self, run: Run, step: phases.Step | None) -> bool:
-        if run.coordination.leader != self.name or run.outcome != Outcome.RUNNING:
+        shared = run.coordination
+        if shared.leader != self.name or run.outcome != Outcome.RUNNING:
             return False
         if step is not None:
             step(run)
-        elif run.coordination.phase == Phase.FINISHING:
-            run.outcome, run.end_time, run.coordination.workers, run.coordination.turns = (
-                run.verdict,
-                self.store.now(),
-                {},
-                {},
-            )
+        elif shared.phase == Phase.FINISHING:
+            run.outcome, run.end_time, shared.workers, shared.turns = run.verdict, self.store.now(), {}, {}
         else:
-            run.coordination.phase, run.coordination.leader = (
-                Phase.CRAWLING if run.coordination.phase == Phase.SEEDING else Phase.CRAWLING_SWEPT,
-                "",
-            )
+            shared.phase, shared.leader = phases.after(shared.phase, self.plan), ""
         return True
-
-
-_CHORES: dict[str, phases.Chore] = {
-    Phase.SEEDING: phases.seed,
-    Phase.SWEEPING: phases.sweep,
-    Phase.FINISHING: phases.finish,
-}

@@ -11,10 +11,16 @@ def test_a_large_unchanged_catalogue_costs_one_request_and_news_costs_only_itsel
     sim.stock(range(5000, 0, -1), per_page=50)
     assert sim.run(DAILY).counts["new"] == 5000
     assert sim.run(DAILY).outcome == "ok"
-    assert sim.asked == ["/shelf/1"]
+    assert sim.asked == ["/shelf/1", "/shelf/100"]
     sim.stock(range(5010, 0, -1), per_page=50)
     sim.run(DAILY)
-    assert sorted(sim.asked) == [*(f"/book/{n}" for n in range(5001, 5011)), "/shelf/1", "/shelf/2"]
+    assert sorted(sim.asked) == [
+        *(f"/book/{n}" for n in range(5001, 5011)),
+        "/shelf/1",
+        "/shelf/100",
+        "/shelf/101",
+        "/shelf/2",
+    ]
 
 
 def test_rows_without_details_stop_the_paging_too(sim):
@@ -23,7 +29,7 @@ def test_rows_without_details_stop_the_paging_too(sim):
     sim.run(site)
     sim.stock(range(22, 0, -1))
     sim.run(site)
-    assert (sim.asked, len(sim.items())) == (["/shelf/1", "/shelf/2"], 22)
+    assert (sim.asked, len(sim.items())) == (["/shelf/1", "/shelf/2", "/shelf/4", "/shelf/5"], 22)
 
 
 def test_lists_under_a_known_row_are_read_again(sim):
@@ -90,7 +96,7 @@ def test_an_idle_run_is_given_up_after_twelve_hours_unless_fresh_is_false(sim):
         assert ("/shelf/1" in sim.asked) == begins_again
 
 
-def test_ledgers_and_run_records_stop_growing_but_items_stay(sim):
+def test_queues_and_run_records_stop_growing_but_items_stay(sim):
     def size():
         runs = runs_of(sim.store, "shop")
         return len(runs), sum(sim.store.count_tasks(ledger).total() for ledger in {run.queue for run in runs})

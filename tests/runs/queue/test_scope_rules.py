@@ -24,7 +24,7 @@ from crawler.tasks import Kind
 )
 def test_within(within, start, inside, outside):
     rules = ScopeRules(Scope(within=within))
-    anchor = rules.anchor(f"https://{start}")
+    anchor = rules.root_of(f"https://{start}")
     found = [url for url in f"{inside} {outside}".split() if rules.admits(f"http://{url}", anchor, 1)]
     assert found == inside.split()
 
