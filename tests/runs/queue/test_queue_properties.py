@@ -73,7 +73,7 @@ def test_no_history_of_incremental_runs_leaves_a_gap(history):
         expected |= {"raw": f"£{number}.25"} if "raw:" in site else {}
         assert stored.get(f"Book {number}") == expected
     history.run(site)
-    assert len([path for path in history.asked if history.pages.get(path)]) <= 2  # the first page and the last
+    assert not [path for path in history.asked if path.startswith("/book")]
 
 
 @seeded(6, 0)
