@@ -1,11 +1,15 @@
-"""Runs the catalogue and domain jobs with Sitewright, stock Scrapy, Crawlee and Scrapling.
+"""Runs the day two, catalogue and domain jobs with Sitewright, stock Scrapy, Crawlee and Scrapling.
 
 A first round checks that all give the same values. The timed rounds are interleaved, and the figures are medians.
 """
 
 import argparse
 import json
+import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks import jobs
@@ -16,15 +20,46 @@ TOOLS = ("sitewright", "scrapy", "crawlee", "scrapling")
 CHECKOUT = Path(__file__).parent.parent
 
 
-def run(tool: str, job: str, base: str, keeps_items: bool) -> tuple[Usage, list[dict]]:
+@dataclass(frozen=True)
+class Job:
+    spider: str
+    """The peers' name for it."""
+    starts: list[str]
+    folder: Path
+    """What our crawl begins with: its site files and, on day two, its store."""
+    pages: int
+
+
+@contextmanager
+def prepared(name: str, products: int) -> Iterator[Job]:
+    with scratch() as root, scratch() as folder:
+        (folder / "sites").mkdir()
+        if name == "day-two":
+            pages = jobs.write_shops(root)
+            with nginx(root, jobs.SHOPS_NGINX.replace("SHOPS", str(root)), jobs.SHOPS) as base:
+                bases = [base.replace(jobs.SHOPS[0], host) for host in jobs.SHOPS]
+                for number, url in enumerate(bases):
+                    (folder / f"sites/shop{number}.yaml").write_text(jobs.CATALOGUE_SITE.format(url=url))
+                measure([*SITEWRIGHT, "crawl", "--all"], folder)
+                jobs.change_shops(root)
+                yield Job("catalogue", [f"{url}/list/1.html" for url in bases], folder, pages)
+            return
+        is_catalogue = name == "catalogue"
+        pages = jobs.write_catalogue(root, products) if is_catalogue else jobs.write_domain(root) or 0
+        with nginx(root) as base:
+            site = jobs.CATALOGUE_SITE if is_catalogue else jobs.DOMAIN_SITE
+            (folder / "sites/job.yaml").write_text(site.format(url=base))
+            yield Job(name, [f"{base}/list/1.html" if is_catalogue else f"{base}/"], folder, pages)
+
+
+def run(tool: str, job: Job, keeps_items: bool) -> tuple[Usage, list[dict]]:
     with scratch() as folder:
         if tool == "sitewright":
-            site = jobs.CATALOGUE_SITE if job == "catalogue" else jobs.DOMAIN_SITE
-            (folder / "job.yaml").write_text(site.format(url=base))
-            usage = measure([*SITEWRIGHT, "crawl", "job.yaml"], folder)
-            return usage, stored_values(folder, "job") if keeps_items else []
-        start = f"{base}/list/1.html" if job == "catalogue" else f"{base}/"
-        command = [sys.executable, "-m", f"benchmarks.peers.with_{tool}", job, start, "items.jsonl"]
+            shutil.copytree(job.folder, folder, dirs_exist_ok=True)
+            sites = [path.stem for path in (folder / "sites").iterdir()]
+            usage = measure([*SITEWRIGHT, "crawl", *sites], folder)
+            return usage, [item for site in sites if keeps_items for item in stored_values(folder, site)]
+        command = [sys.executable, "-m", f"benchmarks.peers.with_{tool}", job.spider, "items.jsonl", *job.starts]
         usage = measure(command, folder, {"PYTHONPATH": str(CHECKOUT)})
         lines = (folder / "items.jsonl").read_bytes().splitlines() if keeps_items else []
         return usage, [json.loads(line) for line in lines]
@@ -38,7 +73,7 @@ def comparable(items: list[dict]) -> dict[str, dict]:
         if "text" in item:
             item["links"] = {urls.resolve(link, link) for link in item.get("links", ())}
             item["text"] = "".join(item["text"].split())
-        by_key[item.get("url") or item["sku"]] = item
+        by_key[item.get("url") or item["image"]] = item
     return by_key
 
 
@@ -53,17 +88,15 @@ def check_agreement(tool: str, theirs: dict[str, dict], ours: dict[str, dict]) -
                 )
 
 
-def compare(job: str, tools: list[str], rounds: int, products: int) -> None:
-    with scratch() as root:
-        pages = jobs.write_catalogue(root, products) if job == "catalogue" else jobs.write_domain(root)
-        with nginx(root) as base:
-            ours = comparable(run("sitewright", job, base, keeps_items=True)[1])
-            for tool in tools[1:]:
-                check_agreement(tool, comparable(run(tool, job, base, keeps_items=True)[1]), ours)
-            timed = [{tool: run(tool, job, base, keeps_items=False)[0] for tool in tools} for _ in range(rounds)]
-    pages = pages or len(ours)
+def compare(name: str, tools: list[str], rounds: int, products: int) -> None:
+    with prepared(name, products) as job:
+        ours = comparable(run("sitewright", job, keeps_items=True)[1])
+        for tool in tools[1:]:
+            check_agreement(tool, comparable(run(tool, job, keeps_items=True)[1]), ours)
+        timed = [{tool: run(tool, job, keeps_items=False)[0] for tool in tools} for _ in range(rounds)]
+    pages = job.pages or len(ours)
     medians = {tool: Usage.median([one[tool] for one in timed]) for tool in tools}
-    print(f"\n{job}: {pages:,} pages, {len(ours):,} items, the same from every tool; median of {rounds}")
+    print(f"\n{name}: {pages:,} pages, {len(ours):,} items, the same from every tool; median of {rounds}")
     print(f"{'':12}{'CPU ms/page':>12}{'times ours':>12}{'wall s':>9}{'peak MB':>9}")
     for tool, usage in medians.items():
         ratio = usage.cpu / medians["sitewright"].cpu
@@ -72,7 +105,7 @@ def compare(job: str, tools: list[str], rounds: int, products: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--jobs", default="catalogue,domain")
+    parser.add_argument("--jobs", default="day-two,catalogue,domain")
     parser.add_argument("--peers", default=",".join(TOOLS[1:]))
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--products", type=int, default=5000)

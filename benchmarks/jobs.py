@@ -1,6 +1,8 @@
-"""The two jobs: a generated catalogue, and two real manuals as one domain."""
+"""The jobs: a generated catalogue, two real manuals as one domain, and the second day of many small shops."""
 
+import os
 import random
+import re
 from pathlib import Path
 
 MANUALS = {
@@ -8,6 +10,14 @@ MANUALS = {
     "postgresql": Path("/usr/share/doc/postgresql-doc-15/html"),
 }
 PER_LIST = 50
+SHOPS = [f"127.0.1.{number}" for number in range(1, 31)]
+SHOP_PRODUCTS = 196
+SHOPS_NGINX = """
+location / { root SHOPS/$server_addr; }
+if ($server_addr ~ "[02468]$") { rewrite ^ /plain$uri last; }
+location /plain/ { internal; alias SHOPS/$server_addr/; etag off; if_modified_since off; add_header Last-Modified ""; }
+"""
+"""Each shop has a host of its own, and every second one sends no validators."""
 _PROSE = (
     "oak linen copper glazed woven folding compact sturdy café hand-made kettle lamp stool shelf basket blanket "
     "with and for the in of every kitchen garden morning lasting simple warm light naïve finish grain edge"
@@ -53,9 +63,9 @@ pages:
 """
 
 
-def write_catalogue(root: Path, products: int) -> int:
+def write_catalogue(root: Path, products: int, seed: int = 1) -> int:
     """Pages of about 31 KB. Gives their number."""
-    dice = random.Random(1)
+    dice = random.Random(seed)
 
     def words(count: int) -> str:
         return " ".join(dice.choices(_WORDS, k=count))
@@ -103,6 +113,24 @@ def write_catalogue(root: Path, products: int) -> int:
         onward = f'<a class="next" href="{index + 2}.html">Next</a>' if index + 1 < lists else ""
         (root / f"list/{index + 1}.html").write_text(page("Products", f"<ul>{cards}</ul>{onward}"), encoding="utf-8")
     return lists + products
+
+
+def write_shops(root: Path) -> int:
+    """Gives the number of pages."""
+    pages = sum(write_catalogue(root / host, SHOP_PRODUCTS, seed) for seed, host in enumerate(SHOPS))
+    for page in root.rglob("*.html"):
+        os.utime(page, (1_700_000_000, 1_700_000_000))
+    return pages
+
+
+def change_shops(root: Path) -> None:
+    """A day later, one page in twenty has another price."""
+    dice = random.Random(2)
+    for host in SHOPS:
+        for number in dice.sample(range(SHOP_PRODUCTS), 10):
+            page = root / host / f"product/{number}.html"
+            price = f"${dice.randrange(100, 300_000) / 100:,.2f}"
+            page.write_text(re.sub(r"\$[\d,.]+", price, page.read_text(encoding="utf-8")), encoding="utf-8")
 
 
 def write_domain(root: Path) -> None:

@@ -8,7 +8,7 @@ from crawlee.storage_clients import MemoryStorageClient
 from benchmarks.peers import by_hand
 
 
-async def main(job, start, output):
+async def main(job, output, starts):
     at_once = by_hand.CONCURRENCY
     crawler = ParselCrawler(
         storage_client=MemoryStorageClient(),
@@ -18,7 +18,7 @@ async def main(job, start, output):
             min_concurrency=at_once, desired_concurrency=at_once, max_concurrency=at_once
         ),
     )
-    seen = {start}
+    seen = set(starts)
 
     @crawler.router.handler("catalogue")
     async def read_list(context):
@@ -35,12 +35,12 @@ async def main(job, start, output):
     @crawler.router.handler("domain")
     async def read_page(context):
         by_hand.write(output, item := by_hand.read_page(context.selector.root, context.request.url))
-        if found := by_hand.unseen_pages(item, start, seen):
+        if found := by_hand.unseen_pages(item, starts[0], seen):
             await context.add_requests([Request.from_url(url, label="domain") for url in found])
 
-    await crawler.run([Request.from_url(start, label=job)])
+    await crawler.run([Request.from_url(start, label=job) for start in starts])
 
 
 if __name__ == "__main__":
-    with open(sys.argv[3], "w") as file:
-        asyncio.run(main(sys.argv[1], sys.argv[2], file))
+    with open(sys.argv[2], "w") as file:
+        asyncio.run(main(sys.argv[1], file, sys.argv[3:]))

@@ -7,12 +7,12 @@ from scrapling.spiders import Request, Spider
 from benchmarks.peers import by_hand
 
 
-def main(job, start, output):
-    seen = {start}
+def main(job, output, starts):
+    seen = set(starts)
 
     class Job(Spider):
         name = job
-        start_urls = (start,)
+        start_urls = tuple(starts)
         concurrent_requests = by_hand.CONCURRENCY
         logging_level = logging.ERROR
 
@@ -24,7 +24,7 @@ def main(job, start, output):
                 return
             if job == "domain":
                 yield (item := by_hand.read_page(response._root, response.url))
-                for url in by_hand.unseen_pages(item, start, seen):
+                for url in by_hand.unseen_pages(item, starts[0], seen):
                     yield Request(url)
                 return
             cards, onward = by_hand.read_list(response._root, response.url)
@@ -43,5 +43,5 @@ def main(job, start, output):
 
 
 if __name__ == "__main__":
-    with open(sys.argv[3], "w") as file:
-        main(sys.argv[1], sys.argv[2], file)
+    with open(sys.argv[2], "w") as file:
+        main(sys.argv[1], file, sys.argv[3:])

@@ -77,7 +77,7 @@ class Domain(Spider):
 
 
 if __name__ == "__main__":
-    job, start, output = sys.argv[1:]
+    job, output, *starts = sys.argv[1:]
     settings = {
         "CONCURRENT_REQUESTS": CONCURRENCY,
         "CONCURRENT_REQUESTS_PER_DOMAIN": CONCURRENCY,
@@ -87,5 +87,5 @@ if __name__ == "__main__":
         "FEEDS": {output: {"format": "jsonlines", "mode": "overwrite"}},
     }
     process = AsyncCrawlerProcess(settings)
-    process.crawl(Catalogue if job == "catalogue" else Domain, start_urls=[start])
+    process.crawl(Catalogue if job == "catalogue" else Domain, start_urls=starts)
     process.start()
