@@ -19,6 +19,7 @@ from crawler.config.site import Site
 from crawler.config.types import suggestion
 from crawler.config.variables import note_variable
 from crawler.errors import InputError
+from crawler.items import digest
 from crawler.secrets import SECRETS, SiteSecrets
 
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
@@ -78,7 +79,9 @@ def load_site(
         problems.append((("start",), "no start URL; add 'start:' or give -a start=URL"))
     if problems:
         raise _explain(document, problems)
-    calls = any(path[-1:] == ("call",) for path in document.places)
+    calls = any(path[-1:] == ("call",) for path in document.places) and bool(catalog.hooks)
+    if calls:
+        site._hooks_id = digest((catalog.folder / "hooks.py").read_bytes().hex())
     loaded = LoadedSite(site, file, document, catalog.hooks if calls else {}, folders)
     return _with_proxy_files(loaded) if complete else loaded
 

@@ -70,6 +70,7 @@ class Site(Model):
     """News of the data to send: new, changed or gone items."""
     keep_pages: Annotated[Annotated[Seconds, pydantic.Field(ge=0)] | None, *Switch] = KEEP_PAGES
     """How long earlier versions of pages, and doubted pages, are kept. false keeps no page at all."""
+    _hooks_id: str = ""
     _secrets: SiteSecrets = pydantic.PrivateAttr(default_factory=SiteSecrets)
 
     @field_validator("keep_pages", mode="wrap")
@@ -122,6 +123,11 @@ class Site(Model):
                         "where",
                     )
         return self
+
+    @property
+    def hooks_id(self) -> str:
+        """Changes when hooks.py is edited. Empty for a site that calls none of it."""
+        return self._hooks_id
 
     @property
     def secrets(self) -> SiteSecrets:

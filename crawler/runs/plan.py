@@ -27,6 +27,12 @@ def _identity(site: Site, *parts: Any) -> str:
     return digest(site.secrets.variables.hide_in(storable(plain(parts))))
 
 
+def _version(site: Site, name: str) -> str:
+    page, carriers = site.pages[name], [site.pages[other] for other in site.carriers(name)]
+    hooks = [site.hooks_id] if any(getattr(each, "call", None) for each in (page, *carriers)) else []
+    return _identity(site, site.locale, site.timezone, page, [carrier.fields for carrier in carriers], *hooks)
+
+
 class Plan:
     is_complete = True
     """Whether the crawl sets out to visit the whole site."""
@@ -37,14 +43,9 @@ class Plan:
         self.scope = ScopeRules(site.scope)
         self.scope_id = _identity(site, site.start, site.scope)
         self.config_id = _identity(site, self.scope_id, list(site.pages.items()))
-        self.versions = {
-            name: _identity(
-                site, site.locale, site.timezone, page, [site.pages[other].fields for other in site.carriers(name)]
-            )
-            for name, page in site.pages.items()
-        } | {"": "file"}
+        self.versions = {name: _version(site, name) for name in site.pages} | {"": "file"}
         """By page type, what changes when it is edited, or the fields that are carried to it."""
-        self.reading_id = _identity(site, site.locale, site.timezone, site.http.encoding)
+        self.reading_id = _identity(site, site.locale, site.timezone, site.http.encoding, site.hooks_id)
         """Changes with what else decides the values that pages give."""
         self.fields = {name: page.stored_fields for name, page in site.pages.items()}
         self.open_ended = {link.page or name for name, page in site.pages.items() for link in page.follow if link.all}
