@@ -72,26 +72,15 @@ def _read_data(text: str, keeps_code: bool) -> Any:
 
 
 class Jmes(SelectJmes):
-    """SelectJmes that walks a plain dotted path itself, and finds nothing in data of another shape."""
-
-    def __init__(self, json_path: str) -> None:
-        super().__init__(json_path)
-        plain = re.fullmatch(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", json_path, re.A)
-        self._keys = json_path.split(".") if plain else None
+    """SelectJmes that finds nothing in data of another shape."""
 
     def __call__(self, value: Any) -> Any:
-        if self._keys is None:
-            try:
-                return super().__call__(value)
-            except (jmespath.exceptions.JMESPathTypeError, TypeError):
-                return None
-            except jmespath.exceptions.JMESPathError as error:
-                raise PageError(f"JMESPath {self.json_path}: {error}") from None
-        for key in self._keys:
-            if not isinstance(value, dict):
-                return None
-            value = value.get(key)
-        return value
+        try:
+            return super().__call__(value)
+        except (jmespath.exceptions.JMESPathTypeError, TypeError):
+            return None
+        except jmespath.exceptions.JMESPathError as error:
+            raise PageError(f"JMESPath {self.json_path}: {error}") from None
 
     def pick(self, value: Any) -> Any:
         """From data, or from text that holds data. Raises UnreadableError where an unreadable part may be the one."""

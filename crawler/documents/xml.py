@@ -129,6 +129,10 @@ def with_prefixes(xpath: str) -> str:
     return _PREFIXED_NAME.sub(rewritten, xpath)
 
 
+def source_of(element: Element) -> str:
+    return re.sub(f' (?:{_PREFIX}|{_BASE})="[^"<>]*"(?=[^<>]*>)', "", element.html)
+
+
 def base_of(element: Element, page_url: str) -> str:
     """What a URL in this element is relative to, by the `xml:base` of it and its ancestors."""
     for outer in reversed([element, *element.ancestors]):
