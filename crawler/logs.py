@@ -24,6 +24,12 @@ class SecretHidingFormatter(LogRootFormatter):
 def quieten(settings: BaseSettings) -> None:
     """Leaves out Scrapy's account of its own start and end, unless a log level was asked for."""
     if (settings.getpriority("LOG_LEVEL") or 0) < SETTINGS_PRIORITIES["cmdline"] and settings["LOG_LEVEL"] == "INFO":
-        levels = {"scrapy": "WARNING", "scrapy.extensions.feedexport": "INFO", "scrapy-playwright": "WARNING"}
+        levels = {
+            "scrapy": "WARNING",
+            "scrapy-playwright": "WARNING",
+            "scrapy.extensions.feedexport": "INFO",
+            "scrapy.extensions.event_loop_lag": "ERROR",  # a large page takes its time
+        }
+        settings.set("LOG_VERSIONS", [], priority="command")
         settings.set("LOG_LEVELS", levels | settings.getdict("LOG_LEVELS"), priority="cmdline")
         settings.set("LOG_FORMAT", "%(asctime)s %(levelname)s: %(message)s", priority="command")

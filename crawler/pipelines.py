@@ -1,7 +1,13 @@
-"""Takes a page's items through the item pipelines, and hands the page to the ledger once all have come through."""
+"""The pipeline that stores any spider's items, together with the page that gave them.
 
+Scrapy runs a page's items through the pipelines in parallel, and does not say when all are through. So the outermost
+spider middleware counts them in, `StorePipeline` counts them out, and the last one commits its page.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
 from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Any, Self
 
 from itemadapter import ItemAdapter
@@ -11,71 +17,71 @@ from scrapy.exceptions import CloseSpider
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
-from crawler.downloader.engine import has_listeners
-from crawler.items import TIME_FIELDS, Item, Values, digest, storable
-from crawler.runs.queue.results import ResultBuilder, TaskResult
-from crawler.tasks import Task
-
-_current: ContextVar["PendingPage"] = ContextVar("delivery")
+from crawler.items import Item, Values, storable
 
 
-def as_scraped(item: Item) -> Values:
-    """What pipelines see."""
-    return {**item.values, "_page": item.page, "_url": item.url, "_key": item.key}
+class PendingPage(ABC):
+    """A page whose items are on their way through the pipelines."""
 
-
-class PendingPage:
-    """A visit whose items are on their way. It ends up with those that reach `StorePipeline`, as they are then."""
-
-    def __init__(self, visits: ResultBuilder, visit: TaskResult, plain: Task) -> None:
-        self._visits, self._visit, self._plain = visits, visit, plain
-        self.drafts, visit.items = visit.items, []
-        self._by_key = {draft.key: draft for draft in reversed(self.drafts)}
-        self._passing: Item | None = None
+    def __init__(self) -> None:
+        self._items: list[Item | None] = []
+        """In the page's order. None for one that was dropped, or is still to come."""
+        self._outstanding = 1
+        """Items, and one more while the spider may give others."""
         self._error: BaseException | None = None
-        self._is_watched = True
 
-    async def send(self, crawler: Crawler, item: Any, response: Response | None) -> None:
-        _current.set(self)
-        self._passing = self._by_key.get(item.get("_key", "")) if isinstance(item, dict) else None
-        await crawler.engine.scraper.start_itemproc_async(item, response=response)
+    def key_of(self, item: Any) -> str:
+        """The key that the spider gave an item, before a pipeline can change it."""
+        return ""
 
-    def send_all_to(self, pipeline: "StorePipeline") -> None:
-        """The short way, for a `lone_pipeline`."""
-        _current.set(self)
-        self._is_watched = False
-        for draft in self.drafts:
-            self._passing = draft
-            pipeline.process_item(draft.values)
+    @abstractmethod
+    def to_item(self, values: Values, key: str) -> Item:
+        """What to store for an item that has come through."""
 
-    def arrive(self, item: Any) -> None:
-        values = item if type(item) is dict else ItemAdapter(item).asdict()
-        if self._is_watched:
-            values = storable({key: values[key] for key in values if str(key)[:1] != "_" and key not in TIME_FIELDS})
-        draft = self._passing or Item(self._plain.page, digest(self._plain.page, values), self._plain.url, {})
-        arrived = Item(draft.page, draft.key, draft.url, values, draft.defaulted)
-        self._visits.add_files(self._visit, self._plain, arrived)
-        if secrets := self._visits.secrets:
-            arrived.url, arrived.values = secrets.hide_in([arrived.url, values])
-        self._visit.items.append(arrived)
+    @abstractmethod
+    def commit(self, items: list[Item], error: BaseException | None) -> None:
+        """An item that a pipeline could not handle fails its page, so that it is read again rather than vanish."""
 
-    def fail(self, error: BaseException) -> None:
+    def expect(self, item: Any) -> None:
+        """Scrapy handles the next item in a task of its own, which takes a copy of this context."""
+        _passing.set(_PassingItem(self, len(self._items), self.key_of(item)))
+        self._items.append(None)
+        self._outstanding += 1
+
+    def settle(self, index: int | None = None, item: Item | None = None, error: BaseException | None = None) -> None:
+        """One item has come to its end. Without `index`: the spider has no more."""
+        if index is not None:
+            self._items[index] = item
         self._error = self._error or error
+        self._outstanding -= 1
+        if not self._outstanding:
+            items, self._items = self._items, []
+            self.commit([item for item in items if item], self._error)
 
-    def finish(self) -> TaskResult:
-        """An item that a pipeline could not handle fails its page, to be read again, rather than vanish."""
-        if self._error:
-            self._visits.failed(
-                self._visit.task, f"a pipeline or middleware raised {type(self._error).__name__}: {self._error}"
-            )
-        return self._visit
+
+@dataclass(slots=True)
+class _PassingItem:
+    page: PendingPage | None
+    """None once it is settled."""
+    index: int
+    key: str
+
+    def settle(self, item: Item | None = None, error: BaseException | None = None) -> None:
+        page, self.page = self.page, None
+        if page:
+            page.settle(self.index, item, error)
+
+
+_passing: ContextVar[_PassingItem | None] = ContextVar("passing_item", default=None)
+reading: ContextVar[PendingPage | None] = ContextVar("pending_page", default=None)
+"""Set by a callback or errback for the items that it is about to give. An errback has no response to carry it."""
 
 
 class StorePipeline:
-    """The last pipeline. The scheduler upserts what arrives here, together with its page's links and status."""
+    """The last pipeline. An item is upserted as it is here, in one commit with its page's links and status."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._stats = crawler.stats
+        crawler.signals.connect(self._item_dropped, signals.item_dropped)
         crawler.signals.connect(self._item_error, signals.item_error)
 
     @classmethod
@@ -83,44 +89,38 @@ class StorePipeline:
         return cls(crawler)
 
     def process_item(self, item: Any) -> Any:
-        _current.get().arrive(item)
-        self._stats.inc_value("item_scraped_count")
+        if (passing := _passing.get()) and passing.page:
+            values = storable(item if type(item) is dict else ItemAdapter(item).asdict())
+            passing.settle(passing.page.to_item(values, passing.key))
         return item
 
+    def _item_dropped(self) -> None:
+        if passing := _passing.get():
+            passing.settle()
+
     def _item_error(self, failure: Failure) -> None:
-        _current.get().fail(failure.value or Exception())
+        if passing := _passing.get():
+            passing.settle(error=failure.value)
 
 
-def lone_pipeline(crawler: Crawler) -> StorePipeline | None:
-    """Ours, where nothing else would see an item. Scrapy's way to it then costs more than storing the item."""
-    settings = crawler.settings
-    is_watched = settings["ITEM_PIPELINES"] or settings["SPIDER_MIDDLEWARES"] or settings["LOG_LEVEL"] == "DEBUG"
-    return (
-        None if is_watched or has_listeners(crawler, signals.item_scraped) else crawler.get_item_pipeline(StorePipeline)
-    )
-
-
-class DeliveryMiddleware:
-    """The outermost spider middleware. Scrapy would run a page's items in parallel, and not say when they are done."""
-
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
+class PendingPageMiddleware:
+    """The outermost spider middleware, which sees the very items that enter the pipelines."""
 
     async def process_spider_output(self, response: Response | None, result: AsyncIterator[Any]) -> AsyncIterator[Any]:
-        delivery: PendingPage | None = response.meta.pop("delivery", None) if response else None
+        page = reading.get()
+        reading.set(None)
         try:
             async for output in result:
-                if delivery is None or isinstance(output, Request):
-                    yield output
-                elif output is not None:
-                    await delivery.send(self._crawler, output, response)
+                if page and is_item(output):
+                    page.expect(output)
+                yield output
         except Exception as error:
-            if delivery is None or isinstance(error, CloseSpider):
-                raise
-            delivery.fail(error)
-        if delivery:
-            self._crawler.engine.scheduler.commit(delivery.finish())  # type: ignore[union-attr]
+            if page and not isinstance(error, CloseSpider):  # else it stays in the queue, to be read whole
+                page.settle(error=error)
+            raise
+        if page:
+            page.settle()
+
+
+def is_item(output: Any) -> bool:
+    return output is not None and not isinstance(output, Request)

@@ -1,12 +1,14 @@
-"""Scrapy settings for the whole project. What only site files need is in `crawler.spiders.wiring`."""
+"""Scrapy settings for the whole project, and every component by name and order."""
 
 import os
 import sys
+from typing import Any
 
 BOT_NAME = "sitewright"
 COMMANDS_MODULE = "crawler.commands"
 SPIDER_LOADER_CLASS = "crawler.spiderloader.SiteLoader"
 SPIDER_MODULES: list[str] = []
+ADDONS = {"crawler.addon.Sitewright": 0}
 
 # Scrapyd starts jobs in whatever folder it was started in, which is no place to look for data.
 _UNDER_SCRAPYD = "scrapyd" in str(getattr(sys.modules["__main__"].__spec__, "name", ""))
@@ -40,4 +42,66 @@ FEED_EXPORTERS = {
     "csv": "crawler.export.feed_formats.CsvFeed",
     "xlsx": "crawler.export.feed_formats.XlsxFeed",
     "parquet": "crawler.export.feed_formats.ParquetFeed",
+}
+
+# The tables below go into Scrapy's base lists, so your own components go in ITEM_PIPELINES and the like, as usual.
+
+# For every spider whose items are stored.
+storing: dict[str, Any] = {
+    "ITEM_PIPELINES_BASE": {"crawler.pipelines.StorePipeline": 1001},
+    "EXTENSIONS_BASE": {
+        "crawler.extensions.run.RunExtension": 0,
+        "crawler.extensions.stats.RunStats": 0,
+        "crawler.extensions.alerts.Alerts": 0,
+    },
+}
+
+# For a spider of your own, beside all of Scrapy's.
+own_spiders: dict[str, Any] = {
+    "SPIDER_MIDDLEWARES_BASE": {"crawler.spiders.own.recorder.RecorderMiddleware": 0},
+    "DOWNLOADER_MIDDLEWARES_BASE": {"crawler.spiders.own.recorder.DownloadErrorMiddleware": 0},
+}
+
+# For a site file, in place of Scrapy's middlewares and handlers. Its extensions stay.
+site_fetching: dict[str, Any] = {
+    "DOWNLOADER": "crawler.downloader.engine.SiteDownloader",
+    "DOWNLOAD_HANDLERS_BASE": dict.fromkeys(("http", "https"), "crawler.downloader.handlers.http.HttpHandler"),
+    "DOWNLOADER_MIDDLEWARES_BASE": {
+        "crawler.middlewares.login.LoginMiddleware": 50,
+        "crawler.middlewares.robots.RobotsMiddleware": 100,
+        "crawler.middlewares.headers.HeadersMiddleware": 400,
+        "scrapy.downloadermiddlewares.httpauth.HttpAuthMiddleware": 420,
+        "crawler.middlewares.referer.RefererMiddleware": 450,
+        "crawler.middlewares.retries.RetryMiddleware": 550,
+        "crawler.middlewares.proxies.ProxyMiddleware": 570,
+        "crawler.middlewares.redirects.RedirectMiddleware": 580,
+        "crawler.middlewares.ban.BanMiddleware": 585,
+        "crawler.browser.middleware.RenderMiddleware": 587,
+        "crawler.middlewares.decoding.DecodingMiddleware": 590,
+        "crawler.middlewares.retries.RetryAfterMiddleware": 650,
+        "crawler.middlewares.cookies.CookiesMiddleware": 700,
+        "crawler.middlewares.user_agent.UserAgentMiddleware": 720,
+        "crawler.middlewares.proxies.EnvironmentProxyMiddleware": 750,
+        "scrapy.downloadermiddlewares.httpcache.HttpCacheMiddleware": 900,
+    },
+    "DOWNLOADER_MIDDLEWARE_RESPONSE_EXCEPTIONS": True,
+    "SPIDER_MIDDLEWARES_BASE": {},
+    "WARN_ON_GENERATOR_RETURN_VALUE": False,
+}
+site_crawling: dict[str, Any] = {
+    "SCHEDULER": "crawler.scheduler.TaskQueueScheduler",
+    "SPIDER_MIDDLEWARES_BASE": {"crawler.pipelines.PendingPageMiddleware": 0},
+    "EXTENSIONS_BASE": {
+        "scrapy.extensions.feedexport.FeedExporter": None,
+        "crawler.extensions.feeds.WholeRunFeeds": 0,
+    },
+}
+
+# Scrapy imports a component even to learn that it is off. These are slow to import, and off without this setting.
+switches = {
+    "scrapy.extensions.telnet.TelnetConsole": "TELNETCONSOLE_ENABLED",
+    "scrapy.extensions.remote_control.RemoteControl": "REMOTE_CONTROL_ENABLED",
+    "scrapy.downloadermiddlewares.httpauth.HttpAuthMiddleware": "HTTPAUTH_USER",
+    "scrapy.downloadermiddlewares.httpcache.HttpCacheMiddleware": "HTTPCACHE_ENABLED",
+    "crawler.extensions.feeds.WholeRunFeeds": "FEEDS",
 }

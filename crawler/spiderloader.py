@@ -1,4 +1,4 @@
-"""Makes every site file a spider name, beside any spiders of `SPIDER_MODULES`."""
+"""Makes every site file a spider name, beside the spiders of the sites folder and of `SPIDER_MODULES`."""
 
 import sys
 
@@ -6,7 +6,9 @@ from scrapy import Spider
 from scrapy.settings import BaseSettings
 from scrapy.spiderloader import SpiderLoader
 
+from crawler.config.catalog import Catalog
 from crawler.errors import InputError, StoreError
+from crawler.spiders.own.folder import spiders_in
 
 _LISTING_PATIENCE = 5
 
@@ -15,31 +17,45 @@ class SiteLoader(SpiderLoader):
     def __init__(self, settings: BaseSettings) -> None:
         super().__init__(settings)
         self._settings = settings
+        self._files = Catalog(settings["CRAWLER_SITES"])
+        in_folder = spiders_in(self._files.folder)
+        self._spiders |= in_folder.classes
+        self.errors = in_folder.errors
+        """By name, why a spider of the sites folder cannot be run."""
 
-    def is_python_spider(self, name: str) -> bool:
-        return name in super().list()
+    def own_spiders(self) -> dict[str, type[Spider]]:
+        return {name: spider for name, spider in self._spiders.items() if name not in self.errors}
+
+    def own_spider(self, name: str) -> type[Spider] | None:
+        """None where the name is a site file's, or no one's."""
+        is_own = name in self._spiders or name in self.errors
+        if is_own and name in self._files.names() and not self._files.is_bundled(name):
+            raise InputError(f"'{name}' is both a spider and a site file in {self._files.folder}; rename one")
+        if name in self.errors:
+            raise InputError(self.errors[name])
+        return self._spiders.get(name)
 
     def load(self, spider_name: str) -> type[Spider]:
-        if self.is_python_spider(spider_name):
-            return super().load(spider_name)
+        try:
+            return self.own_spider(spider_name) or self._site_spider(spider_name)
+        except InputError as error:
+            raise KeyError(str(error)) from None
+
+    def _site_spider(self, name: str) -> type[Spider]:
         from crawler.runs.site_files import catalog_of
         from crawler.spiders.site import SiteSpider
 
-        if spider_name != SiteSpider.name:
-            try:
-                catalog_of(self._settings).find(spider_name)
-            except InputError as error:
-                raise KeyError(str(error)) from None
-        return type("SiteSpider", (SiteSpider,), {"name": spider_name})
+        if name != SiteSpider.name:
+            catalog_of(self._settings).find(name)
+        return type("SiteSpider", (SiteSpider,), {"name": name})
 
     def list(self) -> list[str]:
         """No site file is parsed, so a broken one costs the others nothing."""
-        from crawler.config.catalog import Catalog
         from crawler.runs.site_files import catalog_of
 
         try:
             names = catalog_of(self._settings, _LISTING_PATIENCE).names()
         except (StoreError, InputError) as error:
             print(f"Sites kept in the store are not listed: {error}", file=sys.stderr)
-            names = Catalog(self._settings["CRAWLER_SITES"]).names()
-        return sorted({*super().list(), *names, "site"})
+            names = self._files.names()
+        return sorted({*self._spiders, *self.errors, *names, "site"})

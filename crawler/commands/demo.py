@@ -23,7 +23,7 @@ class Demo(commands.Command):
         parser.add_argument("--port", type=int, metavar="N", help="default: 8765, or a free one if that is taken")
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> int:
-        from crawler.commands.crawl import crawl
+        from crawler.batch.one_site import crawl
         from crawler.config.catalog import SiteFile
         from crawler.demo.server import HOST, serving
         from crawler.demo.shop import SITE_FILE, site_file_text

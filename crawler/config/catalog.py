@@ -1,6 +1,7 @@
 """Finds site files by name: in the sites folder, then in the store, then among the bundled ones."""
 
 import posixpath
+import sys
 import zipfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from crawler.errors import InputError
 ENDINGS = (".yaml", ".yml")
 MAX_SITE_FILE_BYTES = 2 * 1024**2
 DEFAULT_FOLDER = "sites"
+_HOOKS_MODULE = "sitewright_hooks"
 DEPLOYED_SITES = "deployed_sites"
 """The package folder into which setup.py copies the user's sites folder for a Scrapyd egg. It replaces the default."""
 
@@ -114,7 +116,7 @@ class Catalog:
         path = self.folder / "hooks.py"
         if not path.is_file():
             return {}
-        module = ModuleType("hooks")
+        module = sys.modules[_HOOKS_MODULE] = ModuleType(_HOOKS_MODULE)  # dataclasses look their module up
         module.__file__ = str(path)
         try:
             exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
@@ -125,7 +127,7 @@ class Catalog:
         return {
             name: value
             for name, value in vars(module).items()
-            if callable(value) and getattr(value, "__module__", None) == "hooks" and not name.startswith("_")
+            if callable(value) and getattr(value, "__module__", None) == _HOOKS_MODULE and not name.startswith("_")
         }
 
 

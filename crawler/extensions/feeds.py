@@ -16,8 +16,10 @@ from scrapy.settings import BaseSettings
 
 from crawler.errors import InputError
 from crawler.export.feed_formats import ParquetFeed, XlsxFeed
+from crawler.extensions.run import run_of
 from crawler.runs.items.merge import found_by
 from crawler.runs.queue.worker import Worker
+from crawler.signals import run_started
 
 logger = logging.getLogger(__name__)
 
@@ -38,11 +40,20 @@ class WholeRunFeeds(FeedExporter):
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         feeds = super().from_crawler(crawler)
-        crawler.signals.disconnect(feeds.item_scraped, signals.item_scraped)
+        crawler.signals.connect(feeds._wait_for_the_end, run_started)
         return feeds
 
+    def _wait_for_the_end(self) -> None:
+        self.crawler.signals.disconnect(self.item_scraped, signals.item_scraped)
+
     async def close_spider(self, spider: Spider) -> None:
-        worker: Worker = spider.worker  # type: ignore[attr-defined]
+        if worker := run_of(self.crawler).worker:
+            await self._feed_run(worker, spider)
+        else:  # an earlier feed is not to be overwritten with nothing
+            self.slots = [slot for slot in self.slots if slot.itemcount]
+        await super().close_spider(spider)
+
+    async def _feed_run(self, worker: Worker, spider: Spider) -> None:
         run = worker.run
         if run.end_time is None:  # the command that resumes it will append it all
             self.slots = [slot for slot in self.slots if slot.feed_options.get("mode") != "append"]
@@ -53,4 +64,3 @@ class WholeRunFeeds(FeedExporter):
         except Exception as error:
             logger.error("The feed could not be written: %s", error)
             self.crawler.stats.inc_value("feedexport/failed_count/items")
-        await super().close_spider(spider)

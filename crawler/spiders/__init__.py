@@ -1,1 +1,1 @@
-"""The thin Scrapy wiring."""
+"""The spider of site files, and what stores the items of any other."""

@@ -14,8 +14,9 @@ from crawler.downloader.errors import RunError
 from crawler.errors import PageError
 from crawler.logs import quieten
 from crawler.runs.plan import Plan
-from crawler.spiders import wiring
 from crawler.spiders.fetching import FetchingSpider
+from crawler.spiders.scrapy_settings import with_settings
+from crawler.spiders.wiring import fetch_as_a_site, leave_out_what_is_off
 from crawler.tasks import Link, Task
 
 T = TypeVar("T")
@@ -34,7 +35,8 @@ class ProbeSpider(FetchingSpider):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
-        wiring.wire(crawler.settings, wiring.FETCHING)
+        fetch_as_a_site(crawler.settings)
+        leave_out_what_is_off(crawler.settings)
         return super().from_crawler(crawler, *args, **kwargs)
 
     async def start(self) -> AsyncIterator[Any]:
@@ -66,7 +68,7 @@ def run_probe(settings: Settings, loaded: LoadedSite, job: Callable[[Fetch], Awa
     quieten(settings)
     process = AsyncCrawlerProcess(settings)
     crawler = process.create_crawler(ProbeSpider)
-    crawl = process.crawl(crawler, wiring.with_settings(loaded, settings), job)
+    crawl = process.crawl(crawler, with_settings(loaded, settings), job)
     process.start()
     crawl.result()
     assert isinstance(crawler.spider, ProbeSpider)

@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Iterable, Mapping
-from functools import cached_property
+from collections.abc import AsyncIterator, Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,92 +14,79 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
-from crawler.alerts import trouble
-from crawler.browser.chromium import check_browser
-from crawler.config.catalog import SiteFile
-from crawler.config.load import load_site
-from crawler.downloader.engine import call_directly
+from crawler import pipelines
 from crawler.downloader.errors import Halted, RunError
 from crawler.downloader.files import Download
-from crawler.errors import InputError, PageError, StoreError
+from crawler.errors import InputError, PageError
 from crawler.items import Values
 from crawler.loaders.reader import compile_site
 from crawler.loaders.sitemaps import read_sitemap
 from crawler.middlewares import header
-from crawler.pipelines import PendingPage, StorePipeline, as_scraped, lone_pipeline
+from crawler.runs.plan import Plan
 from crawler.runs.queue.results import ResultBuilder, TaskResult
-from crawler.runs.queue.starts import check_start_files
+from crawler.runs.queue.starts import Start
 from crawler.runs.queue.worker import Worker
-from crawler.runs.records import Outcome
-from crawler.runs.site_files import catalog_of
 from crawler.scheduler import TaskQueueScheduler
-from crawler.spiders import wiring
+from crawler.settings import site_crawling, storing
+from crawler.spiders.arguments import ANY_SITE, SiteJob, read_arguments
 from crawler.spiders.fetching import FetchingSpider, HttpStatusError
-from crawler.store import open_store
-from crawler.tasks import Fetched, Kind, SavedFile, Status, Task
+from crawler.spiders.scrapy_settings import warn_of_unused
+from crawler.spiders.site_page import SitePage, as_scraped
+from crawler.spiders.wiring import add_components, fetch_as_a_site, leave_out_what_is_off
+from crawler.store import Store
+from crawler.tasks import Fetched, Kind, Link, SavedFile, Status, Task
 
-_NOT_KEYS = ("fresh", "workers", "site", "_job", "_version", "_run")
-_SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _FAILURES_LOGGED = 20
 
 logger = logging.getLogger(__name__)
 
 
-def join_run(settings: BaseSettings, source: str | SiteFile, arguments: Mapping[str, str]) -> Worker:
-    """Loads a site with its `-a` arguments, opens the store, and joins the run. Sends no request."""
-    if source == SiteSpider.name and not (source := arguments.get("site", "")):
-        raise InputError("say which site: scrapy crawl site -a site=NAME")
-    if (fresh := arguments.get("fresh")) is not None and fresh.lower() not in _SWITCHES:
-        raise InputError(f"-a fresh: '{fresh}' is neither true nor false")
-    overrides = {key: value for key, value in arguments.items() if key not in _NOT_KEYS}
-    loaded = wiring.with_settings(load_site(source, catalog_of(settings), overrides), settings)
-    check_start_files(loaded)
-    check_browser(loaded, settings)
-    try:
-        worker = Worker(open_store(settings["CRAWLER_STORE"]), loaded)
-        worker.join(None if fresh is None else _SWITCHES[fresh.lower()], arguments.get("_run"))
-    except StoreError as error:
-        trouble.alert(trouble.addresses_of(loaded.site, settings), loaded.site.name, Outcome.FAILED, [str(error)])
-        raise
-    return worker
-
-
 class SiteSpider(FetchingSpider):
-    """It reads pages and never writes: what it finds goes through the pipelines to the scheduler."""
+    """It reads pages and never writes: its items go through the pipelines, and their page to the scheduler."""
 
-    name = "site"
+    name = ANY_SITE
 
-    def __init__(self, worker: Worker, files_folder: Path) -> None:
-        super().__init__(worker.loaded, worker.plan)
-        self.worker = worker
-        self.downloads: dict[str, Download] = {}
-        self._files_folder = files_folder
-        self._readers = compile_site(worker.loaded)
-        self._visits = ResultBuilder(worker.plan)
+    def __init__(self, job: SiteJob, files_folder: Path) -> None:
+        super().__init__(job.loaded, Plan(job.loaded.site))
+        self.downloads_in_progress: dict[str, Download] = {}
+        self._job, self._files_folder = job, files_folder
+        self._readers = compile_site(job.loaded)
+        self._results = ResultBuilder(self.plan)
+        self._worker: Worker | None = None
         self._failures = 0
 
     @classmethod
-    def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
-        """Takes a `worker` that has joined its run, or else the `-a` arguments."""
-        worker = arguments.get("worker") or join_run(crawler.settings, cls.name, arguments)
-        wiring.wire(crawler.settings, wiring.FETCHING | wiring.STORING)
-        return super().from_crawler(crawler, worker, Path(crawler.settings["CRAWLER_FILES"]).expanduser())
+    def update_settings(cls, settings: BaseSettings) -> None:
+        super().update_settings(settings)
+        fetch_as_a_site(settings)
+        add_components(settings, storing, site_crawling)
+        leave_out_what_is_off(settings)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, job: SiteJob | None = None, /, **arguments: Any) -> Self:
+        """Takes the `-a` arguments, or the job that a command has made of them."""
+        job = job or read_arguments(crawler.settings, cls.name, arguments)
+        if job.is_first_worker:
+            warn_of_unused(crawler.settings)
+        return super().from_crawler(crawler, job, Path(crawler.settings["CRAWLER_FILES"]).expanduser())
 
     async def start(self) -> AsyncIterator[Any]:
-        """Start URLs go into the ledger, like all others."""
+        """Begins the run, which puts the start URLs into the task queue. `shell`, `fetch` and `parse` never call it."""
+        if self.crawler.get_item_pipeline(pipelines.StorePipeline) is None:
+            raise InputError("ITEM_PIPELINES: crawler.pipelines.StorePipeline is turned off, and a site file needs it")
+        self._scheduler.begin_run(self.site, self._join, self.request_for)
         return
         yield
+
+    def _join(self, store: Store) -> Worker:
+        self._worker = Worker(store, self.loaded, self.plan)
+        self._worker.join(self._job.fresh, self._job.run_id)
+        return self._worker
 
     @property
     def _scheduler(self) -> TaskQueueScheduler:
         assert isinstance(self.crawler.engine.scheduler, TaskQueueScheduler)
         return self.crawler.engine.scheduler
-
-    @cached_property
-    def _lone_pipeline(self) -> StorePipeline | None:
-        if pipeline := lone_pipeline(self.crawler):
-            call_directly(self.crawler, self.parse)
-        return pipeline
 
     def request_for(self, task: Task) -> Request:
         is_file = task.kind == Kind.FILE
@@ -111,88 +98,99 @@ class SiteSpider(FetchingSpider):
             request.meta["shared_as"] = (task.page, task.url, task.body, str(task.headers))
         if is_file:
             limit = self.site.http.max_file_size
-            request.meta["download"] = self.downloads[task.id] = Download(
+            request.meta["download"] = self.downloads_in_progress[task.id] = Download(
                 self._files_folder, self.site.name, task.id, limit
             )
         if task.fetched and (self._has_file(task.fetched.file) if is_file else self._asks_conditionally(task)):
             request.meta["headers"] = {**(request.meta["headers"] or {}), **task.fetched.validators}
         return request
 
-    def parse(self, response: Response, **kwargs: Any) -> Iterable[Values]:
-        task, plain = response.meta["stored_task"], response.meta["task"]
+    def parse(self, response: Response, page: str = "", **kwargs: Any) -> Iterable[Values | Request]:
+        if self._worker is None:
+            return self._preview(response, page)
+        if "stored_task" not in response.meta:  # a user's component added the request
+            return ()
+        task, unmasked = response.meta["stored_task"], response.meta["task"]
         try:
-            visit = self._read(response, task, plain)
+            result = self._read(response, task, unmasked)
         except BaseException as error:  # a parser's panic is no Exception, and must not take the crawl with it
             if isinstance(error, KeyboardInterrupt | SystemExit):
                 raise
-            visit = self._failed(task, error)
-        delivery = PendingPage(self._visits, visit, plain)
-        if self._lone_pipeline:
-            delivery.send_all_to(self._lone_pipeline)
-            self._scheduler.commit(delivery.finish())
-            return ()
-        response.meta["delivery"] = delivery
-        return [as_scraped(item) for item in delivery.drafts]
+            result = self._failed(task, error)
+        return self._items_of(result, unmasked)
 
-    def _read(self, response: Response, task: Task, plain: Task) -> TaskResult:
+    def _items_of(self, result: TaskResult, unmasked: Task) -> Iterable[Values]:
+        """The result is committed once they have all been through the pipelines."""
+        pipelines.reading.set(SitePage(self._results, result, unmasked, self._scheduler.commit))
+        return map(as_scraped, result.items)
+
+    def _preview(self, response: Response, page: str) -> list[Values | Request]:
+        """For `scrapy parse` and the shell, where there is no run: the page's items, and its links as requests."""
+        if (task := response.meta.get("stored_task")) is None:
+            if page and page not in self.site.pages:
+                raise InputError(f"{self.name} has no page type '{page}'; it has: {', '.join(self.site.pages)}")
+            task = self.plan.start_task(Start(Link(response.url, page or self.site.first_page, Kind.START), {}))
+        result = self._read(response, task, self.plan.unmasked(task))
+        links = chain(result.children, *result.later_children, result.next[:1])
+        return [*map(as_scraped, result.items), *(self.request_for(link) for link in links if link.kind != Kind.FILE)]
+
+    def _read(self, response: Response, task: Task, unmasked: Task) -> TaskResult:
         if response.status == 304 and task.fetched:
-            return self._visits.not_modified(task)
-        page = self.page_of(response, plain)
+            return self._results.not_modified(task)
+        page = self.page_of(response, unmasked)
         if task.kind == Kind.SITEMAP:
-            result = read_sitemap(page, task.page, task.match)
+            found = read_sitemap(page, task.page, task.match)
         else:
-            result = self._readers[task.page].read(page, plain)
-        visit = self._visits.read(task, plain, page.url, result)
+            found = self._readers[task.page].read(page, unmasked)
+        set_cookie = b"\n".join(response.headers.getlist(b"Set-Cookie")).decode("latin-1")
+        result = self._results.read(task, unmasked, page.url, found, set_cookie)
         task.fetched = None
         if self._asks_conditionally(task) and task.status == Status.DONE and (validators := _validators(response)):
-            task.fetched = Fetched(validators, [item.key for item in visit.items])
-        return visit
+            task.fetched = Fetched(validators, [item.key for item in result.items])
+        return result
 
     async def keep_file(self, response: Response) -> None:
         task = response.meta["stored_task"]
         try:
             if response.status == 304 and task.fetched:
-                result = task.fetched
+                fetched = task.fetched
             elif response.status >= 300:
                 raise HttpStatusError(response)
             else:
-                result = Fetched(
-                    _validators(response), file=SavedFile(**await asyncio.to_thread(response.meta["download"].finish))
-                )
+                file = SavedFile(**await asyncio.to_thread(response.meta["download"].finish))
+                fetched = Fetched(_validators(response), file=file)
         except Exception as error:
-            await self._give_up(response.meta, error)
+            result = self._failed(task, error)
         else:
-            del self.downloads[task.id]
-            self._scheduler.commit(self._visits.downloaded(task, result))
+            result = self._results.downloaded(task, fetched)
+        del self.downloads_in_progress[task.id]
+        self._scheduler.commit(result)
 
-    async def note_failure(self, failure: Failure) -> None:
-        await self._give_up(failure.request.meta, failure.value or Exception())  # type: ignore[attr-defined]
-
-    async def _give_up(self, meta: Values, error: BaseException) -> None:
-        task, plain = meta["stored_task"], meta["task"]
-        self.downloads.pop(task.id, None)
-        if isinstance(error, RunError):
+    def note_failure(self, failure: Failure) -> Iterable[Values]:
+        meta, error = failure.request.meta, failure.value or Exception()  # type: ignore[attr-defined]
+        task, unmasked = meta["stored_task"], meta["task"]
+        self.downloads_in_progress.pop(task.id, None)
+        if self._worker is None:
+            logger.warning("Failed %s: %s", task.url, error)
+        elif isinstance(error, RunError):
             self._scheduler.fail(str(error))
-        elif isinstance(error, IgnoreRequest) and not isinstance(error, Halted):
-            logger.debug("Left out %s: %s", task.url, error)
-            delivery = PendingPage(
-                self._visits, self._visits.left_out(task, plain, str(error) or "a middleware ignored it"), plain
-            )
-            for item in delivery.drafts:
-                await delivery.send(self.crawler, as_scraped(item), None)
-            self._scheduler.commit(delivery.finish())
+        elif not isinstance(error, IgnoreRequest):
+            return self._items_of(self._failed(task, error), unmasked)
         elif not isinstance(error, Halted):
-            self._scheduler.commit(self._failed(task, error))
+            logger.debug("Left out %s: %s", task.url, error)
+            reason = str(error) or "a middleware ignored it"
+            return self._items_of(self._results.left_out(task, unmasked, reason), unmasked)
+        return ()
 
     def _failed(self, task: Task, error: BaseException) -> TaskResult:
         is_expected = isinstance(error, PageError)
         reason = str(error) if is_expected else f"{type(error).__name__}: {error}"
-        visit = self._visits.failed(task, reason, error.status if isinstance(error, HttpStatusError) else 0)
+        result = self._results.failed(task, reason, error.status if isinstance(error, HttpStatusError) else 0)
         if task.status == Status.FAILED:
             self._failures += 1
             level = logging.WARNING if self._failures <= _FAILURES_LOGGED else logging.DEBUG
             logger.log(level, "Failed %s: %s", task.url, reason, exc_info=None if is_expected else error)
-        return visit
+        return result
 
     def _asks_conditionally(self, task: Task) -> bool:
         """A 304 gives no links, so it only serves for a page that leads nowhere."""

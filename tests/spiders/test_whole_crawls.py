@@ -24,9 +24,9 @@ def test_a_crawl_its_summary_its_status_and_a_second_run(each_project, web):
     web["/book/3"], web["/book/4"] = page("<h1>Book 3</h1><b>£9</b>"), None
     project.crawl("-O", "run.json")
     fed = json.loads((project.folder / "run.json").read_text())
-    assert (len(fed), set(fed[0])) == (11, {"entry", "title", "price", "_page", "_url"})
+    assert (len(fed), set(fed[0])) == (12, {"entry", "title", "price", "_page", "_url"})
     status = json.loads(project.run("status", "shop", "--json"))
-    assert (status["outcome"], status["items"], status["run"]) == ("ok", 12, {"new": 0, "changed": 1, "unchanged": 10})
+    assert (status["outcome"], status["items"], status["run"]) == ("ok", 12, {"new": 0, "changed": 1, "unchanged": 11})
     assert status["failures"] == [{"url": f"{web.url}/book/4", "status": "failed", "reason": "HTTP 404 Not Found"}]
 
 
@@ -293,7 +293,7 @@ def test_rows_with_a_key_share_one_fetch_of_their_detail_page(project, web):
           list: {rows: p, fields: {n: b}, key: n, detail: {css: a, page: author}}
           author: {fields: {author: h1}}
     """)
-    assert values(project.crawl(), "author") == ["Ann"] * 8 + ["Bo"] * 8
+    assert sorted(item.get("author", "") for item in project.crawl()) == [""] * 8 + ["Ann"] * 8 + ["Bo"] * 8
     assert [len(web.seen(path)) for path in ("/ann", "/moved", "/bo")] == [1, 1, 1]
 
 

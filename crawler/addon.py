@@ -1,0 +1,32 @@
+"""The store, history, health and alerts for any Scrapy spider: `ADDONS = {"crawler.addon.Sitewright": 0}`."""
+
+from typing import Self
+
+from scrapy.crawler import Crawler
+from scrapy.settings import BaseSettings
+
+from crawler import settings as ours
+
+_EXTERNAL = ("CRAWLER_STORE", "CRAWLER_FILES", "CRAWLER_SITES", "CRAWLER_NOTIFY")
+
+
+class Sitewright:
+    def __init__(self, crawler: Crawler) -> None:
+        self._spider_class = crawler.spidercls
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    @classmethod
+    def update_pre_crawler_settings(cls, settings: BaseSettings) -> None:
+        """Another project's own values for these come first."""
+        settings.setdict({name: getattr(ours, name) for name in _EXTERNAL}, priority="addon")
+
+    def update_settings(self, settings: BaseSettings) -> None:
+        from crawler.spiders.wiring import add_components
+
+        self.update_pre_crawler_settings(settings)
+        # A site file's spider brings its components itself.
+        if not any(base.__module__ == "crawler.spiders.fetching" for base in self._spider_class.__mro__):
+            add_components(settings, ours.storing, ours.own_spiders)

@@ -1,0 +1,131 @@
+"""Crawls one site, or one spider, in this process."""
+
+import asyncio
+import gc
+import logging
+import sys
+from collections import Counter
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from scrapy.crawler import AsyncCrawlerProcess, Crawler
+from scrapy.settings import Settings
+from scrapy.signals import engine_started
+
+from crawler.batch.workers import OtherWorkers
+from crawler.config.catalog import SiteFile
+from crawler.errors import InputError
+from crawler.extensions.progress import Progress, ShowLine, log_line, terminal_line
+from crawler.extensions.run import RunExtension
+from crawler.logs import quieten
+from crawler.program import as_typed
+from crawler.report.summary import closing_summary
+from crawler.runs.queue.worker import Worker
+from crawler.runs.records import EXIT_CODES, Outcome, Run
+from crawler.spiderloader import SiteLoader
+from crawler.spiders.arguments import read_arguments
+from crawler.spiders.site import SiteSpider
+
+logger = logging.getLogger(__name__)
+
+
+def crawl(
+    settings: Settings, site: str | SiteFile, arguments: Mapping[str, str], show_progress: ShowLine | None = None
+) -> int:
+    """Gives the exit code. It runs the reactor, so once in a process. With `show_progress` it prints no summary.
+
+    Raises InputError or StoreError where the run could not begin.
+    """
+    spider = SiteLoader(settings).own_spider(site) if isinstance(site, str) else None
+    if settings["FEEDS"]:
+        from crawler.extensions.feeds import check_feeds
+
+        check_feeds(settings)
+    if spider is None:
+        quieten(settings)
+    process = AsyncCrawlerProcess(settings)
+    if spider is None:
+        job = read_arguments(settings, site, arguments)
+        crawler, args, kwargs = process.create_crawler(SiteSpider), [job], {}
+        others = (
+            OtherWorkers(crawler, job.workers - 1, partial(crawl, _without_feeds(settings), site), arguments)
+            if job.workers > 1
+            else None
+        )
+    else:
+        crawler, args, kwargs = process.create_crawler(spider), [], dict(arguments)
+        crawler.settings.set("CRAWLER_SPIDER_ARGUMENTS", kwargs, priority="cmdline")
+        others = None
+    is_first = "_run" not in arguments
+    is_live = sys.stderr.isatty() and settings.getbool("LOG_ENABLED")
+    shown = show_progress or (None if spider or not is_first else terminal_line() if is_live else log_line())
+    progress = Progress(crawler, shown) if shown else None
+    crawler.signals.connect(_tune_process, engine_started)
+    try:
+        _run(process, crawler, args, kwargs)
+    finally:
+        if others:
+            others.stop()
+    del progress  # signals hold their handlers only weakly
+    extension = crawler.get_extension(RunExtension)
+    if extension and extension.error:
+        if settings["LOG_ENABLED"] and not settings["LOG_FILE"]:  # the log has said why
+            return 2 if isinstance(extension.error, InputError) else 1
+        raise extension.error
+    if extension is None or extension.worker is None:
+        return 130 if crawler.stats.get_value("finish_reason") == "shutdown" else int(_has_failed(crawler, extension))
+    worker = extension.worker
+    if is_first and show_progress is None:
+        _print_summary(worker, settings, is_resumable=spider is None)
+    return EXIT_CODES[Outcome(worker.run.outcome)] if _are_feeds_whole(crawler, worker.run) else 1
+
+
+def _without_feeds(settings: Settings) -> Settings:
+    """The first worker writes the whole run."""
+    shared = settings.copy()
+    shared.set("FEEDS", {}, priority="cmdline")
+    return shared
+
+
+def _run(process: AsyncCrawlerProcess, crawler: Crawler, args: list[Any], kwargs: Mapping[str, str]) -> None:
+    crawling = process.crawl(crawler, *args, **kwargs)
+    process.start()
+    if not crawling.done() or crawling.cancelled():
+        raise KeyboardInterrupt
+    crawling.result()
+
+
+def _has_failed(crawler: Crawler, extension: RunExtension | None) -> bool:
+    """Of a crawl that had no run."""
+    return bool(crawler.stats.get_value("finish_reason_error") or (extension and extension.failure))
+
+
+def _print_summary(worker: Worker, settings: Settings, is_resumable: bool) -> None:
+    run = worker.run if is_resumable else replace(worker.run, end_time=worker.run.end_time or worker.run.update_time)
+    summary = closing_summary(run, worker.store.address)
+    print(as_typed(summary), file=sys.stderr)
+    if settings["LOG_FILE"]:
+        logger.info("%s", summary)
+
+
+def _are_feeds_whole(crawler: Crawler, run: Run) -> bool:
+    feeds = Counter(name.split("/")[1] for name in crawler.stats.get_stats() if name.startswith("feedexport/"))
+    is_due = crawler.settings["FEEDS"] and run.end_time and crawler.settings.getbool("FEED_STORE_EMPTY")
+    return not (feeds["failed_count"] or feeds["conflicts"] or (is_due and not feeds["success_count"]))
+
+
+def _tune_process() -> None:
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
+    gc.enable()
+    # Look-ups of host names run in these threads, and dead domains must not hold up the rest.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(128))
+    with suppress(ImportError, ValueError, OSError):  # each of a thousand hosts may keep a connection open
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 65_536) if hard > 0 else 10_240), hard))

@@ -1,0 +1,165 @@
+"""Joins a run, writes its results to the store in batches, and leaves it."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, Self, TypeVar
+
+from scrapy.crawler import Crawler
+from scrapy.signals import engine_stopped
+
+from crawler import signals
+from crawler.config.site import Site
+from crawler.errors import InputError, StoreError
+from crawler.runs.queue.results import TaskResult
+from crawler.runs.queue.worker import Lease, TurnRequest, Worker
+from crawler.runs.records import Outcome, Run
+from crawler.store import Store, open_store
+
+T = TypeVar("T")
+BATCH_SECONDS = 0.2
+BATCH_ITEMS = 2000
+CLOSE_REASONS: dict[str, str] = {Outcome.FAILED: "run_failed", Outcome.DEGRADED: "run_degraded"}
+
+logger = logging.getLogger(__name__)
+
+
+class RunExtension:
+    """It does nothing until `begin`, so `shell`, `fetch` and `parse` open neither a store nor a run."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self.worker: Worker | None = None
+        """From the moment at which the run has been joined."""
+        self.error: InputError | StoreError | None = None
+        """Why the run could not be joined."""
+        self.failure: str | None = None
+        self.site: Site
+        """Set by `begin`."""
+        self._store: Store | None = None
+        self._is_store_lost = False
+        self._results: list[TaskResult] = []
+        self._batch_items = 0
+        self._is_due = asyncio.Event()
+        self._thread = ThreadPoolExecutor(1, "store")
+        self._working: asyncio.Task[None] | None = None
+        crawler.signals.connect(self._close_store, engine_stopped)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        if crawler.spider is None:  # `scrapy shell` makes it only after the downloader, which needs its site
+            crawler.spider = crawler.spidercls.from_crawler(crawler)
+        return cls(crawler)
+
+    @property
+    def has_begun(self) -> bool:
+        return self._working is not None
+
+    @property
+    def is_working(self) -> bool:
+        return self._working is not None and not self._working.done()
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether results come faster than the store takes them."""
+        is_writing = self.worker is not None and self.worker.has_phase_work
+        return self.is_working and self._batch_items >= (BATCH_ITEMS // 2 if is_writing else BATCH_ITEMS)
+
+    @property
+    def close_reason(self) -> str | None:
+        """For a run that has ended badly."""
+        return CLOSE_REASONS.get(Outcome.FAILED if self.failure else self.worker.run.outcome if self.worker else "")
+
+    def begin(
+        self, site: Site, join: Callable[[Store], Worker], work: Callable[[Worker], Awaitable[None]]
+    ) -> asyncio.Task[None]:
+        """Opens the store, calls `join` in its thread, and then `work`. An error in any of them fails the run."""
+        self.site = site
+        self._working = asyncio.create_task(self._join_and_work(join, work))
+        return self._working
+
+    def add(self, result: TaskResult) -> None:
+        """Takes a finished task, to be written with the next batch."""
+        self._results.append(result)
+        self._batch_items += 1 + len(result.items) + len(result.children)
+        if self._batch_items >= BATCH_ITEMS:
+            self.write_soon()
+
+    def write_soon(self) -> None:
+        self._is_due.set()
+
+    async def wait_until_due(self) -> None:
+        timer = asyncio.get_running_loop().call_later(BATCH_SECONDS, self._is_due.set)
+        await self._is_due.wait()
+        timer.cancel()
+
+    async def commit_and_lease(self, held: Mapping[str, int], turns: Sequence[TurnRequest] = ()) -> Lease:
+        assert self.worker
+        results, self._results, self._batch_items = self._results, [], 0
+        self._is_due.clear()
+        lease = await self.in_thread(self.worker.commit_and_lease, results, dict(held), turns)
+        if lease.has_more:
+            self.write_soon()
+        return lease
+
+    def fail(self, reason: str) -> None:
+        self.failure = self.failure or reason
+        self.write_soon()
+
+    async def leave(self) -> None:
+        """Waits for `work` to return, writes what is left, and sends `run_finished`."""
+        if self._working is None:
+            return
+        await self._working
+        if self.worker and not self._is_store_lost:
+            try:
+                await self.in_thread(self.worker.leave, self._results, self.failure)
+            except StoreError as error:
+                self._is_store_lost, self.failure = True, str(error)
+        if self.error:
+            logger.error("%s", self.error)
+        if self.worker is None and not self._is_store_lost:
+            return
+        run = self.worker.run if self.worker else Run("", self.site.name, "", "", "", 0, 0)
+        if self._is_store_lost:
+            run.outcome, run.problems = Outcome.FAILED, [self.failure or ""]
+        await self._send(signals.run_finished, run=run, store=None if self._is_store_lost else self._store)
+
+    def in_thread(self, work: Callable[..., T], *args: Any) -> asyncio.Future[T]:
+        """The store blocks, and serves one caller at a time."""
+        return asyncio.get_running_loop().run_in_executor(self._thread, work, *args)
+
+    async def _join_and_work(self, join: Callable[[Store], Worker], work: Callable[[Worker], Awaitable[None]]) -> None:
+        try:
+            self._store = await self.in_thread(open_store, self._crawler.settings["CRAWLER_STORE"])
+            await self._send(signals.store_opened, store=self._store)
+            self.worker = await self.in_thread(join, self._store)
+            await self._send(signals.run_started, run=self.worker.run)
+            await work(self.worker)
+        except (StoreError, InputError) as error:
+            self._is_store_lost, self.failure = isinstance(error, StoreError), str(error)
+            if self.worker is None:
+                self.error = error
+        except Exception as error:
+            logger.exception("The run could not be written")
+            self.failure = f"the run could not be written: {type(error).__name__}: {error}"
+            self._results.clear()
+            if self.worker:
+                self.worker.drop_results()
+
+    async def _send(self, signal: object, **arguments: Any) -> None:
+        await self._crawler.signals.send_catch_log_async(signal, spider=self._crawler.spider, **arguments)
+
+    def _close_store(self) -> None:
+        self._thread.shutdown()
+        if self._store:
+            with suppress(StoreError):
+                self._store.close()
+
+
+def run_of(crawler: Crawler) -> RunExtension:
+    if (extension := crawler.get_extension(RunExtension)) is None:
+        raise InputError("EXTENSIONS: crawler.extensions.run.RunExtension is turned off, and the store needs it")
+    return extension

@@ -1,0 +1,81 @@
+"""What a run needs to know of a spider, in the shape of a site file."""
+
+import secrets
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+from scrapy import Spider
+
+from crawler.config.catalog import SiteFile
+from crawler.config.document import Document
+from crawler.config.load import LoadedSite
+from crawler.config.site import Site
+from crawler.errors import InputError
+from crawler.items import Values, digest, is_empty, storable
+from crawler.runs.plan import Plan
+from crawler.runs.queue.joining import is_live
+from crawler.runs.queue.worker import Worker
+from crawler.runs.records import Outcome, Run, runs_of
+from crawler.store import Store
+
+PAGE = "item"
+"""The one page type."""
+SPIDER = "spider"
+"""The kind of record that tells `status` of a spider which it cannot import."""
+_ATTRIBUTES = ("notify", "announce", "schedule", "timezone")
+
+
+def site_of_spider(spider: Spider | type[Spider]) -> Site:
+    """Checks the spider's optional attributes as a site file's keys are checked."""
+    given = {name: value for name in _ATTRIBUTES if (value := getattr(spider, name, None)) and not callable(value)}
+    # Any page of a spider may lead to others, so one that fails hides them.
+    page = {"follow": "a", "key": getattr(spider, "key", None) or None}
+    try:
+        site = Site.model_validate({"name": spider.name, "pages": {PAGE: page}, "keep_pages": False, **given})
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        attribute = "key" if error["loc"][0] == "pages" else error["loc"][0]
+        raise InputError(f"the spider {spider.name}: {attribute}: {error['msg']}") from None
+    for address in site.notify:
+        site.secrets.add_password_in(address)
+    return site
+
+
+class SpiderPlan(Plan):
+    has_fixed_fields = False
+
+    def __init__(self, site: Site, arguments: Mapping[str, Any]) -> None:
+        """Runs with the same spider `arguments` are compared with each other."""
+        super().__init__(site)
+        self.scope_id = self.config_id = digest(SPIDER, storable(dict(arguments)))
+        self.fields = {PAGE: []}
+        self.is_complete = False
+        self._key = site.pages[PAGE].key
+
+    def key_of(self, values: Values) -> str:
+        parts = [values.get(name) for name in self._key]
+        if all(map(is_empty, parts)):
+            return digest(PAGE, {name: value for name, value in values.items() if not is_empty(value)})
+        return digest(PAGE, parts)
+
+    def join(self, store: Store, is_foreign: bool) -> Worker:
+        """Always begins a run: the spider's requests are its own to keep and to share."""
+        site = self.site
+        runs = [run for run in runs_of(store, site.name) if run.scope_id == self.scope_id]
+        if any(is_live(run, store.now()) for run in runs):
+            self.config_id = secrets.token_hex(12)
+        if judged := [run for run in runs if run.verdict and run.fills()]:
+            self.fields = {PAGE: _expected_fields(judged[-1])}
+        record = {"site": site.name, "schedule": site.schedule, "timezone": site.timezone}
+        store.put_record(SPIDER, site.name, site.name, record | {"is_foreign": is_foreign})
+        loaded = LoadedSite(site, SiteFile(site.name, site.name, ""), Document({}, {}), {}, {})
+        worker = Worker(store, loaded, self)
+        worker.join(fresh=True)
+        return worker
+
+
+def _expected_fields(last: Run) -> list[str]:
+    """A field that an ok or accepted run did without is expected no longer."""
+    is_normal = last.outcome == Outcome.OK or last.accepted
+    return [name.partition("/")[2] for name, (filled, _) in last.fills().items() if filled or not is_normal]

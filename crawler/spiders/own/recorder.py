@@ -1,0 +1,174 @@
+"""Follows a spider's crawl from the outside, and makes a run of it."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from functools import partial
+from http.client import responses
+from itertools import count
+from typing import Any, Self
+
+from scrapy import Request, Spider, signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider, IgnoreRequest
+from scrapy.http import Response
+from scrapy.http.request import NO_CALLBACK
+
+from crawler.extensions.run import CLOSE_REASONS, run_of
+from crawler.pipelines import is_item
+from crawler.runs.queue.results import ResultBuilder, TaskResult
+from crawler.runs.queue.worker import Worker
+from crawler.runs.records import Outcome
+from crawler.spiders.own.pages import FillCounter, SpiderPage, task_of
+from crawler.spiders.own.plan import SpiderPlan, site_of_spider
+
+_ITEMS_A_PART = 1000
+_RUN_FAILED = CLOSE_REASONS[Outcome.FAILED]
+_FAILURES = ("memusage_exceeded", "closespider_errorcount")
+_STILL_CRAWLING = {"": 1}
+"""A task that is held keeps the run from being judged."""
+
+
+class RecorderMiddleware:
+    """The outermost spider middleware. It begins the run when Scrapy asks for the start requests."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        assert crawler.spider
+        self._crawler, self._run = crawler, run_of(crawler)
+        self._plan = SpiderPlan(site_of_spider(crawler.spider), _arguments_of(crawler.spider))
+        self._results, self._fills = ResultBuilder(self._plan), FillCounter(self._plan)
+        self._has_joined = asyncio.Event()
+        self._parts = count(1)
+        self._has_read_a_page = False
+        self._close_reason: str | None = None
+        crawler.signals.connect(self._name_close_reason, signals.spider_idle)
+        crawler.signals.connect(self._spider_closed, signals.spider_closed)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def process_start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
+        # `fetch`, `parse` and `check` put a `start` of their own in the spider's place.
+        if not self._crawler.spidercls.start.__module__.startswith("scrapy.commands."):
+            await self._begin()
+        async for output in start:
+            if self._run.worker and is_item(output):
+                page = self._page(None, next(self._parts))
+                page.expect(output)
+                page.settle()
+                await self._let_the_store_catch_up()
+            yield output
+
+    async def process_spider_output(self, response: Response | None, result: AsyncIterator[Any]) -> AsyncIterator[Any]:
+        if self._run.worker is None:
+            async for output in result:
+                yield output
+            return
+        request, items = response.request if response else None, 0
+        page = self._page(request, 0 if request else next(self._parts))
+        try:
+            async for output in result:
+                if is_item(output):
+                    if (items := items + 1) % _ITEMS_A_PART == 0:
+                        page.settle()
+                        page = self._page(request, next(self._parts))
+                    await self._let_the_store_catch_up()
+                    page.expect(output)
+                yield output
+        except Exception as error:
+            page.settle(error=None if isinstance(error, CloseSpider) else error)
+            raise
+        if response and response.status >= 400 and not items:
+            self.note_failure(request, f"HTTP {response.status} {responses.get(response.status, '')}", response.status)
+        elif response or items:
+            page.settle()
+
+    def process_spider_exception(self, response: Response | None, exception: Exception) -> None:
+        """For a callback that is no generator, and so fails before it has any output."""
+        if response and not isinstance(exception, CloseSpider):
+            self.note_failure(response.request, f"{type(exception).__name__}: {exception}")
+
+    def note_failure(self, request: Request | None, reason: str, http_status: int = 0) -> None:
+        if self._run.worker:
+            self._commit(self._results.failed(task_of(request, self._plan), reason.strip(), http_status))
+
+    def note_left_out(self, request: Request, reason: str) -> None:
+        if self._run.worker:
+            task = task_of(request, self._plan)
+            self._commit(self._results.left_out(task, task, reason))
+
+    def _page(self, request: Request | None, part: int) -> SpiderPage:
+        return SpiderPage(task_of(request, self._plan, part), self._plan, self._commit)
+
+    def _commit(self, result: TaskResult) -> None:
+        assert self._run.worker
+        result.task.run = self._run.worker.run.id
+        self._has_read_a_page |= bool(result.counts["starts_read"])
+        self._fills.count(result)
+        self._run.add(result)
+
+    async def _let_the_store_catch_up(self) -> None:
+        while self._run.is_behind:
+            await asyncio.sleep(0.01)
+
+    async def _begin(self) -> None:
+        is_foreign = not self._crawler.settings["SPIDER_LOADER_CLASS"].startswith("crawler.")
+        working = self._run.begin(self._plan.site, partial(self._plan.join, is_foreign=is_foreign), self._keep_writing)
+        working.add_done_callback(self._stop_the_spider)
+        await self._has_joined.wait()
+
+    def _stop_the_spider(self, working: asyncio.Task[None]) -> None:
+        """What it finds could no longer be stored."""
+        if self._close_reason is None:
+            self._closing = asyncio.create_task(self._crawler.engine.close_spider_async(reason=_RUN_FAILED, error=True))
+
+    async def _keep_writing(self, worker: Worker) -> None:
+        self._has_joined.set()
+        while self._close_reason is None:
+            await self._run.wait_until_due()
+            await self._run.commit_and_lease(_STILL_CRAWLING)
+        while worker.has_phase_work:  # nothing would read these pages again
+            await self._run.commit_and_lease(_STILL_CRAWLING)
+        while not (worker.is_over or self._run.failure or self._close_reason == "shutdown"):
+            await self._run.commit_and_lease({})
+
+    def _name_close_reason(self) -> None:
+        if self._run.worker and not self._has_read_a_page:
+            raise CloseSpider(_RUN_FAILED, error=True)
+
+    async def _spider_closed(self, spider: Spider, reason: str, error: bool) -> None:
+        is_whole = reason == "finished" and not self._crawler.settings["JOBDIR"]
+        self._plan.is_complete = is_whole and getattr(spider, "complete", False) is True
+        if reason in _FAILURES or (error and reason != _RUN_FAILED):
+            self._run.fail(f"the spider was closed: {reason}")
+        self._close_reason = reason
+        self._run.write_soon()
+        await self._run.leave()
+
+
+class DownloadErrorMiddleware:
+    """The outermost downloader middleware, which hears of the errors that no retry has mended."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        recorder = self._crawler.get_spider_middleware(RecorderMiddleware)
+        if recorder is None or request.callback is NO_CALLBACK:  # robots.txt, or a pipeline's file
+            return
+        if isinstance(exception, IgnoreRequest):
+            recorder.note_left_out(request, str(exception) or "a middleware ignored it")
+        else:
+            recorder.note_failure(request, f"{type(exception).__name__}: {exception}")
+
+
+def _arguments_of(spider: Spider) -> dict[str, Any]:
+    """Its `-a` arguments, but for Scrapyd's own. Outside our `crawl` they are known only by what they left on it."""
+    given = spider.settings.get("CRAWLER_SPIDER_ARGUMENTS")
+    if given is None:
+        given = {name: value for name, value in vars(spider).items() if isinstance(value, str) or name == "start_urls"}
+    return {name: value for name, value in given.items() if name[:1] != "_"}

@@ -1,0 +1,66 @@
+"""What Scrapy's own settings mean for a site file's crawl."""
+
+import logging
+from dataclasses import replace
+
+from pydantic import BaseModel
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
+
+from crawler import settings as project_settings
+from crawler.config.load import LoadedSite
+
+_HTTP_KEYS = {
+    "DOWNLOAD_DELAY": ("delay", BaseSettings.getfloat),
+    "CONCURRENT_REQUESTS_PER_DOMAIN": ("concurrency", BaseSettings.getint),
+    "DOWNLOAD_TIMEOUT": ("timeout", BaseSettings.getfloat),
+    "RETRY_TIMES": ("retries", BaseSettings.getint),
+    "ROBOTSTXT_OBEY": ("robots", BaseSettings.getbool),
+    "DOWNLOAD_VERIFY_CERTIFICATES": ("verify_tls", BaseSettings.getbool),
+    "DOWNLOAD_MAXSIZE": ("max_size", BaseSettings.getint),
+}
+_UNUSED = {
+    "the task queue is in the store": """JOBDIR JOBDIR_SYNC_EVERY DUPEFILTER_DEBUG DEPTH_PRIORITY DEPTH_STATS_VERBOSE
+        SCHEDULER_DEBUG SCHEDULER_DISK_QUEUE SCHEDULER_MEMORY_QUEUE SCHEDULER_PRIORITY_QUEUE SCHEDULER_START_DISK_QUEUE
+        SCHEDULER_START_MEMORY_QUEUE REDIRECT_PRIORITY_ADJUST RETRY_PRIORITY_ADJUST STICKY_META_KEYS URLLENGTH_LIMIT""",
+    "an error status fails its page": "HTTPERROR_ALLOWED_CODES HTTPERROR_ALLOW_ALL",
+    "see the site file's http keys": """COMPRESSION_ENABLED COMPRESSION_MAX_ENCODINGS COOKIES_DEBUG COOKIES_ENABLED
+        DEFAULT_REQUEST_HEADERS DOWNLOADER_STATS DOWNLOAD_DELAY_JITTER HTTPPROXY_AUTH_ENCODING HTTPPROXY_ENABLED
+        JSONVALIDATION_ENABLED METAREFRESH_ENABLED METAREFRESH_IGNORE_TAGS METAREFRESH_MAXDELAY RANDOMIZE_DOWNLOAD_DELAY
+        REDIRECT_ENABLED REDIRECT_HTTP_CODES REDIRECT_MAX_TIMES REFERER_ENABLED REFERRER_POLICIES REFERRER_POLICY
+        RETRY_ENABLED RETRY_GIVE_UP_LOG_LEVEL RETRY_HTTP_CODES ROBOTSTXT_PARSER ROBOTSTXT_USER_AGENT""",
+}
+_USUAL = vars(default_settings) | vars(project_settings)
+
+logger = logging.getLogger(__name__)
+
+
+def with_settings(loaded: LoadedSite, settings: BaseSettings) -> LoadedSite:
+    """A setting of the project is the default for its site file key, and one given with -s overrides the file."""
+    http, given = loaded.site.http, {}
+    for name, (key, read) in _HTTP_KEYS.items():
+        if _applies(settings, name, http, key):
+            given[key] = read(settings, name)
+    given |= {
+        key: 2**40 for key in ("concurrency", "timeout", "max_size") if given.get(key) == 0
+    }  # Scrapy's "no limit"
+    scope, depth = loaded.site.scope, settings.getint("DEPTH_LIMIT")
+    if depth > 0 and _applies(settings, "DEPTH_LIMIT", scope, "max_depth"):
+        scope = scope.model_copy(update={"max_depth": depth})
+    return replace(loaded, site=loaded.site.model_copy(update={"http": http.model_copy(update=given), "scope": scope}))
+
+
+def _applies(settings: BaseSettings, name: str, section: BaseModel, key: str) -> bool:
+    priority = settings.getpriority(name) or 0
+    return priority >= SETTINGS_PRIORITIES["cmdline"] or (priority > 0 and key not in section.model_fields_set)
+
+
+def warn_of_unused(settings: BaseSettings) -> None:
+    """One line for all the settings that were changed and mean nothing to a site file's crawl."""
+    unused = [
+        f"{name} ({instead})"
+        for instead, names in _UNUSED.items()
+        for name in names.split()
+        if settings.getpriority(name) and settings[name] != _USUAL.get(name)
+    ]
+    if unused:
+        logger.warning("Set, but of no effect on a site file's crawl: %s", ", ".join(unused))
