@@ -1,36 +1,32 @@
-"""What a store does, and the waiting that both kinds share."""
+"""What both kinds of store share: the lock on a site, and waiting for a database that is away or busy."""
 
 import logging
 import time
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self, TypeVar
 
 import orjson
 
 from crawler.errors import StoreError
-from crawler.items import Change, StoredItem, Values
 from crawler.secrets import SECRETS
-from crawler.tasks import Task
 
 T = TypeVar("T")
-FORMAT_VERSION = 1
 PATIENCE = 65.0
 """Seconds for which a store that is away or locked is waited for: a minute, and time to reconnect."""
 BATCH = 250
-TASK_COLUMNS = {name: name for name in ("run", "status", "note", "host", "depth", "owner")} | {
-    "depth_group": "zone",
-    "page_limit_key": "budget",
-}
-"""What tasks can be found and counted by, and its stored name. A tuple of values in a filter means any of them."""
+BATCH_BYTES = 8 * 1024**2
+STEP_SECONDS = 0.2
+"""How long one step of a long job holds the lock."""
+_LONGEST_TURN = 0.4
+_GAP = 0.03
+"""Longer than a waiting process sleeps between its tries."""
 
 logger = logging.getLogger(__name__)
 
 
-class Store(ABC):
-    """Tasks are kept by ledger, items and changes by site, and all else as small JSON records."""
-
+class Database(ABC):
     address: str
     """Where the data is, with no password."""
     max_item_bytes: int
@@ -38,6 +34,7 @@ class Store(ABC):
     def __init__(self, patience: float) -> None:
         self._patience = patience
         self._is_waiting_inside = False
+        self._turn_began = self._released = float("-inf")
 
     @abstractmethod
     def now(self) -> int:
@@ -52,74 +49,15 @@ class Store(ABC):
 
         A crash leaves none of its writes in SQLite, and some first part of them in MongoDB.
         """
-        return self._patiently(lambda: self._exclusively(site, work))
+        self._let_others_in()
+        try:
+            return self._patiently(lambda: self._exclusively(site, work))
+        finally:
+            self._released = time.monotonic()
 
-    @abstractmethod
-    def get_tasks(self, ledger: str, ids: Collection[str]) -> dict[str, Task]: ...
-
-    @abstractmethod
-    def put_tasks(self, ledger: str, tasks: Sequence[Task]) -> None:
-        """Inserts or replaces them, in order."""
-
-    @abstractmethod
-    def find_tasks(self, ledger: str, limit: int, **equal: Any) -> list[Task]:
-        """The shallowest matches, oldest first."""
-
-    @abstractmethod
-    def scan_tasks(self, ledger: str, **equal: Any) -> Iterator[list[Task]]:
-        """Every match, in batches. The store may be written to between them."""
-
-    @abstractmethod
-    def count_tasks(self, ledger: str, by: Sequence[str] = (), **equal: Any) -> Counter[tuple[Any, ...]]: ...
-
-    @abstractmethod
-    def hosts(self, ledger: str, run: str, status: int) -> list[str]: ...
-
-    @abstractmethod
-    def delete_tasks(self, ledger: str, ids: Collection[str] | None = None) -> None:
-        """Without `ids`, the whole ledger."""
-
-    @abstractmethod
-    def get_items(self, site: str, keys: Collection[str]) -> dict[str, StoredItem]: ...
-
-    @abstractmethod
-    def put_items(self, site: str, items: Sequence[StoredItem], changes: Sequence[Change] = ()) -> None:
-        """Upserts items. Their changes are written first, each at most once."""
-
-    @abstractmethod
-    def scan_items(
-        self,
-        site: str,
-        *,
-        page: str | None = None,
-        since: int | None = None,
-        touched_since: int | None = None,
-        unseen_since: int | None = None,
-        pending: bool = False,
-    ) -> Iterator[list[StoredItem]]:
-        """Items in the order in which they were first stored, in batches.
-
-        `since`: new, changed or gone since then. `touched_since`: seen since then. `unseen_since`: not seen
-        since then, and not gone. `pending`: with values that wait for a run's end.
-        """
-
-    @abstractmethod
-    def count_items(self, site: str) -> int: ...
-
-    @abstractmethod
-    def scan_changes(self, site: str, *, page: str | None = None, since: int | None = None) -> Iterator[list[Change]]:
-        """Oldest first, in batches."""
-
-    @abstractmethod
-    def records(self, kind: str, site: str | None = None, key: str | None = None) -> list[Values]:
-        """In no particular order."""
-
-    @abstractmethod
-    def put_record(self, kind: str, site: str, key: str, record: Any) -> None:
-        """`record` is a dict or dataclass. This and all earlier writes are durable on return."""
-
-    @abstractmethod
-    def delete_record(self, kind: str, site: str, key: str) -> None: ...
+    def snapshot(self) -> AbstractContextManager[None]:
+        """Within it, reads see one moment of the store, if the database can do that."""
+        return nullcontext()
 
     @abstractmethod
     def close(self) -> None: ...
@@ -137,11 +75,20 @@ class Store(ABC):
     def _diagnose(self, error: Exception) -> bool | None:
         """Whether an error of the store may pass by itself. None for an error that is not the store's."""
 
+    def _let_others_in(self) -> None:
+        """Neither lock has a queue, so steps that follow each other at once would starve those who wait."""
+        now = time.monotonic()
+        if now - self._released >= _GAP:
+            self._turn_began = now
+        elif now - self._turn_began >= _LONGEST_TURN:
+            time.sleep(_GAP)
+            self._turn_began = time.monotonic()
+
     def _patiently(self, attempt: Callable[[], T]) -> T:
         if self._is_waiting_inside:
             return attempt()
         self._is_waiting_inside = True
-        failing_since = None
+        failing_since, has_warned = None, self._patience < PATIENCE
         try:
             while True:
                 began = time.monotonic()
@@ -150,20 +97,39 @@ class Store(ABC):
                 except Exception as error:
                     if (may_pass := self._diagnose(error)) is None:
                         raise
-                    cause = SECRETS.hide(str(error).partition(" (configured timeouts")[0])
-                    if failing_since is None:
-                        failing_since = began
-                        if may_pass and self._patience >= PATIENCE:
-                            logger.warning("Waiting up to a minute for the store at %s: %s", self.address, cause)
-                    if not may_pass or time.monotonic() - failing_since >= self._patience:
+                    cause = SECRETS.hide(str(error).partition(" (configured timeouts")[0].partition(", full error")[0])
+                    failing_since = failing_since or began
+                    waited = time.monotonic() - failing_since
+                    if not may_pass or waited >= self._patience:
                         raise StoreError(f"the store at {self.address} cannot be used: {cause}") from None
-                time.sleep(0.2)
+                    if waited > 2 and not has_warned:
+                        has_warned = True
+                        logger.warning("Waiting up to a minute for the store at %s: %s", self.address, cause)
+                time.sleep(self._retry_pause)
         finally:
             self._is_waiting_inside = False
 
-    def _check_format(self, version: int) -> None:
-        if version != FORMAT_VERSION:
-            raise StoreError(
-                f"the store at {self.address} has format {version}, and this Sitewright reads format "
-                f"{FORMAT_VERSION}; upgrade Sitewright"
-            )
+    _retry_pause = 0.2
+
+
+def in_batches(things: Iterable[T], size_of: Callable[[T], int], most: int = BATCH) -> Iterator[list[T]]:
+    """Each batch ends at `most` things, or with the one that takes it past `BATCH_BYTES`."""
+    batch: list[T] = []
+    size = 0
+    for thing in things:
+        batch.append(thing)
+        size += size_of(thing)
+        if len(batch) == most or size >= BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def for_a_moment(step: Callable[[], object]) -> bool:
+    """Repeats `step` for `STEP_SECONDS`, or until it finds nothing to do. Says whether work may remain."""
+    stop = time.monotonic() + STEP_SECONDS
+    while step():
+        if time.monotonic() >= stop:
+            return True
+    return False

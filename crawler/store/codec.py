@@ -14,7 +14,7 @@ Conversion = tuple[Callable[[Any], Any], Callable[[Any], Any]]
 class Codec(Generic[R]):
     """Leaves out what has its default, and passes over stored names that it does not know.
 
-    `stored_names` lists every attribute in its stored spelling: `ledger:queue` keeps `queue` under the name `ledger`.
+    `stored_names` lists every attribute in its stored spelling: `zone:group` keeps `group` under the name `zone`.
     """
 
     def __init__(self, record: type[R], stored_names: str, nested: Mapping[str, Conversion] | None = None) -> None:

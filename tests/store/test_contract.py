@@ -12,7 +12,7 @@ from crawler.items import Change, Item, StoredItem, storable
 from crawler.store import open_store
 from crawler.tasks import Status, Task
 
-LEDGER = "shop/1"
+QUEUE = "shop/1"
 
 
 def task(name, **fields):
@@ -27,7 +27,7 @@ def flat(batches):
     return [one for batch in batches for one in batch]
 
 
-def test_tasks_come_back_whole_and_stay_in_their_ledger(store):
+def test_tasks_come_back_whole_and_stay_in_their_queue(store):
     full = task(
         "a",
         body="x=é",
@@ -36,36 +36,36 @@ def test_tasks_come_back_whole_and_stay_in_their_ledger(store):
         depth_group="z",
         secrets=["${A}"],
     )
-    store.put_tasks(LEDGER, [full, task("b")])
+    store.put_tasks(QUEUE, [full, task("b")])
     store.put_tasks("shop/2", [task("a", depth=9)])
-    assert store.get_tasks(LEDGER, ["a", "missing"]) == {"a": full}
-    store.delete_tasks(LEDGER, ["a"])
+    assert store.get_tasks(QUEUE, ["a", "missing"]) == {"a": full}
+    store.delete_tasks(QUEUE, ["a"])
     store.delete_tasks("shop/2")
-    assert (list(store.get_tasks(LEDGER, ["a", "b"])), store.count_tasks("shop/2").total()) == (["b"], 0)
+    assert (list(store.get_tasks(QUEUE, ["a", "b"])), store.count_tasks("shop/2").total()) == (["b"], 0)
 
 
 def test_tasks_are_found_shallowest_and_oldest_first_and_counted(store):
     store.put_tasks(
-        LEDGER, [task("z", depth=1), task("y", depth=2), task("x", depth=1), task("w", host="b", page_limit_key="m")]
+        QUEUE, [task("z", depth=1), task("y", depth=2), task("x", depth=1), task("w", host="b", page_limit_key="m")]
     )
-    store.put_tasks(LEDGER, [task("y", depth=0, status=Status.DONE, depth_group="z")])
-    assert [each.id for each in store.find_tasks(LEDGER, 9, run="r", status=Status.NEW, host="a")] == ["z", "x"]
-    assert [each.id for each in store.find_tasks(LEDGER, 1, run="r", depth_group="z", status=Status.DONE)] == ["y"]
-    assert store.count_tasks(LEDGER, ["status", "host"], run="r") == {(0, "a"): 2, (0, "b"): 1, (2, "a"): 1}
-    assert store.count_tasks(LEDGER, run="r", page_limit_key="m", status=(Status.NEW, Status.DONE)).total() == 1
-    assert sorted(store.hosts(LEDGER, "r", Status.NEW)) == ["a", "b"]
+    store.put_tasks(QUEUE, [task("y", depth=0, status=Status.DONE, depth_group="z")])
+    assert [each.id for each in store.find_tasks(QUEUE, 9, run="r", status=Status.NEW, host="a")] == ["z", "x"]
+    assert [each.id for each in store.find_tasks(QUEUE, 1, run="r", depth_group="z", status=Status.DONE)] == ["y"]
+    assert store.count_tasks(QUEUE, ["status", "host"], run="r") == {(0, "a"): 2, (0, "b"): 1, (2, "a"): 1}
+    assert store.count_tasks(QUEUE, run="r", page_limit_key="m", status=(Status.NEW, Status.DONE)).total() == 1
+    assert sorted(store.hosts(QUEUE, "r", Status.NEW)) == ["a", "b"]
 
 
 def test_a_scan_of_tasks_meets_each_once_though_they_are_rewritten(store):
-    store.put_tasks(LEDGER, [task(str(number)) for number in range(300)])
+    store.put_tasks(QUEUE, [task(str(number)) for number in range(300)])
     met = []
-    for batch in store.scan_tasks(LEDGER, run="r"):
+    for batch in store.scan_tasks(QUEUE, run="r"):
         met += [each.id for each in batch]
-        store.put_tasks(LEDGER, [replace(each, status=Status.FAILED) for each in batch])
+        store.put_tasks(QUEUE, [replace(each, status=Status.FAILED) for each in batch])
     assert sorted(met, key=int) == [str(number) for number in range(300)]
 
 
-def test_items_are_upserted_and_keep_their_order_and_first_time(store):
+def test_items_are_upserted_and_keep_their_order(store):
     keys = [str(number * 7919 % 300) for number in range(300)]
     store.put_items("shop", [item(key) for key in keys])
     store.put_items("shop", [item(keys[0], {"v": "new"}, time=2000, pending={"v": None}, seen={"t": "r"}, start="s")])
@@ -73,7 +73,7 @@ def test_items_are_upserted_and_keep_their_order_and_first_time(store):
     stored = flat(store.scan_items("shop"))
     assert ([each.key for each in stored], store.count_items("shop")) == (keys, 300)
     expected = item(keys[0], {"v": "new"}, time=2000, pending={"v": None}, seen={"t": "r"}, start="s")
-    assert stored[0] == store.get_items("shop", [keys[0]])[keys[0]] == replace(expected, create_time=1000)
+    assert stored[0] == store.get_items("shop", [keys[0]])[keys[0]] == expected
 
 
 @pytest.mark.parametrize(
@@ -163,8 +163,7 @@ def test_a_locked_store_is_waited_for_but_not_for_ever(store, store_url):
 
 def test_a_later_format_is_refused(store_url, monkeypatch):
     with monkeypatch.context() as later:
-        for module in ("base", store_url.partition(":")[0].removesuffix("db")):
-            later.setattr(f"crawler.store.{module}.FORMAT_VERSION", 99)
+        later.setattr("crawler.store.versions.FORMAT_VERSION", 99)
         open_store(store_url).close()
     with pytest.raises(StoreError, match="format 99"):
         open_store(store_url)
@@ -175,11 +174,11 @@ def test_mongo_documents_are_flat_with_real_dates(mongo_url):
 
     with open_store(mongo_url) as store, MongoClient(mongo_url) as client:
         store.put_items("shop", [item("a", {"price": 1.5})])
-        store.put_tasks(LEDGER, [task("a", status=Status.NO_MATCH)])
-        document, ledger_entry = client.get_database().items.find_one(), client.get_database().tasks.find_one()
+        store.put_tasks(QUEUE, [task("a", status=Status.NO_MATCH)])
+        document, queued = client.get_database().items.find_one(), client.get_database().tasks.find_one()
     assert (document["price"], document["_site"], document["_key"], document["gone_time"]) == (1.5, "shop", "a", None)
     assert document["create_time"] == datetime.datetime(1970, 1, 1, 0, 0, 1)
-    assert (ledger_entry["status"], ledger_entry["url"]) == (4, "https://shop.test/a")
+    assert (queued["status"], queued["url"]) == (4, "https://shop.test/a")
 
 
 def test_reading_creates_nothing_and_wrong_addresses_are_explained(tmp_path):

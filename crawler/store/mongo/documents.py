@@ -1,0 +1,93 @@
+"""Items and changes as MongoDB documents: flat and with real dates, for people to query."""
+
+import re
+from typing import Any
+
+import orjson
+
+from crawler.items import TIME_FIELDS, Change, StoredItem, Values, from_datetime, storable, to_datetime
+from crawler.store.mongo.connection import given, order
+from crawler.store.mongo.driver import DBRef
+from crawler.store.tracking_codec import TRACKING
+
+_UNFIT_IN_NAME = re.compile(r"\.|^\$|^$|%(?=2E|24|25|00)")
+_ESCAPE_IN_NAME = re.compile(r"%(2E|24|25|00)")
+
+
+def stored_name(name: str) -> str:
+    """In a query a dot would nest, and a dollar would be an operator."""
+    return name if name.isidentifier() else _UNFIT_IN_NAME.sub(lambda found: f"%{ord(found[0] or chr(0)):02X}", name)
+
+
+def _field_name(stored: str) -> str:
+    return _ESCAPE_IN_NAME.sub(lambda found: chr(int(found[1], 16)).strip("\0"), stored) if "%" in stored else stored
+
+
+def item_document(site: str, item: StoredItem, *, is_flat: bool = True) -> Values:
+    """Unless it `is_flat`, its fields are JSON text, which no index can refuse."""
+    values = {stored_name(name): value for name, value in item.values.items()}
+    times = {name: None if (moment := getattr(item, name)) is None else to_datetime(moment) for name in TIME_FIELDS}
+    bookkeeping = {
+        "_start": item.start,
+        "_task": item.task,
+        "_seen": item.seen,
+        "_waits": item.pending is not None,
+        "_pending": orjson.dumps(item.pending).decode(),
+        "_tracking": orjson.dumps(TRACKING.encode(item.tracking)).decode(),
+        "_held": item.is_held or None,
+        "_kept_page": item.kept_page or None,
+        "_return_time": item.return_time and to_datetime(item.return_time),
+        "_values": None if is_flat else orjson.dumps(item.values).decode(),
+    }
+    head = {"_id": f"{site}/{item.key}", "_site": site, "_page": item.page, "_key": item.key, "_url": item.url}
+    return {**(values if is_flat else {}), **head, **times, **given(bookkeeping), "_order": order(item.create_time)}
+
+
+def item_of(document: Values) -> StoredItem:
+    values = {
+        _field_name(name): _plain(value)
+        for name, value in document.items()
+        if name[0] != "_" and name not in TIME_FIELDS
+    }
+    created, updated, changed, gone, back = (
+        (moment := document.get(name)) and from_datetime(moment) for name in (*TIME_FIELDS, "_return_time")
+    )
+    return StoredItem(
+        document["_key"],
+        document["_page"],
+        document["_url"],
+        orjson.loads(document["_values"]) if "_values" in document else values,
+        created,
+        updated,
+        changed,
+        gone,
+        task=document["_task"],
+        seen=document["_seen"],
+        pending=orjson.loads(document["_pending"]),
+        start=document["_start"],
+        tracking=TRACKING.decode(orjson.loads(document.get("_tracking", "{}"))),
+        is_held="_held" in document,
+        return_time=back,
+        kept_page=document.get("_kept_page", ""),
+    )
+
+
+def change_document(site: str, change: Change) -> Values:
+    head = {"_site": site, "_page": change.page, "_key": change.key, "_url": change.url, "_run": change.run}
+    values = {"field": change.field, "old": change.old, "new": change.new}
+    return {**head, "_order": order(change.time), "time": to_datetime(change.time), **values}
+
+
+def change_of(document: Values) -> Change:
+    key, page, url, time = document["_key"], document["_page"], document["_url"], from_datetime(document["time"])
+    old, new = _plain(document["old"]), _plain(document["new"])
+    return Change(document["_id"], key, page, url, time, document["field"], old, new, run=document.get("_run", ""))
+
+
+def _plain(value: Any) -> Any:
+    """Undoes pymongo's reading of `{"$ref": ..., "$id": ...}` as a reference."""
+    if isinstance(value, DBRef):
+        value = dict(value.as_doc())
+    if isinstance(value, dict):
+        return {name: _plain(inner) for name, inner in value.items()}
+    return [_plain(inner) for inner in value] if isinstance(value, list) else storable(value)

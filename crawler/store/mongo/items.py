@@ -1,0 +1,201 @@
+"""Items and their history in MongoDB."""
+
+import logging
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Unpack
+
+from crawler.errors import StoreError
+from crawler.items import TIME_FIELDS, Change, StoredItem, Values, to_datetime
+from crawler.store.items import ChangeFilter, ItemFilter, ItemStore, ItemTotal
+from crawler.store.mongo.connection import DUPLICATE_KEY, Connection, Sort, given
+from crawler.store.mongo.documents import change_document, change_of, item_document, item_of, stored_name
+from crawler.store.mongo.driver import ReplaceOne, UpdateMany, UpdateOne, errors
+
+_REFUSED_BY_AN_INDEX = {171, 13026, 13027, 13068, 16755, 16766, 16804, 17261, 17262}
+"""Parallel arrays, no place on earth, a list in a hashed index, and a `language` that a text index does not know."""
+
+logger = logging.getLogger(__name__)
+
+
+class MongoItems(Connection, ItemStore):
+    _has_warned_of_index = False
+
+    def get_items(self, site: str, keys: Collection[str]) -> dict[str, StoredItem]:
+        return {item.key: item for item in map(item_of, self._get("items", site, keys))}
+
+    def put_items(self, site: str, items: Sequence[StoredItem], changes: Sequence[Change] = ()) -> None:
+        history = [
+            UpdateOne({"_id": change.id}, {"$setOnInsert": change_document(site, self._fitted(change))}, upsert=True)
+            for change in changes
+        ]
+        self._bulk_write("changes", history)
+        self._patiently(lambda: self._replace_items(site, items))
+        self._forget_totals(site)
+
+    def _fitted(self, change: Change) -> Change:
+        fits = self.size_of([change.old, change.new]) <= self.max_item_bytes
+        return change if fits else replace(change, new=None)  # the item has it
+
+    def _replace_items(self, site: str, items: Sequence[StoredItem]) -> None:
+        """An index of the user's may refuse a value. That must cost neither the item nor the run."""
+        writes = [self._replacement(site, item_document(site, item)) for item in items]
+        done = 0
+        while True:
+            try:
+                return self._bulk_write("items", writes[done:])
+            except errors.BulkWriteError as error:
+                fault = next(iter(error.details["writeErrors"]), {})
+                if fault.get("code") == DUPLICATE_KEY:
+                    fields = ", ".join(fault.get("keyPattern", ()))
+                    raise StoreError(
+                        f"a unique index of your own on `items` ({fields}) refuses an item of {site}; "
+                        "drop it, and the same command resumes the run"
+                    ) from None
+                if fault.get("code") not in _REFUSED_BY_AN_INDEX or "_values" in str(fault.get("op")):
+                    raise
+                done += fault["index"]
+                writes[done] = self._replacement(site, item_document(site, items[done], is_flat=False))
+                if not self._has_warned_of_index:
+                    self._has_warned_of_index = True
+                    logger.warning(
+                        "An index of your own on `items` refuses %s (MongoDB error %d). Such items are stored "
+                        "with their fields as JSON in `_values`, where your queries do not see them.",
+                        items[done].url,
+                        fault["code"],
+                    )
+
+    def _replacement(self, site: str, document: Values) -> UpdateOne:
+        """Replaces all of a document but its place in the order."""
+        place = {"_order": {"$ifNull": ["$_order", document["_order"]]}}
+        merged = {"$mergeObjects": [{"$literal": document | self._stamp(site)}, place]}
+        return UpdateOne(self._fenced({"_id": document["_id"]}), [{"$replaceWith": merged}], upsert=True)
+
+    def delete_items(self, site: str, keys: Collection[str]) -> None:
+        self._delete("items", (f"{site}/{key}" for key in keys))
+        self._forget_totals(site)
+
+    def rekey_items(self, site: str, new_keys: Mapping[str, str]) -> None:
+        writes = []
+        for document in self._get("items", site, new_keys):
+            key = new_keys[document["_key"]]
+            document |= {"_id": f"{site}/{key}", "_key": key} | self._stamp(site)
+            writes.append(ReplaceOne(self._fenced({"_id": document["_id"]}), document, upsert=True))
+        self._bulk_write("items", writes)
+        history = [UpdateMany({"_site": site, "_key": old}, {"$set": {"_key": new}}) for old, new in new_keys.items()]
+        self._bulk_write("changes", history)
+        self.delete_items(site, new_keys)
+
+    def scan_items(self, site: str, **wanted: Unpack[ItemFilter]) -> Iterator[list[StoredItem]]:
+        return (list(map(item_of, batch)) for batch in self._scan("items", _query(site, wanted), hint=_index(wanted)))
+
+    def find_items(
+        self,
+        site: str,
+        offset: int = 0,
+        limit: int = 50,
+        sort: str | None = None,
+        descending: bool = False,
+        **wanted: Unpack[ItemFilter],
+    ) -> list[StoredItem]:
+        if limit < 1:
+            return []
+        direction = -1 if descending else 1
+        # Only keys are sorted, so that long items need not be.
+        stages: list[Values] = [{"$match": _query(site, wanted)}]
+        if sort is not None:
+            stages.append({"$project": {"_key": 1, "_order": 1, "value": f"${stored_name(sort)}"}})
+        stages.append({"$sort": ({} if sort is None else {"value": direction}) | {"_order": direction}})
+        stages += [{"$skip": offset}, {"$limit": limit}, {"$project": {"_key": 1}}]
+        keys = [found["_key"] for found in self._aggregate("items", stages)]
+        found = self.get_items(site, keys)
+        return [found[key] for key in keys if key in found]
+
+    def _count_items(self, site: str, wanted: ItemFilter) -> int:
+        return self._patiently(lambda: self._db.items.count_documents(_query(site, wanted)))
+
+    def item_totals(self, site: str | None = None) -> list[ItemTotal]:
+        """A site's totals are kept in its lock, and dropped by whoever takes that."""
+        locks = {lock["_id"]: lock for lock in self._find("locks", given({"_id": site}))}
+        totals = []
+        for name in [site] if site is not None else self._distinct("items", "_site", {}):
+            lock = locks.get(name, {})
+            rows = lock["totals"] if "totals" in lock else self._count_totals(name, lock)
+            totals += [ItemTotal(name, *row) for row in rows]
+        return totals
+
+    def _count_totals(self, site: str, lock: Values) -> list[list[str | int]]:
+        group = {"_id": "$_page", "stored": {"$sum": 1}, "gone": {"$sum": {"$cond": ["$gone_time", 1, 0]}}}
+        groups = self._aggregate("items", [{"$match": _query(site, {})}, {"$group": group}, {"$sort": {"_id": 1}}])
+        rows = [[found["_id"], found["stored"], found["gone"]] for found in groups]
+        if lock and lock.get("holder") is None:
+            with suppress(errors.PyMongoError):  # a user may be allowed only to read
+                self._db.locks.update_one({"_id": site, "fence": lock.get("fence")}, {"$set": {"totals": rows}})
+        return rows
+
+    def _forget_totals(self, site: str) -> None:
+        if not self._stamp(site):
+            self._write(lambda: self._db.locks.update_one({"_id": site}, {"$unset": {"totals": ""}}))
+
+    def scan_changes(self, site: str, **wanted: Unpack[ChangeFilter]) -> Iterator[list[Change]]:
+        query = {"_site": site, "time": _from(wanted.get("since"))}
+        query |= {f"_{name}": wanted.get(name) for name in ("page", "key", "run")}  # type: ignore[misc]
+        return (list(map(change_of, batch)) for batch in self._scan("changes", given(query)))
+
+    def latest_changes(self, limit: int, site: str | None = None) -> list[tuple[str, Change]]:
+        found = self._first_batch("changes", given({"_site": site}), [("_order", -1)], limit)
+        return [(document["_site"], change_of(document)) for document in found]
+
+    def delete_changes(self, site: str, ids: Collection[str]) -> None:
+        self._delete("changes", ids, _site=site)
+
+
+def _index(wanted: ItemFilter) -> Sort:
+    """Named, since the planner might prefer an index of the user's, and then sort the whole site for each batch."""
+    narrower = {"_kept_page": wanted.get("kept_page"), "_held": wanted.get("held"), "_waits": wanted.get("pending")}
+    return [("_site", 1), *[(name, 1) for name, is_asked in narrower.items() if is_asked][:1], ("_order", 1)]
+
+
+def _from(moment: int | None) -> Values | None:
+    return None if moment is None else {"$gte": to_datetime(moment)}
+
+
+def _query(site: str, wanted: ItemFilter) -> Values:
+    get = wanted.get
+    query = {"_site": site, "_held": get("held") or {"$exists": False}, "_page": get("page")}
+    query |= {"_waits": get("pending") or None, "_kept_page": get("kept_page") or None}
+    conditions: list[Values] = []
+    if since := _from(get("since")):
+        conditions.append({"$or": [{name: since} for name in ("change_time", "gone_time", "_return_time")]})
+    if (gone := get("gone")) is not None:
+        conditions.append({"gone_time": {"$ne" if gone else "$eq": None}})
+    if touched := _from(get("touched_since")):
+        conditions.append({"update_time": touched})
+    if (unseen := get("unseen_since")) is not None:
+        conditions.append({"update_time": {"$lt": to_datetime(unseen)}, "gone_time": None})
+    if by := get("seen_by"):
+        conditions.append({f"_seen.{by[0]}": by[1]})
+    if by := get("unseen_by"):
+        conditions.append({f"_seen.{by[0]}": {"$nin": [None, by[1]]}, "gone_time": None})
+    if text := get("search"):
+        conditions.append({"$expr": _mentions(text)})
+    return given(query | {"$and": conditions or None})
+
+
+def _mentions(text: str) -> Values:
+    def any_of(values: object, name: str, test: Values) -> Values:
+        return {"$anyElementTrue": {"$map": {"input": values, "as": name, "in": test}}}
+
+    is_own = {
+        "$and": [{"$ne": [{"$substrCP": ["$$field.k", 0, 1]}, "_"]}, {"$not": {"$in": ["$$field.k", TIME_FIELDS]}}]
+    }
+    is_searched = {"$or": [is_own, {"$eq": ["$$field.k", "_url"]}]}
+    fields = {"$filter": {"input": {"$objectToArray": "$$ROOT"}, "as": "field", "cond": is_searched}}
+    members = {"$cond": [{"$isArray": "$$field.v"}, "$$field.v", ["$$field.v"]]}
+    is_plain = {"$in": [{"$type": "$$member"}, ["string", "int", "long", "double"]]}
+    as_text = {"$cond": [is_plain, {"$toString": "$$member"}, ""]}
+    pattern = {"$literal": re.escape(text).replace("\0", r"\x00")}
+    matches = {"$regexMatch": {"input": as_text, "regex": pattern, "options": "i"}}
+    return any_of(fields, "field", any_of(members, "member", matches))

@@ -1,0 +1,38 @@
+"""The store in one SQLite file."""
+
+from crawler.store import Store
+from crawler.store.base import for_a_moment
+from crawler.store.sqlite.connection import FEW_ROWS, distinct
+from crawler.store.sqlite.items import SqliteItems
+from crawler.store.sqlite.pages import SqlitePages
+from crawler.store.sqlite.records import SqliteRecords
+from crawler.store.sqlite.tasks import SqliteTasks
+
+_SITE_TABLES = ("journal", "changes", "items", "pages", "bodies")
+
+
+class SqliteStore(SqliteTasks, SqliteItems, SqlitePages, SqliteRecords, Store):
+    def sites(self) -> list[str]:
+        found = self._query(f"SELECT site FROM records UNION SELECT * FROM ({distinct('items', 'site')}) ORDER BY 1")
+        return [site for (site,) in found]
+
+    def rename_some(self, site: str, new_name: str) -> bool:
+        def step() -> bool:
+            return any(
+                self._change_some(
+                    "UPDATE tasks SET ledger = ?", "tasks", "ledger", new_name + queue[len(site) :], queue
+                )
+                for queue in self.queues(site)
+            ) or any(self._change_some(f"UPDATE {t} SET site = ?", t, "site", new_name, site) for t in _SITE_TABLES)
+
+        return for_a_moment(step)
+
+    def delete_some(self, site: str) -> bool:
+        return any(map(self.delete_some_tasks, self.queues(site))) or for_a_moment(
+            lambda: any(self._change_some(f"DELETE FROM {table}", table, "site", site) for table in _SITE_TABLES)
+        )
+
+    def _change_some(self, statement: str, table: str, column: str, *values: str) -> int:
+        return self._execute(
+            f"{statement} WHERE seq IN (SELECT seq FROM {table} WHERE {column} = ? LIMIT {FEW_ROWS})", values
+        )

@@ -1,0 +1,160 @@
+"""The SQLite file: opening and migrating it, transactions, and reading and writing rows in batches."""
+
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from crawler.errors import StoreError
+from crawler.store import versions
+from crawler.store.base import BATCH, Database, T, in_batches
+from crawler.store.sqlite import schema
+
+Row = tuple[Any, ...]
+ANY_OF = "IN (SELECT value FROM json_each(?))"
+"""Takes a list of any length as one parameter: see `listed`."""
+FEW_ROWS = 32
+"""As many as can be rewritten in a moment, if each has megabytes."""
+_ROWS_A_STATEMENT = (64, 16, 4, 1)
+_BUSY_SECONDS = 0.02
+"""SQLite's own wait polls ever more rarely, and misses the short gaps between another process's transactions."""
+
+
+class Connection(Database):
+    max_item_bytes = 200 * 1024**2
+    _retry_pause = 0.001
+
+    def __init__(self, path: str, create: bool, patience: float) -> None:
+        super().__init__(patience)
+        file = Path(path).expanduser().absolute()
+        self.address = str(file)
+        try:
+            if create:
+                file.parent.mkdir(parents=True, exist_ok=True)
+            target = file if create or file.exists() else ":memory:"
+            self._db = sqlite3.connect(target, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        except (OSError, sqlite3.Error) as error:
+            raise StoreError(f"the store at {self.address} cannot be opened: {error}") from None
+        try:
+            self._patiently(self._prepare)
+        except StoreError:
+            self.close()
+            raise
+
+    def _prepare(self) -> None:
+        if self._version() == 0:
+            self._db.execute("PRAGMA page_size = 16384")  # each page is a write of its own, and items can be long
+            self._db.execute("PRAGMA journal_mode = WAL")
+        for pragma in ("synchronous = NORMAL", "cache_size = -40000", "wal_autocheckpoint = 2500"):
+            self._db.execute(f"PRAGMA {pragma}")
+        if self._version() < versions.FORMAT_VERSION:
+            self._exclusively("", self._upgrade)
+        versions.check_format(self.address, self._version())
+
+    def _version(self) -> int:
+        return int(self._db.execute("PRAGMA user_version").fetchone()[0])
+
+    def _upgrade(self) -> None:
+        """It is one transaction, so a kill leaves the older format whole."""
+        version = self._version()
+        if version >= versions.FORMAT_VERSION:
+            return
+        if version == 1:
+            runs = self._db.execute("SELECT record FROM records WHERE kind = 'run'")
+            versions.check_no_older_worker(self.address, (orjson.loads(run) for (run,) in runs), self.now())
+        for statement in schema.MIGRATE_FROM_1 if version == 1 else schema.CREATE:
+            self._db.execute(statement)
+        self._db.execute(f"PRAGMA user_version = {versions.FORMAT_VERSION}")
+
+    def now(self) -> int:
+        return time.time_ns() // 1_000_000
+
+    def close(self) -> None:
+        self._db.close()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        self._db.execute("BEGIN")
+        with self._db:
+            yield
+
+    def _exclusively(self, site: str, work: Callable[[], T]) -> T:
+        self._db.execute("BEGIN IMMEDIATE")
+        with self._db:
+            return work()
+
+    def _diagnose(self, error: Exception) -> bool | None:
+        if not isinstance(error, sqlite3.Error):
+            return None
+        return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_PROTOCOL"))
+
+    def _query(self, sql: str, values: Sequence[Any] = ()) -> list[Row]:
+        return self._patiently(lambda: self._db.execute(sql, values).fetchall())
+
+    def _execute(self, sql: str, values: Sequence[Any] = ()) -> int:
+        """Gives the number of rows that it changed."""
+        return self._patiently(lambda: self._db.execute(sql, values).rowcount)
+
+    def _first_batch(self, sql: str, values: Sequence[Any]) -> list[Row]:
+        """The first rows of a query, as far as they fit in a batch. Its last two columns are the long ones."""
+
+        def read() -> list[Row]:
+            with closing(self._db.execute(sql, values)) as rows:
+                return next(in_batches(rows, _length, most=-1), [])
+
+        return self._patiently(read)
+
+    def _scan(self, columns: str, table: str, conditions: Mapping[str, Sequence[Any]]) -> Iterator[list[Row]]:
+        """Rows in the order of `seq`, which is their first column."""
+        matching, values = where(conditions)
+        sql = f"SELECT seq, {columns} FROM {table} WHERE {matching} AND seq > ? ORDER BY seq LIMIT {BATCH}"
+        last = 0
+        while rows := self._first_batch(sql, [*values, last]):
+            last = rows[-1][0]
+            yield rows
+
+    def _insert(self, into: str, on_conflict: str, rows: Sequence[Row]) -> None:
+        """Many rows to a statement, because each statement hands Python's lock to the crawling thread."""
+        done = 0
+        for size in _ROWS_A_STATEMENT:
+            while len(rows) - done >= size:
+                places = ",".join([f"({','.join('?' * len(rows[0]))})"] * size)
+                values = list(chain.from_iterable(rows[done : done + size]))
+                self._execute(f"INSERT INTO {into} VALUES {places} ON CONFLICT {on_conflict}", values)
+                done += size
+
+
+def _length(row: Row) -> int:
+    last, before = row[-1], row[-2]
+    return len(last) + (len(before) if type(before) is str else 0)
+
+
+def as_json(value: Any) -> str:
+    return orjson.dumps(value).decode()
+
+
+def listed(values: Iterable[Any]) -> str:
+    return as_json(list(values))
+
+
+def where(conditions: Mapping[str, Sequence[Any]]) -> tuple[str, list[Any]]:
+    """Joins conditions and their parameters, leaving out those with a parameter that is None."""
+    given = {condition: values for condition, values in conditions.items() if None not in values}
+    return " AND ".join(given) or "true", list(chain.from_iterable(given.values()))
+
+
+def upsert(key: str, columns: Iterable[str]) -> str:
+    return f"({key}) DO UPDATE SET " + ", ".join(f"{column} = excluded.{column}" for column in columns)
+
+
+def distinct(table: str, column: str, condition: str = "true") -> str:
+    """A query for a column's distinct values that jumps along its index, where DISTINCT would read all of it."""
+    following = f"SELECT min({column}) FROM {table} WHERE {condition} AND {column} >"
+    return f"""WITH RECURSIVE found (name) AS (
+        SELECT ({following} '') UNION ALL SELECT ({following} name) FROM found WHERE name IS NOT NULL)
+        SELECT name FROM found WHERE name IS NOT NULL"""

@@ -1,0 +1,157 @@
+"""Items and their history in SQLite."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, Unpack
+
+import orjson
+
+from crawler.items import TIME_FIELDS, Change, StoredItem
+from crawler.store.items import CHANGE, ChangeFilter, ItemFilter, ItemStore, ItemTotal
+from crawler.store.sqlite.connection import ANY_OF, Connection, Row, as_json, listed, upsert, where
+from crawler.store.tracking_codec import TRACKING
+
+_COLUMNS = (
+    "key, page, url, create_time, update_time, change_time, gone_time, return_time, held, kept_page, task, seen, "
+    "start, tracking, pending, data"
+)
+_INSERT = f"items (site, {_COLUMNS})", upsert("site, key", _COLUMNS.split(", ")[1:])
+_FIELD = "(SELECT value FROM json_each({}) WHERE key = ?)"
+"""A JSON path cannot spell every name."""
+
+
+class SqliteItems(Connection, ItemStore):
+    def _prepare(self) -> None:
+        super()._prepare()
+        self._db.create_function("mentions", 3, _mentions, deterministic=True)
+
+    def get_items(self, site: str, keys: Collection[str]) -> dict[str, StoredItem]:
+        rows = self._query(f"SELECT seq, {_COLUMNS} FROM items WHERE site = ? AND key {ANY_OF}", [site, listed(keys)])
+        return {item.key: item for item in map(_item, rows)}
+
+    def put_items(self, site: str, items: Sequence[StoredItem], changes: Sequence[Change] = ()) -> None:
+        history = [(site, c.id, c.page, c.time, c.key, c.run, as_json(CHANGE.encode(c))) for c in changes]
+        self._insert("changes (site, id, page, time, key, run, change)", "DO NOTHING", history)
+        self._insert(*_INSERT, [_row(site, item) for item in items])
+
+    def delete_items(self, site: str, keys: Collection[str]) -> None:
+        self._execute(f"DELETE FROM items WHERE site = ? AND key {ANY_OF}", [site, listed(keys)])
+
+    def rekey_items(self, site: str, new_keys: Mapping[str, str]) -> None:
+        for old, new in new_keys.items():
+            for sql in (
+                "DELETE FROM items WHERE site = ?1 AND key = ?3 "
+                "AND EXISTS (SELECT 1 FROM items WHERE site = ?1 AND key = ?2)",
+                "UPDATE items SET key = ?3 WHERE site = ?1 AND key = ?2",
+                "UPDATE changes SET key = ?3, change = json_set(change, '$.key', ?3) WHERE site = ?1 AND key = ?2",
+            ):
+                self._execute(sql, [site, old, new])
+
+    def scan_items(self, site: str, **wanted: Unpack[ItemFilter]) -> Iterator[list[StoredItem]]:
+        return (list(map(_item, rows)) for rows in self._scan(_COLUMNS, _table(wanted), _conditions(site, wanted)))
+
+    def find_items(
+        self,
+        site: str,
+        offset: int = 0,
+        limit: int = 50,
+        sort: str | None = None,
+        descending: bool = False,
+        **wanted: Unpack[ItemFilter],
+    ) -> list[StoredItem]:
+        matching, values = where(_conditions(site, wanted))
+        terms = [] if sort is None else [sort if sort in TIME_FIELDS else _FIELD.format("data")]
+        order = ", ".join(term + " DESC" * descending for term in [*terms, "seq"])
+        values += [] if sort is None or sort in TIME_FIELDS else [sort]
+        # Only keys are sorted and skipped, so that long items need not be.
+        sql = f"SELECT key FROM {_table(wanted)} WHERE {matching} ORDER BY {order} LIMIT ? OFFSET ?"
+        keys = [key for (key,) in self._query(sql, [*values, limit, offset])]
+        found = self.get_items(site, keys)
+        return [found[key] for key in keys if key in found]
+
+    def _count_items(self, site: str, wanted: ItemFilter) -> int:
+        matching, values = where(_conditions(site, wanted))
+        return int(self._query(f"SELECT count(*) FROM {_table(wanted)} WHERE {matching}", values)[0][0])
+
+    def item_totals(self, site: str | None = None) -> list[ItemTotal]:
+        matching, values = where({"site = ?": [site], "stored > 0": []})
+        rows = self._query(f"SELECT site, page, stored, gone FROM item_totals WHERE {matching}", values)
+        return [ItemTotal(*row) for row in rows]
+
+    def scan_changes(self, site: str, **wanted: Unpack[ChangeFilter]) -> Iterator[list[Change]]:
+        conditions = {"site = ?": [site], "time >= ?": [wanted.get("since")]}
+        conditions |= {f"{name} = ?": [wanted.get(name)] for name in ("page", "key", "run")}  # type: ignore[list-item]
+        index = next((f"by_{name}" for name in ("key", "run") if wanted.get(name) is not None), "in_order")
+        for rows in self._scan("change", f"changes INDEXED BY changes_{index}", conditions):  # type: ignore[arg-type]
+            yield [CHANGE.decode(orjson.loads(change)) for _, change in rows]
+
+    def latest_changes(self, limit: int, site: str | None = None) -> list[tuple[str, Change]]:
+        matching, values = where({"site = ?": [site]})
+        order = "seq DESC" if site else "time DESC, seq DESC"
+        sql = f"SELECT site, change FROM changes WHERE {matching} ORDER BY {order} LIMIT ?"
+        return [(name, CHANGE.decode(orjson.loads(one))) for name, one in self._first_batch(sql, [*values, limit])]
+
+    def delete_changes(self, site: str, ids: Collection[str]) -> None:
+        self._execute(f"DELETE FROM changes WHERE +site = ? AND id {ANY_OF}", [site, listed(ids)])
+
+
+def _table(wanted: ItemFilter) -> str:
+    index = "by_kept_page" if wanted.get("kept_page") else "pending" if wanted.get("pending") else "in_order"
+    return f"items INDEXED BY items_{index}"
+
+
+def _conditions(site: str, wanted: ItemFilter) -> dict[str, Sequence[Any]]:
+    get, last_run = wanted.get, _FIELD.format("seen")
+    return {
+        "site = ? AND held = ?": [site, bool(get("held"))],
+        "page = ?": [get("page")],
+        "kept_page = ?": [get("kept_page") or None],
+        "max(change_time, ifnull(gone_time, 0), ifnull(return_time, 0)) >= ?": [get("since")],
+        "(gone_time IS NOT NULL) = ?": [get("gone")],
+        "update_time >= ?": [get("touched_since")],
+        "gone_time IS NULL AND update_time < ?": [get("unseen_since")],
+        f"{last_run} = ?": get("seen_by") or [None],
+        f"gone_time IS NULL AND {last_run} != ?": get("unseen_by") or [None],
+        "pending IS NOT NULL AND ?": [get("pending") or None],
+        "mentions(url, data, ?)": [(get("search") or "").lower() or None],
+    }
+
+
+def _mentions(url: str, data: str, text: str) -> bool:
+    """SQLite's own LIKE knows only the ASCII letters' cases, and would find the names of fields."""
+    if text in url.lower():
+        return True
+    if as_json(text)[1:-1] not in data.lower():
+        return False
+    members = (one for value in orjson.loads(data).values() for one in (value if type(value) is list else [value]))
+    return any(type(member) in (str, int, float) and text in str(member).lower() for member in members)
+
+
+def _row(site: str, item: StoredItem) -> Row:
+    times = item.create_time, item.update_time, item.change_time, item.gone_time, item.return_time
+    origin = item.kept_page or None, item.task, as_json(item.seen), item.start
+    tracking, pending = as_json(TRACKING.encode(item.tracking)), None if item.pending is None else as_json(item.pending)
+    return site, item.key, item.page, item.url, *times, item.is_held, *origin, tracking, pending, as_json(item.values)
+
+
+def _item(row: Row) -> StoredItem:
+    _, key, page, url, created, updated, changed, gone, back, held, kept, task, seen, start, tracking, pending, data = (
+        row
+    )
+    return StoredItem(
+        key,
+        page,
+        url,
+        orjson.loads(data),
+        created,
+        updated,
+        changed,
+        gone,
+        task=task,
+        seen=orjson.loads(seen),
+        pending=pending and orjson.loads(pending),
+        start=start,
+        tracking=TRACKING.decode(orjson.loads(tracking or "{}")),
+        is_held=bool(held),
+        return_time=back,
+        kept_page=kept or "",
+    )
