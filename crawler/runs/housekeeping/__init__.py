@@ -1,0 +1,1 @@
+"""What users do to stored data: undo, rename, forget and copy."""

@@ -1,0 +1,1 @@
+"""Kept pages: keeping, pruning, reading again and exporting them."""
