@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from crawler.runs.plan import Plan
 from crawler.runs.records import Run
 from crawler.store import Store
-from crawler.store.base import BATCH
 from crawler.tasks import Note, Status, Task
 
 MOST_HELD = 4000
@@ -152,10 +151,9 @@ class Frontier:
         """Moves some of the tasks that `max_pages` has no room for out of the run."""
         stop = time.monotonic() + _SETTING_ASIDE_SECONDS
         for key in [key for key, spent in self._spent.items() if spent > self._max_pages]:
-            while tasks := self._store.find_tasks(run.queue, BATCH, run=run.id, page_limit_key=key, status=Status.NEW):
-                for task in tasks:
-                    task.run = over_limit_run(run)
-                self._store.put_tasks(run.queue, tasks)
+            while self._store.move_tasks(
+                run.queue, over_limit_run(run), run=run.id, page_limit_key=key, status=Status.NEW
+            ):
                 if time.monotonic() > stop:
                     return
             self._spent[key] = self._max_pages

@@ -13,6 +13,7 @@ from typing import TypeVar
 
 from crawler.config.load import LoadedSite
 from crawler.errors import InputError, StoreError
+from crawler.runs.housekeeping import marks
 from crawler.runs.plan import Plan
 from crawler.runs.queue import joining, phases
 from crawler.runs.queue.backlog import Backlog
@@ -88,6 +89,7 @@ class Worker:
 
         def enter() -> Run:
             site, now = self.plan.site.name, self.store.now()
+            marks.check_free(self.store, site)
             run = load_run(self.store, site, run_id) if run_id else joining.find_run(self.store, self.plan, fresh)
             if run is None:
                 raise InputError(f"{site} has no run {run_id}")

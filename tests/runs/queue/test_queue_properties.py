@@ -61,7 +61,7 @@ def test_no_history_of_incremental_runs_leaves_a_gap(history):
     history.wait(HOUR)
     history.run(site)  # this may only finish an earlier run
     history.run(site)
-    stored = {item.values["title"]: item.values for item in history.items()}
+    stored = {"Book " + item.values["entry"].split()[1]: item.values for item in history.items()}
     assert len(stored) == len(history.items())
     for number in books:
         expected = {
@@ -89,7 +89,7 @@ def test_runs_whose_limit_is_shorter_than_the_list_fill_it_in_the_end(history):
             history.pages[dice.choice(list(history.pages))] = 500
         history.run(WATCHED, scope__max_pages=str(limit))
         assert len(history.asked) <= limit
-    assert set(history.values("title")) >= {f"Book {number}" for number in books}
+    assert {item.values.get("title") for item in history.items()} >= {f"Book {number}" for number in books}
 
 
 @seeded(25, 2)
