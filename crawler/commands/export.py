@@ -7,16 +7,19 @@ from typing import TYPE_CHECKING
 
 from crawler import commands
 from crawler.errors import InputError
+from crawler.logs import printable
 
 if TYPE_CHECKING:
     from crawler.export.csv_file import CsvOptions
+    from crawler.export.selection import Selection
+    from crawler.store import Store
 
 
 class Export(commands.Command):
-    """Write a site's stored items as JSON Lines, JSON, CSV, XLSX or Parquet"""
+    """Write stored items as JSON Lines, JSON, CSV, XLSX or Parquet, or into PostgreSQL; or kept pages as WARC"""
 
-    usage = "SITE [-O FILE] [--page PAGE] [--since TIME] [--changes]"
-    arguments = (1, 1)
+    usage = "SITE | --all [-O FILE] [--live] [--fields A,B] [--page PAGE] [--since TIME] [--as-of TIME] [--changes]"
+    arguments = (0, None)
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
@@ -25,15 +28,20 @@ class Export(commands.Command):
             "--output",
             default="-",
             metavar="FILE",
-            help="a .jsonl, .json, .csv, .xlsx or .parquet file, which is replaced; {start} in its name gives a file "
-            "for each start URL (default: JSON Lines on standard output)",
+            help="a .jsonl, .json, .csv, .xlsx, .parquet or .warc.gz file, which is replaced, or a postgresql:// URL; "
+            "{site} or {start} in a name gives a file for each site or start URL "
+            "(default: JSON Lines on standard output)",
         )
+        parser.add_argument("--all", action="store_true", help="every site that has stored items")
+        parser.add_argument("--live", action="store_true", help="leave out items that are gone")
+        parser.add_argument("--fields", metavar="A,B", help="only these columns, in this order")
         parser.add_argument("--page", help="only the items of this page type")
         parser.add_argument(
             "--since",
             metavar="TIME",
-            help="only what is new, changed or gone since a date or time (2025-03-31T18:00, UTC) or an age (7d)",
+            help="only what is new, changed, gone or back since a date or time (2025-03-31T18:00, UTC) or an age (7d)",
         )
+        parser.add_argument("--as-of", metavar="TIME", help="the items as they were then; a date means that day's end")
         parser.add_argument("--changes", action="store_true", help="the changes of values instead of the items")
         csv = parser.add_argument_group("CSV Options")
         csv.add_argument("--separator", metavar="CHAR", help="one character, or 'tab' (default: a comma)")
@@ -42,22 +50,42 @@ class Export(commands.Command):
         csv.add_argument("--no-header", dest="header", action="store_false", default=None, help="leave out the header")
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.export.formats import STANDARD_OUTPUT, parse_output
-        from crawler.export.job import Selection, export, parse_since
+        from crawler.export.formats import ARCHIVES, POSTGRESQL, STANDARD_OUTPUT, parse_output
+        from crawler.export.job import export
 
+        if bool(args) == opts.all:
+            raise InputError(f"name a site, or give --all\nusage: scrapy export {self.usage}")
         path, format_name = parse_output(opts.output)
         csv_options = _csv_options(opts, format_name, to_file=path != STANDARD_OUTPUT)
         gc.set_threshold(100_000)  # rows hold no cycles, and each batch would set off several collections
         with self.open_store() as store:
-            since = None if opts.since is None else parse_since(opts.since, store.now())
-            selection = Selection(self.stored_name(args[0], store), opts.page, since, opts.changes)
-            done = export(store, selection, path, format_name, csv_options)
+            done = export(store, self._selections(store, args, opts), path, format_name, csv_options)
         for notice in dict.fromkeys(done.notices):
-            print(f"Note: {notice}.", file=sys.stderr)
-        if path != STANDARD_OUTPUT:
-            noun = ("change" if opts.changes else "item") + ("" if done.rows == 1 else "s")
+            print(printable(f"Note: {notice}."), file=sys.stderr)
+        if path == STANDARD_OUTPUT:
+            return
+        noun = "page" if format_name in ARCHIVES else "change" if opts.changes else "item"
+        if format_name == POSTGRESQL:
+            place = f"the table {done.paths[0]}" if len(done.paths) == 1 else f"{len(done.paths):,} tables"
+        else:
             place = done.paths[0] if len(done.paths) == 1 else f"{len(done.paths):,} files named like {path}"
-            print(f"Wrote {done.rows:,} {noun} to {place}", file=sys.stderr)
+        print(f"Wrote {done.rows:,} {noun}{'' if done.rows == 1 else 's'} to {place}", file=sys.stderr)
+
+    def _selections(self, store: "Store", args: list[str], opts: argparse.Namespace) -> "list[Selection]":
+        from crawler.export.selection import Selection, parse_time
+
+        now = store.now()
+        since = None if opts.since is None else parse_time(opts.since, now)
+        as_of = None if opts.as_of is None else parse_time(opts.as_of, now, "--as-of", ends_day=True)
+        fields = tuple(dict.fromkeys(filter(None, map(str.strip, (opts.fields or "").split(",")))))
+        if opts.fields is not None and not fields:
+            raise InputError("--fields: expected names, such as name,price")
+        sites = [self.stored_name(name, store) for name in args]
+        if not (sites := sites or sorted(total.site for total in store.item_totals() if total.stored)):
+            raise InputError(f"the store at {store.address} has no items yet")
+        return [
+            Selection(site, opts.page, since, opts.changes, opts.live, as_of, fields) for site in dict.fromkeys(sites)
+        ]
 
 
 def _csv_options(opts: argparse.Namespace, format_name: str, *, to_file: bool) -> "CsvOptions":

@@ -1,5 +1,6 @@
 """The export formats by name."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import IO
@@ -13,6 +14,9 @@ Writer = Callable[[IO[bytes], Table], list[str]]
 """Writes a table, and gives what the user should know about how it was written."""
 FORMATS = ("jsonl", "json", "csv", "xlsx", "parquet")
 SCHEMALESS = ("jsonl", "json")
+ARCHIVES = ("warc.gz", "warc")
+"""These hold kept pages, not items."""
+POSTGRESQL = "postgresql"
 _OTHER_NAMES = {"jl": "jsonl", "ndjson": "jsonl", "jsonlines": "jsonl"}
 STANDARD_OUTPUT = "-"
 
@@ -21,12 +25,19 @@ def parse_output(text: str) -> tuple[str, str]:
     """The path and format that FILE stands for. As in Scrapy, `PATH:FORMAT` names the format outright."""
     if text == STANDARD_OUTPUT:
         return text, "jsonl"
+    if re.match(r"postgres(ql)?(\+\w+)?://", text, re.I):
+        return f"{POSTGRESQL}://{text.partition('://')[2]}", POSTGRESQL
+    if scheme := re.match(r"(\w[\w+]+)://", text):
+        raise InputError(f"-O {scheme[0]}…: expected a file, or a postgresql:// URL")
+    for name in ARCHIVES:
+        if text.lower().endswith((f".{name}", f":{name}")):
+            return text if text[-len(name) - 1] == "." else text[: -len(name) - 1], name
     for mark in ":.":
         path, found, ending = text.rpartition(mark)
         name = _OTHER_NAMES.get(ending.lower(), ending.lower())
         if found and path and name in FORMATS:
             return path if mark == ":" else text, name
-    endings = ", ".join(f".{name}" for name in FORMATS)
+    endings = ", ".join(f".{name}" for name in (*FORMATS, *ARCHIVES))
     raise InputError(f"-O {text}: the file's ending chooses the format; expected one of {endings}")
 
 
@@ -41,10 +52,15 @@ def writer_for(name: str, csv_options: CsvOptions | None = None) -> Writer:
 
             return write_parquet
     except ImportError as error:
-        raise InputError(
-            f".{name} files need {(error.name or 'a package').partition('.')[0]}, which comes with the export extra: "
-            "run pip install '.[export]' in Sitewright's checkout, or pip install pyarrow xlsxwriter"
-        ) from None
+        raise missing_extra(f".{name} files need", error, "export") from None
     if name == "csv":
         return partial(write_csv, options=csv_options or CsvOptions())
     return write_json if name == "json" else write_json_lines
+
+
+def missing_extra(lead: str, error: ImportError, extra: str) -> InputError:
+    packages = {"export": "pyarrow xlsxwriter", "sql": "'psycopg[binary]'"}[extra]
+    return InputError(
+        f"{lead} {(error.name or 'a package').partition('.')[0]}, which comes with the {extra} extra: "
+        f"run pip install '.[{extra}]' in Sitewright's checkout, or pip install {packages}"
+    )

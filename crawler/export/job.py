@@ -1,123 +1,135 @@
-"""One export: which of a site's rows, and into which files."""
+"""One export: the selected rows of one or more sites, into files."""
 
 import re
 import sys
 from collections import Counter
-from collections.abc import Collection, Iterator
-from contextlib import closing, nullcontext
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from functools import partial
+from typing import IO
 
-from pydantic import TypeAdapter, ValidationError
-
-from crawler.config.types import Seconds, suggestion
 from crawler.errors import InputError
 from crawler.export.csv_file import CsvOptions
-from crawler.export.formats import SCHEMALESS, STANDARD_OUTPUT, writer_for
+from crawler.export.formats import ARCHIVES, POSTGRESQL, SCHEMALESS, STANDARD_OUTPUT, Writer, missing_extra, writer_for
 from crawler.export.preview import bare_address
+from crawler.export.selection import Batch, Selection, check_names, read
 from crawler.export.table import Spool, Table
 from crawler.export.whole_files import WholeFiles, explaining_write_errors
-from crawler.items import Change, StoredItem, Values, digest, from_datetime
-from crawler.runs.records import runs_of
+from crawler.items import digest
 from crawler.store import Store
 
 START = "{start}"
-ITEM_BOOKKEEPING = tuple(StoredItem("", "", "", {}, 0, 0, 0).exported(""))
-CHANGE_COLUMNS = tuple(Change("", "", "", "", 0, "", None, None).exported())
+SITE = "{site}"
 _MAX_NAME_BYTES = 100
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.I)
-
-
-@dataclass(frozen=True)
-class Selection:
-    site: str
-    page: str | None = None
-    since: int | None = None
-    changes: bool = False
 
 
 @dataclass
 class Exported:
     rows: int = 0
     paths: list[str] = field(default_factory=list)
+    """Files, or tables."""
     notices: list[str] = field(default_factory=list)
 
 
-def parse_since(text: str, now: int) -> int:
-    """An ISO date or time, which is UTC unless it says otherwise, or an age such as `7d`."""
-    try:
-        moment = datetime.fromisoformat(text.strip())
-        return from_datetime(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
-    except ValueError:
-        pass
-    try:
-        if text.strip()[-1:].isalpha():  # a bare number could be a year
-            return max(0, now - int(TypeAdapter(Seconds).validate_python(text) * 1000))
-    except (ValidationError, OverflowError):
-        pass
-    raise InputError(f"--since {text}: expected a date (2025-03-31), a time (2025-03-31T18:00) or an age (12h, 7d, 2w)")
-
-
 def export(
-    store: Store, selection: Selection, path: str, format_name: str, csv_options: CsvOptions | None = None
+    store: Store,
+    selections: Selection | Sequence[Selection],
+    path: str,
+    format_name: str,
+    csv_options: CsvOptions | None = None,
 ) -> Exported:
-    write = writer_for(format_name, csv_options)
-    _check_page(store, selection)
+    """Several sites share a file, unless its name holds `{site}`."""
+    selections, done = [selections] if isinstance(selections, Selection) else list(selections), Exported()
+    check_names(store, selections)
+    if format_name == POSTGRESQL:
+        _to_postgresql(store, selections, path, done)
+        return done
+    names = file_names([selection.site for selection in selections])
+    targets = (
+        {path.replace(SITE, names[each.site]): [each] for each in selections} if SITE in path else {path: selections}
+    )
+    with explaining_write_errors("standard output" if path == STANDARD_OUTPUT else path), WholeFiles() as files:
+        for target, some in targets.items():
+            if format_name in ARCHIVES:
+                _write_pages(store, some, files, target, format_name, done)
+            else:
+                _write_rows(store, some, files, target, writer_for(format_name, csv_options), format_name, done)
+    return done
+
+
+def _write_rows(
+    store: Store,
+    selections: list[Selection],
+    files: WholeFiles,
+    path: str,
+    write: Writer,
+    format_name: str,
+    done: Exported,
+) -> None:
+    def batches() -> Iterator[Batch]:
+        for selection in selections:
+            for batch in read(store, selection):
+                done.rows += len(batch.rows)
+                yield batch
+
     is_split = START in path
-    done = Exported()
-
-    def read() -> Iterator[tuple[list[Values], list[str]]]:
-        for rows, starts in _read(store, selection, is_split):
-            done.rows += len(rows)
-            yield rows, starts
-
-    label = "standard output" if path == STANDARD_OUTPUT else path
-    with explaining_write_errors(label), closing(Spool()) as spool, WholeFiles() as files:
+    with closing(Spool()) as spool:
         if format_name in SCHEMALESS and not is_split:
-            tables = {path: Table((), lambda: (rows for rows, _ in read()))}
+            tables = {path: Table((), lambda: (batch.rows for batch in batches()))}
         else:
-            for rows, starts in read():
-                for row, start in zip(rows, starts, strict=True):
-                    spool.add(row, start)
-            columns = spool.columns(CHANGE_COLUMNS if selection.changes else ITEM_BOOKKEEPING)
+            for batch in batches():
+                for row, start in zip(batch.rows, batch.starts, strict=True):
+                    spool.add(row, start if is_split else "")
+            columns = spool.columns(selections[0].last_columns)
             names = file_names(spool.groups()) if is_split else {"": ""}
             tables = {
                 path.replace(START, name): Table(columns, partial(spool.batches, start))
                 for start, name in names.items()
             }
         for target, table in tables.items():
-            with nullcontext(sys.stdout.buffer) if target == STANDARD_OUTPUT else files.open(target) as file:
+            with _open(files, target) as file:
                 done.notices += write(file, table)
                 file.flush()
             done.paths.append(target)
-    return done
 
 
-def _read(store: Store, selection: Selection, with_starts: bool) -> Iterator[tuple[list[Values], list[str]]]:
-    """Batches of rows, and the start URL of each row where that is wanted."""
-    site = selection.site
-    if selection.changes:
-        for changes in store.scan_changes(site, page=selection.page, since=selection.since):
-            owners = store.get_items(site, {change.key for change in changes}) if with_starts else {}
-            starts = [owners[change.key].start if change.key in owners else "" for change in changes]
-            yield [change.exported() for change in changes], starts
-    else:
-        for items in store.scan_items(site, page=selection.page, since=selection.since):
-            yield [item.exported(site) for item in items], [item.start if with_starts else "" for item in items]
+def _write_pages(
+    store: Store, selections: list[Selection], files: WholeFiles, path: str, format_name: str, done: Exported
+) -> None:
+    from crawler.runs.pages.warc import write_warc
+
+    first = selections[0]
+    given = {"--changes": first.changes, "--live": first.live, "--as-of": first.as_of, "--fields": first.fields}
+    if wrong := [option for option, value in (given | {START: START in path}).items() if value]:
+        raise InputError(f"{wrong[0]} is for items; a WARC file holds pages, which --page and --since choose")
+    with _open(files, path) as file:
+        for each in selections:
+            done.rows += write_warc(
+                store, each.site, file, page=each.page, since=each.since, compress=format_name != "warc"
+            )
+        file.flush()
+    done.paths.append(path)
 
 
-def _check_page(store: Store, selection: Selection) -> None:
-    page = selection.page
-    if page is None:
-        return
-    known = list({name: None for run in runs_of(store, selection.site) for name in run.fields})
-    if known and page not in known and not next(store.scan_items(selection.site, page=page), None):
-        raise InputError(f"--page {page}: {selection.site} has no such page type; {suggestion(page, known)}")
+def _to_postgresql(store: Store, selections: list[Selection], url: str, done: Exported) -> None:
+    try:
+        from crawler.export.postgresql import connected, upsert
+    except ImportError as error:
+        raise missing_extra("PostgreSQL needs", error, "sql") from None
+    with explaining_write_errors("the temporary folder"), connected(url) as database:
+        for selection in selections:
+            table, rows, notices = upsert(database, store, selection)
+            done.rows, done.paths, done.notices = done.rows + rows, [*done.paths, table], [*done.notices, *notices]
+
+
+def _open(files: WholeFiles, path: str) -> AbstractContextManager[IO[bytes]]:
+    return nullcontext(sys.stdout.buffer) if path == STANDARD_OUTPUT else files.open(path)
 
 
 def file_names(starts: Collection[str]) -> dict[str, str]:
-    """For each start URL, a name that every file system takes and tells apart from the others."""
+    """For each start URL or site, a name that every file system takes and tells apart from the others."""
     names = {start: _file_name(start) for start in starts}
     uses = Counter(name.casefold() for name in names.values())
     return {

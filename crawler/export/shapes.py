@@ -52,6 +52,10 @@ class Shape:
             return Type.TEXT
         return next(iter(types))
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._types
+
     def see(self, values: list[Any]) -> Self:
         if Type.TEXT in self._types:
             return self

@@ -152,7 +152,7 @@ def test_parquet_types(values, kind, expected):
 
 @pytest.mark.parametrize(("name", "package"), [("xlsx", "xlsxwriter"), ("parquet", "pyarrow")])
 def test_a_missing_extra_says_how_to_get_it(monkeypatch, name, package):
-    monkeypatch.delitem(sys.modules, f"crawler.output.export.{name}_file", raising=False)
+    monkeypatch.delitem(sys.modules, f"crawler.export.{name}_file", raising=False)
     monkeypatch.setitem(sys.modules, package, None)
     with pytest.raises(InputError, match=rf"need {package}.*pip install"):
         writer_for(name)

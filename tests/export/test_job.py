@@ -14,7 +14,8 @@ from crawler.errors import InputError
 from crawler.export import table
 from crawler.export.csv_file import CsvOptions
 from crawler.export.formats import FORMATS, parse_output
-from crawler.export.job import Selection, export, file_names, parse_since
+from crawler.export.job import export, file_names
+from crawler.export.selection import Selection, parse_time
 from crawler.items import Change, StoredItem, from_datetime
 from crawler.runs.records import Run, save_run
 from crawler.store import open_store
@@ -147,10 +148,10 @@ def test_a_failed_write_keeps_the_older_file(shop, name):
 )
 def test_since(text, moment):
     now = from_datetime(datetime(2025, 3, 31, tzinfo=UTC))
-    assert parse_since(text, now) == from_datetime(datetime(*moment, tzinfo=UTC))
+    assert parse_time(text, now) == from_datetime(datetime(*moment, tzinfo=UTC))
 
 
 @pytest.mark.parametrize("text", ["", "2025", "03/04/2025", "soon", "inf", "2025-02-30"])
 def test_a_since_that_is_not_understood(text):
     with pytest.raises(InputError, match="--since"):
-        parse_since(text, 0)
+        parse_time(text, 0)

@@ -1,0 +1,157 @@
+"""Which of a site's items or changes an export holds, and their rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+
+from crawler.errors import InputError
+from crawler.export.preview import item_name
+from crawler.items import Change, StoredItem, Values, from_datetime
+from crawler.runs.records import runs_of
+from crawler.store import Store
+
+ITEM_BOOKKEEPING = tuple(StoredItem("", "", "", {}, 0, 0, 0).exported(""))
+CHANGE_COLUMNS = (*Change("", "", "", "", 0, "", None, None).exported(), "_item", "_site")
+_BYTES_AT_ONCE = 8 * 1024**2
+
+
+@dataclass(frozen=True)
+class Selection:
+    site: str
+    page: str | None = None
+    since: int | None = None
+    changes: bool = False
+    live: bool = False
+    as_of: int | None = None
+    fields: tuple[str, ...] = ()
+    """The columns of items, or the fields whose changes are wanted."""
+
+    @property
+    def chosen_columns(self) -> tuple[str, ...]:
+        return () if self.changes else self.fields
+
+    @property
+    def last_columns(self) -> tuple[str, ...]:
+        return self.chosen_columns or (CHANGE_COLUMNS if self.changes else ITEM_BOOKKEEPING)
+
+
+@dataclass(frozen=True)
+class Batch:
+    rows: list[Values]
+    ids: list[str]
+    """What identifies each row within its site."""
+    starts: list[str]
+    """The start URL that led to each."""
+
+
+def parse_time(text: str, now: int, option: str = "--since", *, ends_day: bool = False) -> int:
+    """An ISO date or time, which is UTC unless it says otherwise, or an age such as `7d`."""
+    text = text.strip()
+    try:
+        day = date.fromisoformat(text)
+        return from_datetime(datetime.combine(day, time.max if ends_day else time.min, UTC))
+    except ValueError:
+        pass
+    try:
+        moment = datetime.fromisoformat(text)
+        return from_datetime(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+    except (ValueError, OverflowError):
+        pass
+    from pydantic import TypeAdapter, ValidationError
+
+    from crawler.config.types import Seconds
+
+    try:
+        if text[-1:].isalpha():  # a bare number could be a year
+            return max(0, now - int(TypeAdapter(Seconds).validate_python(text) * 1000))
+    except (ValidationError, OverflowError):
+        pass
+    raise InputError(
+        f"{option} {text}: expected a date (2025-03-31), a time (2025-03-31T18:00) or an age (12h, 7d, 2w)"
+    )
+
+
+def read(store: Store, selection: Selection) -> Iterator[Batch]:
+    return _change_rows(store, selection) if selection.changes else _item_rows(store, selection)
+
+
+def selected_items(store: Store, selection: Selection) -> Iterator[list[StoredItem]]:
+    site, page, since = selection.site, selection.page, selection.since
+    if selection.as_of is None:
+        yield from store.scan_items(site, page=page, since=since, gone=False if selection.live else None)
+        return
+    from crawler.export.past import items_as_of
+
+    for items in items_as_of(store, site, page, selection.as_of):
+        yield [
+            item
+            for item in items
+            if not (selection.live and item.gone_time)
+            and (since is None or max(item.change_time, item.gone_time or 0) >= since)
+        ]
+
+
+def item_row(item: StoredItem, selection: Selection) -> Values:
+    row = item.exported(selection.site)
+    return {name: row.get(name) for name in selection.fields} if selection.fields else row
+
+
+def _item_rows(store: Store, selection: Selection) -> Iterator[Batch]:
+    for items in selected_items(store, selection):
+        rows = [item_row(item, selection) for item in items]
+        yield Batch(rows, [item.key for item in items], [item.start for item in items])
+
+
+def _change_rows(store: Store, selection: Selection) -> Iterator[Batch]:
+    site, fields, until = selection.site, selection.fields, selection.as_of
+    for changes in store.scan_changes(site, page=selection.page, since=selection.since):
+        changes = [
+            each for each in changes if (not fields or each.field in fields) and each.time <= (until or each.time)
+        ]
+        owners = owners_of(store, site, changes)
+        changes = [each for each in changes if not selection.live or owners[each.key].is_live]
+        rows = [each.exported() | {"_item": owners[each.key].name, "_site": site} for each in changes]
+        yield Batch(rows, [each.id for each in changes], [owners[each.key].start for each in changes])
+
+
+@dataclass(frozen=True)
+class Owner:
+    """The item that a change belongs to."""
+
+    name: str = ""
+    start: str = ""
+    is_live: bool = False
+
+
+def owners_of(store: Store, site: str, changes: list[Change]) -> dict[str, Owner]:
+    """Reads few items at a time where they are large: short changes say nothing of their size."""
+    owners, keys, count = {}, list({change.key: None for change in changes}), 4
+    while keys:
+        some, keys = keys[:count], keys[count:]
+        items = store.get_items(site, some)
+        owners |= dict.fromkeys(some, Owner())
+        owners |= {key: Owner(item_name(it.values), it.start, it.gone_time is None) for key, it in items.items()}
+        largest = max((store.size_of(item.values) for item in items.values()), default=1)
+        count = max(1, min(count * 8, _BYTES_AT_ONCE // largest))
+    return owners
+
+
+def check_names(store: Store, selections: list[Selection]) -> None:
+    """Refuses a page type or field that none of these sites has."""
+    page, wanted = selections[0].page, set(selections[0].fields) - set(ITEM_BOOKKEEPING)
+    if page is None and not wanted:
+        return
+    from crawler.config.types import suggestion
+
+    sites = [selection.site for selection in selections]
+    layouts = [run.fields for site in sites for run in runs_of(store, site)]
+    owner = f"{sites[0]} has no" if len(sites) == 1 else "no site has"
+    pages = {name for layout in layouts for name in layout} | {t.page for s in sites for t in store.item_totals(s)}
+    if page is not None and pages and page not in pages:
+        raise InputError(f"--page {page}: {owner} such page type; {suggestion(page, sorted(pages))}")
+    fields = {name for layout in layouts for names in layout.values() for name in names}
+    batches = (items for site in sites for items in store.scan_items(site))
+    while wanted - fields and (items := next(batches, None)):  # a hook's fields, and removed ones, are only there
+        fields.update(*(item.values for item in items))
+    if fields and (unknown := sorted(wanted - fields)):
+        raise InputError(f"--fields {unknown[0]}: {owner} such field; {suggestion(unknown[0], sorted(fields))}")
