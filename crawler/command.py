@@ -14,6 +14,10 @@ from crawler.errors import InputError, PageError, StoreError
 from crawler.program import as_typed
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from scrapy import Spider
+
     from crawler.config.catalog import Catalog, SiteFile
     from crawler.config.load import LoadedSite
     from crawler.store import Store
@@ -78,6 +82,13 @@ class Command(ScrapyCommand):
 
         return catalog_of(self.settings, READING_PATIENCE)
 
+    def own_spiders(self) -> "Mapping[str, type[Spider] | str]":
+        """By name, each spider's class, or why it cannot be run."""
+        from crawler.spiderloader import SiteLoader
+
+        loader = SiteLoader(self.settings)
+        return {**loader.own_spiders(), **loader.errors}
+
     def load_site(
         self, reference: "str | SiteFile", overrides: list[str] | None = None, *, complete: bool = True
     ) -> "LoadedSite":
@@ -93,4 +104,9 @@ class Command(ScrapyCommand):
         """The name under which a site's results are kept. Its file may be broken, or gone."""
         from crawler.runs.site_files import stored_name
 
-        return stored_name(reference, self.catalog(), store)
+        try:
+            return stored_name(reference, self.catalog(), store)
+        except InputError:
+            if reference not in self.own_spiders():
+                raise
+            return reference

@@ -10,7 +10,7 @@ from functools import cache
 _COMMANDS = (
     "crawl demo export fetch learn list parse repair replay report serve shell sites status store try undo validate"
 )
-_HINT = re.compile(rf"(?<![\w/\\.-])scrapy(?= (?:{'|'.join(_COMMANDS.split())})\b)")
+_HINT = re.compile(rf"(?<![\w/\\.-])(?<!-m )scrapy(?= (?:{'|'.join(_COMMANDS.split())})\b)")
 
 
 def as_typed(text: str) -> str:

@@ -1,21 +1,22 @@
+"""`scrapy status`"""
+
 import argparse
 import json
+import sys
 from typing import TYPE_CHECKING
 
 from crawler import commands
 from crawler.errors import InputError
-from crawler.program import as_typed
 
 if TYPE_CHECKING:
     from crawler.runs.status import SiteStatus
-
-_FAILURES_SHOWN = 20
+    from crawler.store import Store
 
 
 class Command(commands.Command):
-    """Show how the last run of a site went, or of every site
+    """Show how a site stands, or every site
 
-    Exits with 3 if a site needs attention, or 1 if a run failed. --accept makes the last run the new normal.
+    Exits with 1 if a run failed or a site file does not load, and with 3 if a site needs attention otherwise.
     """
 
     usage = "[SITE] [--json] [--accept]"
@@ -25,71 +26,37 @@ class Command(commands.Command):
         super().add_options(parser)
         parser.add_argument("--json", action="store_true", help="print JSON")
         parser.add_argument(
-            "--accept", action="store_true", help="take the last run's fill rates and item count as normal"
+            "--accept", action="store_true", help="apply the held changes, and take the last run as the new normal"
         )
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> int:
-        from crawler.runs.status import accept_last_run, site_status, sites_with_runs
+        from crawler.report.summary import describe_site, status_table
+        from crawler.runs.known_sites import known_sites
+        from crawler.runs.status import add_failures, all_statuses, exit_code
 
         if opts.accept and not args:
             raise InputError("say which site: scrapy status SITE --accept")
         with self.open_store() as store:
             if args:
-                names = [self.stored_name(args[0], store)]
-            else:
-                catalog = self.catalog()
-                own = [self.stored_name(name, store) for name in catalog.names() if not catalog.is_bundled(name)]
-                names = sorted({*sites_with_runs(store), *own})
-            if opts.accept:
-                accept_last_run(store, names[0])
-            statuses = [site_status(store, name) for name in names]
-        if opts.json:
-            print(json.dumps(statuses[0].as_json() if args else [status.as_json() for status in statuses], indent=1))
-        else:
-            print(as_typed(_one_site(statuses[0]) if args else _all_sites(statuses)))
-        troubled = [status.outcome for status in statuses if status.needs_attention]
-        return 1 if "failed" in troubled else 3 if troubled else 0
+                status = self._one_site(store, args[0], opts.accept)
+                print(json.dumps(status.as_json(), indent=1) if opts.json else describe_site(status))
+                return status.exit_code
+            statuses = all_statuses(store, known_sites(store, self.catalog(), self.own_spiders()))
+            for status in statuses if opts.json else ():
+                add_failures(store, status)
+        print(json.dumps([status.as_json() for status in statuses], indent=1) if opts.json else status_table(statuses))
+        return exit_code(statuses)
 
+    def _one_site(self, store: "Store", reference: str, accepts: bool) -> "SiteStatus":
+        from crawler.runs.known_sites import known_site
+        from crawler.runs.status import site_status
 
-def _one_site(status: "SiteStatus") -> str:
-    from crawler.logs import printable
-    from crawler.report.summary import describe_run
+        known = known_site(store, self.catalog(), reference, self.own_spiders())
+        name = known.name if known else self.stored_name(reference, store)
+        if accepts:
+            from crawler.runs.status import accept_last_run
 
-    if status.run is None:
-        return f"{status.site}: never run; start it with: scrapy crawl {status.site}"
-    failures = status.run.failures
-    lines = [
-        *describe_run(status.run, status.outcome or ""),
-        f"  began    {_when(status.run.start_time)}",
-        f"  stored   {status.items:,} items",
-        *(printable(f"  {each['status']:<8} {each['url']}: {each['reason']}") for each in failures[:_FAILURES_SHOWN]),
-    ]
-    return "\n".join(lines + (["  --json lists more failures."] if len(failures) > _FAILURES_SHOWN else []))
-
-
-def _all_sites(statuses: "list[SiteStatus]") -> str:
-    from crawler.logs import printable
-
-    if not statuses:
-        return "No site has run yet. Try: scrapy demo"
-    table = [["site", "outcome", "last run", "items", "new", "changed", "failed", "problem"]]
-    for status in statuses:
-        if (run := status.run) is None:
-            table.append([status.site, "never run", *[""] * 6])
-            continue
-        counts = [status.items, run.counts.get("new", 0), run.counts.get("changed", 0), run.tasks.get("failed", 0)]
-        problem = run.problems[0] if status.needs_attention and run.problems else ""
-        outcome = "accepted" if run.accepted else status.outcome or ""
-        short = problem if len(problem) <= 70 else problem[:69] + "…"
-        table.append([status.site, outcome, _when(run.start_time), *(f"{count:,}" for count in counts), short])
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    aligned = (
-        [f"{cell:{side}{width}}" for cell, side, width in zip(row, "<<<>>>><", widths, strict=True)] for row in table
-    )
-    return printable("\n".join("  ".join(row).rstrip() for row in aligned))
-
-
-def _when(time: int) -> str:
-    from crawler.items import to_datetime
-
-    return f"{to_datetime(time).astimezone():%Y-%m-%d %H:%M}"
+            applied = accept_last_run(store, name).counts.get("held", 0)
+            held = f", and applied {applied:,} held {'change' if applied == 1 else 'changes'}" if applied else ""
+            print(f"Accepted the last run of {name}{held}.", file=sys.stderr)
+        return site_status(store, known or name, is_retired=known is None)

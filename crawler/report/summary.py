@@ -1,9 +1,17 @@
-"""How a run went, in a few lines."""
+"""Runs and sites in a few lines, for a terminal."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 
+from crawler.export.preview import brief
+from crawler.items import to_datetime
 from crawler.logs import printable
-from crawler.runs.records import Outcome, Run
+from crawler.program import as_typed
+from crawler.runs.records import Outcome, Run, Suspect
+from crawler.runs.status import SiteStatus, State
+
+_FAILURES_SHOWN = 20
+_PROBLEM_WIDTH = 70
 
 
 def describe_run(run: Run, outcome: str) -> list[str]:
@@ -11,24 +19,32 @@ def describe_run(run: Run, outcome: str) -> list[str]:
     seconds = ((run.end_time or run.update_time) - run.start_time) / 1000
     took = f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
     items = f"{counts['new']:,} new, {counts['changed']:,} changed, {counts['unchanged']:,} unchanged"
-    pages = f"{tasks['done']:,} done, {tasks['failed']:,} failed, {counts['left_out']:,} left out"
+    pages = f"{tasks['done']:,} done, {tasks['failed']:,} failed"
+    pages += f" ({counts['doubted']:,} doubted)" if counts["doubted"] else ""
     extras = {
         "matched nothing": tasks["no_match"],
         "known already": counts["skipped"],
         "to do": tasks["new"] + tasks["running"],
     }
+    pages += f", {counts['left_out']:,} left out" + "".join(f", {n:,} {label}" for label, n in extras.items() if n)
     lines = [
         f"{run.site}: {outcome}{' (accepted)' if run.accepted else ''}, {took}",
         f"  items    {items}" + (f", {counts['gone']:,} gone" if counts["gone"] else ""),
-        f"  pages    {pages}" + "".join(f", {count:,} {label}" for label, count in extras.items() if count),
-        *(f"  problem  {problem}" for problem in run.problems),
+        f"  pages    {pages}",
     ]
-    return [printable(line) for line in lines]
+    if unsafe := counts["unsafe_links"]:
+        sample = f", such as {url}" if (url := run.samples.get("unsafe_links")) else ""
+        lines.append(
+            f"  links    {unsafe:,} left out that may log out or change something{sample}; scope.allow can name one"
+        )
+    return [printable(line) for line in (*lines, *(f"  problem  {problem}" for problem in run.problems))]
 
 
 def closing_summary(run: Run, store_address: str) -> str:
     outcome = Outcome.INTERRUPTED if run.outcome == Outcome.RUNNING else run.outcome
     lines = describe_run(run, outcome)
+    if held := sum(suspect.held for suspect in run.suspects):
+        lines.append(f"  held     {_changes(held)}; see old beside new with: scrapy status {run.site}")
     if run.outcome == Outcome.RUNNING:
         lines.append("  The other workers go on.")
     elif run.end_time is None:
@@ -36,4 +52,80 @@ def closing_summary(run: Run, store_address: str) -> str:
     elif run.failures:
         lines.append(f"  failures scrapy status {run.site}")
     lines.append(f"  data     {store_address}; see it with: scrapy export {run.site}")
-    return "\n".join(lines)
+    return as_typed("\n".join(lines))
+
+
+def describe_site(status: SiteStatus) -> str:
+    return as_typed(printable("\n".join(_site_lines(status))))
+
+
+def _site_lines(status: SiteStatus) -> Iterator[str]:
+    run, name = status.run, status.site
+    if run is not None:
+        is_about_the_site = status.state in (State.INVALID, State.OVERDUE, State.RETIRED)
+        yield from describe_run(
+            run, f"{status.state}; last run {status.outcome}" if is_about_the_site else str(status.outcome)
+        )
+    elif status.state == State.NEVER_RUN:
+        yield f"{name}: never run; start it with: scrapy crawl {status.known.reference if status.known else name}"
+    else:
+        yield f"{name}: {status.state}"
+    yield from (f"  problem  {problem}" for problem in status.site_problems)
+    if run is None:
+        return
+    yield f"  began    {_when(run.start_time)}"
+    if status.next_run and status.known:
+        yield f"  next     {_when(status.next_run)} (schedule: {status.known.schedule})"
+    yield f"  stored   {status.items:,} items"
+    if status.state == State.RETIRED:
+        yield f"  It has no site file. This deletes what is stored: scrapy sites forget {name}"
+    for suspect in status.held:
+        yield from _held_lines(suspect)
+    if status.held:
+        yield f"  If the new values are right: scrapy status {name} --accept"
+    yield from (f"  {each['status']:<8} {each['url']}: {each['reason']}" for each in run.failures[:_FAILURES_SHOWN])
+    if len(run.failures) > _FAILURES_SHOWN:
+        yield "  --json lists more failures."
+
+
+def _held_lines(suspect: Suspect) -> Iterator[str]:
+    yield f"  held     {_changes(suspect.held)} to '{suspect.field}' of '{suspect.page}'"
+    rows = [[brief(each.old, 40) or "(empty)", brief(each.new, 40) or "(empty)", each.url] for each in suspect.samples]
+    yield from (" " * 11 + line for line in _aligned([["old", "new", "at"], *rows], "<<<") if rows)
+
+
+def status_table(statuses: Sequence[SiteStatus]) -> str:
+    if not statuses:
+        return as_typed("No site has run yet. Try: scrapy demo")
+    table = [["site", "outcome", "last run", "next run", "items", "new", "changed", "failed", "problem"]]
+    for status in statuses:
+        problem = brief(as_typed(status.problems[0]), _PROBLEM_WIDTH) if status.problems and _says_why(status) else ""
+        upcoming = "" if status.next_run is None else _when(status.next_run)
+        if (run := status.run) is None:
+            table.append([status.site, status.state, "", upcoming, *[""] * 4, problem])
+            continue
+        counts = [status.items, run.counts.get("new", 0), run.counts.get("changed", 0), run.tasks.get("failed", 0)]
+        state = status.state + (", overdue" if status.is_overdue and status.state != State.OVERDUE else "")
+        table.append([status.site, state, _when(run.start_time), upcoming, *(f"{n:,}" for n in counts), problem])
+    if not any(status.next_run for status in statuses):
+        return printable("\n".join(_aligned([row[:3] + row[4:] for row in table], "<<<>>>><")))
+    return printable("\n".join(_aligned(table, "<<<<>>>><")))
+
+
+def _says_why(status: SiteStatus) -> bool:
+    return status.needs_attention or bool(status.undelivered)
+
+
+def _aligned(table: Sequence[Sequence[str]], sides: str) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        cells = (f"{cell:{side}{width}}" for cell, side, width in zip(row, sides, widths, strict=True))
+        yield "  ".join(cells).rstrip()
+
+
+def _changes(count: int) -> str:
+    return "1 change" if count == 1 else f"{count:,} changes"
+
+
+def _when(time: int) -> str:
+    return f"{to_datetime(time).astimezone():%Y-%m-%d %H:%M}"

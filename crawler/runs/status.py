@@ -1,18 +1,46 @@
-"""How a site's last run stands."""
+"""How each site stands: its last run, its schedule, its file and its messages."""
 
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
 
 from crawler.errors import InputError
-from crawler.items import Values, iso_time
+from crawler.items import Values, iso_time, to_datetime
 from crawler.runs.health.baseline import Baseline
+from crawler.runs.known_sites import KnownSite
+from crawler.runs.messages import Message, waiting_messages
 from crawler.runs.queue.joining import is_live
-from crawler.runs.records import Outcome, Run, runs_of, save_run
+from crawler.runs.records import RUN, Outcome, Run, Suspect, save_run
+from crawler.runs.records import _decode as decode_run
+from crawler.runs.schedule import next_run
 from crawler.store import Store
 from crawler.tasks import Note, Status
 
 KEPT_FAILURES = 20
-SHOWN_FAILURES = 1000
 _BAD = (Status.FAILED, Status.NO_MATCH)
+SHOWN_FAILURES = 1000
+LATE_BY = 0.25
+"""The share of its period by which a run may be late."""
+
+
+class State(StrEnum):
+    """One word for a site, worst first."""
+
+    INVALID = "invalid"
+    """Its file does not load."""
+    FAILED = "failed"
+    DEGRADED = "degraded"
+    INTERRUPTED = "interrupted"
+    OVERDUE = "overdue"
+    RUNNING = "running"
+    ACCEPTED = "accepted"
+    OK = "ok"
+    NEVER_RUN = "never run"
+    RETIRED = "retired"
+
+
+_EXIT_CODES = {State.INVALID: 1, State.FAILED: 1, State.DEGRADED: 3, State.INTERRUPTED: 3, State.OVERDUE: 3}
 
 
 @dataclass(frozen=True)
@@ -24,47 +52,159 @@ class SiteStatus:
     """The run's, or `interrupted` where all its workers died."""
     items: int
     """All that are stored."""
+    known: KnownSite | None
+    """None for a retired site, which has no file or spider."""
+    messages: Sequence[Message] = field(default_factory=list)
+    """Those that are not yet delivered."""
+    next_run: int | None = None
+    is_overdue: bool = False
+
+    @property
+    def state(self) -> State:
+        if self.known is None:
+            return State.RETIRED
+        if self.load_error:
+            return State.INVALID
+        if self.run is None or self.outcome is None:
+            return State.NEVER_RUN
+        state = State.ACCEPTED if self.run.accepted and self.outcome != Outcome.OK else State(self.outcome)
+        return State.OVERDUE if self.is_overdue and state not in _EXIT_CODES else state
+
+    @property
+    def load_error(self) -> str:
+        return (self.known.error or self.known.crawl_error) if self.known else ""
+
+    @property
+    def undelivered(self) -> list[Message]:
+        return [message for message in self.messages if message.error]
+
+    @property
+    def held(self) -> list[Suspect]:
+        return [suspect for suspect in self.run.suspects if suspect.held] if self.run and not self.run.accepted else []
+
+    @property
+    def exit_code(self) -> int:
+        is_unheard = self.known is not None and any(not message.delivered_to for message in self.undelivered)
+        return _EXIT_CODES.get(self.state, 3 if is_unheard else 0)
 
     @property
     def needs_attention(self) -> bool:
-        return self.run is not None and self.outcome not in (Outcome.OK, Outcome.RUNNING) and not self.run.accepted
+        return bool(self.exit_code)
+
+    @property
+    def lateness(self) -> str:
+        if not (self.is_overdue and self.next_run and self.known):
+            return ""
+        due = f"{to_datetime(self.next_run):%Y-%m-%d %H:%M} UTC"
+        return f"overdue: a run was due at {due} (schedule: {self.known.schedule}); is cron running scrapy crawl --due?"
+
+    @property
+    def site_problems(self) -> list[str]:
+        """What is wrong apart from the last run."""
+        problems = [*self.load_error.splitlines(), *filter(None, [self.lateness])]
+        if waiting := self.undelivered:
+            count = "1 message is" if len(waiting) == 1 else f"{len(waiting):,} messages are"
+            problems.append(f"{count} not delivered yet: {waiting[-1].error}")
+        return problems
+
+    @property
+    def problems(self) -> list[str]:
+        of_run = self.run.problems if self.run else []
+        return [*of_run, *self.site_problems] if self.state in _OF_THE_RUN else [*self.site_problems, *of_run]
 
     def as_json(self) -> Values:
         run = self.run or Run("", self.site, "", "", "", 0, 0)
         return {
             "site": self.site,
+            "state": self.state.value,
+            "needs_attention": self.needs_attention,
             "outcome": self.outcome,
-            "problems": run.problems,
+            "problems": self.problems,
             "items": self.items,
             "run": {name: run.counts.get(name, 0) for name in ("new", "changed", "unchanged")},
             "tasks": {status.name.lower(): run.tasks.get(status.name.lower(), 0) for status in Status},
             "failures": run.failures,
-            "left_out": run.counts.get("left_out", 0),
-            "gone": run.counts.get("gone", 0),
+            **{name: run.counts.get(name, 0) for name in ("left_out", "gone", "doubted", "unsafe_links")},
+            "held": [asdict(suspect) for suspect in self.held],
             "accepted": run.accepted,
             "start_time": iso_time(run.start_time or None),
             "end_time": iso_time(run.end_time),
+            "schedule": self.known.schedule if self.known else None,
+            "next_run": iso_time(self.next_run),
+            "overdue": self.is_overdue,
+            "retired": self.known is None,
+            "spider": bool(self.known and self.known.is_spider),
+            "load_error": self.load_error or None,
+            "undelivered": len(self.undelivered),
         }
 
 
-def site_status(store: Store, site: str) -> SiteStatus:
-    run = last_run(store, site)
-    if run is None:
-        return SiteStatus(site, None, None, store.count_items(site))
-    outcome = Outcome.INTERRUPTED if run.outcome == Outcome.RUNNING and not is_live(run, store.now()) else run.outcome
-    if run.end_time is None:
-        note_tasks(store, run, SHOWN_FAILURES)
-    elif len(run.failures) == KEPT_FAILURES and run.queue:
-        run.failures = _failures(store, run, SHOWN_FAILURES) or run.failures
-    return SiteStatus(site, run, outcome, store.count_items(site))
+_OF_THE_RUN = (State.FAILED, State.DEGRADED)
+
+
+def site_status(store: Store, site: str | KnownSite, *, is_retired: bool = False) -> SiteStatus:
+    """With all of its failures that are known. Given only a name, it is taken for a sound site with no schedule."""
+    known = KnownSite(site, site) if isinstance(site, str) else site
+    items = sum(total.stored for total in store.item_totals(known.name))
+    run, messages = last_run(store, known.name), waiting_messages(store, known.name)
+    status = _status(store, known.name, None if is_retired else known, run, items, messages, store.now())
+    add_failures(store, status)
+    return status
+
+
+def all_statuses(store: Store, sites: Iterable[KnownSite]) -> list[SiteStatus]:
+    """By name, for the user's sites and all others that have run. Only a run that has not ended costs a query."""
+    runs = {name: decode_run(record) for name, record in store.latest_records(RUN).items()}
+    known = {site.name: site for site in sites if site.name in runs or not site.is_bundled}
+    items: Counter[str] = Counter()
+    for total in store.item_totals():
+        items[total.site] += total.stored
+    messages = defaultdict(list)
+    for message in waiting_messages(store):
+        messages[message.site].append(message)
+    now = store.now()
+    return [
+        _status(store, name, known.get(name), runs.get(name), items[name], messages[name], now)
+        for name in sorted({*runs, *known})
+    ]
+
+
+def add_failures(store: Store, status: SiteStatus) -> None:
+    """A run's record holds only its first failures. The others are in its task queue."""
+    run = status.run
+    if run and len(run.failures) == KEPT_FAILURES and run.queue:
+        run.failures = failures(store, run, SHOWN_FAILURES) or run.failures
 
 
 def last_run(store: Store, site: str) -> Run | None:
-    return max(runs_of(store, site), key=lambda run: run.update_time, default=None)
+    return next(map(decode_run, store.latest_records(RUN, site).values()), None)
 
 
-def sites_with_runs(store: Store) -> list[str]:
-    return sorted({run.site for run in runs_of(store)})
+def exit_code(statuses: Iterable[SiteStatus]) -> int:
+    return min((status.exit_code for status in statuses if status.exit_code), default=0)
+
+
+def worst_first(statuses: Iterable[SiteStatus]) -> list[SiteStatus]:
+    order = list(State)
+    return sorted(statuses, key=lambda status: (not status.needs_attention, order.index(status.state), status.site))
+
+
+def _status(
+    store: Store, name: str, known: KnownSite | None, run: Run | None, items: int, messages: list[Message], now: int
+) -> SiteStatus:
+    schedule, zone = (known.schedule, known.timezone) if known else (None, "")
+    if run is None:
+        return SiteStatus(name, None, None, items, known, messages, now if schedule else None)
+    outcome = Outcome.INTERRUPTED if run.outcome == Outcome.RUNNING and not is_live(run, now) else run.outcome
+    if run.end_time is None:
+        note_tasks(store, run, KEPT_FAILURES)
+    if not schedule:
+        return SiteStatus(name, run, outcome, items, known, messages)
+    due = next_run(schedule, zone, run.start_time)
+    # A run that outlasts its period delays the next, through no fault of the timetable.
+    is_waiting = outcome != Outcome.RUNNING and now > due
+    is_overdue = is_waiting and now > max(due, run.update_time) + (next_run(schedule, zone, due) - due) * LATE_BY
+    return SiteStatus(name, run, outcome, items, known, messages, due, is_overdue)
 
 
 def accept_last_run(store: Store, site: str) -> Run:
@@ -90,10 +230,10 @@ def note_tasks(store: Store, run: Run, most_failures: int = KEPT_FAILURES) -> No
     run.tasks = {status.name.lower(): 0 for status in Status}
     for (status, note), count in store.count_tasks(run.queue, ["status", "note"], run=run.id).items():
         run.tasks[Status(status).name.lower()] += 0 if note == Note.LEFT_OUT else count
-    run.failures = _failures(store, run, most_failures) if run.tasks["failed"] or run.tasks["no_match"] else []
+    run.failures = failures(store, run, most_failures) if run.tasks["failed"] or run.tasks["no_match"] else []
 
 
-def _failures(store: Store, run: Run, most: int) -> list[Values]:
+def failures(store: Store, run: Run, most: int) -> list[Values]:
     tasks = [task for status in _BAD for task in store.find_tasks(run.queue, most, run=run.id, status=status)]
     return [
         {"url": task.url, "status": Status(task.status).name.lower(), "reason": task.reason} for task in tasks[:most]

@@ -7,7 +7,7 @@ from crawler.config.catalog import Catalog
 from crawler.items import Change, StoredItem
 from crawler.report.charts import items_chart
 from crawler.report.page import render_report
-from crawler.runs.records import Run, save_run
+from crawler.runs.records import Run, Sample, Suspect, save_run
 from crawler.store import open_store
 
 DAY = 86_400_000
@@ -38,7 +38,10 @@ def texts(rows):
 def fill_with_markup(store):
     failures = [{"url": "javascript:boom()", "status": "failed", "reason": MARKUP}]
     fields = {"p": ["name", MARKUP]}
-    save_run(store, finished("shop", 1, "degraded", problems=[MARKUP], failures=failures, fields=fields))
+    suspects = [Suspect("p", MARKUP, MARKUP, 3, [Sample("javascript:boom()", "Tin lamp", MARKUP)])]
+    save_run(
+        store, finished("shop", 1, "degraded", problems=[MARKUP], failures=failures, fields=fields, suspects=suspects)
+    )
     values = {"name": MARKUP * 40, MARKUP: "javascript:boom()", "link": 'https://a.example/"onfocus="boom()'}
     item = StoredItem("k", "p", "https://a.example/", values, DAY, DAY, DAY)
     store.put_items("shop", [item], [Change("c", "k", "p", item.url, DAY, MARKUP, [MARKUP], "data:text/html,x")])
@@ -52,12 +55,34 @@ def test_sites_that_need_attention_come_first(reported, tmp_path):
     killed = Run("k", "killed", "", "", "", DAY, DAY)
     for run in (finished("a", 1), finished("b", 1, "degraded", accepted=True), finished("c", 1, "failed"), killed):
         save_run(reported, run)
-    (tmp_path / "fresh.yaml").write_text("start: https://a.example/")
+    save_run(reported, finished("closed", 1, "failed"))
+    save_run(reported, finished("late", 1))
+    for name, more in {
+        "a": "",
+        "b": "",
+        "c": "",
+        "killed": "",
+        "fresh": "",
+        "late": "schedule: 1d",
+        "typo": "pagez: 1",
+    }.items():
+        (tmp_path / f"{name}.yaml").write_text(
+            f"start: https://a.example/\npages: {{p: {{fields: {{h: h1}}}}}}\n{more}"
+        )
     page = report(reported, tmp_path)
-    assert page.css("#overview b::text").getall() == ["c", "killed", "b", "a", "fresh"]
+    assert page.css("#overview b::text").getall() == ["typo", "c", "killed", "late", "b", "a", "fresh", "closed"]
     outcomes = page.css("#overview .outcome::text").getall()
-    assert outcomes == ["failed", "interrupted", "degraded, accepted", "ok", "never run"]
-    assert "2 of 4 need attention" in page.get()
+    assert outcomes == [
+        "invalid",
+        "failed",
+        "interrupted",
+        "overdue",
+        "degraded, accepted",
+        "ok",
+        "never run",
+        "retired",
+    ]
+    assert "4 of 8 need attention" in page.get()
 
 
 def test_fill_rates_and_items_over_runs(reported, tmp_path):
@@ -86,6 +111,7 @@ def test_scraped_text_stays_text(reported, tmp_path):
     fill_with_markup(reported)
     page = report(reported, tmp_path)
     assert page.css(".problems li::text").getall() == [MARKUP]
+    assert page.css(".held bdi::text").getall() == ["javascript:boom()", "Tin lamp", MARKUP]
     assert not page.css("img, script, [onerror], [onfocus]")
     assert all(href.startswith(("#", "https://a.example/")) for href in page.css("a::attr(href)").getall())
 

@@ -1,0 +1,161 @@
+"""The sites that there are now: whether each loads, and when it is to run.
+
+Loading 200 site files takes seconds, so what was found is kept in the store until a file changes.
+"""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from importlib.metadata import version
+from typing import Any
+
+from crawler.config.catalog import Catalog, SiteFile
+from crawler.errors import InputError, StoreError
+from crawler.items import Values, digest
+from crawler.runs.records import RUN
+from crawler.runs.site_files import stored_name
+from crawler.store import Store
+
+SITE_FACTS = "site_facts"
+LOAD_ERROR = "load_error"
+SPIDER = "spider"
+
+
+@dataclass(frozen=True)
+class KnownSite:
+    name: str
+    """The name under which its results are stored."""
+    reference: str
+    """What commands call it: the name of its file or spider."""
+    schedule: str | None = None
+    timezone: str = "UTC"
+    error: str = ""
+    """Why it does not load."""
+    has_addresses: bool = False
+    """Whether it has `notify` or `announce`."""
+    is_spider: bool = False
+    is_foreign: bool = False
+    """A spider of another project that uses this store. It cannot be run from here."""
+    is_bundled: bool = False
+    crawl_error: str = field(default="", compare=False)
+    """Why its last crawl could not begin although its file is sound here, as when cron lacks a variable."""
+
+
+def known_sites(store: Store, catalog: Catalog, spiders: Mapping[str, Any] | None = None) -> list[KnownSite]:
+    """Site files, the bundled ones too, and the user's own spiders: by name, a class or why it does not import."""
+    spiders, files = spiders or {}, _SiteFiles(store, catalog)
+    sites = [files.read(name) for name in catalog.names() if name not in spiders]
+    files.save()
+    sites += [_of_spider(name, spider) for name, spider in spiders.items()]
+    names = {site.name for site in sites}
+    sites += [
+        KnownSite(name, name, record.get("schedule"), record.get("timezone") or "UTC", is_spider=True, is_foreign=True)
+        for record in store.records(SPIDER)
+        if record.get("is_foreign") and (name := record["site"]) not in names
+    ]
+    return sorted(sites, key=lambda site: site.name)
+
+
+def known_site(
+    store: Store, catalog: Catalog, reference: str, spiders: Mapping[str, Any] | None = None
+) -> KnownSite | None:
+    """One site, by name or path. None where there is no such file or spider."""
+    if spiders and reference in spiders:
+        return _of_spider(reference, spiders[reference])
+    with suppress(InputError):
+        catalog.find(reference)
+        return _SiteFiles(store, catalog).read(reference)
+    return next((site for site in known_sites(store, catalog) if reference in (site.name, site.reference)), None)
+
+
+def note_load_error(store: Store, site: str, file: SiteFile, error: str) -> None:
+    """It stands until the file is edited, or a crawl of the site begins."""
+    store.put_record(LOAD_ERROR, site, "", {"file": digest(file.name, file.text), "error": error})
+
+
+def clear_load_error(store: Store, site: str) -> None:
+    if store.records(LOAD_ERROR, site):
+        store.delete_record(LOAD_ERROR, site, "")
+
+
+def _of_spider(name: str, spider: Any) -> KnownSite:
+    if isinstance(spider, str):
+        return KnownSite(name, name, error=spider, is_spider=True)
+    from pydantic import ValidationError
+
+    from crawler.config.site import Site
+
+    given = {
+        key: value for key in ("schedule", "timezone", "notify", "announce") if (value := getattr(spider, key, None))
+    }
+    try:
+        return replace(_of_site(Site.model_validate(given), name), name=name, is_spider=True)
+    except ValidationError as invalid:
+        first = invalid.errors()[0]
+        return KnownSite(name, name, error=f"the spider {name}: {first['loc'][0]}: {first['msg']}", is_spider=True)
+
+
+def _of_site(site: Any, reference: str) -> KnownSite:
+    return KnownSite(site.name, reference, site.schedule, site.timezone, "", bool(site.notify or site.announce))
+
+
+class _SiteFiles:
+    def __init__(self, store: Store, catalog: Catalog) -> None:
+        self._store, self._catalog = store, catalog
+        self._kept: Values = next(iter(store.records(SITE_FACTS, "")), {})
+        self._found: Values = {}
+        self._load_errors = {record["file"]: record["error"] for record in store.records(LOAD_ERROR)}
+        hooks = catalog.folder / "hooks.py"
+        self._common = digest(_release(), hooks.read_bytes().hex() if hooks.is_file() else "")
+
+    def read(self, reference: str) -> KnownSite:
+        if self._catalog.is_bundled(reference):
+            return KnownSite(reference, reference, is_bundled=True)
+        try:
+            file = self._catalog.find(reference)
+        except InputError as error:
+            return KnownSite(reference, reference, error=str(error))
+        try:
+            kept = self._kept.get(reference)
+            is_current = kept and kept["fingerprint"] == self._fingerprint(file, kept["bases"])
+        except InputError:
+            is_current = False
+        try:
+            self._found[reference] = kept if is_current else self._load(file, reference)
+        except InputError as error:
+            return KnownSite(stored_name(reference, self._catalog, self._store), reference, error=str(error))
+        crawl_error = self._load_errors.get(digest(file.name, file.text), "")
+        return KnownSite(**self._found[reference]["site"] | {"crawl_error": crawl_error})
+
+    def save(self) -> None:
+        """A store that holds no run stays empty, and one that cannot be written costs only time."""
+        with suppress(StoreError):
+            if self._found != self._kept and self._store.latest_records(RUN):
+                self._store.put_record(SITE_FACTS, "", "", self._found)
+
+    def _load(self, file: SiteFile, reference: str) -> Values:
+        from crawler.config.document import parse
+        from crawler.config.load import load_site
+
+        site, bases, last = load_site(file, self._catalog, complete=False).site, [], file
+        while site.extends and (base := parse(last.text, last.label).value.get("extends")) is not None:
+            bases.append(str(base))
+            last = self._catalog.find(str(base), beside=last)
+        return {
+            "fingerprint": self._fingerprint(file, bases),
+            "bases": bases,
+            "site": asdict(_of_site(site, reference)),
+        }
+
+    def _fingerprint(self, file: SiteFile, bases: list[str]) -> str:
+        texts = [file.text]
+        for base in bases:
+            file = self._catalog.find(base, beside=file)
+            texts.append(file.text)
+        return digest(self._common, texts)
+
+
+def _release() -> str:
+    with suppress(ImportError):  # a Scrapyd egg is not installed
+        return version("sitewright")
+    return ""

@@ -1,0 +1,23 @@
+import sys
+
+import pytest
+
+from crawler.program import as_typed
+
+
+@pytest.mark.parametrize(
+    ("started", "program"),
+    [
+        ("{bin}/sitewright", "sitewright"),
+        (".venv/bin/scrapy", ".venv/bin/scrapy"),
+        ("/opt/my tools/sitewright", "'/opt/my tools/sitewright'"),
+        ("/lib/crawler/__main__.py", "python3 -m crawler"),
+        ("/lib/scrapyd/runner.py", "scrapy"),
+    ],
+)
+def test_a_hint_names_the_program_as_it_was_typed(started, program, tmp_path, monkeypatch):
+    (tmp_path / "sitewright").touch(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(sys, "argv", [started.format(bin=tmp_path)])
+    monkeypatch.setattr(sys, "orig_argv", ["python3"])
+    assert as_typed(as_typed("scrapy is slow; try: scrapy undo shop")) == f"scrapy is slow; try: {program} undo shop"
