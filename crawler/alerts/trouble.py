@@ -1,68 +1,183 @@
-"""Tells the user of a run that is not ok, and of the first ok run after it."""
+"""What a crawl calls to tell the user of its run. A store or service that is down costs the crawl nothing."""
 
 import logging
 import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any
 
 from scrapy.settings import BaseSettings
 
-from crawler.config.site import Site
-from crawler.errors import StoreError
-from crawler.runs.records import Outcome, Run
+from crawler.alerts.outbox import deliver, send_now
+from crawler.alerts.recipients import Recipients, notify_of
+from crawler.alerts.state import AlertState, Topic, load_state
+from crawler.config.catalog import SiteFile
+from crawler.errors import InputError, StoreError
+from crawler.runs.known_sites import clear_load_error, known_site, note_load_error
+from crawler.runs.messages import Kind, Message, save_message
+from crawler.runs.queue.joining import is_live
+from crawler.runs.records import Outcome, Run, runs_of
+from crawler.runs.site_files import catalog_of
 from crawler.secrets import SECRETS
-from crawler.store import Store
+from crawler.store import Store, open_store
 
-ALERT = "alert"
+__all__ = ["Recipients", "after_run", "before_run", "site_failed_to_load", "store_failed"]
+
+DOES_NOT_LOAD = "does not load"
+_JUDGED = (Outcome.OK, Outcome.DEGRADED)
+_PATIENCE = 10.0
+_DETAILS = re.compile(r"(?:: |; |, as at ).*|\d[\d,.]*|\ba\b|s\b", re.S)
+"""What differs from day to day in the same problem: its samples, figures and plurals."""
 
 logger = logging.getLogger(__name__)
 
 
-def addresses_of(site: Site, settings: BaseSettings) -> list[str]:
-    for_all = re.split(r"[\s,]+(?=\w+://)", settings.get("CRAWLER_NOTIFY", "").strip())
-    return list(dict.fromkeys(filter(None, [*site.notify, *for_all])))
+def before_run(store: Store, site: str, who: Recipients) -> None:
+    """Reports earlier runs that were killed, before the next one takes over what they left."""
+    with store_errors_logged():
+        clear_load_error(store, site)
+        if who:
+            report_runs(store, site, who)
+            deliver(store, {site: who})
 
 
-def alert_of_run(addresses: list[str], run: Run, store: Store) -> None:
-    """A delivery that fails is logged, and costs nothing else."""
+def after_run(store: Store, run: Run, who: Recipients) -> None:
+    """Alerts and announces. Any worker may call it, and more than once."""
+    if who:
+        with store_errors_logged():
+            report_runs(store, run.site, who, current=run.id)
+            deliver(store, {run.site: who})
+
+
+def store_failed(site: str, who: Recipients, error: str) -> None:
+    send_now(who.notify, Message("", site, Kind.TROUBLE, 0, "has failed", [SECRETS.hide(error)]))
+
+
+def site_failed_to_load(
+    settings: BaseSettings,
+    reference: str | SiteFile,
+    error: Exception | str,
+    *,
+    overridden: bool = False,
+    spiders: Mapping[str, Any] | None = None,
+) -> None:
+    """Tells of a crawl that could not begin. A mistyped name or `-a` is for the terminal alone."""
+    if not isinstance(reference, str):
+        return
+    catalog, text = catalog_of(settings, _PATIENCE), SECRETS.hide(str(error))
+    with suppress(InputError), store_errors_logged():  # an InputError here is the one that the user is being shown
+        with open_store(settings["CRAWLER_STORE"], create=False, patience=_PATIENCE) as store:
+            site = known_site(store, catalog, reference, spiders)
+            if site is None or site.is_bundled or (overridden and not site.error):
+                return
+            if not (site.error or site.is_spider):
+                note_load_error(store, site.name, catalog.find(site.reference), text)
+        if who := Recipients.of_broken(settings, notify_of(site, catalog, spiders or {})):
+            with open_store(settings["CRAWLER_STORE"], patience=_PATIENCE) as store:
+                report_trouble(store, site.name, Topic.LOADING, DOES_NOT_LOAD, text.splitlines())
+                deliver(store, {site.name: who})
+
+
+def report_runs(store: Store, site: str, who: Recipients, current: str = "") -> None:
+    """Queues the messages of each run that has stopped and was not reported, whatever became of its process."""
+    runs, now = runs_of(store, site), store.now()
+    stopped = [run for run in runs if not is_live(run, now) or run.outcome == Outcome.FAILED]
+    state, is_new = load_state(store, site)
+    if is_new:  # an address that was just added hears nothing of the past
+        past = [run_mark(run) for run in stopped if run.id != current]
+        store.atomically(site, partial(_begin, store, site, past))
+        state.reported = past
+    for run in stopped:
+        if run_mark(run) not in state.reported:
+            # Outside the lock, since it reads items.
+            news = _announcements(store, run, runs, who, only_accepted=run.id in state.reported)
+            store.atomically(site, partial(_report, store, run, news, {each.id for each in runs}, bool(who.notify)))
+
+
+def report_trouble(store: Store, site: str, topic: Topic, headline: str, problems: list[str]) -> None:
+    """For trouble that is no run's."""
+
+    def report() -> None:
+        state, is_new = load_state(store, site)
+        if is_new:
+            state.reported = [run_mark(run) for run in runs_of(store, site)]
+        state.alert(store, topic, headline, problems, problems if topic == Topic.LOADING else [headline])
+        state.save(store)
+
+    store.atomically(site, report)
+
+
+def run_mark(run: Run) -> str:
+    """A run has more to report when it is accepted, or is resumed and stops again."""
+    if run.outcome not in _JUDGED:
+        return f"{run.id}:{run.update_time}"
+    return f"{run.id}:accepted" if run.accepted else run.id
+
+
+@contextmanager
+def store_errors_logged() -> Iterator[None]:
     try:
-        if run.outcome != Outcome.OK:
-            alert(addresses, run.site, run.outcome, run.problems)
-            store.put_record(ALERT, run.site, "open", {"run": run.id})
-        elif store.records(ALERT, run.site) and alert(addresses, run.site, run.outcome, run.problems):
-            store.delete_record(ALERT, run.site, "open")
+        yield
     except StoreError as error:
-        logger.warning("The alert could not be noted: %s", error)
+        logger.warning("Alerts wait for the next run: %s", error)
 
 
-def alert(addresses: list[str], site: str, outcome: str, problems: list[str]) -> bool:
-    """Says whether any service took it."""
-    if not addresses:
-        return False
-    state = {"ok": "is ok again", "failed": "has failed"}.get(outcome, f"is {outcome}")
-    title = f"Sitewright: {site} {state}"
-    body = SECRETS.hide("\n".join([f"The run of {site} {state}.", *(f"- {problem}" for problem in problems)]))
-    return _deliver(addresses, title, body, outcome == Outcome.OK)
+def _begin(store: Store, site: str, past: list[str]) -> None:
+    state, is_new = load_state(store, site)
+    if is_new:
+        state.reported = past
+        state.save(store)
 
 
-def _deliver(addresses: list[str], title: str, body: str, is_good_news: bool) -> bool:
-    import apprise
+def _announcements(store: Store, run: Run, runs: list[Run], who: Recipients, only_accepted: bool) -> list[Message]:
+    is_first = not any(each.outcome in _JUDGED and each.start_time < run.start_time for each in runs)
+    if is_first or not who.rules or run.outcome not in _JUDGED:
+        return []
+    from crawler.alerts.announcements import announcements
 
-    # Its log, and that of the libraries under it, would show the tokens in these URLs.
-    for name in ("apprise", "urllib3", "requests_oauthlib", "oauthlib"):
-        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
-    kind = apprise.NotifyType.SUCCESS if is_good_news else apprise.NotifyType.FAILURE
-    is_delivered = False
-    for number, address in enumerate(addresses, 1):
-        service, label = apprise.Apprise(), f"notify URL {number} ({address.partition('://')[0][:20]})"
-        try:
-            is_known = service.add(address)
-            if is_known and service.notify(
-                title=title, body=body, notify_type=kind, body_format=apprise.NotifyFormat.TEXT
-            ):
-                logger.info("Sent the alert to %s", label)
-                is_delivered = True
-                continue
-            cause = "the service did not take it" if is_known else "Apprise does not understand the URL"
-        except Exception as error:  # any of a hundred plug-ins may raise anything
-            cause = type(error).__name__
-        logger.warning("The alert could not be sent to %s: %s", label, cause)
-    return is_delivered
+    return [each for each in announcements(store, run, who.rules, only_accepted) if who.addresses_for(each)]
+
+
+def _report(store: Store, run: Run, news: list[Message], kept_runs: set[str], has_notify: bool) -> None:
+    state, _ = load_state(store, run.site)
+    if run_mark(run) in state.reported:
+        return
+    if has_notify:
+        _alert(store, state, run)
+    for message in news:
+        save_message(store, message)
+    others = kept_runs - {run.id}
+    state.reported = [*(mark for mark in state.reported if mark.partition(":")[0] in others), run_mark(run)]
+    state.save(store)
+
+
+def _alert(store: Store, state: AlertState, run: Run) -> None:
+    if run.outcome == Outcome.OK:
+        state.recover(store)
+        return
+    if run.accepted:  # the user has seen to it
+        state.troubles.pop(Topic.RUN, None)
+        return
+    for topic in (Topic.OVERDUE, Topic.LOADING):  # it did run
+        if over := state.troubles.pop(topic, None):
+            state.troubles.setdefault(Topic.RUN, over)
+    if run.outcome == Outcome.RUNNING:
+        problem = f"its run was killed, or its machine went down; this resumes it: scrapy crawl {run.site}"
+        state.alert(store, Topic.RUN, "was killed", [problem], ["killed"])
+    elif run.outcome != Outcome.INTERRUPTED:
+        signs = [f"{run.outcome} {_DETAILS.sub('', problem).strip()}" for problem in run.problems or [""]]
+        headline = "has failed" if run.outcome == Outcome.FAILED else f"is {run.outcome}"
+        state.alert(store, Topic.RUN, headline, run.problems, signs)
+
+
+def addresses_of(site: Any, settings: BaseSettings) -> Recipients:
+    return Recipients.of(settings, site.notify, site.announce)
+
+
+def alert(who: Recipients, site: str, outcome: str, problems: list[str]) -> None:
+    store_failed(site, who, "; ".join(problems))
+
+
+def alert_of_run(who: Recipients, run: Run, store: Store) -> None:
+    after_run(store, run, who)

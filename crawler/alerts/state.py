@@ -1,0 +1,92 @@
+"""What has been said of a site, so that each run is reported once and lasting trouble is not repeated."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from crawler.items import digest, to_datetime
+from crawler.runs.messages import Kind, Message, save_message
+from crawler.secrets import SECRETS
+from crawler.store import Store
+from crawler.store.codec import Codec
+
+ALERT = "alert"
+HOUR = 3_600_000
+DAY = 24 * HOUR
+_LONGEST_SILENCE = 7 * DAY
+_LONGEST_PROBLEM = 600
+
+
+class Topic(StrEnum):
+    RUN = "run"
+    OVERDUE = "overdue"
+    LOADING = "loading"
+
+
+@dataclass
+class OpenTrouble:
+    signs: list[str]
+    """What tells it from other trouble."""
+    since: int
+    alert_time: int
+
+
+@dataclass
+class AlertState:
+    site: str
+    reported: list[str] = field(default_factory=list)
+    """See `trouble.run_mark`."""
+    troubles: dict[str, OpenTrouble] = field(default_factory=dict)
+    """By topic."""
+
+    def alert(self, store: Store, topic: Topic, headline: str, problems: Sequence[str], signs: Sequence[str]) -> None:
+        """New trouble is told in full. The same trouble gets one line after 1, 2, 4 and 8 days, and then weekly."""
+        now, known = store.now(), self.troubles.get(topic)
+        last, hint = known.alert_time if known else 0, f"See: scrapy status {self.site}"
+        if known is None or not set(signs) <= set(known.signs):
+            self.troubles[topic] = OpenTrouble(sorted({*signs, *(known.signs if known else ())}), now, now)
+            entries = [" ".join(SECRETS.hide(problem).split())[:_LONGEST_PROBLEM] for problem in problems]
+        # Less an hour, since a daily run does not end at the same minute each day.
+        elif now - last >= min(max(last - known.since, DAY), _LONGEST_SILENCE) - HOUR:
+            known.alert_time, entries = now, []
+            headline += f", as since {to_datetime(known.since):%Y-%m-%d}"
+        else:
+            return
+        name = digest(topic, headline, signs, last, self.reported[-1:])
+        save_message(store, Message(name, self.site, Kind.TROUBLE, now, headline, entries, hint=hint))
+
+    def recover(self, store: Store) -> None:
+        """After an ok run."""
+        if self.troubles:
+            name = digest("recovery", [trouble.since for trouble in self.troubles.values()])
+            save_message(store, Message(name, self.site, Kind.RECOVERY, store.now(), "is ok again"))
+            self.troubles = {}
+
+    def save(self, store: Store) -> None:
+        store.put_record(ALERT, self.site, "open", _STATE.encode(self))
+
+
+_TROUBLE = Codec(OpenTrouble, "signs since alert_time")
+_STATE = Codec(
+    AlertState,
+    "site reported troubles",
+    {
+        "troubles": (
+            lambda troubles: {str(topic): _TROUBLE.encode(trouble) for topic, trouble in troubles.items()},
+            lambda troubles: {topic: _TROUBLE.decode(trouble) for topic, trouble in troubles.items()},
+        )
+    },
+)
+
+
+def load_state(store: Store, site: str) -> tuple[AlertState, bool]:
+    """The state, and whether it is new: the site had no address until now."""
+    record = next(iter(store.records(ALERT, site)), {})
+    state = _STATE.decode(record | {"site": site})
+    if "run" in record:  # format 1 noted only that an alert was open
+        state.troubles[Topic.RUN] = OpenTrouble([], 0, 0)
+    return state, "site" not in record
+
+
+def all_states(store: Store) -> dict[str, AlertState]:
+    return {record["site"]: _STATE.decode(record) for record in store.records(ALERT) if "site" in record}
