@@ -9,9 +9,8 @@ import re
 import sys
 from pathlib import Path
 
-from frostwork.encoding import resolve_label
-
 from crawler import urls
+from crawler.documents.encoding import resolve_label
 from crawler.documents.page import Page
 
 WEB = ("http://", "https://")
@@ -45,7 +44,7 @@ def score_encodings(folder: Path) -> bool:
             found = Page("http://example.com/", body, {"content-type": "text/html"}).encoding
         except BaseException as error:  # a parser's panic is no Exception
             found, crashed = repr(error), crashed + 1
-        if found == (wanted := resolve_label(label.decode()).lower()):
+        if found == (wanted := resolve_label(label.decode())):
             right += 1
         else:
             print(f"{body[:90]!r}: found {found}, wanted {wanted}")

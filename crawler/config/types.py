@@ -9,12 +9,11 @@ from typing import Annotated, Any
 
 import jmespath
 import regex
-from lxml import etree
-from parsel.csstranslator import css2xpath
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, GetPydanticSchema, model_validator
 from pydantic_core import PydanticCustomError
 
 from crawler import urls
+from crawler.config import selectors
 
 
 def wrong(message: str, *path: str | int) -> PydanticCustomError:
@@ -65,22 +64,19 @@ def _as_list(value: Any) -> Any:
 
 def _css(text: str) -> str:
     try:
-        etree.XPath(css2xpath(text))
-    except Exception as error:  # cssselect raises its own errors, and StopIteration on some cut selectors
+        if not selectors.is_standard_css(selectors.split_ending(text)[0]):
+            selectors.compile_xpath(selectors.css_to_xpath(text))
+    except ValueError as error:
         hint = "; write an XPath as {xpath: ...}" if text.startswith(("/", "./", "(")) else ""
         raise wrong(f"'{text}' is not a CSS selector ({error}){hint}") from None
     return text
 
 
-XPATH_NAMESPACES = {"re": "http://exslt.org/regular-expressions", "set": "http://exslt.org/sets"}
-
-
 def _xpath(text: str) -> str:
     try:
-        etree.XPath(text, namespaces=XPATH_NAMESPACES)(etree.Element("html"))
-    except etree.XPathError as error:
-        hint = "; leave namespace prefixes out" if "prefix" in str(error) else ""
-        raise wrong(f"'{text}' is not an XPath ({error}){hint}") from None
+        selectors.check_xpath(text)
+    except ValueError as error:
+        raise wrong(f"'{text}' is not an XPath ({error})") from None
     return text
 
 

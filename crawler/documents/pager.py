@@ -5,17 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
-from lxml import etree
-
 from crawler import urls
 from crawler.documents import pager_words as words
-from crawler.documents.markup import Element, collapse
+from crawler.documents.markup import Element, ancestors, children, collapse, parent
 from crawler.documents.page import Page
+from crawler.documents.query import Query
 
 ENOUGH = 3
 """The evidence that a link needs. A next-word or a pager's next number is enough alone; an arrow is not."""
 _HEADER_LINK = re.compile(r"""<([^>]*)>[^<]*?;\s*rel\s*=\s*(?:"(?:[^"]*\s)?next[\s"]|'?next\b)""", re.I)
-_SHORT_LINKS = etree.XPath("//a[@href][string-length(normalize-space()) < 48]")
+_SHORT_LINKS = Query(None, "//a[@href][string-length(normalize-space()) < 48]")
+_UNLINKED_TEXT = Query(None, ".//text()[not(ancestor::a[@href])]")
 _NUMBER = re.compile(
     r"(?:page |seite |página |第)?[\[(]?\s*(\d{1,3}[,.]\d{3}|\d{1,6})\s*[\])页頁.,]?(?: ?\(current\))?", re.I
 )
@@ -41,17 +41,17 @@ def find_next(page: Page) -> str | None:
     """The absolute URL of the following page, or None on the last."""
     if (in_header := _HEADER_LINK.search(page.header("link") or "")) and (url := _target(page, in_header[1])):
         return url
-    if page.body[:64].lstrip()[:1] in (b"{", b"[") and page.data is not None:
+    if page.is_data:
         return _in_json(page, page.data)
     if page.is_xml:
-        return _first_target(page, page.tree.xpath("//link[@rel='next']/@href"))
+        return _first_target(page, page.values("link[rel=next]::attr(href)"))
     if url := _first_target(page, page.values("a[rel~=next]::attr(href)")):
         return url
     declared_hrefs = page.values("link[rel~=next]::attr(href)")
     declared = _first_target(page, declared_hrefs)
     if declared and declared_hrefs[0] in page.hrefs:
         return declared
-    anchors = [(anchor, collapse("".join(anchor.itertext()))) for anchor in _SHORT_LINKS(page.tree)]
+    anchors = [(anchor, collapse(anchor.text)) for anchor in page.find(_SHORT_LINKS)]
     pagers = list(_numbered_pagers(page, anchors))
     # Blog software declares a next page on the last one too, and on front pages that are no list.
     if declared and (any(pagers) or not (pagers or _is_portal(page))):
@@ -69,6 +69,10 @@ def _target(page: Page, href: str) -> str | None:
     url = None if href.lstrip()[:1] in ("", "#") else page.resolve(href)
     address = url and url.partition("#")[0]
     return None if address == page.url.partition("#")[0] else address
+
+
+def _href(anchor: Element) -> str:
+    return anchor.attr("href") or ""
 
 
 def _first_target(page: Page, hrefs: list[str]) -> str | None:
@@ -89,7 +93,7 @@ def _in_json(page: Page, data: object, depth: int = 0) -> str | None:
 def _best_link(page: Page, anchors: list[tuple[Element, str]], numbered: list[str]) -> str | None:
     scores: dict[str, float] = {}
     for anchor, text in anchors:
-        if (score := _looks_like_next(anchor, text)) and (url := _target(page, anchor.get("href"))):
+        if (score := _looks_like_next(anchor, text)) and (url := _target(page, _href(anchor))):
             scores[url] = max(scores.get(url, 0), score)
     for url in set(numbered):
         scores[url] = scores.get(url, 0) + ENOUGH
@@ -103,10 +107,10 @@ def _best_link(page: Page, anchors: list[tuple[Element, str]], numbered: list[st
 def _looks_like_next(anchor: Element, text: str) -> float:
     if text.isdigit():
         return 0
-    inner = list(islice(anchor.iter(etree.Element), 4))
-    labels = [text, *(label for part in inner for name in ("title", "aria-label", "alt") if (label := part.get(name)))]
+    inner = list(islice(anchor.iter_elements(include_self=True), 4))
+    labels = [text, *(label for part in inner for name in ("title", "aria-label", "alt") if (label := part.attr(name)))]
     phrases = [words.plain(label) for label in labels if len(label) < 60]
-    names = " ".join(map(_names, (*inner, anchor.getparent())))
+    names = " ".join(map(_names, (*inner, parent(anchor) or anchor)))
     says_next = any(words.SAYS_NEXT.fullmatch(phrase) for phrase in phrases)
     is_named = bool(_NAMED_NEXT.search(names))
     score = 3.5 * says_next + 2 * is_named
@@ -118,7 +122,7 @@ def _looks_like_next(anchor: Element, text: str) -> float:
         score += 1
     if not score:
         return 0
-    around = " ".join(map(_names, islice(anchor.iterancestors(), 4)))
+    around = " ".join(map(_names, islice(ancestors(anchor), 4)))
     if _NAMED_OTHER.search(names + around) or "disabled" in names:
         return 0
     if not says_next and _NAMED_ELSEWHERE.search(_names(anchor)):
@@ -132,8 +136,8 @@ def _looks_like_next(anchor: Element, text: str) -> float:
 def _names(element: Element) -> str:
     if element.tag in ("body", "html"):
         return ""
-    image = element.get("src", "").rpartition("/")[2]
-    return " ".join((*(element.get(name, "") for name in ("class", "id", "rel", "aria-label")), image))
+    image = (element.attr("src") or "").rpartition("/")[2]
+    return " ".join((*(element.attr(name) or "" for name in ("class", "id", "rel", "aria-label")), image))
 
 
 def _comes_after(url: str, other: str) -> bool:
@@ -172,7 +176,7 @@ def _numbered_pagers(page: Page, anchors: list[tuple[Element, str]]) -> Iterator
         if _is_calendar(holder) or (current := _current_number(page, holder, links)) is None:
             continue
         if current + 1 in links:
-            if url := _target(page, links[current + 1].get("href")):
+            if url := _target(page, _href(links[current + 1])):
                 yield url
         elif current >= max(links) and current - 1 in links:
             yield None
@@ -180,24 +184,26 @@ def _numbered_pagers(page: Page, anchors: list[tuple[Element, str]]) -> Iterator
 
 def _holder(anchor: Element, text: str) -> Element:
     """The nearest element that holds more than this link."""
-    for ancestor in islice(anchor.iterancestors(), 3):
-        if len(ancestor) > 1 or collapse("".join(ancestor.itertext())).strip("[]()| ") != text:
+    for ancestor in islice(ancestors(anchor), 3):
+        if len(children(ancestor)) > 1 or collapse(ancestor.text).strip("[]()| ") != text:
             return ancestor
     return anchor
 
 
 def _is_calendar(holder: Element) -> bool:
-    if holder.tag == "tr" and len(holder) in range(2, 9):
-        return {_number(text) for text in holder.getparent().itertext()} >= _DAYS_IN_A_MONTH
-    return any(_NAMED_OTHER.search(_names(element)) for element in (holder, *islice(holder.iterancestors(), 2)))
+    if holder.tag == "tr" and len(children(holder)) in range(2, 9):
+        return {_number(text) for text in (parent(holder) or holder).strings} >= _DAYS_IN_A_MONTH
+    return any(_NAMED_OTHER.search(_names(element)) for element in (holder, *islice(ancestors(holder), 2)))
 
 
 def _current_number(page: Page, holder: Element, links: dict[int, Element]) -> int | None:
     for number, anchor in links.items():
-        marked = (anchor,) if anchor.getparent() is holder else (anchor, anchor.getparent())
-        if any(element.get("aria-current") or _NAMED_CURRENT.search(element.get("class", "")) for element in marked):
+        marked = (anchor,) if anchor.parent == holder else (anchor, parent(anchor) or anchor)
+        if any(
+            element.attr("aria-current") or _NAMED_CURRENT.search(element.attr("class") or "") for element in marked
+        ):
             return number
-    texts = holder.xpath(".//text()[not(ancestor::a[@href])]")
+    texts = page.find(_UNLINKED_TEXT, holder)
     # Numbers in other text, such as a count of replies, are no page numbers.
     if len(texts) < 60 and sum(len(text.strip()) for text in texts) < 120:
         unlinked = [
@@ -206,7 +212,7 @@ def _current_number(page: Page, holder: Element, links: dict[int, Element]) -> i
         if beside := [n for n in unlinked if n not in links and (n + 1 in links or n - 1 in links)]:
             between = [n for n in beside if n + 1 in links and (n - 1 in links or n <= 1)]
             return (between or beside)[0]
-    targets = {number: _target(page, anchor.get("href")) for number, anchor in links.items()}
+    targets = {number: _target(page, _href(anchor)) for number, anchor in links.items()}
     if len(here := [number for number, url in targets.items() if url is None]) == 1 and len(links) > 1:
         return here[0]
     return next((n - 1 for n, url in targets.items() if url and n > 1 and _comes_after(page.url, url)), None)

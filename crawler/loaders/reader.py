@@ -4,17 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 
 from crawler.config.load import LoadedSite
-from crawler.config.pages import Selector
-from crawler.config.site import Site
-from crawler.documents import scanner
 from crawler.documents.json_text import Jmes
 from crawler.documents.page import Page
 from crawler.items import Item, Values, digest, is_empty
 from crawler.loaders.fields import FieldSet, Row
 from crawler.loaders.links import LinkReader, NextReader
 from crawler.loaders.processors import Setting
-from crawler.loaders.queries import Query, ScannedScope, Scope, scope_of
-from crawler.loaders.selection import Finder, Selection
+from crawler.loaders.queries import Scope, scope_of
+from crawler.loaders.selection import Finder
 from crawler.tasks import Kind, Link, PageResult, Task
 
 
@@ -27,28 +24,6 @@ def stored_values(names: Values) -> Values:
     return {name: value for name, value in names.items() if name[:1] != "_"}
 
 
-class RowFinder:
-    """Finds rows in the scanner's pass where it supports all that is asked of them, and else in the tree."""
-
-    def __init__(self, selector: Selector, inner: list[Selection], site: Site) -> None:
-        self._finder = Finder(selector, "element", site)
-        self.group: scanner.Group | None = None
-        self._positions: dict[Query, int] = {}
-        queries = [selection.query for selection in inner if selection.reads_scope]
-        if selector.css and selector.model_fields_set == {"css"} and "::" not in selector.css:
-            fast = [query.fast for query in queries if query and query.css and query.fast]
-            group = ((selector.css, "css"), tuple(fast))
-            if fast and len(fast) == len(queries) and scanner.supports(group):
-                self.group = group
-                self._positions = {query: index for index, query in enumerate(queries) if query}
-
-    def __call__(self, scope: Scope, names: Values) -> list[Scope]:
-        page = scope.page
-        if self.group and not page.is_xml:
-            return [ScannedScope(page, columns, self._positions) for columns in page.scan(self.group)]
-        return [scope_of(page, match) for match in self._finder(scope, names)]
-
-
 class PageReader:
     def __init__(self, name: str, setting: Setting) -> None:
         site = setting.site
@@ -58,9 +33,7 @@ class PageReader:
         self.details = [LinkReader(link, Kind.DETAIL, name, setting) for link in config.detail]
         self.follows = [LinkReader(link, Kind.FOLLOW, name, setting) for link in config.follow]
         self.nexts = [NextReader(link, Kind.NEXT, name, setting) for link in config.next]
-        in_row = [field.selection for named in self.fields.fields for field in named.alternatives]
-        in_row += [detail.field.selection for detail in self.details]
-        self.row_finders = [RowFinder(selector, in_row, site) for selector in config.rows]
+        self.row_finders = [Finder(selector, "element", site) for selector in config.rows]
         self._empty = [Finder(selector, "presence", site) for selector in config.empty]
         self._where = Jmes(config.where) if config.where else None
         self._stores = bool(config.stored_fields)
@@ -70,15 +43,9 @@ class PageReader:
         self._strips_fragments = site.scope.strip_fragment
         self._variables = site.secrets.variables
         self._volatile = site.volatile_fields
-        self._scanner = scanner.Scanner()
-        on_page = [link.field.selection for link in (*self.follows, *self.nexts)] + ([] if config.rows else in_row)
-        for wanted in (*(rows.group for rows in self.row_finders), *(s.query and s.query.fast for s in on_page)):
-            if wanted:
-                self._scanner.expect(wanted)
 
     def read(self, page: Page, task: Task | None = None) -> PageResult:
         """Reads a page. Its task gives the carried row, the start data and its place in a list."""
-        page.scanner = self._scanner
         earlier = (task.row.values if task.row else task.data or {}) if task else {}
         whole = Scope(page)
         result = PageResult()
@@ -110,7 +77,8 @@ class PageReader:
     def rows(self, whole: Scope, names: Values) -> list[Scope]:
         if not self.row_finders:
             return [whole]
-        return next((rows for finder in self.row_finders if (rows := finder(whole, names))), [])
+        matches = next((found for finder in self.row_finders if (found := finder(whole, names))), [])
+        return [scope_of(whole.page, match) for match in matches]
 
     def _detail(self, scope: Scope, names: Values) -> Link | None:
         return next((links[0] for reader in self.details if (links := reader.read(scope, names, first=True))), None)

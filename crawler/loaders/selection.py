@@ -9,9 +9,10 @@ from crawler.config.site import Site
 from crawler.config.template import MissingValueError, fill, fill_json
 from crawler.documents import markup
 from crawler.documents.markup import Element
+from crawler.documents.query import Query, attribute
 from crawler.items import Values
 from crawler.loaders.processors import Chain, Context, narrow_stages
-from crawler.loaders.queries import Query, Scope, attribute, scope_of
+from crawler.loaders.queries import Scope, scope_of
 
 Want = Literal["text", "raw text", "presence", "link", "link or text", "html", "element"]
 """What the later stages need from an element."""
@@ -21,27 +22,11 @@ _URL_AS_TEXT = re.compile(r"(?:https?:/)?/\S*")
 class Selection:
     def __init__(self, selector: Selector, want: Want, site: Site | None = None) -> None:
         self.selector, self.want, self._site = selector, want, site
-        self.query = self._compile()
-        self._unwanted = Query(selector.remove, None, needs_tree=True) if selector.remove else None
+        selects = selector.css or selector.xpath
+        self.query = Query(selector.css, selector.xpath, attr=selector.attr) if selects else None
+        self._unwanted = Query(selector.remove, None) if selector.remove else None
         self.find: Callable[[Scope, Values], list[Any]] = self._finder()
         """The matches in a scope, given the fields that came before."""
-        self._strings_are_markup = bool(self.query and self.query.gives_markup and not selector.source)
-
-    def _compile(self) -> Query | None:
-        selector = self.selector
-        if not (selector.css or selector.xpath):
-            return None
-        needs_tree = bool(selector.remove or selector.source) or self.want in ("html", "element")
-        query = Query(selector.css, selector.xpath, attr=selector.attr, needs_tree=needs_tree)
-        if self.want == "link" and not selector.attr and query.selects_anchors:
-            return Query(selector.css, None, attr="href", needs_tree=needs_tree)
-        return query
-
-    @property
-    def reads_scope(self) -> bool:
-        """Whether it looks at the row or page at all."""
-        selector = self.selector
-        return not (selector.source or selector.header or selector.builtin) and selector.value is None
 
     def _finder(self) -> Callable[[Scope, Values], list[Any]]:
         selector = self.selector
@@ -86,9 +71,8 @@ class Selection:
     def take(self, match: Any, loader_context: Context) -> Any:
         """The first processor of every field."""
         if type(match) is str:
-            if not self._strings_are_markup:
-                return self._take_string(match)
-        elif not isinstance(match, Element):
+            return self._take_string(match)
+        if not isinstance(match, Element):
             return [match] if type(match) is list else match
         xml = loader_context["page"].is_xml
         if self._unwanted:
@@ -112,10 +96,12 @@ class Selection:
             text = text.strip()
         return text if text or self.want == "presence" else None
 
-    def _take_link(self, match: Element | str, xml: bool) -> str | None:
+    def _take_link(self, match: Element, xml: bool) -> str | None:
         if (link := markup.own_link(match)) is not None:
             return link.strip() or None
         text = markup.text_of(match, xml)
+        if match.tag == "a" and not xml and self.want == "link":
+            return None
         if xml or self.want == "link or text":
             return text or None
         return markup.inner_link(match) or (text if _URL_AS_TEXT.fullmatch(text) else None)

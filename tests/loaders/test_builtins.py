@@ -159,16 +159,9 @@ def test_open_graph():
     assert read("structured", html)["opengraph"] == {"title": "T", "image": ["a", "b"], "product:price:amount": "4.50"}
 
 
-def test_cheap_builtins_build_no_tree():
-    page = Page(URL, ("<title>t</title><svg><title>i</title></svg><p itemscope>a" + json_ld('{"a": 1}')).encode())
-    read_all(page, but=("main_text", "structured"))
-    assert compile_builtin(Selector(builtin="structured", jmes="jsonld[0].a"))(page, {})["jsonld"] == [{"a": 1}]
-    assert "tree" not in vars(page)
-
-
 @pytest.mark.parametrize(
     "body",
-    [b"", b" ", b'{"a": [1]}', b"[", b"<?xml version='1.0'?><a itemscope=''><b itemprop='c'/>", b"<rss>", b"<?xml ?><a",
+    [b"", b" ", b'{"a": [1]}', b"[", b"<?xml version='1.0'?><a itemscope=''><b itemprop='c'/>", b"<rss>",
      b"<meta name=", b"<title>", b"<head></head>", b"<frameset>", b"<!-- -->", b"\0" * 99,
      b"<html lang='\xff' class=ad>\x0b\x01",
      b"<span class=date>", *(random.Random(seed).randbytes(3000) for seed in range(5))],

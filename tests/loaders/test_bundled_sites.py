@@ -16,13 +16,12 @@ def readers(tmp_path):
 
 
 @pytest.mark.parametrize(("name", "follows"), [("domain", {"page": [URL + "a"]}), ("pages", {})])
-def test_domain_and_pages_give_the_same_facts_without_a_tree(readers, name, follows):
+def test_domain_and_pages_give_the_same_facts(readers, name, follows):
     page = Page(URL, b"<html lang=de><title>T</title><meta name=keywords content='x, y'><a href=a>A</a>", depth=2)
     result = readers(name)["page"].read(page)
     expected = {"url": URL, "depth": 2, "title": "T", "language": "de", "keywords": ["x", "y"], "mobile": False}
     assert expected.items() <= result.items[0].values.items()
     assert result.follow == follows
-    assert "tree" not in vars(page)
 
 
 def test_one_argument_adds_main_text(readers):

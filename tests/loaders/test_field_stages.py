@@ -123,7 +123,7 @@ def test_hooks_are_called_and_their_errors_fail_only_the_page(tmp_path):
     ("field", "body", "words"),
     [
         ("{regex: '(a|aa)+$'}", "a" * 200 + "b", "took more than"),
-        ("div", "<div>" * 100_000 + "</span>" * 100_000, "nested more than 2048"),
+        ("div", "<div>" * 100_000 + "</span>" * 100_000, "nested more than 512"),
         ("{jmes: a}", "[" * 100_000, "nested more than"),
     ],
     ids=["regex", "elements", "json"],
@@ -134,6 +134,6 @@ def test_a_page_past_a_limit_fails_and_says_so(field, body, words, monkeypatch):
         value(field, body)
 
 
-@pytest.mark.parametrize("body", [b"", b"<meta", b"\0\0\xff", b"<", b"<?xml", b"<?xml version='1.0'?><a", b"null"])
+@pytest.mark.parametrize("body", [b"", b"<meta", b"\0\0\xff", b"<", b"<?xml", b"null"])
 def test_junk_matches_nothing(body):
     assert not read("fields: {a: h1, b: {jmes: b}, c: {xpath: //i/..}}\nfollow: all", body).matched

@@ -9,17 +9,14 @@ from copy import deepcopy
 from dataclasses import dataclass
 from functools import lru_cache
 
-from lxml import etree
 from resiliparse.extract.html2text import extract_plain_text
+from turbohtml import Text
 
 from crawler.documents import markup
 from crawler.documents.markup import Element
 from crawler.documents.page import Page
 
-_NEVER_TEXT = (
-    "head", "script", "style", "noscript", "template", "svg", "iframe", "object", "video", "audio", "canvas", "button",
-    "select", "textarea", "noembed", "label", "figcaption",
-)  # fmt: skip
+_NEVER_TEXT = f"{markup.UNSEEN},head,noscript,svg,object,video,audio,canvas,button,select,textarea,label,figcaption"
 _INLINE = frozenset((
     "a", "abbr", "b", "bdi", "big", "br", "cite", "code", "del", "em", "font", "i", "img", "ins", "kbd", "mark", "q",
     "s", "samp", "small", "span", "strong", "sub", "sup", "time", "tt", "u", "var", "wbr",
@@ -35,7 +32,7 @@ _ASIDE_NAME = re.compile(
 _NOT_A_NAME = re.compile(r"(?<!\S)(?:tag|category|has|with|no|is)-\S+|\S*embed\S*")
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _HIDDEN = re.compile(r"display:\s*none|visibility:\s*hidden")
-_AROUND_LANDMARKS = etree.XPath("(//h1 | //main | //@itemprop[. = 'articleBody']/..)/ancestor-or-self::*")
+_LANDMARKS = "h1, main, [itemprop=articleBody]"
 _MAY_BE_LINKS = _INLINE | {"td", "th", "tr", "pre", "dt"}
 _PROSE_BYTES = 60
 _DECAY = 0.6
@@ -63,14 +60,14 @@ class _Measure:
 
 
 def main_text(page: Page) -> str | None:
-    if page.is_xml or page.body[:100].lstrip()[:1] in (b"{", b"["):
+    if page.is_xml or page.is_data:
         return None
-    root = deepcopy(page.tree)
-    etree.strip_elements(root, etree.Comment, etree.ProcessingInstruction, *_NEVER_TEXT, with_tail=False)
+    root = deepcopy(page.tree).remove(_NEVER_TEXT)
+    root.normalize()
     measures = _measure(root)
     article = _find_article(root, measures)
     _prune(article, measures)
-    text = extract_plain_text(markup.source_of(article), alt_texts=False, list_bullets=False)
+    text = extract_plain_text(article.html, alt_texts=False, list_bullets=False)
     return text.strip() or None
 
 
@@ -80,21 +77,21 @@ def _size(text: str | None) -> int:
 
 def _measure(root: Element) -> dict[Element, _Measure]:
     measures: dict[Element, _Measure] = {}
-    for element in reversed(list(root.iter())):
+    for element in reversed(list(root.iter_elements(include_self=True))):
         measure = measures[element] = _Measure(_is_aside(element))
-        measure.text = measure.loose = _size(element.text)
         for child in element:
-            inner, tail = measures[child], _size(child.tail)
-            measure.text += tail
-            measure.loose += tail
-            if not inner.is_aside:
+            if isinstance(child, Text):
+                size = _size(child.data)
+                measure.text += size
+                measure.loose += size
+            elif isinstance(child, Element) and not (inner := measures[child]).is_aside:
                 measure.text += inner.text
                 measure.linked += inner.linked
                 measure.loose += inner.loose
                 measure.prose += inner.prose
                 measure.closeness += inner.closeness * _DECAY + inner.own * (1 - _DECAY)
         tag = element.tag
-        if tag == "a" and "href" in element.attrib:
+        if tag == "a" and element.attr("href") is not None:
             measure.linked, measure.loose, measure.prose, measure.closeness = measure.text, 0, 0, 0
         elif tag not in _INLINE:
             if measure.loose >= _PROSE_BYTES:
@@ -108,25 +105,26 @@ def _measure(root: Element) -> dict[Element, _Measure]:
 def _is_aside(element: Element) -> bool:
     if element.tag in _ASIDE_TAGS:
         return True
-    for name, value in element.items():
-        if name in ("class", "id"):
-            if _names_an_aside(value) and not _is_in_a_sentence(element, value):
-                return True
-        elif (
-            name == "hidden"
-            or (name == "role" and value in _ASIDE_ROLES)
-            or (name == "style" and _HIDDEN.search(value))
-        ):
+    if not element.attrs:
+        return False
+    for names in (element.attr("class"), element.attr("id")):
+        if names and _names_an_aside(names) and not _is_in_a_sentence(element, names):
             return True
-    return False
+    style = element.attr("style")
+    return (
+        element.attr("hidden") is not None
+        or element.attr("role") in _ASIDE_ROLES
+        or bool(style and _HIDDEN.search(style))
+    )
 
 
 def _is_in_a_sentence(element: Element, names: str) -> bool:
     """A date or an author in running text, and a comment in code, belong to it."""
     if element.tag not in _INLINE or "sr-only" in names or "screen-reader" in names:
         return False
-    parent = element.getparent()
-    return parent.tag in ("pre", "code") or _size(parent.text) + _size(element.tail) > _PROSE_BYTES / 3
+    parent = markup.parent(element) or element
+    beside = sum(_size(node.data) for node in (parent[0], element.next_sibling) if isinstance(node, Text))
+    return parent.tag in ("pre", "code") or beside > _PROSE_BYTES / 3
 
 
 @lru_cache(maxsize=4096)
@@ -136,29 +134,29 @@ def _names_an_aside(names: str) -> bool:
 
 def _find_article(root: Element, measures: dict[Element, _Measure]) -> Element:
     # A name such as "content-with-sidebar" may wrap the article itself, so what is in an aside only counts for less.
-    wrappers = set(_AROUND_LANDMARKS(root))
-    weights: dict[Element | None, float] = {None: 1.0}
-    for element in root.iter():
+    wrappers = {outer for landmark in root.select(_LANDMARKS) for outer in (landmark, *landmark.ancestors)}
+    weights: dict[object, float] = {None: 1.0}
+    elements = list(reversed(measures))
+    for element in elements:
         is_aside = measures[element].is_aside and (element not in wrappers or element.tag in _ASIDE_TAGS)
-        weights[element] = weights[element.getparent()] * (_ASIDE_WEIGHT if is_aside else 1)
-    best = max(root.iter(), key=lambda element: measures[element].closeness * weights[element])
+        weights[element] = weights[element.parent] * (_ASIDE_WEIGHT if is_aside else 1)
+    best = max(elements, key=lambda element: measures[element].closeness * weights[element])
     # An article may be split into sections, or by advertisements.
-    for outer in list(best.iterancestors()):
+    for outer in list(markup.ancestors(best)):
         inner, wider = measures[best], measures[outer]
         gained = wider.prose - inner.prose
         # Short lines may be headings or code; links are more surely clutter, and count twice.
         clutter = wider.text - inner.text - gained + wider.linked - inner.linked
         if wider.prose > inner.prose * _WORTH_WIDENING and gained > clutter * _CLUTTER_WEIGHT:
             best = outer
-        elif wider.prose > inner.prose * _FAR_MORE and (outer.tag == "main" or outer.get("role") == "main"):
+        elif wider.prose > inner.prose * _FAR_MORE and (outer.tag == "main" or outer.attr("role") == "main"):
             return outer  # reference pages scatter their prose among signatures
     return best
 
 
 def _prune(article: Element, measures: dict[Element, _Measure]) -> None:
-    for element in list(article.iterdescendants()):
+    for element in list(article.iter_elements()):
         measure = measures[element]
         is_links = element.tag not in _MAY_BE_LINKS and not measure.prose and measure.linked > 0.7 * measure.text
         if measure.is_aside or is_links or (element.tag == "h1" and measures[article].prose):
-            element.clear(keep_tail=True)
-            element.tag = "span" if element.tag in _INLINE else "div"
+            element.replace_with(Element("span" if element.tag in _INLINE else "div"))

@@ -1,4 +1,4 @@
-"""What a page says about itself in its head. Nothing here builds a tree for HTML."""
+"""What a page says about itself in its head."""
 
 import re
 
@@ -30,15 +30,8 @@ _CMS_BY_ASSET = {
 
 
 def title(page: Page) -> str | None:
-    if page.is_xml:
-        element = next(page.tree.iter("title"), None)
-        return None if element is None else text_of(element, xml=True) or None
-    titles = page.values("title::text")
-    if in_pictures := page.values("svg title::text"):
-        titles = list(titles)
-        for text in in_pictures:
-            titles.remove(text)
-    return collapse(titles[0]) or None if titles else None
+    element = page.tree.select_one("title:not(svg *, template *)")
+    return (element and text_of(element, page.is_xml)) or None
 
 
 def description(page: Page) -> str | None:

@@ -15,9 +15,7 @@ def visible(page: Page, min_length: int | None) -> str | None:
 
 
 def _blocks(page: Page) -> list[str]:
-    if page.is_xml:
-        return [markup.collapse(text) for text in page.tree.itertext()]
-    return markup.page_blocks(page.html)
+    return list(map(markup.collapse, page.tree.strings if page.is_xml else markup.blocks_of(page.tree)))
 
 
 def _folded(page: Page) -> str:

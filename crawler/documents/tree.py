@@ -1,0 +1,67 @@
+"""HTML becomes the tree that a browser builds."""
+
+import re
+
+import turbohtml
+from turbohtml import Element, Text, XPath
+
+from crawler.errors import PageError
+
+MAX_NESTING = 512
+"""Past this the parser, like Chromium's, lays elements side by side, and they lose their text."""
+_TOO_DEEP = XPath("*" + "/*" * (MAX_NESTING - 2))
+_WHOLE_PAGE = re.compile(r"<(?:!doctype|html|head|body)[\s>]", re.I)
+_TABLE_PART = re.compile(r"<!--.*?-->|<script.*?</script|<(table|tbody|thead|tr|td|th)[\s>]", re.I | re.S)
+_MASKED_LINK = "/cdn-cgi/l/email-protection"
+
+
+def parse_html(source: str) -> Element:
+    """The root element. What a browser's scripts would put right at once is put right here."""
+    document = turbohtml.parse(_with_table(source), scripting=True, allow_declarative_shadow_roots=False)
+    root = document.root or Element("html")
+    if _TOO_DEEP(root):
+        raise PageError(f"elements are nested more than {MAX_NESTING} deep")
+    for element in list(root.iter_elements(("noscript", "template"))):
+        if element.tag == "noscript":
+            _read_as_markup(element)
+        elif element.attr("shadowrootmode") and len(element):
+            element.replace_with(*element[0].children)
+    if "data-cfemail" in source or _MASKED_LINK in source:
+        _unmask_addresses(root)
+    return root
+
+
+def _with_table(source: str) -> str:
+    """Rows that a server sends for a script to insert have no table, without which the parser drops their tags."""
+    if _WHOLE_PAGE.search(source, 0, 2048):
+        return source
+    part = next((found for found in _TABLE_PART.finditer(source) if found[1]), None)
+    if part is None or part[1].lower() == "table":
+        return source
+    return f"{source[: part.start()]}<table>{source[part.start() :]}"
+
+
+def _read_as_markup(noscript: Element) -> None:
+    """It is parsed apart, since a tracking image in it would otherwise end the page's head."""
+    content = turbohtml.parse_fragment(noscript.text)
+    noscript.clear()
+    noscript.extend(list(content.children))
+
+
+def _unmask_addresses(root: Element) -> None:
+    """Cloudflare hides whatever looks like an e-mail address, for its script to restore."""
+    for link in root.select(f'a[href*="{_MASKED_LINK}#"]'):
+        if address := _unmasked((link.attr("href") or "").partition("#")[2]):
+            link.attrs["href"] = f"mailto:{address}"
+    for mask in root.select("[data-cfemail]"):
+        if (text := _unmasked(mask.attr("data-cfemail") or "")) and isinstance(parent := mask.parent, Element):
+            mask.replace_with(Text(text))
+            parent.normalize()
+
+
+def _unmasked(code: str) -> str | None:
+    try:
+        key, *masked = bytes.fromhex(code)
+        return turbohtml.unescape(bytes(byte ^ key for byte in masked).decode())
+    except ValueError:
+        return None
