@@ -19,6 +19,8 @@ TIME = re.compile(
     r"(?: ?(?:\(?(?:gmt|utc) ?)?(?P<sign>[-+−])(?P<offset>\d\d?:?\d\d|\d\d?)(?![\d:./-]))?",
     re.I,
 )
+_NOON = re.compile(r"(?<![\d:])(?:12(?:[:.]00)? ?(?:p\.?m\.? )?|\b)(?:noon|midday)\b", re.I)
+_BARE_PERIOD = re.compile(r"(?:(?<=\d)|(?<=:\d\d) (?!a \w))([ap])\b(?!\.? ?m\b)\.?", re.I)
 _DOTTED_TIME = re.compile(r"(?<![\d.])(\d\d?)\.(\d\d)(?:\.(\d\d))?(?![\d.])")
 _ZONE_NAME = re.compile(
     r"\b(?:[A-Z][a-z]+(?:/[A-Z][A-Za-z_]+)+|(?!S?AT\b)[A-Z]{1,4}T|(?i:utc|gmt|[ecmp][sd]t|ces?t)|Z|MSK|MES?Z|WIB|WITA"
@@ -51,7 +53,8 @@ def with_time(day: datetime, rest: str, locale: str | None) -> Reading:
     """The day at the time that the rest of its text gives, or at its start."""
     if not re.search(r"\w", rest):
         return Reading(day)
-    rest = re.sub(r"(?i)\b(?:12 )?noon\b", "12:00", rest)
+    rest = _NOON.sub("12:00", rest)
+    rest = _BARE_PERIOD.sub(r" \1m", rest) if locales.language(locale) in (None, "en") else rest
     if locales.language(locale) == "de":
         rest = re.sub(r"\bam\b", "", rest)  # "on"
     time = TIME.search(rest) or TIME.search(
@@ -63,7 +66,10 @@ def with_time(day: datetime, rest: str, locale: str | None) -> Reading:
     hour = _hour(time, rest, locale)
     minute, second = int(time["minute"] or time["dotted"] or 0), int(time["second"] or 0)
     offset = _offset(time) if time["offset"] else None
-    has_more = re.search(r"\d", rest) or (time["offset"] and not offset)
+    # A letter that touches the time may say which half of the day it is in.
+    has_more = (
+        re.search(r"\d", rest) or re.match(r"(?i)[ap]\b", time.string[time.end() :]) or (time["offset"] and not offset)
+    )
     if has_more or hour is None or minute > 59 or second > 60 or hour * 60 + minute > 24 * 60:
         return Reading(day, doubt=_UNCLEAR)
     moment = day.replace(tzinfo=offset) + timedelta(hours=hour, minutes=minute, seconds=min(second, 59))

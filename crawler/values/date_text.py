@@ -36,9 +36,16 @@ _SPAN_END = re.compile(r"[日일]? ?[-–~〜至] ?\d\d?[日일月월]|[-–~]\d
 _ORDERS = {"dmy": "day, month, year", "mdy": "month, day, year", "ymd": "year, month, day"}
 _YEARS_AHEAD = 15
 _BUDDHIST_ERA = 543
+_ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925, "大正": 1911, "明治": 1867, "民國": 1911, "民国": 1911, "พ.ศ.": -543}
+_ERAS |= {"R": 2018, "H": 1988, "S": 1925}
+"""What each adds to its years."""
+_ERA_YEAR = re.compile(r"(?P<era>令和|平成|昭和|大正|明治|民[國国]|พ\.ศ\.) ?(?P<year>元|\d{1,4})(?!\d)")
+_JAPANESE_LETTER = re.compile(r"(?<![A-Za-z])(?P<era>[RHS])(?P<year>\d\d?)(?=[./年]\d)")
+_OTHER_ERA = re.compile(r"\d{4} ?(?:B\.?C\.?E?|A\.?H|v\. ?Chr|av\. ?J|a\. ?C|هـ|H)\b|(?<![A-Za-z])[紀公西]元前")
 
 
 def read_written(text: str, locale: str | None) -> Reading | None:
+    text = _with_gregorian_years(text, locale)
     found = next(_dates_in(text, locale), None)
     if not found:
         return None
@@ -53,12 +60,24 @@ def read_written(text: str, locale: str | None) -> Reading | None:
     return with_time(day, rest, locale)
 
 
+def _with_gregorian_years(text: str, locale: str | None) -> str:
+    def counted_from_era(found: re.Match[str]) -> str:
+        return f" {_ERAS[found['era']] + (1 if found['year'] == '元' else int(found['year']))}"
+
+    if _OTHER_ERA.search(text):
+        raise UnreadableError("seems not to be of the Gregorian calendar")
+    text = _ERA_YEAR.sub(counted_from_era, text)
+    return _JAPANESE_LETTER.sub(counted_from_era, text) if locales.language(locale) == "ja" else text
+
+
 def _dates_in(text: str, locale: str | None, is_rest: bool = False) -> Iterator[tuple[datetime, re.Match[str]]]:
     for shape in _SHAPES:
         for match in shape.finditer(text):
             name = match["month"].replace("İ", "i").lower()
             if month := int(name) if name.isdigit() else locales.month_number(name, locale):
                 yield datetime(_year(match["year"], locale), month, int(match["day"])), match
+    if locales.language(locale) != "ja" and _JAPANESE_LETTER.search(text):
+        raise UnreadableError("may be a year of a Japanese era; set `locale: ja`")
     for match in _DIGITS.finditer(text):
         if not (is_rest and match[2] == "." and len(match[4]) == 2):  # beside a date, 14.30.00 is a time
             yield _from_digits(match[1], match[3], match[4], locale), match
@@ -66,6 +85,8 @@ def _dates_in(text: str, locale: str | None, is_rest: bool = False) -> Iterator[
 
 def _from_digits(first: str, second: str, last: str, locale: str | None) -> datetime:
     stated = locales.conventions(locale)[2]
+    if len(last) == 2 and locales.language(locale) == "ja" and len(first) == 1:
+        raise UnreadableError("may be a year of an era; set `date_format`")
     if stated in ("dmy", "mdy") or (stated == "ymd" and len(last) == 2):
         orders = [stated]
     else:
@@ -95,6 +116,6 @@ def _year(digits: str, locale: str | None) -> int:
         return year + (1900 if year >= 69 else 2000)
     if language == "th" and year > 2400:
         return year - _BUDDHIST_ERA
-    if year < (1600 if language in ("fa", "ar", "ps", "ur") else 1) or 2400 < year < 9999:
+    if year < (1600 if language in ("fa", "ar", "ps", "ur") else 1000) or 2400 < year < 9999:
         raise UnreadableError("seems not to be of the Gregorian calendar")
     return year

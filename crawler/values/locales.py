@@ -129,7 +129,7 @@ def _agreed(names: list[tuple[str, int]]) -> dict[str, int]:
 
 
 @lru_cache(maxsize=256)
-def magnitudes(locale: str | None, leading: bool = False) -> dict[str, int]:
+def scales(locale: str | None, leading: bool = False) -> dict[str, int]:
     """The locale's lower-case words for thousands, millions and so on, after or before a number, with factors."""
     if not (found := _cldr(locale)):
         return {}

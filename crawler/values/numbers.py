@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from crawler.errors import UnreadableError
-from crawler.values import locales, units
+from crawler.values import locales, scales, units
 
 MAX_LENGTH = 1000
 _INT_LIMIT = 2**63
@@ -22,7 +22,12 @@ _NUMBER = re.compile(
 _GROUPED = re.compile(r"[1-9]\d{0,2}(\D)(?:\d{3}\1)*\d{3}|[1-9]\d?(?:,\d\d)+,\d{3}")
 _MINUS = re.compile(r"(?:(?<![A-Za-z\d.,%)-])[-–]|− ?)$")
 _OUT_OF = re.compile(r" ?/ ?(?:5|10|100)(?:[.,]0)?| (?:out of|of|von|sur|de|su|van|av|af|z|из) [\d.,]+", re.I)
-_FRACTION = re.compile(r" ?[¼-¾⅐-⅞]|[⁰¹²³⁴-⁹⁄^]")
+_FRACTION = re.compile(r" ?[¼-¾⅐-⅞]|[.,]? ?[⁰¹²³⁴-⁹]|[⁄^⁻]")
+_RAISED = re.compile(
+    r"(?<![\d.,])(?P<number>\d++(?:[.,' ]\d++)*+)(?P<mark>[.,]?) ?(?P<raised>[(\[⁽]?[⁰¹²³⁴-⁹]++(?:,[⁰¹²³⁴-⁹]++)*+[)\]⁾]?)"
+)
+_LOWERED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
+_NOTE_IN_BRACKETS = re.compile(r"(?<=\S)\[(?:note )?\d{1,3}\]")
 _RANGE_WORD = re.compile(r" ?[-–—~〜] ?| (?:to|bis|à|a|tot|до) ")
 _SPACED = re.compile(r"\d+ \d+")
 _CENTS_APART = re.compile(r" ?[.,]? ?")
@@ -38,6 +43,8 @@ class _Number(NamedTuple):
     after: str
     is_first: bool
     is_last: bool
+    factor: int = 1
+    """Of the scale words that followed it. `after` no longer holds them."""
 
 
 def to_int(value: Any, locale: str | None) -> int:
@@ -68,7 +75,9 @@ def to_price(value: Any, locale: str | None) -> float:
 
 @lru_cache(maxsize=4096)
 def _read_price(text: str, locale: str | None) -> float:
-    numbers = _numbers_in(text, "price")
+    numbers = _numbers_in(text, "price", locale)
+    if any(units.names_hundredths(number.after) for number in numbers):
+        raise UnreadableError("is in hundredths of its currency, or partly; use `type: float` or `process`")
     prices = _beside_currency(numbers, locale)
     if not prices:
         amounts = [number for number in numbers if not number.after.lstrip().startswith("%")]
@@ -96,7 +105,7 @@ def _read(value: Any, locale: str | None) -> Decimal:
 
 @lru_cache(maxsize=4096)
 def _read_text(text: str, locale: str | None) -> Decimal:
-    numbers = _numbers_in(text, "number")
+    numbers = _numbers_in(text, "number", locale)
     if len(numbers) > 1:  # the 2 of m2 is part of a word
         numbers = [number for number in numbers if not re.search(r"(?:^ ?|\W)[ck]?m$", number.before)] or numbers
     values = [_value(number, locale) for number in numbers]
@@ -112,8 +121,11 @@ def _short(text: str, kind: str) -> str:
     return text
 
 
-def _numbers_in(text: str, kind: str) -> list[_Number]:
+def _numbers_in(text: str, kind: str, locale: str | None) -> list[_Number]:
     text = re.sub(r"(?<=\d),[-–—]{1,2}(?!\d)", ",00", locales.plain(text))
+    text = _RAISED.sub(lambda raised: _without_raised(raised, kind), text) if not text.isascii() else text
+    if "[" in text and re.search(r"\d", bare := _NOTE_IN_BRACKETS.sub("", text)):
+        text = bare
     matches = list(_NUMBER.finditer(text))
     if not matches:
         raise UnreadableError(f"is not a {kind}")
@@ -121,9 +133,51 @@ def _numbers_in(text: str, kind: str) -> list[_Number]:
     for match, following in zip(matches, [*matches[1:], None], strict=True):
         exponent = match["exponent"] or ""
         before, after = text[start : match.start()], text[match.end() : following.start() if following else None]
-        numbers.append(_Number(match[0].removesuffix(exponent), exponent, before, after, not start, not following))
+        number = _Number(match[0].removesuffix(exponent), exponent, before, after, not start, not following)
+        numbers.append(number)
         start = match.end()
-    return numbers
+    return _with_scales(numbers, kind, locale)
+
+
+def _without_raised(raised: re.Match[str], kind: str) -> str:
+    """Raised digits are cents in `$19⁹⁹` and a footnote's in `1,200¹`. Where they may be either or a power, they stay."""
+    number, mark, digits = raised["number"], raised["mark"], raised["raised"].translate(_LOWERED)
+    has_decimals = re.search(r"[.,]\d\d?$", number)
+    if len(digits) == 2 and digits.isdigit() and not has_decimals:
+        if not mark and (kind != "price" or "10" <= digits <= "19"):
+            return raised[0]
+        return number + (mark or ("," if "." in number else ".")) + digits
+    is_plain_note = len(digits) < 3 or not digits.isdigit()
+    may_be_power = kind != "price" and digits.isdigit() and (len(number) < 4 or (has_decimals and digits in "23"))
+    is_tenth_of_cent = has_decimals and digits == "9"  # as fuel is priced
+    return number + " " if is_plain_note and not (mark or may_be_power or is_tenth_of_cent) else raised[0]
+
+
+def _with_scales(numbers: list[_Number], kind: str, locale: str | None) -> list[_Number]:
+    """Each with its scale words read, and the parts of `1億2000万` or `2 million 500 thousand` added up."""
+    scaled: list[_Number] = []
+    room = 0
+    for number in numbers:
+        is_money = bool(units.currency_before(number.before)) or (kind == "price" and len(numbers) == 1)
+        factor, after = scales.read_scale(number.after, locale, is_money=is_money or _has_currency(number.after))
+        number = number._replace(factor=factor, after=after, before=scaled[-1].after if scaled else number.before)
+        if room > 1 and not number.before.strip() and number.digits.isdigit():
+            first, part = scaled[-1], int(number.digits) * factor
+            # Said aloud, 3万5 is 35000 and 2億5000 is 250 million.
+            is_whole_part = factor > 1 or (room == 10**4 and len(number.digits) > 2)
+            if not (first.digits.isdigit() and part < room and is_whole_part):
+                raise UnreadableError(_SEVERAL.format(kind))
+            total = str(int(first.digits) * first.factor + part)
+            scaled[-1] = first._replace(digits=total, factor=1, after=after, is_last=number.is_last)
+        else:
+            scaled.append(number)
+        room = factor
+    return scaled
+
+
+def _has_currency(after: str) -> bool:
+    """After one word at most."""
+    return bool(units.currency_after(re.sub(r"^ ?[^\W\d]+\.?(?= ?\S+$)", "", after)))
 
 
 def _beside_currency(numbers: list[_Number], locale: str | None) -> set[Decimal]:
@@ -155,8 +209,8 @@ def _beside_currency(numbers: list[_Number], locale: str | None) -> set[Decimal]
 
 
 def _refuse_if_one_amount(left: _Number, right: _Number) -> None:
-    """Only one of the two has a currency sign, but it may stand for both: `10-20 €`, `$19 99`, `3万5000円`."""
-    between = units.without_magnitude(left.after)
+    """Only one of the two has a currency sign, but it may stand for both: `10-20 €`, `$19 99`."""
+    between = left.after
     if right.after.lstrip().startswith("%"):
         return
     cents_apart = len(right.digits.lstrip(".,")) == 2 and not re.search(r"[.,]\d\d?$", left.digits)
@@ -168,11 +222,11 @@ def _value(number: _Number, locale: str | None, currency: str | None = None) -> 
     """`currency` is None for what is no price, and empty for a price without a sign."""
     value = Decimal(_with_decimal_point(number.digits, locale, currency) + number.exponent)
     sign = currency or units.currency_before(number.before)
-    units.refuse_hidden_magnitude(number.before, number.after, sign, locale)
-    if number.after:
-        if _FRACTION.match(number.after):
-            raise UnreadableError("has a fraction or raised digits; rewrite them with `process`")
-        value *= units.magnitude(number.after, locale, is_money=currency is not None or bool(sign))
+    scales.refuse_scale_before(number.before, number.after, sign, locale)
+    if _FRACTION.match(number.after) or (sign and re.match(r" ?[⁰¹²³⁴-⁹]{2}", units.after_currency(number.after))):
+        raise UnreadableError("has a fraction or raised digits; rewrite them with `process`")
+    is_cents = (currency is not None or sign) and number.after.lstrip().startswith(("¢", "￠"))
+    value = value * number.factor / (100 if is_cents else 1)
     return -value if (number.before or number.after) and _is_negative(number, currency) else value
 
 

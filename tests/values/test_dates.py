@@ -7,6 +7,7 @@ from babel.dates import format_date, format_datetime
 from crawler.errors import UnreadableError
 from crawler.values import relative_dates
 from crawler.values.dates import to_date, to_datetime
+from crawler.values.relative_time import is_same
 
 BERLIN = "Europe/Berlin"
 LOCALES = "en_US en_GB en_IN de de_AT fr es es_MX it pt nl pl cs hr hu ru uk el tr sv da fi lv lt id vi hi ar he ja zh"
@@ -150,3 +151,53 @@ def test_any_text_gives_a_date_or_a_reason():
             assert datetime.fromisoformat(to_datetime(text, "en", timezone=BERLIN)).tzinfo is UTC
         except UnreadableError as error:
             assert str(error).startswith(("is ", "has ", "holds ", "could ", "does ", "seems ", "falls "))
+
+
+@pytest.mark.parametrize(
+    ("time", "expected"),
+    [("7:00p", "19:00"), ("7p", "19:00"), ("7:30 P", "19:30"), ("12:15a", "00:15"), ("9:00a.", "09:00"), ("12:00 noon", "12:00"),
+     ("12 Noon", "12:00"), ("at noon", "12:00"), ("7:00 p.m.", "19:00"), ("12:30 a talk", "12:30")],
+)  # fmt: skip
+def test_halves_of_the_day(time, expected):
+    assert to_datetime(f"May 9, 2024 {time}", "en-US") == f"2024-05-09T{expected}:00+00:00"
+
+
+def test_the_years_of_an_era():
+    written = [
+        ("令和6年5月9日", None),
+        ("R6.5.9", "ja"),
+        ("中華民國113年5月9日", "zh-TW"),
+        ("9 พฤษภาคม พ.ศ. 2567", "th"),
+    ]
+    assert {to_date(*one) for one in written} == {"2024-05-09"}
+    assert (to_date("令和元年5月1日", "ja"), to_date("平成31年4月30日", "ja")) == ("2019-05-01", "2019-04-30")
+    for one in [
+        ("R6.5.5", "en-US"),
+        ("6.5.9", "ja"),
+        ("113/05/09", "zh-TW"),
+        ("0113-05-09", None),
+        ("9 May 1445 AH", "en"),
+        ("9 May 1200 BC", "en"),
+    ]:
+        with pytest.raises(UnreadableError):
+            to_date(*one)
+
+
+@pytest.mark.parametrize("convert", [to_date, to_datetime])
+def test_a_relative_date_is_the_same_while_its_text_could_be(monkeypatch, convert):
+    def read(text, hours_later):
+        monkeypatch.setattr(
+            relative_dates, "now", lambda: datetime(2025, 5, 9, 20, tzinfo=UTC) + timedelta(hours=hours_later)
+        )
+        return convert(text, "en")
+
+    old = read("3 days ago", 0)
+    for text, hours, same in [
+        ("3 days ago", 9, True),
+        ("4 days ago", 24, True),
+        ("2 weeks ago", 400, True),
+        ("1 hour ago", 24, False),
+    ]:
+        new = read(text, hours)
+        assert is_same(new, old, new.precision) == same
+    assert type(read("yesterday at 14:30", 0)) is type(read("2025-05-09", 0)) is str

@@ -1,6 +1,7 @@
 import random
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 from babel.numbers import format_compact_decimal, format_currency, format_decimal
@@ -13,6 +14,11 @@ from crawler.values.numbers import to_float, to_int, to_price
 LOCALES = (
     "en en_IN en_ZA de de_AT fr fr_CA es es_MX it pt pt_PT nl pl cs hu ru uk el tr sv fi id vi th hi bn ar_EG fa he "
     "ja ko zh"
+)
+SCALE_LANGUAGES = (
+    "af am ar az be bg bn bs ca cs cy da de el en es et eu fa fi fil fr ga gl gu he hi hr hu hy id is it ka kk km "
+    "kn ky lo lt lv mk ml mn mr ms my nb ne nl pa pl pt pt_PT ro ru si sk sl sq sr sr_Latn sv sw ta te th tr uk ur "
+    "uz vi ja ko zh "
 )
 
 
@@ -38,7 +44,7 @@ def test_float(text, locale, expected):
 
 @pytest.mark.parametrize(
     "value",
-    ["none", "1.2.3", "1,2,3", "10-20", "1/2", "1½", "10²", "5m", "1.2M", "3万5千", "4.5 (120 reviews)", "- 5", "5-",
+    ["none", "1.2.3", "1,2,3", "10-20", "1/2", "1½", "10²", "5m", "1.2M", "3万5", "2億5000", "3万半", "1200⁹⁹", "2¹⁰", "4.5 (120 reviews)", "- 5", "5-",
      "1e999", "1" * 2000, True, [1], {"a": 1}, float("nan")],
 )  # fmt: skip
 def test_what_is_not_one_number_is_refused(value):
@@ -80,7 +86,7 @@ def test_price(text, expected):
 
 @pytest.mark.parametrize(
     "text",
-    ["Free", "20%", "Was $5, now $4", "5 € 4 €", "10-20 €", "$10 to 20", "$19 99", "$12⁹⁹", "3万5000円",
+    ["Free", "20%", "Was $5, now $4", "5 € 4 €", "10-20 €", "$10 to 20", "$19 99", "$12¹²", "$3.49⁹", "19 €⁹⁹", "5 dollars and 50 cents", "3元5角",
      "($5.00)", "50p", "Rp 12.500", "$5 100 g", "$ 1,299 .99", "1.299.95 €"],
 )  # fmt: skip
 def test_what_is_not_one_price_is_refused(text):
@@ -146,3 +152,56 @@ to_datetime("3 hours ago", None), to_datetime("Thu, 03 Apr 2025 10:00:00 GMT", "
 print([name for name in ("babel", "dateparser") if name in sys.modules])
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize(
+    ("text", "locale", "expected"),
+    [
+        ("$19⁹⁹", "en", 19.99), ("12⁹⁵ €", "de", 12.95), ("$1,299⁰⁰", "en", 1299), ("1.299,⁵⁰ €", None, 1299.5), ("$19 ⁹⁹", "en", 19.99),
+        ("$19.99¹", "en", 19.99), ("$19²", "en", 19), ("$19[¹²]", "en", 19), ("$19[2]", "en", 19), ("19,99 €¹", "de", 19.99),
+        ("2,5 mkr", "sv", 2.5e6), ("450 tkr", "sv", 450e3), ("1,2 mdkr", "sv", 1.2e9), ("12 MSEK", "en", 12e6), ("450 TEUR", "de", 450e3),
+        ("45 k€", "fr", 45e3), ("3 Md€", "fr", 3e9), ("1,5 Mio.€", "de", 1.5e6), ("2,5 mio. kr.", "da", 2.5e6), ("$2-million", "en", 2e6),
+        ("3万5000円", "ja", 35_000), ("1億2000万円", "ja", 1.2e8), ("3억 5천만원", "ko", 3.5e8), ("2ล้านบาท", "th", 2e6),
+        ("₹1.5 lakh crore", "en", 1.5e12), ("$2 million 500 thousand", "en", 2.5e6), ("$5k/month", "en", 5000),
+        ("$5ea", "en", 5), ("99 US$", "en", 99), ("5 US dollars", "en", 5), ("¥500税込", "ja", 500), ("$5Add to cart", "en", 5), ("12 KM", "bs", 12),
+    ],
+)  # fmt: skip
+def test_raised_digits_and_scales_in_a_price(text, locale, expected):
+    assert to_price(text, locale) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["$5MM", "$2T", "$5xyz", "5 zillion", "$5 grand", "3 dozen", "2 xyz €", "2 Bill. €", "Rp 2 juta", "2 लाख", "€5 (millions)",
+     "5 USD million", "TEUR 450", "Mio. € 2,5", "€m 5", "in thousands: 5", "2 million thousand", "2 and a half million", "5+ million"],
+)  # fmt: skip
+def test_a_word_that_may_change_the_size_gives_no_number(text):
+    for convert in (to_price, to_float):
+        with pytest.raises(UnreadableError):
+            convert(text, "en")
+
+
+def test_footnote_marks_beside_a_number():
+    assert [to_float(text, "en") for text in ("1,200¹", "1,200[3][4]", "12¹⁾", "120 m²", "5 miles", "5 min")] == [
+        1200,
+        1200,
+        12,
+        120,
+        5,
+        5,
+    ]
+
+
+@pytest.mark.parametrize("declares", [True, False])
+def test_a_scale_word_of_any_language_is_read_or_refused(declares):
+    chance, wrong = random.Random(0), []
+    for locale in SCALE_LANGUAGES.split():
+        for power in range(3, 13):
+            number = chance.choice([1, 2, 5, 21]) * 10**power
+            text = format_compact_decimal(number, format_type="long", locale=locale, fraction_digits=2)
+            if not declares and text.endswith(("billion", "billions", "min")):  # these are English words too
+                continue
+            with suppress(UnreadableError):
+                if to_float(text, locale if declares else "en") != number:
+                    wrong.append((locale, text))
+    assert not wrong, str(wrong)

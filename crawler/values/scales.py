@@ -1,0 +1,153 @@
+"""Words that multiply a number, such as `k`, `Mio.` and `万`. One that might, and is not understood, is refused."""
+
+import re
+from typing import NamedTuple
+
+from crawler.errors import UnreadableError
+from crawler.values import locales, units
+from crawler.values.scale_words import may_be_scale
+
+_ANYWHERE = {
+    r"hundreds?": 100,
+    r"k|thousands?|tsd|tausend|tys|тыс": 10**3,
+    r"lakhs?|lacs?": 10**5,
+    r"mil(?:l?ion|l[oó]n|jon|joen|yon)(?:s|es?|en|er|i)?|milh(?:ão|ões)|mio|mln|mn|млн|jt": 10**6,
+    r"crores?": 10**7,
+    r"bn|mil[ljy]?i?ard\w*|mrd|mld|mds|млрд": 10**9,
+}
+_IN_ENGLISH = {"billion": 10**9, "trillion": 10**12}
+_LISTED_LANGUAGES = (None, "en", "de", "zh", "ja", "ko")
+"""Their words are all here, so they need not wait for CLDR to load."""
+_HAN = {
+    "百": 100,
+    "백": 100,
+    "千": 10**3,
+    "천": 10**3,
+    **dict.fromkeys("万萬만", 10**4),
+    **dict.fromkeys("亿億억", 10**8),
+}
+_HAN |= {"兆": 10**12, "조": 10**12}
+_HAN_WORD = re.compile(rf" ?(?:[多余餘](?=[万萬亿億]))?((?:(?!조(?![ 원\d]|$))[{''.join(_HAN)}])++)(?![克米瓦卡分])")
+_LETTER = (
+    r"(?:[^\W\d_²³¹⁰-⁹]|[\u0300-\u036f\u200c\u200d\u0900-\u0dff\u0e31-\u0e4e\u0eb1-\u0ecd\u102b-\u103e\u17b6-\u17d3])"
+)
+_NEXT_WORD = re.compile(rf"(?P<gap>[ -]?)(?P<word>{_LETTER}++)\.?")
+_NEARBY_WORD = re.compile(rf"[ +(\[]*(?:(?:in|en|de) )?({_LETTER}++)")
+_LAST_WORDS = re.compile(rf"({_LETTER}++)[ .:)]*$")
+_BEFORE_CURRENCY = {"k": 10**3, "t": 10**3, "m": 10**6, "md": 10**9, "mdr": 10**9, "mds": 10**9, "b": 10**9}
+_GLUED = re.compile(
+    r"(?i:(k|t|mn?|md[rs]?|mio|mln|mrd|bn?))(?=(?i:kr|[sdn][eko]k|eur(?:os?)?|usd|gbp|chf|pln|czk|huf|zł)\b)"
+)
+_AFTER_PRICE = re.compile(
+    r"ea|each|p[apwm]|pc[mw]?|pppn|per|mo|yr|hr|off|only|ttc|ht|vat|tax|inc|incl|ex|excl|net", re.I
+)
+_PART = re.compile(r"半| and an? (?:half|quarter)\b")
+
+
+class Scale(NamedTuple):
+    factor: int
+    rest: str
+    """The text after its words."""
+
+
+def read_scale(after: str, locale: str | None, *, is_money: bool) -> Scale:
+    """What the text after a number multiplies it by. Words multiply each other, as in `2 hundred thousand`."""
+    factor, last, rest = 1, 1, after
+    while found := _scale_word(rest, locale, is_money):
+        if found.factor < last:
+            raise _doubtful(after)
+        factor, last, rest = factor * found.factor, found.factor, found.rest
+    if _PART.match(rest) and (factor > 1 or rest[0] == " "):
+        raise UnreadableError("has a fraction in words; rewrite it with `process`")
+    nearby = _NEARBY_WORD.match(units.after_currency(rest))
+    if nearby and may_be_scale(nearby[1].lower()):
+        raise _doubtful(nearby[1])
+    if is_money:
+        _refuse_unknown_word(rest)
+    return Scale(factor, rest)
+
+
+def _scale_word(text: str, locale: str | None, is_money: bool) -> Scale | None:
+    if han := _HAN_WORD.match(text):
+        return Scale(_HAN[han[1][0]], text[han.start(1) + 1 :])
+    if not (found := _NEXT_WORD.match(text)):
+        return None
+    word, rest, language = found["word"], text[found.end() :], locales.language(locale)
+    if glued := _GLUED.match(word):  # mkr, TEUR
+        word, rest = glued[1], text[found.start("word") + glued.end() :]
+    elif units.currency_after(text):
+        return None
+    lower = word.lower()
+    if lower in _BEFORE_CURRENCY and (glued or rest[:1] in ("€", "$", "£")):
+        if lower == "t" and not (glued or language == "de"):  # thousands there, trillions elsewhere
+            raise _doubtful(word)
+        return Scale(_BEFORE_CURRENCY[lower], rest)
+    if len(word) == 1 and word.isascii():
+        return _letter(found, language, is_money)
+    if language not in _LISTED_LANGUAGES and (local := _local_scale(text[found.start("word") :], locale)):
+        return local
+    factors = (factor for words, factor in _ANYWHERE.items() if re.fullmatch(words, lower))
+    factor = next(factors, None) or (_IN_ENGLISH.get(lower) if language in (None, "en") else None)
+    return Scale(factor, rest) if factor else None
+
+
+def _letter(found: re.Match[str], language: str | None, is_money: bool) -> Scale | None:
+    letter, is_apart, rest = found["word"], bool(found["gap"]), found.string[found.end() :]
+    if found["gap"] == "-" or re.match(r"[\d²³]" if is_money else r"[\d/²³]", rest) or (rest[:1] == "/" and is_apart):
+        return None
+    if letter in "kK" and (is_money or found[0][:2] != " K"):  # kelvin
+        return Scale(10**3, rest)
+    if letter in "mMbB" and is_money:
+        starts_a_name = is_apart and re.match(r"[&-]| [^\W\d]", rest) and not units.currency_after(rest)
+        if not starts_a_name:
+            return Scale(10**6 if letter in "mM" else 10**9, rest)
+    is_unit = is_apart and letter in "mbB"  # metres and bytes
+    if (letter in "KmMbB" and not is_unit) or (letter == "T" and not is_apart) or (letter in "wW" and language == "zh"):
+        raise _doubtful(letter)
+    if is_apart and language not in _LISTED_LANGUAGES and letter != "m" and letter.lower() in locales.scales(language):
+        raise _doubtful(letter)  # "t" is also tonnes
+    return None
+
+
+def _local_scale(text: str, locale: str | None) -> Scale | None:
+    known = locales.scales(locale)
+    for word in sorted((word for word in known if text.lower().startswith(word)), key=len, reverse=True):
+        rest = text[len(word) :]  # "mil millones" comes before "mil"
+        if not re.match(_LETTER, rest) or units.currency_after(rest):
+            if len(word) == 1:
+                raise _doubtful(word)
+            return Scale(known[word], rest.removeprefix("."))
+    return None
+
+
+def _refuse_unknown_word(rest: str) -> None:
+    """One that touches a price, or stands between it and its currency, may be a scale that nobody has listed."""
+    found = _NEXT_WORD.match(rest)
+    if not found or units.currency_after(rest) or _AFTER_PRICE.fullmatch(word := found["word"]):
+        return
+    is_alphabetic = word[0] < "\u0530"  # other scripts join any word to a number
+    touches = not found["gap"] and (word.islower() or len(word) <= 2 or (len(word) == 3 and word.isupper()))
+    is_abbreviated = found[0].endswith(".") or (len(word) <= 5 and word.islower() and word not in ("in", "en", "de"))
+    if is_alphabetic and (touches or (is_abbreviated and units.currency_after(rest[found.end() :]))):
+        raise _doubtful(word)
+
+
+def refuse_scale_before(before: str, after: str, currency: str, locale: str | None) -> None:
+    """Tables say `Mio. € 2,5` and `TEUR 450`, and Swahili `milioni 2`. And `₹25L` may be lakhs or a size."""
+    if currency.upper() in ("₹", "₨", "RS", "INR", "NPR", "PKR") and re.match(r" ?L\b", after):
+        raise _doubtful("L")
+    lead = units.without_currency(before)[-40:]
+    if not (found := _LAST_WORDS.search(lead)):
+        return
+    word, has_currency = found[1], lead != before[-40:]
+    is_prefix = word.lower() in _BEFORE_CURRENCY and re.search(rf"[€$£]{word}\W*$|{word}[€$£]\W*$", before)
+    is_heading = has_currency or found[0] != f"{word} " or not units.without_currency(lead[: found.start()]).strip()
+    is_local = locales.language(locale) not in _LISTED_LANGUAGES and word.lower() in locales.scales(
+        locale, leading=True
+    )
+    if is_prefix or is_local or _GLUED.match(word) or (is_heading and may_be_scale(word.lower())):
+        raise _doubtful(word)
+
+
+def _doubtful(word: str) -> UnreadableError:
+    return UnreadableError(f"has '{word.strip()}', which may or may not multiply it; pick the digits with `regex`")
