@@ -24,7 +24,8 @@ _MINUS = re.compile(r"(?:(?<![A-Za-z\d.,%)-])[-–]|− ?)$")
 _OUT_OF = re.compile(r" ?/ ?(?:5|10|100)(?:[.,]0)?| (?:out of|of|von|sur|de|su|van|av|af|z|из) [\d.,]+", re.I)
 _FRACTION = re.compile(r" ?[¼-¾⅐-⅞]|[.,]? ?[⁰¹²³⁴-⁹]|[⁄^⁻]")
 _RAISED = re.compile(
-    r"(?<![\d.,])(?P<number>\d++(?:[.,' ]\d++)*+)(?P<mark>[.,]?) ?(?P<raised>[(\[⁽]?[⁰¹²³⁴-⁹]++(?:,[⁰¹²³⁴-⁹]++)*+[)\]⁾]?)"
+    r"(?<![\d.,])(?P<number>\d++(?:[.,' ]\d++)*+)(?P<mark>[.,]?) ?"
+    r"(?P<raised>[(\[⁽]?[⁰¹²³⁴-⁹]++(?:,[⁰¹²³⁴-⁹]++)*+[)\]⁾]?)"
 )
 _LOWERED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
 _NOTE_IN_BRACKETS = re.compile(r"(?<=\S)\[(?:note )?\d{1,3}\]")
@@ -140,7 +141,7 @@ def _numbers_in(text: str, kind: str, locale: str | None) -> list[_Number]:
 
 
 def _without_raised(raised: re.Match[str], kind: str) -> str:
-    """Raised digits are cents in `$19⁹⁹` and a footnote's in `1,200¹`. Where they may be either or a power, they stay."""
+    """Raised digits are cents in `$19⁹⁹` and a footnote's in `1,200¹`. What is unclear, or a power, stays."""
     number, mark, digits = raised["number"], raised["mark"], raised["raised"].translate(_LOWERED)
     has_decimals = re.search(r"[.,]\d\d?$", number)
     if len(digits) == 2 and digits.isdigit() and not has_decimals:

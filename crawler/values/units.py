@@ -13,7 +13,8 @@ _SYMBOL = r"[$¢£¥֏؋৳฿៛\u20a0-\u20c1﷼￠￡￥￦]"
 _NAME = rf"(?<![A-Za-zА-я])(?:{_CODES}|(?i:{_WORDS}))(?![A-Za-zА-я])"
 _BEFORE = re.compile(rf"((?:(?<!{_LETTER})[A-Z]{{1,3}})?{_SYMBOL}|{_NAME}|(?<!\w)(?:R|S/))\.?:? ?([-–−]? ?)$")
 _AFTER = re.compile(
-    rf"(?:[.:][-–—]{{1,2}})? ?(?:de |d')?((?:US|CA|AU|NZ|HK|MX|NT|[ACRS])?{_SYMBOL}|{_NAME}|[元円圓원]|บาท|تومان|ريال|[đр](?!\w))"
+    rf"(?:[.:][-–—]{{1,2}})? ?(?:de |d')?"
+    rf"((?:US|CA|AU|NZ|HK|MX|NT|[ACRS])?{_SYMBOL}|{_NAME}|[元円圓원]|บาท|تومان|ريال|[đр](?!\w))"
 )
 _WITHOUT_FRACTIONS = re.compile(r"[¥￥₩￦₫đ円원]|Rp|JPY|KRW|VND|IDR|CLP|HUF|Ft|ISK")
 _HUNDREDTHS = re.compile(
