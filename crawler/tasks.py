@@ -179,6 +179,8 @@ class LastRead:
     is_unlike: bool = False
     """Whether it was unlike the other pages of its type."""
     is_newly_unlike: bool = False
+    is_accepted: bool = False
+    """Whether it was doubted since, and the user has said to believe its next reading."""
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """What the store remembers of runs."""
 
 import dataclasses
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -35,7 +36,7 @@ class Coordination:
     inherits: str = ""
     """A task queue whose finished tasks are still to be copied into the run's own."""
     phase: str = "seeding"
-    """See `runs.queue.worker.Phase`."""
+    """See `runs.queue.phases.Phase`."""
     leader: str = ""
     """The worker that does this phase's work on behalf of all."""
     has_crashed: bool = False
@@ -91,7 +92,8 @@ class Run:
     fields: dict[str, list[str]] = field(default_factory=dict)
     """The stored fields of each page type."""
     counts: dict[str, int] = field(default_factory=dict)
-    """`new`, `changed`, `unchanged`, `gone`, `left_out`, `skipped`, `lost`, and those of `PageResult.counts`."""
+    """`new`, `changed`, `unchanged`, `gone`, `held`, `doubted`, `left_out`, `skipped`, `lost`, and those of
+    `PageResult.counts`."""
     samples: dict[str, str] = field(default_factory=dict)
     tasks: dict[str, int] = field(default_factory=dict)
     """By status, as they were when it ended."""
@@ -105,11 +107,34 @@ class Run:
     verdict: str = ""
     """The outcome that it will have once it is wound up."""
     is_full: bool = False
-    """Whether it visited everything, so that what it did not find is gone."""
+    """Whether it saw every list whole, so that what it did not find is gone."""
+    has_aliases: bool = False
+    """Whether some stored items may still have a temporary key, from an edit to `key`. See `runs.items.rekey`."""
+
+    def time(self, now: int) -> int:
+        """The time to give its items, which stays after that of all earlier runs though the clock is set back."""
+        return max(now, self.start_time)
+
+    def add_count(self, name: str, count: int = 1) -> None:
+        self.counts[name] = self.counts.get(name, 0) + count
 
     @property
     def items(self) -> int:
         return sum(self.counts.get(name, 0) for name in ("new", "changed", "unchanged"))
+
+    @property
+    def listed_items(self) -> int:
+        """With those whose pages an incremental run skipped."""
+        return self.items + self.counts.get("skipped", 0)
+
+    @property
+    def is_sample(self) -> bool:
+        """Whether it left known pages unread, so that its figures may rest on very few."""
+        return any(self.counts.get(name) for name in ("skipped", "stopped_early", "not_modified"))
+
+    @property
+    def read_everything(self) -> bool:
+        return self.is_full and not self.is_sample
 
     def fills(self) -> dict[str, tuple[int, int]]:
         """For each `PAGE/FIELD`, the rows that had it and all rows."""
@@ -119,6 +144,14 @@ class Run:
             if (rows := self.counts.get(f"rows/{page}", 0))
             for name in names
         }
+
+
+Step = Callable[[Run], object]
+"""A part of a phase's work. It is run in a transaction, on the run's record as it then stands, and may be run twice."""
+
+
+def heartbeat(run: Run) -> None:
+    """A step that only shows the leader to be alive."""
 
 
 def list_of(codec: Codec[Any]) -> Conversion:
@@ -131,22 +164,25 @@ _SUSPECT = Codec(Suspect, "page field reason held samples", {"samples": list_of(
 _RUN = Codec(
     Run,
     """id site plan:config_id track:scope_id ledger:queue start_time update_time resume_time end_time outcome problems
-    accepted fields counts samples tasks failures coordination collapsed suspects verdict is_full""",
+    accepted fields counts samples tasks failures coordination collapsed suspects verdict is_full has_aliases""",
     {"coordination": _COORDINATION.conversion, "suspects": list_of(_SUSPECT)},
 )
 
 
-def _decode(record: Values) -> Run:
+def decode_run(record: Values) -> Run:
     return _RUN.decode({"coordination": record, **record})  # format 1 has those fields beside the others
+
+
+_decode = decode_run
 
 
 def runs_of(store: Store, site: str | None = None) -> list[Run]:
     """Oldest first."""
-    return sorted((_decode(record) for record in store.records(RUN, site)), key=lambda run: run.start_time)
+    return sorted((decode_run(record) for record in store.records(RUN, site)), key=lambda run: run.start_time)
 
 
 def load_run(store: Store, site: str, run_id: str) -> Run | None:
-    return next((_decode(record) for record in store.records(RUN, site, run_id)), None)
+    return next((decode_run(record) for record in store.records(RUN, site, run_id)), None)
 
 
 def save_run(store: Store, run: Run) -> None:

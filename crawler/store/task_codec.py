@@ -23,7 +23,9 @@ _POSITION = Codec(
         "progress": _PROGRESS.conversion,
     },
 )
-_LAST_READ = Codec(LastRead, "has_content lost_content redirect is_newly_redirected is_unlike is_newly_unlike")
+_LAST_READ = Codec(
+    LastRead, "has_content lost_content redirect is_newly_redirected is_unlike is_newly_unlike is_accepted"
+)
 _FILE = Codec(SavedFile, "path size sha256")
 _FETCHED = Codec(Fetched, "validators keys:item_keys file source", {"file": _FILE.conversion})
 

@@ -2,16 +2,26 @@
 
 import random
 from collections import Counter
+from dataclasses import dataclass
 
 from crawler import urls
 from crawler.documents.page import Page
 from crawler.loaders.reader import compile_site
+from crawler.loaders.sitemaps import read_sitemap
+from crawler.runs.health.inspector import Inspector
+from crawler.runs.pages.keeping import capture
 from crawler.runs.queue import joining
 from crawler.runs.queue.results import ResultBuilder
 from crawler.runs.queue.worker import Worker
+from crawler.tasks import Kind
 from support.sites import load
 
 HOUR = 3_600_000
+
+
+@dataclass(frozen=True)
+class Redirect:
+    path: str
 
 
 class Crash(BaseException):
@@ -24,6 +34,7 @@ class SimulatedWorker:
         self.worker = Worker(simulation.store, loaded)
         self._visits, self._held, self._done = ResultBuilder(self.worker.plan), [], []
         self.worker.join(fresh)
+        self._inspector = Inspector(simulation.store, self.worker.plan, self.worker.run)
 
     def step(self, dice):
         """Commits what is done, leases more, and reads some of what it holds, in any order."""
@@ -35,20 +46,29 @@ class SimulatedWorker:
     def _visit(self, task):
         target = task.url.removeprefix(urls.origin(task.url))
         self._simulation.asked.append(target)
-        content = self._simulation.pages.get(target, 404)
+        url, content = task.url, self._simulation.pages.get(target, 404)
+        content = content() if callable(content) else content
+        if isinstance(content, Redirect):
+            url, content = urls.origin(url) + content.path, self._simulation.pages.get(content.path, 404)
         if content == "forbidden":
             return self._visits.left_out(task, task, "robots.txt forbids it")
         if isinstance(content, int):
             return self._visits.failed(task, f"HTTP {content}", content)
-        page = Page(task.url, content.encode(), depth=task.depth)
-        return self._visits.read(task, task, task.url, self._readers[task.page].read(page, task))
+        page = Page(url, content.encode(), depth=task.depth)
+        if task.kind == Kind.SITEMAP:
+            found = read_sitemap(page, task.page, task.match)
+        else:
+            found = self._readers[task.page].read(page, task)
+        result = self._visits.read(task, task, url, found, signs=self._inspector.inspect(page, task, task.url, found))
+        result.kept = capture(self.worker.plan.site, result.task, page)
+        return result
 
 
 class Simulation:
     def __init__(self, store, seed=0):
         self.store, self.dice = store, random.Random(seed)
         self.pages = {}
-        """By path: HTML, an HTTP status, or "forbidden"."""
+        """By path: HTML, an HTTP status, a Redirect, "forbidden", or a function that gives one of them."""
         self.asked = []
         self._time = 1_800_000_000_000
         store.now = self._now

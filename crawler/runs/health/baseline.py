@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from math import exp, lgamma, log
 from statistics import median
 
+from crawler.runs.health.layout import Layout
+from crawler.runs.items.page_facts import PageFacts
 from crawler.runs.records import TRACK, Run
 from crawler.store import Store
 from crawler.store.codec import Codec
@@ -15,6 +17,26 @@ _CHANCE = 0.01
 _HIGHEST_RATE = 0.8
 """Even a field that was always filled is allowed an unlucky row or two."""
 _LEAST_FALL_IN_ITEMS = 4
+_ALWAYS = 0.98
+_LOWS_LAST = 90 * 86_400_000
+_ROWS_FOR_A_LOW = 10
+
+
+@dataclass
+class PageNorm:
+    """What is normal for one page type."""
+
+    layout: Layout = field(default_factory=Layout)
+    varied: list[str] | None = None
+    """The fields whose values tell its pages apart. None while it has too few items to say."""
+    keys: list[str] = field(default_factory=list)
+    """Some recent items, whose values show what each field usually holds."""
+    definitions: dict[str, str] = field(default_factory=dict)
+    """See `PageFacts.definitions`."""
+
+    def is_edited(self, facts: PageFacts, name: str) -> bool:
+        """Whether the user has changed what the field reads, so that other values are to be expected."""
+        return bool(self.definitions) and self.definitions.get(name) != facts.definitions.get(name)
 
 
 @dataclass
@@ -29,6 +51,9 @@ class Baseline:
     item_counts: list[int] = field(default_factory=list)
     tolerated: int = 0
     """Pages that fail in every incremental run, on a site that otherwise works."""
+    lows: dict[str, list[float]] = field(default_factory=dict)
+    """For each `PAGE/FIELD`, its lowest recent fill rate and when that was. A sale price comes and goes."""
+    pages: dict[str, PageNorm] = field(default_factory=dict)
 
     @classmethod
     def load(cls, store: Store, run: Run) -> "Baseline":
@@ -45,8 +70,17 @@ class Baseline:
         filled, rows = self.fills.get(name, (0, 0))
         return filled / rows if rows else None
 
+    def fields_of(self, page: str) -> list[str]:
+        return [name.removeprefix(f"{page}/") for name in self.fills if name.startswith(f"{page}/")]
+
+    def least_rate(self, name: str) -> float:
+        return min(self.rate(name) or 0, self.lows.get(name, [1])[0])
+
+    def is_always_filled(self, name: str) -> bool:
+        return self.least_rate(name) >= _ALWAYS
+
     def has_collapsed(self, name: str, filled: int, rows: int, is_full: bool) -> bool:
-        usual = self.rate(name)
+        usual = self.least_rate(name)
         if not usual or filled / rows >= usual / 2:
             return False
         if is_full and not filled and usual == 1:  # no sample, but the whole site
@@ -63,29 +97,37 @@ class Baseline:
     def learn(self, run: Run) -> None:
         for name, (filled, rows) in run.fills().items():
             usual = self.rate(name)
-            if usual and filled / rows < usual / 2 and not run.is_full:
-                self.doubts[name] = self._with_doubts(name, filled, rows, run.is_full)
+            if usual and filled / rows < usual / 2 and not run.read_everything:
+                self.doubts[name] = self._with_doubts(name, filled, rows, is_full=False)
                 continue
+            low, since = self.lows.get(name, (1, 0))
+            if rows >= _ROWS_FOR_A_LOW and (filled / rows <= low or run.start_time - since > _LOWS_LAST):
+                self.lows[name] = [filled / rows, run.start_time]
             had, of = self.fills.get(name, (0, 0))
             weight = min(1, max(_REMEMBERED_ROWS, 3 * rows) / of) if of else 0
             doubted, among = self.doubts.pop(name, (0, 0))
             self.fills[name] = [had * weight + doubted + filled, of * weight + among + rows]
-        if run.is_full and run.items:
-            self.item_counts = [*self.item_counts, run.items][-_REMEMBERED_COUNTS:]
+        if run.is_full and run.listed_items:
+            self.item_counts = [*self.item_counts, run.listed_items][-_REMEMBERED_COUNTS:]
 
     def accept(self, run: Run) -> None:
         """Makes a run the new normal."""
         self.fills |= {name: [filled, rows] for name, (filled, rows) in run.fills().items()}
-        self.doubts, self.tolerated = {}, run.counts.get("bad_pages", 0)
+        self.doubts, self.lows, self.tolerated = {}, {}, run.counts.get("bad_pages", 0)
         if run.is_full:
-            self.item_counts = [run.items]
+            self.item_counts = [run.listed_items]
 
     def _with_doubts(self, name: str, filled: int, rows: int, is_full: bool) -> list[float]:
         doubted, among = (0, 0) if is_full else self.doubts.get(name, (0, 0))
         return [doubted + filled, among + rows]
 
 
-_CODEC = Codec(Baseline, "site track:scope_id time fills doubts item_counts tolerated")
+_NORM = Codec(PageNorm, "layout varied keys definitions", {"layout": Codec(Layout, "shares endings").conversion})
+_NORMS = (
+    lambda norms: {name: _NORM.encode(norm) for name, norm in norms.items()},
+    lambda stored: {name: _NORM.decode(norm) for name, norm in stored.items()},
+)
+_CODEC = Codec(Baseline, "site track:scope_id time fills doubts item_counts tolerated lows pages", {"pages": _NORMS})
 
 
 def _chance_of_at_most(hits: int, tries: int, rate: float) -> float:

@@ -1,87 +1,111 @@
-"""What a run's end does to its items: files take their place, lost values are cleared, and lost items marked."""
+"""What a run's verdict does to its items: changes become true or are held, and files take their place."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from copy import deepcopy
-from dataclasses import asdict
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
-from typing import Any
 
-from crawler.items import Change, StoredItem, Values
-from crawler.runs.items.merge import change, differs
+from crawler.items import StoredItem, Values
+from crawler.runs.items.compare import is_news
+from crawler.runs.items.files import Downloads
+from crawler.runs.items.page_facts import facts_of
+from crawler.runs.items.pending import awaits_verdict, drop_pending, take_proposed_source
+from crawler.runs.items.writes import ItemWrites
 from crawler.runs.plan import Plan
 from crawler.runs.queue.results import files_in
-from crawler.runs.records import Outcome, Run
+from crawler.runs.records import Run, Step
 from crawler.store import Store
-from crawler.tasks import Note, Status, Task
 
 
-def finalize_items(store: Store, plan: Plan, run: Run) -> Iterator[Callable[[Run], None]]:
+def finalize_items(store: Store, plan: Plan, run: Run) -> Iterator[Step]:
+    for items in store.scan_items(run.site, held=True):
+        yield partial(_drop_stale, store, [item.key for item in items])
     for items in store.scan_items(run.site, pending=True):
         yield partial(_apply_pending, store, plan, [item.key for item in items])
-    if run.is_full and run.verdict == Outcome.OK:
-        for items in store.scan_items(run.site, unseen_since=run.start_time):
-            yield partial(_mark_gone, store, [item.key for item in items if run.scope_id in item.seen])
+    for items in store.scan_items(run.site, since=run.start_time) if run.suspects else ():
+        yield partial(_hold_new, store, plan, [item.key for item in items if item.tracking.created_in == run.id])
+
+
+def _suspect_fields(plan: Plan, run: Run, item: StoredItem) -> set[str]:
+    owners = facts_of(plan, item.page).owners
+    return {each.field for each in run.suspects if each.page == owners.get(each.field, item.page)}
+
+
+def _drop_stale(store: Store, keys: Sequence[str], run: Run) -> None:
+    """New items that an earlier run held, and that this one did not find again."""
+    writes = ItemWrites(store, run.site, run.id, run.time(store.now()))
+    for item in store.get_items(run.site, keys).values():
+        if item.is_held and item.seen.get(run.scope_id, run.id) != run.id:
+            writes.delete(item)
+    writes.write()
 
 
 def _apply_pending(store: Store, plan: Plan, keys: Sequence[str], run: Run) -> None:
-    now, items = store.now(), list(store.get_items(run.site, keys).values())
-    file_ids = {plan.file_task_id(file["url"]) for item in items for file in files_in(item.pending)}
-    downloads = store.get_tasks(run.queue, file_ids) if file_ids else {}
-    collapsed = {name.partition("/")[2] for name in run.collapsed}
-    changes: list[Change] = []
+    items = list(store.get_items(run.site, keys).values())
+    downloads = Downloads(store, plan, run, items)
+    writes = ItemWrites(store, run.site, run.id, run.time(store.now()))
     for item in items:
-        was_unchanged = item.change_time < run.start_time
-        is_ours = item.seen.get(run.scope_id) == run.id
-        waiting: Values = {}
-        for name, value in (item.pending or {}).items():
-            if name in plan.file_fields and any(files_in(value)):
-                settled, is_final = _with_files(plan, value, item.values.get(name), downloads, is_ours)
-                waiting |= {} if is_final else {name: value}
-            elif not is_ours:  # it is for the run that saw it go to judge
-                waiting[name] = value
-                continue
-            elif name in collapsed:
-                continue
-            else:
-                settled = value
-            if any(files_in(item.values.get(name))):
+        was_changed = item.tracking.changed_in == run.id
+        _apply_to(item, plan, run, downloads, writes)
+        if not was_changed and item.tracking.changed_in == run.id:
+            run.add_count("changed")
+            run.add_count("unchanged", -(item.seen.get(run.scope_id) == run.id))
+    writes.write()
+
+
+def _apply_to(item: StoredItem, plan: Plan, run: Run, downloads: Downloads, writes: ItemWrites) -> None:
+    is_ours, is_new = awaits_verdict(item, run), item.tracking.created_in == run.id
+    suspect = _suspect_fields(plan, run, item) if is_ours else set()
+    held = suspect & (item.pending or {}).keys()
+    if is_ours and not held:
+        take_proposed_source(item)
+    waiting: Values = {}
+    for name, value in (item.pending or {}).items():
+        old = item.values.get(name)
+        if name in plan.file_fields and any(files_in(value)):
+            settled, is_final = downloads.fill_in(value, old, is_ours)
+            waiting |= {} if is_final else {name: value}
+            if not any(files_in(settled)) and not any(files_in(old)) and not is_new and is_news(old, settled):
+                writes.change(item, name, settled)
+            elif not any(files_in(settled)) or any(files_in(old)):
                 item.values[name] = settled
-            elif differs(item.values.get(name), settled) and not any(files_in(settled)):
-                change(run, item, name, settled, now, changes)
-        item.pending = waiting or None
-        if was_unchanged and item.change_time >= run.start_time:
-            run.counts["changed"] = run.counts.get("changed", 0) + 1
-            run.counts["unchanged"] = run.counts.get("unchanged", 0) - is_ours
-    store.put_items(run.site, items, changes)
+            writes.put(item)
+        elif not is_ours or name in held:
+            waiting[name] = value
+        elif is_new:
+            item.values[name] = value
+        else:
+            writes.change(item, name, value)
+    if held and not item.tracking.is_judged and not is_new:
+        _count_held(run, held)
+    if is_ours:
+        item.tracking.proposed_in, item.tracking.is_judged = run.id, True
+        writes.put(item)
+    item.pending = waiting
+    drop_pending(item, ())
 
 
-def _with_files(plan: Plan, value: Any, old: Any, downloads: Mapping[str, Task], is_ours: bool) -> tuple[Any, bool]:
-    """The value with what became of its files, and whether they are all there."""
-    value, had, is_final = deepcopy(value), {file["url"]: file for file in files_in(old, "done")}, True
-    for file in list(files_in(value)):
-        task = downloads.get(plan.file_task_id(file["url"]))
-        if task and task.status == Status.DONE and task.note != Note.LEFT_OUT and task.fetched and task.fetched.file:
-            file.update(asdict(task.fetched.file), status="done")
+def _hold_new(store: Store, plan: Plan, keys: Sequence[str], run: Run) -> None:
+    """A new item is stored without its suspect values, or not at all if they make its key."""
+    writes = ItemWrites(store, run.site, run.id, run.time(store.now()))
+    for item in store.get_items(run.site, keys).values():
+        facts, suspect = facts_of(plan, item.page), _suspect_fields(plan, run, item)
+        values = {name: item.values[name] for name in suspect - plan.file_fields if item.values.get(name) is not None}
+        if item.is_held or not suspect:
             continue
-        is_final = False
-        if file["url"] in had:  # today's failure does not take yesterday's file away
-            file.update(had[file["url"]])
-        elif is_ours or (task and task.status > Status.RUNNING):
-            file["status"] = "failed"
-    return value, is_final
+        if facts.is_keyed_by_values or not suspect.isdisjoint(facts.key):
+            item.is_held = True
+            run.add_count("new", -1)
+        elif values:
+            item.pending = (item.pending or {}) | values
+            item.values |= dict.fromkeys(values)
+        else:
+            continue
+        item.tracking.proposed_in, item.tracking.is_judged = run.id, True
+        _count_held(run, suspect if item.is_held else values)
+        writes.put(item)
+    writes.write()
 
 
-def _mark_gone(store: Store, keys: Sequence[str], run: Run) -> None:
-    items = [item for item in store.get_items(run.site, keys).values() if item.update_time < run.start_time]
-    tasks = store.get_tasks(run.queue, {item.task for item in items})
-    gone = [item for item in items if item.gone_time is None and not _is_in_doubt(item, tasks, run)]
-    for item in gone:
-        item.gone_time = store.now()
-    store.put_items(run.site, gone)
-    run.counts["gone"] = run.counts.get("gone", 0) + len(gone)
-
-
-def _is_in_doubt(item: StoredItem, tasks: Mapping[str, Task], run: Run) -> bool:
-    """A page that could not be read does not say that its item has gone."""
-    task = tasks.get(item.task)
-    return task is not None and task.run == run.id and task.status > Status.DONE and task.note != Note.NOT_FOUND
+def _count_held(run: Run, names: Collection[str]) -> None:
+    run.add_count("held")
+    for suspect in run.suspects:
+        suspect.held += suspect.field in names

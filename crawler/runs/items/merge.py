@@ -1,148 +1,216 @@
-"""Merges what pages gave into stored items."""
+"""Merges what pages gave into stored items. A new item is stored at once; a change waits for the run's verdict."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from crawler.items import Change, Item, StoredItem, Values, digest, is_empty
+from crawler.items import Item, StoredItem, Tracking, Values, digest, is_empty
+from crawler.runs.health.item_checks import Reading, doubt_of
+from crawler.runs.health.samples import PageSample, add_samples
+from crawler.runs.items.compare import age_of, differs, is_news
+from crawler.runs.items.gone import window_of
+from crawler.runs.items.news import found_by as found_by
+from crawler.runs.items.page_facts import facts_of
+from crawler.runs.items.pending import drop_pending
+from crawler.runs.items.rekey import Aliases
+from crawler.runs.items.writes import ItemWrites
+from crawler.runs.items.writes import shed_oversize as shed_oversize
 from crawler.runs.plan import Plan
 from crawler.runs.queue.results import TaskResult, files_in
 from crawler.runs.records import Run
 from crawler.store import Store
-from crawler.tasks import Task
+from crawler.tasks import Sighting, Task
+from crawler.values.relative_time import is_same
 
-_REMEMBERED_TRACKS = 8
-
-
-def differs(old: Any, new: Any) -> bool:
-    return bool(old != new) or (type(old) is bool) != (type(new) is bool)
-
-
-def change(run: Run, item: StoredItem, name: str, value: Any, now: int, changes: list[Change]) -> None:
-    """Gives a field another value, with history unless this is its first sighting."""
-    if item.create_time < run.start_time:
-        if name in item.values:
-            old = item.values[name]
-            changes.append(
-                Change(digest(run.id, item.key, name, old, value), item.key, item.page, item.url, now, name, old, value)
-            )
-        item.change_time = now
-    item.values[name] = value
-
-
-def fate(item: StoredItem, run: Run) -> str:
-    """What a run that found the item counts it as."""
-    return (
-        "new"
-        if item.create_time >= run.start_time
-        else "changed"
-        if item.change_time >= run.start_time
-        else "unchanged"
-    )
-
-
-def found_by(store: Store, run: Run) -> Iterator[list[StoredItem]]:
-    for items in store.scan_items(run.site, touched_since=run.start_time):
-        yield [item for item in items if item.seen.get(run.scope_id) == run.id]
-
-
-def shed_oversize(store: Store, parts: Sequence[Values | None]) -> Iterator[str]:
-    """Drops and names the largest values until the rest fit the store, so that one never costs its neighbours."""
-    while store.size_of(parts) > store.max_item_bytes:
-        candidates = [(part, name) for part in parts if part for name in part if part[name] is not None]
-        part, name = max(candidates, key=lambda candidate: store.size_of(candidate[0][candidate[1]]))
-        part[name] = None
-        yield name
+_REMEMBERED_SCOPES = 8
+_REMEMBERED_ABSENCES = 30
+_DAY = 86_400
 
 
 class ItemMerge:
     """One batch. Nothing is written until `write`."""
 
-    def __init__(self, store: Store, plan: Plan, run: Run, now: int, visits: Sequence[TaskResult]) -> None:
-        self._store, self._plan, self._run, self._now = store, plan, run, now
-        keys = {item.key for visit in visits for item in visit.items}.union(*(visit.unchanged for visit in visits))
+    def __init__(self, store: Store, plan: Plan, run: Run, now: int, results: Sequence[TaskResult]) -> None:
+        self._store, self._plan, self._run, self._now = store, plan, run, run.time(now)
+        keys = {item.key for result in results for item in result.items}.union(*(each.unchanged for each in results))
         self._stored = store.get_items(run.site, keys) if keys else {}
-        self._written: dict[str, StoredItem] = {}
-        self._changes: list[Change] = []
+        if run.has_aliases:
+            unknown = [item for result in results for item in result.items if item.key not in self._stored]
+            self._stored |= Aliases(store, plan, run).claim(unknown)
+        self._writes = ItemWrites(store, run.site, run.id, self._now)
+        self._page_samples: list[PageSample] = []
         self._watch = plan.site.incremental.watch if plan.site.incremental else ()
         self.counts: Counter[str] = Counter()
         self.samples: dict[str, str] = {}
 
-    def add(self, visit: TaskResult) -> list[bool]:
-        """For each item, whether it was known before this run with the same watched values."""
-        for key in visit.unchanged:
-            if (stored := self._stored.get(key)) and self._see(stored, visit.task):
-                self.counts["unchanged"] += 1
+    def doubt(self, result: TaskResult) -> str:
+        """Why a page that is one item is a stand-in, or nothing."""
+        signs, task = result.signs, result.task
+        if signs is None or not signs.is_one_item or len(result.items) != 1:
+            return ""
+        item, facts = result.items[0], facts_of(self._plan, task.page)
+        stored = self._stored.get(item.key)
+        if signs.detour and result.moved_to:  # its item has taken the key of the page that it was sent to
+            stored = self._store.get_items(self._run.site, [task.id]).get(task.id)
+        if not (signs.lost or signs.is_unusual or (stored and stored.values != item.values)):
+            return ""
+        return self._plan.secrets.hide(doubt_of(Reading(item, stored, task.url, signs, facts)))
+
+    def add(self, result: TaskResult) -> list[Sighting]:
+        """For each item, what it is to an incremental run."""
+        task = result.task
+        window = window_of(self._plan, task)
+        self._note_signs(result)
+        for key in result.unchanged:
+            if (stored := self._stored.get(key)) and not stored.is_held:
+                self._see(stored, task, window)
         on_page: set[str] = set()
-        known = []
-        for item in visit.items:
-            known.append(self._add(item, visit.task, is_repeat=item.key in on_page))
+        sightings = []
+        for item in result.items:
+            sightings.append(self._add(item, result, window, is_repeat=item.key in on_page))
             on_page.add(item.key)
-        return known
+        return sightings
 
     def write(self) -> None:
-        for item in self._written.values():
-            for name in shed_oversize(self._store, [item.values, item.pending]):
-                self.counts[f"oversize/{name}"] += 1
-                self.samples[f"oversize/{name}"] = item.url
-        if self._written:
-            self._store.put_items(self._run.site, list(self._written.values()), self._changes)
+        self._writes.write()
+        for name, count in self._writes.oversize.items():
+            self.counts[f"oversize/{name}"] += count
+            self.samples[f"oversize/{name}"] = self._writes.oversize_urls[name]
+        if self._page_samples:
+            add_samples(self._store, self._run, self._page_samples)
 
-    def _add(self, item: Item, task: Task, is_repeat: bool) -> bool:
-        now, stored = self._now, self._stored.get(item.key)
-        if stored is None:
-            stored = self._stored[item.key] = StoredItem(
-                item.key, item.page, item.url, dict(item.values), now, now, now
-            )
-            if self._plan.file_fields:
-                self._update(stored, item)
-            self._see(stored, task)
-            self.counts["new"] += 1
-            return False
-        is_known = stored.create_time < self._run.start_time and not any(
-            differs(stored.values.get(name), item.values[name]) for name in self._watch if name in item.values
-        )
-        if stored.seen.get(self._run.scope_id) == self._run.id and (is_repeat or stored.task != task.id):
-            self._note_collision(stored, item)
-            return is_known
-        is_first_sight = self._see(stored, task)
-        stored.page, stored.url = item.page, item.url
-        self._update(stored, item)
-        if is_first_sight:
-            self.counts[fate(stored, self._run)] += 1
-        return is_known
+    def _note_signs(self, result: TaskResult) -> None:
+        """The counts tell the verdict which of its searches can find anything."""
+        if (signs := result.signs) is None:
+            return
+        if signs.sample is not None:
+            self._page_samples.append(PageSample(result.task.page, result.task.id, signs.sample, signs.is_ending))
+        if signs.last_read and (signs.last_read.is_newly_redirected or signs.last_read.is_newly_unlike):
+            self.counts["odd_pages"] += 1
+        if signs.notice:
+            self.counts["notices"] += 1
+        if not result.task.is_reread and not signs.is_ending:
+            self.counts[f"pages/{result.task.page}"] += 1
 
-    def _update(self, stored: StoredItem, item: Item) -> None:
-        old = stored.values
-        pending = {name: value for name, value in (stored.pending or {}).items() if name not in item.values}
-        for name, value in item.values.items():
+    def _add(self, item: Item, result: TaskResult, window: str, is_repeat: bool) -> Sighting:
+        run, task, stored = self._run, result.task, self._stored.get(item.key)
+        if stored is None or (stored.is_held and stored.seen.get(run.scope_id) != run.id):
+            self._create(item, result, window)
+            return Sighting.NEW
+        sighting = self._sighting(stored, item)
+        if stored.seen.get(run.scope_id) == run.id and (is_repeat or stored.task != task.id):
+            if not task.is_reread and self._differs_from_first(stored, item):
+                return self._add_rival(item, result, window) or sighting
+            return sighting
+        self._see(stored, task, window)
+        self._propose(stored, item, result)
+        return sighting
+
+    def _create(self, item: Item, result: TaskResult, window: str) -> None:
+        now = self._now
+        stored = StoredItem(item.key, item.page, item.url, dict(item.values), now, now, now)
+        stored.tracking, stored.kept_page = Tracking(self._run.id), result.kept.id if result.kept else ""
+        self._stored[item.key] = stored
+        self._writes.put(stored)
+        if self._plan.file_fields or item.precision:
+            self._propose(stored, item, result)
+        stored.tracking.is_from_unusual_page = bool(result.signs and result.signs.is_unusual)
+        self._see(stored, result.task, window)
+
+    def _sighting(self, stored: StoredItem, item: Item) -> Sighting:
+        if stored.tracking.created_in == self._run.id:
+            return Sighting.NEW
+        watched = (name for name in self._watch if name in item.values)
+        is_changed = any(self._is_change(stored, item, name) for name in watched)
+        return Sighting.CHANGED if is_changed else Sighting.KNOWN
+
+    def _propose(self, stored: StoredItem, item: Item, result: TaskResult) -> None:
+        """Notes the values that differ. It replaces what any earlier reading proposed for the same fields."""
+        old, new, tracking = stored.values, item.values, stored.tracking
+        is_new = tracking.created_in == self._run.id
+        if not self._plan.has_fixed_fields:
+            new = dict.fromkeys(old) | new
+        is_own = tracking.proposed_in == self._run.id
+        earlier = stored.pending or {}
+        pending: Values = {
+            name: value for name, value in earlier.items() if name not in new and (is_own or any(files_in(value)))
+        }
+        for name, value in new.items():
             if name in self._plan.file_fields and any(files_in(value)):
                 pending[name] = value
             elif name in old and not differs(old[name], value):
                 continue
-            elif (is_empty(value) or name in item.defaulted) and not is_empty(old.get(name)):
-                pending[name] = value  # whether it went away or its selector broke is known when the run ends
-            elif name in self._plan.volatile_fields or is_empty(value):
+            elif name in self._plan.volatile_fields or (is_empty(value) and is_empty(old.get(name))):
                 old[name] = value
+            elif self._is_same_time(stored, item, name):
+                continue
+            elif (is_new and not is_empty(value)) or not is_news(old.get(name), value):
+                old[name] = value  # a fresh signature is no news, but it is the one that works
+                self._writes.put(stored)
             else:
-                change(self._run, stored, name, value, self._now, self._changes)
-        stored.pending = pending or None
+                pending[name] = value
+        if item.precision:
+            tracking.ages = {
+                name: age for name in item.precision if (age := age_of(new.get(name), self._now)) is not None
+            }
+        kept_page = result.kept.id if result.kept else ""
+        stored.page = item.page
+        if pending or earlier or item.url != stored.url:
+            self._writes.put(stored)
+        if pending:
+            stored.pending, tracking.proposed_in, tracking.is_judged = pending, self._run.id, False
+            tracking.proposed_url, tracking.proposed_page = item.url if item.url != stored.url else "", kept_page
+            tracking.is_from_unusual_page = bool(result.signs and result.signs.is_unusual)
+            return
+        if stored.pending is not None or tracking.is_from_unusual_page:
+            drop_pending(stored)
+        stored.url, stored.kept_page = item.url, kept_page or stored.kept_page
 
-    def _note_collision(self, stored: StoredItem, item: Item) -> None:
-        """The first row with a key keeps it for the run."""
-        first = stored.values | (stored.pending or {})
-        volatile = self._plan.volatile_fields
-        if any(differs(first.get(name), value) for name, value in item.values.items() if name not in volatile):
+    def _is_change(self, stored: StoredItem, item: Item, name: str) -> bool:
+        return is_news(stored.values.get(name), item.values[name]) and not self._is_same_time(stored, item, name)
+
+    def _is_same_time(self, stored: StoredItem, item: Item, name: str) -> bool:
+        """Whether "3 days ago" is the moment that is stored, or else the very words that the page had last time."""
+        if not item.precision or (precision := item.precision.get(name)) is None:
+            return False
+        value: Any = item.values[name]
+        if is_same(value, stored.values.get(name), precision):
+            return True
+        age, last_age = age_of(value, self._now), (stored.tracking.ages or {}).get(name)
+        # A page that says "today" or "2 hours ago" every day has news every day.
+        return age is not None and last_age is not None and abs(age - last_age) < precision <= age - _DAY
+
+    def _differs_from_first(self, stored: StoredItem, item: Item) -> bool:
+        first, ignored = stored.values | (stored.pending or {}), self._plan.volatile_fields.union(item.precision or ())
+        return any(is_news(first.get(name), value) for name, value in item.values.items() if name not in ignored)
+
+    def _add_rival(self, item: Item, result: TaskResult, window: str) -> Sighting | None:
+        """The first row with a declared key keeps it for the run. Under a default key, the second gets its own."""
+        page = self._plan.site.pages.get(item.page)
+        if page is None or page.key or not page.rows:
             self.counts["lost"] += 1
             self.samples.setdefault("lost", item.url)
+            return None
+        ignored = self._plan.volatile_fields.union(item.precision or ())
+        key = digest(item.key, {name: value for name, value in item.values.items() if name not in ignored})
+        if key not in self._stored:
+            self._stored |= self._store.get_items(self._run.site, [key])
+        return self._add(replace(item, key=key), result, window, is_repeat=False)
 
-    def _see(self, stored: StoredItem, task: Task) -> bool:
-        """Marks it as found by this run, and says whether that is news."""
-        run = self._run
-        is_first_sight = stored.seen.pop(run.scope_id, None) != run.id
+    def _see(self, stored: StoredItem, task: Task, window: str) -> None:
+        """Marks it as found by this run. It counts as changed only once the verdict has applied a change."""
+        run, tracking = self._run, stored.tracking
+        if stored.seen.pop(run.scope_id, None) != run.id:
+            is_new = tracking.created_in == run.id
+            self.counts["new" if is_new else "unchanged"] += 1
+            self.counts[f"{'new' if is_new else 'known'}/{stored.page}"] += 1
         stored.seen[run.scope_id] = run.id
-        if len(stored.seen) > _REMEMBERED_TRACKS:
+        if len(stored.seen) > _REMEMBERED_SCOPES:
             del stored.seen[next(iter(stored.seen))]
-        stored.update_time, stored.gone_time, stored.task, stored.start = self._now, None, task.id, task.root
-        self._written[stored.key] = stored
-        return is_first_sight
+        if stored.gone_time is not None:
+            tracking.absences = [*(tracking.absences or ()), [stored.gone_time, self._now]][-_REMEMBERED_ABSENCES:]
+            stored.gone_time, stored.return_time, tracking.returned_in = None, self._now, run.id
+            self._writes.put(stored)
+        stored.update_time, stored.task, stored.start, tracking.window = self._now, task.id, task.root, window
+        self._writes.touch(stored)

@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from crawler.runs.items.merge import ItemMerge
+from crawler.runs.pages.keeping import PageKeeper
 from crawler.runs.queue import lists, paging
 from crawler.runs.queue.batch import TaskBatch
 from crawler.runs.queue.early_stop import PageRows
 from crawler.runs.queue.incremental import is_in_run
-from crawler.runs.queue.results import TaskResult
+from crawler.runs.queue.results import TaskResult, doubted
 from crawler.runs.queue.shared_details import admit_links
 from crawler.tasks import Kind, Note, Sighting, Status, Task
 
 
-def commit(batch: TaskBatch, results: Sequence[TaskResult]) -> None:
+def commit(batch: TaskBatch, results: Sequence[TaskResult], keeper: PageKeeper | None = None) -> None:
     """After an outage it can be done again with the same results."""
     batch.load(
         task_id
@@ -25,12 +26,20 @@ def commit(batch: TaskBatch, results: Sequence[TaskResult]) -> None:
     )
     results = [_without_new_keyless_rows(batch, result) if result.task.is_reread else result for result in results]
     items = ItemMerge(batch.store, batch.plan, batch.run, batch.now, results)
+    results = [_unless_doubted(result, items) for result in results]
     for result in results:
         _add(batch, result, items)
+    pages = [(result.task, result.kept) for result in results if result.kept]
+    (keeper or PageKeeper(batch.store, batch.run.site)).write(pages, batch.now)
     items.write()
     batch.counts.update(items.counts)
     batch.samples |= items.samples
     batch.write()
+
+
+def _unless_doubted(result: TaskResult, items: ItemMerge) -> TaskResult:
+    reason = items.doubt(result)
+    return replace(doubted(replace(result.task), reason), kept=result.kept) if reason else result
 
 
 def _add(batch: TaskBatch, result: TaskResult, items: ItemMerge) -> None:
@@ -41,6 +50,8 @@ def _add(batch: TaskBatch, result: TaskResult, items: ItemMerge) -> None:
         return
     before = batch.get(result.task.id)
     task = batch.close(result.task)
+    if result.signs:
+        task.last_read = result.signs.last_read
     if result.moved_to and not _claim(batch, result.moved_to, task):
         task.note, task.reason = Note.LEFT_OUT, "it redirects to a page that is read anyway"
         result = replace(result, items=[], counts=Counter())
@@ -49,7 +60,7 @@ def _add(batch: TaskBatch, result: TaskResult, items: ItemMerge) -> None:
         if not task.is_reread:
             batch.counts.update(result.counts)
             batch.samples |= result.samples
-    item_sightings = [Sighting.KNOWN if known else Sighting.NEW for known in items.add(result)]
+    item_sightings = items.add(result)
     link_sightings = admit_links(batch, result.children, task.is_reread)
     page = batch.plan.site.pages.get(task.page)
     if page and task.kind != Kind.SITEMAP and (page.next or task.position):

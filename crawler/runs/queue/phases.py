@@ -4,7 +4,6 @@ Its work reads outside any transaction and yields steps, each of which is run in
 """
 
 import logging
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from enum import StrEnum
@@ -12,20 +11,20 @@ from functools import partial
 from itertools import islice
 
 from crawler.config.load import LoadedSite
-from crawler.runs.health import verdict
-from crawler.runs.items import finalize
-from crawler.runs.items.merge import fate, found_by
+from crawler.runs.health.conclusion import conclude
+from crawler.runs.items import journal
+from crawler.runs.items.rekey import rekey_items
+from crawler.runs.pages import pruning
 from crawler.runs.plan import Plan
 from crawler.runs.queue import paging, retention, second_look
 from crawler.runs.queue.batch import TaskBatch
 from crawler.runs.queue.frontier import Frontier, over_limit_run
 from crawler.runs.queue.incremental import Freshness, is_in_run
 from crawler.runs.queue.starts import start_links
-from crawler.runs.records import Run
+from crawler.runs.records import Run, Step, heartbeat
 from crawler.store import Store
 from crawler.tasks import Note, Status, Task, Walk
 
-Step = Callable[[Run], object]
 PhaseWork = Callable[[Store, LoadedSite, Plan, Run, Frontier], Iterator[Step]]
 _SEEDS_A_STEP = 2000
 _BAD_LINES_SHOWN = 10
@@ -73,6 +72,7 @@ def seed(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Front
         )
         run.coordination.inherits = ""
 
+    yield from rekey_items(store, plan, run)
     if run.coordination.inherits and plan.site.incremental:
         # What the site's last run did under another `start` or `scope` need not be done again, if a page leads to it.
         for done in store.scan_tasks(run.coordination.inherits):
@@ -102,7 +102,7 @@ def requeue(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Fr
     for tasks in store.scan_tasks(run.queue):
         due = [task for task in tasks if not is_in_run(task, run) and freshness.is_owed(task)]
         owed = [task.id for task in freshness.without_unlisted(store, due)]
-        yield partial(take_up, owed) if owed else _nothing
+        yield partial(take_up, owed) if owed else heartbeat
 
 
 def look_again(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Frontier) -> Iterator[Step]:
@@ -110,24 +110,13 @@ def look_again(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier:
 
 
 def finish(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Frontier) -> Iterator[Step]:
-    judged, recount = run, Counter[str]()
-
-    def judge(run: Run) -> None:
-        nonlocal judged
-        if not run.verdict:
-            run.counts |= {name: recount[name] for name in ("new", "changed", "unchanged") if recount}
-            verdict.judge(store, plan, run)
-        judged = run
-
-    for items in found_by(store, run) if run.coordination.has_crashed else ():
-        recount.update(fate(item, run) for item in items)
-        yield _nothing
-    yield judge
-    yield from finalize.finalize_items(store, plan, judged)
+    judged = yield from conclude(store, plan, run)
     if plan.site.incremental:
         for tasks in store.scan_tasks(run.queue, run=over_limit_run(run)):
             yield partial(_note_cut_walks, store, plan, [task for task in tasks if task.position])
     yield from retention.prune(store, plan, judged)
+    yield from pruning.prune(store, plan.site, judged)
+    yield from journal.close(store, judged)
 
 
 def _note_cut_walks(store: Store, plan: Plan, tasks: Sequence[Task], run: Run) -> None:
@@ -139,10 +128,6 @@ def _note_cut_walks(store: Store, plan: Plan, tasks: Sequence[Task], run: Run) -
         run.queue,
         [*(replace(task, position=replace(task.position, is_cut=True)) for task in tasks if task.position), *heads],
     )
-
-
-def _nothing(run: Run) -> None:
-    """A step that is only a heartbeat."""
 
 
 WORK: dict[str, PhaseWork] = {

@@ -8,9 +8,11 @@ from typing import Any
 from crawler import link_noise
 from crawler.items import Item, Values, digest, is_empty
 from crawler.loaders.reader import stored_values
+from crawler.runs.health.signs import Signs
 from crawler.runs.plan import Plan
 from crawler.runs.queue import paging
 from crawler.secrets import SECRETS
+from crawler.store.pages import FetchedPage
 from crawler.tasks import Fetched, Kind, Link, Note, PageResult, Status, Task
 
 MOST_AT_ONCE = 2000
@@ -37,6 +39,9 @@ class TaskResult:
     is_part: bool = False
     """Whether this is only some of a large result's items or links. See `backlog`."""
     was_split: bool = False
+    signs: Signs | None = None
+    kept: FetchedPage | None = None
+    """The page itself, to be kept."""
 
 
 class ResultBuilder:
@@ -68,8 +73,19 @@ class ResultBuilder:
         task.fetched = fetched
         return TaskResult(self._done(task), counts=Counter(files=1))
 
-    def read(self, task: Task, unmasked: Task, url: str, page: PageResult, set_cookie: str = "") -> TaskResult:
-        """`url` is the page's, after redirects."""
+    def read(
+        self, task: Task, unmasked: Task, url: str, page: PageResult, set_cookie: str = "", signs: Signs | None = None
+    ) -> TaskResult:
+        """`url` is the page's, after redirects, and `signs` are from `Inspector.inspect`."""
+        if signs and signs.doubt and task.kind != Kind.SITEMAP:
+            return doubted(task, signs.doubt)
+        result = self._read(task, unmasked, url, page, set_cookie)
+        if signs and signs.doubt:  # the pages that a cut sitemap does name are real
+            return replace(doubted(task, signs.doubt), children=result.children, later_children=result.later_children)
+        result.signs = signs
+        return result
+
+    def _read(self, task: Task, unmasked: Task, url: str, page: PageResult, set_cookie: str) -> TaskResult:
         if paging.is_past_end(task, page.signature):
             # A page that the site itself linked to may lack links and still be an item.
             is_real = page.items and not page.signature and not paging.is_counted(task)
@@ -194,6 +210,13 @@ class _Source:
     url: str
     depth: int
     row: Item | None
+
+
+def doubted(task: Task, reason: str) -> TaskResult:
+    """A stand-in gives no items and no links. It is an answer all the same, so the run is degraded, not failed."""
+    task.fetched = None
+    counts = Counter(starts_read=1) if task.kind in (Kind.START, Kind.SITEMAP) else Counter()
+    return TaskResult(_closed(task, Status.FAILED, Note.DOUBTED, f"doubted: {reason}"), counts=counts)
 
 
 def _row_alone(task: Task) -> list[Item]:

@@ -30,9 +30,9 @@ def prune(store: Store, plan: Plan, run: Run) -> Iterator[Callable[[Run], None]]
                 task.id for task in tasks if task.requeued and task.create_time < run.start_time - NOT_FOUND_DAYS * DAY
             ]
             yield partial(_delete, store, old)
-        pages = {name.partition("/")[0] for name in run.collapsed}
-        for tasks in store.scan_tasks(run.queue, run=run.id, status=Status.DONE) if pages else ():
-            yield partial(_distrust, store, [t for t in tasks if pages & {t.page, t.row and t.row.page}])
+    pages = {suspect.page for suspect in run.suspects}
+    for tasks in store.scan_tasks(run.queue, run=run.id, status=Status.DONE) if pages else ():
+        yield partial(_distrust, store, [t for t in tasks if pages & {t.page, t.row and t.row.page}])
     yield partial(_forget_old_runs, store)
 
 
@@ -65,7 +65,7 @@ def _delete(store: Store, ids: Sequence[str], run: Run) -> None:
 
 
 def _distrust(store: Store, tasks: Sequence[Task], run: Run) -> None:
-    """Pages that were read while a field was broken are read again next time."""
+    """Pages that were read while a field was suspect are read again next time."""
     store.put_tasks(run.queue, list(map(distrust, tasks)))
 
 

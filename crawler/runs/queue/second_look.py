@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
 
+from crawler.runs.items.gone import unseen_items
 from crawler.runs.plan import Plan
 from crawler.runs.queue import paging
 from crawler.runs.queue.batch import TaskBatch
@@ -19,7 +20,7 @@ def look_again(store: Store, plan: Plan, run: Run) -> Iterator[Callable[[Run], o
     if run.counts.get("stopped_early") or store.find_tasks(run.queue, 1, run=over_limit_run(run)):
         return  # nothing will be marked gone
     is_source_unknown = False
-    for items in store.scan_items(run.site, unseen_since=run.start_time):
+    for items in unseen_items(store, run):
         heads, is_known = _lists_that_gave(store, plan, run, {item.task for item in items})
         is_source_unknown |= not is_known
         yield partial(_read_again, store, plan, heads)

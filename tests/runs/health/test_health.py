@@ -1,7 +1,8 @@
 import pytest
 from support.web import BOOKS
 
-from crawler.runs.status import accept_last_run, site_status
+from crawler.runs.health.accept import accept
+from crawler.runs.status import site_status
 
 DAILY = BOOKS + "incremental: true"
 
@@ -26,7 +27,7 @@ def test_a_broken_field_degrades_every_run_and_wipes_nothing_until_it_is_accepte
         assert part in run.problems[0]
     assert (sim.values("price")[0], changes(sim)) == (0.25, [])
 
-    accept_last_run(sim.store, "shop")
+    accept(sim.store, "shop")
     assert not site_status(sim.store, "shop").needs_attention
     assert sim.run(BOOKS).outcome == "ok"
     assert [item.values["price"] for item in sim.items()] == [None] * count
@@ -125,7 +126,7 @@ def test_only_a_full_run_of_the_same_start_marks_items_gone_and_not_those_it_cou
     sim.stock(range(19))
     sim.pages |= {"/book/1": 500, "/book/2": 404}
     sim.run(BOOKS)
-    assert gone() == ["Book 19", "Book 2"]
+    assert gone() == ["Book 19"]  # a row whose page is not found is still an item
 
 
 def test_the_time_of_fetching_is_no_change(sim):

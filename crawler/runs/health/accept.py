@@ -1,0 +1,87 @@
+"""`status SITE --accept`: the user vouches for the site's last run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from crawler.errors import InputError
+from crawler.runs.health.baseline import Baseline
+from crawler.runs.items import journal
+from crawler.runs.items.news import accept_action
+from crawler.runs.items.pending import drop_pending, take_proposed_source
+from crawler.runs.items.writes import ItemWrites
+from crawler.runs.queue.results import files_in
+from crawler.runs.records import RUN, TRACK, Outcome, Run, load_run, runs_of, save_run
+from crawler.store import Store
+from crawler.tasks import LastRead, Note, Status
+
+
+@dataclass(frozen=True)
+class Accepted:
+    run: Run
+    applied: int
+    """The items whose held values are now stored."""
+    pages: int = 0
+    """The doubted pages that the next run will believe."""
+
+
+def accept(store: Store, site: str) -> Accepted:
+    """Applies the held changes, and makes the run the new normal. After a kill, doing it again finishes it.
+
+    Raises:
+        InputError: The site's last run did not finish.
+    """
+    run = max(runs_of(store, site), key=lambda run: max(run.start_time, run.update_time), default=None)
+    if run is None or run.outcome not in (Outcome.OK, Outcome.DEGRADED):
+        state = f"the last one is {run.outcome}" if run else "there is none"
+        raise InputError(f"{site}: only a run that finished can be accepted, and {state}")
+    applied = pages = 0
+    for scan in (store.scan_items(site, pending=True), store.scan_items(site, held=True)):
+        for items in scan:
+            applied += store.atomically(site, partial(_apply, store, run, [item.key for item in items]))
+    # Someone who accepts held changes has said nothing of the few stand-ins beside them.
+    bad = (Status.FAILED, Status.NO_MATCH)
+    for tasks in store.scan_tasks(run.queue, run=run.id, status=bad) if run.queue and not run.suspects else ():
+        pages += store.atomically(site, partial(_believe, store, run, [task.id for task in tasks]))
+    return Accepted(store.atomically(site, partial(_make_normal, store, run)), applied, pages)
+
+
+def _apply(store: Store, run: Run, keys: Sequence[str]) -> int:
+    writes = ItemWrites(store, run.site, accept_action(run), run.time(store.now()))
+    for item in store.get_items(run.site, keys).values():
+        held = {name: value for name, value in (item.pending or {}).items() if not any(files_in(value))}
+        if item.tracking.proposed_in != run.id or not (held or item.is_held):
+            continue
+        take_proposed_source(item)
+        for name, value in held.items():
+            if item.tracking.created_in == run.id:
+                item.values[name] = value
+            else:
+                writes.change(item, name, value)
+        if item.is_held:
+            item.is_held, item.tracking.created_in = False, accept_action(run)
+        item.change_time = writes.now
+        drop_pending(item, held)
+        writes.put(item)
+    writes.write()
+    return len(writes.items)
+
+
+def _believe(store: Store, run: Run, ids: Sequence[str]) -> int:
+    tasks = [task for task in store.get_tasks(run.queue, ids).values() if task.run == run.id]
+    doubted = [task for task in tasks if task.note == Note.DOUBTED]
+    unmatched = [task for task in tasks if task.status == Status.NO_MATCH]
+    store.put_tasks(run.queue, [replace(task, last_read=LastRead(is_accepted=True)) for task in doubted + unmatched])
+    return len(doubted)
+
+
+def _make_normal(store: Store, run: Run) -> Run:
+    run = load_run(store, run.site, run.id) or run
+    for kind, key in ((TRACK, run.scope_id), (RUN, run.id)):
+        journal.remember_record(store, run.site, accept_action(run), kind, key)
+    baseline = Baseline.load(store, run)
+    baseline.accept(run)
+    baseline.save(store)
+    run.accepted = True
+    save_run(store, run)
+    return run

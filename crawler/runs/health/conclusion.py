@@ -1,0 +1,92 @@
+"""The end of a run, in order: pages are doubted, the run is judged, and only then are items changed or marked gone."""
+
+from collections import Counter
+from collections.abc import Generator, Iterator
+from functools import partial
+from itertools import islice
+
+from crawler.items import StoredItem
+from crawler.runs.health import crowd_checks, verdict
+from crawler.runs.health.baseline import Baseline
+from crawler.runs.health.survey import Survey
+from crawler.runs.items import finalize, gone
+from crawler.runs.items.news import fate, found_by
+from crawler.runs.items.pending import awaits_verdict
+from crawler.runs.plan import Plan
+from crawler.runs.records import Run, Step, heartbeat
+from crawler.store import Store
+from crawler.store.base import BATCH
+from crawler.tasks import Note, Status, Task
+
+
+def conclude(store: Store, plan: Plan, run: Run) -> Generator[Step, None, Run]:
+    """Returns the run as it was judged. After a kill it is begun again, and passes over what is done."""
+    judged = run
+
+    def judge(run: Run) -> None:
+        nonlocal judged
+        if not run.verdict:
+            verdict.judge(store, plan, run, survey)
+        judged = run
+
+    if not run.verdict:
+        baseline = Baseline.load(store, run)
+        # In a site's first run there is nothing to compare with, so its items need not be read back.
+        has_past = bool(baseline.pages) or store.count_items(run.site) > run.counts.get("new", 0)
+        yield from _doubt_pages(store, plan, run, baseline, has_past)
+        yield from _recount(store, run) if run.coordination.has_crashed else ()
+        survey = Survey(store, plan, run, baseline)
+        for items in _news(store, run) if has_past else ():
+            for item in items:
+                survey.add(item)
+            yield heartbeat
+        yield judge
+    yield from finalize.finalize_items(store, plan, judged)
+    yield from gone.mark_gone(store, plan, judged)
+    return judged
+
+
+def _news(store: Store, run: Run) -> Iterator[list[StoredItem]]:
+    """The items that the run would change, and those that it added."""
+    for items in store.scan_items(run.site, pending=True):
+        yield [item for item in items if awaits_verdict(item, run) and item.tracking.created_in != run.id]
+    if run.counts.get("new") or run.coordination.has_crashed:
+        for items in store.scan_items(run.site, since=run.start_time):
+            yield [item for item in items if item.tracking.created_in == run.id]
+
+
+def _doubt_pages(store: Store, plan: Plan, run: Run, baseline: Baseline, has_past: bool) -> Iterator[Step]:
+    twins, odd = crowd_checks.SameValues(plan, run, baseline), list[Task]()
+    for items in _news(store, run) if has_past or run.counts.get("notices", 0) >= crowd_checks.MANY else ():
+        for item in items:
+            twins.add(item)
+        yield heartbeat
+    for tasks in store.scan_tasks(run.queue, run=run.id, status=Status.DONE) if run.counts.get("odd_pages") else ():
+        odd += filter(crowd_checks.is_odd, tasks)
+        yield heartbeat
+    reasons = dict([*crowd_checks.unlike_lists(odd, run), *twins.doubts(), *crowd_checks.same_redirect(odd)])
+    remaining = iter(reasons.items())
+    while batch := dict(islice(remaining, BATCH)):
+        yield partial(crowd_checks.doubt_tasks, store, batch)
+
+    doubted = set(reasons)
+    if run.counts.get("late_doubts") or run.coordination.has_crashed:  # a kill may have come between the two parts
+        for tasks in store.scan_tasks(run.queue, run=run.id, status=Status.FAILED, note=Note.DOUBTED):
+            doubted.update(task.id for task in tasks if not task.is_reread)
+    for items in found_by(store, run) if doubted else ():
+        yield partial(crowd_checks.retract, store, [item.key for item in items if item.task in doubted])
+
+
+def _recount(store: Store, run: Run) -> Iterator[Step]:
+    """A write that was cut short may have stored items and not counted them."""
+
+    def note(run: Run) -> None:
+        run.counts |= counts
+
+    counts = Counter(new=0, changed=0, unchanged=0)
+    for items in found_by(store, run):
+        for item in items:
+            kind = fate(item, run)
+            counts.update([kind, f"{'new' if kind == 'new' else 'known'}/{item.page}"])
+        yield heartbeat
+    yield note

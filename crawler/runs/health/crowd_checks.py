@@ -1,0 +1,116 @@
+"""Checks that tell stand-ins by what many of a run's pages have in common. Each gives reasons by task id."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from crawler.items import StoredItem, digest
+from crawler.runs.health.baseline import Baseline
+from crawler.runs.items.page_facts import facts_of
+from crawler.runs.items.pending import drop_pending
+from crawler.runs.items.writes import ItemWrites
+from crawler.runs.plan import Plan
+from crawler.runs.queue import paging
+from crawler.runs.queue.results import doubted
+from crawler.runs.records import Run
+from crawler.store import Store
+from crawler.tasks import LastRead, Status, Task
+
+MANY = 3
+_LEAST_SHARE = 0.1
+
+
+class _Twin(NamedTuple):
+    task: str
+    old: str
+    """A digest of the texts that it had, if they were other ones."""
+    is_unusual: bool
+
+
+class SameValues:
+    """Many URLs give one set of values, where they used to differ or their pages are unusual."""
+
+    def __init__(self, plan: Plan, run: Run, baseline: Baseline) -> None:
+        self._plan, self._run, self._baseline = plan, run, baseline
+        self._groups: dict[tuple[str, str], list[_Twin]] = defaultdict(list)
+
+    def add(self, item: StoredItem) -> None:
+        facts, norm = facts_of(self._plan, item.page), self._baseline.pages.get(item.page)
+        if facts.has_rows:
+            return
+        read, url = item.values | (item.pending or {}), item.tracking.proposed_url or item.url
+        names = facts.content_of(read if norm is None or norm.varied is None else norm.varied)
+        values = {name: value for name in names if str(value := read.get(name)) not in url}
+        texts = [name for name, value in values.items() if isinstance(value, str)]
+        if texts and not (norm and any(norm.is_edited(facts, name) for name in texts)):
+            old = [item.values.get(name) for name in texts if name in (item.pending or ())]
+            twin = _Twin(item.task, digest(old) if old else "", item.tracking.is_from_unusual_page)
+            self._groups[item.page, digest(values)].append(twin)
+
+    def doubts(self) -> Iterator[tuple[str, str]]:
+        for (page, _), twins in self._groups.items():
+            if len(twins) < MANY:
+                continue
+            differed = {twin.old: twin.task for twin in twins if twin.old}
+            unusual = {twin.task for twin in twins if twin.is_unusual}
+            is_many = len(differed) >= _LEAST_SHARE * self._run.counts.get(f"known/{page}", 0)
+            tasks = {twin.task for twin in twins} if is_many and len(set(differed.values())) >= MANY else unusual
+            if len(tasks) >= MANY:
+                yield from ((task, f"it is one of {len(tasks):,} pages that give the same values") for task in tasks)
+
+
+def same_redirect(tasks: Sequence[Task]) -> Iterator[tuple[str, str]]:
+    """Many URLs that had pages of their own have begun to redirect to one address."""
+    groups: dict[str, list[Task]] = defaultdict(list)
+    for task in tasks:
+        if task.last_read and task.last_read.is_newly_redirected:
+            groups[task.last_read.redirect].append(task)
+    for target, group in groups.items():
+        if (count := len({task.url for task in group})) >= MANY:
+            yield from ((task.id, f"it is one of {count:,} pages that now redirect to {target}") for task in group)
+
+
+def unlike_lists(tasks: Sequence[Task], run: Run) -> Iterator[tuple[str, str]]:
+    """A few list pages have another layout than they had, while the rest have not. If most have, it is a redesign."""
+    unlike = [task for task in tasks if task.last_read and task.last_read.is_newly_unlike]
+    counts = Counter(task.page for task in unlike)
+    for task in unlike:
+        if 2 * counts[task.page] <= run.counts.get(f"pages/{task.page}", 0):
+            yield task.id, "it is unlike the other pages of its type"
+
+
+def is_odd(task: Task) -> bool:
+    return bool(task.last_read and (task.last_read.is_newly_redirected or task.last_read.is_newly_unlike))
+
+
+def doubt_tasks(store: Store, reasons: Mapping[str, str], run: Run) -> None:
+    tasks = {key: task for key, task in store.get_tasks(run.queue, reasons).items() if task.status == Status.DONE}
+    heads = store.get_tasks(run.queue, {paging.head_of(task) for task in tasks.values()})
+    written = {key: replace(head, completed_walk=None) for key, head in heads.items()}
+    for key in tasks:
+        written[key] = doubted(written.get(key) or tasks[key], reasons[key]).task
+        written[key].last_read = LastRead(has_content=True)
+    store.put_tasks(run.queue, list(written.values()))
+    run.add_count("late_doubts", len(tasks))
+
+
+def retract(store: Store, keys: Collection[str], run: Run) -> None:
+    """Takes back what doubted pages did to these items."""
+    writes = ItemWrites(store, run.site, run.id, run.time(store.now()))
+    for item in store.get_items(run.site, keys).values():
+        tracking = item.tracking
+        if tracking.created_in == run.id:
+            writes.delete(item)
+            run.add_count("new", -1)
+            continue
+        drop_pending(item)
+        if tracking.returned_in == run.id and tracking.absences:
+            item.gone_time = tracking.absences.pop()[0]
+            item.return_time, tracking.returned_in = tracking.absences[-1][1] if tracking.absences else None, ""
+        if item.seen.get(run.scope_id) == run.id:
+            item.seen[run.scope_id] = ""  # it stays an item of this scope
+            run.add_count("unchanged", -1)
+            run.add_count(f"known/{item.page}", -1)
+        writes.put(item)
+    writes.write()

@@ -1,0 +1,194 @@
+"""Checks that make a field suspect. Each gives what it found, or None.
+
+A break may reach only some pages, so a change that good days never bring counts from a tenth of the items. One that
+they do bring counts only where it hits most.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import log10
+from statistics import median
+
+from crawler.runs.health.survey import FieldSample, Pair, Value, ValueKind
+
+_SEVERAL = 3
+_SOME, _MANY, _MOST, _NEARLY_ALL = 0.1, 0.25, 0.5, 0.8
+_ANOTHER_SCALE = 8
+_ANOTHER_SCALE_OF_NEW_ITEMS = 30
+_WORDED = (ValueKind.TEXT, ValueKind.LINK)
+
+
+@dataclass(frozen=True)
+class Suspicion:
+    reason: str
+    pairs: Sequence[Pair]
+
+
+def emptied(field: FieldSample) -> Suspicion | None:
+    """On a part of the site. The fill rate of the whole is the baseline's to judge."""
+    lost = [pair for pair in field.changes if pair.old and not pair.new]
+    unusual = [pair for pair in (*lost, *field.fresh) if pair.row.is_unusual and not pair.new]
+    if field.is_always_filled and len(unusual) >= _SEVERAL and _share(field, lost or unusual) >= _SOME:
+        return Suspicion(f"is empty on {len(unusual):,} pages that are built otherwise than before", unusual)
+    if field.is_always_filled and len(lost) > _SEVERAL and _share(field, lost) > _MANY:
+        return Suspicion(f"was always filled, and is now empty in {_part(field, lost)}", lost)
+    return None
+
+
+def collapsed(field: FieldSample) -> Suspicion | None:
+    """Values that differed have become one. All stock coming back in is no such case: that value was there before."""
+    groups: dict[Value, list[Pair]] = defaultdict(list)
+    for pair in (*field.changes, *field.fresh):
+        if pair.new and (pair.old or not pair.row.old):
+            groups[pair.new].append(pair)
+    for value, pairs in groups.items():
+        if len(pairs) >= 2 and (_have_merged(field, value, pairs) or _are_all_alike(field, value, pairs)):
+            return Suspicion(f"is now the same in {len(pairs):,} items, where it used to differ", pairs)
+    return None
+
+
+def _have_merged(field: FieldSample, value: Value, pairs: Sequence[Pair]) -> bool:
+    changes = [pair for pair in pairs if pair.old]
+    distinct, share = len({pair.old for pair in changes}), _share(field, changes)
+    is_common = field.usual.count(value) >= 2
+    if value.kind == ValueKind.MOMENT or (value.kind == ValueKind.DATE and all(len(p.row.new) > 1 for p in changes)):
+        return False  # a bulk edit gives every item one time of last change
+    if field.is_varied and distinct >= _SEVERAL and not is_common:
+        is_named = value.kind in _WORDED and Counter(old.kind for old in field.usual)[value.kind] * 2 > len(field.usual)
+        return share >= (_SOME if is_named else _MOST) or sum(pair.row.is_unusual for pair in changes) >= _SEVERAL
+    is_unheard_of = value.identity not in field.usual_identities and len(changes) >= 5 and share >= _NEARLY_ALL
+    return is_unheard_of and distinct >= (2 if value.kind in _WORDED else 5)
+
+
+def _are_all_alike(field: FieldSample, value: Value, pairs: Sequence[Pair]) -> bool:
+    """Of new items, in a field where each stored one has a value of its own."""
+    fresh = [pair for pair in pairs if not pair.old]
+    if value.kind not in _WORDED or len(field.usual) < 5 or len(field.usual_identities) < 0.9 * len(field.usual):
+        return False
+    is_on_unusual_pages = sum(pair.row.is_unusual for pair in fresh) >= 2
+    return is_on_unusual_pages or (len(fresh) >= _SEVERAL and len(fresh) >= _NEARLY_ALL * len(field.fresh))
+
+
+def swapped(field: FieldSample) -> Suspicion | None:
+    """It holds what another field held, as when a table's columns move."""
+    for other in field.others:
+        if other is field or other.is_edited:
+            continue
+        taken = [pair for pair in field.changes if pair.new and pair.new == pair.row.old.get(other.name)]
+        # A price that becomes the "was" price, or a close that becomes the "previous close", is no swap.
+        mutual = [pair for pair in taken if pair.old and pair.old == pair.row.new.get(other.name)]
+        if len(mutual) >= _SEVERAL and _share(field, mutual) >= _SOME and not _share_values(field, other):
+            return Suspicion(f"has changed places with '{other.name}' in {_part(field, mutual)}", mutual)
+        if len(mutual) >= _SEVERAL and _share(field, mutual) > _NEARLY_ALL:
+            return Suspicion(f"has changed places with '{other.name}' in {_part(field, mutual)}", mutual)
+        if pairs := _moved(other, field):
+            return Suspicion(f"now holds the values of '{other.name}' in {len(pairs):,} items", pairs)
+        if pairs := _moved(field, other):
+            rows = {pair.row.key for pair in pairs}
+            own = [pair for pair in (*field.changes, *field.fresh) if pair.row.key in rows]
+            if 2 * len(own) > len(pairs):
+                return Suspicion(f"has lost its values to '{other.name}' in {len(own):,} items", own)
+    return None
+
+
+def _moved(source: FieldSample, target: FieldSample) -> list[Pair]:
+    """The target's new values, if most are words that only the source used to have."""
+    if len(target.usual) < _SEVERAL or _share_values(source, target):
+        return []
+
+    def is_moved(pair: Pair) -> bool:
+        if pair.new is None or pair.new.kind not in _WORDED:
+            return False
+        return pair.new.identity in source.usual_identities
+
+    changes = [pair for pair in target.changes if pair.old and is_moved(pair)]
+    if len(changes) >= _SEVERAL and _share(target, changes) >= _SOME:
+        return changes
+    fresh = list(filter(is_moved, target.fresh))
+    return fresh if len(fresh) >= _SEVERAL and len(fresh) > _MOST * len(target.fresh) else []
+
+
+def _share_values(one: FieldSample, other: FieldSample) -> bool:
+    return not one.usual_identities.isdisjoint(other.usual_identities)
+
+
+def changed_in_kind(field: FieldSample) -> Suspicion | None:
+    kinds = Counter(value.kind for value in field.usual)
+
+    def is_strange(pair: Pair) -> bool:
+        return pair.new is not None and not kinds[pair.new.kind] and len(field.usual) >= _SEVERAL
+
+    changes = [pair for pair in field.changes if pair.old and is_strange(pair)]
+    fresh = list(filter(is_strange, field.fresh))
+    # Prices that turn into "Sold out" are all one value. What a wrong selector finds is not.
+    is_diverse = len({pair.new for pair in changes}) >= _SEVERAL
+    if len(changes) >= _SEVERAL and _share(field, changes) > (_SOME if is_diverse else _MOST):
+        pairs = changes
+    elif len(fresh) >= _SEVERAL and len(fresh) > _MOST * len(field.fresh) and len(field.usual) >= 10:
+        pairs = fresh
+    else:
+        return None
+    now = Counter(pair.new.kind for pair in pairs if pair.new).most_common(1)[0][0]
+    return Suspicion(f"held {kinds.most_common(1)[0][0]}, and now holds {now} in {len(pairs):,} items", pairs)
+
+
+def changed_in_scale(field: FieldSample) -> Suspicion | None:
+    """A sale or a day's rates move values by a fraction. A lost decimal point moves them by a power of ten."""
+    ratios = [
+        (pair.new.size / pair.old.size, pair)
+        for pair in field.changes
+        if pair.old and pair.new and pair.old.size and pair.new.size and pair.old.kind == pair.new.kind
+    ]
+    for word, sign in (("larger", 1), ("smaller", -1)):
+        far = [(ratio**sign, pair) for ratio, pair in ratios if ratio**sign >= _ANOTHER_SCALE]
+        exact = [pair for ratio, pair in far if _is_a_power_of_ten(ratio) and _is_an_amount(pair)]
+        pairs = [pair for _, pair in far]
+        is_most = len(far) >= _SEVERAL and _share(field, pairs) > _MOST
+        if is_most or (exact and _share(field, exact) >= (_SOME if len(exact) >= _SEVERAL else _NEARLY_ALL)):
+            times = median(ratio for ratio, _ in far)
+            return Suspicion(f"is about {times:,.0f} times {word} in {_part(field, pairs)}", pairs)
+    return _new_items_in_another_scale(field)
+
+
+def _new_items_in_another_scale(field: FieldSample) -> Suspicion | None:
+    """Only for amounts with decimals: a new post has far fewer views than an old one."""
+    usual = [value.size for value in field.usual if type(value.shown) is float and value.size]
+    fresh = [pair for pair in field.fresh if pair.new and type(pair.new.shown) is float and pair.new.size]
+    if len(usual) < 10 or len(fresh) < _SEVERAL:
+        return None
+    ratio = median(pair.new.size for pair in fresh if pair.new) / median(usual)
+    low, high = min(usual), max(usual)
+    beyond = [pair for pair in fresh if pair.new and not low <= pair.new.size <= high]
+    if max(ratio, 1 / ratio) < _ANOTHER_SCALE_OF_NEW_ITEMS or len(beyond) < _NEARLY_ALL * len(fresh):
+        return None
+    word = "larger" if ratio > 1 else "smaller"
+    return Suspicion(f"is about {max(ratio, 1 / ratio):,.0f} times {word} in {len(beyond):,} new items", beyond)
+
+
+def _is_a_power_of_ten(ratio: float) -> bool:
+    return abs(log10(ratio) - round(log10(ratio))) < 0.001
+
+
+def _is_an_amount(pair: Pair) -> bool:
+    """A count may well go from 1 to 10."""
+    return all(value and value.kind == ValueKind.NUMBER and (value.size > 10 or value.size % 1) for value in pair[:2])
+
+
+def _share(field: FieldSample, pairs: Sequence[Pair]) -> float:
+    return len(pairs) / max(1, field.known)
+
+
+def _part(field: FieldSample, pairs: Sequence[Pair]) -> str:
+    return f"{min(1, _share(field, pairs)):.0%} of the items"
+
+
+Check = Callable[[FieldSample], Suspicion | None]
+_CHECKS_OF_ANY_FIELD: tuple[Check, ...] = (emptied, collapsed)
+_CHECKS: tuple[Check, ...] = (emptied, swapped, collapsed, changed_in_kind, changed_in_scale)
+
+
+def suspicion_of(field: FieldSample) -> Suspicion | None:
+    """Of a field that the user has edited, another kind of value is what was asked for."""
+    checks = _CHECKS_OF_ANY_FIELD if field.is_edited else _CHECKS
+    return next(filter(None, (check(field) for check in checks)), None)

@@ -1,0 +1,110 @@
+"""Checks that tell a stand-in by the one item that it gives, beside the stored one. Each gives its reason, or None."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from crawler.items import Item, StoredItem, is_empty
+from crawler.runs.health.signs import Signs
+from crawler.runs.health.wording import Notice, notice_in
+from crawler.runs.items.compare import differs
+from crawler.runs.items.page_facts import PageFacts
+
+_TELLING_WORD = re.compile(r"[^\W\d_]{4,}|\d{2,}")
+
+
+@dataclass
+class Reading:
+    item: Item
+    stored: StoredItem | None
+    requested_url: str
+    signs: Signs
+    facts: PageFacts
+
+    @cached_property
+    def fields(self) -> list[str]:
+        """Those that say which page this is. A value taken from the URL is the same on any page at that URL."""
+        names = self.facts.content_of(self.item.values) if self.signs.varied is None else self.signs.varied
+        values = self.item.values
+        return [name for name in names if _is_telling(values.get(name)) and str(values[name]) not in self.item.url]
+
+    @cached_property
+    def new_texts(self) -> list[str]:
+        old = self.stored.values if self.stored else {}
+        texts = ((name, self.item.values[name]) for name in self.fields)
+        return [text for name, text in texts if isinstance(text, str) and differs(old.get(name), text)]
+
+    def is_the_stored_page(self) -> bool:
+        """Whether it still has something of its own, which no stand-in would know."""
+        old, new = self.stored.values if self.stored else {}, self.item.values
+        return any(_is_recognisable(old.get(name), new[name]) for name in self.fields)
+
+    def fits_its_link(self) -> bool:
+        """Whether its text shares a word with its URL's last part, or with the row that led to it."""
+        values = self.item.values
+        carried = [values[name] for name in self.facts.carried if isinstance(values.get(name), str)]
+        link = " ".join([self.requested_url.rstrip("/").rpartition("/")[2], *carried])
+        return not _words(link).isdisjoint(_words(" ".join(self.new_texts)))
+
+
+def detour(reading: Reading) -> str | None:
+    if reading.signs.detour and (reading.stored or not reading.facts.is_open_ended):
+        return f"it redirects to {reading.signs.detour}"
+    return None
+
+
+def notice(reading: Reading) -> str | None:
+    signs = reading.signs
+    if reading.stored is None:
+        is_fit = signs.notice is Notice.ERROR or (signs.notice and signs.varied is not None)
+        return f'it says "{signs.heading}"' if is_fit and signs.is_odd and not reading.facts.is_open_ended else None
+    if signs.notice and signs.is_odd and (reading.new_texts or signs.lost):
+        return f'it says "{signs.heading}"'
+    # On a site's one page, such as a status page, the notice may be the news.
+    said = (text for text in reading.new_texts if len(text) < 200 and notice_in(text) is Notice.ERROR)
+    return next((f'it says "{text}"' for text in said), None) if signs.varied else None
+
+
+def lost_and_changed(reading: Reading) -> str | None:
+    stored, signs = reading.stored, reading.signs
+    lost = [name for name in signs.lost if stored is None or not is_empty(stored.values.get(name))]
+    if not lost:
+        return None
+    if stored is None:
+        is_doubted = signs.is_odd and not reading.facts.is_open_ended and not reading.fits_its_link()
+        rest = "it is unlike the other pages of its type"
+    else:
+        is_doubted = bool(reading.new_texts) and (bool(signs.varied) or signs.is_odd)
+        rest = "nothing else on it is as it was"
+    return f"it lacks '{lost[0]}', which such pages always had, and {rest}" if is_doubted else None
+
+
+def unlike_and_changed(reading: Reading) -> str | None:
+    """A redesign alone changes no value, and a lone page's text may be new every day."""
+    if reading.stored and reading.signs.is_unlike and reading.signs.varied and reading.new_texts:
+        return None if reading.fits_its_link() else "it is unlike the other pages of its type, and its text is another"
+    return None
+
+
+CHECKS = (detour, notice, lost_and_changed, unlike_and_changed)
+
+
+def doubt_of(reading: Reading) -> str:
+    if reading.is_the_stored_page():
+        return ""
+    return next(filter(None, (check(reading) for check in CHECKS)), "")
+
+
+def _is_telling(value: Any) -> bool:
+    return not is_empty(value) and not isinstance(value, bool)
+
+
+def _is_recognisable(old: Any, new: Any) -> bool:
+    if isinstance(old, str) and isinstance(new, str) and len(old) >= 4:
+        return old in new or not differs(old, new)  # as in "Oak desk (sold out)"
+    return not differs(old, new)
+
+
+def _words(text: str) -> set[str]:
+    return set(_TELLING_WORD.findall(text.lower()))

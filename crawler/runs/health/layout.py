@@ -1,0 +1,77 @@
+"""How a page is built, as the tags, classes and JSON keys in its source. No tree is needed to compare them."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+_TAG = re.compile(rb"<[a-zA-Z][a-zA-Z0-9]{0,15}")
+_CLASS = re.compile(rb"class=[\"']?[a-zA-Z_][a-zA-Z_-]{0,40}")
+_KEY = re.compile(rb'"[a-zA-Z_][a-zA-Z_-]{0,40}":')
+_READ_BYTES = 300_000
+_MOST_FEATURES = 500
+_MOST_LANDMARKS = 24
+_MOST_ENDINGS = 5
+_IN_EVERY_PAGE = frozenset(("<html", "<head", "<body"))
+
+
+def is_json(body: bytes) -> bool:
+    return body[:200].lstrip()[:1] in (b"{", b"[")
+
+
+def features_of(body: bytes) -> list[str]:
+    """In the order of the source."""
+    body = body[:_READ_BYTES]
+    found = _KEY.findall(body) if is_json(body) else _TAG.findall(body) + _CLASS.findall(body)
+    features = (feature.decode() for feature in dict.fromkeys(found))
+    return [feature for feature in features if feature not in _IN_EVERY_PAGE][:_MOST_FEATURES]
+
+
+@dataclass
+class Layout:
+    """What the pages of one type are built of."""
+
+    shares: dict[str, float] = field(default_factory=dict)
+    """For each feature, the share of sampled pages that had it, with older runs weighing less."""
+    endings: list[list[str]] = field(default_factory=list)
+    """The features of pages with no rows that ended a list."""
+
+    @cached_property
+    def _landmarks(self) -> list[bytes]:
+        usual = [feature.encode() for feature, share in self.shares.items() if share >= 0.9]
+        classes = [feature for feature in usual if not feature.startswith(b"<")]
+        usual = classes if len(classes) >= _MOST_LANDMARKS // 2 else usual
+        return usual[:: -(-len(usual) // _MOST_LANDMARKS) or 1]
+
+    def missing_from(self, body: bytes) -> tuple[int, int]:
+        """How many of the usual features a page lacks, and of how many. They are in order, so it takes one pass."""
+        missing = position = 0
+        for landmark in self._landmarks:
+            if (found := body.find(landmark, position)) >= 0:
+                position = found
+            elif body.find(landmark, 0, position + len(landmark)) < 0:
+                missing += 1
+        return missing, len(self._landmarks)
+
+    def foreign_share(self, features: Collection[str]) -> float:
+        return sum(feature not in self.shares for feature in features) / max(1, len(features))
+
+    def is_known_ending(self, features: Collection[str]) -> bool:
+        """A few features may differ, as a banner's do."""
+        return any(len(set(features) ^ set(ending)) <= len(ending) // 20 for ending in self.endings)
+
+    def learn(self, pages: Sequence[Sequence[str]], endings: Sequence[list[str]]) -> None:
+        if pages:
+            counts = Counter(feature for page in pages for feature in page)
+            usual = [feature for feature, share in self.shares.items() if share >= 0.9]
+            is_redesigned = 2 * sum(feature in counts for feature in usual) <= len(usual)
+            past, weight = ({}, 1.0) if is_redesigned else (self.shares, 0.5)
+            shares = {
+                feature: round(counts[feature] / len(pages) * weight + past.get(feature, 0) * (1 - weight), 2)
+                for feature in (*counts, *past)
+            }
+            self.shares = dict([pair for pair in shares.items() if pair[1] > 0.02][: 2 * _MOST_FEATURES])
+        for ending in endings:
+            if not self.is_known_ending(ending):
+                self.endings = [*self.endings, ending][-_MOST_ENDINGS:]

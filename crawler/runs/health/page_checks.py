@@ -1,0 +1,92 @@
+"""Checks that tell a stand-in from the page alone. Each gives its reason, or None.
+
+A page that is one item is also weighed beside the stored item (`item_checks`), and beside the run's other pages
+(`crowd_checks`).
+"""
+
+from crawler.documents import xml
+from crawler.runs.health.inspection import Inspection
+from crawler.runs.health.layout import is_json
+from crawler.runs.health.wording import Notice, challenge_in
+from crawler.runs.queue import paging
+
+_MOST_TEXT_OF_A_CHALLENGE = 1500
+_BARE_PAGE = 4000
+"""Bytes. A challenge may have a heading that passes for an item, and no other sign."""
+
+
+def challenge(seen: Inspection) -> str | None:
+    if not (seen.gives_cause or seen.notice[0] or len(seen.page.body) < _BARE_PAGE):
+        return None
+    vendor = challenge_in(seen.page.body)
+    # An article may quote the markup.
+    if vendor and seen.is_html and len(seen.page.text) < _MOST_TEXT_OF_A_CHALLENGE:
+        return f"it is a challenge or block page of {vendor}"
+    return None
+
+
+def cut_document(seen: Inspection) -> str | None:
+    page = seen.page
+    if page.is_xml and xml.is_cut(page.body):
+        return "the XML stops half way"
+    if not seen.has_content and is_json(page.body) and page.data is None:
+        return "the JSON stops half way"
+    if seen.had_content and seen.missing and _is_cut_html(page.body):
+        return "the HTML stops half way"
+    return None
+
+
+def html_for_data(seen: Inspection) -> str | None:
+    if seen.has_content or not seen.facts.reads_data or not seen.is_html:
+        return None
+    if paging.is_counted(seen.task) and (not seen.has_norm or seen.layout.is_known_ending(seen.features)):
+        return None
+    return "it is HTML, where data was expected"
+
+
+def strange_ending(seen: Inspection) -> str | None:
+    """A page with no new rows ends its list only if it looks like the list, or like the ends that were seen before."""
+    if not seen.is_ending or seen.result.counts.get("empty") or seen.layout.is_known_ending(seen.features):
+        return None
+    notice, heading = seen.notice
+    is_linked = not paging.is_counted(seen.task)
+    if not (is_linked or seen.had_content or (seen.has_norm and seen.layout.endings)):
+        return None  # it is the first look past this list's end, and a site may answer that with anything
+    if notice in (Notice.ERROR, Notice.WALL):
+        return f'it has no rows, and says "{heading}"'
+    if seen.result.signature:
+        return "it repeats an earlier page of its list" if seen.had_content and seen.has_norm and is_linked else None
+    is_blank = 0 < seen.landmarks == seen.missing
+    if seen.has_norm and (is_blank or seen.foreign_share) and not seen.says_no_results:
+        return "it has no rows, and is unlike the other pages of its list"
+    return None
+
+
+def detoured_list(seen: Inspection) -> str | None:
+    if seen.is_one_item or (seen.is_ending and seen.layout.is_known_ending(seen.features)):
+        return None
+    return f"it now redirects to {seen.detour}" if seen.had_content and seen.detour else None
+
+
+def notice_for_list(seen: Inspection) -> str | None:
+    """A selector such as `li` or `a` finds something on any page."""
+    notice, heading = seen.notice
+    if notice not in (Notice.ERROR, Notice.WALL) or seen.is_one_item or seen.is_ending:
+        return None
+    if seen.result.counts.get("empty"):
+        return None
+    if seen.has_content:
+        is_doubted = seen.had_content and seen.is_odd and not seen.facts.is_open_ended
+    else:
+        is_doubted = seen.had_content or notice is Notice.ERROR
+    return f'it says "{heading}"' if is_doubted else None
+
+
+SURE_CHECKS = (challenge, cut_document)
+"""These hold even for a page that the user has accepted."""
+CHECKS = (*SURE_CHECKS, html_for_data, strange_ending, detoured_list, notice_for_list)
+
+
+def _is_cut_html(body: bytes) -> bool:
+    """Both end tags are optional, so this counts only where a part of the usual layout is missing too."""
+    return b"</head>" in body and b"</body" not in body and b"</html" not in body

@@ -1,0 +1,211 @@
+"""Checks of a run's figures. Each gives its findings, in words that name the field, the figures and a sample."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import orjson
+
+from crawler.runs.health.baseline import Baseline
+from crawler.runs.plan import Plan
+from crawler.runs.records import Run
+from crawler.store import Store
+from crawler.tasks import Kind, Note, Status, Task
+
+_TOLERATED_SHARE = 0.1
+_LEAST_ON_A_QUIET_DAY = 3
+"""An incremental run may read very few pages, of which one or two prove nothing."""
+
+
+class Finding(NamedTuple):
+    text: str
+    is_serious: bool = True
+    """Whether it degrades the run. If not, it is a remark."""
+
+
+@dataclass
+class BadPages:
+    """A run's failed and unmatched tasks, in groups that overlap."""
+
+    asked: int = 0
+    """All the pages that the run asked for."""
+    known: int = 0
+    """All that an incremental site's queue holds."""
+    hides_others: bool = False
+    """Whether a page that leads to others could not be read."""
+    counts: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, Task] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, store: Store, plan: Plan, run: Run) -> "BadPages":
+        tally = store.count_tasks(run.queue, ["status", "note"], run=run.id)
+        pages = cls(tally.total() - tally[Status.DONE, Note.LEFT_OUT])
+        for tasks in store.scan_tasks(run.queue, run=run.id, status=(Status.FAILED, Status.NO_MATCH)):
+            for task in tasks:
+                pages._sort(plan, task)
+        if run.is_sample and pages.counts["bad"]:
+            pages.known = store.count_tasks(run.queue).total()
+        if not run.counts.get("starts_read"):
+            for task in store.find_tasks(run.queue, 1, run=run.id, status=Status.DONE):
+                pages._add("left out", task)
+        return pages
+
+    def _sort(self, plan: Plan, task: Task) -> None:
+        page, last = plan.site.pages.get(task.page), task.last_read
+        has_failed, is_doubted = task.status == Status.FAILED, task.note == Note.DOUBTED
+        leads_on = task.kind == Kind.SITEMAP or bool(page and page.leads_on)
+        had_content = bool(last and last.has_content)
+        is_list = bool(page and (page.rows or page.next or not page.stored_fields)) and plan.has_fixed_fields
+        if task.kind in (Kind.START, Kind.SITEMAP):
+            self._add("start" if has_failed else "unmatched start", task)
+        elif task.kind == Kind.NEXT and has_failed:
+            self._add("next", task)
+        elif is_list and had_content and (is_doubted or not has_failed):
+            self._add("list", task)
+        elif task.note != Note.NOT_FOUND:
+            self._add("other", task)
+        if task.http_status == 403:
+            self._add("refused", task)
+        if is_doubted:
+            self._add("doubted", task)
+        if task.note != Note.NOT_FOUND:
+            self._add("bad", task)
+            is_new_leaf = is_doubted and not had_content and not is_list and task.kind in (Kind.FOLLOW, Kind.DETAIL)
+            is_hiding = not is_new_leaf if has_failed else bool(last and last.lost_content)
+            self.hides_others |= leads_on and is_hiding
+
+    def _add(self, group: str, task: Task) -> None:
+        self.counts[group] += 1
+        self.examples.setdefault(group, task)
+
+    def cite(self, group: str) -> str:
+        return f"{self.examples[group].url} ({self.examples[group].reason})"
+
+
+@dataclass
+class Evidence:
+    run: Run
+    baseline: Baseline
+    pages: BadPages
+
+    @property
+    def counts(self) -> Counter[str]:
+        return Counter(self.run.counts)
+
+    def is_too_many(self, count: int, among: int) -> bool:
+        return count > among * _TOLERATED_SHARE and (not self.run.is_sample or count >= _LEAST_ON_A_QUIET_DAY)
+
+
+def broken_lists(evidence: Evidence) -> Iterator[Finding]:
+    for group, what, fate in (
+        ("start", "start", "failed"),
+        ("next", "next", "failed"),
+        ("unmatched start", "start", "matched nothing"),
+        ("list", "list", "no longer gave rows or links"),
+    ):
+        if count := evidence.pages.counts[group]:
+            which = f"a {what} page" if count == 1 else f"{count:,} {what} pages"
+            yield Finding(f"{which} {fate}: {evidence.pages.cite(group)}")
+
+
+def failed_pages(evidence: Evidence) -> Iterator[Finding]:
+    pages, is_sample = evidence.pages, evidence.run.is_sample
+    bad = pages.counts["bad"]
+    # An incremental run asks again for all that ever failed, however little else it has to do.
+    fresh = bad - evidence.baseline.tolerated if is_sample else bad
+    is_serious = evidence.is_too_many(fresh, pages.asked) or (is_sample and fresh > pages.known * _TOLERATED_SHARE)
+    if is_serious and "other" in pages.examples:
+        yield Finding(f"{bad:,} of {pages.asked:,} pages failed or matched nothing: {pages.cite('other')}")
+
+
+def doubted_pages(evidence: Evidence) -> Iterator[Finding]:
+    """Whether there are too many is for `failed_pages` to say."""
+    if count := evidence.pages.counts["doubted"]:
+        which = (
+            "a page was doubted, and nothing was" if count == 1 else f"{count:,} pages were doubted, and nothing was"
+        )
+        yield Finding(f"{which} stored from {'it' if count == 1 else 'them'}: {evidence.pages.cite('doubted')}", False)
+
+
+def suspect_fields(evidence: Evidence) -> Iterator[Finding]:
+    run = evidence.run
+    advice = f"stored values are kept; try: scrapy repair {run.site}, or if the site is right: {_accept(run)}"
+    for suspect in run.suspects:
+        name, sample = f"{suspect.page}/{suspect.field}", next(iter(suspect.samples), None)
+        if name in run.collapsed or sample is None:
+            where = f", as at {run.samples.get(f'unfilled/{name}')}"
+        else:
+            was = "" if sample.old is None else f"{_quoted(sample.old)} became "
+            where = f": {was}{_quoted(sample.new)} at {sample.url}"
+        yield Finding(f"{_field(name)} {suspect.reason}{where}; {advice}")
+
+
+def unreadable_values(evidence: Evidence) -> Iterator[Finding]:
+    counts = evidence.counts
+    for name, count, sample in _counted(evidence.run, "unreadable"):
+        rows = counts[f"rows/{name.partition('/')[0]}"]
+        values = min(rows, rows - counts[f"unfilled/{name}"] + count)
+        text = f"{_field(name)}: {count:,} of {values:,} values would not convert: {sample}"
+        yield Finding(text, evidence.is_too_many(count, values))
+
+
+def incomplete_rows(evidence: Evidence) -> Iterator[Finding]:
+    for name, count, _ in _counted(evidence.run, "incomplete"):
+        rows = evidence.counts[f"rows/{name.partition('/')[0]}"]
+        yield Finding(f"{count:,} of {rows:,} rows lack the required {_field(name)}, and were not stored", False)
+
+
+def oversize_values(evidence: Evidence) -> Iterator[Finding]:
+    for name, count, sample in _counted(evidence.run, "oversize"):
+        yield Finding(f"field '{name}' is too large for the store, and so null, in {count:,} items, as at {sample}")
+
+
+def lost_rows(evidence: Evidence) -> Iterator[Finding]:
+    run = evidence.run
+    if lost := evidence.counts["lost"]:
+        rows = run.listed_items + lost
+        text = f"{lost:,} of {rows:,} rows were lost to another, differing row with the same key"
+        advice = "set 'key' to the fields that tell them apart"
+        yield Finding(f"{text}, as at {run.samples.get('lost')}; {advice}", evidence.is_too_many(lost, rows))
+
+
+def shrunk_site(evidence: Evidence) -> Iterator[Finding]:
+    run, baseline, items = evidence.run, evidence.baseline, evidence.run.listed_items
+    # The items of pages that failed are not missing, and those pages have a finding of their own.
+    is_shrunk = run.is_full and baseline.has_shrunk(items + evidence.pages.counts["doubted"])
+    if is_shrunk and not (evidence.counts["empty"] and not items):
+        text = f"the run found {items:,} items, against {baseline.usual_items():,.0f} in ok runs"
+        yield Finding(f"{text}; if that is right: {_accept(run)}")
+
+
+CHECKS = (
+    broken_lists,
+    failed_pages,
+    suspect_fields,
+    doubted_pages,
+    unreadable_values,
+    incomplete_rows,
+    oversize_values,
+    lost_rows,
+    shrunk_site,
+)
+
+
+def _counted(run: Run, kind: str) -> Iterator[tuple[str, int, str | None]]:
+    for key, count in run.counts.items():
+        if key.startswith(f"{kind}/"):
+            yield key.partition("/")[2], count, run.samples.get(key)
+
+
+def _accept(run: Run) -> str:
+    return f"scrapy status {run.site} --accept"
+
+
+def _field(name: str) -> str:
+    page, _, label = name.partition("/")
+    return f"field '{label}' of '{page}'"
+
+
+def _quoted(value: object) -> str:
+    return orjson.dumps(value).decode()

@@ -1,0 +1,37 @@
+"""What a page showed of itself when it was read, for the commit to weigh beside the stored item."""
+
+from dataclasses import dataclass
+
+from crawler.runs.health.wording import Notice
+from crawler.tasks import LastRead
+
+
+@dataclass(slots=True)
+class Signs:
+    doubt: str = ""
+    """Why the page is a stand-in, where the page alone says so."""
+    last_read: LastRead | None = None
+    """What its task is to remember if the page is believed."""
+    is_one_item: bool = False
+    """Whether it is to be weighed beside the stored item."""
+    lost: tuple[str, ...] = ()
+    """Its empty fields that pages of its type always had."""
+    is_unlike: bool = False
+    """Whether it lacks much of what pages of its type are built of."""
+    is_odd: bool = False
+    """Whether it differs from them even a little. Known only for a page with another sign."""
+    notice: Notice | None = None
+    heading: str = ""
+    """The heading that reads as a notice."""
+    detour: str = ""
+    """The home or login page that it has begun to redirect to."""
+    varied: list[str] | None = None
+    """The fields whose values tell pages of its type apart. None until that is known."""
+    sample: list[str] | None = None
+    """Its features, for the few pages that a type's layout is learnt from."""
+    is_ending: bool = False
+    """Whether it is a page with no new rows that ends a list."""
+
+    @property
+    def is_unusual(self) -> bool:
+        return bool(self.is_unlike or self.notice or self.detour or (self.lost and self.is_odd))

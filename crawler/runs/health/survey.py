@@ -1,0 +1,197 @@
+"""A sample of what a run would change, field by field, beside what each field usually holds."""
+
+import random
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import orjson
+
+from crawler.items import StoredItem, Values, is_empty
+from crawler.runs.health.baseline import Baseline, PageNorm
+from crawler.runs.items.page_facts import facts_of
+from crawler.runs.plan import Plan
+from crawler.runs.records import Run
+from crawler.store import Store
+
+_MOST_SAMPLED = 1000
+_USUAL_ITEMS = 40
+_SHOWN = 80
+_VARIED = 0.7
+
+
+class ValueKind(StrEnum):
+    NUMBER = "numbers"
+    DATE = "dates"
+    MOMENT = "times"
+    LINK = "links"
+    FIGURES = "figures"
+    """Text that is mostly digits, such as a price that is not converted."""
+    TEXT = "text"
+    OTHER = "other values"
+
+
+_KINDS_OF_TEXT = re.compile(r"(?P<MOMENT>\d{4}-\d\d-\d\dT)|(?P<DATE>\d{4}-\d\d-\d\d$)|(?P<LINK>https?://\S+$)")
+_DIGIT, _LETTER = re.compile(r"\d"), re.compile(r"[^\W\d_]")
+
+
+class Value(NamedTuple):
+    """Enough of a value to compare it by, however long it is."""
+
+    shown: Any
+    identity: int
+    kind: ValueKind
+    size: float
+    """A number's magnitude, or the length of anything else."""
+
+
+def brief(value: Any) -> Value | None:
+    if is_empty(value):
+        return None
+    if isinstance(value, int | float):
+        return Value(value, hash(repr(value)), ValueKind.OTHER if type(value) is bool else ValueKind.NUMBER, abs(value))
+    text = value if isinstance(value, str) else orjson.dumps(value).decode()
+    first = value[0] if isinstance(value, list) else value
+    kind = _kind_of_text(first[:_SHOWN]) if isinstance(first, str) else ValueKind.OTHER
+    return Value(value if len(text) <= _SHOWN else f"{text[: _SHOWN - 1]}…", hash(text), kind, len(text))
+
+
+def _kind_of_text(text: str) -> ValueKind:
+    if (match := _KINDS_OF_TEXT.match(text)) and match.lastgroup:
+        return ValueKind[match.lastgroup]
+    digits = len(_DIGIT.findall(text))
+    return ValueKind.FIGURES if digits and digits >= len(_LETTER.findall(text)) else ValueKind.TEXT
+
+
+@dataclass
+class Row:
+    """One sampled item. A new one has no old values."""
+
+    key: str
+    url: str
+    old: Mapping[str, Value | None]
+    new: Mapping[str, Value | None]
+    """Only the values that differ."""
+    is_unusual: bool
+
+
+class Pair(NamedTuple):
+    old: Value | None
+    new: Value | None
+    row: Row
+
+
+@dataclass
+class FieldSample:
+    page: str
+    """The page type that declares the field."""
+    name: str
+    known: float
+    """How many stored items the run read, scaled down as the sample of changes is."""
+    changes: list[Pair]
+    fresh: list[Pair]
+    """Of new items."""
+    usual: list[Value]
+    is_always_filled: bool = False
+    is_edited: bool = False
+    others: "Sequence[FieldSample]" = ()
+    """All the fields of the same items."""
+
+    @cached_property
+    def usual_identities(self) -> set[int]:
+        return {value.identity for value in self.usual}
+
+    @property
+    def is_varied(self) -> bool:
+        """Whether most items have a value of their own."""
+        return len(self.usual) >= 3 and len(self.usual_identities) >= _VARIED * len(self.usual)
+
+
+@dataclass
+class _Reservoir:
+    rows: list[Row] = field(default_factory=list)
+    count: int = 0
+
+
+class Survey:
+    def __init__(self, store: Store, plan: Plan, run: Run, baseline: Baseline) -> None:
+        self._store, self._plan, self._run, self._baseline = store, plan, run, baseline
+        self._changed: dict[str, _Reservoir] = defaultdict(_Reservoir)
+        self._fresh: dict[str, _Reservoir] = defaultdict(_Reservoir)
+        self._usual: dict[str, dict[str, Mapping[str, Value | None]]] = {}
+        self._dice = random.Random(0)
+
+    def add(self, item: StoredItem) -> None:
+        is_new = item.tracking.created_in == self._run.id
+        sample = (self._fresh if is_new else self._changed)[item.page]
+        sample.count += 1
+        place = sample.count - 1 if sample.count <= _MOST_SAMPLED else self._dice.randrange(sample.count)
+        if place < _MOST_SAMPLED:
+            values, pending = self._briefs(item.values), self._briefs(item.pending or {})
+            old, new = ({}, values | pending) if is_new else (values, pending)
+            sample.rows[place : place + 1] = [Row(item.key, item.url, old, new, item.tracking.is_from_unusual_page)]
+
+    @property
+    def has_changes(self) -> bool:
+        return any(sample.count for sample in self._changed.values())
+
+    def fields(self) -> Iterator[FieldSample]:
+        for page in {**self._changed, **self._fresh}:
+            facts, norm = facts_of(self._plan, page), self._baseline.pages.get(page) or PageNorm()
+            changed, fresh, usual = self._changed[page], self._fresh[page], self._usual_items(page).values()
+            known = max(changed.count, self._run.counts.get(f"known/{page}", 0))
+            samples: list[FieldSample] = []
+            for name in dict.fromkeys(name for row in (*changed.rows, *fresh.rows) for name in (*row.old, *row.new)):
+                owner = facts.owners.get(name, page)
+                sample = FieldSample(
+                    owner,
+                    name,
+                    known * len(changed.rows) / changed.count if changed.count else known,
+                    [Pair(row.old.get(name), row.new[name], row) for row in changed.rows if name in row.new],
+                    [Pair(None, row.new.get(name), row) for row in fresh.rows],
+                    [value for values in usual if (value := values.get(name))],
+                    self._baseline.is_always_filled(f"{owner}/{name}"),
+                    norm.is_edited(facts, name),
+                    samples,
+                )
+                samples.append(sample)
+            yield from samples
+
+    def learn(self, page: str, norm: PageNorm) -> None:
+        """Notes which items to compare with next time, and which fields tell them apart."""
+        facts, rows = facts_of(self._plan, page), [*self._changed[page].rows, *self._fresh[page].rows]
+        if rows or norm.varied is None or norm.definitions != facts.definitions:
+            items = self._usual_items(page) | {row.key: {**row.old, **row.new} for row in rows}
+            items = items or {item.key: self._briefs(item.values) for item in self._first_items(page)}
+            recent = dict(list(items.items())[-_USUAL_ITEMS:])
+            names = facts.content_of(dict.fromkeys(name for values in recent.values() for name in values))
+            columns = {name: [value for values in recent.values() if (value := values.get(name))] for name in names}
+            varied = [name for name, usual in columns.items() if FieldSample(page, name, 0, [], [], usual).is_varied]
+            norm.keys, norm.varied = list(recent), varied if len(recent) >= 3 else None
+        norm.definitions = dict(facts.definitions)
+
+    def _usual_items(self, page: str) -> dict[str, Mapping[str, Value | None]]:
+        """Stored values are still the old ones, since no change is applied before the verdict."""
+        if page not in self._usual:
+            norm = self._baseline.pages.get(page)
+            found = self._store.get_items(self._run.site, norm.keys) if norm and norm.keys else {}
+            items = [found[key] for key in norm.keys if key in found] if norm and found else self._first_items(page)
+            earlier = [item for item in items if item.tracking.created_in != self._run.id]
+            self._usual[page] = {item.key: self._briefs(item.values) for item in earlier}
+            self._usual[page] |= {row.key: row.old for row in self._changed[page].rows}
+        return self._usual[page]
+
+    def _first_items(self, page: str) -> list[StoredItem]:
+        return self._store.find_items(self._run.site, limit=_USUAL_ITEMS, page=page, gone=False)
+
+    def _briefs(self, values: Values) -> dict[str, Value | None]:
+        plan = self._plan
+        return {
+            name: brief(value)
+            for name, value in values.items()
+            if name not in plan.file_fields and name not in plan.volatile_fields
+        }
