@@ -11,15 +11,18 @@ import asyncio
 import random
 import time
 from collections import Counter
+from copy import deepcopy
 from functools import partial
 
-from lxml import etree
+from turbohtml import Element
 
 from benchmarks.swde import Labelled, arguments, sites
-from crawler.authoring.goals import comparable
-from crawler.authoring.learn import learn_site, reader_of
+from crawler.authoring.inference.target import comparable
+from crawler.authoring.learn.draft import readers_of
+from crawler.authoring.learn.site import learn_site
 from crawler.authoring.repair.findings import State
-from crawler.authoring.repair.walk import repair
+from crawler.authoring.repair.history import History
+from crawler.authoring.repair.site import repair
 from crawler.authoring.repair.working_copy import NARROW_KEYS, SELECT_KEYS, WorkingCopy, without
 from crawler.config.catalog import Catalog, SiteFile
 from crawler.config.load import load_site
@@ -42,41 +45,38 @@ def redesigned(body: bytes, seed: str) -> bytes:
         word = "".join(roll.choice("bdfgklmnprst") + roll.choice("aeiou") for _ in range(3))
         return roll.choices([word, f"css-{roll.getrandbits(24):06x}", ""], [6, 3, 1])[0]
 
-    tree = Page("https://old.test/", body).tree
-    elements = [element for element in tree.iterfind("body//*") if isinstance(element.tag, str)]
-    kinds = [(element.tag, element.get("class"), element.getparent().tag) for element in elements]
+    tree = deepcopy(Page("https://old.test/", body).tree)
+    elements = tree.select("body *")
+    kinds = [(element.tag, element.attr("class"), getattr(element.parent, "tag", "")) for element in elements]
     for element, kind in zip(elements, kinds, strict=True):
         for attribute in ("class", "id"):
-            if names := " ".join(filter(None, map(renamed, element.attrib.pop(attribute, "").split()))):
-                element.set(attribute, names)
+            names = " ".join(filter(None, map(renamed, (element.attr(attribute) or "").split())))
+            element.attrs.pop(attribute, None)
+            if names:
+                element.attrs[attribute] = names
         roll = dice(kind).random()
         if roll < 0.25 and element.tag in WRAPPED:
-            wrapper = etree.Element("span" if element.tag in ("span", "a") else "div", {"class": renamed(str(kind))})
-            element.addprevious(wrapper)
-            wrapper.tail, element.tail = element.tail, None
-            wrapper.append(element)
+            element.wrap(Element("span" if element.tag in ("span", "a") else "div", {"class": renamed(str(kind))}))
         elif roll < 0.45:
             element.tag = OTHER_TAGS.get(element.tag, element.tag)
-        elif roll < 0.55 and element.tag == "div" and not (element.text or "").strip() and len(element) == 1:
+        elif roll < 0.55 and element.tag == "div" and len(element.xpath("* | text()[normalize-space()]")) == 1:
             element.tag = "unwrapped"
-    etree.strip_tags(tree, "unwrapped")
-    html: bytes = etree.tostring(tree, method="html", encoding="utf-8")
-    return html
+    return tree.strip_tags("unwrapped").html.encode()
 
 
 def score(site: str, pages: list[Labelled], seed: int, verbose: bool) -> Counter[str]:
     shown = pages[: len(pages) // 2]
     text = learn_site([labelled.page() for labelled in pages], pages[0].examples, [one.url for one in shown]).text
-    old = {one.url: next((item.values for item in reader_of(text).read(one.page()).items), {}) for one in pages}
+    old = {one.url: next((item.values for item in readers_of(text)[0].read(one.page()).items), {}) for one in pages}
     bodies = {one.url: redesigned(one.body, f"{seed}/{site}") for one in pages}
 
     async def fetch(link: Link) -> Page:
-        return Page(link.url, bodies[link.url])
+        return Page(link.url, bodies[link.url], encoding="utf-8")
 
     def compare(name: str) -> tuple[float, float]:
         """On the pages that `repair` did not see: the shares of old values given back, and of other values."""
         judged = [url for url in list(old)[len(shown) :] if not is_empty(old[url].get(name))]
-        results = [copy.readers[kind].read(Page(url, bodies[url])).items for url in judged]
+        results = [copy.readers[kind].read(Page(url, bodies[url], encoding="utf-8")).items for url in judged]
         values = [items[0].values[name] if items else None for items in results]
         same = sum(comparable(value) == comparable(old[url][name]) for url, value in zip(judged, values, strict=True))
         return same / len(judged), (sum(not is_empty(value) for value in values) - same) / len(judged)
@@ -91,7 +91,7 @@ def score(site: str, pages: list[Labelled], seed: int, verbose: bool) -> Counter
             copy.put(path, [{"css": ".gone"} | without(copy.entries(path)[0], SELECT_KEYS | NARROW_KEYS)])
             counts["unbroken"] += 1
     items = [StoredItem(one.url, kind, one.url, old[one.url], 0, 0, 0) for one in shown]
-    for finding in asyncio.run(repair(copy, items, fetch)):
+    for finding in asyncio.run(repair(copy, History(items), fetch)).findings:
         if not finding.part.startswith("fields."):
             continue
         same, other = compare(name := finding.part.removeprefix("fields."))

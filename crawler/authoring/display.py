@@ -1,6 +1,5 @@
 """Prints what try, learn and repair found. Scraped text is only ever text: no markup, escapes or secrets."""
 
-import difflib
 import re
 from collections.abc import Iterable, Sequence
 from typing import IO, Any
@@ -10,9 +9,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from crawler.authoring.preview.page import Preview
+from crawler.authoring.preview.trace import Step, shown
 from crawler.authoring.repair.findings import Finding, State
-from crawler.authoring.trace import Step, shown
-from crawler.authoring.trial import Trial
 from crawler.export.preview import brief
 from crawler.items import Values, is_empty
 from crawler.secrets import SECRETS
@@ -81,20 +80,20 @@ class Display:
         if rows:
             self._table(["link", "page", "url"], rows)
 
-    def trial(self, trial: Trial) -> None:
-        self.items(trial.items, 20)
-        self.links(trial.links)
+    def preview(self, preview: Preview) -> None:
+        self.items(preview.items, 20)
+        self.links(preview.links)
         rows = []
-        for part in trial.parts:
+        for part in preview.parts:
             steps = [(step, n > 0 and step is one.steps[0]) for n, one in enumerate(part.traces) for step in one.steps]
             for index, (step, is_alternative) in enumerate(steps):
                 head = ("", "") if index else (part.name, part.summary)
                 stage = self._text("or " * is_alternative + step.stage)
                 rows.append([self._text(head[0], "bold"), stage, self._outcome(step), self._text(head[1])])
         if rows:
-            has_counts = any(part.summary for part in trial.parts)
+            has_counts = any(part.summary for part in preview.parts)
             self._table(["", "stage", "gives", "in all"][: 3 + has_counts], (row[: 3 + has_counts] for row in rows))
-        self.notes(trial.notes)
+        self.notes(preview.notes)
 
     def _outcome(self, step: Step) -> Text:
         if step.loss:
@@ -118,7 +117,7 @@ class Display:
         )
         self._table(["part", "state", "evidence"], rows)
 
-    def diff(self, label: str, old: str, new: str) -> None:
+    def diff(self, diff: str) -> None:
         self.say()
-        for line in difflib.unified_diff(old.splitlines(), new.splitlines(), label, label, lineterm=""):
+        for line in diff.splitlines():
             self.say(line, {"+": "green", "-": "red", "@": "cyan"}.get(line[:1], ""))

@@ -1,14 +1,21 @@
-"""The pages that a user names on the command line: saved files and URLs."""
+"""The pages that a user names on the command line: saved files, URLs and kept pages."""
 
 import gzip
 import mimetypes
 import re
 import zlib
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from crawler import urls
+from crawler.config.site import Site
 from crawler.documents.page import Page
 from crawler.errors import InputError
+
+if TYPE_CHECKING:
+    from crawler.store import Store
+    from crawler.store.pages import KeptPage
 
 NO_ADDRESS = "https://saved.invalid/"
 """Stands for the address of a saved page that does not tell its own."""
@@ -30,6 +37,21 @@ def source_of(argument: str) -> Path | str:
     return url
 
 
+def find_kept(store: "Store", site: Site, url: str | None, page_type: str | None, back: int = 1) -> "KeptPage":
+    """The latest kept version of a page, or the one `back` versions ago. Without `url`, of the first such page."""
+    wanted = site.secrets.hide(url) if url else None
+    versions: list[KeptPage] = []
+    for kept in chain.from_iterable(store.scan_pages(site.name, None if url else page_type or site.first_page)):
+        is_it = wanted in (kept.url, kept.task.url) if wanted else not versions or kept.task.id == versions[0].task.id
+        versions += [kept] * is_it
+    if not versions:
+        what = url or f"page of type {page_type or site.first_page}"
+        raise InputError(f"{store.address} keeps no {what} for {site.name}; leave out --kept to fetch it")
+    if not 1 <= back <= len(versions):
+        raise InputError(f"--kept {back}: the versions that are kept of {versions[0].url} are 1 to {len(versions)}")
+    return sorted(versions, key=lambda kept: kept.time)[-back]
+
+
 def read_saved(path: Path, max_size: int, fallback_url: str | None = None, encoding: str | None = None) -> Page:
     """Its links resolve against the address that it gives as its own, else against `fallback_url`."""
     name = path.name.removesuffix(".gz")
@@ -44,7 +66,7 @@ def read_saved(path: Path, max_size: int, fallback_url: str | None = None, encod
     headers = {"content-type": (kind or "text/html") + (f"; charset={encoding}" if encoding else "")}
     page = Page(fallback_url or NO_ADDRESS, body, headers)
     stated = [found.decode(errors="replace") for found in _SAVED_FROM.findall(body[:2000])]
-    if page.data is None and not page.is_xml:
+    if not page.is_data and not page.is_xml:
         stated += [*page.values("link[rel=canonical]::attr(href)"), page.meta.get("og:url", ""), page.base_url]
     own = next((url for text in stated if text.startswith("http") and (url := urls.from_user(text))), page.url)
     return Page(own, body, headers)

@@ -2,12 +2,11 @@ import argparse
 import json
 import re
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from crawler import commands
-from crawler.errors import InputError, PageError
+from crawler.errors import InputError
 from crawler.program import as_typed
 
 if TYPE_CHECKING:
@@ -16,15 +15,15 @@ if TYPE_CHECKING:
     from crawler.spiders.probe import Fetch
 
 _EXAMPLE = re.compile(r"([\w -]+)=(.*)", re.S)
-_SOME_ARE_MISSING = 3
+_UNSURE = 3
 
 
 class Command(commands.Command):
     """Draft a site file from a page, with or without example values
 
-    Examples are values of one item on the first page, as in "price=$11.99"; repeat a name for a list. Further pages
-    are of the same kind, and make the selectors surer. Exits with 3 where the draft lacks an example, and with 1
-    where there is no draft.
+    Examples are values of one item, as in "price=$11.99", on the first page or on its row's own page; repeat a name
+    for a list. The draft is checked on the further pages, and on a few more of a URL's host. Exits with 3 where it
+    is unsure of the draft, and with 1 where there is none.
     """
 
     usage = "URL or FILE... [NAME=EXAMPLE...] [-O FILE] [--force] [-a KEY=VALUE]"
@@ -44,8 +43,9 @@ class Command(commands.Command):
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> int:
         from crawler.authoring.display import Display, counted
-        from crawler.authoring.hints import hints_for_page
-        from crawler.authoring.learn import learn_site
+        from crawler.authoring.learn.doubts import Cause
+        from crawler.authoring.learn.site import learn_site
+        from crawler.authoring.preview.hints import hints_for_page
         from crawler.authoring.sources import NO_ADDRESS, read_saved
         from crawler.export.whole_files import WholeFiles
         from crawler.secrets import SECRETS
@@ -57,31 +57,34 @@ class Command(commands.Command):
         saved = {
             path: read_saved(path, http.max_size, None, http.encoding) for path in sources if isinstance(path, Path)
         }
-        live, following = self._fetch(loaded, [url for url in sources if isinstance(url, str)])
-        pages = [saved[source] if isinstance(source, Path) else live[source] for source in sources]
+        pages, related = self._fetch(loaded, sources, saved, examples)
         start = [source if isinstance(source, str) else saved[source].url for source in sources]
         start = [url for url in dict.fromkeys(start) if url != NO_ADDRESS]
-        lesson = learn_site(pages, examples, start, loaded.document.value, following)
+        result = learn_site(pages, examples, start, loaded.document.value, related)
 
         display = Display(sys.stderr)
-        if lesson.text and output:
+        if result.text and output:
             with WholeFiles() as files, files.open(output) as file:
-                file.write(lesson.text.encode())
-        if lesson.text:
-            sys.stdout.buffer.write((SECRETS.hide(lesson.text) if output else lesson.text).encode())
+                file.write(result.text.encode())
+        if result.text:
+            sys.stdout.buffer.write((SECRETS.hide(result.text) if output else result.text).encode())
             sys.stdout.flush()
-            items = [item for found in lesson.items for item in found]
+            items = [item for found in result.items for item in found]
             display.items(items, 5)
-            display.say(f"\nThe draft gives {counted(len(items), 'item')} on {counted(len(lesson.items), 'page')}.")
+            display.say(f"\nThe draft gives {counted(len(items), 'item')} on {counted(len(result.items), 'page')}.")
         elif not examples:
             display.say("Nothing on this page looks like data. Give an example, as in name=VALUE.", "yellow")
-        hints = [] if lesson.text and not lesson.missing else hints_for_page(pages[0])
-        display.notes([*(f"Not found: {sentence}" for sentence in lesson.missing), *hints])
-        if lesson.text and output:
+        hints = (
+            []
+            if result.text and all(doubt.cause != Cause.NOT_FOUND for doubt in result.doubts)
+            else hints_for_page(pages[0])
+        )
+        display.notes([*(f"Unsure of {doubt}" for doubt in result.doubts), *hints])
+        if result.text and output:
             display.say(
                 as_typed(f"Wrote {output}. Run it with: scrapy crawl {output}{'' if start else ' -a start=URL'}")
             )
-        return 1 if not lesson.text else _SOME_ARE_MISSING if lesson.missing else 0
+        return 1 if not result.text else _UNSURE if result.doubts else 0
 
     def _bare_site(self, sources: list[Path | str], overrides: list[str]) -> "LoadedSite":
         """A site with no fields yet, which says how pages are fetched."""
@@ -97,21 +100,23 @@ class Command(commands.Command):
         overrides = [re.sub(r"^render\b", "pages.list.render", override) for override in overrides]
         return self.load_site(SiteFile("learn", "learn", text), overrides)
 
-    def _fetch(self, loaded: "LoadedSite", urls: list[str]) -> "tuple[dict[str, Page], Page | None]":
-        """The pages and, after a lone one, its next page to check the draft on."""
-        from crawler.documents.pager import find_next
+    def _fetch(
+        self, loaded: "LoadedSite", sources: list[Path | str], saved: "dict[Path, Page]", examples: dict[str, list[str]]
+    ) -> "tuple[list[Page], dict[str, Page]]":
+        """The pages that were named and, where the first is live, those that the draft is checked on."""
+        from crawler.authoring.learn.related import fetch_related
         from crawler.tasks import Kind, Link
 
-        async def job(fetch: "Fetch") -> "tuple[dict[str, Page], Page | None]":
-            starts = zip(urls, loaded.site.start, strict=True)
-            pages = {url: await fetch(Link(start.url or url, "list", Kind.START)) for url, start in starts}
-            if len(pages) == 1 and (url := find_next(pages[urls[0]])):
-                with suppress(PageError):
-                    return pages, await fetch(Link(url, "list", Kind.NEXT))
-            return pages, None
+        async def job(fetch: "Fetch") -> "tuple[list[Page], dict[str, Page]]":
+            starts = zip((url for url in sources if isinstance(url, str)), loaded.site.start, strict=True)
+            live = {url: await fetch(Link(start.url or url, "list", Kind.START)) for url, start in starts}
+            pages = [saved[source] if isinstance(source, Path) else live[source] for source in sources]
+            if isinstance(sources[0], Path):
+                return pages, {}
+            return pages, await fetch_related(pages, examples, fetch, loaded.document.value)
 
-        if not urls:
-            return {}, None
+        if all(isinstance(source, Path) for source in sources):
+            return list(saved.values()), {}
         from crawler.spiders.probe import run_probe
 
         return run_probe(self.settings, loaded, job)

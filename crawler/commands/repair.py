@@ -32,29 +32,29 @@ class Command(commands.Command):
     def execute(self, args: list[str], opts: argparse.Namespace) -> int:
         from crawler.authoring.display import Display
         from crawler.authoring.repair.findings import State
-        from crawler.authoring.repair.memory import recall
-        from crawler.authoring.repair.walk import repair
+        from crawler.authoring.repair.history import StoreHistory
+        from crawler.authoring.repair.site import repair
         from crawler.authoring.repair.working_copy import WorkingCopy
         from crawler.spiders.probe import run_probe
 
         loaded = self.load_site(args[0], opts.overrides)
         with self.open_store() as store:
-            items = recall(store, loaded.site.name)
-            if not items:
+            history = StoreHistory(store, loaded.site.name)
+            if not history.items:
                 raise InputError(
                     f"{store.address} has no items of {loaded.site.name} to go by; draft it afresh with scrapy learn"
                 )
-        copy = WorkingCopy(loaded, lambda file: self.load_site(file, opts.overrides))
-        findings = run_probe(self.settings, loaded, lambda fetch: repair(copy, items, fetch))
+            copy = WorkingCopy(loaded, lambda file: self.load_site(file, opts.overrides))
+            result = run_probe(self.settings, loaded, lambda fetch: repair(copy, history, fetch))
 
         display = Display(sys.stdout)
-        display.findings(findings)
-        states = {finding.state for finding in findings}
+        display.findings(result.findings)
+        states = {finding.state for finding in result.findings}
         if State.MENDED not in states:
             is_whole = states == {State.WORKS}
             display.say("\nNothing to repair." if is_whole else "\nNo proposal could be verified; see scrapy try.")
             return 1
-        display.diff(loaded.file.label, loaded.file.text, copy.text)
+        display.diff(result.diff)
         display.say(f"\nWrote {self._write(copy.loaded.file)}." if opts.write else "\nAdd --write to apply this.")
         if State.BROKEN in states:
             display.say("What is marked broken is left as it was.", "yellow")

@@ -10,22 +10,32 @@ from crawler.errors import InputError
 
 if TYPE_CHECKING:
     from crawler.config.load import LoadedSite
+    from crawler.documents.page import Page
+    from crawler.items import Values
     from crawler.runs.queue.starts import Start
 
 
 class Command(commands.Command):
-    """Read one page, live or saved, and show each field stage by stage
+    """Read one page, live, saved or kept, and show each field stage by stage
 
     Nothing is stored. Without a URL or file it reads the site's first start URL.
     """
 
-    usage = "SITE [URL or FILE] [--page PAGE] [--json] [-a KEY=VALUE]"
+    usage = "SITE [URL or FILE] [--page PAGE] [--kept [N]] [--json] [-a KEY=VALUE]"
     arguments = (1, 2)
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         parser.add_argument(
             "--page", help="the page type to read it as (default: that of its start entry, or the first)"
+        )
+        parser.add_argument(
+            "--kept",
+            nargs="?",
+            const=1,
+            type=int,
+            metavar="N",
+            help="read the page from the store and send no request; 2 is the version before the latest",
         )
         parser.add_argument("--json", action="store_true", help="print {items, links} as JSON")
         parser.add_argument(
@@ -34,47 +44,65 @@ class Command(commands.Command):
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         from crawler.authoring.display import Display, counted
+        from crawler.authoring.preview.page import check_page_type, try_page
         from crawler.authoring.sources import read_saved, source_of
-        from crawler.authoring.trial import try_page
         from crawler.loaders.reader import compile_site
         from crawler.secrets import SECRETS
 
         source = source_of(args[1]) if args[1:] else None
         loaded = self.load_site(args[0], opts.overrides, complete=False)
-        if not isinstance(source, Path):  # a live page needs the environment's secrets too
-            start = [f"start={json.dumps(source)}"] if source and not loaded.site.start else []
-            loaded = self.load_site(args[0], [*(opts.overrides or ()), *start])
-        site, start_entry = loaded.site, _start(loaded, source, opts.page)
-        link = start_entry.link
-        if isinstance(source, Path):
-            page = read_saved(source, site.http.max_size, link.url, site.http.encoding)
+        check_page_type(loaded.site, opts.page)
+        if opts.kept is not None:
+            page, name, data = self._kept(loaded, source, opts)
+        elif isinstance(source, Path):
+            start, http = _start(loaded, source, opts.page), loaded.site.http
+            page, name = read_saved(source, http.max_size, start.link.url, http.encoding), start.link.page
+            data = start.data
         else:
             from crawler.spiders.probe import run_probe
 
-            page = run_probe(self.settings, loaded, lambda fetch: fetch(link))
-        trial = try_page(site, compile_site(loaded), link.page, page, start_entry.data)
+            # A live page needs the environment's secrets too.
+            own = [f"start={json.dumps(source)}"] if source and not loaded.site.start else []
+            loaded = self.load_site(args[0], [*(opts.overrides or ()), *own])
+            start = _start(loaded, source, opts.page)
+            page, name = run_probe(self.settings, loaded, lambda fetch: fetch(start.link)), start.link.page
+            data = start.data
+        preview = try_page(loaded.site, compile_site(loaded), name, page, data)
         if opts.json:
-            links = [{"url": found.url, "page": found.page} for found in trial.links]
-            print(json.dumps(SECRETS.hide_in({"items": trial.items, "links": links}), indent=2))
-            Display(sys.stderr).notes(trial.notes)
+            links = [{"url": found.url, "page": found.page} for found in preview.links]
+            print(json.dumps(SECRETS.hide_in({"items": preview.items, "links": links}), indent=2))
+            Display(sys.stderr).notes(preview.notes)
             return
         display = Display(sys.stdout)
-        found = f"{counted(len(trial.items), 'item')}, {counted(len(trial.links), 'link')}"
-        display.say(f"{source if isinstance(source, Path) else page.url} as {link.page}: {found}", "bold")
-        display.trial(trial)
+        found = f"{counted(len(preview.items), 'item')}, {counted(len(preview.links), 'link')}"
+        display.say(f"{source if isinstance(source, Path) else page.url} as {name}: {found}", "bold")
+        display.preview(preview)
+
+    def _kept(
+        self, loaded: "LoadedSite", source: Path | str | None, opts: argparse.Namespace
+    ) -> "tuple[Page, str, Values]":
+        """The page, its page type, and the row or start data that came with it."""
+        from crawler.authoring.preview.page import check_page_type
+        from crawler.authoring.sources import find_kept
+        from crawler.runs.pages.reading import open_page
+
+        if isinstance(source, Path):
+            raise InputError(f"--kept takes the URL of a page that was crawled, and {source} is a file")
+        with self.open_store() as store:
+            kept = find_kept(store, loaded.site, source, opts.page, opts.kept)
+            page, task = open_page(store, loaded.site.name, kept), kept.task
+        check_page_type(loaded.site, opts.page or task.page)
+        return page, opts.page or task.page, task.row.values if task.row else task.data or {}
 
 
 def _start(loaded: "LoadedSite", source: Path | str | None, page: str | None) -> "Start":
     """The request to make: a start entry's own where one fits, with its form and data."""
     from itertools import islice
 
-    from crawler.config.types import suggestion
     from crawler.runs.queue.starts import Start, start_links
     from crawler.tasks import Kind, Link
 
     site = loaded.site
-    if page is not None and page not in site.pages:
-        raise InputError(f"--page {page}: {site.name} has no such page type; {suggestion(page, site.pages)}")
     starts = [start for start in islice(start_links(loaded), 1000) if start.link.kind == Kind.START]
     if source is None:
         if own := [start for start in starts if page in (None, start.link.page)]:

@@ -4,16 +4,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from crawler.authoring.drafts import short_form
-from crawler.authoring.embedded import Spec
-from crawler.authoring.repair.edits import value_at, with_value
+from crawler.authoring.inference.specs import Spec, short_form
+from crawler.authoring.repair.yaml_edits import value_at, with_value
 from crawler.config.catalog import SiteFile
 from crawler.config.document import Path, parse
 from crawler.config.load import LoadedSite
 from crawler.loaders.processors import Setting
 from crawler.loaders.reader import compile_site
 
-SELECT_KEYS = frozenset({"css", "xpath", "attr", "remove"})
+SELECT_KEYS = frozenset({"css", "xpath", "attr", "remove", "column", "in"})
 NARROW_KEYS = frozenset({"regex", "jmes"})
 
 
@@ -31,6 +30,7 @@ class WorkingCopy:
     def __init__(self, loaded: LoadedSite, load: Callable[[SiteFile], LoadedSite]) -> None:
         self._load = load
         self._use(loaded)
+        self.original_text, self.original_readers = self.text, self.readers
 
     def _use(self, loaded: LoadedSite) -> None:
         self.loaded, self.site = loaded, loaded.site
@@ -62,5 +62,7 @@ class WorkingCopy:
             value = value | {
                 key: None for key in before if key not in value and (not isinstance(own, dict) or key not in own)
             }
-        file = replace(self.loaded.file, text=with_value(self.text, path, value))
-        self._use(self._load(file))
+        self.set_text(with_value(self.text, path, value))
+
+    def set_text(self, text: str) -> None:
+        self._use(self._load(replace(self.loaded.file, text=text)))

@@ -1,0 +1,1 @@
+"""Finds selectors for known values. `learn` and `repair` share it."""

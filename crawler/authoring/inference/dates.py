@@ -1,0 +1,85 @@
+"""Finds the dates that are written like an example. In a list that was typed by hand, they alone mark the rows."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from turbohtml import Text
+
+from crawler.authoring.inference.dom import Element, parent
+from crawler.authoring.inference.layout import layout_of
+from crawler.documents.page import Page
+from crawler.values import locales
+
+_IN_DIGITS = re.compile(r"(?<![\d.])(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:\d{4}|\d\d))(?!\d|\.\d)")
+_EAST_ASIAN = r"(?:\d{4}\s*[年년]\s*)?\d\d?\s*[月월]\s*\d\d?\s*[日일]"
+_WEEKDAY = r"(?:[^\W\d]+\.?,?\s+)?"
+_TIME = r"(?:\D{1,6}\d\d?(?::\d\d)*\s*[ap]\.?m\b\.?|\D{1,6}\d\d?(?::\d\d)+)?"
+_MOST_WORDS_BESIDE = 4
+
+
+@dataclass(frozen=True)
+class DateFormat:
+    day: str
+    """A regex for the day alone."""
+    whole: str | None
+    """One for all of the example, with its weekday and time. None where the example holds more than that."""
+    lead: str
+    """One for what may come before the day in its line."""
+
+    def is_in(self, text: str) -> bool:
+        return re.search(self.day, text, re.I) is not None
+
+    def begins(self, text: str) -> bool:
+        return re.match(self.lead + self.day, text.strip(), re.I | re.S) is not None
+
+
+def date_format(example: str, line: str, page: Page) -> DateFormat | None:
+    """None unless the example is a date. `line` is the text in which the page shows it."""
+    for day in _day_regexes(example, page):
+        found = re.search(day, example, re.I)
+        if not found or len(re.findall(r"[^\W\d]{3,}", example.replace(found[0], ""))) > _MOST_WORDS_BESIDE:
+            continue
+        whole = _WEEKDAY * bool(found.start()) + day + _TIME * (found.end() < len(example))
+        before = line[: in_line.start()] if (in_line := re.search(day, line, re.I)) else ""
+        lead = rf"\W*{_WEEKDAY}" if re.fullmatch(rf"\W*{_WEEKDAY}", before) else rf".{{0,{len(before) + 20}}}?"
+        return DateFormat(day, f"(?i){whole}" if re.fullmatch(whole, example, re.I) else None, lead)
+    return None
+
+
+def _day_regexes(example: str, page: Page) -> list[str]:
+    if not re.search(r"\d", example):
+        return []
+    if found := _IN_DIGITS.search(example):
+        mark = f"[{found[1] or found[2]}]".replace("[-]", "-").replace("[/]", "/")
+        return [rf"\b\d{{4}}{mark}\d\d?{mark}\d\d?" if found[1] else rf"\b\d\d?{mark}\d\d?{mark}\d{{2,4}}"]
+    regexes = [_EAST_ASIAN]
+    months = [word for word in re.findall(r"[^\W\d]{3,}", example.lower()) if locales.month_number(word, page.language)]
+    for language in (locales.language(page.language) or "en", "en", *locales.WIDESPREAD) if months else ():
+        starts = _month_starts(language)
+        if any(word[:3] in starts for word in months):
+            month = rf"(?:{'|'.join(starts)})\w*\.?"
+            regexes.append(rf"\b{month}\s+\d\d?(?:st|nd|rd|th)?\b(?:,?\s+\d{{4}})?")
+            regexes.append(rf"\b\d\d?\S{{0,2}}\s*(?:of |de )?{month}(?:[, -]+(?:de )?\d{{4}})?")
+            break
+    return regexes
+
+
+@cache
+def _month_starts(language: str) -> tuple[str, ...]:
+    from babel import Locale, localedata
+
+    months = Locale.parse(language).months["format"]["wide"].values() if localedata.exists(language) else ()
+    return tuple(dict.fromkeys(name.lower().removeprefix("de ")[:3] for name in months))
+
+
+def dated_lines(form: DateFormat, page: Page, in_boilerplate: bool = False) -> list[tuple[Text, Element]]:
+    """The text nodes that begin with such a date, each with its element."""
+    layout = layout_of(page)
+    return [
+        (node, holder)
+        for node in page.tree.descendants
+        if isinstance(node, Text) and form.begins(node.data) and (holder := parent(node)) is not None
+        if holder.closest("head, script, style, template, h1") is None
+        and layout.is_boilerplate(holder) == in_boilerplate
+    ]

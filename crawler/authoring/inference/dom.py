@@ -1,0 +1,49 @@
+"""Ways through the tree that see only its elements."""
+
+from collections.abc import Iterator
+
+from crawler.documents.markup import Element, ancestors, children, parent
+
+__all__ = ["Element", "ancestors", "attribute", "children", "classes", "earlier", "has", "later", "lineage", "parent"]
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+CELLS = ("td", "th")
+
+
+def lineage(element: Element) -> list[Element]:
+    """The element, then its ancestors up to the root."""
+    return [element, *ancestors(element)]
+
+
+def later(element: Element, tag: str | None = None) -> Iterator[Element]:
+    return (node for node in element.next_siblings if isinstance(node, Element) and tag in (None, node.tag))
+
+
+def earlier(element: Element, tag: str | None = None) -> Iterator[Element]:
+    """The nearest first."""
+    return (node for node in element.previous_siblings if isinstance(node, Element) and tag in (None, node.tag))
+
+
+def attribute(element: Element, name: str) -> str:
+    return element.attr(name) or ""
+
+
+def classes(element: Element) -> list[str]:
+    return attribute(element, "class").split()
+
+
+def has(element: Element, css: str) -> bool:
+    return element.select_one(css) is not None
+
+
+def common_ancestor(elements: list[Element]) -> Element:
+    line = lineage(elements[0])
+    for element in elements[1:]:
+        own = set(lineage(element))
+        line = [part for part in line if part in own]
+    return line[0]
+
+
+def heading_of(cell: Element) -> str | None:
+    table, own = cell.closest("table"), children(parent(cell) or cell)
+    head = table.select_one("thead > tr:last-child, tr:not(:has(td))") if table else None
+    return " ".join(children(head)[own.index(cell)].text.split()) if head and len(children(head)) == len(own) else None

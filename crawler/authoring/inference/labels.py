@@ -1,0 +1,130 @@
+"""Labels such as "Price:" before a value, and XPaths that go by them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from turbohtml import Node, Text
+
+from crawler.authoring.inference import names
+from crawler.authoring.inference.dom import Element, attribute, children, has, parent
+from crawler.authoring.inference.layout import Layout
+from crawler.authoring.inference.locations import Location
+from crawler.authoring.inference.paths import Path, literal, onward, tag_of
+from crawler.documents.markup import collapse
+
+SURE = 1.2
+"""The most that a label costs whose form leaves no doubt that it is one."""
+_MAX_CLIMB = 5
+_COLONS = (":", "：")
+_NAMED_LABEL = re.compile(r"label|lbl|key|head(?!er)|caption|term", re.I)
+
+
+@dataclass(frozen=True)
+class Label:
+    text: str
+    element: Element | None
+    """None where it is bare text."""
+    holder: Element | None
+    """The label's later sibling that holds the value. None where the value is bare text."""
+    doubt: float
+
+    def cost(self, field: str) -> float:
+        fits = names.relatedness(field, self.text)
+        return min(self.doubt, 2.5 if fits else 9) - fits
+
+
+def is_wording(text: str) -> bool:
+    """Whether a text could be a label: a few words, and no data."""
+    letters = sum(map(str.isalpha, text))
+    return (
+        0 < len(text) <= 40 and len(text.split()) <= 5 and letters > 1 and not re.search(r"\d{3}|^\d|\s\d|:\s*\w", text)
+    )
+
+
+def label_of(location: Location, layout: Layout, row: Element | None = None) -> Label | None:
+    """The text just before a location, if it reads as a label."""
+    if location.element is None or location.kind == "attribute":
+        return None
+    if location.node is not None:
+        before = _written_before(location.node, layout)
+        return _as_label(before, None, layout) if isinstance(before, Element) else None
+    holder = location.element
+    for _ in range(_MAX_CLIMB):
+        if holder == row or (above := parent(holder)) is None:
+            return None
+        if (before := _written_before(holder, layout)) is not None:
+            return _as_label(before, holder, layout)
+        holder = above
+    return None
+
+
+def _written_before(node: Node, layout: Layout) -> Element | Text | None:
+    for before in node.previous_siblings:
+        if isinstance(before, Element | Text):
+            text = before.data if isinstance(before, Text) else layout.text(before)
+            if text.strip(" \t\r\n\xa0:："):
+                return before
+    return None
+
+
+def _as_label(node: Element | Text, holder: Element | None, layout: Layout) -> Label | None:
+    text = collapse(node.data) if isinstance(node, Text) else layout.text(node)
+    if not is_wording(text):
+        return None
+    if isinstance(node, Text):
+        return Label(text, None, holder, SURE if text.endswith(_COLONS) else 3.6)
+    after = node.next_sibling
+    has_colon = text.endswith(_COLONS) or (isinstance(after, Text) and after.data.lstrip().startswith(_COLONS))
+    return Label(text, node, holder, _doubt(node, has_colon))
+
+
+def _doubt(element: Element, has_colon: bool) -> float:
+    parts = list(element.iter_elements(include_self=True))
+    if has_colon or element.tag in ("th", "dt", "label"):
+        return 1
+    if any(_NAMED_LABEL.search(attribute(part, "class")) for part in parts):
+        return SURE if element.tag in ("td", "span", "div", "b", "strong") else 3
+    if any(part.tag in ("h1", "a") for part in parts):
+        return 7
+    if element.tag == "td" and len(cells := children(parent(element) or element)) == 2 and cells[0] == element:
+        return 1.8
+    is_set_off = any(part.tag in ("b", "strong", "h3", "h4", "h5", "h6") for part in parts)
+    return 2.8 if is_set_off else 4.5
+
+
+def _text_tests(text: str, raw: str, is_list: bool) -> Iterator[tuple[str, float]]:
+    stem = text.rstrip(":： ")
+    # XPath collapses no other white space than ASCII's, and puts none between blocks.
+    if " ".join(re.split(r"[ \t\r\n]+", raw)).strip(" ") == text:
+        yield f"normalize-space()={literal(text)}", 0
+    else:
+        yield f"contains(., {literal(stem if stem in raw else max(stem.split(), key=len))})", 0.5
+    if is_list and len(stem) > 4:  # "Author:" becomes "Authors:" where there are two
+        yield f"starts-with(normalize-space(), {literal(re.sub('(?:ies|y|s)$', '', stem))})", -0.25
+
+
+def paths_by_label(location: Location, label: Label, field: str) -> Iterator[Path]:
+    """For a text node, the path ends at the node itself."""
+    element, cost = location.element, label.cost(field)
+    assert element is not None
+    if label.element is None:
+        assert label.holder is not None
+        start = f"//text()[contains(., {literal(label.text)})]/following-sibling::{tag_of(label.holder)}"
+        yield Path(None, f"{start}[1]" if label.holder == element else f"{start}[1]//{tag_of(element)}", cost + 0.6)
+        if label.holder == element:
+            yield Path(None, start, cost + 1.2)
+        return
+    is_link = location.kind == "element" and (element.tag == "a" or has(element, "a"))
+    for test, extra in _text_tests(label.text, label.element.text, is_list=is_link):
+        start = f"//{tag_of(label.element)}[{test}]"
+        if label.holder is None:
+            is_next = location.node is not None and location.node.previous_sibling == label.element
+            yield Path(
+                None, f"{start}/following-sibling::text(){'' if is_next else '[normalize-space()]'}[1]", cost + extra
+            )
+            continue
+        for step in onward(label.element, label.holder, element, field):
+            yield Path(None, f"{start}/{step.xpath}", cost + extra + step.cost)
+        if label.holder == element and tag_of(element) in ("a", "li", "span", "dd"):
+            yield Path(None, f"{start}/following-sibling::{tag_of(element)}", cost + extra + 1)

@@ -1,0 +1,157 @@
+"""Tells which elements of a page are rows of one list."""
+
+from itertools import islice
+
+from crawler.authoring.inference import names
+from crawler.authoring.inference.dates import DateFormat
+from crawler.authoring.inference.dom import CELLS, Element, ancestors, children, lineage, parent
+from crawler.authoring.inference.layout import layout_of
+from crawler.authoring.inference.locations import normal
+from crawler.authoring.inference.paths import stable_classes
+from crawler.documents.page import Page
+
+_NEVER_ROWS = frozenset({"html", "head", "body", "main", "tbody", "dd", "br", "option", "meta", "link", "script"})
+_ROWS_BY_NATURE = frozenset({"tr", "li", "article", "dt"})
+_DEEPEST_GROUP = 7
+_ROWS_LOOKED_AT = 50
+
+
+def is_heading_row(row: Element | None) -> bool:
+    if row is None or row.tag != "tr":
+        return False
+    return all(cell.tag != "td" for cell in children(row)) or getattr(row.parent, "tag", "") == "thead"
+
+
+def own_names(element: Element) -> set[str]:
+    """Its classes that say what it is, and not how it looks."""
+    return {name for name in stable_classes(element) if not names.is_styling(name)}
+
+
+class Similarity:
+    def __init__(self, page: Page) -> None:
+        self._page, self._layout = page, layout_of(page)
+        self._parts: dict[Element, frozenset[str]] = {}
+        self._headings: dict[Element | None, frozenset[str]] = {None: frozenset()}
+
+    def _parts_of(self, element: Element) -> frozenset[str]:
+        if element not in self._parts:
+            parts = list(islice(element.iter_elements(), 80))
+            classes = (name for part in parts for name in stable_classes(part)[:1])
+            self._parts[element] = frozenset((*(part.tag for part in parts), *classes))
+        return self._parts[element]
+
+    def headings(self, row: Element) -> frozenset[str]:
+        """Those of the row's table."""
+        if (table := row.closest("table")) not in self._headings and table is not None:
+            head = next(filter(is_heading_row, islice(table.iter_elements("tr"), 3)), None)
+            cells = [] if head is None or len(children(head)) < 2 else children(head)
+            self._headings[table] = frozenset(filter(None, (normal(self._layout.text(cell)) for cell in cells)))
+        return self._headings[table]
+
+    def alike(self, one: Element, other: Element) -> bool:
+        if one.tag != other.tag:
+            return False
+        if one.tag == "tr" and (verdict := self._table_rows_alike(one, other)) is not None:
+            return verdict
+        classes, other_classes = set(stable_classes(one)), set(stable_classes(other))
+        shared, is_as_long = classes & other_classes, len(children(one)) == len(children(other))
+        if (classes or other_classes) and not shared and not (one.tag in _ROWS_BY_NATURE and is_as_long):
+            return False
+        parts, other_parts = self._parts_of(one), self._parts_of(other)
+        needed = 0.25 if any(not names.is_styling(name) for name in shared) else 0.45
+        if one.tag in ("tr", "li") and is_as_long and one.parent == other.parent and len(children(one)) > 1:
+            needed = 0.1
+        return len(parts & other_parts) >= needed * len(parts | other_parts)
+
+    def built_alike(self, one: Element, other: Element) -> bool:
+        """Whatever the two are called themselves."""
+        parts, other_parts = self._parts_of(one), self._parts_of(other)
+        return len(parts & other_parts) >= 0.75 * len(parts | other_parts)
+
+    def _table_rows_alike(self, one: Element, other: Element) -> bool | None:
+        """By their tables' headings. None where those do not tell."""
+        if is_heading_row(one) != is_heading_row(other):
+            return False
+        ours, theirs = self.headings(one), self.headings(other)
+        if not (ours and theirs) or (one.parent == other.parent and stable_classes(one) != stable_classes(other)):
+            return None
+        # A row of one cell is a note, or the title of a group.
+        is_as_wide = (len(children(one)) > 1) == (len(children(other)) > 1)
+        return is_as_wide and len(ours & theirs) > min(len(ours), len(theirs)) / 2
+
+    def peers(self, element: Element, dates: DateFormat | None = None) -> list[Element]:
+        """The rows of its list, in every group or table of the page. `dates` is how each row shows a date."""
+        if element.tag in _NEVER_ROWS or (above := parent(element)) is None:
+            return []
+        if element.tag in CELLS and not (dates and self.is_in_grid(element, dates)):
+            return []
+        is_plain = not own_names(element) and element.tag not in _ROWS_BY_NATURE and not self._page.is_xml
+        is_aside, line = self._layout.is_boilerplate(element), lineage(element)
+        inside = {element, *element.iter_elements(element.tag)}
+        found: dict[Element, None] = {}
+        for other in self._page.tree.iter_elements(element.tag):
+            is_sibling = other.parent == above
+            if not is_sibling and (other in line or other in inside or self._layout.is_boilerplate(other) != is_aside):
+                continue
+            is_dated = dates is not None and dates.is_in(self._layout.text(other))
+            if dates and is_plain and not is_dated:
+                continue
+            if self.alike(element, other):
+                is_peer = (
+                    is_sibling or self._in_like_groups(line, other) or (is_dated and self._is_near(element, other))
+                )
+            else:
+                is_peer = is_dated and self._is_near(element, other)
+            if is_peer or (dates and is_dated and not is_sibling and self._is_dated_alike(element, other, dates)):
+                found[other] = None
+        holders = {part for one in found for part in ancestors(one) if part in found} if dates else set()
+        return [one for one in found if one not in holders]
+
+    def _is_near(self, element: Element, other: Element) -> bool:
+        """For rows that both have a date: whether they differ in no more than what a typist varies."""
+        lengths = sorted(len(self._layout.text(one)) for one in (element, other))
+        is_as_wide = element.tag != "tr" or element.parent == other.parent
+        is_named_alike = own_names(element) == own_names(other) or bool(own_names(element) & own_names(other))
+        return is_as_wide and is_named_alike and element.parent == other.parent and lengths[1] < 6 * lengths[0] + 100
+
+    def _is_dated_alike(self, element: Element, other: Element, dates: DateFormat) -> bool:
+        """In another part of the page, it must also have its date at the same place."""
+        if element.tag == "tr":
+            ours, theirs = ([dates.is_in(self._layout.text(c)) for c in children(row)] for row in (element, other))
+            have_headings = self.headings(element) and self.headings(other)
+            return not have_headings and len(ours) == len(theirs) and ours.index(True) == theirs.index(True)
+        if dates.begins(self._layout.text(element)):
+            return own_names(element) == own_names(other) and dates.begins(self._layout.text(other))
+        return self.alike(element, other)
+
+    def _in_like_groups(self, line: list[Element], other: Element) -> bool:
+        element = line[0]
+        if own_names(element) & own_names(other) and children(element):
+            return True
+        if element.tag == "tr" and self.headings(element) and self.headings(other):
+            return True
+        is_marked = bool(element.attr("class")) or element.tag in _ROWS_BY_NATURE or len(children(element)) > 1
+        for ours, theirs in zip(line[1:_DEEPEST_GROUP], ancestors(other), strict=False):
+            if ours == theirs:
+                return is_marked or (self._page.is_xml and bool(children(element)))
+            our_names, their_names = own_names(ours), own_names(theirs)
+            if ours.tag != theirs.tag or ((our_names or their_names) and not our_names & their_names):
+                return False
+        return False
+
+    def is_in_grid(self, cell: Element, dates: DateFormat) -> bool:
+        """Whether its table only sets dates side by side, so that a cell is no part of a record."""
+        if (row := cell.closest("tr")) is None or self.headings(row):
+            return False
+        rows = [[text for one in children(line) if (text := self._layout.text(one))] for line in _rows_beside(row)]
+        dated = [sum(map(dates.is_in, texts)) for texts in rows]
+        return max(dated) > 1 and sum(dated) > 0.7 * sum(map(len, rows))
+
+
+def _rows_beside(row: Element) -> list[Element]:
+    return children(parent(row) or row)[:_ROWS_LOOKED_AT]
+
+
+def similarity_of(page: Page) -> Similarity:
+    found: Similarity = page.derive(Similarity)
+    return found

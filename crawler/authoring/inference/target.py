@@ -1,0 +1,161 @@
+"""What a field is to give, and what a selector for it does give: always through the real loaders."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import Any
+
+from pydantic import ValidationError
+
+from crawler.authoring.inference.dates import DateFormat
+from crawler.authoring.inference.locations import LINK_ATTRIBUTES, Location, normal
+from crawler.authoring.inference.specs import Spec
+from crawler.config.pages import Field
+from crawler.config.site import Site
+from crawler.documents.page import Page
+from crawler.errors import PageError
+from crawler.items import Values, is_empty
+from crawler.loaders.fields import CompiledField, FieldSet
+from crawler.loaders.processors import Chain, Setting, Stage, Unreadable
+from crawler.loaders.queries import Scope
+
+NUMBER_TYPES = ("int", "float", "price")
+_LONGEST_TYPED_TEXT = 80
+
+
+@cache
+def default_setting(locale: str | None = None) -> Setting:
+    return Setting(Site.model_validate({"locale": locale}), {})
+
+
+def comparable(value: Any) -> Any:
+    """Hashable, and equal for values that a person would call the same."""
+    if isinstance(value, str):
+        return normal(value)
+    if isinstance(value, list):
+        return tuple(map(comparable, value))
+    if isinstance(value, dict):
+        is_file = "sha256" in value and "url" in value
+        return comparable(value["url"]) if is_file else tuple((key, comparable(v)) for key, v in sorted(value.items()))
+    return value
+
+
+def _may_be_number_or_date(location: Location) -> bool:
+    is_short = len(location.text) <= _LONGEST_TYPED_TEXT
+    return is_short and location.name not in (*LINK_ATTRIBUTES, "id") and any(map(str.isdigit, location.text))
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A row or page, and the value that a field has there."""
+
+    scope: Scope
+    wanted: Any
+    names: Values = field(default_factory=dict)
+    """The other fields, for `format`."""
+    written: str = ""
+    """The value as the page shows it, where that is known."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a field gave in one row or page."""
+
+    value: Any
+    scope: Scope
+    field: CompiledField
+    names: Values
+
+    @cached_property
+    def matches(self) -> list[Any]:
+        """What its selector matched."""
+        try:
+            return self.field.selection.find(self.scope, self.names)
+        except PageError:
+            return []
+
+    @property
+    def value_is_link(self) -> bool:
+        return self.field.field.type in ("url", "file")
+
+    def choices(self) -> list[Any]:
+        """The values of its first matches, of which a field that is no list takes one."""
+        try:
+            return run_stages(self.field.stages, self.matches[:12], self.scope.page, self.names)
+        except PageError:
+            return []
+
+
+def run_stages(stages: Sequence[Stage], values: list[Any], page: Page, names: Values) -> list[Any]:
+    return Chain(*(stage for _, stage in stages))(values, {"page": page, "names": names, "unreadable": []})
+
+
+@dataclass(eq=False)
+class Target:
+    """A field that lacks only its selector."""
+
+    name: str
+    rest: Spec
+    """Its later stages."""
+    setting: Setting
+    whole_lists: bool = True
+    """If not, a wanted list is only some of the values."""
+    extra_values_cost: float = 0
+    """What it then costs to give others too."""
+    dates: DateFormat | None = None
+    """How the page writes its values, where those are dates."""
+    item_texts: Sequence[str] = ()
+    """All the values of the example's item, none of which belongs in a selector."""
+
+    def __post_init__(self) -> None:
+        rest = self.rest
+        self.type: str = rest.get("type", "text")
+        self.gathers = bool(rest.get("many")) or "join" in rest
+        self.reworks = bool(rest.keys() & {"regex", "jmes", "process", "format"})
+        self._later_stages = CompiledField(Field.model_validate(rest), self.setting).stages[1:]
+        self._read: dict[tuple[str, str], list[Any]] = {}
+
+    def read(self, value: Any, page: Page, names: Values) -> list[Any]:
+        """What the later stages make of a selected value."""
+        return [one for one in run_stages(self._later_stages, [value], page, names) if not isinstance(one, Unreadable)]
+
+    def values_at(self, location: Location, page: Page, names: Values) -> list[Any]:
+        """The comparable values that the field would have if it selected this location."""
+        if not self.reworks:
+            if self.type == "text":
+                return [location.normal if isinstance(location.value, str) else location.value]
+            if self.type in ("url", "file"):
+                if not (location.name in LINK_ATTRIBUTES or location.text.startswith(("http", "/"))):
+                    return []
+            elif self.type != "bool" and not _may_be_number_or_date(location):
+                return []
+        key = (repr(location.value), page.url)
+        if key not in self._read or "format" in self.rest:
+            self._read[key] = [comparable(value) for value in self.read(location.value, page, names)]
+        return self._read[key]
+
+    def compile(self, selector: Spec) -> Callable[[Scope, Values], Reading] | None:
+        """The field with this selector, as a function. None for a selector that is no good."""
+        try:
+            fields = FieldSet({"value": [Field.model_validate(self.rest | selector)]}, self.setting)
+        except ValidationError:
+            return None
+        compiled = fields.fields[0].alternatives[0]
+
+        def run(scope: Scope, names: Values) -> Reading:
+            try:
+                row = fields.load(scope, names)
+            except PageError:
+                return Reading(None, scope, compiled, names)
+            return Reading(row.values["value"] if row.found and not row.unfilled else None, scope, compiled, names)
+
+        return run
+
+    def is_met(self, got: Any, wanted: Any) -> bool:
+        if is_empty(wanted):
+            return is_empty(got)
+        if self.type == "bool" and got is None:
+            got = False
+        if isinstance(got, list) and not self.whole_lists:
+            return set(comparable(wanted)) <= set(comparable(got))
+        return bool(comparable(got) == comparable(wanted))

@@ -1,0 +1,1 @@
+"""`scrapy learn`: drafts a site file."""

@@ -1,0 +1,109 @@
+"""The values that a user saw on a page, and where the page has them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from typing import Any
+
+from crawler.authoring.inference import field_types, names
+from crawler.authoring.inference.candidates import Match, find_value
+from crawler.authoring.inference.dates import date_format
+from crawler.authoring.inference.dom import Element, lineage
+from crawler.authoring.inference.layout import layout_of
+from crawler.authoring.inference.locations import locations_in, normal
+from crawler.authoring.inference.target import Sample, Target
+from crawler.documents import markup
+from crawler.documents.page import Page
+from crawler.loaders.processors import Setting
+from crawler.loaders.queries import Scope
+
+Examples = Mapping[str, Sequence[str | Element]]
+"""By field name: texts as the page shows them, or elements of its tree that the user pointed at."""
+
+
+@dataclass(frozen=True)
+class Example:
+    target: Target
+    texts: Sequence[str]
+    values: list[Any]
+    matches: list[Match]
+    """Where the first value is on the page."""
+    element: Element | None = None
+    """The one that was pointed at."""
+
+    @property
+    def name(self) -> str:
+        return self.target.name
+
+    def sample(self, scope: Scope, index: int = 0) -> Sample:
+        return Sample(scope, self.values[index], written=self.texts[index])
+
+    def matches_in(self, scope: Scope) -> list[Match]:
+        """A mere mention does not count where the page shows the value by itself."""
+        found, best = _at(self.element, find_value(self.target, self.sample(scope))), self.matches[0]
+        is_mention = all(match.part is not None and match.location.kind != "line" for match in found)
+        is_shown_alone = best.part is None and best.location.kind != "attribute" and not best.location.block
+        return [] if is_mention and is_shown_alone else found
+
+
+def texts_of(name: str, given: Sequence[str | Element], page: Page) -> list[str]:
+    return [one if isinstance(one, str) else _value_of(one, name, page) for one in given]
+
+
+def _value_of(element: Element, name: str, page: Page) -> str:
+    """Its text. Its address, where it has no text or the field's name asks for that."""
+    text, link = markup.text_of(element, page.is_xml), markup.own_link(element) or markup.inner_link(element)
+    wants_link = not text or names.relatedness(name, "url") or names.relatedness(name, "image")
+    return (page.resolve(link) or text) if link and wants_link else text
+
+
+def locate(examples: Examples, page: Page, setting: Setting) -> list[Example]:
+    """Leaves out those that are not on the page."""
+    texts = {name: texts_of(name, given, page) for name, given in examples.items()}
+    everything = [text for own in texts.values() for text in own]
+    whole, found = Scope(page), []
+    for name, own in texts.items():
+        element = first if isinstance(first := examples[name][0], Element) else None
+        for kind in dict.fromkeys([field_types.guess_type(name, own, page, setting), "text"]):
+            target = Target(name, {"type": kind}, setting, item_texts=everything)
+            values = [next(iter(target.read(text, page, {})), text) for text in own]
+            if matches := _at(element, find_value(target, Sample(whole, values[0], written=own[0]), most=None))[:40]:
+                line = min((match.location.text for match in matches[:5]), key=len)
+                is_as_written = kind == "text" or normal(own[0]) in normal(line)
+                may_be_date = kind in ("text", "date", "datetime")
+                dates = date_format(own[0] if is_as_written else line, line, page) if may_be_date else None
+                found.append(Example(replace(target, dates=dates), own, values, matches, element))
+                break
+    return found
+
+
+def _at(element: Element | None, matches: list[Match]) -> list[Match]:
+    if element is None:
+        return matches
+    around = lineage(element)
+    return [
+        match
+        for match in matches
+        if (own := match.location.element) is not None
+        and (element in lineage(own) or (own in around and match.part is None))
+    ]
+
+
+def is_in_content(example: Example, page: Page) -> bool:
+    elements = [match.location.element for match in example.matches]
+    return any(element is None or not layout_of(page).is_boilerplate(element) for element in elements)
+
+
+def why_not_found(text: str, page: Page) -> str:
+    wanted = normal(text)
+    locations = [one for one in locations_in(Scope(page)) if len(one.text) < 2 * len(text) + 20]
+    shown = {one.normal: one.text for one in locations}
+    if {one.kind for one in locations if one.normal == wanted} == {"json"} and wanted not in normal(page.text):
+        return "is in a script's data, but only its position there tells it, and that differs from page to page"
+    if wanted in shown or wanted in normal(page.text):
+        return "is on the page, but no selector was found that gives it along with the other examples"
+    if not page.is_data and any(wanted in normal(script.text) for script in page.tree.iter_elements("script")):
+        return "is only in a script, and not as JSON; read it with a `regex`"
+    if close := get_close_matches(wanted, shown, n=1, cutoff=0.75):
+        return f'is not on the page; did you mean "{shown[close[0]]}"?'
+    return "is not on the page"

@@ -1,0 +1,148 @@
+"""Drafts a page type from values that the user saw on a page."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from crawler.authoring.inference.candidates import Match, find_value
+from crawler.authoring.inference.layout import layout_of
+from crawler.authoring.inference.lines import dates_left_out
+from crawler.authoring.inference.locations import row_element
+from crawler.authoring.inference.rows import Rows, select_rows, spread
+from crawler.authoring.inference.search import Learned, learn_field
+from crawler.authoring.inference.similarity import is_heading_row, similarity_of
+from crawler.authoring.inference.specs import field_spec
+from crawler.authoring.inference.target import Sample, Target, comparable
+from crawler.authoring.learn.doubts import Cause, Doubt, page_field_doubts, quoted, row_field_doubts
+from crawler.authoring.learn.draft import Draft
+from crawler.authoring.learn.examples import Example
+from crawler.authoring.learn.lists import dated, lists_with
+from crawler.documents.page import Page
+from crawler.loaders.queries import Scope
+
+_OTHER_ROWS = 40
+_MAX_LISTS = 4
+_LONGEST_LIST = 30
+
+
+@dataclass(frozen=True)
+class _Field:
+    target: Target
+    learned: Learned
+    unasked: Sequence[object] = ()
+    """Values of a list that were no examples."""
+
+
+def draft_from_examples(pages: Sequence[Page], examples: list[Example]) -> Draft:
+    """`examples` are on the first page, and the others are of its kind."""
+    if not examples:
+        return Draft()
+    for rows, own in lists_with(examples, pages[0])[:_MAX_LISTS]:
+        others = spread([scope for scope in rows.records if scope is not own], _OTHER_ROWS)
+        further = [row for page in pages[1:] for row in select_rows(rows.selector, page)]
+        others += spread([row for row in further if not is_heading_row(row_element(row))], _OTHER_ROWS // 2)
+        fields = [one for example in examples if (one := _learn(example, own, others, rows.records))]
+        if len(fields) == len(examples) and sum(one.learned.filled >= 0.5 for one in fields) > len(fields) / 2 - 0.25:
+            return _list_draft(rows, own, fields, examples)
+    return draft_one_item(pages, examples)
+
+
+def draft_one_item(pages: Sequence[Page], examples: list[Example]) -> Draft:
+    others = [Scope(page) for page in pages[1:]]
+    fields = [one for example in examples if (one := _learn(example, Scope(pages[0]), others, ()))]
+    draft = _draft(fields)
+    for one in fields:
+        draft.doubts += islice(page_field_doubts(one.target, one.learned, pages[0]), 1)
+    return draft
+
+
+def _draft(fields: list[_Field]) -> Draft:
+    draft = Draft(fields={one.target.name: field_spec(one.learned.selector, one.target.rest) for one in fields})
+    for one in fields:
+        if one.unasked:
+            message = f"it also gives {quoted(one.unasked)}; repeat the name for each value that is meant"
+            draft.doubts.append(Doubt(one.target.name, Cause.MORE_THAN_EXAMPLES, message))
+    return draft
+
+
+def _list_draft(rows: Rows, own: Scope, fields: list[_Field], examples: list[Example]) -> Draft:
+    draft = replace(_draft(fields), rows=rows, example_row=own)
+    draft.doubts += [doubt for one in fields for doubt in row_field_doubts(one.target, one.learned)]
+    date = dated([one for one in examples if one.matches_in(own)])
+    strangers = set(rows.scopes).difference(rows.records)
+    strangers = {scope for scope in strangers if not is_heading_row(row_element(scope))}
+    if strangers:
+        # They are no items, and lack what every row has.
+        filled = [one for one in fields if one.learned.filled == 1 or (date and one.target.name == date.name)]
+        for one in sorted(filled, key=lambda one: not one.target.dates):
+            if one.target.dates and one.target.dates.whole and "regex" not in one.learned.selector:
+                draft.fields[one.target.name] = field_spec(
+                    {"regex": one.target.dates.whole}, draft.fields[one.target.name]
+                )
+            run = one.target.compile(draft.fields[one.target.name])
+            if run and sum(run(scope, {}).value is None for scope in strangers) > len(strangers) / 2:
+                name = one.target.name
+                draft.where = name if name.isidentifier() and name.isascii() else json.dumps(name, ensure_ascii=False)
+                break
+    draft.doubts += islice(_row_doubts(rows, own, date), 1)
+    return draft
+
+
+def _row_doubts(rows: Rows, own: Scope, date: Example | None) -> Iterator[Doubt]:
+    page, row = own.page, row_element(own)
+    if rows.missed:
+        yield Doubt("rows", Cause.ROWS_LEFT_OUT, f"no selector was found for {rows.missed} more rows of this list")
+    if row is None:
+        return
+    left = dates_left_out(rows, date.target.dates, page) if date and date.target.dates else []
+    if len(left) > len(rows.records) / 20:
+        yield Doubt("rows", Cause.ROWS_LEFT_OUT, f"the page has more such dates that are in no item: {quoted(left)}")
+    if layout_of(page).is_boilerplate(row):
+        yield Doubt("rows", Cause.BOILERPLATE, "the list is in the header, a menu, a sidebar or the footer")
+    similarity, taken = similarity_of(page), set(rows.elements)
+    if not date and row.tag != "tr" and len(row.select("*")) > 1:
+        holders = {part for element in taken for part in (*element.ancestors, *element.iter_elements(row.tag))}
+        alike = [
+            other
+            for other in page.tree.iter_elements(row.tag)
+            if other not in taken and other not in holders and layout_of(page).is_content(other)
+            if similarity.built_alike(row, other)
+        ]
+        if len(alike) > len(rows.records) / 20:
+            texts = [layout_of(page).text(other) for other in alike]
+            yield Doubt("rows", Cause.ROWS_LEFT_OUT, f"these look like rows too, but are left out: {quoted(texts)}")
+
+
+def _learn(example: Example, own: Scope, others: list[Scope], rows: Sequence[Scope]) -> _Field | None:
+    target = example.target
+    in_own = [index for index in range(len(example.values)) if find_value(target, example.sample(own, index))]
+    known = (example.matches_in(own) or example.matches) if example.element or 0 not in in_own else None
+    is_plural = target.name.endswith("s") and not target.name.endswith(("ss", "us", "is"))
+    if len(in_own) > 1 or (is_plural and in_own and target.type in ("text", "url")):
+        wanted = Sample(own, [example.values[index] for index in in_own], written=example.texts[in_own[0]])
+        field = _learn_list(target, wanted, others, known)
+        if field and (len(in_own) > 1 or _is_a_list(field)):
+            return field
+    samples = [example.sample(own)]
+    for index in sorted(set(range(1, len(example.values))) - set(in_own)):  # examples from other rows
+        samples += [other for row in rows if find_value(target, other := example.sample(row, index))][:1]
+    learned = learn_field(target, samples, others, known)
+    return _Field(target, learned) if learned else None
+
+
+def _learn_list(target: Target, sample: Sample, others: list[Scope], known: list[Match] | None) -> _Field | None:
+    """One that gives just the examples, in any order. One that gives more is taken only where that is much surer."""
+    many = replace(target, rest=target.rest | {"many": True}, whole_lists=False, extra_values_cost=5)
+    if (learned := learn_field(many, [sample], others, known)) is None:
+        return None
+    wanted = comparable(sample.wanted)
+    return _Field(many, learned, [value for value in learned.values[0] if comparable(value) not in wanted])
+
+
+def _is_a_list(field: _Field) -> bool:
+    """Whether a plural name with one example stands for several values, as `tags` does and `details` does not."""
+    element = field.learned.candidate.location.element
+    is_entry = field.learned.selector.get("jmes", "").count("[*]") or (element and element.tag in ("a", "li"))
+    longest = max(len(set(comparable(values or []))) for values in (*field.learned.values, *field.learned.elsewhere))
+    return longest <= _LONGEST_LIST and bool(is_entry or (longest > 1 and not field.unasked))

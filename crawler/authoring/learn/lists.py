@@ -1,0 +1,107 @@
+"""Decides whether the examples are a row of a list, and of which."""
+
+from collections.abc import Sequence
+
+from crawler.authoring.inference import labels
+from crawler.authoring.inference.dom import HEADINGS, lineage
+from crawler.authoring.inference.layout import layout_of
+from crawler.authoring.inference.lines import dates_left_out, line_rows
+from crawler.authoring.inference.locations import continuations, row_element
+from crawler.authoring.inference.rows import Rows, json_rows, rows_around
+from crawler.authoring.learn.examples import Example
+from crawler.documents.page import Page
+from crawler.loaders.queries import Scope, ValueScope
+
+
+def dated(examples: Sequence[Example]) -> Example | None:
+    """The first that is a date in the page's text."""
+    return next((one for one in examples if one.target.dates and one.matches[0].location.element is not None), None)
+
+
+def lists_with(examples: list[Example], page: Page) -> list[tuple[Rows, Scope]]:
+    """The lists that have a row with the examples in it, and that row; likeliest first."""
+    layout, date = layout_of(page), dated(examples)
+    dates = date.target.dates if date else None
+    first = sorted(examples, key=lambda one: (one is not date, len(one.matches)))
+    places = [match.location.element for one in first for match in one.matches[:5] if match.location.element]
+    options = rows_around(places, page, dates=dates)
+    if any(match.location.block for example in examples for match in example.matches):
+        options += json_rows(page)
+    if lines := line_rows(first[0].matches[0].location, dates, page):
+        options.append(lines)
+    ranked = []
+    for rows in options:
+        own, inside = _own_row(rows, examples)
+        if _holds_enough(rows, examples, inside) and not _is_one_thing(rows, own, examples):
+            element = row_element(own)
+            is_aside = element is not None and layout.is_boilerplate(element)
+            size = 0 if element is None else len(layout.text(element))
+            whole = sum(any(match.part is None for match in one.matches_in(own)) for one in inside)
+            if dates and (element is not None or rows is lines):
+                # Lines of text have no links or other fields, so they must find clearly more.
+                left_out = len(dates_left_out(rows, dates, page)) + (rows is lines) * (0.5 + len(rows.records) / 25)
+                rank = (-len(inside), is_aside, left_out, -size, 0, rows.cost)
+            else:
+                rank = (-len(inside), is_aside, -whole, -len(rows.records), -size, rows.cost)
+            ranked.append((rank, rows, own))
+    return [(rows, own) for _, rows, own in sorted(ranked, key=lambda entry: entry[0])]
+
+
+def _holds_enough(rows: Rows, examples: list[Example], inside: list[Example]) -> bool:
+    """One value may come from outside the rows, as the heading of a group does."""
+    outside = [one for one in examples if one not in inside]
+    if len(outside) != 1 or not inside or len(rows.records) <= 3 or not rows.elements:
+        return not outside
+    elements = filter(None, (match.location.element for match in outside[0].matches))
+    is_heading = any(one.closest(", ".join((*HEADINGS[1:], "caption", "summary", "[colspan]"))) for one in elements)
+    return len(inside) > 1 or is_heading or dated(inside) is not None
+
+
+def _own_row(rows: Rows, examples: list[Example]) -> tuple[Scope, list[Example]]:
+    """The row with most of the examples, and those."""
+    elements = filter(None, (match.location.element for one in examples for match in one.matches))
+    near = {part for element in elements for part in lineage(element)}
+    likely = [scope for scope in rows.records if (element := row_element(scope)) is None or element in near]
+    best: tuple[tuple[int, int], Scope, list[Example]] | None = None
+    for scope in likely or rows.records:
+        held = [(one, found) for one in examples if (found := one.matches_in(scope))]
+        rank = (len(held), -sum(found[0].part is not None for _, found in held))
+        if best is None or rank > best[0]:
+            best = rank, scope, [one for one, _ in held]
+        if rank == (len(examples), 0):
+            break
+    assert best is not None
+    return best[1], best[2]
+
+
+def _is_one_thing(rows: Rows, own: Scope, examples: list[Example]) -> bool:
+    """Whether the page is about one thing, and these rows only its layout, its properties or its neighbours."""
+    page, row = own.page, row_element(own)
+    layout = layout_of(page)
+    headlines = [] if page.is_data else layout.headlines
+    if row is not None and len(headlines) == 1 and row in lineage(headlines[0]):
+        return True
+    tops = [top for element in rows.elements for top in (element, *continuations(element))]
+    in_rows = {part for top in tops for part in top.iter_elements(include_self=True)}
+    outside = [
+        [match for match in one.matches if match.location.kind != "json" and match.location.element not in in_rows]
+        for one in examples
+    ]
+    in_headline = [any(m.part is None and m.location.element in headlines for m in found) for found in outside]
+    # A category's heading is in none of its rows, but a thing's name is in the row that describes it.
+    names_the_row = any(is_there and one.matches_in(own) for one, is_there in zip(examples, in_headline, strict=True))
+    if any(in_headline) and (all(outside) or (names_the_row and len(headlines) == 1)):
+        return True
+    if isinstance(own, ValueScope) or row is None:
+        first = examples[0].matches[0].location
+        label = labels.label_of(first, layout)
+        return any(in_headline) or bool(label and label.doubt <= labels.SURE and len(rows.records) < 5)
+    texts = {element: " ".join(map(layout.text, (element, *continuations(element)))) for element in rows.elements}
+    # Properties have a label each, where a list's rows all have the same.
+    properties = []
+    for match in (found[0] for one in examples if (found := one.matches_in(own))):
+        label = labels.label_of(match.location, layout, row)
+        if label and label.doubt < 2 and sum(label.text in text for text in texts.values()) < 2:
+            properties.append(label.text + match.location.text)
+    is_all_there_is = len(examples) == 1 and len("".join(properties)) > 0.5 * len(texts[row])
+    return is_all_there_is or len(properties) >= max(2, len(examples) / 2)

@@ -1,0 +1,125 @@
+"""Drafts a site file, and checks it on the pages that it was drafted from."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from crawler.authoring.inference.rows import select_rows
+from crawler.authoring.inference.specs import Spec
+from crawler.authoring.inference.target import Target, comparable, default_setting
+from crawler.authoring.learn.details import with_details
+from crawler.authoring.learn.doubts import Cause, Doubt
+from crawler.authoring.learn.draft import Draft, readers_of, site_text
+from crawler.authoring.learn.examples import Examples, is_in_content, locate, texts_of, why_not_found
+from crawler.authoring.learn.fragments import draft_from_fragment
+from crawler.authoring.learn.from_examples import draft_from_examples
+from crawler.authoring.learn.from_page import draft_from_page, main_list
+from crawler.authoring.learn.keys import add_key
+from crawler.documents.page import Page
+from crawler.documents.pager import find_next
+from crawler.items import Values, is_empty
+from crawler.loaders.processors import Setting
+from crawler.loaders.reader import stored_values
+
+
+@dataclass(frozen=True)
+class LearnResult:
+    text: str
+    """The site file. Empty where nothing was found."""
+    items: list[list[Values]]
+    """What it gives on each page that it was run on. A row has its detail page's fields where that was read."""
+    doubts: list[Doubt]
+    """Why it may be wrong, and each example that it does not give."""
+
+
+def learn_site(
+    pages: Sequence[Page],
+    examples: Examples,
+    start: Sequence[str] = (),
+    settings: Spec | None = None,
+    related: Mapping[str, Page] | None = None,
+) -> LearnResult:
+    """Sends no request.
+
+    The examples are those of one item, on the first page or on its row's own page. Further pages are of either kind.
+    `related` is what `fetch_related` gave, and `settings` are further top-level keys for the site file.
+    """
+    settings, related = settings or {}, related or {}
+    setting = default_setting(settings.get("locale"))
+    draft, details = first_draft(pages[:1], examples, setting), dict[str, Page]()
+    further = [*pages[1:], *related.values()]
+    if draft.rows and (absent := absent_examples(examples, draft)):
+        detail = with_details(draft, absent, pages[1:], related, setting)
+    else:
+        detail = None
+    if draft.rows:
+        details = detail[1] if detail else {}
+        next_url = find_next(pages[0])
+        further = [page for page in (*pages[1:], related.get(next_url or "")) if page and page not in details.values()]
+        further = [page for page in further if not detail or select_rows(draft.rows.selector, page)]
+    pages = [pages[0], *further]
+    if further and draft.fields:
+        draft = first_draft(pages, examples, setting)
+    if detail and draft.rows:
+        own = [doubt for doubt in detail[0].doubts if doubt.part in (*detail[0].detail_fields, "detail")]
+        draft = replace(draft, doubts=draft.doubts + own)
+    if draft.rows and draft.fields:
+        add_key(draft, setting, lambda: _run(draft, pages, settings, {}))
+    if draft.rows:
+        draft.has_next = any(map(find_next, pages))
+        if detail:
+            draft.detail_link, draft.detail_fields = detail[0].detail_link, detail[0].detail_fields
+    items = _run(draft, pages, settings, details) if draft.fields or draft.detail_fields else [[]]
+    doubts = [*_not_found(examples, draft, items[0], pages[0], setting), *draft.doubts]
+    if not items[0]:
+        return LearnResult("", [], doubts)
+    start = [url for url in start if all(url not in (link, page.url) for link, page in details.items())]
+    return LearnResult(site_text(draft, start, settings), items, doubts)
+
+
+def first_draft(pages: Sequence[Page], examples: Examples, setting: Setting) -> Draft:
+    """Of the first page's own page type. It lacks the examples that are not on that page."""
+    if fragment := draft_from_fragment(pages, lambda inner: first_draft(inner, examples, setting)):
+        return fragment
+    if not examples:
+        return draft_from_page(pages, setting)
+    found = locate(examples, pages[0], setting)
+    if not found:
+        return Draft(main_list(pages[0]))
+    draft = draft_from_examples(pages, found)
+    if not draft.rows and 0 < len(shown := [one for one in found if is_in_content(one, pages[0])]) < len(found):
+        # A value of the row's own page may be in the list's menu by chance.
+        return listed if (listed := draft_from_examples(pages, shown)).rows else draft
+    return draft
+
+
+def absent_examples(examples: Examples, draft: Draft) -> Examples:
+    return {name: given for name, given in examples.items() if name not in draft.fields}
+
+
+def _run(draft: Draft, pages: Sequence[Page], settings: Spec, details: Mapping[str, Page]) -> list[list[Values]]:
+    reader, *detail = readers_of(site_text(draft, [], settings))
+    items = []
+    for page in pages:
+        result = reader.read(page)
+        rows = []
+        for link in result.links:
+            own = detail[0].read(details[link.url]).items if link.url in details else []
+            rows.append(stored_values(link.row.values if link.row else {}) | (own[0].values if own else {}))
+        items.append([*filter(None, rows), *(item.values for item in result.items)])
+    return items
+
+
+def _not_found(examples: Examples, draft: Draft, items: list[Values], page: Page, setting: Setting) -> Iterator[Doubt]:
+    fields = draft.fields | draft.detail_fields
+    for name, given in examples.items():
+        target = Target(name, {"type": fields.get(name, {}).get("type", "text")}, setting)
+        values = {comparable(one) for item in items for one in _as_list(item.get(name)) if not is_empty(one)}
+        for text in texts_of(name, given, page):
+            is_on_detail_page = name in draft.detail_fields and len(given) == 1
+            if values.isdisjoint(map(comparable, [*target.read(text, page, {}), text])) and not is_on_detail_page:
+                yield Doubt(name, Cause.NOT_FOUND, f'"{text}" {why_not_found(text, page)}')
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

@@ -1,0 +1,210 @@
+import asyncio
+import json
+import textwrap
+from functools import partial
+
+import pytest
+
+from crawler.authoring.repair.history import History
+from crawler.authoring.repair.site import repair
+from crawler.authoring.repair.working_copy import WorkingCopy
+from crawler.config.catalog import Catalog, SiteFile
+from crawler.config.load import load_site
+from crawler.documents.page import Page
+from crawler.errors import PageError
+from crawler.items import StoredItem
+from crawler.tasks import Kind, Link, Task
+
+SITE = "https://shop.test"
+NAMES = ["Oak desk", "Tin lamp", "Wool rug", "Clay pot", "Iron hook", "Pine bed", "Silk fan", "Glass jar"]
+MENU = "<nav>" + "".join(f'<a href="/about/{n}">About {n}</a>' for n in range(9)) + "</nav>"
+
+
+def shop(row, detail="", pager='<a class="more" href="/list/2">Next</a>', at="/p/{n}", rise=0):
+    things = [{"n": n, "name": name, "price": f"${n + 10 + rise}.50"} for n, name in enumerate(NAMES)]
+    rows = [row.format(**thing) for thing in things]
+    return {
+        "/list/1": f"{MENU}<main>{''.join(rows[:4])}</main>{pager}",
+        "/list/2": f"{MENU}<main>{''.join(rows[4:])}</main>",
+        **{at.format(**thing): MENU + detail.format(**thing) for thing in things},
+    }
+
+
+def page_of(pages, link):
+    if (path := link.url.removeprefix(SITE)) not in pages:
+        raise PageError(f"{link.url}: HTTP 404")
+    return Page(link.url, pages.get(path).encode())
+
+
+def crawl(copy, pages):
+    items, queue = [], [Link(copy.site.start[0].url, copy.site.first_page, Kind.START)]
+    for link in queue:
+        row = link.row
+        result = copy.readers[link.page].read(
+            page_of(pages, link), Task(link.url, link.url, link.page, link.kind, "", row=row)
+        )
+        items += [StoredItem(item.key, item.page, item.url, item.values, 0, 0, 0) for item in result.items]
+        queue += result.links + result.next[:1]
+        queue += [Link(url, name, Kind.FOLLOW) for name, urls in result.follow.items() for url in urls]
+    return items
+
+
+class Redesign:
+    def __init__(self, text, old, new, folder=".", start="/list/1"):
+        self.before = f"start: {SITE}{start}\n{textwrap.dedent(text)}"
+        load = partial(load_site, catalog=Catalog(folder))
+        self.copy, self.new = WorkingCopy(load(SiteFile("shop", "shop.yaml", self.before)), load), new
+        self.stored = crawl(self.copy, old)
+        assert self.stored
+
+        async def fetch(link):
+            return page_of(new, link)
+
+        self.states = {
+            f"{one.page}.{one.part}": one.state
+            for one in asyncio.run(repair(self.copy, History(self.stored), fetch)).findings
+        }
+
+    def is_whole_again(self):
+        return [item.values for item in crawl(self.copy, self.new)] == [item.values for item in self.stored]
+
+
+CARD = '<div class="card"><a class="name" href="/p/{n}">{name}</a><span class="price">{price}</span></div>'
+TILE = (
+    '<li class="tile"><a href="/sale">Sale</a><del>$99.00</del><h3><a href="/p/{n}">{name}</a></h3><b>{price}</b></li>'
+)
+LIST = """
+    pages:
+      list:
+        rows: div.card  # one product
+        fields:
+          name: a.name
+          price:
+            css: .price  # with tax
+            type: price
+        next: a.more
+"""
+WITH_DETAIL = """
+    pages:
+      list:
+        rows: div.card
+        fields: {price: {css: .price, type: price}}
+        detail: {css: a.name, page: product}
+        next: a.more
+      product:
+        fields:
+          name: {css: h1.title, required: true}
+          code: {css: .sku, regex: 'SKU (\\w+)'}
+"""
+OLD_DETAIL = '<h1 class="title">{name}</h1><p class="sku">SKU AB{n}</p>'
+NEW_DETAIL = "<h1>{name}</h1><dl><dt>Colour</dt><dd>Red</dd><dt>Item code</dt><dd>AB{n}</dd></dl>"
+NEW_PAGER = '<a class="on" href="/list/2">Next</a>'
+
+
+def test_rows_fields_and_next():
+    change = Redesign(LIST, shop(CARD), shop(TILE, pager=NEW_PAGER))
+    assert change.is_whole_again() and set(change.states.values()) == {"mended"}
+    assert "# one product" in change.copy.text and "# with tax" in change.copy.text
+
+
+def test_what_works_is_left_alone():
+    change = Redesign(LIST, shop(CARD), shop(CARD.replace('"price"', '"cost"')))
+    assert change.copy.text == change.before.replace(".price", ".cost")
+
+
+def test_changed_values_are_no_redesign():
+    on_sale = CARD.replace("</div>", "<del>$1{n}.50</del></div>")
+    for row in (CARD, on_sale):
+        change = Redesign(LIST, shop(CARD), shop(row, rise=30))
+        assert change.copy.text == change.before
+
+
+def test_a_value_that_left_the_page_gets_no_proposal():
+    change = Redesign(LIST, shop(CARD), shop(TILE.replace("{price}", "$12.50")))
+    assert change.states["list.fields.price"] == "broken" and "css: .price" in change.copy.text
+    assert change.states["list.fields.name"] == "mended"
+
+
+def test_a_page_about_something_else_gets_none():
+    change = Redesign(LIST, shop(CARD), shop("<li>Closed on day {n}</li>"))
+    assert change.states["list.rows"] == "broken" and change.copy.text == change.before
+
+
+@pytest.mark.parametrize("at", ["/p/{n}", "/item/{n}.html"])
+def test_a_detail_link_and_the_fields_on_both_sides(at):
+    new = shop(TILE.replace("/p/{n}", at), NEW_DETAIL, NEW_PAGER, at)
+    assert Redesign(WITH_DETAIL, shop(CARD, OLD_DETAIL), new).is_whole_again()
+
+
+def test_links_that_are_followed_through_pages_that_store_nothing():
+    text = """
+        pages:
+          home: {follow: {css: a.area, page: list}}
+          list: {follow: {css: a.name, page: product}}
+          product: {fields: {name: h1.title}}
+    """
+    home = MENU + '<ul><li><a class="{0}" href="/list/1">Home</a><li><a class="{0}" href="/list/2">Garden</a></ul>'
+    old = shop(CARD, OLD_DETAIL) | {"/": home.format("area")}
+    new = shop(TILE, NEW_DETAIL) | {"/": home.format("dept")} | {f"/about/{n}": MENU for n in range(9)}
+    assert Redesign(text, old, new, start="/").is_whole_again()
+
+
+def test_a_next_link_that_says_nothing():
+    new = shop(CARD, pager='<a class="onward" href="/list/2"><img src="/i.png"></a>')
+    assert Redesign(LIST, shop(CARD), new).is_whole_again()
+
+
+def test_a_list_that_moved_into_json():
+    def script(numbers):
+        records = [{"label": NAMES[n], "cost": n + 10.5} for n in numbers]
+        return f'<script id="state" type="application/json">{json.dumps({"hits": records})}</script>'
+
+    new = {"/list/1": script(range(4)) + NEW_PAGER, "/list/2": script(range(4, 8))}
+    assert Redesign(LIST, shop(CARD), new).is_whole_again()
+
+
+KINDS = {
+    "many": ("{css: .tag, many: true}", '<i class="tag">t{n}</i><i class="tag">all</i>', "<ul><li>t{n}<li>all</ul>"),
+    "join": ("{css: .tag, join: ', '}", '<i class="tag">t{n}</i><i class="tag">all</i>', "<ul><li>t{n}<li>all</ul>"),
+    "date": ("{css: .day, type: date}", '<i class="day">2024-03-1{n}</i>', "<i>March 1{n}, 2024</i>"),
+    "attribute": ("{css: i, attr: data-id}", '<i data-id="x{n}7"></i>', '<u data-key="x{n}7"></u>'),
+    "image": (
+        "{css: .pic, type: url}",
+        '<img class="pic" src="/{n}.png">',
+        '<img src="/wait.gif" data-src="/{n}.png">',
+    ),
+    "process": ("{css: .id, process: [upper], format: 'n-{}'}", '<i class="id">ab{n}</i>', "<u>ab{n}</u>"),
+    "alternatives": ("[.id, .code]", '<i class="id">ab{n}</i>', "<u>ab{n}</u>"),
+    "nested": (
+        "{css: .shop, many: true, fields: {town: .town, stock: {css: .left, type: int}}}",
+        '<p class="shop"><i class="town">Ely {n}</i><b class="left">1{n}</b></p>'
+        '<p class="shop"><i class="town">Rye</i><b class="left">77</b></p>',
+        '<div class="depot"><u>Ely {n}</u> <em>1{n}</em></div><div class="depot"><u>Rye</u> <em>77</em></div>',
+    ),
+}
+
+
+@pytest.mark.parametrize(("field", "old", "new"), KINDS.values(), ids=KINDS)
+def test_a_field_keeps_its_later_stages(field, old, new):
+    text = f"pages: {{list: {{rows: .card, fields: {{name: a.name, extra: {field}}}, next: a.more}}}}"
+    assert Redesign(text, *(shop(CARD.replace("</div>", f"{extra}</div>")) for extra in (old, new))).is_whole_again()
+
+
+def test_a_flag():
+    def flagged(mark):
+        return {path: html.replace("lamp</a>", f"lamp</a>{mark}") for path, html in shop(CARD).items()}
+
+    text = "pages: {list: {rows: .card, fields: {name: a.name, sold: {css: .sold, type: bool}}}}"
+    assert Redesign(text, flagged('<i class="sold">Sold</i>'), flagged('<i class="gone"></i>')).is_whole_again()
+
+
+def test_a_base_is_overridden_and_not_changed(tmp_path):
+    base = tmp_path / "_base.yaml"
+    base.write_text(text := textwrap.dedent(WITH_DETAIL))
+    change = Redesign("extends: _base\n", shop(CARD, OLD_DETAIL), shop(TILE, NEW_DETAIL, NEW_PAGER), tmp_path)
+    assert change.is_whole_again() and base.read_text() == text
+
+
+def test_a_site_that_is_down_is_an_error():
+    with pytest.raises(PageError, match="no page of the site could be read"):
+        Redesign(LIST, shop(CARD), {})
