@@ -1,20 +1,27 @@
 """Request bodies, and HTML forms filled in as a browser would."""
 
 import json
+import re
 from collections.abc import Mapping
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import unquote, urlencode
+
+from turbohtml import Element
 
 from crawler.config.pages import Posting
 from crawler.config.template import as_text, fill_json
+from crawler.documents.encoding import query_codec, resolve_label
+from crawler.documents.form_controls import Entry, Form, button_entries, forms_of, is_disabled
 from crawler.documents.page import Page
 from crawler.errors import PageError
 from crawler.items import Values, digest
 
 FORM = "application/x-www-form-urlencoded"
 _NAME_ESCAPES = str.maketrans({'"': "%22", "\r": "%0D", "\n": "%0A"})
+_LINE_END = re.compile(r"\r\n?|\n")
+_POSTBACK = re.compile(r"""(?:__doPostBack|WebForm_PostBackOptions)\(\s*\\?["'](.*?)\\?["'],\s*\\?["'](.*?)\\?["']""")
+_SUBMITS_BY_SCRIPT = re.compile(r"\.submit\(|jsfcljs\(")
 
 
 @dataclass(frozen=True)
@@ -45,49 +52,95 @@ def _encoded(pairs: list[tuple[str, str]], encoding: str) -> str:
     return urlencode(pairs, encoding=encoding, errors="xmlcharrefreplace")
 
 
-def find_forms(page: Page, css: str = "form") -> list[Any]:
-    """The forms that the selector matches, or that hold its matches."""
-    return [form.root for form in page.derive(_form_document).css(css).xpath("ancestor-or-self::form[1]")]
+def find_forms(page: Page, css: str = "form", *, clicked: Element | None = None) -> list[Form]:
+    """The forms that the selector matches, or that hold its matches. That of the clicked element comes first."""
+    forms: dict[Element, Form] = page.derive(forms_of)
+    owners = page.derive(_owners)
+
+    def holder(element: Element) -> Element | None:
+        return owners.get(element) or element.closest("form")
+
+    found = dict.fromkeys(holder(match) for match in page.select(css) if isinstance(match, Element))
+    first = holder(clicked) if clicked else None
+    return [forms[form] for form in sorted(filter(None, found), key=lambda form: form != first) if form in forms]
 
 
-def _form_document(page: Page) -> Any:
-    from parsel import Selector
-
-    return Selector(text=page.source, type="html", base_url=page.url)
+def _owners(page: Page) -> dict[Element, Element]:
+    return {control: element for element, form in page.derive(forms_of).items() for control in form.controls}
 
 
-def submit(page: Page, form: Any, overrides: list[tuple[str, str]]) -> Submission:
-    """The form's own inputs, but for the overrides, sent to its action in the page's encoding."""
-    from form2request import form2request
+def submit(page: Page, form: Form, overrides: list[tuple[str, str]], *, clicked: Element | None = None) -> Submission:
+    """What a browser sends once the overrides are filled in. `clicked` is the element that a link matched."""
+    script = unquote(" ".join(clicked.attr(name) or "" for name in ("href", "onclick"))) if clicked else ""
+    if postback := _POSTBACK.search(script):
+        implied = zip(("__EVENTTARGET", "__EVENTARGUMENT"), postback.groups(), strict=True)
+        overrides = overrides + [pair for pair in implied if pair[0] not in dict(overrides)]
+    given = dict(overrides)
+    button = _button(form, given, clicked, is_scripted=bool(_SUBMITS_BY_SCRIPT.search(script)))
 
-    url = page.resolve(action) if (action := form.get("action", "").strip()) else page.url
+    def setting(name: str) -> str:
+        own = button.attr(f"form{name}") if button else None
+        return ((form.element.attr(name) if own is None else own) or "").strip()
+
+    url = page.resolve(action) if (action := setting("action")) else page.url
     if url is None:
         raise PageError(f"the form's action '{action}' is not an http or https URL")
-    # Every form is read as a plain POST, which gives its inputs; the address and encoding are settled here.
-    plain = form2request(_without_disabled(form), overrides, method="POST", enctype=FORM)
-    pairs = parse_qsl(plain.body.decode(), keep_blank_values=True)
-    encoding = "utf-8" if "utf" in form.get("accept-charset", "").lower() else page.query_encoding
     url = url.partition("#")[0]
-    if form.get("method", "").strip().lower() != "post":
-        return Submission(f"{url.partition('?')[0]}?{_encoded(pairs, encoding)}", None, None)
-    if form.get("enctype", "").strip().lower() == "multipart/form-data":
-        return _multipart(url, pairs)
-    return Submission(url, _encoded(pairs, encoding), {"Content-Type": FORM})
+    is_post, enctype = setting("method").lower() == "post", setting("enctype").lower()
+    is_text = is_post and enctype in ("multipart/form-data", "text/plain")
+    charset = "utf-8" if is_text else _charset(page, form)  # a task's body is text, and is sent as UTF-8
+    # Stored keys are made from the request, so this order stays: own inputs, overrides, button.
+    entries = [entry for entry in form.entries(_as_chromium_names(charset)) if entry.name not in given]
+    entries += [Entry(*pair) for pair in overrides]
+    entries += [entry for entry in (button_entries(button) if button else ()) if entry.name not in given]
+    entries = [Entry(_LINE_END.sub("\r\n", name), _LINE_END.sub("\r\n", value), file) for name, value, file in entries]
+    if is_text:
+        return _plain_text(url, entries) if enctype == "text/plain" else _multipart(url, entries)
+    encoded = _encoded([entry[:2] for entry in entries], query_codec(charset))
+    if is_post:
+        return Submission(url, encoded, {"Content-Type": FORM})
+    return Submission(f"{url.partition('?')[0]}?{encoded}", None, None)
 
 
-def _without_disabled(form: Any) -> Any:
-    """A browser does not send disabled inputs. A button stays: a script enables it once the form is filled in."""
-    form = deepcopy(form)
-    for control in form.xpath(".//*[@name][ancestor-or-self::*/@disabled][not(self::button or @type='submit')]"):
-        del control.attrib["name"]
-    return form
+def _button(form: Form, given: dict[str, str], clicked: Element | None, *, is_scripted: bool) -> Element | None:
+    """The one that the overrides name or the link matched, none where a script submits, and else the first."""
+    buttons = form.buttons
+    others = {control.attr("name") for control in set(form.controls) - set(buttons)}
+    named = [one for one in buttons if given.keys() & {one.attr("name"), *(name for name, *_ in button_entries(one))}]
+    if exact := [one for one in named if given.get(one.attr("name") or "", "") == one.attr("value")]:
+        return exact[0]
+    pressed = clicked.closest("button, input") if clicked else None
+    if pressed in buttons:
+        return pressed
+    if named := [one for one in named if one.attr("name") not in others]:
+        return named[0]
+    if is_scripted or given.get("__EVENTTARGET"):
+        return None
+    return min(buttons, key=is_disabled, default=None)  # a script may enable it once the form is filled in
 
 
-def _multipart(url: str, pairs: list[tuple[str, str]]) -> Submission:
-    boundary = digest(pairs)  # the same inputs must make the same task
-    parts = [
-        f'--{boundary}\r\nContent-Disposition: form-data; name="{name.translate(_NAME_ESCAPES)}"\r\n\r\n{value}\r\n'
-        for name, value in pairs
-    ]
+def _charset(page: Page, form: Form) -> str:
+    labels = (form.element.attr("accept-charset") or "").replace(",", " ").split()
+    charset = next(filter(None, map(resolve_label, labels)), page.encoding).lower()
+    return "utf-8" if query_codec(charset) == "utf-8" else charset
+
+
+def _as_chromium_names(charset: str) -> str:
+    if charset.startswith(("windows-", "gb18030", "mac", "x-")):
+        return charset
+    return {"shift_jis": "Shift_JIS", "big5": "Big5"}.get(charset, charset.upper())
+
+
+def _plain_text(url: str, entries: list[Entry]) -> Submission:
+    return Submission(url, "".join(f"{name}={value}\r\n" for name, value, _ in entries), {"Content-Type": "text/plain"})
+
+
+def _multipart(url: str, entries: list[Entry]) -> Submission:
+    boundary = digest([entry[:2] for entry in entries])  # the same inputs must make the same task
+    parts = []
+    for name, value, is_file in entries:
+        no_file = '; filename=""\r\nContent-Type: application/octet-stream' if is_file else ""
+        disposition = f'Content-Disposition: form-data; name="{name.translate(_NAME_ESCAPES)}"{no_file}'
+        parts.append(f"--{boundary}\r\n{disposition}\r\n\r\n{value}\r\n")
     headers = {"Content-Type": f"multipart/form-data; boundary={boundary}"}
     return Submission(url, "".join(parts) + f"--{boundary}--\r\n", headers)
