@@ -7,6 +7,7 @@ import sys
 from abc import abstractmethod
 from typing import TYPE_CHECKING, ClassVar
 
+from scrapy.addons import AddonManager
 from scrapy.commands import ScrapyCommand
 from scrapy.settings import Settings
 
@@ -50,6 +51,7 @@ class Command(ScrapyCommand):
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         from crawler.logs import printable
 
+        AddonManager.load_pre_crawler_settings(self.settings)  # in another project, our settings come from the add-on
         if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a scraped character
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
@@ -82,12 +84,10 @@ class Command(ScrapyCommand):
 
         return catalog_of(self.settings, READING_PATIENCE)
 
-    def own_spiders(self) -> "Mapping[str, type[Spider] | str]":
-        """By name, each spider's class, or why it cannot be run."""
+    def own_spiders(self) -> "Mapping[str, type[Spider]]":
         from crawler.spiderloader import SiteLoader
 
-        loader = SiteLoader(self.settings)
-        return {**loader.own_spiders(), **loader.errors}
+        return SiteLoader(self.settings).own_spiders()
 
     def load_site(
         self, reference: "str | SiteFile", overrides: list[str] | None = None, *, complete: bool = True

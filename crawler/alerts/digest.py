@@ -9,10 +9,10 @@ from scrapy.settings import BaseSettings
 from crawler.alerts.outbox import deliver
 from crawler.alerts.recipients import Recipients, notify_of
 from crawler.alerts.state import AlertState, Topic, all_states
-from crawler.alerts.trouble import DOES_NOT_LOAD, report_runs, report_trouble, run_mark, store_errors_logged
+from crawler.alerts.trouble import DOES_NOT_LOAD, report_runs, report_trouble, run_mark, store_failed
 from crawler.config.catalog import Catalog
 from crawler.config.load import load_site
-from crawler.errors import InputError
+from crawler.errors import InputError, StoreError
 from crawler.runs.known_sites import KnownSite, known_sites
 from crawler.runs.records import Outcome
 from crawler.runs.site_files import catalog_of
@@ -22,8 +22,11 @@ from crawler.store import Store, open_store
 
 def send_digest(settings: BaseSettings, spiders: Mapping[str, Any] | None = None) -> None:
     """`spiders` are the user's own, by name. A site that is well costs no query of its own."""
-    with store_errors_logged(), open_store(settings["CRAWLER_STORE"]) as store:
-        check_sites(store, catalog_of(settings), settings, spiders or {})
+    try:
+        with open_store(settings["CRAWLER_STORE"]) as store:
+            check_sites(store, catalog_of(settings), settings, spiders or {})
+    except StoreError as error:
+        store_failed("the batch", Recipients.of(settings), str(error))
 
 
 def check_sites(store: Store, catalog: Catalog, settings: BaseSettings, spiders: Mapping[str, Any]) -> None:
@@ -57,7 +60,7 @@ def _report(store: Store, status: SiteStatus, who: Recipients) -> None:
 def _recipients(site: KnownSite, catalog: Catalog, settings: BaseSettings, spiders: Mapping[str, Any]) -> Recipients:
     if site.is_bundled:
         return Recipients.of(settings)
-    if not (site.error or site.is_foreign):
+    if not (site.error or site.is_foreign):  # another project, or the call, may have other addresses
         with suppress(InputError):
             source = spiders.get(site.reference) or load_site(site.reference, catalog).site
             return Recipients.of(settings, getattr(source, "notify", ()), getattr(source, "announce", ()))

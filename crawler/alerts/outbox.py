@@ -32,17 +32,18 @@ def deliver(store: Store, recipients: Mapping[str, Recipients], *, as_digest: bo
         for address in _owed(message, recipients[message.site]):
             due[address].append(message)
     try:
-        for number, (address, messages) in enumerate(due.items(), 1):
+        for address, messages in due.items():
+            number = recipients[messages[0].site].addresses_for(messages[0]).index(address) + 1
             _send_all(store, address, f"notify URL {number}", messages, as_digest)
     finally:
         for message in claimed:
             _release(store, message, recipients[message.site])
 
 
-def send_now(addresses: Sequence[str], message: Message) -> None:
-    """For when there is no store in which it could wait."""
-    for number, address in enumerate(addresses, 1):
-        _send(address, f"notify URL {number}", text_of(message, message.time))
+def send_now(addresses: Sequence[str], message: Message) -> bool:
+    """For when there is no store in which it could wait. Says whether any address took it."""
+    text = text_of(message, message.time)
+    return "" in [_send(address, f"notify URL {number}", text) for number, address in enumerate(addresses, 1)]
 
 
 def _claim(store: Store, site: str, who: Recipients, as_digest: bool) -> list[Message]:
@@ -51,11 +52,24 @@ def _claim(store: Store, site: str, who: Recipients, as_digest: bool) -> list[Me
     for message in waiting_messages(store, site):
         is_taken = message.sender and now - message.claim_time < CLAIM_LASTS and not presence.is_dead(message.sender)
         waits = who.waits_for_digest and not as_digest and message.kind != Kind.NEWS
-        if not (is_taken or waits) and who.addresses_for(message):
+        if is_taken or waits:
+            continue
+        if who.addresses_for(message):
             message.sender, message.claim_time = presence.own_name(), now
             save_message(store, message)
             claimed.append(message)
+        elif who.has_all_rules:
+            _set_aside(store, message)
     return claimed
+
+
+def _set_aside(store: Store, message: Message) -> None:
+    """Its address was removed, or is only missing from this shell. So it is no trouble, but is kept for a time."""
+    if store.now() - message.time > RETRIED_FOR:
+        delete_message(store, message)
+    elif message.error:
+        message.error = ""
+        save_message(store, message)
 
 
 def _owed(message: Message, who: Recipients) -> list[str]:

@@ -73,7 +73,7 @@ def inert(text: str, *, escapes: bool = False) -> str:
         return _MARKDOWN.sub(r"\\\g<0>", part) if escapes else part
 
     def url(part: str) -> str:
-        return re.sub(r"[@\]`|*]", lambda found: f"%{ord(found[0]):02X}", part)
+        return re.sub(r"[@`|*]|\](?=\()", lambda found: f"%{ord(found[0]):02X}", part)
 
     text = re.sub(r"<(?=https?://)", f"<{_ZERO_WIDTH_SPACE}", text)
     return "".join(url(part) if index % 2 else words(part) for index, part in enumerate(_URL.split(text)))

@@ -2,18 +2,22 @@
 
 import logging
 import re
+import tempfile
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from scrapy.settings import BaseSettings
 
 from crawler.alerts.outbox import deliver, send_now
-from crawler.alerts.recipients import Recipients, notify_of
+from crawler.alerts.recipients import Recipients, address_id, notify_of
 from crawler.alerts.state import AlertState, Topic, load_state
 from crawler.config.catalog import SiteFile
 from crawler.errors import InputError, StoreError
+from crawler.items import digest
 from crawler.runs.known_sites import clear_load_error, known_site, note_load_error
 from crawler.runs.messages import Kind, Message, save_message
 from crawler.runs.queue.joining import is_live
@@ -27,7 +31,8 @@ __all__ = ["Recipients", "after_run", "before_run", "site_failed_to_load", "stor
 DOES_NOT_LOAD = "does not load"
 _JUDGED = (Outcome.OK, Outcome.DEGRADED)
 _PATIENCE = 10.0
-_DETAILS = re.compile(r"(?:: |; |, as at ).*|\d[\d,.]*|\ba\b|s\b", re.S)
+_STORE_ALERT_SECONDS = 3600
+_DETAILS = re.compile(r"(?:: |; |, as at ).*|\b\d[\d,.]*|\ba\b|s\b", re.S)
 """What differs from day to day in the same problem: its samples, figures and plurals."""
 
 logger = logging.getLogger(__name__)
@@ -39,7 +44,7 @@ def before_run(store: Store, site: str, who: Recipients) -> None:
         clear_load_error(store, site)
         if who:
             report_runs(store, site, who)
-            deliver(store, {site: who})
+        deliver(store, {site: who})
 
 
 def after_run(store: Store, run: Run, who: Recipients) -> None:
@@ -51,7 +56,14 @@ def after_run(store: Store, run: Run, who: Recipients) -> None:
 
 
 def store_failed(site: str, who: Recipients, error: str) -> None:
-    send_now(who.notify, Message("", site, Kind.TROUBLE, 0, "has failed", [SECRETS.hide(error)]))
+    """With no store to remember it in, a temporary file keeps a cron line from saying this every minute."""
+    marker = Path(tempfile.gettempdir(), f"sitewright_alert_{digest(site, [*map(address_id, who.notify)])}")
+    with suppress(OSError):
+        if 0 <= time.time() - marker.stat().st_mtime < _STORE_ALERT_SECONDS:
+            return
+    if send_now(who.notify, Message("", site, Kind.TROUBLE, 0, "has failed", [SECRETS.hide(error)])):
+        with suppress(OSError):
+            marker.touch()
 
 
 def site_failed_to_load(
@@ -163,21 +175,9 @@ def _alert(store: Store, state: AlertState, run: Run) -> None:
         if over := state.troubles.pop(topic, None):
             state.troubles.setdefault(Topic.RUN, over)
     if run.outcome == Outcome.RUNNING:
-        problem = f"its run was killed, or its machine went down; this resumes it: scrapy crawl {run.site}"
+        problem = "its run was killed, or its machine went down; what it had stored is kept"
         state.alert(store, Topic.RUN, "was killed", [problem], ["killed"])
     elif run.outcome != Outcome.INTERRUPTED:
         signs = [f"{run.outcome} {_DETAILS.sub('', problem).strip()}" for problem in run.problems or [""]]
         headline = "has failed" if run.outcome == Outcome.FAILED else f"is {run.outcome}"
         state.alert(store, Topic.RUN, headline, run.problems, signs)
-
-
-def addresses_of(site: Any, settings: BaseSettings) -> Recipients:
-    return Recipients.of(settings, site.notify, site.announce)
-
-
-def alert(who: Recipients, site: str, outcome: str, problems: list[str]) -> None:
-    store_failed(site, who, "; ".join(problems))
-
-
-def alert_of_run(who: Recipients, run: Run, store: Store) -> None:
-    after_run(store, run, who)

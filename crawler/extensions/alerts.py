@@ -1,12 +1,17 @@
-"""Sends a run's alerts and announcements."""
+"""Sends a run's alerts and announcements, and those that earlier runs left unsent."""
 
 from typing import Self
 
+from scrapy import Spider
 from scrapy.crawler import Crawler
 
 from crawler import signals
 from crawler.alerts import trouble
+from crawler.alerts.recipients import Recipients
+from crawler.config.catalog import Catalog
+from crawler.config.load import LoadedSite
 from crawler.extensions.run import run_of
+from crawler.runs.known_sites import note_origin
 from crawler.runs.records import Run
 from crawler.store import Store
 
@@ -14,16 +19,26 @@ from crawler.store import Store
 class Alerts:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
+        crawler.signals.connect(self._store_opened, signals.store_opened)
         crawler.signals.connect(self._run_finished, signals.run_finished)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
-    async def _run_finished(self, run: Run, store: Store | None) -> None:
+    async def _store_opened(self, store: Store, spider: Spider) -> None:
         extension = run_of(self._crawler)
-        addresses = trouble.addresses_of(extension.site, self._crawler.settings)
+        if isinstance(loaded := getattr(spider, "loaded", None), LoadedSite):
+            await extension.in_thread(note_origin, store, Catalog(self._crawler.settings["CRAWLER_SITES"]), loaded)
+        await extension.in_thread(trouble.before_run, store, extension.site.name, self._recipients())
+
+    async def _run_finished(self, run: Run, store: Store | None) -> None:
+        in_thread = run_of(self._crawler).in_thread
         if store is None:
-            await extension.in_thread(trouble.alert, addresses, run.site, run.outcome, run.problems)
-        elif extension.worker.sends_alert and addresses:
-            await extension.in_thread(trouble.alert_of_run, addresses, run, store)
+            await in_thread(trouble.store_failed, run.site, self._recipients(), "; ".join(run.problems))
+        else:
+            await in_thread(trouble.after_run, store, run, self._recipients())
+
+    def _recipients(self) -> Recipients:
+        site = run_of(self._crawler).site
+        return Recipients.of(self._crawler.settings, site.notify, site.announce)

@@ -3,11 +3,12 @@
 Loading 200 site files takes seconds, so what was found is kept in the store until a file changes.
 """
 
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from crawler.config.catalog import Catalog, SiteFile
 from crawler.errors import InputError, StoreError
@@ -16,9 +17,13 @@ from crawler.runs.records import RUN
 from crawler.runs.site_files import stored_name
 from crawler.store import Store
 
+if TYPE_CHECKING:
+    from crawler.config.load import LoadedSite
+
 SITE_FACTS = "site_facts"
 LOAD_ERROR = "load_error"
 SPIDER = "spider"
+ORIGIN = "origin"
 
 
 @dataclass(frozen=True)
@@ -35,14 +40,14 @@ class KnownSite:
     """Whether it has `notify` or `announce`."""
     is_spider: bool = False
     is_foreign: bool = False
-    """A spider of another project that uses this store. It cannot be run from here."""
+    """Its name alone does not run it: another project's spider, or a site that was given by path or `-a name`."""
     is_bundled: bool = False
     crawl_error: str = field(default="", compare=False)
     """Why its last crawl could not begin although its file is sound here, as when cron lacks a variable."""
 
 
 def known_sites(store: Store, catalog: Catalog, spiders: Mapping[str, Any] | None = None) -> list[KnownSite]:
-    """Site files, the bundled ones too, and the user's own spiders: by name, a class or why it does not import."""
+    """Site files, the bundled ones too, and the user's own spiders, which are given as classes by name."""
     spiders, files = spiders or {}, _SiteFiles(store, catalog)
     sites = [files.read(name) for name in catalog.names() if name not in spiders]
     files.save()
@@ -52,6 +57,12 @@ def known_sites(store: Store, catalog: Catalog, spiders: Mapping[str, Any] | Non
         KnownSite(name, name, record.get("schedule"), record.get("timezone") or "UTC", is_spider=True, is_foreign=True)
         for record in store.records(SPIDER)
         if record.get("is_foreign") and (name := record["site"]) not in names
+    ]
+    names = {site.name for site in sites}
+    sites += [
+        KnownSite(name, name, is_foreign=True)
+        for record in store.records(ORIGIN)
+        if (name := record["site"]) not in names and (not record["path"] or os.path.isfile(record["path"]))
     ]
     return sorted(sites, key=lambda site: site.name)
 
@@ -68,6 +79,19 @@ def known_site(
     return next((site for site in known_sites(store, catalog) if reference in (site.name, site.reference)), None)
 
 
+def note_origin(store: Store, catalog: Catalog, loaded: "LoadedSite") -> None:
+    """A site that the catalog does not list under its name is not retired while the file that it came from exists."""
+    file, name = loaded.file, loaded.site.name
+    is_listed = file.label.startswith("store:")
+    with suppress(InputError):
+        is_listed = is_listed or os.path.abspath(catalog.find(file.name).label) == os.path.abspath(file.label)
+    if not is_listed or loaded.document.place(("name",))[0] == "-a name":
+        path = os.path.abspath(file.label) if os.path.isfile(file.label) else ""
+        store.put_record(ORIGIN, name, "", {"site": name, "path": path})
+    elif store.records(ORIGIN, name):
+        store.delete_record(ORIGIN, name, "")
+
+
 def note_load_error(store: Store, site: str, file: SiteFile, error: str) -> None:
     """It stands until the file is edited, or a crawl of the site begins."""
     store.put_record(LOAD_ERROR, site, "", {"file": digest(file.name, file.text), "error": error})
@@ -79,8 +103,8 @@ def clear_load_error(store: Store, site: str) -> None:
 
 
 def _of_spider(name: str, spider: Any) -> KnownSite:
-    if isinstance(spider, str):
-        return KnownSite(name, name, error=spider, is_spider=True)
+    if error := getattr(spider, "load_error", ""):
+        return KnownSite(name, name, error=error, is_spider=True)
     from pydantic import ValidationError
 
     from crawler.config.site import Site

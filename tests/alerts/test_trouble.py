@@ -1,3 +1,4 @@
+import tempfile
 import threading
 from itertools import count
 
@@ -8,7 +9,7 @@ from support.inboxes import Webhook
 from crawler.alerts import services
 from crawler.alerts.digest import send_digest
 from crawler.alerts.state import ALERT, DAY
-from crawler.alerts.trouble import Recipients, after_run, before_run, site_failed_to_load
+from crawler.alerts.trouble import Recipients, after_run, before_run, site_failed_to_load, store_failed
 from crawler.config.catalog import Catalog
 from crawler.runs.known_sites import known_site
 from crawler.runs.messages import OUTBOX
@@ -84,6 +85,23 @@ def test_a_kill_after_the_verdict_or_during_the_run_is_reported_by_the_next(craw
     assert "no price" in crawl("running", is_killed=True)[0]
     killed, relief = crawl("ok")
     assert "was killed" in killed and "ok again" in relief
+
+
+def test_a_message_whose_address_was_removed_is_no_trouble_but_is_kept(crawl, hook, store):
+    hook.is_up = False
+    crawl("failed", "HTTP 404")
+    before_run(store, "shop", Recipients())
+    assert site_status(store, "shop").undelivered == []
+    hook.is_up = True
+    assert "HTTP 404" in crawl("interrupted")[0]
+
+
+def test_a_store_that_is_down_is_not_told_of_every_minute(hook, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    for is_up in (False, True, True):
+        hook.is_up = is_up
+        store_failed("shop", Recipients.of(Settings(), hook.address), "the disk is full")
+    assert len(hook.take()) == 1
 
 
 def test_a_new_address_hears_nothing_of_old_runs(crawl, store):

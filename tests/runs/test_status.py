@@ -3,7 +3,7 @@ import pytest
 from crawler.config import load
 from crawler.config.catalog import Catalog
 from crawler.report.summary import describe_site, status_table
-from crawler.runs.known_sites import known_sites
+from crawler.runs.known_sites import known_sites, note_origin
 from crawler.runs.records import Run, Sample, Suspect, save_run
 from crawler.runs.status import all_statuses, exit_code
 
@@ -39,6 +39,7 @@ def test_a_site_is_overdue_a_quarter_of_its_period_late(store, tmp_path, statuse
 def test_retired_broken_and_new_sites_and_spiders(store, tmp_path, statuses):
     class Lamps:
         schedule = "1h"
+        announce = ({"when": "changed", "where": "price < old.price"},)
 
     for site, outcome in (("closed", "failed"), ("renamed", "ok"), ("lamps", "ok"), ("quotes", "ok")):
         ran(store, site, 90, outcome)
@@ -64,6 +65,20 @@ def test_site_files_are_loaded_again_only_when_they_or_their_bases_change(store,
     assert statuses()["shop"].known.schedule == "2h"
     (tmp_path / "_base.yaml").unlink()
     assert statuses()["shop"].state == "invalid"
+
+
+def test_a_site_given_by_path_or_another_name_is_retired_only_with_its_file(store, tmp_path, statuses):
+    (tmp_path / "away").mkdir()
+    files = {"away/far.yaml": {}, "near.yaml": {"name": "alias"}, "listed.yaml": {}}
+    for path, overrides in files.items():
+        (tmp_path / path).write_text(SITE)
+        loaded = load.load_site(str(tmp_path / path), Catalog(tmp_path), overrides)
+        note_origin(store, Catalog(tmp_path), loaded)
+        ran(store, loaded.site.name, outcome="failed")
+    assert [statuses()[name].state for name in ("far", "alias", "listed")] == ["failed"] * 3
+    (tmp_path / "listed.yaml").write_text(SITE + "name: other")
+    (tmp_path / "away/far.yaml").unlink()
+    assert [statuses()[name].state for name in ("far", "alias", "listed")] == ["retired", "failed", "retired"]
 
 
 def test_held_changes_show_old_beside_new(store, tmp_path, statuses):
