@@ -84,10 +84,12 @@ class Command(ScrapyCommand):
 
         return catalog_of(self.settings, READING_PATIENCE)
 
-    def own_spiders(self) -> "Mapping[str, type[Spider]]":
+    def own_spiders(self) -> "Mapping[str, type[Spider] | str]":
+        """By name, each spider's class, or why it cannot be run."""
         from crawler.spiderloader import SiteLoader
 
-        return SiteLoader(self.settings).own_spiders()
+        loader = SiteLoader(self.settings)
+        return {**loader.own_spiders(), **loader.errors}
 
     def load_site(
         self, reference: "str | SiteFile", overrides: list[str] | None = None, *, complete: bool = True

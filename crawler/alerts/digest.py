@@ -9,10 +9,10 @@ from scrapy.settings import BaseSettings
 from crawler.alerts.outbox import deliver
 from crawler.alerts.recipients import Recipients, notify_of
 from crawler.alerts.state import AlertState, Topic, all_states
-from crawler.alerts.trouble import DOES_NOT_LOAD, report_runs, report_trouble, run_mark, store_failed
+from crawler.alerts.trouble import DOES_NOT_LOAD, report_runs, report_trouble, run_mark, store_errors_logged
 from crawler.config.catalog import Catalog
 from crawler.config.load import load_site
-from crawler.errors import InputError, StoreError
+from crawler.errors import InputError
 from crawler.runs.known_sites import KnownSite, known_sites
 from crawler.runs.records import Outcome
 from crawler.runs.site_files import catalog_of
@@ -22,11 +22,8 @@ from crawler.store import Store, open_store
 
 def send_digest(settings: BaseSettings, spiders: Mapping[str, Any] | None = None) -> None:
     """`spiders` are the user's own, by name. A site that is well costs no query of its own."""
-    try:
-        with open_store(settings["CRAWLER_STORE"]) as store:
-            check_sites(store, catalog_of(settings), settings, spiders or {})
-    except StoreError as error:
-        store_failed("the batch", Recipients.of(settings), str(error))
+    with store_errors_logged(), open_store(settings["CRAWLER_STORE"]) as store:
+        check_sites(store, catalog_of(settings), settings, spiders or {})
 
 
 def check_sites(store: Store, catalog: Catalog, settings: BaseSettings, spiders: Mapping[str, Any]) -> None:

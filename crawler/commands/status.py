@@ -54,9 +54,8 @@ class Command(commands.Command):
         known = known_site(store, self.catalog(), reference, self.own_spiders())
         name = known.name if known else self.stored_name(reference, store)
         if accepts:
-            from crawler.runs.status import accept_last_run
+            from crawler.report.summary import describe_accepted
+            from crawler.runs.health.accept import accept
 
-            applied = accept_last_run(store, name).counts.get("held", 0)
-            held = f", and applied {applied:,} held {'change' if applied == 1 else 'changes'}" if applied else ""
-            print(f"Accepted the last run of {name}{held}.", file=sys.stderr)
+            print(describe_accepted(name, accept(store, name)), file=sys.stderr)
         return site_status(store, known or name, is_retired=known is None)

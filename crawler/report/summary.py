@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from crawler.export.preview import brief
 from crawler.items import to_datetime
@@ -9,6 +10,9 @@ from crawler.logs import printable
 from crawler.program import as_typed
 from crawler.runs.records import Outcome, Run, Suspect
 from crawler.runs.status import SiteStatus, State
+
+if TYPE_CHECKING:
+    from crawler.runs.health.accept import Accepted
 
 _FAILURES_SHOWN = 20
 _PROBLEM_WIDTH = 70
@@ -55,6 +59,15 @@ def closing_summary(run: Run, store_address: str) -> str:
     return as_typed("\n".join(lines))
 
 
+def describe_accepted(site: str, accepted: "Accepted") -> str:
+    lines = [f"The last run of {site} is now the norm."]
+    if accepted.applied:
+        lines.append(f"Stored the held values of {_items(accepted.applied)}; to take that back: scrapy undo {site}")
+    if accepted.pages:
+        lines.append(f"The next run will believe the pages that were doubted ({accepted.pages:,}).")
+    return as_typed("\n".join(lines))
+
+
 def describe_site(status: SiteStatus) -> str:
     return as_typed(printable("\n".join(_site_lines(status))))
 
@@ -76,7 +89,7 @@ def _site_lines(status: SiteStatus) -> Iterator[str]:
     yield f"  began    {_when(run.start_time)}"
     if status.next_run and status.known:
         yield f"  next     {_when(status.next_run)} (schedule: {status.known.schedule})"
-    yield f"  stored   {status.items:,} items"
+    yield f"  stored   {_items(status.items)}"
     if status.state == State.RETIRED:
         yield f"  It has no site file. This deletes what is stored: scrapy sites forget {name}"
     for suspect in status.held:
@@ -121,6 +134,10 @@ def _aligned(table: Sequence[Sequence[str]], sides: str) -> Iterator[str]:
     for row in table:
         cells = (f"{cell:{side}{width}}" for cell, side, width in zip(row, sides, widths, strict=True))
         yield "  ".join(cells).rstrip()
+
+
+def _items(count: int) -> str:
+    return "1 item" if count == 1 else f"{count:,} items"
 
 
 def _changes(count: int) -> str:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from crawler.export.preview import brief, is_web_url
 from crawler.export.selection import owners_of
 from crawler.items import Change, StoredItem, Values
-from crawler.runs.records import RUN, Run
-from crawler.runs.status import SiteStatus, decode_run
+from crawler.runs.records import RUN, Run, decode_run
+from crawler.runs.status import SiteStatus
 from crawler.store import Store
 
 RUNS_SHOWN = 30

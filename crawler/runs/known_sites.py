@@ -6,7 +6,7 @@ Loading 200 site files takes seconds, so what was found is kept in the store unt
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +19,7 @@ from crawler.store import Store
 
 if TYPE_CHECKING:
     from crawler.config.load import LoadedSite
+    from crawler.config.site import Site
 
 SITE_FACTS = "site_facts"
 LOAD_ERROR = "load_error"
@@ -47,7 +48,7 @@ class KnownSite:
 
 
 def known_sites(store: Store, catalog: Catalog, spiders: Mapping[str, Any] | None = None) -> list[KnownSite]:
-    """Site files, the bundled ones too, and the user's own spiders, which are given as classes by name."""
+    """Site files, the bundled ones too, and the user's own spiders: by name, a class or why it does not import."""
     spiders, files = spiders or {}, _SiteFiles(store, catalog)
     sites = [files.read(name) for name in catalog.names() if name not in spiders]
     files.save()
@@ -103,23 +104,23 @@ def clear_load_error(store: Store, site: str) -> None:
 
 
 def _of_spider(name: str, spider: Any) -> KnownSite:
-    if error := getattr(spider, "load_error", ""):
-        return KnownSite(name, name, error=error, is_spider=True)
+    if isinstance(spider, str):
+        return KnownSite(name, name, error=spider, is_spider=True)
     from pydantic import ValidationError
 
     from crawler.config.site import Site
 
-    given = {
-        key: value for key in ("schedule", "timezone", "notify", "announce") if (value := getattr(spider, key, None))
-    }
+    given = {key: value for key in ("schedule", "timezone") if (value := getattr(spider, key, None))}
     try:
-        return replace(_of_site(Site.model_validate(given), name), name=name, is_spider=True)
+        site = Site.model_validate({key: value for key, value in given.items() if not callable(value)})
     except ValidationError as invalid:
         first = invalid.errors()[0]
         return KnownSite(name, name, error=f"the spider {name}: {first['loc'][0]}: {first['msg']}", is_spider=True)
+    has_addresses = any(getattr(spider, key, None) for key in ("notify", "announce"))
+    return KnownSite(name, name, site.schedule, site.timezone, has_addresses=has_addresses, is_spider=True)
 
 
-def _of_site(site: Any, reference: str) -> KnownSite:
+def _of_site(site: "Site", reference: str) -> KnownSite:
     return KnownSite(site.name, reference, site.schedule, site.timezone, "", bool(site.notify or site.announce))
 
 

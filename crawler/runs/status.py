@@ -5,20 +5,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 
-from crawler.errors import InputError
 from crawler.items import Values, iso_time, to_datetime
-from crawler.runs.health.baseline import Baseline
+from crawler.runs.health.task_totals import KEPT_FAILURES, failures, note_tasks
 from crawler.runs.known_sites import KnownSite
 from crawler.runs.messages import Message, waiting_messages
 from crawler.runs.queue.joining import is_live
-from crawler.runs.records import RUN, Outcome, Run, Suspect, save_run
-from crawler.runs.records import _decode as decode_run
+from crawler.runs.records import RUN, Outcome, Run, Suspect, decode_run
 from crawler.runs.schedule import next_run
 from crawler.store import Store
-from crawler.tasks import Note, Status
+from crawler.tasks import Status
 
-KEPT_FAILURES = 20
-_BAD = (Status.FAILED, Status.NO_MATCH)
 SHOWN_FAILURES = 1000
 LATE_BY = 0.25
 """The share of its period by which a run may be late."""
@@ -205,36 +201,3 @@ def _status(
     is_waiting = outcome != Outcome.RUNNING and now > due
     is_overdue = is_waiting and now > max(due, run.update_time) + (next_run(schedule, zone, due) - due) * LATE_BY
     return SiteStatus(name, run, outcome, items, known, messages, due, is_overdue)
-
-
-def accept_last_run(store: Store, site: str) -> Run:
-    def accept() -> Run:
-        run = last_run(store, site)
-        if run is None or run.outcome not in (Outcome.OK, Outcome.DEGRADED):
-            raise InputError(
-                f"{site}: only a run that finished can be accepted, and "
-                + (f"the last one is {run.outcome}" if run else "there is none")
-            )
-        baseline = Baseline.load(store, run)
-        baseline.accept(run)
-        baseline.save(store)
-        run.accepted = True
-        save_run(store, run)
-        return run
-
-    return store.atomically(site, accept)
-
-
-def note_tasks(store: Store, run: Run, most_failures: int = KEPT_FAILURES) -> None:
-    """Copies the ledger's present state into the run, since the next run will take the ledger over."""
-    run.tasks = {status.name.lower(): 0 for status in Status}
-    for (status, note), count in store.count_tasks(run.queue, ["status", "note"], run=run.id).items():
-        run.tasks[Status(status).name.lower()] += 0 if note == Note.LEFT_OUT else count
-    run.failures = failures(store, run, most_failures) if run.tasks["failed"] or run.tasks["no_match"] else []
-
-
-def failures(store: Store, run: Run, most: int) -> list[Values]:
-    tasks = [task for status in _BAD for task in store.find_tasks(run.queue, most, run=run.id, status=status)]
-    return [
-        {"url": task.url, "status": Status(task.status).name.lower(), "reason": task.reason} for task in tasks[:most]
-    ]
