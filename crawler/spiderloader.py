@@ -23,8 +23,9 @@ class SiteLoader(SpiderLoader):
         self.errors = in_folder.errors
         """By name, why a spider of the sites folder cannot be run."""
 
-    def own_spiders(self) -> dict[str, type[Spider]]:
-        return {name: spider for name, spider in self._spiders.items() if name not in self.errors}
+    def own_spiders(self) -> dict[str, type[Spider] | str]:
+        """By name, each spider's class, or why it cannot be run."""
+        return {**self._spiders, **self.errors}
 
     def own_spider(self, name: str) -> type[Spider] | None:
         """None where the name is a site file's, or no one's."""

@@ -7,15 +7,16 @@ import sys
 from collections import Counter
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
+from scrapy import Spider
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.settings import Settings
 from scrapy.signals import engine_started
 
+from crawler.alerts.trouble import site_failed_to_load
 from crawler.batch.workers import OtherWorkers
 from crawler.config.catalog import SiteFile
 from crawler.errors import InputError
@@ -27,61 +28,75 @@ from crawler.report.summary import closing_summary
 from crawler.runs.queue.worker import Worker
 from crawler.runs.records import EXIT_CODES, Outcome, Run
 from crawler.spiderloader import SiteLoader
-from crawler.spiders.arguments import read_arguments
+from crawler.spiders.arguments import ANY_SITE, read_arguments
 from crawler.spiders.site import SiteSpider
 
 logger = logging.getLogger(__name__)
 
 
 def crawl(
-    settings: Settings, site: str | SiteFile, arguments: Mapping[str, str], show_progress: ShowLine | None = None
+    settings: Settings, site: str | SiteFile, arguments: Mapping[str, str], progress_to: ShowLine | None = None
 ) -> int:
-    """Gives the exit code. It runs the reactor, so once in a process. With `show_progress` it prints no summary.
+    """Gives the exit code. It runs the reactor, so once in a process. With `progress_to` it prints no summary.
 
     Raises InputError or StoreError where the run could not begin.
     """
-    spider = SiteLoader(settings).own_spider(site) if isinstance(site, str) else None
     if settings["FEEDS"]:
         from crawler.extensions.feeds import check_feeds
 
         check_feeds(settings)
-    if spider is None:
-        quieten(settings)
-    process = AsyncCrawlerProcess(settings)
-    if spider is None:
-        job = read_arguments(settings, site, arguments)
-        crawler, args, kwargs = process.create_crawler(SiteSpider), [job], {}
-        others = (
-            OtherWorkers(crawler, job.workers - 1, partial(crawl, _without_feeds(settings), site), arguments)
-            if job.workers > 1
-            else None
-        )
-    else:
-        crawler, args, kwargs = process.create_crawler(spider), [], dict(arguments)
-        crawler.settings.set("CRAWLER_SPIDER_ARGUMENTS", kwargs, priority="cmdline")
-        others = None
-    is_first = "_run" not in arguments
-    is_live = sys.stderr.isatty() and settings.getbool("LOG_ENABLED")
-    shown = show_progress or (None if spider or not is_first else terminal_line() if is_live else log_line())
-    progress = Progress(crawler, shown) if shown else None
-    crawler.signals.connect(_tune_process, engine_started)
+    loader, is_first = SiteLoader(settings), "_run" not in arguments
     try:
-        _run(process, crawler, args, kwargs)
-    finally:
-        if others:
-            others.stop()
-    del progress  # signals hold their handlers only weakly
+        if isinstance(site, str) and (spider := loader.own_spider(site)):
+            crawler = _crawl_own_spider(settings, spider, arguments, progress_to)
+        else:
+            crawler = _crawl_site_file(settings, site, arguments, progress_to or _own_progress(settings, is_first))
+    except InputError as error:
+        reference = arguments.get("site", site) if site == ANY_SITE else site
+        is_overridden = any(name != "site" and name[:1] != "_" for name in arguments)
+        site_failed_to_load(settings, reference, error, overridden=is_overridden, spiders=loader.own_spiders())
+        raise
     extension = crawler.get_extension(RunExtension)
     if extension and extension.error:
-        if settings["LOG_ENABLED"] and not settings["LOG_FILE"]:  # the log has said why
+        if settings.getbool("LOG_ENABLED") and not (settings["LOG_FILE"] or progress_to):  # the log has said why
             return 2 if isinstance(extension.error, InputError) else 1
         raise extension.error
     if extension is None or extension.worker is None:
         return 130 if crawler.stats.get_value("finish_reason") == "shutdown" else int(_has_failed(crawler, extension))
     worker = extension.worker
-    if is_first and show_progress is None:
-        _print_summary(worker, settings, is_resumable=spider is None)
+    if is_first and progress_to is None:
+        _print_summary(worker, settings, is_resumable=isinstance(crawler.spider, SiteSpider))
     return EXIT_CODES[Outcome(worker.run.outcome)] if _are_feeds_whole(crawler, worker.run) else 1
+
+
+def _crawl_site_file(
+    settings: Settings, site: str | SiteFile, arguments: Mapping[str, str], progress_to: ShowLine | None
+) -> Crawler:
+    quieten(settings)
+    process = AsyncCrawlerProcess(settings)
+    job, crawler = read_arguments(settings, site, arguments), process.create_crawler(SiteSpider)
+    with ExitStack() as stack:
+        if job.workers > 1:
+            others = OtherWorkers(crawler, job.workers - 1, partial(crawl, _without_feeds(settings), site), arguments)
+            stack.callback(others.stop)
+        _run(process, crawler, process.crawl(crawler, job), progress_to)
+    return crawler
+
+
+def _crawl_own_spider(
+    settings: Settings, spider: type[Spider], arguments: Mapping[str, str], progress_to: ShowLine | None
+) -> Crawler:
+    settings.set("CRAWLER_SPIDER_ARGUMENTS", dict(arguments), priority="cmdline")
+    process = AsyncCrawlerProcess(settings)
+    crawler = process.create_crawler(spider)
+    _run(process, crawler, process.crawl(crawler, **arguments), progress_to)
+    return crawler
+
+
+def _own_progress(settings: Settings, is_first_worker: bool) -> ShowLine | None:
+    if not is_first_worker:
+        return None
+    return terminal_line() if sys.stderr.isatty() and settings.getbool("LOG_ENABLED") else log_line()
 
 
 def _without_feeds(settings: Settings) -> Settings:
@@ -91,8 +106,11 @@ def _without_feeds(settings: Settings) -> Settings:
     return shared
 
 
-def _run(process: AsyncCrawlerProcess, crawler: Crawler, args: list[Any], kwargs: Mapping[str, str]) -> None:
-    crawling = process.crawl(crawler, *args, **kwargs)
+def _run(
+    process: AsyncCrawlerProcess, crawler: Crawler, crawling: asyncio.Task[None], progress_to: ShowLine | None
+) -> None:
+    crawler.signals.connect(_tune_process, engine_started)
+    _progress = progress_to and Progress(crawler, progress_to)  # signals hold their handlers only weakly
     process.start()
     if not crawling.done() or crawling.cancelled():
         raise KeyboardInterrupt

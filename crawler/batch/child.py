@@ -1,0 +1,92 @@
+"""What runs in a site's own process."""
+
+import gc
+import io
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from enum import StrEnum
+from importlib import import_module
+from multiprocessing.connection import Connection
+
+from scrapy.settings import Settings
+
+from crawler import settings as tables
+from crawler.batch.one_site import crawl
+from crawler.config.site import Site
+from crawler.errors import InputError, StoreError
+from crawler.extensions.progress import ShowLine
+from crawler.logs import printable, quieten
+from crawler.spiders.site import SiteSpider
+from crawler.store import presence
+
+_PROGRESS_SECONDS = 0.5
+
+
+class Report(StrEnum):
+    OUTPUT = "output"
+    PROGRESS = "progress"
+    ERROR = "error"
+
+
+class _Reporter(io.TextIOBase):
+    """As the standard error, it sends whole lines, so that those of several sites do not mix."""
+
+    def __init__(self, parent: Connection) -> None:
+        self._parent, self._lock, self._unfinished = parent, threading.RLock(), ""
+
+    def send(self, kind: Report, text: str) -> None:
+        with self._lock, suppress(OSError):  # the crawl goes on without a parent that was killed
+            self._parent.send((kind, printable(text)))
+
+    def write(self, text: str) -> int:
+        with self._lock:
+            *lines, self._unfinished = (self._unfinished + text).split("\n")
+            for line in lines:
+                self.send(Report.OUTPUT, line)
+        return len(text)
+
+
+def crawl_and_report(
+    settings: Settings, site: str, arguments: Mapping[str, str], parent: Connection, inherited: Sequence[Connection]
+) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # until Scrapy takes them over
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    for connection in inherited:
+        connection.close()
+    presence.own_name.cache_clear()
+    sys.stderr = reporter = _Reporter(parent)
+    quieten(settings)
+    if settings["LOG_FILE"]:  # which all the sites share
+        settings.set("LOG_FORMAT", f"{site.replace('%', '%%')}: {settings['LOG_FORMAT']}", priority="cmdline")
+        settings.set("LOG_FILE_APPEND", True, priority="cmdline")
+    progress = ShowLine(lambda line: reporter.send(Report.PROGRESS, line), _PROGRESS_SECONDS)
+    try:
+        code = crawl(settings, site, arguments, progress)
+    except (InputError, StoreError) as error:
+        reporter.send(Report.ERROR, str(error))
+        code = 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        code = 130
+    except Exception as error:
+        traceback.print_exc()
+        reporter.send(Report.ERROR, f"{type(error).__name__}: {error}")
+        code = 1
+    sys.exit(code)
+
+
+def warm_up(settings: Settings) -> None:
+    """Does once, before forking, what each site would otherwise do for itself."""
+    wired = settings.copy()
+    SiteSpider.update_settings(wired)
+    paths = [wired[name] for name in ("DOWNLOADER", "SCHEDULER", "STATS_CLASS", "TWISTED_DNS_RESOLVER")]
+    for name in ("EXTENSIONS_BASE", "DOWNLOADER_MIDDLEWARES_BASE"):
+        paths += [path for path, order in wired[name].items() if order is not None]
+    for path in (*paths, *tables.ADDONS, *wired["DOWNLOAD_HANDLERS_BASE"].values()):
+        if isinstance(path, str):
+            import_module(path.rpartition(".")[0])
+    Site.model_rebuild()
+    gc.freeze()  # a collection in a child would copy every page that it touches

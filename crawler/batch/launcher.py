@@ -1,0 +1,113 @@
+"""Runs each site in a process of its own, so that its crash, memory and secrets touch no other."""
+
+import multiprocessing
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+from tempfile import TemporaryDirectory
+from typing import Self
+
+from scrapy.settings import Settings
+
+from crawler.batch.child import Report, crawl_and_report, warm_up
+from crawler.runs.records import EXIT_CODES, Outcome
+
+
+@dataclass
+class Job:
+    site: str
+    """Its name or path, as `crawl` takes it."""
+    process: BaseProcess
+    reports: Connection
+    progress: str = ""
+    exit_code: int | None = None
+    """As that of `crawl`. None while it runs."""
+    error: str = ""
+    """Why the crawl could not begin, or how it crashed."""
+    is_stopping: bool = False
+
+
+class Launcher:
+    """Sites that one launcher runs share each host's delay.
+
+    With `fork`, the code is imported once. The caller must then have no store open and no thread at work whenever
+    it calls `start`: neither survives a fork.
+    """
+
+    def __init__(self, settings: Settings, on_output: Callable[[str, str], None], *, fork: bool = False) -> None:
+        """`on_output` gets a site and a line of its log."""
+        self.running: list[Job] = []
+        self._on_output = on_output
+        self._forks = fork and sys.platform == "linux"  # macOS has fork, but its system libraries do not bear it
+        self._pace_folder = TemporaryDirectory(prefix="sitewright_pace_")
+        self._settings = settings.copy()
+        self._settings.set("CRAWLER_PACE_FOLDER", self._pace_folder.name, priority="cmdline")
+        if self._forks:
+            warm_up(self._settings)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+        while self.running:
+            self.wait()
+        self._pace_folder.cleanup()
+
+    def start(self, site: str, arguments: Mapping[str, str] | None = None) -> Job:
+        reports, sender = multiprocessing.Pipe(duplex=False)
+        inherited = [reports, *(job.reports for job in self.running)] if self._forks else []
+        make = multiprocessing.get_context("fork" if self._forks else "spawn").Process  # type: ignore[attr-defined]
+        process = make(target=crawl_and_report, args=(self._settings, site, dict(arguments or {}), sender, inherited))
+        process.start()
+        sender.close()
+        self.running.append(Job(site, process, reports))
+        return self.running[-1]
+
+    def wait(self, seconds: float = 0.25) -> list[Job]:
+        """Waits at most that long for news of the running jobs, and gives those that have ended."""
+        pipes = [job.reports for job in self.running if not job.reports.closed]
+        ready = wait([*pipes, *(job.process.sentinel for job in self.running)], seconds)
+        ended = []
+        for job in self.running:
+            if job.process.sentinel in ready or not job.process.is_alive():
+                job.process.join()
+                self._read_reports(job)
+                ended.append(self._close(job))
+            elif job.reports in ready:
+                self._read_reports(job)
+        self.running = [job for job in self.running if job.exit_code is None]
+        return ended
+
+    def stop(self, job: Job | None = None) -> None:
+        """Asks one job, or all, to stop. Their runs can be resumed."""
+        for each in [job] if job else self.running:
+            each.is_stopping = True
+            if each.exit_code is None:
+                each.process.terminate()
+
+    def _read_reports(self, job: Job) -> None:
+        try:
+            while not job.reports.closed and job.reports.poll():
+                kind, text = job.reports.recv()
+                if kind == Report.PROGRESS:
+                    job.progress = text
+                elif kind == Report.ERROR:
+                    job.error = text
+                else:
+                    self._on_output(job.site, text)
+        except (EOFError, OSError):
+            job.reports.close()
+
+    @staticmethod
+    def _close(job: Job) -> Job:
+        job.exit_code = code = job.process.exitcode or 0
+        if code < 0 and job.is_stopping:
+            job.exit_code = EXIT_CODES[Outcome.INTERRUPTED]
+        elif code < 0:
+            job.exit_code, job.error = EXIT_CODES[Outcome.FAILED], f"its process was killed by signal {-code}"
+        job.reports.close()
+        job.process.close()
+        return job

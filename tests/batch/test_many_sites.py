@@ -1,0 +1,126 @@
+"""`crawl` with several sites, end to end."""
+
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+from support.project import wait_until
+from support.web import BOOKS
+
+CRASHING = """
+    import os, scrapy
+
+    class Crashing(scrapy.Spider):
+        name = "crashing"
+        start_urls = ["URL/book/1"]
+        custom_settings = {"DOWNLOAD_DELAY": 0}
+
+        def parse(self, response):
+            os.kill(os.getpid(), 9)
+"""
+
+
+def test_bad_sites_stop_no_other_and_make_one_digest(each_project, web, new_web):
+    project, hook = each_project, new_web()
+    hook["/alert"] = "thanks"
+    project.env["CRAWLER_NOTIFY"] = f"json://127.0.0.1:{hook.port}/alert"
+    web.stock(range(4))
+    for name in ("one", "two"):
+        project.site(BOOKS, name)
+    project.site(BOOKS.replace("/shelf/1", "/closed"), "closed")
+    project.site(BOOKS.replace("rows", "rowz"), "typo")
+    project.write("sites/spiders/crashing.py", CRASHING)
+    project.write("sites/spiders/unfinished.py", "import scrapy\nclass (")
+    project.run("crawl", "--all", "--jobs", "2", exits=1)
+    assert [len(project.stored(name)) for name in ("one", "two")] == [4, 4]
+    for words in ("typo.yaml:", "unfinished.py:2", "crashing: its process was killed", "closed  failed"):
+        assert words in project.output
+    assert "quotes" not in project.output
+    (digest,) = (json.loads(request.body)["message"] for request in hook.requests)
+    assert all(name in digest for name in ("closed", "typo", "crashing", "unfinished"))
+
+
+def test_sites_on_one_host_share_its_delay_and_each_has_its_feed(project, web):
+    web.stock(range(2))
+    for name in "abc":
+        project.site(BOOKS, name, delay=0.2)
+    project.run("crawl", "a", "b", "c", "-O", "%(name)s.jsonl")
+    assert web.seen()[-1].time - web.seen()[0].time > 8 * 0.2 * 0.9
+    assert [len((project.folder / f"{name}.jsonl").read_text().splitlines()) for name in "abc"] == [2, 2, 2]
+
+
+def test_ctrl_c_leaves_each_site_resumable(project, web):
+    web.stock(range(60), per_page=60, seconds=0.1)
+    for name in "abc":
+        project.site(BOOKS, name)
+    process = project.start("crawl", "--all", "--jobs", "2", start_new_session=True)
+    wait_until(lambda: len(web.seen("/shelf")) == 2 and len(web.seen("/book")) > 30)
+    os.killpg(process.pid, signal.SIGINT)
+    assert process.wait(60) == 130
+    assert [project.status(name)["outcome"] for name in "abc"] == ["interrupted", "interrupted", None]
+    project.run("crawl", "--all")
+    assert [len(project.stored(name)) for name in "abc"] == [60, 60, 60]
+    assert len(web.seen("/shelf")) <= 4
+
+
+def test_two_commands_run_what_is_due_once_and_a_third_says_nothing(each_project, web):
+    project = each_project
+    web.stock(range(2))
+    project.site(BOOKS + "schedule: 1d", "daily")
+    project.site(BOOKS + "schedule: 0 0 29 2 *", "rare")
+    project.site(BOOKS, "by_hand")
+    assert [process.wait(90) for process in [project.start("crawl", "--due") for _ in range(2)]] == [0, 0]
+    project.run("crawl", "--due")
+    assert (len(web.seen("/shelf")), project.output, project.stored("by_hand")) == (2, "", [])
+
+
+def test_a_terminal_shows_a_line_for_each_running_site(project, web):
+    web.stock(range(8), per_page=8)
+    for name in "ab":
+        project.site(BOOKS, name, delay=0.15)
+    screen, terminal = pty.openpty()
+    process, shown = project.start("crawl", "a", "b", stderr=terminal), b""
+    os.close(terminal)
+    with suppress(OSError):
+        while chunk := os.read(screen, 4096):
+            shown += chunk
+    os.close(screen)
+    assert process.wait(30) == 0
+    assert all(words in shown for words in (b"0 of 2 sites done", b"  a: ", b"  b: ", b"\x1b[3A"))
+
+
+def test_a_program_with_threads_can_launch_without_forking(project, web):
+    web.stock(range(3))
+    project.site(BOOKS)
+    project.write(
+        "main.py",
+        """
+        from scrapy.utils.project import get_project_settings
+        from crawler.batch.launcher import Launcher
+
+        if __name__ == "__main__":
+            with Launcher(get_project_settings(), print) as launcher:
+                jobs = [launcher.start("shop"), launcher.start("shpo")]
+                while launcher.running:
+                    launcher.wait()
+            print([job.exit_code for job in jobs], jobs[1].error)
+        """,
+    )
+    env = project.env | {"SCRAPY_SETTINGS_MODULE": "crawler.settings"}
+    said = subprocess.check_output([sys.executable, "main.py"], cwd=project.folder, env=env, text=True)
+    assert said.startswith("[0, 2] there is no site 'shpo'")
+    assert len(project.stored()) == 3
+
+
+@pytest.mark.parametrize(
+    ("args", "words"),
+    [("", "usage"), ("--all", "there is no site in"), ("a b --jobs 0", "--jobs"), ("a b -O x.csv", "%(name)s")],
+)
+def test_a_wrong_call(project, args, words):
+    project.run("crawl", *args.split(), exits=2)
+    assert words in project.output
