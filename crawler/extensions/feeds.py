@@ -17,7 +17,7 @@ from scrapy.settings import BaseSettings
 from crawler.errors import InputError
 from crawler.export.feed_formats import ParquetFeed, XlsxFeed
 from crawler.extensions.run import run_of
-from crawler.runs.items.merge import found_by
+from crawler.runs.items.news import found_by
 from crawler.runs.queue.worker import Worker
 from crawler.signals import run_started
 

@@ -21,6 +21,8 @@ from crawler.store import Store, open_store
 T = TypeVar("T")
 BATCH_SECONDS = 0.2
 BATCH_ITEMS = 2000
+_BYTES_AN_ITEM = 8000
+"""A kept page fills a batch as fast as one item for each so many bytes."""
 CLOSE_REASONS: dict[str, str] = {Outcome.FAILED: "run_failed", Outcome.DEGRADED: "run_degraded"}
 
 logger = logging.getLogger(__name__)
@@ -84,6 +86,7 @@ class RunExtension:
         """Takes a finished task, to be written with the next batch."""
         self._results.append(result)
         self._batch_items += 1 + len(result.items) + len(result.children)
+        self._batch_items += len(result.kept.body) // _BYTES_AN_ITEM if result.kept else 0
         if self._batch_items >= BATCH_ITEMS:
             self.write_soon()
 

@@ -22,6 +22,8 @@ from crawler.items import Values
 from crawler.loaders.reader import compile_site
 from crawler.loaders.sitemaps import read_sitemap
 from crawler.middlewares import header
+from crawler.runs.health.inspector import Inspector
+from crawler.runs.pages.keeping import capture
 from crawler.runs.plan import Plan
 from crawler.runs.queue.results import ResultBuilder, TaskResult
 from crawler.runs.queue.starts import Start
@@ -53,6 +55,7 @@ class SiteSpider(FetchingSpider):
         self._readers = compile_site(job.loaded)
         self._results = ResultBuilder(self.plan)
         self._worker: Worker | None = None
+        self._inspector: Inspector | None = None
         self._failures = 0
 
     @classmethod
@@ -81,6 +84,7 @@ class SiteSpider(FetchingSpider):
     def _join(self, store: Store) -> Worker:
         self._worker = Worker(store, self.loaded, self.plan)
         self._worker.join(self._job.fresh, self._job.run_id)
+        self._inspector = Inspector(store, self.plan, self._worker.run)
         return self._worker
 
     @property
@@ -143,7 +147,10 @@ class SiteSpider(FetchingSpider):
         else:
             found = self._readers[task.page].read(page, unmasked)
         set_cookie = b"\n".join(response.headers.getlist(b"Set-Cookie")).decode("latin-1")
-        result = self._results.read(task, unmasked, page.url, found, set_cookie)
+        signs = self._inspector.inspect(page, task, unmasked.url, found) if self._inspector else None
+        result = self._results.read(task, unmasked, page.url, found, set_cookie, signs)
+        if task.kind != Kind.SITEMAP:
+            result.kept = capture(self.site, result.task, page, response)
         task.fetched = None
         if self._asks_conditionally(task) and task.status == Status.DONE and (validators := _validators(response)):
             task.fetched = Fetched(validators, [item.key for item in result.items])
