@@ -1,10 +1,12 @@
 """Page types, and the selectors, fields and links that they are made of."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 import pydantic
 from pydantic import NonNegativeInt, PositiveInt, model_validator
 
+from crawler.config.each import Each
 from crawler.config.render import Render
 from crawler.config.types import Css, Jmes, Model, OneOrMore, Regex, Switch, Text, Texts, XPath, widened, wrong
 from crawler.items import TIME_FIELDS
@@ -14,7 +16,7 @@ Builtin = Literal[
     "fetched_at", "server", "cms", "mobile", "links", "depth", "path_depth", "subdomain", "path_segment", "text",
     "main_text", "html", "term_count", "has_terms", "structured",
 ]  # fmt: skip
-FieldType = Literal["text", "int", "float", "price", "bool", "date", "datetime", "url", "html", "file"]
+FieldType = Literal["text", "int", "float", "price", "bool", "date", "datetime", "url", "html", "markdown", "file"]
 _OR_WORD = widened(lambda schema: [schema, {"type": "string"}])
 _BUILTINS_BY_OPTION = {
     "position": ("subdomain", "path_segment"),
@@ -101,10 +103,19 @@ class Selector(Model):
         return self
 
 
-class Field(Selector):
-    """One value of an item. A bare string is a CSS selector."""
+class Rows(Selector):
+    """What gives a page's rows. A bare string is a CSS selector."""
 
     process: Annotated[tuple[Annotated[Step, _OR_WORD], ...], *OneOrMore] = ()
+
+
+class Field(Rows):
+    """One value of an item. A bare string is a CSS selector."""
+
+    column: Text | None = None
+    """The heading of its column in a table, CSV file or workbook. A selector then looks inside that cell."""
+    within: Literal["row", "page"] = pydantic.Field("row", alias="in")
+    """With page, it selects in the whole page and not in the row."""
     format: Text | None = None
     """Text in which {} is the value and {name} an earlier field."""
     type: FieldType = "text"
@@ -122,6 +133,10 @@ class Field(Selector):
 
     @model_validator(mode="after")
     def _stages_fit(self) -> Self:
+        if self.column and (self.header or self.builtin or self.value is not None):
+            raise wrong("does not go with 'header', 'builtin' or 'value'", "column")
+        if self.within == "page" and (self.source or self.terms or self.value is not None):
+            raise wrong("does not go with 'from', 'terms' or 'value', which use the row's fields", "in")
         if self.many and self.join is not None:
             raise wrong("'many' gives a list and 'join' gives text; keep one", "join")
         if self.date_format and self.type not in ("date", "datetime"):
@@ -159,6 +174,13 @@ class Link(Field, Posting):
     headers: dict[str, Text] | None = None
     submit: Css | None = None
     """A form to submit once for each match."""
+    each: Each = {}
+    """Names with their values: one request for each combination."""
+
+    @property
+    def selects(self) -> bool:
+        keys = {"css", "xpath", "header", "builtin", "value", "source", "regex", "jmes", "column"}
+        return bool(self.model_fields_set & keys)
 
 
 class Follow(Link):
@@ -170,6 +192,12 @@ class Follow(Link):
     @classmethod
     def expand(cls, value: Any) -> Any:
         return {"all": True} if value == "all" else super().expand(value)
+
+    @model_validator(mode="after")
+    def _all_is_plain(self) -> Self:
+        if self.all and self.each:
+            raise wrong("does not go with 'all'", "each")
+        return self
 
 
 class Next(Link):
@@ -186,14 +214,12 @@ class Next(Link):
     step: int = 1
     max: PositiveInt | None = None
     """The most pages of one list."""
+    until: Jmes | None = None
+    """The list ends after a page whose last row meets this test."""
 
     @classmethod
     def expand(cls, value: Any) -> Any:
         return {"auto": True} if value == "auto" else super().expand(value)
-
-    @property
-    def selects(self) -> bool:
-        return bool(self.model_fields_set & {"css", "xpath", "header", "builtin", "value", "source", "regex", "jmes"})
 
     @property
     def counts(self) -> bool:
@@ -204,8 +230,14 @@ class Next(Link):
         ways = [self.auto, self.selects, self.template is not None, self.param is not None]
         if sum(ways) > 1:
             raise wrong("give just one of a selector, 'auto', 'template' and 'param'")
-        if self.counts and not self.param and "{page}" not in str((self.template, self.form, self.json_body)):
+        if (
+            self.counts
+            and not self.param
+            and not re.search(r"\{page[:}]", str((self.template, self.form, self.json_body)))
+        ):
             raise wrong("needs a selector, 'auto', 'param', or {page} in 'template', 'form' or 'json'")
+        if self.each:
+            raise wrong("a list has one following page; put 'each' on the link or start entry that leads to it", "each")
         if self.step == 0:
             raise wrong("a step of 0 never moves on", "step")
         return self
@@ -214,10 +246,12 @@ class Next(Link):
 class PageType(Model):
     """One kind of page: the items that it gives and the pages that it leads to."""
 
-    rows: Selectors = ()
+    rows: Annotated[tuple[Annotated[Rows, _OR_WORD], ...], *OneOrMore] = ()
     """Each match is one item. Without it the page is one item."""
     fields: dict[str, Alternatives] = {}
     """A name that starts with _ is a helper, and is not stored."""
+    call: Text | None = None
+    """A function of hooks.py that gets each item, and gives an item, a list of them or None."""
     where: Jmes | None = None
     """Rows that fail this test are dropped."""
     key: Texts = ()

@@ -4,16 +4,17 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
+from crawler.config.each import Each
 from crawler.config.pages import Posting
-from crawler.config.types import Regex, Text, Url, wrong
+from crawler.config.types import Regex, Text, UrlTemplate, has_placeholders, wrong
 from crawler.items import TIME_FIELDS
 
 
 class Start(Posting):
     """Where a crawl begins: a URL, a sitemap, or a file of URLs."""
 
-    url: Url | None = None
-    sitemap: Url | None = None
+    url: UrlTemplate | None = None
+    sitemap: UrlTemplate | None = None
     """A sitemap, a sitemap index or a robots.txt."""
     match: Regex | None = None
     """Which of the sitemap's pages are wanted."""
@@ -23,6 +24,14 @@ class Start(Posting):
     """The page type that reads it. Default: the first."""
     data: dict[str, Any] = {}
     """Fields of every item that is reached from here."""
+    each: Each = {}
+    """Names with their values: one request for each combination, which travels as its `data`."""
+
+    @property
+    def template(self) -> str | None:
+        """Its URL, if that has placeholders."""
+        address = self.url or self.sitemap
+        return address if address and has_placeholders(address) else None
 
     @classmethod
     def expand(cls, value: Any) -> Any:

@@ -1,12 +1,19 @@
-"""The `{}` and `{name}` placeholders of `format`, `value`, `template`, `form`, `json`, `terms` and `headers`."""
+"""The placeholders of a site file: `{}`, `{name}` and `{name:FORMAT}`. `{{name}}` is plain text in braces."""
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
+from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote
 
-PLACEHOLDER = re.compile(r"""(?<!\$)\{((?:[^{}"':\s][^{}"':]*)?)\}""")
+from crawler.errors import PageError
+
+_BRACED = (
+    r"""\{(?P<name>(?:[^{}"':\s][^{}"':]*)?)(?::(?P<format>[^{}"']*%[^{}"']*|[<>^=+,_#.\d][\w,.<>^=+#]*|[dfxX]))?\}"""
+)
+_PLACEHOLDER = re.compile(rf"""\{{(?P<plain>\{{[^{{}}"']*\}})\}}|(?<!\$){_BRACED}""")
+_NAME_BEFORE = re.compile(r"[\w)]\s*\Z")
 
 
 class MissingValueError(Exception):
@@ -17,18 +24,33 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
+def placeholders(template: Any, known: Collection[str] = ()) -> Iterator[tuple[str, str | None]]:
+    """The name and format of each, in a text or anywhere in a JSON value."""
+    if isinstance(template, str):
+        for match in _PLACEHOLDER.finditer(template):
+            if not match["plain"] and (match["name"] in known or not _is_the_texts_own(match)):
+                yield match["name"], match["format"]
+    elif isinstance(template, dict | list | tuple):
+        for inner in template.values() if isinstance(template, dict) else template:
+            yield from placeholders(inner, known)
+
+
 def fill(template: str, names: Mapping[str, Any], value: Any = None, url_encoding: str | None = None) -> str:
-    """Plain substitution; other braces stay. With `url_encoding`, what lands in the query is escaped."""
+    """Raises MissingValueError. With `url_encoding`, what lands in the query is escaped."""
 
     def substitute(match: re.Match[str]) -> str:
-        if match[1] not in names and (match[1] or value is None):
+        name = match["name"]
+        if match["plain"]:
+            return match["plain"]
+        if (name not in names and _is_the_texts_own(match)) if name else value is None:
             return match[0]
-        text = as_text(_look_up(match[1], names, value))
+        found = _look_up(name, names, value)
+        text = formatted(found, match["format"]) if match["format"] else as_text(found)
         if url_encoding and "?" in template[: match.start()]:
             return quote(text.encode(url_encoding, "xmlcharrefreplace"), safe="")
         return text
 
-    return PLACEHOLDER.sub(substitute, template)
+    return _PLACEHOLDER.sub(substitute, template)
 
 
 def fill_json(template: Any, names: Mapping[str, Any], value: Any = None) -> Any:
@@ -39,14 +61,47 @@ def fill_json(template: Any, names: Mapping[str, Any], value: Any = None) -> Any
         return [fill_json(inner, names, value) for inner in template]
     if not isinstance(template, str):
         return template
-    whole = PLACEHOLDER.fullmatch(template)
-    if whole and (whole[1] in names or (not whole[1] and value is not None)):
-        return _look_up(whole[1], names, value)
+    whole = _PLACEHOLDER.fullmatch(template)
+    if whole and not (whole["plain"] or whole["format"]) and (whole["name"] or value is not None):
+        return _look_up(whole["name"], names, value)
     return fill(template, names, value)
 
 
+def formatted(value: Any, spec: str) -> str:
+    """A date by `strftime`, and anything else by `format`. A number that came as text is a number."""
+    if value == "":
+        return ""
+    try:
+        if re.search(r"%-?[A-Za-z]", spec):
+            moment = datetime.fromisoformat(value)
+            seconds = int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+            return moment.strftime(spec.replace("%s", str(seconds)))  # the platform's %s is in the machine's zone
+        if isinstance(value, str) and re.fullmatch(r"-?\d+(\.\d+)?", value):
+            value = float(value) if "." in value else int(value)
+        elif isinstance(value, str) and spec[0] == "0":
+            return format(value, f"0>{spec[1:]}")
+        return format(value, spec)
+    except (ValueError, TypeError):
+        needs = "a date" if "%" in spec else "a number"
+        raise PageError(f"the format '{spec}' needs {needs}, and got {as_text(value)[:80]!r}") from None
+
+
+def _is_the_texts_own(match: re.Match[str]) -> bool:
+    """Such as GraphQL's `query {shop {id}}`, or a script's `{page:1}`. A known name there is still a placeholder."""
+    name, spec = match["name"], match["format"]
+    if not name or name == "today" or name.endswith(".end"):
+        return False
+    if spec:
+        return not re.match(r"0\d|\.\d|.*%[A-Za-z]", spec) or not re.fullmatch(r"[\w -]+", name)
+    before = match.string[: match.start()]
+    return before.count("{") > before.count("}") and bool(_NAME_BEFORE.search(before))
+
+
 def _look_up(name: str, names: Mapping[str, Any], value: Any) -> Any:
-    found = names[name] if name else value
+    found = names.get(name) if name else value
+    if name not in names and (name == "today" or name.endswith(".end")):
+        # They are kept as helpers, so that no item stores them.
+        found = names.get(f"_{name}", datetime.now(UTC).date().isoformat() if name == "today" else None)
     if found is None:
         raise MissingValueError(name)
     return found

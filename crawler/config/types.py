@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Collection
 from difflib import get_close_matches
 from typing import Annotated, Any
+from urllib.parse import quote
 
 import jmespath
 import regex
@@ -13,7 +14,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Get
 from pydantic_core import PydanticCustomError
 
 from crawler import urls
-from crawler.config import selectors
+from crawler.config import expressions, selectors
+from crawler.config.template import placeholders
 
 
 def wrong(message: str, *path: str | int) -> PydanticCustomError:
@@ -95,6 +97,12 @@ def _jmes(text: str) -> str:
     except jmespath.exceptions.JMESPathError as error:
         cause = str(error).splitlines()[0].removesuffix(", for expression:").rstrip(":")
         raise wrong(f"'{text}' is not JMESPath ({cause}); numbers go in `backticks`, odd names in \"quotes\"") from None
+    for name, given in expressions.calls_in(text):
+        if name not in expressions.FUNCTIONS:
+            raise wrong(f"JMESPath has no function '{name}'; {suggestion(name, expressions.FUNCTIONS)}")
+        wanted = expressions.FUNCTIONS[name]["signature"]
+        if given < len(wanted) or (given > len(wanted) and not (wanted and wanted[-1].get("variadic"))):
+            raise wrong(f"{name}() takes {len(wanted)} argument{'s' * (len(wanted) != 1)}, and is given {given}")
     return text
 
 
@@ -102,6 +110,19 @@ def _url(text: str) -> str:
     if (url := urls.from_user(text)) is None:
         raise wrong(f"'{text}' is not an http or https URL")
     return url
+
+
+def has_placeholders(url: str) -> bool:
+    return any(re.fullmatch(r"[^\W\d][\w .-]*", name) for name, _ in placeholders(url))
+
+
+def _url_template(text: str) -> str:
+    """It is kept as written until its placeholders are filled."""
+    if not has_placeholders(text):
+        return _url(re.sub(r"\{(\{\w+\})\}", lambda plain: quote(plain[1]), text))
+    if not text.startswith("{") and urls.from_user(re.sub(r"\{[^{}]*\}", "1", text)) is None:
+        raise wrong(f"'{text}' is not an http or https URL")
+    return text.strip()
 
 
 def _amount(units: dict[str, int], example: str) -> BeforeValidator:
@@ -130,6 +151,7 @@ XPath = Annotated[Text, AfterValidator(_xpath)]
 Regex = Annotated[Text, AfterValidator(_regex)]
 Jmes = Annotated[Text, AfterValidator(_jmes)]
 Url = Annotated[Text, AfterValidator(_url)]
+UrlTemplate = Annotated[Text, AfterValidator(_url_template)]
 Seconds = Annotated[float, _amount(_SECONDS, "30s, 12h or 7d"), _OR_TEXT]
 Bytes = Annotated[int, BeforeValidator(lambda size: int(size) if isinstance(size, float) else size),
                   _amount(_BYTES, "500 KB or 32 MB"), _OR_TEXT]  # fmt: skip

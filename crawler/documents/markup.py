@@ -8,6 +8,7 @@ from turbohtml import Element, Text, XPath
 
 from crawler.documents.images import image_url
 from crawler.documents.tree import parse_html
+from crawler.documents.xml import source_of as xml_source
 
 __all__ = ["Element", "parse_html"]
 
@@ -46,7 +47,7 @@ def ancestors(element: Element) -> Iterator[Element]:
 
 
 def source_of(element: Element, xml: bool = False) -> str:
-    return element.html
+    return xml_source(element) if xml else element.html
 
 
 def text_of(element: Element, xml: bool = False) -> str:

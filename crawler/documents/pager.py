@@ -16,6 +16,15 @@ ENOUGH = 3
 _HEADER_LINK = re.compile(r"""<([^>]*)>[^<]*?;\s*rel\s*=\s*(?:"(?:[^"]*\s)?next[\s"]|'?next\b)""", re.I)
 _SHORT_LINKS = Query(None, "//a[@href][string-length(normalize-space()) < 48]")
 _UNLINKED_TEXT = Query(None, ".//text()[not(ancestor::a[@href])]")
+_BUTTONS = Query(
+    "button, input[type=submit], input[type=button], [role=button]:not([href]), a[onclick], a[href^='javascript:' i],"
+    "a[href='#']:is([data-page], [data-url], [data-href], [class*=load])",
+    None,
+)
+_SWITCHED_OFF = "[disabled], [aria-disabled=true], [hidden], [style*='display:none'], [style*='display: none']"
+_LOADS_MORE = re.compile(
+    r"load more(?: \w+)?|(?:show|view|see) more (?:results|products|items|posts)|mehr laden|cargar mas"
+)
 _NUMBER = re.compile(
     r"(?:page |seite |página |第)?[\[(]?\s*(\d{1,3}[,.]\d{3}|\d{1,6})\s*[\])页頁.,]?(?: ?\(current\))?", re.I
 )
@@ -57,6 +66,26 @@ def find_next(page: Page) -> str | None:
     if declared and (any(pagers) or not (pagers or _is_portal(page))):
         return declared
     return _best_link(page, anchors, [url for url in pagers if url])
+
+
+def scripted_next(page: Page) -> str | None:
+    """The label of a button that leads on, though it has no address."""
+    for button in page.find(_BUTTONS):
+        text = collapse(button.text) or button.attr("value") or ""
+        names = " ".join(map(_names, (button, *islice(ancestors(button), 3))))
+        if len(text) > 47 or "disabled" in names or _NAMED_OTHER.search(names) or button.closest(_SWITCHED_OFF):
+            continue
+        label = text or button.attr("aria-label") or button.attr("title") or ""
+        if _LOADS_MORE.fullmatch(words.plain(label)) or _looks_like_next(button, text) >= ENOUGH:
+            return label or "next"
+    return None
+
+
+def counted_on(url: str) -> tuple[int, str] | None:
+    """For a URL that holds a page number: that, and the URL with the following one."""
+    if not (mark := _PAGE_MARK.search(url)) or len(mark[1]) > 9:
+        return None
+    return int(mark[1]), f"{url[: mark.start(1)]}{int(mark[1]) + 1}{url[mark.end(1) :]}"
 
 
 def _is_portal(page: Page) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from turbohtml import Comment, Document, Element, Node, XPath
@@ -21,6 +21,17 @@ class Query:
         self.css, self.xpath, self.attr = css, xpath, attr
         self._sees_templates = bool(re.search(r"(?<![\w.#='\"-])template(?![\w-])", css or xpath or ""))
         self._searches: dict[tuple[bool, ...], Search] = {}
+
+    @cached_property
+    def holders(self) -> "tuple[Query, Query] | None":
+        """For a query that ends in an attribute or in text: one for the elements, and one for that ending."""
+        if self.attr and re.fullmatch(r"[\w-]+", self.attr):
+            return Query(self.css, self.xpath), Query(None, ".", attr=self.attr)
+        if self.css:
+            css, ending = selectors.split_ending(self.css)
+            return (Query(css, None), Query(None, ending)) if ending else None
+        path = re.fullmatch(r"([^|]*[^/|])/(@[\w:-]+|text\(\))", self.xpath or "")
+        return (Query(None, path[1]), Query(None, path[2])) if path else None
 
     def in_tree(
         self, element: Element, xml: bool = False, in_row: bool = False, *, templates: bool = False, first: bool = False

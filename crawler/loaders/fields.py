@@ -1,36 +1,36 @@
-"""Fields compiled into ItemLoaders."""
+"""A field of a site file, compiled into a selection and an ItemLoader's processors."""
 
+import dataclasses
 import re
-from collections.abc import Callable, Mapping
-from itertools import chain
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from copy import deepcopy
+from typing import Any
 
 from itemloaders import ItemLoader
-from itemloaders.processors import Identity, Join, TakeFirst
+from itemloaders.processors import Compose, Identity, Join, MapCompose, TakeFirst
 
 from crawler.config.pages import Alternatives, Field
 from crawler.config.template import as_text
 from crawler.documents.page import Page
 from crawler.items import Values, is_empty, storable
 from crawler.loaders.processors import (
-    Chain,
     Context,
     Setting,
     Stage,
     Unreadable,
     clean_stages,
     narrow_stages,
+    new_context,
+    own_error,
+    run,
     to_bool,
     type_stages,
 )
 from crawler.loaders.queries import Scope, scope_of
-from crawler.loaders.selection import Selection, Want
+from crawler.loaders.selection import Selection, Want, variants_of
+from crawler.values.relative_time import RelativeTime
 
-
-class JoinAsText(Join):
-    def __call__(self, values: Any) -> str:
-        joined = super().__call__([as_text(value) for value in values if value is not None])
-        return joined if self.separator else " ".join(joined.split())
+_CONVERTED = ("int", "float", "price", "date", "datetime")
 
 
 def wanted_from_element(field: Field) -> Want:
@@ -41,31 +41,75 @@ def wanted_from_element(field: Field) -> Want:
         return "link or text" if reworked or field.process or field.format else "link"
     if field.type == "bool" and not reworked:
         return "presence"
+    if field.type == "markdown":
+        return "html" if reworked or field.process or field.format else "element"
+    if field.type in _CONVERTED and field.jmes is None:
+        # A step of the user's own expects the digits that it saw when it was written.
+        is_rewritten = any(step.sub or step.call for step in field.process)
+        return "digits" if is_rewritten or "date" in field.type else "number"
     return "html" if field.type == "html" else "raw text" if field.join == "" else "text"
+
+
+def _as_texts(values: list[Any]) -> list[str]:
+    return [as_text(value) for value in values if value is not None]
+
+
+def _output_processor(many: bool, separator: str | None) -> Callable[[list[Any]], Any]:
+    if separator is None:
+        return Identity() if many else TakeFirst()
+    return Compose(_as_texts, Join(separator)) if separator else Compose(_as_texts, Join(""), str.split, Join())
 
 
 class CompiledField:
     """One alternative of a field: its selection, and its input and output processors."""
 
-    def __init__(self, field: Field, setting: Setting, want: Want | None = None) -> None:
+    def __init__(self, field: Field, setting: Setting, want: Want | None = None, jmes_first: str | None = None) -> None:
         self.field = field
-        self.selection = Selection(field, want or wanted_from_element(field), setting.site)
-        stages: list[Stage] = [("select", self.selection.take)]
-        stages += chain(narrow_stages(field), clean_stages(field, setting), type_stages(field, setting))
+        self.selection = Selection(field, want or wanted_from_element(field), setting.site, jmes_first)
+        narrowing = list(narrow_stages(field))
+        later = [*clean_stages(field, setting), *type_stages(field, setting)]
         if field.fields:
             self._nested = FieldSet(field.fields, setting)
-            stages.append(("fields", self._load_nested))
-        self.stages = stages
+            later.append(("fields", self._load_nested))
+        self.stages: list[Stage] = [("select", self.selection.take), *narrowing, *later]
         # Builtins that are lists are meant whole, unless something picks from them.
         is_list = field.builtin in ("keywords", "links") and len(self.stages) == 1 and field.join is None
         self.many = field.many or (is_list and "many" not in field.model_fields_set)
         self.takes_first = not self.many and field.join is None
-        # A builtin's values are no elements or markup, and need no taking.
-        self.input_processor = Chain(*(processor for _, processor in stages[bool(field.builtin) :]))
-        self.is_storable = field.builtin not in (None, "structured") and len(stages) == 1
-        self.output_processor: Callable[[list[Any]], Any] = (
-            TakeFirst() if self.takes_first else Identity() if self.many else JoinAsText(field.join or "")
-        )
+        self.in_page = field.within == "page"
+        self.converts = field.type in _CONVERTED
+        # What is selected in the whole page is narrowed there too, once for all its rows.
+        self._narrow_in_page = MapCompose(*(stage for _, stage in narrowing))
+        functions = [stage for _, stage in (later if self.in_page else narrowing + later)]
+        self.input_processor: Callable[..., Any] = MapCompose(*functions) if functions else Identity()
+        self.output_processor = _output_processor(self.many, field.join)
+        self._on_data = next((CompiledField(one, setting, want, path) for one, path in variants_of(field)[1:]), None)
+
+    def for_scope(self, scope: Scope, names: Values) -> "CompiledField":
+        if self._on_data is None:
+            return self
+        if source := self.field.source:
+            return self._on_data if isinstance(names.get(source), dict | list) else self
+        return self._on_data if (scope.page.is_data if self.in_page else scope.is_data) else self
+
+    def values(self, scope: Scope, context: Context) -> Iterable[list[Any]]:
+        """For `add_value`. A field that takes its first value gets them one by one, and processes no more."""
+        if not self.in_page:
+            return self.selection.values(scope, context, self.takes_first)
+        found = scope.page.derive(self._in_whole_page)
+        return ([_own_copy(value)] for value in found) if self.takes_first else [list(map(_own_copy, found))]
+
+    def read(self, scope: Scope, names: Values) -> tuple[Any, list[Unreadable]]:
+        """Its value when it stands alone, and the text that would not convert."""
+        loader = PageLoader(**new_context(scope.page, names))
+        try:
+            value = loader.get_output_value("value") if loader.add_field("value", self, scope) else None
+        except ValueError as error:
+            raise own_error(error) from None
+        return value, loader.context["unreadable"]
+
+    def _in_whole_page(self, page: Page) -> list[Any]:
+        return run(self._narrow_in_page, next(self.selection.values(Scope(page), new_context(page, {})), []), page, {})
 
     def _load_nested(self, match: Any, loader_context: Context) -> Values | None:
         row = self._nested.load(scope_of(loader_context["page"], match), loader_context["names"])
@@ -75,51 +119,57 @@ class CompiledField:
         return {name: value for name, value in row.values.items() if not name.startswith("_")}
 
 
-class RowLoader(ItemLoader):
-    """An ItemLoader for processors that were looked up when the site was compiled."""
+class PageLoader(ItemLoader):
+    """The ItemLoader of a page type. A field's processors are those of the alternative that was last added."""
 
-    def __init__(self, page: Page, names: Values) -> None:
-        super().__init__(page=page, names=names, unreadable=[])
-        self._collected: dict[Any, list[Any]] = {}
+    def __init__(self, **context: Any) -> None:
+        super().__init__(**context)
+        self.fields: dict[str, CompiledField] = {}
 
-    def add_value(self, field_name: Any, value: Any, *processors: Any, **options: Any) -> Self:
-        """`field_name` is a CompiledField. A field that takes its first value processes no more than that."""
-        process = field_name.input_processor
-        if field_name.takes_first and len(value) > 1:
-            values: list[Any] = next((found for one in value if (found := process([one], self.context))), [])
+    def get_input_processor(self, field_name: str) -> Callable[..., Any]:
+        return self.fields[field_name].input_processor
+
+    def get_output_processor(self, field_name: str) -> Callable[..., Any]:
+        return self.fields[field_name].output_processor
+
+    def add_field(self, name: str, alternative: CompiledField, scope: Scope) -> bool:
+        """Selects, as `add_css` would. Gives whether that found a value, and leaves nothing behind if not."""
+        context = self.context
+        field = self.fields[name] = alternative.for_scope(scope, context["names"])
+        collected: list[Any] = []
+        for values in field.values(scope, context):
+            if collected := self.add_value(name, values).get_collected_values(name):
+                break
+        if field.takes_first:
+            del collected[1:]
+        if field.converts:
+            for index, value in enumerate(collected):
+                if type(value) is Unreadable:
+                    context["unreadable"].append(value)
+                    collected[index] = None
+        if field.takes_first:
+            is_found = bool(collected) and collected[0] is not None and collected[0] != ""
         else:
-            values = process(value, self.context)
-        self._collected[field_name] = values[:1] if field_name.takes_first else values
-        return self
-
-    def get_collected_values(self, field_name: Any) -> list[Any]:
-        return self._collected[field_name]
-
-    def get_output_value(self, field_name: Any) -> Any:
-        values = self._collected[field_name]
-        for index, value in enumerate(values):
-            if type(value) is Unreadable:
-                self.context["unreadable"].append(value)
-                values[index] = None
-        if not values or (values[0] is None and all(value is None for value in values)):
-            return None
-        return field_name.output_processor(values)
+            is_found = collected.count(None) < len(collected) and (field.many or self.get_output_value(name) != "")
+        if collected and not is_found:
+            self._values.pop(name)
+        return is_found
 
 
+@dataclasses.dataclass(slots=True)
 class Row:
     """What a set of fields found in one row or page."""
 
-    __slots__ = ("found", "lacks", "names", "unfilled", "unreadable", "values")
-
-    def __init__(self, earlier: Values) -> None:
-        self.values: Values = {}
-        self.names = dict(earlier)
-        """Its values joined to the earlier ones: the nearer wins unless it is empty."""
-        self.found = False
-        self.unfilled: list[str] = []
-        self.lacks: list[str] = []
-        """Required fields that it does not have."""
-        self.unreadable: list[tuple[str, Unreadable]] = []
+    names: Values
+    """Its values joined to the earlier ones: the nearer wins unless it is empty."""
+    values: Values = dataclasses.field(default_factory=dict)
+    found: bool = False
+    unfilled: list[str] = dataclasses.field(default_factory=list)
+    lacks: list[str] = dataclasses.field(default_factory=list)
+    """Required fields that it does not have."""
+    unreadable: list[tuple[str, Unreadable]] = dataclasses.field(default_factory=list)
+    precision: dict[str, int] | None = None
+    """As on `Item`."""
 
 
 class NamedField:
@@ -132,6 +182,11 @@ class NamedField:
         self.is_bool = first.field.type == "bool" and not first.many and self.default is None
         self.many = first.many
         self.is_constant = all(field.value is not None for field in alternatives)
+        self.is_dated = any("date" in field.type for field in alternatives)
+        self.uses_names = any(
+            field.source or field.format or field.terms or field.fields or field.value is not None
+            for field in alternatives
+        )
 
 
 def _typed_default(field: Field) -> Any:
@@ -142,36 +197,65 @@ def _typed_default(field: Field) -> Any:
     return to_bool(default) if isinstance(default, str) and field.type == "bool" else storable(default)
 
 
+def _own_copy(value: Any) -> Any:
+    """A pipeline may change one item's list, which must not be another's too."""
+    return deepcopy(value) if type(value) in (list, dict) else value
+
+
+def own_copies(values: Values) -> Values:
+    return {name: _own_copy(value) for name, value in values.items()}
+
+
 class FieldSet:
     def __init__(self, fields: Mapping[str, Alternatives], setting: Setting) -> None:
         self.fields = [NamedField(name, alternatives, setting) for name, alternatives in fields.items()]
         self._always_found = bool(fields) and all(field.is_constant or field.is_bool for field in self.fields)
 
     def load(self, scope: Scope, earlier: Values) -> Row:
-        row = Row(earlier)
-        row.found = self._always_found
-        names, values = row.names, row.values
-        loader = RowLoader(scope.page, names)
-        unreadable = loader.context["unreadable"]
-        for field in self.fields:
-            name = field.name
-            for alternative in field.alternatives:
-                misses = len(unreadable)
-                value = loader.add_value(alternative, alternative.selection.find(scope, names)).get_output_value(
-                    alternative
-                )
-                if value is not None and value != "":
-                    del unreadable[:misses]
-                    values[name] = names[name] = value if alternative.is_storable else storable(value)
-                    row.found = row.found or not field.is_constant
-                    break
-            else:
-                self._fall_back(field, row)
-            if unreadable:
-                row.found = True
-                row.unreadable.append((name, unreadable[0]))
-                unreadable.clear()
+        row = Row(own_copies(earlier) if earlier else {}, found=self._always_found)
+        loader = PageLoader(**new_context(scope.page, row.names))
+        try:
+            for field in self.fields:
+                if field.uses_names:
+                    self._take_values(loader, row, field)
+                self._add(field, loader, scope, row)
+            self._take_values(loader, row, None)
+        except ValueError as error:
+            raise own_error(error) from None
         return row
+
+    @staticmethod
+    def _add(field: NamedField, loader: PageLoader, scope: Scope, row: Row) -> None:
+        unreadable, unparsed = loader.context["unreadable"], loader.context["unparsed"]
+        for alternative in field.alternatives:
+            misses = len(unreadable)
+            if loader.add_field(field.name, alternative, scope):
+                del unreadable[:misses]
+                # What is the same for every row does not show that there is one.
+                if not (field.is_constant or (alternative.in_page and type(scope) is not Scope)):
+                    row.found = True
+                break
+        else:
+            unreadable += unparsed
+        if unreadable:
+            row.found = True
+            row.unreadable.append((field.name, unreadable[0]))
+            unreadable.clear()
+        unparsed.clear()
+
+    def _take_values(self, loader: PageLoader, row: Row, until: NamedField | None) -> None:
+        """Moves what has been loaded so far into the row, where later fields can use it."""
+        item = loader.load_item()
+        for field in self.fields[len(row.values) :]:
+            if field is until:
+                return
+            name = field.name
+            if (value := item.get(name)) is None:
+                self._fall_back(field, row)
+                continue
+            if field.is_dated and (precisions := list(_precisions(value))):
+                row.precision = {**(row.precision or {}), name: max(precisions)}
+            row.values[name] = row.names[name] = storable(_own_copy(value) if field.uses_names else value)
 
     @staticmethod
     def _fall_back(field: NamedField, row: Row) -> None:
@@ -179,9 +263,13 @@ class FieldSet:
         if field.is_bool:
             row.values[name] = False
         else:
-            row.values[name] = field.default if field.default is not None else [] if field.many else None
+            row.values[name] = _own_copy(field.default) if field.default is not None else [] if field.many else None
             row.unfilled.append(name)
         if is_empty(row.names.get(name)):
             row.names[name] = row.values[name]
             if field.required and field.default is None:
                 row.lacks.append(name)
+
+
+def _precisions(value: Any) -> Iterator[int]:
+    return (one.precision for one in (value if type(value) is list else [value]) if type(one) is RelativeTime)

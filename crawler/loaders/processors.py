@@ -1,18 +1,19 @@
 """The narrow, clean and type stages of a field, as ItemLoader processors."""
 
-from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from collections.abc import Callable, Iterable, Iterator, MutableMapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
 import regex
 from itemloaders.processors import MapCompose
-from itemloaders.utils import get_func_args
 
-from crawler.config.pages import Field, Selector, Step
+from crawler.config.each import Hooks
+from crawler.config.pages import Field, Rows, Selector, Step
 from crawler.config.site import Site
 from crawler.config.template import MissingValueError, as_text, fill
-from crawler.documents.json_text import Jmes, parse_json
+from crawler.documents.json_text import Jmes
+from crawler.documents.markup import Element, parse_html
 from crawler.documents.page import Page
 from crawler.errors import PageError, UnreadableError
 from crawler.items import Values, storable
@@ -20,7 +21,7 @@ from crawler.items import Values, storable
 T = TypeVar("T")
 REGEX_SECONDS = 2.0
 Context = MutableMapping[str, Any]
-"""A loader's context: `page`, and `names`, the fields that placeholders and `from` may use."""
+"""A loader's context. See `new_context`."""
 Stage = tuple[str, Callable[..., Any]]
 """A processor, and the key of the site file that asked for it."""
 
@@ -30,7 +31,7 @@ class Setting:
     """What a field's meaning depends on, outside the field."""
 
     site: Site
-    hooks: Mapping[str, Callable[..., Any]]
+    hooks: Hooks
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,25 +45,27 @@ class Unreadable:
         return f'"{self.text[:80]}" {self.reason}'
 
 
-class Chain(MapCompose):
-    """MapCompose that inspects its functions once, instead of for every value."""
+Chain = MapCompose
 
-    def __init__(self, *functions: Callable[..., Any]) -> None:
-        super().__init__(*functions)
-        self._steps = [(function, "loader_context" in get_func_args(function)) for function in functions]
 
-    def __call__(self, value: Any, loader_context: Context | None = None) -> list[Any]:
-        values: list[Any] = value
-        for function, takes_context in self._steps:
-            results: list[Any] = []
-            for one in values:
-                result = function(one, loader_context) if takes_context else function(one)
-                if type(result) is list:
-                    results += result
-                elif result is not None:
-                    results.append(result)
-            values = results
-        return values
+def new_context(page: Page, names: Values) -> Context:
+    """`names` is for placeholders and `from`. The lists gather what would not convert or parse."""
+    return {"page": page, "names": names, "unreadable": [], "unparsed": []}
+
+
+def run(processor: Callable[..., Iterable[Any]], values: list[Any], page: Page, names: Values) -> list[Any]:
+    """Runs a MapCompose outside a loader."""
+    try:
+        return list(processor(values, new_context(page, names)))
+    except ValueError as error:
+        raise own_error(error) from None
+
+
+def own_error(error: BaseException) -> BaseException:
+    """itemloaders wraps a processor's error in ValueErrors that quote all its input."""
+    while type(error) is ValueError and error.__cause__:
+        error = error.__cause__
+    return error
 
 
 def within_time(pattern: regex.Pattern[str], run: Callable[..., T], *args: Any) -> T:
@@ -95,13 +98,16 @@ def _matcher(source: str) -> Callable[[Any], list[str]]:
     return every_match
 
 
-def _json_selector(path: str) -> Callable[[Any], Any]:
+def _json_selector(path: str) -> Callable[[Any, Context], Any]:
     select = Jmes(path)
 
-    def selected(value: Any) -> Any:
-        if type(value) is str and (parsed := parse_json(value)) is not None:
-            value = parsed
-        found = select(value)
+    def selected(value: Any, loader_context: Context) -> Any:
+        try:
+            found = select.pick(value)
+        except UnreadableError as error:
+            text = storable(value) if type(value) is str else path
+            loader_context.get("unparsed", []).append(Unreadable(text, str(error)))
+            return None
         if type(found) is list:
             return [entry for entry in found if entry is not None and entry != ""]
         return None if found == "" else found
@@ -109,15 +115,19 @@ def _json_selector(path: str) -> Callable[[Any], Any]:
     return selected
 
 
-def clean_stages(field: Field, setting: Setting) -> Iterator[Stage]:
-    for step in field.process:
+def process_stages(selector: Selector, hooks: Hooks) -> Iterator[Stage]:
+    for step in selector.process if isinstance(selector, Rows) else ():
         (name,) = step.model_fields_set
-        yield name, _cleaner(step, setting)
+        yield name, _cleaner(step, hooks)
+
+
+def clean_stages(field: Field, setting: Setting) -> Iterator[Stage]:
+    yield from process_stages(field, setting.hooks)
     if field.format is not None:
         yield "format", partial(formatted, field.format, field.type in ("url", "file"))
 
 
-def _cleaner(step: Step, setting: Setting) -> Callable[[Any], Any]:
+def _cleaner(step: Step, hooks: Hooks) -> Callable[[Any], Any]:
     if step.replace:
         old, new = step.replace
         return lambda value: as_text(value).replace(old, new) or None
@@ -130,7 +140,7 @@ def _cleaner(step: Step, setting: Setting) -> Callable[[Any], Any]:
         table = step.map
         return lambda value: table.get(as_text(value), value)
     if step.call:
-        return partial(_call_hook, step.call, setting.hooks[step.call])
+        return partial(_call_hook, step.call, hooks[step.call])
     if step.lower:
         return lambda value: as_text(value).lower()
     return lambda value: as_text(value).upper() if step.upper else value
@@ -158,6 +168,8 @@ def type_stages(field: Field, setting: Setting) -> Iterator[Stage]:
         yield "type", _to_url
     elif field.type == "file":
         yield "type", _to_file
+    elif field.type == "markdown":
+        yield "type", _to_markdown
     elif field.type not in ("text", "html"):
         yield "type", _converter(field, setting.site)
 
@@ -169,6 +181,15 @@ def to_bool(value: Any) -> bool:
 def _to_url(value: Any, loader_context: Context) -> str | None:
     page: Page = loader_context["page"]
     return None if isinstance(value, dict | list | bool) else page.resolve(as_text(value))
+
+
+def _to_markdown(value: Any, loader_context: Context) -> str | None:
+    from crawler.documents.markdown import markdown_of
+
+    page: Page = loader_context["page"]
+    if isinstance(value, Element) and page.is_xml and not value.select_one("*"):
+        value = value.text  # a feed holds its HTML as text
+    return markdown_of(value if isinstance(value, Element) else parse_html(as_text(value)), page.resolve) or None
 
 
 def _to_file(value: Any, loader_context: Context) -> Values | None:

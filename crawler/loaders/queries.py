@@ -7,6 +7,7 @@ from crawler.documents.json_text import parse_json
 from crawler.documents.markup import Element
 from crawler.documents.page import Page
 from crawler.documents.query import Query
+from crawler.documents.tables import Table, heading_key
 
 __all__ = ["ElementScope", "Query", "Scope", "ValueScope", "scope_of"]
 
@@ -34,6 +35,21 @@ class Scope:
         """What `jmes` sees without a selector."""
         return self.page.data
 
+    @property
+    def is_data(self) -> bool:
+        return self.page.is_data
+
+    def column(self, heading: str) -> list[Any]:
+        """The cells under a heading: of a page all of them, and of a row its own."""
+        page = self.page
+        if page.is_data and isinstance(page.data, list):
+            return [cell for row in page.data for cell in ValueScope(page, row).column(heading)]
+        return [cell for row in page.select("tr") for cell in ElementScope(page, row).column(heading)]
+
+    def is_heading(self, headings: list[str]) -> bool:
+        """Whether it is a table's row of headings, which is no item."""
+        return False
+
 
 class ElementScope(Scope):
     __slots__ = ("element",)
@@ -52,6 +68,32 @@ class ElementScope(Scope):
 
     def data(self) -> Any:
         return parse_json(markup.text_of(self.element, self.page.is_xml))
+
+    @property
+    def is_data(self) -> bool:
+        return False
+
+    def column(self, heading: str) -> list[Any]:
+        if self.element.tag == "table":
+            table = self._table(self.element)
+            return [cell for row in table.rows for cell in table.under(heading, row) or ()]
+        return self._under(heading) or []
+
+    def is_heading(self, headings: list[str]) -> bool:
+        return any(self._under(heading) is None for heading in headings)
+
+    def _under(self, heading: str) -> list[Element] | None:
+        row = self.element.closest("tr")
+        element = row and row.closest("table")
+        return self._table(element).under(heading, row) if row and element else []
+
+    def _table(self, element: Element) -> Table:
+        tables = self.page.derive(_tables)
+        return tables.get(element) or tables.setdefault(element, Table(element))
+
+
+def _tables(page: Page) -> dict[Element, Table]:
+    return {}
 
 
 class ValueScope(Scope):
@@ -74,6 +116,18 @@ class ValueScope(Scope):
         return self.value
 
     source = data = whole
+
+    @property
+    def is_data(self) -> bool:
+        return isinstance(self.value, dict | list)
+
+    def column(self, heading: str) -> list[Any]:
+        if not isinstance(self.value, dict):
+            return []
+        if (cell := self.value.get(heading)) is not None:
+            return [cell]
+        wanted = heading_key(heading)
+        return [cell for key, cell in self.value.items() if cell is not None and heading_key(key) == wanted][:1]
 
 
 def scope_of(page: Page, match: Any) -> Scope:

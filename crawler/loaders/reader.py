@@ -1,14 +1,23 @@
 """A page type, compiled once: reads a page into its items and links."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
+from crawler import link_noise
+from crawler.config.each import today_in
 from crawler.config.load import LoadedSite
-from crawler.documents.json_text import Jmes
+from crawler.config.references import pages_after
+from crawler.config.site import Site
 from crawler.documents.page import Page
-from crawler.items import Item, Values, digest, is_empty
-from crawler.loaders.fields import FieldSet, Row
-from crawler.loaders.links import LinkReader, NextReader
+from crawler.errors import UnreadableError
+from crawler.items import Item, Values, digest, is_empty, storable
+from crawler.loaders.conditions import Condition
+from crawler.loaders.fields import FieldSet, Row, own_copies
+from crawler.loaders.keys import Keys
+from crawler.loaders.links import LinkReader
+from crawler.loaders.paging import NextReader
 from crawler.loaders.processors import Setting
 from crawler.loaders.queries import Scope, scope_of
 from crawler.loaders.selection import Finder
@@ -24,6 +33,23 @@ def stored_values(names: Values) -> Values:
     return {name: value for name, value in names.items() if name[:1] != "_"}
 
 
+@dataclass(slots=True)
+class _Reading:
+    """One page while it is read. Its rows are not kept, since there may be a great many."""
+
+    page: Page
+    task: Task | None
+    result: PageResult = field(default_factory=PageResult)
+    rows: int = 0
+    last_row: Values | None = None
+    row_hashes: list[str] = field(default_factory=list)
+    repeats: Counter[str] = field(default_factory=Counter)
+
+    def note(self, key: str, sample: str) -> None:
+        self.result.counts[key] += 1
+        self.result.samples.setdefault(key, f"{sample} at {self.page.url}")
+
+
 class PageReader:
     def __init__(self, name: str, setting: Setting) -> None:
         site = setting.site
@@ -33,136 +59,205 @@ class PageReader:
         self.details = [LinkReader(link, Kind.DETAIL, name, setting) for link in config.detail]
         self.follows = [LinkReader(link, Kind.FOLLOW, name, setting) for link in config.follow]
         self.nexts = [NextReader(link, Kind.NEXT, name, setting) for link in config.next]
-        self.row_finders = [Finder(selector, "element", site) for selector in config.rows]
+        self.row_finders = [Finder(selector, "element", site, setting.hooks) for selector in config.rows]
         self._empty = [Finder(selector, "presence", site) for selector in config.empty]
-        self._where = Jmes(config.where) if config.where else None
-        self._stores = bool(config.stored_fields)
+        self._where = Condition(config.where) if config.where else None
+        self._hook = setting.hooks[config.call] if config.call else None
+        self._keys = Keys(site, name)
+        self._stores = bool(config.stored_fields or config.call)
+        self._columns = [one.column for named in config.fields.values() for one in named if one.column]
         self._is_paged = bool(config.next) or any(
             link.page == name for page in site.pages.values() for link in page.next
         )
         self._strips_fragments = site.scope.strip_fragment
-        self._variables = site.secrets.variables
-        self._volatile = site.volatile_fields
+        self._timezone = site.timezone if "{today" in repr(config) else None
+        self._is_wanted_later = _WantedLater(site, name)
 
     def read(self, page: Page, task: Task | None = None) -> PageResult:
         """Reads a page. Its task gives the carried row, the start data and its place in a list."""
-        earlier = (task.row.values if task.row else task.data or {}) if task else {}
-        whole = Scope(page)
-        result = PageResult()
-        scopes = self.rows(whole, earlier)
-        rows = [self.fields.load(scope, earlier) for scope in scopes]
-        details = (
-            [self._detail(scope, row.names) for scope, row in zip(scopes, rows, strict=True)] if self.details else []
-        )
-        self._gather(page, task, rows, details, result)
+        reading, whole, earlier = _Reading(page, task), Scope(page), self.earlier(page, task)
+        result, names = reading.result, earlier
+        for scope in self._scopes(whole, earlier):
+            loaded = self.fields.load(scope, earlier)
+            rows = self._hooked(loaded, reading) if self._hook else [loaded]
+            if not self.config.rows:
+                names = (rows[0] if rows else loaded).names
+            links = [self._details(scope, row.names) for row in rows] if self.details else [[]] * len(rows)
+            if loaded.found or any(links) or (self.config.rows and not self.config.fields):
+                reading.rows += 1
+                reading.last_row = (rows[-1] if rows else loaded).names
+                if self._is_paged:
+                    reading.row_hashes.append(digest(self._keys.stable(loaded.values, loaded.precision or ())))
+            for row, details in zip(rows, links, strict=True):
+                if (row.found or details) and self._passes(row, reading):
+                    self._gather(row, details, reading)
 
-        names = earlier if self.config.rows else rows[0].names
         self._follow(whole, names, result)
-        found_links = [*result.follow.items(), *((link.url, link.body) for link in result.links)]
-        has_rows = (
-            any(row.found for row in rows) or any(details) or (self.config.rows and scopes and not self.config.fields)
-        )
-        if self._is_paged and not self.config.rows and (self.follows or self.details):
-            result.signature = digest(found_links) if found_links else ""
-        elif self._is_paged and has_rows:
-            result.signature = digest([self._stable(row.values) for row in rows], found_links)
-        result.next = [link for reader in self.nexts for link in reader.candidates(whole, names, task)]
+        has_links = bool(result.follow or result.links)
+        if self._is_paged and (has_links or reading.rows):
+            is_just_links = not self.config.rows and (self.follows or self.details)
+            links_hash = _links_hash(result) if has_links else ""
+            result.signature = links_hash if is_just_links else digest(reading.row_hashes, links_hash)
+        self._next(whole, names, reading)
         only_pages = not (self.config.rows or self.config.fields or self.follows or self.details)
-        result.matched = bool(result.items or found_links or result.counts["dropped"] or (only_pages and result.next))
-        if not has_rows and any(finder.matches(whole, earlier) for finder in self._empty):
+        result.matched = bool(result.items or has_links or result.counts["dropped"] or (only_pages and result.next))
+        result.matched = result.matched or bool(result.counts[f"hook_failed/{self.name}"] and self.config.rows)
+        if not reading.rows and any(finder.matches(whole, earlier) for finder in self._empty):
             result.matched, result.next = True, []
             result.counts["empty"] += 1
         return result
 
+    def earlier(self, page: Page, task: Task | None) -> Values:
+        """The names that reach a page from outside it."""
+        names: Values = {}
+        if task:
+            helpers = {name: value for name, value in (task.helpers or {}).items() if name not in self.config.fields}
+            names = {**(task.data or {}), **helpers, **(task.row.values if task.row else {})}
+        if self._timezone:
+            names["_today"] = today_in(self._timezone, page.fetched_at).isoformat()
+        return names
+
     def rows(self, whole: Scope, names: Values) -> list[Scope]:
+        return list(self._scopes(whole, names))
+
+    def _scopes(self, whole: Scope, names: Values) -> Iterator[Scope]:
         if not self.row_finders:
-            return [whole]
+            return iter([whole])
         matches = next((found for finder in self.row_finders if (found := finder(whole, names))), [])
-        return [scope_of(whole.page, match) for match in matches]
+        scopes = (scope_of(whole.page, match) for match in matches)
+        return (scope for scope in scopes if not scope.is_heading(self._columns)) if self._columns else scopes
 
-    def _detail(self, scope: Scope, names: Values) -> Link | None:
-        return next((links[0] for reader in self.details if (links := reader.read(scope, names, first=True))), None)
-
-    def _gather(
-        self, page: Page, task: Task | None, rows: list[Row], details: list[Link | None], result: PageResult
-    ) -> None:
-        """Turns rows into items, or hands them to their detail links."""
-        carried_defaults = task.row.defaulted if task and task.row else ()
-        repeats: Counter[str] = Counter()
-        for row, link in self._kept(page, rows, details, result):
-            defaulted = [name for name in row.unfilled if row.names[name] is row.values[name]]
-            defaulted += [name for name in carried_defaults if name not in row.values or name in row.unfilled]
-            defaulted = [name for name in defaulted if not is_empty(row.names[name])]
-            key = self._declared_key(row.names)
-            if link:
-                link.row = Item(self.name, key, page.url, row.names, tuple(defaulted))
-                result.links.append(link)
-            elif self._stores and row.found:
-                values = stored_values(row.names)
-                key = key or self._default_key(values, page, task, repeats)
-                result.items.append(Item(self.name, key, page.url, values, tuple(defaulted)))
-
-    def _kept(
-        self, page: Page, rows: list[Row], details: list[Link | None], result: PageResult
-    ) -> Iterator[tuple[Row, Link | None]]:
-        """The rows that pass `where` and `required`, counted for the run's health."""
-        counts, samples = result.counts, result.samples
-        for row, link in zip(rows, details or [None] * len(rows), strict=True):
-            if not (row.found or link):
-                continue
-            if self._where and _is_false(self._where(row.names)):
-                counts["dropped"] += 1
-                continue
-            counts[f"rows/{self.name}"] += 1
-            for name in row.unfilled:
-                counts[key := f"unfilled/{self.name}/{name}"] += 1
-                samples[key] = page.url
-            for name, text in row.unreadable:
-                counts[key := f"unreadable/{self.name}/{name}"] += 1
-                samples.setdefault(key, f"{text} at {page.url}")
-            if row.lacks:
-                counts[f"incomplete/{self.name}/{row.lacks[0]}"] += 1
-            else:
-                yield row, link
-
-    def _declared_key(self, names: Values) -> str:
-        parts = [names.get(name) for name in self.config.key]
-        return "" if all(map(is_empty, parts)) else digest(self.name, self._variables.hide_in(parts))
-
-    def _default_key(self, values: Values, page: Page, task: Task | None, repeats: Counter[str]) -> str:
-        if self.config.rows:
-            # Empty fields are left out, so that adding one that finds nothing does not make a row new.
-            key = digest(
-                self.name, {name: value for name, value in self._stable(values).items() if not is_empty(value)}
+    def _hooked(self, row: Row, reading: _Reading) -> list[Row]:
+        """What the page type's `call` makes of a row."""
+        assert self._hook
+        if self.config.fields and not row.found:
+            return [row]
+        try:
+            made = self._hook(own_copies(row.names))
+            made = [] if made is None else [made] if isinstance(made, dict) else list(made)
+            if not all(item is None or isinstance(item, dict) for item in made):
+                raise TypeError("it must give an item as a dict, a list of them, or None")
+        except Exception as error:
+            reading.note(f"hook_failed/{self.name}", f"hooks.{self.config.call} raised {type(error).__name__}: {error}")
+            return []
+        items = [own_copies(storable(item)) for item in made if item is not None]
+        if not items:
+            reading.result.counts["dropped"] += 1
+        return [
+            replace(
+                row,
+                names=item,
+                found=True,
+                unfilled=[name for name in row.unfilled if item.get(name, row.values[name]) == row.values[name]],
+                lacks=[name for name in row.lacks if is_empty(item.get(name))],
             )
-            repeats[key] += 1
-            return key if repeats[key] == 1 else digest(key, repeats[key])
-        if task is None:
-            return digest(self.name, page.url)
-        return (task.kind == Kind.DETAIL and task.row and task.row.key) or task.id
+            for item in items
+        ]
 
-    def _stable(self, values: Values) -> Values:
-        values = self._variables.hide_in(values)  # a rotated secret must not make a row new
-        return (
-            {name: value for name, value in values.items() if name not in self._volatile} if self._volatile else values
-        )
+    def _details(self, scope: Scope, names: Values) -> list[Link]:
+        return next((links for reader in self.details if (links := reader.read(scope, names, first=True))), [])
+
+    def _passes(self, row: Row, reading: _Reading) -> bool:
+        """Whether the row meets `where` and `required`. It is counted for the run's health."""
+        counts, samples = reading.result.counts, reading.result.samples
+        if self._where and not self._holds(self._where, row.names, reading, "unjudged"):
+            counts["dropped"] += 1
+            return False
+        counts[f"rows/{self.name}"] += 1
+        for name in row.unfilled:
+            counts[key := f"unfilled/{self.name}/{name}"] += 1
+            samples[key] = reading.page.url
+        for name, text in row.unreadable:
+            reading.note(f"unreadable/{self.name}/{name}", str(text))
+        if row.lacks:
+            counts[f"incomplete/{self.name}/{row.lacks[0]}"] += 1
+        return not row.lacks
+
+    def _holds(self, condition: Condition, names: Values, reading: _Reading, problem: str) -> bool:
+        try:
+            return condition.holds(names)
+        except UnreadableError as error:
+            reading.note(f"{problem}/{self.name}", str(error))
+            return False
+
+    def _gather(self, row: Row, details: list[Link], reading: _Reading) -> None:
+        """Turns a row into an item, or hands it to its detail link."""
+        carried, url = reading.task.row if reading.task else None, reading.page.url
+        defaulted = [name for name in row.unfilled if row.names.get(name) == row.values[name]]
+        precision = row.precision
+        if carried:
+            defaulted += [name for name in carried.defaulted if name not in row.values or name in row.unfilled]
+            kept = {name: size for name, size in (carried.precision or {}).items() if is_empty(row.values.get(name))}
+            precision = (kept | (precision or {})) or None
+        defaults = tuple(name for name in defaulted if not is_empty(row.names.get(name))) if defaulted else ()
+        for link in details:
+            names = row.names | link.data if link.data else row.names
+            link.row = Item(self.name, self._keys.declared(names), url, names, defaults, precision)
+            reading.result.links.append(link)
+        if not details and self._stores:
+            item = Item(self.name, self._keys.declared(row.names), url, stored_values(row.names), defaults, precision)
+            item.key = item.key or self._default_key(item, reading)
+            reading.result.items.append(item)
+
+    def _default_key(self, item: Item, reading: _Reading) -> str:
+        task = reading.task
+        if self.config.rows:
+            # A day that was counted from now stays the same, but a time does not.
+            drifting = [name for name in item.precision or () if "T" in str(item.values.get(name))]
+            key = self._keys.of_row(item.values, drifting)
+        elif task is None:
+            key = digest(self.name, item.url)
+        else:
+            key = (task.kind == Kind.DETAIL and task.row and task.row.key) or task.id
+        reading.repeats[key] += 1
+        return key if reading.repeats[key] == 1 else digest(key, reading.repeats[key])
 
     def _follow(self, whole: Scope, names: Values, result: PageResult) -> None:
         page = whole.page
+        helpers = {name: value for name, value in names.items() if self._is_wanted_later[name]} if self.follows else {}
+        result.helpers = helpers or None
         for reader in self.follows:
             if getattr(reader.link, "all", False):
                 anchors = page.links if self._strips_fragments else [*filter(None, map(page.resolve, page.hrefs))]
                 found = [*anchors, *filter(None, map(page.resolve, page.values("frame::attr(src), iframe::attr(src)")))]
-            elif reader.is_plain and reader.link.format is None:
+            elif reader.is_plain:
                 hrefs = [value for value in reader.values(whole, names) if isinstance(value, str)]
                 found = [url for href in dict.fromkeys(hrefs) if (url := page.resolve(href))]
             else:
-                result.links += reader.read(whole, names)
+                result.links += [replace(link, helpers=result.helpers) for link in reader.read(whole, names)]
                 continue
             if found:
                 result.follow.setdefault(reader.target, []).extend(found)
 
+    def _next(self, whole: Scope, names: Values, reading: _Reading) -> None:
+        result, last = reading.result, reading.last_row
+        readers = [
+            reader
+            for reader in self.nexts
+            if not (reader.until and last and self._holds(reader.until, last, reading, "unjudged_until"))
+        ]
+        if len(readers) < len(self.nexts):
+            return
+        result.next = [link for reader in readers for link in reader.candidates(whole, names, reading.task)]
+        for reader in readers if result.signature and not result.next else ():
+            if sign := reader.sign_of_more(whole.page, reading.task, reading.rows if self.config.rows else 0):
+                reading.note(f"next_not_found/{self.name}", sign)
 
-def _is_false(value: object) -> bool:
-    """As JMESPath has it: zero is true."""
-    return value is False or value is None or (isinstance(value, str | list | dict) and not value)
+
+def _links_hash(result: PageResult) -> str:
+    links = [(link_noise.stable(link.url), link.body) for link in result.links]
+    return digest([list(map(link_noise.stable, targets)) for targets in result.follow.values()], links)
+
+
+class _WantedLater(dict[str, bool]):
+    """Whether a helper should travel along `follow`. One that no later page names, perhaps a large one, stays."""
+
+    def __init__(self, site: Site, name: str) -> None:
+        self._pages = [site.pages[later] for later in pages_after(site, name)]
+
+    def __missing__(self, name: str) -> bool:
+        mention = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
+        self[name] = (name.startswith("_") and name != "_today") and any(
+            name not in page.fields and (page.call or mention.search(repr(page))) for page in self._pages
+        )
+        return self[name]

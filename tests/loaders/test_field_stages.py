@@ -1,13 +1,10 @@
 import json
 
 import pytest
-from itemloaders import ItemLoader
-from itemloaders.processors import MapCompose
 from support.sites import HOME, read, value
 
 from crawler.errors import PageError
 from crawler.loaders import processors
-from crawler.loaders.fields import RowLoader
 
 
 @pytest.mark.parametrize(
@@ -57,13 +54,6 @@ from crawler.loaders.fields import RowLoader
 def test_a_field(field, body, expected):
     found = value(field, body)
     assert (found, type(found)) == (expected, type(expected))
-
-
-def test_fields_run_through_item_loaders():
-    assert issubclass(RowLoader, ItemLoader)
-    chain, stock = processors.Chain(str.split, str.upper), MapCompose(str.split, str.upper)
-    assert isinstance(chain, MapCompose)
-    assert chain(["a b", "c"]) == stock(["a b", "c"])
 
 
 def test_xml_needs_no_prefixes_keeps_its_case_and_survives_sloppy_ampersands():

@@ -1,0 +1,98 @@
+"""The tree, text, numbers and images that a reader of the page would get."""
+
+import pytest
+from support.sites import HOME, read, value
+
+
+def masked(text, key=0x42):
+    return bytes([key, *(byte ^ key for byte in text.encode())]).hex()
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("<ruby>漢<rp>(</rp><rt>kan</rt><rp>)</rp></ruby>字", "漢字"),
+        ("<svg><title>icon</title><desc>d</desc><text>A</text></svg>B", "AB"),
+        ("a\u200bb \ufeff c\u200dd", "ab c\u200dd"),
+        ("<ol><li>a<li>b</ol>$<!-- -->1<select><option>x<option>y</select>", "a b $1 x y"),
+        ("<details><summary>a</summary>b</details><p hidden>c", "a b c"),
+        ("a<iframe><p>no frames</p></iframe><noscript><b>b</b></noscript>", "ab"),
+        (f'<a data-cfemail="{masked("é@x.test")}">[email&#160;protected]</a>!', "é@x.test!"),
+        ("<template shadowrootmode=open>a</template><template>b</template>", "a"),
+    ],
+)
+def test_text_is_what_is_read(body, expected):
+    assert value("div", f"<div>{body}</div>") == value("{builtin: text}", f"<title>t</title>{body}") == expected
+
+
+def test_a_masked_link_is_a_mail_link_again():
+    assert value("a::attr(href)", f'<a href="/cdn-cgi/l/email-protection#{masked("a@b.test")}">') == "mailto:a@b.test"
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [
+        ("$19<sup>99</sup>", 19.99),
+        ("$19<sup>.99</sup>", 19.99),
+        ("<sup>$</sup>19<span class=price-cents>99</span>", 19.99),
+        ("$<span class=price-fraction>45</span>", 45),
+        ("$1,200<sup>1</sup>", 1200),
+        ("$1<span hidden>7</span><i style='DISPLAY: none'>8</i><i class=x>9</i><i class=wide>2</i>", 12),
+        ("<span hidden>$12</span>", 12),
+        ("<span class=a-offscreen>$19.99</span><span>19</span><span>99</span>", 19.99),
+    ],
+)
+def test_digits_that_only_touch_in_the_source_stay_apart(cell, expected):
+    style = "<style>.x, .wide {display: none} @media (min-width: 9px) {.wide {display: inline}}</style>"
+    assert value("{css: p, type: price}", f"{style}<p>{cell}</p>") == expected
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        "<img src=blank.gif data-src=real.jpg>",
+        "<img src=real.jpg srcset='other.jpg 2x' data-lazy=true>",
+        "<img src='data:image/gif;base64,R0' srcset='small.jpg 200w,real.jpg 800w'>",
+        "<img src=thumb.jpg data-src='a_{width}.jpg' data-srcset='w_1,h_1/a.jpg, real.jpg 2x'>",
+        "<picture><source srcset=real.jpg><img></picture>",
+        "<img src=/img/placeholder.png><noscript><img src=real.jpg></noscript>",
+    ],
+)
+def test_an_image_gives_its_real_address(image):
+    assert value("{css: 'picture, img', type: url}", image) == HOME + "real.jpg"
+
+
+@pytest.mark.parametrize(
+    "selector",
+    ["table > tr > td", "table > tbody > tr > td", "'#t > tr td'", "table > .r td", "table > tr:first-child td::text",
+     "{xpath: '//table/tr[1]/td'}", "{xpath: '//*[@id=\"t\"]/tr/td'}", "{xpath: '//table[tr/td=\"a\"]//td'}",
+     "{xpath: 'string(/html/body/table/tbody/tr/td)'}", "{css: table, fields: {v: {xpath: ./tr/td}}}"],
+)  # fmt: skip
+def test_a_selector_works_with_or_without_the_implied_tbody(selector):
+    assert value(selector, "<table id=t><tr class=r><td>a<tr><td>b</table>") in ("a", {"v": "a"})
+
+
+def test_a_written_tbody_is_not_passed_over():
+    assert value("{css: table > tr, many: true}", "<table><tr><td>a</tr><tbody><tr><td>b</table>") == ["a"]
+
+
+@pytest.mark.parametrize("selector", ["b", "b::text", "{xpath: //b}", "{xpath: //b/text()}"])
+def test_what_is_in_a_template_is_no_part_of_the_page(selector):
+    body = "<template><b>{{name}}</b></template><b>a</b>"
+    assert (value(selector, body), value("template b", body)) == ("a", "{{name}}")
+
+
+def test_a_tracking_image_does_not_end_the_head():
+    body = "<head><noscript><img src=t.gif></noscript><meta name=a content=b></head>"
+    assert (value("head > meta::attr(content)", body), value("noscript img::attr(src)", body)) == ("b", "t.gif")
+
+
+def test_rows_that_are_sent_without_their_table_are_rows():
+    assert [item.values["v"] for item in read("rows: tr\nfields: {v: td}", "<tr><td>a<tr><td>b").items] == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "field", ["{css: link, type: url}", "{css: link, attr: href, type: url}", "{xpath: //link/@href, type: url}"]
+)
+def test_a_feed_s_links_obey_xml_base(field):
+    assert value(field, "<feed xml:base='/blog/'><entry><link href='a'/></entry></feed>") == "https://shop.test/blog/a"
