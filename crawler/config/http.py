@@ -4,22 +4,26 @@ import re
 from typing import Annotated
 
 import pydantic
-from frostwork.encoding import resolve_label
+import turbohtml
 from pydantic import AfterValidator, NonNegativeInt, PositiveInt, field_validator
 
 from crawler import urls
 from crawler.config.pages import Selectors
+from crawler.config.render import Render
 from crawler.config.types import (
     Bytes,
     Model,
     OneOrMore,
     Regex,
     Seconds,
+    Switch,
     Text,
     Texts,
     Url,
     wrong,
 )
+
+_MAX_SIZE = 32 * 1024**2
 
 
 class ProxyFile(Model):
@@ -30,9 +34,15 @@ class ProxyFile(Model):
 def proxy_url(text: str) -> str:
     if text == "direct":
         return text
-    if (url := urls.from_user(text if "://" in text else f"http://{text}")) is None:
-        raise wrong("a proxy is 'direct' or a URL such as http://user:password@host:8080; SOCKS is not supported")
-    return url
+    scheme, _, rest = text.strip().partition("://") if "://" in text else ("http", "", text.strip())
+    scheme = scheme.lower()
+    is_socks = scheme in ("socks5", "socks5h")
+    if (url := urls.from_user(f"{'http' if is_socks else scheme}://{rest}")) is None:
+        raise wrong("a proxy is 'direct', or a URL like http://user:password@host:8080 (or https, socks5, socks5h)")
+    if not is_socks:
+        return url
+    port = ":80" if rest.rstrip("/").endswith(":80") else ""  # which was dropped as HTTP's default
+    return scheme + url.removeprefix("http").rstrip("/") + port
 
 
 class Http(Model):
@@ -57,17 +67,24 @@ class Http(Model):
     proxies: Annotated[tuple[Annotated[Text, AfterValidator(proxy_url)] | ProxyFile, ...], *OneOrMore] = ()
     ban: Regex | None = None
     """Marks a 200 page as a block page."""
-    max_size: Annotated[Bytes, pydantic.Field(gt=0)] = 32 * 1024**2
+    max_size: Annotated[Bytes, pydantic.Field(gt=0)] = _MAX_SIZE
     """For a page, after decompression."""
     max_file_size: Annotated[Bytes, pydantic.Field(gt=0)] = 10 * 1024**3
     first_bytes: Annotated[Bytes, pydantic.Field(gt=0)] | None = None
     """Read only so much of each page."""
 
+    @property
+    def max_sitemap_size(self) -> int:
+        """The sitemap protocol's own limit, unless `max_size` was changed."""
+        return 50 * 1024**2 if self.max_size == _MAX_SIZE else self.max_size
+
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, label: str) -> str:
-        if resolve_label(label) is None:
-            raise wrong(f"'{label}' is not a web encoding, such as utf-8, gbk or windows-1251")
+        try:
+            turbohtml.parse(b"", encoding=label)
+        except LookupError:
+            raise wrong(f"'{label}' is not a web encoding, such as utf-8, gbk or windows-1251") from None
         return label
 
     @field_validator("referer")
@@ -93,4 +110,6 @@ class Login(Model):
     """The page that holds the form."""
     form: Annotated[dict[str, Text], pydantic.Field(min_length=1)]
     check: Selectors = ()
-    """Matches on HTML pages only while logged in."""
+    """Matches on HTML pages only while logged in. Default: a sign that is learnt from the pages after the login."""
+    render: Annotated[Render | None, *Switch] = None
+    """For a form that is drawn or sent by script."""

@@ -5,8 +5,6 @@ import socket
 from collections.abc import Awaitable, Callable, Collection
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
-from aiohttp.abc import AbstractResolver, ResolveResult
-
 from crawler.downloader.errors import LeftOut
 
 Resolve = Callable[[str], Awaitable[list[str]]]
@@ -34,53 +32,35 @@ def refusal(host: str) -> LeftOut:
     return LeftOut(f"{host} is a private address; name it in scope.hosts to allow it")
 
 
+async def look_up(host: str) -> list[str]:
+    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    return [str(address[0]) for *_, address in found]
+
+
 class AddressRule:
-    def __init__(self, named_hosts: Collection[str], resolve: Resolve) -> None:
+    def __init__(self, named_hosts: Collection[str], resolve: Resolve = look_up) -> None:
         self._named, self._resolve = named_hosts, resolve
         self._looked_up: dict[str, asyncio.Future[bool]] = {}
 
     async def must_be_public(self, host: str, start_host: str) -> bool:
-        """Whether the addresses of `host` are to be checked as they are looked up. Raises LeftOut for a literal one."""
-        if host in self._named:
+        """Whether only public addresses of `host` may be connected to. Raises LeftOut where it has none.
+
+        A name that is unknown here passes, since a proxy may know it.
+        """
+        if host in self._named or not await self._is_public(start_host):
             return False
-        start = self._verdict(start_host)
-        if not (start.result() if start.done() else await asyncio.shield(start)):
-            return False
-        if (literal := literal_address(host)) and not is_public(literal):
+        if host != start_host and not await self._is_public(host):
             raise refusal(host)
         return True
 
-    async def refuse_private_name(self, host: str) -> None:
-        """For a request through a proxy, whose own look-up we cannot see. A name that is unknown here passes."""
-        if not await asyncio.shield(self._verdict(host)):
-            raise refusal(host)
+    async def _is_public(self, host: str) -> bool:
+        if (verdict := self._looked_up.get(host)) is None:
+            verdict = self._looked_up[host] = asyncio.ensure_future(self._has_public_address(host))
+        return verdict.result() if verdict.done() else await asyncio.shield(verdict)
 
-    def _verdict(self, host: str) -> asyncio.Future[bool]:
-        if host not in self._looked_up:
-            self._looked_up[host] = asyncio.ensure_future(self._is_public_host(host))
-        return self._looked_up[host]
-
-    async def _is_public_host(self, host: str) -> bool:
+    async def _has_public_address(self, host: str) -> bool:
         try:
             addresses = [literal] if (literal := literal_address(host)) else await self._resolve(host)
         except (OSError, UnicodeError):
             return True
         return not addresses or any(map(is_public, addresses))
-
-
-class PublicOnlyResolver(AbstractResolver):
-    """Checks the very addresses that will be connected to, so that a second look-up cannot answer otherwise."""
-
-    def __init__(self, inner: AbstractResolver) -> None:
-        self._inner = inner
-
-    async def resolve(
-        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
-    ) -> list[ResolveResult]:
-        found = [result for result in await self._inner.resolve(host, port, family) if is_public(result["host"])]
-        if not found:
-            raise refusal(host)
-        return found
-
-    async def close(self) -> None:
-        await self._inner.close()

@@ -1,17 +1,14 @@
 """What a body is, by its bytes, whatever its headers say."""
 
 import re
-import sys
-import zlib
-from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from io import BytesIO
 
+from crawler.downloader.compression import Coding, CutError, DamagedError, inflated, marked_coding
 from crawler.downloader.errors import TransientError
 from crawler.errors import PageError
 
 _MOST_LAYERS = 3
-GZIP, ZSTD = b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd"
-ZLIB = (b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")
 _CODINGS = re.compile(r"gzip|deflate|br|zstd|compress", re.I)
 _WIDE_BOMS = (b"\xff\xfe", b"\xfe\xff")
 _CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
@@ -68,68 +65,35 @@ def decompress(body: bytes, content_encoding: str, limit: int, *, is_partial: bo
 
 
 def _inflate(body: bytes, content_encoding: str, most: int) -> Inflated | None:
-    if body.startswith((GZIP, ZSTD)):
+    if coding := marked_coding(body):
         try:
-            return _by_members(_gzip if body.startswith(GZIP) else _zstd, body, most)
-        except Exception as error:  # each library has its own
+            return _read(body, coding, most)
+        except DamagedError as error:
             raise TransientError(f"its compressed body is damaged ({error})") from None
     # These have no sure mark, so each is tried where the header or the bytes suggest it.
     is_binary = looks_binary(body)
-    attempts: list[tuple[bool, bool, Callable[[], Inflated]]] = [
-        (body.startswith(ZLIB), "deflate" in content_encoding, lambda: _by_members(zlib.decompressobj, body, most)),
-        (True, "br" in content_encoding, lambda: _brotli(body, most)),
-        (True, "deflate" in content_encoding, lambda: _bare_deflate(body, most)),
-    ]
-    for is_possible, is_declared, attempt in attempts:
-        if is_possible and (is_declared or is_binary or not body[:16].isascii()):
+    for coding, label in ((Coding.ZLIB, "deflate"), (Coding.BROTLI, "br"), (Coding.BARE_DEFLATE, "deflate")):
+        is_declared = label in content_encoding
+        if is_declared or is_binary or not body[:16].isascii():
             try:
-                inflated, is_whole = attempt()
-            except Exception:
+                plain, is_whole = _read(body, coding, most)
+            except DamagedError:
                 continue
             # Plain text can pass for the start of such a stream, but then it does not look binary itself.
-            if is_whole and (inflated or is_declared):
-                return inflated, True
-            if _PLAIN_START.match(inflated) or (is_binary and inflated and not looks_binary(inflated)):
-                return inflated, False
+            if is_whole and (plain or is_declared):
+                return plain, True
+            if _PLAIN_START.match(plain) or (is_binary and plain and not looks_binary(plain)):
+                return plain, False
     return None
 
 
-def _gzip() -> Any:
-    return zlib.decompressobj(31)
-
-
-def zstd_module() -> Any:
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
-    return zstd
-
-
-def _zstd() -> Any:
-    return zstd_module().ZstdDecompressor()
-
-
-def _by_members(start: Callable[[], Any], body: bytes, most: int) -> Inflated:
-    parts, mark = [], body[:3]
-    while True:
-        stream = start()
-        parts.append(stream.decompress(body, most))
-        most -= len(parts[-1])
-        body = stream.unused_data
-        if most <= 0 or not stream.eof or not body.startswith(mark) or len(parts) > 10_000:
-            return b"".join(parts), stream.eof and not body.startswith(mark)
-
-
-def _bare_deflate(body: bytes, most: int) -> Inflated:
-    stream = zlib.decompressobj(-15)
-    inflated = stream.decompress(body, most)
-    return inflated, stream.eof and not stream.unused_data
-
-
-def _brotli(body: bytes, most: int) -> Inflated:
-    import brotli
-
-    stream = brotli.Decompressor()
-    inflated = stream.process(body, output_buffer_limit=most)
-    return inflated, stream.is_finished()
+def _read(body: bytes, coding: Coding, most: int) -> Inflated:
+    plain = BytesIO()
+    with suppress(CutError):
+        for piece in inflated(BytesIO(body), coding):
+            plain.write(piece)
+            if plain.tell() >= most:
+                break
+        else:
+            return plain.getvalue(), True
+    return plain.getvalue(), False

@@ -1,29 +1,31 @@
-"""A leaner Scrapy downloader, and the one file that leans on the engine's private parts.
+"""The downloader, which keeps each host's pace. It is the one file that leans on Scrapy's private parts.
 
-It runs the same downloader middlewares and handlers, and sends the same signals. What it leaves out is the stock
-one's queue of Deferreds for each slot, and its bookkeeping for each middleware call, which cost more than a page.
+Requests go through Scrapy's own middleware manager and handlers. In place of the stock queue for each slot they wait
+on a HostPace, which also knows of Crawl-delay, Retry-After and other workers.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from functools import partial
-from inspect import Parameter, isawaitable, signature
 from time import monotonic
 from typing import Any
 
-from pydispatch.dispatcher import getAllReceivers
 from scrapy import Request, signals
 from scrapy.core.downloader import Downloader
 from scrapy.crawler import Crawler
+from scrapy.exceptions import DownloadTimeoutError
 from scrapy.http import Response
-from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.defer import Deferred
 
 from crawler import urls
 from crawler.config.site import Site
-from crawler.downloader.errors import Halted, TransientError
+from crawler.downloader.errors import Halted, as_page_error
+from crawler.downloader.headers import retry_after
+from crawler.downloader.memory import MemoryGate
 from crawler.downloader.pace import HostPace, SharedTurn
-from crawler.downloader.shared_pages import SharedPages
+from crawler.downloader.shared_fetches import SharedFetches
+from crawler.downloader.shared_pace import PaceFolder
+from crawler.downloader.transfer import transfer
+from crawler.meta import DOWNLOAD_SLOT, NOT_BEFORE, SHARED_AS, TASK
 
 _STRAINED = frozenset({429, 502, 503, 504})
 
@@ -38,11 +40,6 @@ def downloader_of(crawler: Crawler) -> "SiteDownloader":
     return crawler.engine.downloader
 
 
-def has_listeners(crawler: Crawler, signal: object) -> bool:
-    """Sending a signal costs much, even to no one."""
-    return any(getAllReceivers(crawler, signal))
-
-
 def has_nothing_in_progress(crawler: Crawler) -> bool:
     return crawler.engine._slot is not None and not crawler.engine._slot.inprogress
 
@@ -51,17 +48,6 @@ def wake_engine(crawler: Crawler) -> None:
     """An idle engine would look at its scheduler again only after five seconds."""
     if slot := crawler.engine._slot:
         slot.nextcall.schedule()
-
-
-def call_directly(crawler: Crawler, callback: Callable[[Response], object]) -> None:
-    """For a callback that gives nothing back. Scrapy's way to it and back is a task, a queue and five generators."""
-    enqueue = crawler.engine.scraper.enqueue_scrape
-
-    def scrape(result: Any, request: Request) -> object:
-        is_for_it = isinstance(result, Response) and result.request and result.request.callback == callback
-        return callback(result) if is_for_it else enqueue(result, request)
-
-    crawler.engine.scraper.enqueue_scrape = scrape  # type: ignore[method-assign, assignment]
 
 
 class SiteDownloader(Downloader):
@@ -73,40 +59,23 @@ class SiteDownloader(Downloader):
         self.not_before = 0.0
         self._http = site_of(crawler).http
         self._transfers = asyncio.Semaphore(self.total_concurrency or 2**30)
+        self._memory = MemoryGate(crawler)
+        self._pace_folder = PaceFolder(path) if (path := self.settings["CRAWLER_PACE_FOLDER"]) else None
         self._fetches: set[asyncio.Task[Any]] = set()
-        self._shared_pages = SharedPages()
+        self._shared = SharedFetches()
         self._is_halted = False
-        self._heard: set[object] = set()
-        middlewares = self.middleware.middlewares
-        self._on_request = [hook for each in middlewares if (hook := self._hook(each, "process_request"))]
-        self._on_answer = [
-            hooks
-            for each in reversed(middlewares)
-            if any(hooks := (self._hook(each, "process_response"), self._hook(each, "process_exception")))
-        ]
-        crawler.signals.connect(self._note_listeners, signals.engine_started)
-
-    def _hook(self, middleware: object, name: str) -> Callable[..., Any] | None:
-        method = getattr(middleware, name, None)
-        spider = signature(method).parameters.get("spider") if method else None
-        return (
-            partial(method, spider=self.crawler.spider)
-            if method and spider and spider.default is Parameter.empty
-            else method
-        )
-
-    def _note_listeners(self) -> None:
-        ours = (signals.request_reached_downloader, signals.response_downloaded, signals.request_left_downloader)
-        self._heard = {signal for signal in ours if has_listeners(self.crawler, signal)}
 
     def pace(self, host: str) -> HostPace:
         if (pace := self.slots.get(host)) is None:
-            pace = self.slots[host] = HostPace(host, self._http.concurrency, self._http.delay)
+            own = self.per_slot_settings.get(host, {})
+            concurrency, delay = own.get("concurrency", self._http.concurrency), own.get("delay", self._http.delay)
+            jitter = own.get("jitter", self._jitter)
+            pace = self.slots[host] = HostPace(host, concurrency or 2**30, delay, jitter, self._pace_folder)
             pace.delay = self._delay if self.settings.getbool("AUTOTHROTTLE_ENABLED") else 0
         return pace
 
     def needs_backout(self) -> bool:
-        return False  # the scheduler leases only so much, and requests wait here for their host
+        return False  # the scheduler leases only so much, and requests wait here for their host and for memory
 
     def fetch(self, request: Request, spider: object = None) -> Deferred[Response | Request]:
         self.active.add(request)
@@ -116,16 +85,8 @@ class SiteDownloader(Downloader):
         task.add_done_callback(partial(self._deliver, request, outcome))
         return outcome
 
-    def _deliver(self, request: Request, outcome: Deferred[Any], task: asyncio.Task[Any]) -> None:
-        self._fetches.remove(task)
-        self.active.discard(request)
-        if error := Halted() if task.cancelled() else task.exception():
-            outcome.errback(error)
-        else:
-            outcome.callback(task.result())
-
     def halt(self) -> None:
-        """Drops every request now. Their tasks are still in the ledger."""
+        """Drops every request now. Their tasks are still in the queue."""
         self._is_halted = True
         for task in self._fetches:
             task.cancel()
@@ -139,87 +100,59 @@ class SiteDownloader(Downloader):
         self.slots.clear()
         super().close()
 
+    def _deliver(self, request: Request, outcome: Deferred[Any], task: asyncio.Task[Any]) -> None:
+        self._fetches.remove(task)
+        self.active.discard(request)
+        if error := Halted() if task.cancelled() else task.exception():
+            outcome.errback(as_page_error(error) if isinstance(error, Exception) else error)
+        else:
+            outcome.callback(task.result())
+
     async def _fetch(self, request: Request) -> Response | Request:
         if self._is_halted:
             raise Halted
-        meta = request.meta
-        if (wait := max(meta.get("not_before", 0), self.not_before) - monotonic()) > 0:
+        if (wait := max(request.meta.get(NOT_BEFORE, 0), self.not_before) - monotonic()) > 0:
             await asyncio.sleep(wait)
-        # A request without a task, for robots.txt or a login, is made on behalf of one that holds a place already.
-        if "task" not in meta:
-            return await self._through_middlewares(request)
-        if "shared_as" in meta:
-            return await self._shared_pages.fetch(request, self._in_its_place)
+        if SHARED_AS in request.meta:
+            return await self._shared.fetch(request, self._in_its_place)
         return await self._in_its_place(request)
 
     async def _in_its_place(self, request: Request) -> Response | Request:
+        # A request without a task, for robots.txt or a login, is made on behalf of one that holds a place already.
+        if TASK not in request.meta:
+            return await self.middleware.download_async(self._send, request)
         async with self.pace(urls.host(request.url)).places:
-            return await self._through_middlewares(request)
-
-    async def _through_middlewares(self, request: Request) -> Response | Request:
-        answer: Any = None
-        try:
-            for on_request in self._on_request:
-                if (answer := on_request(request)) is not None and (answer := await _settled(answer)) is not None:
-                    break
-            else:
-                answer = await self._send(request)
-        except Exception as error:
-            answer = error
-        for on_response, on_exception in self._on_answer:
-            try:
-                if isinstance(answer, Response):
-                    if on_response and (result := on_response(request, answer)) is not answer:
-                        answer = result if isinstance(result, Response) else await _settled(result)
-                elif isinstance(answer, Request):
-                    break
-                elif on_exception:
-                    answer = await _settled(on_exception(request, answer)) or answer
-            except Exception as error:
-                answer = error
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
+            return await self.middleware.download_async(self._send, request)
 
     async def _send(self, request: Request) -> Response:
-        meta = request.meta
-        pace = self.pace(urls.host(request.url))
-        meta["download_slot"] = pace.host
-        self._signal(signals.request_reached_downloader, request)
+        pace, stats, spider = self.pace(urls.host(request.url)), self._stats, self.crawler.spider
+        request.meta[DOWNLOAD_SLOT] = pace.host
+        self.signals.send_catch_log(signals.request_reached_downloader, request=request, spider=spider)
+        try:
+            response = await self._in_its_turn(request, pace)
+            self.signals.send_catch_log(signals.response_downloaded, response=response, request=request, spider=spider)
+        finally:
+            self.signals.send_catch_log(signals.request_left_downloader, request=request, spider=spider)
+        (pace.note_trouble if response.status in _STRAINED else pace.note_success)()
+        if response.status >= 400 and (seconds := retry_after(response)):
+            pace.pause(seconds)
+        stats.inc_value("downloader/response_count")
+        stats.inc_value(f"downloader/response_status_count/{response.status}")
+        stats.inc_value("downloader/response_bytes", len(response.body))
+        return response
+
+    async def _in_its_turn(self, request: Request, pace: HostPace) -> Response:
         await (self._transfers.acquire() if pace.is_free() else pace.take_turn(self.shared_turn, self._transfers))
         pace.transferring.add(request)
+        self._stats.inc_value("downloader/request_count")
         try:
-            response = await self._download_request(request)
+            return await transfer(request, self.handlers, self._http, self._memory)
         except Exception as error:
             self._stats.inc_value("downloader/exception_count")
-            if isinstance(error, TransientError) and error.strains_host:
+            self._stats.inc_value(f"downloader/exception_type_count/{type(error).__name__}")
+            if isinstance(error, DownloadTimeoutError):
                 pace.note_trouble()
             raise
         finally:
             self._transfers.release()
             pace.transferring.remove(request)
-            self._stats.inc_value("downloader/request_count")
-            self._signal(signals.request_left_downloader, request)
-        (pace.note_trouble if response.status in _STRAINED else pace.note_success)()
-        self._stats.inc_value("response_received_count")
-        self._stats.inc_value(f"downloader/response_status_count/{response.status}")
-        self._stats.inc_value("downloader/response_bytes", len(response.body))
-        self._signal(signals.response_downloaded, request, response=response)
-        return response
-
-    def _download_request(self, request: Request) -> Awaitable[Response]:
-        """Scrapy's own way to the handler parses the URL once more."""
-        if "download_handler" in request.meta or "body_file" in request.meta:
-            return self.handlers.download_request_async(request)
-        handler = self.handlers._handlers.get(request.url.partition(":")[0])
-        return handler.download_request(request) if handler else self.handlers.download_request_async(request)
-
-    def _signal(self, signal: object, request: Request, **more: object) -> None:
-        if signal in self._heard:
-            self.signals.send_catch_log(signal=signal, request=request, spider=self.crawler.spider, **more)
-
-
-async def _settled(result: Any) -> Any:
-    if isinstance(result, Deferred):
-        return await maybe_deferred_to_future(result)
-    return await result if isawaitable(result) and not isinstance(result, Request) else result

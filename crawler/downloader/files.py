@@ -4,33 +4,26 @@ import asyncio
 import errno
 import hashlib
 import json
-import mimetypes
 import os
 import re
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from email.message import Message
-from email.utils import collapse_rfc2231_value
 from pathlib import Path
 from typing import BinaryIO
-from urllib.parse import unquote
 
-from aiohttp import ClientError, ClientResponse
-from aiohttp.http import HttpProcessingError
+from scrapy.http import Headers
 
 from crawler.downloader.bodies import decompress, looks_like_html, too_large
 from crawler.downloader.compression import DamagedError, unpacked
 from crawler.downloader.errors import RunError, TransientError
+from crawler.downloader.file_names import name_of
+from crawler.downloader.headers import announced_size, header
 from crawler.errors import PageError
 from crawler.items import Values
-from crawler.secrets import SECRETS
 
-_CHUNK = 1024**2
 _HEAD_BYTES = 256 * 1024
 _LOCK_POLL_SECONDS = 0.2
 _CONTENT_RANGE = re.compile(r"bytes[ =](\d+)-\d+/(\d+|\*)")
-_ENDING = re.compile(r"(?:\.tar)?\.(?=\d*[a-z])[a-z0-9]{1,8}$", re.I)
-_SCRIPT_ENDINGS = (".php", ".asp", ".aspx", ".ashx", ".jsp", ".cgi", ".do", ".action", ".cfm")
 _PAGE_ENDINGS = (".html", ".htm", ".xhtml", ".shtml", ".txt", ".xml", ".md", ".xls", ".doc")
 
 
@@ -48,7 +41,9 @@ class Download:
         """Of the part, where one answer gave all of it."""
         self._validator: str | None = None
         self._coding = ""
-        self._is_whole = self._is_html = False
+        self._file: BinaryIO | None = None
+        self._began_at = 0
+        self._is_whole = self._is_html = self._is_resumable = False
         self.name, self._ending = "file", ""
         self.size = 0
         self.total: int | None = None
@@ -64,7 +59,10 @@ class Download:
                 except TimeoutError:
                     await asyncio.sleep(_LOCK_POLL_SECONDS)
 
-    def release_unless_whole(self) -> None:
+    def close(self) -> None:
+        """Ends one try. A file that is whole stays claimed until `finish`."""
+        if self._file:
+            self._file.close()
         if not self._is_whole or self._is_html:  # a web page may well be followed instead of kept
             self._release()
 
@@ -74,56 +72,56 @@ class Download:
                 os.unlink(self._lock.lock_file)
             self._lock.release(force=True)
 
-    def range_headers(self) -> dict[str, str]:
+    def range_headers(self, url: str) -> dict[str, str]:
         """Asks for the rest, where a part is on disk and the server can tell whether it is still of the same file."""
         try:
-            self._validator, total = json.loads(self._note.read_bytes())
+            self._validator, self.total, source = json.loads(self._note.read_bytes())
             # Of a part that is whole, the last byte is asked for again: an empty range would be refused.
-            self.size = min(self._part.stat().st_size, (total or self._limit) - 1)
+            self.size = min(self._part.stat().st_size, (self.total or self._limit) - 1)
         except (OSError, ValueError, TypeError):
+            source = None
+        if source != _source_of(url):
             self._validator, self.size = None, 0
         return {"Range": f"bytes={self.size}-", "If-Range": self._validator} if self._validator and self.size else {}
 
-    async def receive(self, response: ClientResponse) -> bytes:
-        """Writes the body to disk. Where it is a web page, which may be a block or login page, gives its start."""
+    def begin(self, url: str, status: int, headers: Headers) -> None:
+        """Opens the part for the body of a 2xx answer."""
         with _disk_errors():
-            began_at = self._begin(response)
-            with self._part.open("ab", buffering=0) as file:
-                file.truncate(began_at)
-                # Noted only once the old bytes are gone, so that a kill cannot pair them with a new version.
-                self._note.write_text(json.dumps([self._validator, self.total]))
-                # Nothing is awaited before the body: after a cut, aiohttp drops what has arrived and not been read.
-                self._hash = None if began_at else hashlib.sha256()
-                async for chunk in self._chunks(response):
-                    self._write(file, chunk)
-            if self.total is not None and self.size != self.total:
-                has_gained = began_at < self.size < self.total and response.status == 206 and bool(self._validator)
-                raise TransientError(f"it has {self.size:,} of {self.total:,} bytes", made_progress=has_gained)
-            head = self._head()
-            self._is_whole, self._is_html = True, looks_like_html(head)
-            if self._is_html:
-                self._note.unlink()
-            return head if self._is_html else b""
+            self._read_headers(url, status, headers)
+            self._began_at, self._is_resumable = self.size, status == 206 and bool(self._validator)
+            self._file = self._part.open("ab", buffering=0)
+            self._file.truncate(self.size)
+            # Noted only once the old bytes are gone, so that a kill cannot pair them with a new version.
+            self._note.write_text(json.dumps([self._validator, self.total, _source_of(url)]))
+            self._hash = None if self.size else hashlib.sha256()
 
-    async def _chunks(self, response: ClientResponse) -> AsyncIterator[bytes]:
-        began_at = self.size
-        try:
-            async for chunk in response.content.iter_any():
-                yield chunk
-        except (ClientError, HttpProcessingError, OSError) as error:
-            cause = "the server fell silent" if isinstance(error, TimeoutError) else "the connection was cut"
-            has_gained = self.size > began_at and response.status == 206 and bool(self._validator)
-            raise TransientError(f"{cause} after {self.size:,} bytes", made_progress=has_gained) from None
-
-    def _write(self, file: BinaryIO, chunk: bytes) -> None:
+    def write(self, chunk: bytes) -> None:
+        assert self._file
         self.size += len(chunk)
         if self.size > self._limit:
             self.discard()
             raise too_large(self._limit, "max_file_size")
         if self._hash:
             self._hash.update(chunk)
-        while chunk:  # a disk that fills up takes just a part at first
-            chunk = chunk[file.write(chunk) :]
+        with _disk_errors():
+            while chunk:  # a disk that fills up takes just a part at first
+                chunk = chunk[self._file.write(chunk) :]
+
+    def broken(self, cause: str) -> TransientError:
+        has_gained = self._is_resumable and self._began_at < self.size
+        return TransientError(f"{cause} after {self.size:,} bytes", made_progress=has_gained)
+
+    def end(self) -> bytes:
+        """Where the body is a web page, which may be a block or login page, gives its start."""
+        if self.total is not None and self.size != self.total:
+            has_gained = self._is_resumable and self._began_at < self.size < self.total
+            raise TransientError(f"it has {self.size:,} of {self.total:,} bytes", made_progress=has_gained)
+        with _disk_errors():
+            head = self._head()
+            self._is_whole, self._is_html = True, looks_like_html(head)
+            if self._is_html:
+                self._note.unlink()
+        return head if self._is_html else b""
 
     def _head(self) -> bytes:
         with self._part.open("rb") as file:
@@ -133,32 +131,30 @@ class Download:
                 return decompress(head, self._coding, _HEAD_BYTES, is_partial=True)
         return head
 
-    def _begin(self, response: ClientResponse) -> int:
-        """Reads the headers, and gives the offset at which the body starts."""
-        if response.status == 204:
+    def _read_headers(self, url: str, status: int, headers: Headers) -> None:
+        """Leaves `size` at the offset at which the body starts."""
+        if status == 204:
             raise PageError("HTTP 204 No Content")
-        headers = response.headers
-        tag = headers.get("ETag", "")
-        validator = tag if tag.startswith('"') else headers.get("Last-Modified")
-        self.total = response.content_length
-        if response.status == 206:
-            found = _CONTENT_RANGE.match(headers.get("Content-Range", ""))
-            start = int(found[1]) if found else -1
-            if not found or start not in (0, self.size) or (start and validator not in (None, self._validator)):
+        tag = header(headers, b"ETag")
+        validator = tag if tag.startswith('"') else header(headers, b"Last-Modified") or None
+        if status == 206:
+            found = _CONTENT_RANGE.match(header(headers, b"Content-Range"))
+            start, total = (int(found[1]), None if found[2] == "*" else int(found[2])) if found else (-1, None)
+            is_same_file = validator in (None, self._validator) and (None in (total, self.total) or total == self.total)
+            if start not in (0, self.size) or (start and not is_same_file):
                 self.discard()
                 raise TransientError("the server sent another part of the file than was asked for")
-            self.size, self.total = start, None if found[2] == "*" else int(found[2])
+            self.size, self.total = start, total
         else:
-            self.size = 0
+            self.size, self.total = 0, announced_size(headers)
         if not self.size:
             self._validator = validator
             self._note.unlink(missing_ok=True)
         if (self.total or 0) > self._limit:
             self.discard()
             raise too_large(self._limit, "max_file_size")
-        self.name, self._ending = _name_of(response)
-        self._coding = headers.get("Content-Encoding", "").strip().lower()
-        return self.size
+        self.name, self._ending = name_of(url, headers)
+        self._coding = header(headers, b"Content-Encoding").strip().lower()
 
     def discard(self) -> None:
         for path in (self._note, self._part):
@@ -212,23 +208,9 @@ def _hash_of(path: Path) -> "hashlib._Hash":
         return hashlib.file_digest(file, "sha256")
 
 
-def _given_name(disposition: str) -> str:
-    """By the mail parser, which like a browser takes a name that lacks its quotes."""
-    message = Message()
-    message["Content-Disposition"] = disposition.encode(errors="replace").decode()
-    names = [value for key, value in message.get_params([], "Content-Disposition") if key == "filename"]
-    return unquote(collapse_rfc2231_value(names[-1])) if names else ""  # `filename*` comes last
-
-
-def _name_of(response: ClientResponse) -> tuple[str, str]:
-    """A name that is safe on any system, and its ending."""
-    given = _given_name(response.headers.get("Content-Disposition", "")) or response.url.path
-    name = re.split(r"[/\\]", SECRETS.hide(given).rstrip("/"))[-1]
-    found = _ENDING.search(name)
-    ending = found[0].lower() if found and found[0].lower() not in _SCRIPT_ENDINGS else ""
-    stem = re.sub(r"[^\w-]+", "_", name[: found.start()] if found else name).strip("_-")
-    stem = stem.encode(errors="ignore")[:80].decode(errors="ignore")
-    return stem or "file", ending or mimetypes.guess_extension(response.content_type) or ".bin"
+def _source_of(url: str) -> str:
+    """Without the query, in which a signed URL differs each time."""
+    return hashlib.sha256(url.partition("?")[0].encode()).hexdigest()[:16]
 
 
 @contextmanager

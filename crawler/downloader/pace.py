@@ -1,9 +1,11 @@
 """When a request may go to its host."""
 
 import asyncio
+import random
 from collections.abc import Awaitable, Callable
 from time import monotonic
 
+from crawler.downloader.shared_pace import PaceFolder
 from crawler.errors import PageError
 from crawler.runs.queue.worker import TurnRequest
 
@@ -16,8 +18,11 @@ SharedTurn = Callable[[TurnRequest], Awaitable[float] | None]
 
 
 class HostPace:
-    def __init__(self, host: str, concurrency: int, delay: float) -> None:
-        self.host = host
+    def __init__(
+        self, host: str, concurrency: int, delay: float, jitter: float = 0, folder: PaceFolder | None = None
+    ) -> None:
+        """`jitter` lengthens each gap by up to that share of it. `folder` is shared with other sites' processes."""
+        self.host, self._jitter, self._folder = host, jitter, folder
         self.places = asyncio.Semaphore(concurrency)
         self.least_delay = delay
         """The site file's, or the Crawl-delay if that is longer."""
@@ -33,10 +38,14 @@ class HostPace:
         return max(self.least_delay, self.delay, self._penalty)
 
     def is_free(self) -> bool:
+        if self._folder and self._folder.has(self.host):
+            return False
         return not (self.least_delay or self.delay or self._penalty) and self._paused_until < monotonic()
 
     def pause(self, seconds: float) -> None:
         self._paused_until = max(self._paused_until, monotonic() + seconds)
+        if self._folder and seconds <= LONGEST_WAIT:
+            self._folder.pause(self.host, seconds)
 
     def note_trouble(self) -> None:
         self._penalty = min(max(2 * self.gap, _FIRST_PENALTY), max(0.5, 8 * self.least_delay), LONGEST_WAIT)
@@ -51,11 +60,14 @@ class HostPace:
                 await self._wait(not_before=await turn)
             else:
                 await self._wait()
+            while self._folder and (wait := self._folder.take_turn(self.host, self.gap)) > 0:
+                await asyncio.sleep(wait)
             await transfers.acquire()
             self._last_sent = monotonic()
 
     async def _wait(self, not_before: float = 0) -> None:
-        while (wait := max(self._last_sent + self.gap, self._paused_until, not_before) - monotonic()) > 0:
+        stretch = 1 + self._jitter * random.random()
+        while (wait := max(self._last_sent + self.gap * stretch, self._paused_until, not_before) - monotonic()) > 0:
             if (asked := self._paused_until - monotonic()) > LONGEST_WAIT:
                 raise PageError(f"{self.host} asks not to be visited for {asked:.0f} s (Retry-After)")
             await asyncio.sleep(wait)

@@ -4,10 +4,12 @@ from typing import Any, Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.http import Headers, Response
+from scrapy.http import Response
 
 from crawler.downloader.bodies import looks_like_html
 from crawler.downloader.engine import site_of
+from crawler.downloader.headers import header as header
+from crawler.meta import DONT_CACHE, START_URL, VERBATIM_URL
 
 
 class SiteMiddleware:
@@ -20,21 +22,15 @@ class SiteMiddleware:
         return cls(crawler)
 
 
-def again(request: Request, **meta: Any) -> Request:
+def again(request: Request, meta: dict[str, Any] | None = None) -> Request:
     """The same request, whose headers the middlewares will work out afresh, and which no cache is to answer."""
-    return request.replace(headers=None, meta=request.meta | meta | {"dont_cache": True}, dont_filter=True)
+    return request.replace(headers=None, meta=request.meta | (meta or {}) | {DONT_CACHE: True}, dont_filter=True)
 
 
 def side_request(url: str, cause: Request, **options: Any) -> Request:
     """A request that another needs first, such as for robots.txt or a login."""
-    meta = {"verbatim_url": True, "start_url": cause.meta.get("start_url", cause.url), **options.pop("meta", {})}
+    meta = {VERBATIM_URL: True, START_URL: cause.meta.get(START_URL, cause.url), **options.pop("meta", {})}
     return Request(url, meta=meta, dont_filter=True, **options)
-
-
-def header(headers: Headers, name: bytes) -> str:
-    """A response header by its Title-Case name, as the handler spells them; empty if there is none."""
-    values = dict.get(headers, name)
-    return values[-1].decode(errors="replace") if values else ""
 
 
 def is_html(response: Response) -> bool:

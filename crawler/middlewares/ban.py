@@ -8,6 +8,7 @@ from scrapy.http import Response, TextResponse
 
 from crawler.downloader.errors import BlockedError
 from crawler.loaders.processors import regex_test
+from crawler.meta import IS_FOR_TAB, IS_ROBOTS
 from crawler.middlewares import SiteMiddleware, is_html
 
 
@@ -20,8 +21,8 @@ class BanMiddleware(SiteMiddleware):
 
     def process_response(self, request: Request, response: Response) -> Response:
         # A real robots.txt may well say "Disallow: /captcha", and a rendered page's scripts may hold any word.
-        is_rules = request.meta.get("is_robots") and b"user-agent:" in response.body.lower()
-        is_exempt = is_rules or ("is_for_tab" in request.meta and not is_html(response))
+        is_rules = request.meta.get(IS_ROBOTS) and b"user-agent:" in response.body.lower()
+        is_exempt = is_rules or (IS_FOR_TAB in request.meta and not is_html(response))
         if isinstance(response, TextResponse) and not is_exempt and self._is_block_page(response.text):
             raise BlockedError("blocked: the page matches http.ban")
         return response

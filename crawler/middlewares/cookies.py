@@ -1,19 +1,19 @@
-"""Scrapy's cookie jar, with the site's own cookies, and at no cost until a cookie is set."""
+"""Sends the cookies that the site has set, and the site file's own."""
 
-from typing import TYPE_CHECKING
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import replace
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
+from scrapy.utils.python import to_bytes
 
-from crawler import urls
-from crawler.middlewares import SiteMiddleware, header
+from crawler.downloader.headers import header, http_time
+from crawler.meta import COOKIEJAR, DONT_MERGE_COOKIES, REDIRECT_URLS
+from crawler.middlewares import SiteMiddleware
+from crawler.middlewares.cookie_jar import Cookie, CookieJar
 from crawler.middlewares.headers import OwnDomains
-
-if TYPE_CHECKING:
-    from http.cookiejar import Cookie
-
-    from scrapy.downloadermiddlewares.cookies import CookiesMiddleware as StockCookies
 
 
 def _pairs(cookie_header: str) -> dict[str, str]:
@@ -22,7 +22,14 @@ def _pairs(cookie_header: str) -> dict[str, str]:
     }
 
 
+def _as_sent(text: object) -> str:
+    """Its UTF-8 bytes, in the jar's form."""
+    return to_bytes(text if isinstance(text, bytes) else str(text)).decode("latin-1")
+
+
 class CookiesMiddleware(SiteMiddleware):
+    """`Request.cookies` and the meta keys `cookiejar` and `dont_merge_cookies` work as with Scrapy's own."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         http = self.site.http
@@ -30,42 +37,45 @@ class CookiesMiddleware(SiteMiddleware):
         self._own = _pairs(raw) | http.cookies
         self._domains = OwnDomains(self.site) if self._own else None
         self._is_enabled = crawler.settings.getbool("COOKIES_ENABLED")
-        self._jar: StockCookies | None = None
+        self._jars: dict[Hashable, CookieJar] = defaultdict(CookieJar)
 
     def process_request(self, request: Request) -> None:
-        cookies = self.own_cookies(request) if self._domains else {}
-        if self._jar or (self._is_enabled and request.cookies):
-            of_link = (
-                _pairs(header(request.headers, b"Cookie"))
-                if "Cookie" in map(str.title, request.meta.get("headers") or ())
-                else {}
-            )
-            cookies = cookies | of_link
-            self._stock().process_request(request)
-        if cookies:  # what the site has set since is the newer value
-            cookies = cookies | _pairs(header(request.headers, b"Cookie"))
-            request.headers[b"Cookie"] = "; ".join(f"{name}={value}" for name, value in cookies.items())
+        if not (self._own or self._jars or request.cookies):
+            return
+        given = self.own_cookies(request) | _pairs(header(request.headers, b"Cookie"))
+        kept = self._kept_for(request) if self._uses_jar(request) else []
+        newer = {cookie.name for cookie in kept}
+        pairs = [_as_sent(f"{name}={value}") for name, value in given.items() if name not in newer]
+        if pairs := pairs + [cookie.pair for cookie in kept]:
+            request.headers[b"Cookie"] = "; ".join(pairs).encode("latin-1")
 
     def process_response(self, request: Request, response: Response) -> Response:
-        if self._is_enabled and header(response.headers, b"Set-Cookie"):
-            self._stock().process_response(request, response)
+        if (lines := response.headers.getlist(b"Set-Cookie")) and self._uses_jar(request):
+            jar, server_time = self._jars[request.meta.get(COOKIEJAR)], http_time(header(response.headers, b"Date"))
+            for line in lines:
+                jar.set(response.url, line.decode("latin-1"), server_time)
         return response
 
     def own_cookies(self, request: Request) -> dict[str, str]:
         return self._own if self._domains and request in self._domains else {}
 
-    def kept_cookies(self, host: str) -> "list[Cookie]":
-        """Those that the host's site has set."""
-        site = urls.registered_domain(host)
-        return [cookie for cookie in self._jar.jars[None] if site in cookie.domain] if self._jar else []
+    def kept_cookies(self, host: str) -> list[Cookie]:
+        """Those that the host's site has set, with their values as a script would read them."""
+        kept = self._jars[None].of_site(host)
+        return [replace(cookie, value=cookie.value.encode("latin-1").decode(errors="replace")) for cookie in kept]
 
     def set_cookie(self, url: str, text: str) -> None:
         """As if that URL had sent the text in a Set-Cookie header."""
-        self.process_response(Request(url), Response(url, headers={"Set-Cookie": text}))
+        if self._is_enabled:
+            self._jars[None].set(url, _as_sent(text))
 
-    def _stock(self) -> "StockCookies":
-        if self._jar is None:
-            from scrapy.downloadermiddlewares.cookies import CookiesMiddleware as StockCookies
+    def _uses_jar(self, request: Request) -> bool:
+        return self._is_enabled and not request.meta.get(DONT_MERGE_COOKIES)
 
-            self._jar = StockCookies.from_crawler(self.crawler)
-        return self._jar
+    def _kept_for(self, request: Request) -> list[Cookie]:
+        jar, given = self._jars[request.meta.get(COOKIEJAR)], request.cookies
+        if given and REDIRECT_URLS not in request.meta:  # they were meant for the first URL's host
+            for each in [{"name": name, "value": given[name]} for name in given] if isinstance(given, dict) else given:
+                place = f"Path={each.get('path') or '/'!s}; Domain={each.get('domain') or ''!s}"
+                jar.set(request.url, f"{_as_sent(each['name'])}={_as_sent(each['value'])}; {place}")
+        return jar.for_url(request.url)

@@ -1,10 +1,14 @@
 """Scrapy's default headers, the site's own, and a link's."""
 
+from itertools import pairwise
+
 from scrapy import Request
 from scrapy.crawler import Crawler
 
 from crawler import urls
 from crawler.config.site import Site
+from crawler.downloader.validators import conditional_headers
+from crawler.meta import DOWNLOAD, FETCHED, FIRST_BYTES, HEADERS, REDIRECT_URLS, REFERER, SITE_URL, START_URL
 from crawler.middlewares import SiteMiddleware
 
 
@@ -23,7 +27,7 @@ class OwnDomains:
     def __contains__(self, request: Request) -> bool:
         if urls.registered_domain(urls.host(request.url)) in self._domains:
             return True
-        start = request.meta.get("site_url") or request.meta.get("start_url")
+        start = request.meta.get(SITE_URL) or request.meta.get(START_URL)
         return start is not None and is_same_domain(request.url, start)
 
 
@@ -32,7 +36,7 @@ def _encoded(headers: dict[str, str]) -> dict[bytes, bytes]:
 
 
 class HeadersMiddleware(SiteMiddleware):
-    """A link's headers come in `meta["headers"]`, so that they can be dropped at a redirect to another domain."""
+    """A link's headers come in HEADERS, so that they can be dropped at a redirect to another domain."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
@@ -53,14 +57,22 @@ class HeadersMiddleware(SiteMiddleware):
     def process_request(self, request: Request) -> None:
         meta = request.meta
         wanted = self._defaults | (
-            self._for_files if "download" in meta else self._for_pages if "first_bytes" in meta else {}
+            self._for_files if DOWNLOAD in meta else self._for_pages if FIRST_BYTES in meta else {}
         )
         if self._domains and request in self._domains:
             wanted |= self._own
-        if meta.get("headers"):
-            wanted |= _encoded(meta["headers"])
-        if request.headers:
-            for name, value in wanted.items():
-                request.headers.setdefault(name, value)
-        else:
-            dict.update(request.headers, {name: [value] for name, value in wanted.items()})
+        if meta.get(HEADERS):
+            wanted |= _encoded(meta[HEADERS])
+        if FETCHED in meta:
+            wanted |= _encoded(conditional_headers(request))
+        if request.method not in ("GET", "HEAD") and (page := meta.get(REFERER)):
+            wanted.setdefault(b"Origin", _origin_header(request, page).encode())
+        for name, value in wanted.items():
+            request.headers.setdefault(name, value)
+
+
+def _origin_header(request: Request, page: str) -> str:
+    """As a browser's: `null` on the way from HTTPS to HTTP, and once another origin has passed the form on."""
+    origin, chain = urls.origin(page), [*map(urls.origin, (*request.meta.get(REDIRECT_URLS, ()), request.url))]
+    is_passed_on = any(here not in (origin, there) for here, there in pairwise(chain))
+    return "null" if is_passed_on or (origin.startswith("https:") and request.url.startswith("http:")) else origin

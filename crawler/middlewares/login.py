@@ -1,27 +1,58 @@
-"""Logs in before the first page, and again whenever a page shows that the login has expired."""
+"""Logs in before the first page, and again when the session has expired, but never often enough to lock an account.
+
+A page that lacks the session's signs may never have had them. So a page that did have them, the witness, is asked for
+again: only if it has lost them too is the password sent anew.
+"""
 
 import asyncio
 import logging
-from collections.abc import Awaitable
+from collections import Counter, deque
+from dataclasses import dataclass, replace
+from time import monotonic
 from typing import Any
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
-from scrapy.http import Response, TextResponse
+from scrapy.http import HtmlResponse, Response, TextResponse
 
-from crawler.documents import forms
-from crawler.documents.page import Page
 from crawler.downloader.bodies import decompress
 from crawler.downloader.errors import LeftOut, RunError
 from crawler.errors import PageError
-from crawler.loaders.queries import Scope
-from crawler.loaders.selection import Finder
+from crawler.meta import DONT_CACHE, DOWNLOAD, FIRST_BYTES, HEADERS, LOGIN_TRY, REDIRECT_URLS, RENDER, START_URL, TASK
 from crawler.middlewares import SiteMiddleware, header, is_html, side_request
+from crawler.middlewares.login_form import LoginForm, page_of
+from crawler.middlewares.session_signs import CHECK, LOG_OUT_LINK, SessionSigns, Signs
+from crawler.runs.queue.unsafe_links import may_change_something
 
+MOST_VAIN_LOGINS = 3
+"""After so many that did not open their page, a refusal alone brings no login. After twice as many the run fails."""
+MOST_LOGINS, WITHIN_SECONDS = 30, 600
 _MOST_LOGINS_FOR_A_PAGE = 3
+_MOST_FALSE_ALARMS = 3
 
 logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class _Try:
+    """A page's request as it was before any redirect."""
+
+    url: str
+    method: str
+    body: bytes
+    headers: dict[str, str] | None
+    session: int = 0
+    logins: int = 0
+    """How many it has caused."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Witness:
+    url: str
+    signs: Signs
+    meta: dict[str, Any]
+    session: int
 
 
 class LoginMiddleware(SiteMiddleware):
@@ -30,132 +61,164 @@ class LoginMiddleware(SiteMiddleware):
         if self.site.login is None:
             raise NotConfigured
         self._login = self.site.login
-        self._checks = [Finder(selector, "presence", self.site) for selector in self._login.check]
-        self._session: asyncio.Task[None] | None = None
-        self._logins = 0
+        self._form, self._signs = LoginForm(crawler, self._login), SessionSigns(self.site)
+        self._logging_in: asyncio.Task[None] | None = None
+        self._session = self._vain_logins = 0
+        self._login_times: deque[float] = deque(maxlen=MOST_LOGINS)
         self._has_ever_worked = False
+        self._witness: _Witness | None = None
+        self._asking = asyncio.Lock()
+        self._alive_at = 0.0
+        self._false_alarms: Counter[tuple[str, Signs]] = Counter()
 
-    def process_request(self, request: Request) -> Awaitable[None] | None:
-        if "task" not in request.meta:
-            return None
-        if self._session is None:
+    async def process_request(self, request: Request) -> None:
+        meta = request.meta
+        if TASK not in meta:
+            return
+        if self._logging_in is None:
             self._renew(request)
-        return self._join_session(request)
-
-    async def _join_session(self, request: Request) -> None:
         joined = None
-        while self._session is not None and joined is not self._session:  # it may be renewed again meanwhile
-            await asyncio.shield(joined := self._session)
-        if "redirect_urls" not in request.meta:
-            meta = request.meta
-            meta |= {
-                "login": self._logins,
-                "unredirected": (request.url, request.method, request.body, request.meta.get("headers")),
-            }
+        while self._logging_in and joined is not self._logging_in:  # it may be renewed again meanwhile
+            await asyncio.shield(joined := self._logging_in)
+        if REDIRECT_URLS not in meta:
+            first = meta.get(LOGIN_TRY) or _Try(request.url, request.method, request.body, meta.get(HEADERS))
+            meta[LOGIN_TRY] = replace(first, session=self._session)
 
-    def process_response(self, request: Request, response: Response) -> Response | Request:
-        if "task" not in request.meta or not self._is_logged_out(request, response):
+    async def process_response(self, request: Request, response: Response) -> Response | Request:
+        if LOGIN_TRY not in request.meta:
             return response
-        return self._after_new_login(request, response.url, is_refusal=response.status >= 400) or response
+        if self._is_refusal(request, response):
+            is_its_own = response.status >= 400
+            return await self._after_refusal(request, response.url, may_be_its_own=is_its_own) or response
+        if isinstance(response, TextResponse) and is_html(response):
+            return await self._judge(request, response)
+        if response.status < 400:
+            self._has_ever_worked |= not self._login.check
+            self._note_help(request)
+        return response
 
-    def process_exception(self, request: Request, exception: Exception) -> Request | None:
+    async def process_exception(self, request: Request, exception: Exception) -> Request | None:
         """A redirect to the login page tells as much where robots.txt or the scope forbids following it."""
-        if "login" not in request.meta or not isinstance(exception, LeftOut):
+        if LOGIN_TRY not in request.meta or not isinstance(exception, LeftOut):
             return None
-        target = exception.target or (request.url if "redirect_urls" in request.meta else None)
-        return self._after_new_login(request, target) if target and self._is_login_url(target) else None
+        target = exception.target or (request.url if REDIRECT_URLS in request.meta else None)
+        if not (target and self._form.is_at(target)) or may_change_something(target):
+            return None
+        return await self._after_refusal(request, target)
 
-    def _after_new_login(self, request: Request, url: str, *, is_refusal: bool = False) -> Request | None:
-        """The page's first request again. None where a new login has not changed its refusal."""
-        meta: dict[str, Any] = request.meta | {"dont_cache": True}
-        if meta["login"] == self._logins:  # else another page has seen to it
-            meta["logins"] = meta.get("logins", 0) + 1
-            if meta["logins"] > (_MOST_LOGINS_FOR_A_PAGE if self._has_ever_worked and not is_refusal else 1):
-                if is_refusal:
-                    return None
-                sign = "the site leads back to" if self._is_login_url(url) else "login.check does not match at"
-                error = PageError if self._has_ever_worked else RunError
-                raise error(f"login failed: {sign} {url}, even just after logging in")
-            self._renew(request)
-        url, method, body, meta["headers"] = meta["unredirected"]
-        meta.pop("redirect_urls", None)
-        return request.replace(url=url, method=method, body=body, headers=None, meta=meta, dont_filter=True)
-
-    def _is_logged_out(self, request: Request, response: Response) -> bool:
-        if response.status == 401 or ("redirect_urls" in request.meta and self._is_login_page(response)):
-            return True
+    def _is_refusal(self, request: Request, response: Response) -> bool:
         if response.status == 403:  # it may as well be the page's own, so its body must show which
             body = decompress(response.body, header(response.headers, b"Content-Encoding"), 2**20, is_partial=True)
-            page = _page(response.replace(body=body))
-            return not self._matches(page) if self._checks else self._form_in(page) is not None
-        if not isinstance(response, TextResponse):
+            page = HtmlResponse(response.url, 403, response.headers, body)
+            return not self._signs.on(page) if self._login.check else self._shows_form(page)
+        is_led_to_form = REDIRECT_URLS in request.meta and self._form.is_at(response.url) and self._shows_form(response)
+        return response.status == 401 or is_led_to_form
+
+    def _shows_form(self, response: Response) -> bool:
+        if not isinstance(response, TextResponse) or CHECK in self._signs.on(response):
             return False
-        if self._checks:
-            return is_html(response) and not self._matches(_page(response))
+        return bool(self._login.render and self._form.is_at(response.url)) or bool(self._form.find(page_of(response)))
+
+    async def _judge(self, request: Request, response: TextResponse) -> Response | Request:
+        signs, witness = self._signs.on(response), self._witness
+        expected = frozenset([CHECK]) if self._login.check else witness.signs if witness else frozenset()
+        if expected <= signs:
+            self._note_member_page(request, response, signs)
+            return response
+        look = (request.meta[TASK].page, signs)
+        if not self._login.check and self._false_alarms[look] >= _MOST_FALSE_ALARMS:
+            return response
+        if await self._has_expired(request) and (again := self._after_new_login(request)):
+            self._false_alarms[look] = -_MOST_FALSE_ALARMS
+            return again
+        if self._login.check:
+            raise self._failure(f"login.check does not match at {response.url}")
+        self._false_alarms[look] += 1
+        return response
+
+    def _note_member_page(self, request: Request, response: Response, signs: Signs) -> None:
+        meta, witness = request.meta, self._witness
         self._has_ever_worked = True
-        return False
+        self._note_help(request)
+        is_better = witness is None or signs > witness.signs or witness.session != self._session or not witness.meta
+        if signs and is_better and request.method == "GET" and DOWNLOAD not in meta:
+            same = {key: meta[key] for key in (START_URL, HEADERS, RENDER, FIRST_BYTES) if key in meta}
+            self._witness = _Witness(response.url, signs, same, self._session)
 
-    def _is_login_url(self, url: str) -> bool:
-        return _address(url) == _address(self._login.url)
+    def _note_help(self, request: Request) -> None:
+        """The logins that a page caused were not in vain once it has come."""
+        self._vain_logins -= request.meta[LOGIN_TRY].logins
 
-    def _is_login_page(self, response: Response) -> bool:
-        if not (self._is_login_url(response.url) and isinstance(response, TextResponse)):
+    async def _after_refusal(self, request: Request, url: str, *, may_be_its_own: bool = False) -> Request | None:
+        tried: _Try = request.meta[LOGIN_TRY]
+        # A witness without a sure sign may be a public page, which looks the same in a session and out of it.
+        is_witness_sure = bool(self._witness and self._witness.signs & {CHECK, LOG_OUT_LINK})
+        is_worth_a_login = self._vain_logins < MOST_VAIN_LOGINS and not (may_be_its_own and tried.logins)
+        has_expired = (is_worth_a_login and not is_witness_sure) or (self._witness and await self._has_expired(request))
+        if (has_expired or tried.session != self._session) and (again := self._after_new_login(request)):
+            return again
+        if may_be_its_own:
+            return None
+        raise self._failure(f"the site leads back to {url}")
+
+    def _failure(self, sign: str) -> Exception:
+        return (PageError if self._has_ever_worked else RunError)(f"login failed: {sign}, even just after logging in")
+
+    async def _has_expired(self, request: Request) -> bool:
+        """Whether the session in which this request was made is over."""
+        doubted_at = monotonic()
+        async with self._asking:
+            if request.meta[LOGIN_TRY].session != self._session or (witness := self._witness) is None:
+                return True
+            if self._alive_at > doubted_at:
+                return False
+            asked_at, meta = monotonic(), witness.meta | {DONT_CACHE: True}
+            self.crawler.stats.inc_value("login/session_checks")
+            try:
+                answer = await self.crawler.engine.download_async(side_request(witness.url, request, meta=meta))
+            except LeftOut:  # a redirect to where we may not go, such as the login page
+                return True
+            if not isinstance(answer, TextResponse) or not witness.signs <= self._signs.on(answer):
+                return True
+            self._alive_at = asked_at
             return False
-        page = _page(response)
-        return not self._matches(page) and self._form_in(page) is not None
 
-    def _matches(self, page: Page) -> bool:
-        matches = any(check.matches(Scope(page), {}) for check in self._checks)
-        self._has_ever_worked |= matches
-        return matches
+    def _after_new_login(self, request: Request) -> Request | None:
+        """The page's first request again. None where logins have not helped it."""
+        tried: _Try = request.meta[LOGIN_TRY]
+        if tried.session == self._session:  # else another page has seen to it
+            if tried.logins >= (_MOST_LOGINS_FOR_A_PAGE if self._has_ever_worked else 1):
+                return None
+            if self._vain_logins >= 2 * MOST_VAIN_LOGINS:
+                raise RunError(f"login failed: {self._vain_logins} logins did not help, and more may lock the account")
+            tried = replace(tried, logins=tried.logins + 1)
+            self._vain_logins += 1  # until its page has come
+            self._renew(request)
+        meta = request.meta | {DONT_CACHE: True, LOGIN_TRY: tried, HEADERS: tried.headers}
+        meta.pop(REDIRECT_URLS, None)
+        return request.replace(url=tried.url, method=tried.method, body=tried.body, headers=None, meta=meta)
 
     def _renew(self, cause: Request) -> None:
-        self._logins += 1
-        self._session = asyncio.create_task(self._log_in(cause))
-        self._session.add_done_callback(lambda done: done.cancelled() or done.exception())
+        self._session += 1
+        self._logging_in = asyncio.create_task(self._log_in(cause))
+        self._logging_in.add_done_callback(lambda done: done.cancelled() or done.exception())
 
     async def _log_in(self, cause: Request) -> None:
-        login = self._login
-        page = await self._fetch(forms.Submission(login.url, None, None), cause)
-        if (form := self._form_in(page)) is None:
-            if self._logins > 1:  # the site may still take us for logged in, and show no form
+        login, times = self._login, self._login_times
+        if len(times) == MOST_LOGINS and (wait := times[0] + WITHIN_SECONDS - monotonic()) > 0:
+            logger.warning("The site keeps ending the session; the next login waits %.0f s", wait)
+            await asyncio.sleep(wait)
+        times.append(monotonic())
+        if (answer := await self._form.submit(cause)) is None:
+            if self._session > 1:  # the site may still take us for logged in, and show no form
                 return
-            raise RunError(f"login failed: no form at {page.url} has the inputs {', '.join(login.form)}")
-        answer = await self._fetch(forms.submit(page, form, list(login.form.items())), cause, referer=page.url)
-        if not self._matches(answer) and self._form_in(answer) is not None:
+            hint = "; if a script draws it, set login.render"
+            raise RunError(f"login failed: no form at {login.url} has the inputs {', '.join(login.form)}{hint}")
+        signs = self._signs.on(answer) if isinstance(answer, TextResponse) and is_html(answer) else frozenset()
+        if CHECK not in signs and self._form.find(page_of(answer)) is not None:
             raise RunError(f"login failed: {answer.url} shows the form again; check the values of login.form")
+        self._has_ever_worked |= CHECK in signs
+        if signs and self._witness is None and REDIRECT_URLS in answer.meta and not may_change_something(answer.url):
+            self._witness = _Witness(answer.url, signs, {}, self._session)
         self.crawler.stats.inc_value("login/count")
-        logger.log(logging.INFO if self._logins == 1 else logging.DEBUG, "Submitted the login form at %s", page.url)
-
-    def _form_in(self, page: Page) -> Any:
-        """The form that holds the most of the given inputs, and more than half of them."""
-
-        def held(form: Any) -> tuple[int, int]:
-            names = set(form.xpath(".//*[@name]/@name"))
-            return len(names & self._login.form.keys()), -len(names)
-
-        best = max(forms.find_forms(page), key=held, default=None)
-        return best if best is not None and held(best)[0] * 2 > len(self._login.form) else None
-
-    async def _fetch(self, target: forms.Submission, cause: Request, referer: str | None = None) -> Page:
-        meta = {"is_login": True, "headers": target.headers, "referer": referer, "start_url": self._login.url}
-        meta["site_url"] = cause.meta["start_url"]  # the site's headers and cookies are not for another domain's form
-        meta["dont_cache"] = True  # a cache would keep the password, and give back an old session
-        method = "GET" if target.body is None else "POST"
-        try:
-            response = await self.crawler.engine.download_async(
-                side_request(target.url, cause, method=method, body=target.body, meta=meta)
-            )
-        except (PageError, LeftOut) as error:
-            raise RunError(f"login failed: {error}") from None
-        if response.status >= 400 and not (response.status == 404 and "redirect_urls" in response.meta and referer):
-            raise RunError(f"login failed: {response.url} answers HTTP {response.status}")
-        return _page(response)
-
-
-def _address(url: str) -> str:
-    return url.partition("#")[0].partition("?")[0].rstrip("/")
-
-
-def _page(response: Response) -> Page:
-    return Page(response.url, response.body, response.headers, encoding=getattr(response, "encoding", None))
+        logger.log(logging.INFO if self._session == 1 else logging.DEBUG, "Submitted the login form at %s", login.url)

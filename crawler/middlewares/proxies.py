@@ -13,9 +13,18 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
 from crawler import urls
-from crawler.downloader.errors import BlockedError, ProxyDownError, RunError, TransientError
+from crawler.downloader.errors import BlockedError, RunError, TransientError, is_proxy_down, is_transient
+from crawler.meta import (
+    DONT_RETRY,
+    KEEPS_PROXY,
+    PROXY,
+    PROXY_IS_FROM_ENVIRONMENT,
+    PROXY_LABEL,
+    RETRY_TIMES,
+    SUSPECTS,
+    TASK,
+)
 from crawler.middlewares import SiteMiddleware, again
-from crawler.secrets import SECRETS
 
 PATIENCE = 30
 """Seconds for which the run waits when every proxy is dead."""
@@ -54,15 +63,15 @@ class ProxyMiddleware(SiteMiddleware):
         meta, pool = request.meta, self._pool
         if pool.dead:
             pool.reanimate()
-        label = meta.get("proxy_label") if meta.pop("keeps_proxy", False) else None
+        label = meta.get(PROXY_LABEL) if meta.pop(KEEPS_PROXY, False) else None
         if label is None or label in pool.dead:
-            untried = self._untried(meta.get("suspects", ()))
+            untried = self._untried(meta.get(SUSPECTS, ()))
             now = monotonic()
             trusted = [each for each in untried if self._suspected_until.get(each, now) <= now]
             label = random.choice(trusted or untried) if untried else pool.get_random()
         if label is None:
             return False
-        meta["proxy_label"], meta["proxy"] = label, None if self._urls[label] == "direct" else self._urls[label]
+        meta[PROXY_LABEL], meta[PROXY] = label, None if self._urls[label] == "direct" else self._urls[label]
         return True
 
     def _untried(self, suspects: tuple[str, ...]) -> list[str]:
@@ -79,40 +88,43 @@ class ProxyMiddleware(SiteMiddleware):
             self._pool.reset()
 
     def process_response(self, request: Request, response: Response) -> Response | Request:
-        if "proxy_label" not in request.meta:
+        if PROXY_LABEL not in request.meta:
             return response
         if response.status == 407:
             return self._replace_dead(request, "the proxy answered HTTP 407, refusing its user name or password")
         if response.status in _BLOCKS or response.status in _PROXY_FAULTS:
             return self._try_another(request, f"HTTP {response.status}", response.status in _BLOCKS) or response
         self._all_dead_since, self._refused_in_a_row = None, 0
-        if (label := request.meta["proxy_label"]) not in self._pool.dead:
+        if (label := request.meta[PROXY_LABEL]) not in self._pool.dead:
             self._pool.mark_good(label)
-        for suspect in request.meta.get("suspects", ()):
+        for suspect in request.meta.get(SUSPECTS, ()):
             if suspect != label:
                 self._rest(suspect, "it was blocked, or failed, where another proxy was not")
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> Request | None:
-        if "proxy_label" not in request.meta or not isinstance(exception, TransientError) or exception.made_progress:
+        is_failure = is_transient(exception) and not (isinstance(exception, TransientError) and exception.made_progress)
+        if PROXY_LABEL not in request.meta or not is_failure:
             return None
-        if isinstance(exception, ProxyDownError):
+        if request.meta[PROXY] and is_proxy_down(exception):
             return self._replace_dead(request, str(exception))
         return self._try_another(request, str(exception), isinstance(exception, BlockedError))
 
     def _replace_dead(self, request: Request, fault: str) -> Request:
-        self._rest(request.meta["proxy_label"], fault)
+        self._rest(request.meta[PROXY_LABEL], fault)
         return again(request)
 
     def _try_another(self, request: Request, fault: str, is_block: bool) -> Request | None:
-        suspects = (*request.meta.get("suspects", ()), request.meta["proxy_label"])
+        if request.meta.get(DONT_RETRY):  # a refused password must not be tried through every proxy
+            return None
+        suspects = (*request.meta.get(SUSPECTS, ()), request.meta[PROXY_LABEL])
         if len(suspects) < _MOST_SUSPECTS and self._untried(suspects):
             self._suspected_until[suspects[-1]] = monotonic() + _SUSPECTED_SECONDS
-            return again(request, suspects=suspects)
+            return again(request, {SUSPECTS: suspects})
         for suspect in suspects:  # the fault is the page's own
             self._suspected_until.pop(suspect, None)
         # Each page counts once, and not again for its retries or for what its scripts ask.
-        self._refused_in_a_row += is_block and "task" in request.meta and not request.meta.get("retry_times")
+        self._refused_in_a_row += is_block and TASK in request.meta and not request.meta.get(RETRY_TIMES)
         if self._refused_in_a_row >= _MOST_REFUSED_IN_A_ROW:
             raise RunError(f"every proxy is blocked: {_MOST_REFUSED_IN_A_ROW} pages in a row were refused ({fault})")
         return None
@@ -138,11 +150,11 @@ class EnvironmentProxyMiddleware(SiteMiddleware):
             raise NotConfigured
         self._by_scheme = {scheme: url if "://" in url else f"http://{url}" for scheme, url in named.items()}
         for url in self._by_scheme.values():
-            SECRETS.add_password_in(url)
+            self.site.secrets.add_password_in(url)
 
     def process_request(self, request: Request) -> None:
         meta = request.meta
-        if "proxy" not in meta or meta.get("proxy_is_from_environment"):
+        if PROXY not in meta or meta.get(PROXY_IS_FROM_ENVIRONMENT):
             is_exempt = proxy_bypass(urls.host(request.url))
-            meta["proxy"] = None if is_exempt else self._by_scheme.get(request.url.partition(":")[0])
-            meta["proxy_is_from_environment"] = True
+            meta[PROXY] = None if is_exempt else self._by_scheme.get(request.url.partition(":")[0])
+            meta[PROXY_IS_FROM_ENVIRONMENT] = True

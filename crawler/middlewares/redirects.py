@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote
 
-from frostwork import navigation
+import turbohtml
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
@@ -12,9 +12,21 @@ from scrapy.http import Response, TextResponse
 from crawler import urls
 from crawler.downloader.errors import LeftOut
 from crawler.errors import PageError
+from crawler.meta import (
+    DONT_CACHE,
+    DONT_REDIRECT,
+    HEADERS,
+    IS_FOR_TAB,
+    IS_LOGIN,
+    KEEPS_PROXY,
+    REDIRECT_URLS,
+    TASK,
+    WANTS,
+)
 from crawler.middlewares import SiteMiddleware, header, is_html
 from crawler.middlewares.headers import is_same_domain
 from crawler.runs.queue.scope import ScopeRules
+from crawler.runs.queue.unsafe_links import UnsafeLinks
 from crawler.tasks import Kind
 
 LONGEST_REFRESH = 20
@@ -23,6 +35,8 @@ _MOST_RETURNS = 2
 """A cookie gate sends a client back to where it was, but not again and again."""
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
 _REFRESH_HEADER = re.compile(r"""\s*(\d+)[\d.]*\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.I)
+_REFRESH_TAG = re.compile(rb"""equiv\s*=\s*["']?\s*refresh""", re.I)
+_HEAD_BYTES = 16_384
 _UNSCOPED = (Kind.START, Kind.SITEMAP, Kind.FILE)
 
 
@@ -31,18 +45,19 @@ def refresh_target(response: TextResponse) -> str | None:
     if found := _REFRESH_HEADER.match(header(response.headers, b"Refresh")):
         delay, target = int(found[1]), found[2]
     elif (
-        (response.body.find(b"efresh", 0, 16_384) > 0 or response.body.find(b"EFRESH", 0, 16_384) > 0)
+        (response.body.find(b"efresh", 0, _HEAD_BYTES) > 0 or response.body.find(b"EFRESH", 0, _HEAD_BYTES) > 0)
+        and _REFRESH_TAG.search(response.body, 0, _HEAD_BYTES)
         and is_html(response)  # and not JSON or a feed that quotes some
-        and (refresh := navigation(response.body, response.url, response.encoding).meta_refresh)
+        and (refresh := turbohtml.parse(response.text, scripting=True).meta_refresh(response.url))
     ):
-        delay, target = refresh.delay, refresh.url
+        delay, target = refresh
     url = urls.resolve(response.url, target) if target and delay <= LONGEST_REFRESH else None
     is_reload = url is not None and url.partition("#")[0] == response.url.partition("#")[0]
     return None if is_reload and (delay > 1 or not header(response.headers, b"Set-Cookie")) else url
 
 
 def check_scope(scope: ScopeRules, request: Request, target: str) -> None:
-    task = request.meta.get("task")
+    task = request.meta.get(TASK)
     if task and task.kind not in _UNSCOPED and not scope.is_within(target, task.scope_root):
         raise LeftOut(f"it redirects out of scope, to {target}", target=target)
 
@@ -53,11 +68,12 @@ class RedirectMiddleware(SiteMiddleware):
         if not crawler.settings.getbool("REDIRECT_ENABLED"):
             raise NotConfigured
         self._scope = ScopeRules(self.site.scope)
+        self._unsafe = UnsafeLinks(self.site)
         self._most = crawler.settings.getint("REDIRECT_MAX_TIMES")
         self._follows_refresh = crawler.settings.getbool("METAREFRESH_ENABLED")
 
     def process_response(self, request: Request, response: Response) -> Response | Request:
-        if request.meta.get("dont_redirect"):
+        if request.meta.get(DONT_REDIRECT):
             return response
         if response.status in _REDIRECTS and (location := response.headers.get(b"Location")):
             # Bytes beyond ASCII are sent back as they came, whatever their encoding.
@@ -66,25 +82,27 @@ class RedirectMiddleware(SiteMiddleware):
                 raise PageError(f"it redirects to '{text[:100]}', which is not an http or https URL")
             return self._follow(request, url, keeps_body=response.status in (307, 308))
         if self._follows_refresh and isinstance(response, TextResponse) and (url := refresh_target(response)):
-            return response if "is_for_tab" in request.meta else self._follow(request, url, keeps_body=False)
+            return response if IS_FOR_TAB in request.meta else self._follow(request, url, keeps_body=False)
         return response
 
     def _follow(self, request: Request, url: str, keeps_body: bool) -> Request:
         url, meta = url.partition("#")[0], dict(request.meta)
-        visited = meta["redirect_urls"] = [*meta.get("redirect_urls", ()), request.url]
+        visited = meta[REDIRECT_URLS] = [*meta.get(REDIRECT_URLS, ()), request.url]
         if visited.count(url) > _MOST_RETURNS:
             raise PageError("it redirects in a loop")
         if len(visited) > self._most:
             raise PageError(f"it redirects more than {self._most} times")
         check_scope(self._scope, request, url)
+        if meta.get(WANTS) == "html" and self._unsafe.leaves_out(url):  # only `follow: all` wants nothing else
+            raise LeftOut(f"it redirects to {url}, which may log out or change something", target=url)
         if url in visited:  # a cache would give the same redirect again
-            meta["dont_cache"] = True
-        headers = meta.get("headers") or {}
+            meta[DONT_CACHE] = True
+        headers = meta.get(HEADERS) or {}
         if not is_same_domain(url, request.url):
-            if keeps_body and meta.get("is_login") and request.body:
+            if keeps_body and meta.get(IS_LOGIN) and request.body:
                 raise PageError(f"it would send the login to another site, {urls.host(url)}")
-            headers = {name: value for name, value in headers.items() if name.startswith(("Content-Type", "If-"))}
-        meta["headers"] = headers if keeps_body else {name: headers[name] for name in headers if name != "Content-Type"}
-        meta["keeps_proxy"] = True
+            headers = {name: value for name, value in headers.items() if name == "Content-Type"}
+        meta[HEADERS] = headers if keeps_body else {name: headers[name] for name in headers if name != "Content-Type"}
+        meta[KEEPS_PROXY] = True
         method, body = (request.method, request.body) if keeps_body else ("GET", b"")
         return request.replace(url=url, method=method, body=body, headers=None, meta=meta, dont_filter=True)

@@ -5,6 +5,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
 from crawler import urls
+from crawler.meta import REFERER
 from crawler.middlewares import SiteMiddleware
 from crawler.middlewares.headers import is_same_domain
 from crawler.secrets import SECRETS
@@ -30,5 +31,5 @@ class RefererMiddleware(SiteMiddleware):
     def process_request(self, request: Request) -> None:
         if self._referer != "auto":
             request.headers.setdefault(b"Referer", self._referer)
-        elif page := request.meta.get("referer"):
-            dict.setdefault(request.headers, b"Referer", [referer_for(request.url, page).encode()])
+        elif page := request.meta.get(REFERER):
+            request.headers.setdefault(b"Referer", referer_for(request.url, page))

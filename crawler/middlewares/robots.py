@@ -17,24 +17,32 @@ from crawler.downloader.engine import downloader_of
 from crawler.downloader.errors import LeftOut, TransientError
 from crawler.downloader.pace import LONGEST_WAIT
 from crawler.errors import PageError
+from crawler.meta import DONT_OBEY_ROBOTSTXT, IS_LOGIN, IS_ROBOTS
 from crawler.middlewares import SiteMiddleware, side_request
 
 _KEPT_SECONDS = 86_400
 _FAILURE_KEPT_SECONDS = 60
 _MOST_BYTES = 512 * 1024
-_BROWSER = re.compile(r"browser|Mozilla/5.0 \((?!compatible)")
-_GROUP_NAME = re.compile(r"(?<![^\r\n])([ \t]*user-agent[ \t]*:[ \t]*)([^\s#/*][^\r\n#/*]*)[^\r\n]*", re.I)
+_OWN_TOKEN = "Sitewright"
+_OURS = "this-robot"
+_PRODUCT = re.compile(r"(?:.*\bcompatible;\s*|(?!Mozilla/|browser$))([^/;()+]*[^/;()+\s])")
+_GROUP_NAME = re.compile(r"(?<![^\r\n])([ \t]*user-agent[ \t]*:[ \t]*)([^\s#/*(][^\r\n#/*(]*)[^\r\n]*", re.I)
 
 logger = logging.getLogger(__name__)
 
 
-def parse_rules(text: str, agent: str) -> Protego:
-    """A group is ours by its whole name, less any version. Protego would take a group `site` for `Sitewright`."""
+def product_token(agent: str) -> str:
+    """`Acme` of `Acme/1.0 (+https://acme.example/bot)` or `Mozilla/5.0 (compatible; Acme/1.0)`. A browser has ours."""
+    found = _PRODUCT.match(agent.strip())
+    return found[1] if found else _OWN_TOKEN
+
+
+def parse_rules(text: str, token: str) -> Protego:
+    """Our groups are renamed to _OURS, since Protego would take a group `site` for `Sitewright`."""
+    names = {token.lower(), token.lower().split()[0]}
 
     def rename(line: re.Match[str]) -> str:
-        name = line[2].strip()
-        is_ours = re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", agent, re.I)
-        return line[1] + (name if is_ours else "another-robot")
+        return line[1] + (_OURS if line[2].strip().lower() in names else "another-robot")
 
     return Protego.parse(_GROUP_NAME.sub(rename, text))
 
@@ -56,13 +64,12 @@ class RobotsMiddleware(SiteMiddleware):
         if not self.site.http.robots:
             raise NotConfigured
         agents = self.site.http.user_agent or [crawler.settings["USER_AGENT"]]
-        is_a_robots = len(agents) == 1 and not _BROWSER.match(agents[0])
-        own = agents[0].removeprefix("Mozilla/5.0") if is_a_robots else "Sitewright"
-        self._agent: str = crawler.settings["ROBOTSTXT_USER_AGENT"] or own
+        agent = crawler.settings["ROBOTSTXT_USER_AGENT"] or (agents[0] if len(agents) == 1 else _OWN_TOKEN)
+        self._token = product_token(agent)
         self._verdicts: dict[str, asyncio.Task[_Verdict]] = {}
 
     def process_request(self, request: Request) -> Awaitable[None] | None:
-        if request.meta.get("is_robots") or request.meta.get("is_login") or request.meta.get("dont_obey_robotstxt"):
+        if request.meta.get(IS_ROBOTS) or request.meta.get(IS_LOGIN) or request.meta.get(DONT_OBEY_ROBOTSTXT):
             return None
         origin = urls.origin(request.url)
         verdict = self._verdicts.get(origin)
@@ -80,12 +87,12 @@ class RobotsMiddleware(SiteMiddleware):
     def _check(self, request: Request, verdict: _Verdict) -> None:
         if verdict.failure:
             raise PageError(verdict.failure)
-        if verdict.rules and not verdict.rules.can_fetch(request.url, self._agent):
+        if verdict.rules and not verdict.rules.can_fetch(request.url, _OURS):
             raise LeftOut("robots.txt forbids it")
 
     async def _fetch(self, origin: str, cause: Request) -> _Verdict:
         try:
-            request = side_request(f"{origin}/robots.txt", cause, meta={"is_robots": True})
+            request = side_request(f"{origin}/robots.txt", cause, meta={IS_ROBOTS: True})
             response = await self.crawler.engine.download_async(request)
         except TransientError as error:
             return _Verdict(failure=f"{error}, on asking for robots.txt")
@@ -96,8 +103,8 @@ class RobotsMiddleware(SiteMiddleware):
         if response.status >= 300:
             return _Verdict()
         text = response.body[:_MOST_BYTES].decode("utf-8-sig", errors="replace")
-        rules = parse_rules(text, self._agent)
-        delay = rules.crawl_delay(self._agent) or 0
+        rules = parse_rules(text, self._token)
+        delay = rules.crawl_delay(_OURS) or 0
         if delay > LONGEST_WAIT:
             return _Verdict(
                 failure=f"robots.txt asks for a Crawl-delay of {delay:g} s, and the limit is {LONGEST_WAIT}"

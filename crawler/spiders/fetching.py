@@ -8,8 +8,20 @@ from scrapy.http import Response
 
 from crawler.config.load import LoadedSite
 from crawler.documents.page import Page
+from crawler.downloader.headers import retry_after
 from crawler.errors import PageError
-from crawler.middlewares.retries import retry_after
+from crawler.meta import (
+    DONT_CACHE,
+    DOWNLOAD_MAXSIZE,
+    FIRST_BYTES,
+    HEADERS,
+    REFERER,
+    RENDER,
+    START_URL,
+    TASK,
+    VERBATIM_URL,
+    WANTS,
+)
 from crawler.runs.plan import Plan
 from crawler.tasks import Kind, Task
 
@@ -31,20 +43,22 @@ class FetchingSpider(Spider):
     def make_request(self, task: Task, **options: Any) -> Request:
         """`task` has its secrets revealed."""
         meta = {
-            "task": task,
-            "verbatim_url": True,
-            "start_url": task.root,
-            "referer": task.referer,
-            "headers": task.headers,
+            TASK: task,
+            VERBATIM_URL: True,
+            START_URL: task.root,
+            REFERER: task.referer,
+            HEADERS: task.headers,
         }
         if task.kind == Kind.FILE:
-            meta["dont_cache"] = True  # its body goes to disk, past any cache
-        elif task.kind != Kind.SITEMAP:
-            meta["wants"] = "html" if task.kind == Kind.FOLLOW and task.page in self.plan.open_ended else "page"
+            meta[DONT_CACHE] = True  # its body goes to disk, past any cache
+        elif task.kind == Kind.SITEMAP:
+            meta[DOWNLOAD_MAXSIZE] = self.site.http.max_sitemap_size
+        else:
+            meta[WANTS] = "html" if task.kind == Kind.FOLLOW and task.page in self.plan.open_ended else "page"
             if render := self.site.pages[task.page].render:
-                meta["render"] = render
+                meta[RENDER] = render
             elif first_bytes := self.site.http.first_bytes:
-                meta["first_bytes"] = first_bytes
+                meta[FIRST_BYTES] = first_bytes
         return Request(
             task.url,
             method="GET" if task.body is None else "POST",

@@ -5,8 +5,9 @@ import asyncio
 import pytest
 
 from crawler import urls
-from crawler.downloader.addresses import AddressRule, PublicOnlyResolver
+from crawler.downloader.addresses import AddressRule
 from crawler.downloader.errors import LeftOut
+from crawler.downloader.handlers.aiohttp_transport import PublicOnlyResolver
 
 PUBLIC = "93.184.215.14"
 NAMES = {
@@ -58,10 +59,10 @@ def test_only_public_addresses_of_a_name_are_connected_to():
         asyncio.run(resolver.resolve("intranet.example"))
 
 
-def test_a_private_name_is_not_handed_to_a_proxy():
+def test_a_private_name_is_not_handed_to_any_handler_or_proxy():
     async def refused(host):
         try:
-            await AddressRule((), look_up).refuse_private_name(host)
+            await AddressRule((), look_up).must_be_public(host, "shop.example")
         except LeftOut:
             return True
         return False

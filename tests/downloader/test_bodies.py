@@ -12,8 +12,8 @@ from support.peers import heading
 
 from crawler.documents.encoding import choose_encoding
 from crawler.documents.page import Page
-from crawler.downloader.bodies import decompress, zstd_module
-from crawler.downloader.compression import DamagedError, unpacked
+from crawler.downloader.bodies import decompress
+from crawler.downloader.compression import DamagedError, unpacked, zstd_module
 from crawler.downloader.errors import TransientError
 from crawler.errors import PageError
 

@@ -59,6 +59,7 @@ def on_disk(project):
     return sorted(path for path in (project.folder / "data/files").rglob("*") if path.is_file())
 
 
+@pytest.mark.usefixtures("each_client")
 def test_files_arrive_whole_or_fail_with_their_cause(project, web):
     def silent():
         yield b"start"
@@ -106,6 +107,7 @@ def test_files_arrive_whole_or_fail_with_their_cause(project, web):
     assert sum(path.stat().st_size for path in on_disk(project) if path.parent.name == ".partial") < 2000
 
 
+@pytest.mark.usefixtures("each_client")
 def test_short_parts_that_arrive_with_their_cut_are_kept(project, web):
     body = BIG[:60_000]
     serve_files(web, {"a.zip": ranged(body, most=20_000)})
@@ -176,6 +178,7 @@ def test_files_in_every_shape_of_item_over_several_runs(project, web):
     assert web.take_targets() == ["/"]
 
 
+@pytest.mark.usefixtures("each_client")
 def test_a_download_resumes_after_a_kill(project, web):
     def stalls():
         yield BIG[:1_500_000]

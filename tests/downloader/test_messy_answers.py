@@ -7,11 +7,13 @@ import random
 import time
 
 import brotli
+import pytest
 from support.peers import LEAVES, heading, leaves_read, raw_server, reasons, serve_leaves
 from support.web import Answer, links, moved, page
 
-from crawler.downloader.bodies import zstd_module
+from crawler.downloader.compression import zstd_module
 
+pytestmark = pytest.mark.usefixtures("each_client")
 OK = heading("ok").encode()
 
 
@@ -73,7 +75,7 @@ def test_the_body_overrules_its_type(project, web):
         "json-quoting-refresh": json.dumps(["<meta http-equiv='refresh' content='0;url=/away'>", 2, {"h": "ok"}]),
     }
     damaged = Answer(random.Random(2).randbytes(5000), headers=json_type | {"Content-Encoding": "br"})
-    serve_leaves(web, leaves | {"pdf-as-html": b"%PDF-1.7" + bytes(5000), "damaged": damaged})
+    serve_leaves(web, leaves | {"image-as-html": b"\x89PNG\r\n" + bytes(5000), "damaged": damaged})
     project.site(LEAVES.replace("h: h1", "h: [h1, {jmes: '[2].h'}]"), retries=0)
     project.crawl(exits=None)
     assert leaves_read(project) == dict.fromkeys(leaves, "ok")

@@ -1,7 +1,6 @@
 """Who we say we are, when we ask again, and what robots.txt allows."""
 
 import time
-from datetime import date
 from email.utils import formatdate
 from itertools import pairwise
 
@@ -11,10 +10,10 @@ from support.peers import LEAVES, heading, in_turn, leaves_read, reasons, serve_
 from support.project import values
 from support.web import Answer, links, moved
 
+from crawler.downloader.headers import retry_after
 from crawler.downloader.pace import HostPace
 from crawler.middlewares.referer import referer_for
-from crawler.middlewares.retries import retry_after
-from crawler.middlewares.user_agent import browser_agent
+from crawler.middlewares.robots import product_token
 from crawler.secrets import SECRETS
 
 NOON = "Mon, 01 Jan 2024 12:00:00 GMT"
@@ -62,8 +61,19 @@ def test_the_referer_leaks_nothing():
     assert referer_for("https://a.example/", "https://a.example/?k=hidden-key") == "https://a.example/?k=hidden-key"
 
 
-def test_the_browser_agent_keeps_up_with_the_calendar():
-    assert "Chrome/131." in browser_agent(date(2024, 11, 20)) and "Chrome/141." in browser_agent(date(2025, 11, 1))
+@pytest.mark.parametrize(
+    ("agent", "token"),
+    [
+        ("Acme/1.0 (+https://acme.example/bot)", "Acme"),
+        ("Mozilla/5.0 (compatible; MJ12bot/v1.4; http://acme.example/)", "MJ12bot"),
+        ("Mozilla/5.0 AppleWebKit/537.36 (KHTML, like Gecko; compatible; Acme-News/2.1) Chrome/99", "Acme-News"),
+        ("Price Watch (ann@acme.example)", "Price Watch"),
+        ("Mozilla/5.0 (X11; Linux x86_64) Firefox/140.0", "Sitewright"),
+        ("browser", "Sitewright"),
+    ],
+)
+def test_the_product_token_chooses_the_robots_group(agent, token):
+    assert product_token(agent) == token
 
 
 def test_retries_back_off_and_wait_as_asked(project, web):
@@ -101,6 +111,7 @@ def test_agents_rotate_until_a_cookie_is_set(project, web):
     assert not any(request.headers["Referer"] for request in web.seen())
 
 
+@pytest.mark.usefixtures("each_client")
 def test_robots_txt_as_the_rfc_has_it(project, web, new_web):
     ours = "User-agent: *\nDisallow: /\n\nUser-agent: other\nUser-agent: SITEWRIGHT/2 # us\nDisallow: /no\n"
     robots = {

@@ -50,6 +50,7 @@ def test_requests_go_round_broken_proxies(project, web, new_proxy):
     assert_nowhere(project, "pr%40xy-pw", "pr@xy-pw", "YW5uOnByQHh5LXB3")
 
 
+@pytest.mark.usefixtures("each_client")
 def test_with_every_proxy_dead_the_run_fails_and_goes_direct_only_if_listed(project, web, new_proxy, black_hole):
     serve_leaves(web, {"a": heading("a")})
     dead = [new_proxy(Answer("", 407)).url, f"http://127.0.0.1:{free_port()}", black_hole]
@@ -62,6 +63,7 @@ def test_with_every_proxy_dead_the_run_fails_and_goes_direct_only_if_listed(proj
     assert project.crawl() == [{"h": "a"}]
 
 
+@pytest.mark.usefixtures("each_client")
 def test_the_environments_proxy_serves_a_site_that_lists_none(project, web, new_proxy):
     serve_leaves(web, {"a": heading("a")})
     project.env["http_proxy"] = new_proxy().url
@@ -70,6 +72,7 @@ def test_the_environments_proxy_serves_a_site_that_lists_none(project, web, new_
     assert all(request.headers["Via"] for request in web.requests)
 
 
+@pytest.mark.usefixtures("each_client")
 def test_https_through_tinyproxy_with_a_password(project, new_web, tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("tinyproxy"), free_port()
     pem = folder / "site.pem"

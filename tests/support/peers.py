@@ -4,11 +4,22 @@ import socketserver
 import threading
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+
+import pytest
 
 from support.web import WebSite, links, page
 
 LEAVES = "start: URL/\npages:\n  list: {follow: {css: a, page: leaf}}\n  leaf: {fields: {h: h1}}\n"
 BINARY = {"Content-Type": "application/octet-stream"}
+
+
+@pytest.fixture(params=["aiohttp", "wreq"])
+def each_client(request, project):
+    """Has the project's sites fetched by each HTTP client in turn."""
+    if request.param == "wreq":
+        project.site = partial(project.site, user_agent="browser")
+    return request.param
 
 
 def heading(text, head=""):

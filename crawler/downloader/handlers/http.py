@@ -1,256 +1,153 @@
-"""HTTP and HTTPS on aiohttp, for pages and for files."""
+"""The download handler for HTTP and HTTPS. Timeouts, signals and the proxy's headers are here, for both clients."""
 
 import asyncio
-import os
-import socket
-import ssl
-from contextlib import suppress
+from collections.abc import Iterable
+from functools import cached_property
 from time import monotonic
 from typing import Self
 
-import aiohttp
-from aiohttp import ClientResponse, ClientSession, ClientTimeout
-from aiohttp.http import HttpProcessingError
-from scrapy import Request
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
+from scrapy.exceptions import StopDownload
 from scrapy.http import Headers, Response
+from twisted.python.failure import Failure
 from yarl import URL
 
-from crawler import urls
-from crawler.downloader import bodies
-from crawler.downloader.addresses import AddressRule, PublicOnlyResolver
+from crawler import meta, urls
 from crawler.downloader.engine import site_of
-from crawler.downloader.errors import LeftOut, ProxyDownError, TransientError
-from crawler.downloader.files import Download
-from crawler.downloader.handlers.lenient_parser import ForgivingConnector
-from crawler.errors import PageError
-from crawler.items import Values
+from crawler.downloader.errors import ProxyDownError, TimedOutError, TransientError
+from crawler.downloader.handlers.aiohttp_transport import AiohttpTransport
+from crawler.downloader.handlers.transport import Call, Proxy, Transport
+from crawler.downloader.headers import announced_size
+from crawler.downloader.receivers import Receiver
 
-_HEAD_BYTES = 1024
-_PACKED_HEAD_BYTES = 192 * 1024
-"""Zstandard gives nothing until a whole block is there."""
-_MOST_ERROR_BYTES = 256 * 1024
-_LONGEST_HEADER = 128 * 1024
-_MOST_HEADERS = 1000
 _PROXY_PROBE_SECONDS = 5
-_NETWORK_ERRORS = (aiohttp.ClientError, HttpProcessingError, OSError)
 
 
 class HttpHandler:
-    """Besides Scrapy's `proxy`, it reads these keys of a request's meta.
+    """Sends with aiohttp, or with wreq where the request is to look like a browser's.
 
-    start_url   the start URL that led here, for the address rule
-    download    a Download that takes the body
-    wants       `html` or `page`: anything else is left out, unread
-    first_bytes how much of the body is enough
-    socket      makes it a web socket: its protocols, and a function that is given the open connection
+    Besides Scrapy's own keys it reads RECEIVER, PUBLIC_ONLY, AS_BROWSER and SOCKET of `crawler.meta`.
     """
 
     lazy = False
 
     def __init__(self, crawler: Crawler) -> None:
-        site = site_of(crawler)
-        self._http = site.http
-        self._rule = AddressRule(site.scope.hosts, self._look_up)
-        self._sessions: dict[tuple[bool, bool], ClientSession] = {}
-        self._sloppy_hosts: set[str] = set()
-        self._page_timeout = ClientTimeout(total=self._http.timeout)
-        self._file_timeout = ClientTimeout(total=None, connect=self._http.timeout, sock_read=self._http.timeout)
+        self._crawler, self._http = crawler, site_of(crawler).http
+        address = crawler.settings["DOWNLOAD_BIND_ADDRESS"]
+        self._local_address: str | None = address if not address or isinstance(address, str) else address[0]
+        self._plain = AiohttpTransport(self._http.verify_tls, self._local_address)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
+    @cached_property
+    def _browser(self) -> Transport:
+        from crawler.downloader.handlers.wreq_transport import WreqTransport
+
+        return WreqTransport(self._http.verify_tls, self._local_address)
+
     async def close(self) -> None:
-        for session in self._sessions.values():
-            await session.close()
+        await self._plain.close()
+        if "_browser" in vars(self):
+            await self._browser.close()
 
     async def download_request(self, request: Request) -> Response:
-        meta, host = request.meta, urls.host(request.url)
-        proxy, download = meta.get("proxy"), meta.get("download")
-        is_checked = await self._rule.must_be_public(host, urls.host(meta.get("start_url", request.url)))
-        headers = [
-            (name.decode(), value.decode(errors="replace"))
-            for name, values in dict.items(request.headers)
-            for value in values
-        ]
-        if is_checked and proxy:
-            await self._rule.refuse_private_name(host)
-        is_forgiving = host in self._sloppy_hosts
-        session = self._session(is_checked and not proxy, is_forgiving)
-        if download:
-            await download.claim()
-        began = monotonic()
+        call = _call_for(request)
+        receiver = request.meta.get(meta.RECEIVER) or Receiver(request, self._http.max_size)
+        seconds = request.meta.get(meta.DOWNLOAD_TIMEOUT, self._http.timeout)
         try:
-            if "socket" in meta:
-                return await self._open_socket(session, request, headers)
-            async with session.request(
-                request.method,
-                _verbatim(request.url),
-                headers=[*headers, *download.range_headers().items()] if download else headers,
-                data=request.body or None,
-                allow_redirects=False,
-                proxy=proxy,
-                timeout=self._file_timeout if download else self._page_timeout,
-            ) as answer:
-                meta["download_latency"] = monotonic() - began
-                body = await self._read(answer, meta)
-        except (*_NETWORK_ERRORS, ValueError) as error:
-            if proxy and isinstance(error, TimeoutError) and not await self._takes_connections(URL(proxy)):
+            async with asyncio.timeout(seconds) as timeout:
+                answer = _Answer(self._crawler, request, receiver, timeout, seconds)
+                if meta.SOCKET in request.meta:
+                    return Response(request.url, await self._plain.open_socket(call, *request.meta[meta.SOCKET]))
+                await self._transport_for(request, call).send(call, answer)
+        except TimeoutError:
+            if call.proxy and not receiver.has_begun and not await _takes_connections(call.proxy, seconds):
                 raise ProxyDownError("no connection to the proxy (timeout)") from None
-            if not is_forgiving and type(error) is aiohttp.ClientResponseError:
-                self._sloppy_hosts.add(host)
-                raise TransientError("the answer is not quite HTTP", made_progress=True) from None
-            raise self._explain(error, host) from None
-        finally:
-            if download:
-                download.release_unless_whole()
-        response = Response(request.url, 200 if answer.status == 206 else answer.status, body=body)
-        response.headers = _scrapy_headers(answer)
+            receiver.cut(TimedOutError(f"timeout: no whole answer in {seconds:g} s"))
+        except TransientError as error:
+            if answer.is_busy:
+                raise
+            receiver.cut(error)
+        return await answer.response()
+
+    def _transport_for(self, request: Request, call: Call) -> Transport:
+        # wreq can send headers only as UTF-8, and a cookie must go back as it came.
+        if request.meta.get(meta.AS_BROWSER) and all(value.isascii() for _, value in call.headers):
+            return self._browser
+        return self._plain
+
+
+class _Answer:
+    """Passes what a transport reads on to Scrapy's signals and to the receiver."""
+
+    def __init__(
+        self, crawler: Crawler, request: Request, receiver: Receiver, timeout: asyncio.Timeout, seconds: float
+    ) -> None:
+        self._crawler, self._request, self._receiver = crawler, request, receiver
+        self._timeout, self._seconds = timeout, seconds
+        self._sent = monotonic()
+        self._stop: StopDownload | None = None
+        self.is_busy = False
+        """Stays True where the receiver raised, which tells its errors from the network's."""
+
+    def begin(self, status: int, headers: Iterable[tuple[bytes, bytes]], protocol: str) -> bool:
+        self._request.meta[meta.DOWNLOAD_LATENCY] = monotonic() - self._sent
+        self._status, self._headers, self._protocol = status, Headers(headers), protocol
+        self.is_busy = True
+        self._receiver.begin(status, self._headers)
+        return self._goes_on(signals.headers_received, headers=self._headers, body_length=announced_size(self._headers))
+
+    def write(self, chunk: bytes) -> bool:
+        self.is_busy = True
+        wants_more = self._receiver.write(chunk)
+        return self._goes_on(signals.bytes_received, data=chunk) and wants_more
+
+    def _goes_on(self, signal: object, **values: object) -> bool:
+        self.is_busy = False
+        if self._receiver.is_patient:
+            self._timeout.reschedule(asyncio.get_running_loop().time() + self._seconds)
+        crawler = self._crawler
+        for _, result in crawler.signals.send_catch_log(signal, request=self._request, spider=crawler.spider, **values):
+            if isinstance(result, Failure) and isinstance(result.value, StopDownload):
+                self._stop = result.value
+        return self._stop is None
+
+    async def response(self) -> Response:
+        response = Response(self._request.url, self._status, body=await self._receiver.body(), protocol=self._protocol)
+        response.headers = self._headers
+        if self._stop:
+            response.flags.append("download_stopped")
+            if self._stop.fail:
+                self._stop.response = response
+                raise self._stop
         return response
 
-    async def _open_socket(self, session: ClientSession, request: Request, headers: list[tuple[str, str]]) -> Response:
-        protocols, take = request.meta["socket"]
-        url, proxy = _verbatim(request.url), request.meta.get("proxy")
-        try:
-            async with asyncio.timeout(self._http.timeout):
-                take(await session.ws_connect(url, protocols=protocols, headers=headers, proxy=proxy))
-        except aiohttp.WSServerHandshakeError as error:
-            return Response(request.url, error.status)
-        return Response(request.url, 101)
 
-    async def _takes_connections(self, proxy: URL) -> bool:
-        """Tells a proxy that is gone, whose packets vanish, from a site that is slow."""
-        try:
-            async with asyncio.timeout(min(self._http.timeout, _PROXY_PROBE_SECONDS)):
-                _, writer = await asyncio.open_connection(proxy.host, proxy.port)
-        except OSError:
-            return False
-        writer.close()
-        return True
-
-    def _session(self, public_only: bool, is_forgiving: bool) -> ClientSession:
-        if (public_only, is_forgiving) not in self._sessions:
-            resolver = aiohttp.ThreadedResolver()
-            connector = (ForgivingConnector if is_forgiving else aiohttp.TCPConnector)(
-                limit=0,
-                ssl=self._http.verify_tls,
-                ttl_dns_cache=300,
-                resolver=PublicOnlyResolver(resolver) if public_only else resolver,
-            )
-            self._sessions[public_only, is_forgiving] = ClientSession(
-                connector=connector,
-                cookie_jar=aiohttp.DummyCookieJar(),
-                auto_decompress=False,
-                max_line_size=_LONGEST_HEADER,
-                max_field_size=_LONGEST_HEADER,
-                max_headers=_MOST_HEADERS,
-            )
-        return self._sessions[public_only, is_forgiving]
-
-    async def _look_up(self, host: str) -> list[str]:
-        found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
-        return [str(address[0]) for *_, address in found]
-
-    async def _read(self, answer: ClientResponse, meta: Values) -> bytes:
-        download: Download | None = meta.get("download")
-        if not 200 <= answer.status < 300:
-            if download and answer.status == 416:
-                download.discard()
-                raise TransientError("HTTP 416: the part on disk does not fit the file")
-            with suppress(*_NETWORK_ERRORS):  # its status and headers hold even if its body is broken
-                return await _read_up_to(answer, _MOST_ERROR_BYTES)
-            return b""
-        if download:
-            return await download.receive(answer)
-        http, wants, first_bytes = self._http, meta.get("wants"), meta.get("first_bytes")
-        body = await _read_up_to(answer, min(_HEAD_BYTES, first_bytes or _HEAD_BYTES))
-        if wants and not _is_surely_page(body, answer):
-            if _may_be_packed(body, answer):
-                body = await _read_up_to(answer, first_bytes or _PACKED_HEAD_BYTES, body)
-            _refuse_unless_page(body, answer, wants)
-        if first_bytes:
-            return (await _read_up_to(answer, min(first_bytes, http.max_size), body))[:first_bytes]
-        if not answer.content.at_eof() and (answer.content_length or 0) <= http.max_size:
-            body = await _read_up_to(answer, http.max_size + 1, body)
-        if len(body) > http.max_size or not answer.content.at_eof():
-            raise bodies.too_large(http.max_size)
-        return body
-
-    def _explain(self, error: Exception, host: str) -> PageError:
-        """Never with the error's own text where that may hold a proxy's password."""
-        if isinstance(error, aiohttp.ClientConnectorCertificateError):
-            cause = getattr(error.certificate_error, "verify_message", error.certificate_error)
-            return PageError(f"the certificate of {host} is not trusted ({cause}); http.verify_tls: false accepts it")
-        if isinstance(error, aiohttp.ClientHttpProxyError):
-            kind = ProxyDownError if error.status in (401, 407) else TransientError
-            return kind(f"the proxy answered HTTP {error.status}")
-        if isinstance(error, aiohttp.ClientConnectorError):
-            cause = error.os_error
-            why = (
-                cause.reason
-                if isinstance(cause, ssl.SSLError)
-                else os.strerror(cause.errno)
-                if cause.errno and cause.errno > 0
-                else cause.strerror or cause
-            )
-            if isinstance(error, aiohttp.ClientProxyConnectionError) or error.host != host.strip("[]"):
-                return ProxyDownError(f"no connection to the proxy ({why})")
-            return TransientError(f"no connection to {host} ({why})")
-        if isinstance(error, TimeoutError):
-            return TransientError(f"timeout: no whole answer in {self._http.timeout:g} s", strains_host=True)
-        if isinstance(error, aiohttp.ClientPayloadError):
-            return TransientError("the connection was cut before the end of the page")
-        if isinstance(error, aiohttp.ClientResponseError | HttpProcessingError):
-            return TransientError(f"the answer is not valid HTTP ({' '.join(error.message.split())[:100]})")
-        if isinstance(error, ValueError):
-            return PageError(f"the request cannot be sent ({error})")
-        return TransientError(f"the connection was lost ({type(error).__name__})")
+def _call_for(request: Request) -> Call:
+    headers = [(name, value) for name, values in request.headers.items() for value in values]
+    for_site = [pair for pair in headers if pair[0].lower() != b"proxy-authorization"]
+    proxy = None
+    if address := request.meta.get(meta.PROXY):
+        scheme, _, address = address.rpartition("://")
+        for_proxy = [
+            (name.decode().title(), value.decode()) for name, value in headers if (name, value) not in for_site
+        ]
+        for_proxy += Headers(request.meta.get(meta.PROXY_HEADERS)).to_unicode_dict().items()
+        proxy = Proxy(scheme.lower() or "http", address.rstrip("/"), tuple(for_proxy))
+    public_only = proxy is None and request.meta.get(meta.PUBLIC_ONLY, False)
+    return Call(request.method, request.url, urls.host(request.url), for_site, request.body, proxy, public_only)
 
 
-def _verbatim(url: str) -> URL:
-    parsed = URL(url, encoded=True)
-    if not parsed.raw_query_string and "?" in url.partition("#")[0]:  # yarl would drop the mark of an empty query
-        return parsed.with_path(parsed.raw_path + "?", encoded=True)
-    return parsed
-
-
-async def _read_up_to(answer: ClientResponse, enough: int, start: bytes = b"") -> bytes:
-    chunks, size = [start] if start else [], len(start)
-    while size < enough and (chunk := await answer.content.readany()):
-        chunks.append(chunk)
-        size += len(chunk)
-    return b"".join(chunks)
-
-
-def _is_surely_page(head: bytes, answer: ClientResponse) -> bool:
-    says_html = "html" in answer.headers.get("Content-Type", "")
-    return says_html and (head.startswith((b"<", b"\x1f\x8b")) or "Content-Encoding" in answer.headers)
-
-
-def _says_text(answer: ClientResponse) -> bool:
-    return answer.content_type.startswith("text/") or answer.content_type.endswith(("json", "xml"))
-
-
-def _may_be_packed(head: bytes, answer: ClientResponse) -> bool:
-    return (_says_text(answer) or "Content-Encoding" in answer.headers) and bodies.looks_binary(head[:_HEAD_BYTES])
-
-
-def _refuse_unless_page(body: bytes, answer: ClientResponse, wants: str) -> None:
-    content_type, coding = answer.headers.get("Content-Type", "").lower(), answer.headers.get("Content-Encoding", "")
-    start = body[: 2 * _PACKED_HEAD_BYTES]
-    head = bodies.decompress(start, coding, _PACKED_HEAD_BYTES, is_partial=True)
-    if head is start and coding and _says_text(answer) and bodies.looks_binary(head):
-        return  # it is damaged, which decoding will say
-    says_html = "html" in content_type
-    if bodies.looks_binary(head) or (wants == "html" and not says_html and not bodies.looks_like_html(head)):
-        raise LeftOut(f"it is not a page ({content_type.partition(';')[0] or 'no Content-Type'})")
-
-
-def _scrapy_headers(answer: ClientResponse) -> Headers:
-    grouped: dict[bytes, list[bytes]] = {}
-    for name, value in answer.raw_headers:
-        grouped.setdefault(name.title(), []).append(value)
-    headers = Headers()
-    dict.update(headers, grouped)  # they are in Scrapy's form already
-    return headers
+async def _takes_connections(proxy: Proxy, seconds: float) -> bool:
+    """Tells a proxy that is gone, whose packets vanish, from a site that is slow."""
+    url = URL(f"{proxy.scheme}://{proxy.address}")
+    try:
+        async with asyncio.timeout(min(seconds, _PROXY_PROBE_SECONDS)):
+            _, writer = await asyncio.open_connection(url.host, url.port or 1080)
+    except OSError:
+        return False
+    writer.close()
+    return True

@@ -1,17 +1,19 @@
-"""For servers whose headers aiohttp refuses and browsers take. The one file that leans on aiohttp's private parts."""
+"""For headers that aiohttp refuses or spoils, unlike browsers. The one file that leans on its private parts."""
 
 import asyncio
 import re
 from functools import partial
 from typing import Any
 
-from aiohttp import TCPConnector
+from aiohttp import ClientRequest, TCPConnector
 from aiohttp.client_proto import ResponseHandler
 
 _END_OF_HEAD = re.compile(rb"\r?\n\r?\n")
 _FIELD = re.compile(rb"([!#-'*+.0-9A-Z^-z|~-]+)[ \t]*:(.*)", re.S)
 _CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]")
 _LONGEST_HEAD = 1024**2
+_PRIVATE_USE = 0xF700
+_DISGUISED = re.compile(rb"\xef[\x9e\x9f][\x80-\xbf]")
 
 
 def mended_head(head: bytes) -> tuple[bytes, int | None]:
@@ -52,9 +54,22 @@ class _ForgivingHandler(ResponseHandler):
         super().data_received(data)
 
 
-class ForgivingConnector(TCPConnector):
-    """Each connection serves one request, so whatever follows a body cannot be taken for the next answer."""
+def forgiving(connector: TCPConnector) -> TCPConnector:
+    """It must have `force_close`, so that whatever follows a body cannot be taken for the next answer."""
+    connector._factory = partial(_ForgivingHandler, loop=asyncio.get_running_loop())
+    return connector
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(force_close=True, **options)
-        self._factory: Any = partial(_ForgivingHandler, loop=asyncio.get_running_loop())
+
+def disguised(value: bytes) -> str:
+    """A header that is not UTF-8, such as a cookie in Latin-1, as text that `RawHeadersRequest` sends byte for byte."""
+    return "".join(chr(byte if byte < 0x80 else _PRIVATE_USE + byte) for byte in value)
+
+
+class RawHeadersRequest(ClientRequest):
+    def _should_write(self, protocol: Any) -> bool:
+        return True
+
+    async def write_bytes(self, writer: Any, *args: Any, **kwargs: Any) -> None:
+        if head := writer._headers_buf:
+            writer._headers_buf = _DISGUISED.sub(lambda found: bytes([ord(found[0].decode()) - _PRIVATE_USE]), head)
+        await super().write_bytes(writer, *args, **kwargs)

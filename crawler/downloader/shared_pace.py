@@ -1,0 +1,59 @@
+"""Lets the processes of several sites keep one host's delay between them, through a small file for each host."""
+
+import os
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import astuple, dataclass
+from hashlib import sha256
+from time import monotonic
+
+_RECORD = struct.Struct("dd")
+
+
+@dataclass
+class _Times:
+    """By `time.monotonic()`, which all processes of a machine share."""
+
+    last_sent: float = float("-inf")
+    free_at: float = float("-inf")
+
+
+class PaceFolder:
+    """The setting CRAWLER_PACE_FOLDER names it. It must not outlast a restart of the machine."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+
+    def has(self, host: str) -> bool:
+        """Whether any site keeps a delay there, or was asked to wait."""
+        return os.path.exists(self._file(host))
+
+    def take_turn(self, host: str, gap: float) -> float:
+        """Gives 0 and notes a request now, or else the seconds after which to ask again. The longer gap counts."""
+        with self._times(host) as times:
+            now = monotonic()
+            if (wait := max(times.last_sent + gap, times.free_at) - now) > 0:
+                return wait
+            times.last_sent, times.free_at = now, now + gap
+            return 0
+
+    def pause(self, host: str, seconds: float) -> None:
+        with self._times(host) as times:
+            times.free_at = max(times.free_at, monotonic() + seconds)
+
+    def _file(self, host: str) -> str:
+        return os.path.join(self._path, sha256(host.encode()).hexdigest()[:32])
+
+    @contextmanager
+    def _times(self, host: str) -> Iterator[_Times]:
+        from filelock import FileLock
+
+        path = self._file(host)
+        with FileLock(f"{path}.lock").acquire(poll_interval=0.001), open(path, "a+b") as file:
+            file.seek(0)
+            stored = file.read()
+            times = _Times(*_RECORD.unpack(stored)) if len(stored) == _RECORD.size else _Times()
+            yield times
+            file.truncate(0)
+            file.write(_RECORD.pack(*astuple(times)))

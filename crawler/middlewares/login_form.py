@@ -1,0 +1,74 @@
+"""Finds the login form and submits it, in Chromium where it is drawn by script."""
+
+from typing import Any
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from crawler.config.http import Login
+from crawler.documents import forms
+from crawler.documents.page import Page
+from crawler.downloader.errors import LeftOut, RunError
+from crawler.errors import PageError
+from crawler.meta import DONT_CACHE, DONT_RETRY, HEADERS, IS_LOGIN, REDIRECT_URLS, REFERER, SITE_URL, START_URL
+from crawler.middlewares import side_request
+
+
+def page_of(response: Response) -> Page:
+    return Page(response.url, response.body, response.headers, encoding=getattr(response, "encoding", None))
+
+
+class LoginForm:
+    def __init__(self, crawler: Crawler, login: Login) -> None:
+        self._crawler, self._login = crawler, login
+
+    def find(self, page: Page) -> Any:
+        """The form that holds the most of the given inputs, and more than half of them."""
+
+        def held(form: Any) -> tuple[int, int]:
+            names = set(form.xpath(".//*[@name]/@name"))
+            return len(names & self._login.form.keys()), -len(names)
+
+        best = max(forms.find_forms(page), key=held, default=None)
+        return best if best is not None and held(best)[0] * 2 > len(self._login.form) else None
+
+    def is_at(self, url: str) -> bool:
+        return _address(url) == _address(self._login.url)
+
+    async def submit(self, cause: Request) -> Response | None:
+        """The page that follows the form, or None where the login page shows no form.
+
+        Raises:
+            RunError: where either cannot be fetched.
+        """
+        login = self._login
+        page = page_of(await self._fetch(forms.Submission(login.url, None, None), cause))
+        if (form := self.find(page)) is None:
+            return None
+        return await self._fetch(forms.submit(page, form, list(login.form.items())), cause, referer=page.url)
+
+    async def _fetch(self, target: forms.Submission, cause: Request, referer: str | None = None) -> Response:
+        meta: dict[str, Any] = {
+            IS_LOGIN: True,
+            HEADERS: target.headers,
+            REFERER: referer,
+            START_URL: self._login.url,
+            SITE_URL: cause.meta[START_URL],  # the site's headers and cookies are not for another domain's form
+            DONT_CACHE: True,  # a cache would keep the password, and give back an old session
+            DONT_RETRY: referer is not None,  # each try may count toward locking the account
+        }
+        method = "GET" if target.body is None else "POST"
+        try:
+            response = await self._crawler.engine.download_async(
+                side_request(target.url, cause, method=method, body=target.body, meta=meta)
+            )
+        except (PageError, LeftOut) as error:
+            raise RunError(f"login failed: {error}") from None
+        if response.status >= 400 and not (response.status == 404 and REDIRECT_URLS in response.meta and referer):
+            raise RunError(f"login failed: {response.url} answers HTTP {response.status}")
+        return response
+
+
+def _address(url: str) -> str:
+    return url.partition("#")[0].partition("?")[0].rstrip("/")

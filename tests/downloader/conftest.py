@@ -1,0 +1,1 @@
+from support.peers import each_client  # noqa: F401
