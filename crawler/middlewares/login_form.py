@@ -7,11 +7,12 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from crawler.config.http import Login
+from crawler.config.render import Render
 from crawler.documents import forms
 from crawler.documents.page import Page
 from crawler.downloader.errors import LeftOut, RunError
 from crawler.errors import PageError
-from crawler.meta import DONT_CACHE, DONT_RETRY, HEADERS, IS_LOGIN, REDIRECT_URLS, REFERER, SITE_URL, START_URL
+from crawler.meta import DONT_CACHE, DONT_RETRY, HEADERS, IS_LOGIN, REDIRECT_URLS, REFERER, RENDER, SITE_URL, START_URL
 from crawler.middlewares import side_request
 
 
@@ -23,12 +24,11 @@ class LoginForm:
     def __init__(self, crawler: Crawler, login: Login) -> None:
         self._crawler, self._login = crawler, login
 
-    def find(self, page: Page) -> Any:
+    def find(self, page: Page) -> forms.Form | None:
         """The form that holds the most of the given inputs, and more than half of them."""
 
-        def held(form: Any) -> tuple[int, int]:
-            names = set(form.xpath(".//*[@name]/@name"))
-            return len(names & self._login.form.keys()), -len(names)
+        def held(form: forms.Form) -> tuple[int, int]:
+            return len(form.names & self._login.form.keys()), -len(form.names)
 
         best = max(forms.find_forms(page), key=held, default=None)
         return best if best is not None and held(best)[0] * 2 > len(self._login.form) else None
@@ -43,12 +43,17 @@ class LoginForm:
             RunError: where either cannot be fetched.
         """
         login = self._login
-        page = page_of(await self._fetch(forms.Submission(login.url, None, None), cause))
+        start = forms.Submission(login.url, None, None)
+        if login.render:
+            return await self._fetch(start, cause, render=login.render.for_login(login.form))
+        page = page_of(await self._fetch(start, cause))
         if (form := self.find(page)) is None:
             return None
         return await self._fetch(forms.submit(page, form, list(login.form.items())), cause, referer=page.url)
 
-    async def _fetch(self, target: forms.Submission, cause: Request, referer: str | None = None) -> Response:
+    async def _fetch(
+        self, target: forms.Submission, cause: Request, referer: str | None = None, render: Render | None = None
+    ) -> Response:
         meta: dict[str, Any] = {
             IS_LOGIN: True,
             HEADERS: target.headers,
@@ -56,8 +61,8 @@ class LoginForm:
             START_URL: self._login.url,
             SITE_URL: cause.meta[START_URL],  # the site's headers and cookies are not for another domain's form
             DONT_CACHE: True,  # a cache would keep the password, and give back an old session
-            DONT_RETRY: referer is not None,  # each try may count toward locking the account
-        }
+            DONT_RETRY: bool(referer or render),  # each try may count toward locking the account
+        } | ({RENDER: render} if render else {})
         method = "GET" if target.body is None else "POST"
         try:
             response = await self._crawler.engine.download_async(
