@@ -142,7 +142,7 @@ class LoginMiddleware(SiteMiddleware):
         self._note_help(request)
         is_better = witness is None or signs > witness.signs or witness.session != self._session or not witness.meta
         if signs and is_better and request.method == "GET" and DOWNLOAD not in meta:
-            same = {key: meta[key] for key in (START_URL, HEADERS, RENDER, FIRST_BYTES) if key in meta}
+            same: dict[str, Any] = {key: meta[key] for key in (START_URL, HEADERS, RENDER, FIRST_BYTES) if key in meta}
             self._witness = _Witness(response.url, signs, same, self._session)
 
     def _note_help(self, request: Request) -> None:

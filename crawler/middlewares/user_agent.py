@@ -36,7 +36,7 @@ class UserAgentMiddleware(SiteMiddleware):
         self._agents = [self._browser if name == "browser" else name.encode() for name in names]
 
     @classmethod
-    def from_crawler(cls, crawler: Crawler) -> "Self | RotatingAgents":  # type: ignore[override]
+    def from_crawler(cls, crawler: Crawler) -> "Self | RotatingAgents":
         single = cls(crawler)
         return single if len(single._agents) == 1 else RotatingAgents(crawler)
 

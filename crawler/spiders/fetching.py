@@ -6,11 +6,22 @@ from typing import Any
 from scrapy import Request, Spider
 from scrapy.http import Response
 
-from crawler.meta import DONT_CACHE, DOWNLOAD_MAXSIZE, FIRST_BYTES, HEADERS, REFERER, RENDER, START_URL, TASK, VERBATIM_URL, WANTS
 from crawler.config.load import LoadedSite
 from crawler.documents.page import Page
 from crawler.downloader.headers import retry_after
 from crawler.errors import PageError
+from crawler.meta import (
+    DONT_CACHE,
+    DOWNLOAD_MAXSIZE,
+    FIRST_BYTES,
+    HEADERS,
+    REFERER,
+    RENDER,
+    START_URL,
+    TASK,
+    VERBATIM_URL,
+    WANTS,
+)
 from crawler.runs.plan import Plan
 from crawler.tasks import Kind, Task
 

@@ -1,10 +1,18 @@
 import socket
-import ssl
-import subprocess
 from contextlib import ExitStack
 
 import pytest
-from support.peers import LEAVES, assert_nowhere, heading, leaves_read, reasons, serve_leaves
+from support.peers import (
+    LEAVES,
+    assert_nowhere,
+    certificate,
+    heading,
+    leaves_read,
+    reasons,
+    serve_leaves,
+    server_tls,
+    socks_proxy,
+)
 from support.servers import free_port, need, serving
 from support.web import Answer
 
@@ -75,13 +83,8 @@ def test_the_environments_proxy_serves_a_site_that_lists_none(project, web, new_
 @pytest.mark.usefixtures("each_client")
 def test_https_through_tinyproxy_with_a_password(project, new_web, tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("tinyproxy"), free_port()
-    pem = folder / "site.pem"
-    subject = ["-subj", "/CN=shop", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", pem, "-out", pem]
-    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
-    subprocess.run([need("openssl"), "req", "-x509", *key, *subject], check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(pem)
-    project.web = secure = new_web(tls=tls)
+    pem = certificate(folder / "site.pem")
+    project.web = secure = new_web(tls=server_tls(pem))
     serve_leaves(secure, {name: heading(name) for name in NAMES})
     log = folder / "log"
     (folder / "conf").write_text(f'Port {port}\nListen 127.0.0.1\nBasicAuth ann right-pw\nLogFile "{log}"\n')
@@ -95,3 +98,20 @@ def test_https_through_tinyproxy_with_a_password(project, new_web, tmp_path_fact
     assert f"CONNECT 127.0.0.1:{secure.port}" in log.read_text()
     assert not any(request.headers["Proxy-Authorization"] for request in secure.requests)
     assert_nowhere(project, "right-pw", "wrong-pw")
+
+
+@pytest.mark.usefixtures("each_client")
+def test_socks_looks_the_host_up_and_is_never_passed_by(project, web):
+    serve_leaves(web, {"a": heading("a")})
+    with socks_proxy(web, (b"ann", b"p@ss/word")) as (port, asked):
+        proxies = [f"socks5://ann:{password}@127.0.0.1:{port}" for password in ("mistyped", "p%40ss%2Fword")]
+        project.site(LEAVES.replace("URL", f"http://localhost:{web.port}"), proxies=proxies)
+        assert project.crawl("-L", "DEBUG") == [{"h": "a"}]
+    assert set(asked) == {b"localhost"}
+    assert not any(request.headers["Proxy-Authorization"] for request in web.requests)
+    assert_nowhere(project, "p@ss/word", "p%40ss%2Fword", "mistyped")
+    web.take_targets()
+    project.env["http_proxy"] = f"socks4://127.0.0.1:{port}"
+    project.site(LEAVES)
+    project.crawl(exits=1)
+    assert "not a kind of proxy" in project.output and not web.requests

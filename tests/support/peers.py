@@ -1,13 +1,18 @@
 """What the network tests put on loopback besides an ordinary web site."""
 
+import select
+import socket
 import socketserver
+import ssl
+import subprocess
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
 import pytest
 
+from support.servers import need
 from support.web import WebSite, links, page
 
 LEAVES = "start: URL/\npages:\n  list: {follow: {css: a, page: leaf}}\n  leaf: {fields: {h: h1}}\n"
@@ -79,6 +84,55 @@ def raw_server(answers):
             yield f"http://127.0.0.1:{server.server_address[1]}"
         finally:
             server.shutdown()
+
+
+@contextmanager
+def socks_proxy(site, login):
+    """A SOCKS5 proxy that leads to that web site whatever it is asked for. Gives its port, and the hosts asked for."""
+    asked = []
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            client = self.request
+            client.recv(512)
+            client.sendall(b"\x05\x02")
+            if client.recv(512) != b"\x01" + b"".join(bytes([len(part)]) + part for part in login):
+                client.sendall(b"\x01\x01")
+                return
+            client.sendall(b"\x01\x00")
+            asked.append(client.recv(512)[5:-2])
+            client.sendall(b"\x05\x00\x00\x01" + bytes(6))
+            with suppress(OSError), socket.create_connection(("127.0.0.1", site.port)) as server:
+                while data := (side := select.select([client, server], [], [])[0][0]).recv(65536):
+                    (server if side is client else client).sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield server.server_address[1], asked
+        finally:
+            server.shutdown()
+
+
+def certificate(path, issuer=None, key="ec"):
+    """Writes a key and a certificate for loopback to one file. It may sign others."""
+    kind = ["ec", "-pkeyopt", "ec_paramgen_curve:P-256"] if key == "ec" else [key]
+    names = ["-subj", f"/CN={path.stem}", "-addext", "subjectAltName=IP:127.0.0.1,IP:127.0.0.2,IP:127.0.0.3"]
+    signed = ["-CA", issuer, "-CAkey", issuer] if issuer else []
+    command = [need("openssl"), "req", "-x509", "-nodes", "-newkey", *kind, *names, *signed]
+    subprocess.run([*command, "-keyout", path, "-out", path], check=True, capture_output=True)
+    return path
+
+
+def server_tls(pem, ciphers=None):
+    """With `ciphers` it speaks TLS 1.2 only."""
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    if ciphers:
+        tls.maximum_version = ssl.TLSVersion.TLSv1_2
+        tls.set_ciphers(f"{ciphers}:@SECLEVEL=0")
+    tls.load_cert_chain(pem)
+    return tls
 
 
 def assert_nowhere(project, *secrets):

@@ -56,7 +56,8 @@ class _ForgivingHandler(ResponseHandler):
 
 def forgiving(connector: TCPConnector) -> TCPConnector:
     """It must have `force_close`, so that whatever follows a body cannot be taken for the next answer."""
-    connector._factory = partial(_ForgivingHandler, loop=asyncio.get_running_loop())
+    factory: Any = partial(_ForgivingHandler, loop=asyncio.get_running_loop())
+    connector._factory = factory
     return connector
 
 

@@ -163,7 +163,9 @@ def _verbatim(url: str) -> URL:
 
 def _tls_error(error: BaseException | None) -> ssl.SSLError | None:
     """The innermost one, which has OpenSSL's reason."""
-    return error and (_tls_error(error.__cause__) or (error if isinstance(error, ssl.SSLError) else None))
+    if error is None:
+        return None
+    return _tls_error(error.__cause__) or (error if isinstance(error, ssl.SSLError) else None)
 
 
 def _explained(error: Exception, call: Call) -> PageError:

@@ -135,7 +135,7 @@ def _call_for(request: Request) -> Call:
         for_proxy = [
             (name.decode().title(), value.decode()) for name, value in headers if (name, value) not in for_site
         ]
-        for_proxy += Headers(request.meta.get(meta.PROXY_HEADERS)).to_unicode_dict().items()
+        for_proxy += Headers(request.meta.get(meta.PROXY_HEADERS)).to_tuple_list()
         proxy = Proxy(scheme.lower() or "http", address.rstrip("/"), tuple(for_proxy))
     public_only = proxy is None and request.meta.get(meta.PUBLIC_ONLY, False)
     return Call(request.method, request.url, urls.host(request.url), for_site, request.body, proxy, public_only)

@@ -2,6 +2,7 @@
 
 import re
 import ssl
+from inspect import getmembers, isclass
 from ipaddress import ip_address
 from pathlib import Path
 from time import monotonic
@@ -28,7 +29,7 @@ CHROME_VERSION = max(int(name[6:]) for name in dir(wreq.Profile) if re.fullmatch
 _HEADER_ORDER = """Host Connection Content-Length Cache-Control sec-ch-ua sec-ch-ua-mobile sec-ch-ua-platform Origin
     Content-Type Upgrade-Insecure-Requests User-Agent Accept Sec-Fetch-Site Sec-Fetch-Mode Sec-Fetch-User Sec-Fetch-Dest
     Referer Accept-Encoding Accept-Language Cookie Range If-Range If-None-Match If-Modified-Since Priority"""
-_ERRORS = (*(kind for kind in vars(exceptions).values() if isinstance(kind, type)), RuntimeError)
+_ERRORS: tuple[type[Exception], ...] = (RuntimeError, *(kind for _, kind in getmembers(exceptions, isclass)))
 _MOST_CLIENTS = 512
 _ADDRESSES_KEPT_SECONDS = 300
 

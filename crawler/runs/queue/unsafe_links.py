@@ -6,6 +6,7 @@ A link that is wrongly left out is counted, and `scope.allow` brings it back. A 
 import re
 from collections.abc import Collection
 from html import unescape
+from typing import cast
 from urllib.parse import parse_qsl, unquote
 
 from crawler import urls
@@ -88,7 +89,7 @@ def may_change_something(url: str) -> bool:
 
 def marked_targets(page: Page) -> set[str]:
     """The links that tell by their markup: another method than GET, a confirmation, or a text such as "Log out"."""
-    hrefs = [str(href) for href in page.tree.xpath(_MARKED)]
+    hrefs = cast("list[str]", page.tree.xpath(_MARKED))
     hrefs += [unescape(href) for href, text in _SHORT_LINK.findall(page.source) if _text_tells(unescape(text))]
     return {url.partition("#")[0] for href in hrefs if not href.startswith("#") and (url := page.resolve(href))}
 
