@@ -86,7 +86,7 @@ def describe(news: News, first: list[str]) -> str:
         facts = [name for name in names if name != title and _is_worth_a_line(values[name])]
         lines = [f"{name}: {_short(values[name])}" for name in facts[:_MOST_FACTS]]
     word = "Back" if news.is_back else news.kind.capitalize()
-    link = next((url for name in ("url", "link") if is_web_url(url := values.get(name))), news.item.url)
+    link = next((values[name] for name in ("url", "link") if is_web_url(values.get(name))), news.item.url)
     heading = f"{word}: {brief(values[title], 100)}" if title else word
     return "\n".join([heading, *lines, *([link] if is_web_url(link) and len(link) <= _URL_LENGTH else [])])
 

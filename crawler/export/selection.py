@@ -125,7 +125,8 @@ class Owner:
 
 def owners_of(store: Store, site: str, changes: list[Change]) -> dict[str, Owner]:
     """Reads few items at a time where they are large: short changes say nothing of their size."""
-    owners, keys, count = {}, list({change.key: None for change in changes}), 4
+    owners: dict[str, Owner] = {}
+    keys, count = list({change.key: None for change in changes}), 4
     while keys:
         some, keys = keys[:count], keys[count:]
         items = store.get_items(site, some)

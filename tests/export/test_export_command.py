@@ -1,4 +1,5 @@
 import csv
+import gzip
 import json
 import os
 
@@ -47,6 +48,8 @@ def test_from_a_url_list_to_files_and_a_report(offers, each_project, web):
     assert read_csv(folder / "feed.csv") == sorted([*rows, rows[1], ("'=1+1", "7", "")])
     change = json.loads(offers.run("export", "shop", "--changes", "--since", "1h"))
     assert (change["field"], change["old"], change["new"]) == ("price", -5, 7)
+    offers.run("export", "--all", "-O", "pages.warc.gz")
+    assert b"<b>7</b>" in gzip.decompress((folder / "pages.warc.gz").read_bytes())
     offers.run("report")
     assert "Recent changes" in (folder / "report.html").read_text(encoding="utf-8")
 
@@ -70,7 +73,12 @@ def test_a_site_with_no_items_prints_nothing(offers):
 
 @pytest.mark.parametrize(
     ("args", "cause"),
-    [(["shpo"], "did you mean 'shop'"), (["shop", "--no-header"], "--no-header is for CSV")],
+    [
+        (["shpo"], "did you mean 'shop'"),
+        (["shop", "--no-header"], "--no-header is for CSV"),
+        (["shop", "--all"], "name a site, or give --all"),
+        (["shop", "--live", "-O", "pages.warc"], "--live is for items"),
+    ],
 )
 def test_a_wrong_call(offers, args, cause):
     offers.run("export", *args, exits=2)
