@@ -28,18 +28,26 @@ _ATTRIBUTES = ("notify", "announce", "schedule", "timezone")
 
 def site_of_spider(spider: Spider | type[Spider]) -> Site:
     """Checks the spider's optional attributes as a site file's keys are checked."""
-    given = {name: value for name in _ATTRIBUTES if (value := getattr(spider, name, None)) and not callable(value)}
+    given = {name: value for name in _ATTRIBUTES if (value := _attribute(spider, name))}
     # Any page of a spider may lead to others, so one that fails hides them.
-    page = {"follow": "a", "key": getattr(spider, "key", None) or None}
+    page = {"follow": "a", "key": _attribute(spider, "key")}
     try:
-        site = Site.model_validate({"name": spider.name, "pages": {PAGE: page}, "keep_pages": False, **given})
+        # Apart, or `announce` would be checked against fields that no one has declared.
+        site = Site.model_validate({"name": spider.name, "keep_pages": False, **given})
+        pages = Site.model_validate({"pages": {PAGE: page}}).pages
     except ValidationError as invalid:
         error = invalid.errors()[0]
         attribute = "key" if error["loc"][0] == "pages" else error["loc"][0]
         raise InputError(f"the spider {spider.name}: {attribute}: {error['msg']}") from None
     for address in site.notify:
         site.secrets.add_password_in(address)
-    return site
+    return site.model_copy(update={"pages": pages})
+
+
+def _attribute(spider: Spider | type[Spider], name: str) -> Any:
+    """A method of that name is the spider's own affair."""
+    value = getattr(spider, name, None)
+    return None if callable(value) or not value else value
 
 
 class SpiderPlan(Plan):

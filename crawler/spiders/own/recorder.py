@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator
 from functools import partial
-from http.client import responses
 from itertools import count
 from typing import Any, Self
 
@@ -15,11 +14,11 @@ from scrapy.http.request import NO_CALLBACK
 
 from crawler.extensions.run import CLOSE_REASONS, run_of
 from crawler.pipelines import is_item
-from crawler.runs.queue.results import ResultBuilder, TaskResult
 from crawler.runs.queue.worker import Worker
 from crawler.runs.records import Outcome
-from crawler.spiders.own.pages import FillCounter, SpiderPage, task_of
+from crawler.spiders.fetching import HttpStatusError
 from crawler.spiders.own.plan import SpiderPlan, site_of_spider
+from crawler.spiders.own.results import SpiderPage, SpiderResults
 
 _ITEMS_A_PART = 1000
 _RUN_FAILED = CLOSE_REASONS[Outcome.FAILED]
@@ -35,10 +34,9 @@ class RecorderMiddleware:
         assert crawler.spider
         self._crawler, self._run = crawler, run_of(crawler)
         self._plan = SpiderPlan(site_of_spider(crawler.spider), _arguments_of(crawler.spider))
-        self._results, self._fills = ResultBuilder(self._plan), FillCounter(self._plan)
+        self._results: SpiderResults | None = None
         self._has_joined = asyncio.Event()
         self._parts = count(1)
-        self._has_read_a_page = False
         self._close_reason: str | None = None
         crawler.signals.connect(self._name_close_reason, signals.spider_idle)
         crawler.signals.connect(self._spider_closed, signals.spider_closed)
@@ -52,26 +50,27 @@ class RecorderMiddleware:
         if not self._crawler.spidercls.start.__module__.startswith("scrapy.commands."):
             await self._begin()
         async for output in start:
-            if self._run.worker and is_item(output):
-                page = self._page(None, next(self._parts))
+            if self._results and is_item(output):
+                await self._let_the_store_catch_up()
+                page = SpiderPage(self._results, self._results.task_of(None, next(self._parts)))
                 page.expect(output)
                 page.settle()
-                await self._let_the_store_catch_up()
             yield output
 
     async def process_spider_output(self, response: Response | None, result: AsyncIterator[Any]) -> AsyncIterator[Any]:
-        if self._run.worker is None:
+        if (results := self._results) is None:
             async for output in result:
                 yield output
             return
         request, items = response.request if response else None, 0
-        page = self._page(request, 0 if request else next(self._parts))
+        page = SpiderPage(results, results.task_of(request, 0 if request else next(self._parts)), response)
         try:
             async for output in result:
+                page.has_output = True
                 if is_item(output):
                     if (items := items + 1) % _ITEMS_A_PART == 0:
                         page.settle()
-                        page = self._page(request, next(self._parts))
+                        page = SpiderPage(results, results.task_of(request, next(self._parts)))
                     await self._let_the_store_catch_up()
                     page.expect(output)
                 yield output
@@ -79,33 +78,20 @@ class RecorderMiddleware:
             page.settle(error=None if isinstance(error, CloseSpider) else error)
             raise
         if response and response.status >= 400 and not items:
-            self.note_failure(request, f"HTTP {response.status} {responses.get(response.status, '')}", response.status)
+            results.failed(request, str(HttpStatusError(response)), response.status)
         elif response or items:
             page.settle()
 
     def process_spider_exception(self, response: Response | None, exception: Exception) -> None:
         """For a callback that is no generator, and so fails before it has any output."""
-        if response and not isinstance(exception, CloseSpider):
-            self.note_failure(response.request, f"{type(exception).__name__}: {exception}")
+        if self._results and response and not isinstance(exception, CloseSpider):
+            self._results.failed(response.request, f"{type(exception).__name__}: {exception}")
 
-    def note_failure(self, request: Request | None, reason: str, http_status: int = 0) -> None:
-        if self._run.worker:
-            self._commit(self._results.failed(task_of(request, self._plan), reason.strip(), http_status))
-
-    def note_left_out(self, request: Request, reason: str) -> None:
-        if self._run.worker:
-            task = task_of(request, self._plan)
-            self._commit(self._results.left_out(task, task, reason))
-
-    def _page(self, request: Request | None, part: int) -> SpiderPage:
-        return SpiderPage(task_of(request, self._plan, part), self._plan, self._commit)
-
-    def _commit(self, result: TaskResult) -> None:
-        assert self._run.worker
-        result.task.run = self._run.worker.run.id
-        self._has_read_a_page |= bool(result.counts["starts_read"])
-        self._fills.count(result)
-        self._run.add(result)
+    def note_download_error(self, request: Request, error: Exception) -> None:
+        if self._results and isinstance(error, IgnoreRequest):
+            self._results.left_out(request, str(error) or "a middleware ignored it")
+        elif self._results:
+            self._results.failed(request, f"{type(error).__name__}: {error}")
 
     async def _let_the_store_catch_up(self) -> None:
         while self._run.is_behind:
@@ -123,6 +109,7 @@ class RecorderMiddleware:
             self._closing = asyncio.create_task(self._crawler.engine.close_spider_async(reason=_RUN_FAILED, error=True))
 
     async def _keep_writing(self, worker: Worker) -> None:
+        self._results = await self._run.in_thread(SpiderResults, worker, self._plan, self._run.add)
         self._has_joined.set()
         while self._close_reason is None:
             await self._run.wait_until_due()
@@ -133,7 +120,7 @@ class RecorderMiddleware:
             await self._run.commit_and_lease({})
 
     def _name_close_reason(self) -> None:
-        if self._run.worker and not self._has_read_a_page:
+        if self._results and not self._results.has_read_a_page:
             raise CloseSpider(_RUN_FAILED, error=True)
 
     async def _spider_closed(self, spider: Spider, reason: str, error: bool) -> None:
@@ -158,12 +145,8 @@ class DownloadErrorMiddleware:
 
     def process_exception(self, request: Request, exception: Exception) -> None:
         recorder = self._crawler.get_spider_middleware(RecorderMiddleware)
-        if recorder is None or request.callback is NO_CALLBACK:  # robots.txt, or a pipeline's file
-            return
-        if isinstance(exception, IgnoreRequest):
-            recorder.note_left_out(request, str(exception) or "a middleware ignored it")
-        else:
-            recorder.note_failure(request, f"{type(exception).__name__}: {exception}")
+        if recorder and request.callback is not NO_CALLBACK:  # which is robots.txt, or a pipeline's file
+            recorder.note_download_error(request, exception)
 
 
 def _arguments_of(spider: Spider) -> dict[str, Any]:

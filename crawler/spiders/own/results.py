@@ -1,0 +1,117 @@
+"""A spider's responses, and the items that came of them, as finished tasks."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from scrapy import Request
+from scrapy.http import Response, TextResponse
+
+from crawler import urls
+from crawler.documents.page import Page
+from crawler.items import TIME_FIELDS, Item, Values, digest, is_empty
+from crawler.pipelines import PendingPage
+from crawler.runs.health.inspector import Inspector
+from crawler.runs.health.signs import Signs
+from crawler.runs.queue.results import ResultBuilder, TaskResult, doubted
+from crawler.runs.queue.worker import Worker
+from crawler.spiders.own.plan import PAGE, SpiderPlan
+from crawler.tasks import Kind, PageResult, Status, Task
+
+
+class SpiderResults:
+    """It reads the store once, when it is made, for what each page showed the last time."""
+
+    def __init__(self, worker: Worker, plan: SpiderPlan, commit: Callable[[TaskResult], None]) -> None:
+        self.plan, self._run_id, self._commit = plan, worker.run.id, commit
+        self.has_read_a_page = False
+        self._builder, self._inspector = ResultBuilder(plan), Inspector(worker.store, plan, worker.run)
+        self._last_reads = {
+            task.id: task.last_read
+            for tasks in worker.store.scan_tasks(worker.run.queue)
+            for task in tasks
+            if task.last_read
+        }
+        self._rows = 0
+
+    def task_of(self, request: Request | None, part: int = 0) -> Task:
+        """Without `request`, for items that `start` gave. A callback that gives very many has them in parts."""
+        url = _first_url(request) if request else ""
+        if "@" in url:
+            self.plan.secrets.add_password_in(url)
+        url, is_start = self.plan.secrets.hide(url), request is None or request.meta.get("is_start_request")
+        task_id = digest(PAGE, url, request.body.hex() if request else "", part)
+        kind, host = Kind.START if is_start else Kind.FOLLOW, urls.host(url) if url else ""
+        return Task(task_id, url, PAGE, kind, host, run=self._run_id, last_read=self._last_reads.get(task_id))
+
+    def failed(self, request: Request | None, reason: str, http_status: int = 0) -> None:
+        self._commit(self._builder.failed(self.task_of(request), reason, http_status))
+
+    def left_out(self, request: Request, reason: str) -> None:
+        task = self.task_of(request)
+        self._commit(self._builder.left_out(task, task, reason))
+
+    def read(self, page: "SpiderPage", items: list[Item], error: BaseException | None) -> None:
+        task, signs = page.task, None if error else self._inspect(page, items)
+        self.has_read_a_page |= error is None or bool(items)
+        if signs and signs.doubt:
+            result = doubted(task, signs.doubt)
+        else:
+            task.status = Status.DONE
+            result = TaskResult(task, items, counts=self._learn_fields(items) + self._fill_counts(items), signs=signs)
+            result.samples = {name: task.url for name in result.counts if name.startswith("unfilled/")}
+        if error:
+            self._builder.failed(task, f"{type(error).__name__}: {error}")
+        # A spider that resumes from its JOBDIR asks for no start page, so any page shows that the site is there.
+        result.counts["starts_read"] = error is None or bool(items)
+        self._commit(result)
+
+    def _inspect(self, page: "SpiderPage", items: list[Item]) -> Signs | None:
+        response = page.response
+        if not isinstance(response, TextResponse) or response.request is None:
+            return None
+        document = Page(response.url, response.body, response.headers, encoding=response.encoding)
+        found = PageResult(items, counts=self._fill_counts(items), matched=page.has_output)
+        return self._inspector.inspect(document, page.task, _first_url(response.request), found)
+
+    def _learn_fields(self, items: Sequence[Item]) -> Counter[str]:
+        """Gives the counts for new fields, which all earlier items lacked."""
+        known, rows_before = self.plan.fields[PAGE], self._rows
+        self._rows += len(items)
+        if new := [name for name in {name: None for item in items for name in item.values} if name not in known]:
+            self.plan.fields = {PAGE: [*known, *new]}  # a new dict, since the store's thread reads it
+        return Counter({f"unfilled/{PAGE}/{name}": rows_before for name in new})
+
+    def _fill_counts(self, items: Sequence[Item]) -> Counter[str]:
+        fields = self.plan.fields[PAGE]
+        counts = Counter(
+            f"unfilled/{PAGE}/{name}" for item in items for name in fields if is_empty(item.values.get(name))
+        )
+        counts[f"rows/{PAGE}"] = len(items)
+        return counts
+
+
+class SpiderPage(PendingPage):
+    def __init__(self, results: SpiderResults, task: Task, response: Response | None = None) -> None:
+        """With `response`, it is looked at for signs of a stand-in."""
+        super().__init__()
+        self._results, self.task, self.response = results, task, response
+        self.has_output = False
+
+    def to_item(self, values: Values, key: str) -> Item:
+        plan = self._results.plan
+        values = plan.secrets.hide_in({_free_name(name): value for name, value in values.items()})
+        return Item(PAGE, plan.key_of(values), self.task.url, values)
+
+    def commit(self, items: list[Item], error: BaseException | None) -> None:
+        self._results.read(self, items, error)
+        self.response = None  # while it lives, it counts toward RESPONSE_MAX_ACTIVE_SIZE
+
+
+def _first_url(request: Request) -> str:
+    url: str = request.meta.get("redirect_urls", [request.url])[0]
+    return url
+
+
+def _free_name(name: str) -> str:
+    """Names with an underscore in front, and those of the four times, are the store's."""
+    return f"own_{name.lstrip('_')}" if name[:1] == "_" or name in TIME_FIELDS else name

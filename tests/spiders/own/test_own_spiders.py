@@ -1,0 +1,190 @@
+"""Hand-written spiders, through the real commands."""
+
+import json
+import signal
+
+import pytest
+from support.project import values, wait_until
+from support.web import Answer, page
+
+SHOP = """
+    import scrapy
+    from scrapy.loader import ItemLoader
+    from itemloaders.processors import TakeFirst
+
+    class Book(scrapy.Item):
+        title = scrapy.Field(output_processor=TakeFirst())
+        price = scrapy.Field(output_processor=TakeFirst())
+
+    class Shop(scrapy.Spider):
+        name = "shop"
+        key = "title"
+        shelf = "1"
+        custom_settings = {"DOWNLOAD_DELAY": 0, "RETRY_TIMES": 0, "CONCURRENT_REQUESTS_PER_DOMAIN": 4}
+
+        async def start(self):
+            yield scrapy.Request(f"URL/shelf/{self.shelf}")
+
+        def parse(self, response):
+            yield from response.follow_all(css="li a", callback=self.book)
+
+        def book(self, response):
+            loader = ItemLoader(Book(), response=response)
+            loader.add_css("title", "h1::text")
+            loader.add_css("price", "b::text")
+            return loader.load_item()
+"""
+
+
+def shelve(web, numbers, shelf=1, price=lambda n: f"<b>{n}.25</b>"):
+    web[f"/shelf/{shelf}"] = page("".join(f'<li><a href="/book/{n}">No. {n}</a></li>' for n in numbers))
+    for n in numbers:
+        web[f"/book/{n}"] = page(f"<h1>Book {n}</h1>{price(n)}")
+
+
+def gone(project):
+    return [item.values["title"] for item in project.stored() if item.gone_time]
+
+
+def test_items_have_history_and_a_field_that_breaks_is_held_and_alerted(each_project, web, new_web):
+    project, hook = each_project, new_web()
+    hook["/alert"] = "thanks"
+    rules = "announce = [{'when': 'changed', 'where': 'price != old.price'}]"
+    project.write(
+        "sites/spiders/shop.py", f"{SHOP}\n        notify = 'json://127.0.0.1:{hook.port}/alert'\n        {rules}"
+    )
+    shelve(web, range(20))
+    assert {"title": "Book 3", "price": "3.25"} in project.crawl()
+    web["/book/3"] = page("<h1>Book 3</h1><b>9.00</b>")
+    project.crawl()
+    assert [json.loads(line)["new"] for line in project.run("export", "shop", "--changes").splitlines()] == ["9.00"]
+    shelve(web, range(20), price=lambda n: "")
+    assert None not in values(project.crawl(exits=3), "price")
+    news, trouble = (json.loads(request.body)["message"] for request in hook.requests)
+    assert "9.00" in news
+    assert "price" in trouble
+
+
+def test_only_a_complete_spider_with_the_same_arguments_and_no_failure_marks_items_gone(project, web):
+    project.write("sites/spiders/shop.py", SHOP)
+    shelve(web, range(12))
+    shelve(web, range(20, 32), shelf=2)
+    project.crawl()
+    shelve(web, range(1, 12))
+    project.crawl()
+    project.write("sites/spiders/shop.py", SHOP + "\n        complete = True")
+    project.crawl("-a", "shelf=2")
+    web["/book/5"] = Answer(status=500)
+    project.crawl()
+    assert gone(project) == []
+    assert project.status()["failures"][0]["reason"] == "HTTP 500 Internal Server Error"
+    shelve(web, range(1, 12))
+    project.crawl()
+    assert gone(project) == ["Book 0"]
+
+
+def test_a_day_of_maintenance_pages_changes_nothing(project, web):
+    project.write("sites/spiders/shop.py", SHOP + "\n        complete = True")
+    shelve(web, range(12))
+    before = project.crawl()
+    for n in range(12):
+        web[f"/book/{n}"] = page("<h1>We will be back soon</h1>")
+    assert project.crawl(exits=3) == before
+    assert gone(project) == []
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (("URL/shelf", "URL/closed"), "HTTP 404"),
+        (("yield from response.follow_all(", "return 1 / 0 or dict("), "ZeroDivisionError"),
+        (("yield scrapy.Request(", "yield 1 / 0 or dict("), "start_error"),
+    ],
+)
+def test_a_spider_that_reads_nothing_fails(project, web, change, words):
+    shelve(web, range(2))
+    project.write("sites/spiders/shop.py", SHOP.replace(*change))
+    project.crawl(exits=1)
+    assert words in project.status()["problems"][0]
+
+
+def test_items_of_any_kind_and_number_are_stored(each_project):
+    each_project.web["/"] = page("")
+    each_project.write(
+        "sites/spiders/_kinds.py",
+        """
+        from dataclasses import dataclass
+        from datetime import date
+
+        @dataclass
+        class Row:
+            number: int
+            create_time: date = date(2020, 1, 2)
+        """,
+    )
+    each_project.write(
+        "sites/spiders/many.py",
+        """
+        import scrapy
+        from ._kinds import Row
+
+        class Many(scrapy.Spider):
+            name = "shop"
+
+            async def start(self):
+                yield {"_id": "first"}
+                yield scrapy.Request("URL/")
+
+            def parse(self, response):
+                return map(Row, range(2500))
+        """,
+    )
+    first, *rows = each_project.crawl()
+    assert first == {"own_id": "first"}
+    assert rows == [{"number": number, "own_create_time": "2020-01-02"} for number in range(2500)]
+
+
+def test_a_stop_keeps_what_was_read_and_judges_nothing(project, web):
+    project.write("sites/spiders/shop.py", SHOP.replace('"DOWNLOAD_DELAY": 0', '"DOWNLOAD_DELAY": 0.05'))
+    shelve(web, range(200))
+    process = project.start("crawl", "shop")
+    wait_until(lambda: len(web.seen("/book")) > 5)
+    process.send_signal(signal.SIGTERM)
+    assert process.wait(60) == 130
+    assert (project.status()["outcome"], len(project.stored())) == ("interrupted", len(web.seen("/book")))
+
+
+def test_looking_at_a_page_opens_no_run(project, web):
+    project.write("sites/spiders/shop.py", SHOP)
+    shelve(web, range(2))
+    assert "Book 1" in project.run("parse", "--spider=shop", "-c", "book", "--pipelines", f"{web.url}/book/1")
+    assert not (project.folder / "data").exists()
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"spiders/shop.py": "import scrapy\nimport nothing_of_the_kind"}, "shop.py:2: ModuleNotFoundError"),
+        ({"spiders/shop.py": SHOP + "\n        schedule = 'often'"}, "the spider shop: schedule: 'often'"),
+        ({"spiders/shop.py": SHOP, "spiders/copy.py": SHOP}, "also has a spider 'shop'"),
+        ({"spiders/shop.py": SHOP, "shop.yaml": ""}, "both a spider and a site file"),
+    ],
+)
+def test_a_spider_that_cannot_run_says_why(project, web, files, words):
+    for name, text in files.items():
+        project.write(f"sites/{name}", text)
+    project.run("crawl", "shop", exits=2)
+    assert words in project.output
+    assert "Traceback" not in project.output
+
+
+def test_another_project_gets_the_store_from_the_add_on_and_exit_codes_from_the_commands(project, web):
+    project.write("theirs.py", SHOP + '\n    SPIDER_MODULES = ["theirs"]\n    ADDONS = {"crawler.addon.Sitewright": 0}')
+    project.env["SCRAPY_SETTINGS_MODULE"] = "theirs"
+    shelve(web, range(20))
+    assert len(project.crawl()) == 20
+    assert "'sitewright/items/new': 20" in project.output
+    shelve(web, range(20), price=lambda n: "")
+    project.write("theirs.py", (project.folder / "theirs.py").read_text() + '\nCOMMANDS_MODULE = "crawler.commands"')
+    project.crawl(exits=3)
+    assert "shop" in project.run("status", exits=3)
