@@ -17,11 +17,12 @@ from twisted.python.failure import Failure
 from crawler import pipelines
 from crawler.downloader.errors import Halted, RunError
 from crawler.downloader.files import Download
+from crawler.downloader.validators import fetched_from
 from crawler.errors import InputError, PageError
 from crawler.items import Values
 from crawler.loaders.reader import compile_site
 from crawler.loaders.sitemaps import read_sitemap
-from crawler.middlewares import header
+from crawler.meta import DOWNLOAD, FETCHED, SHARED_AS, STORED_TASK, TASK
 from crawler.runs.health.inspector import Inspector
 from crawler.runs.pages.keeping import capture
 from crawler.runs.plan import Plan
@@ -36,7 +37,7 @@ from crawler.spiders.scrapy_settings import warn_of_unused
 from crawler.spiders.site_page import SitePage, as_scraped
 from crawler.spiders.wiring import add_components, fetch_as_a_site, leave_out_what_is_off
 from crawler.store import Store
-from crawler.tasks import Fetched, Kind, Link, SavedFile, Status, Task
+from crawler.tasks import Kind, Link, SavedFile, Status, Task
 
 _FAILURES_LOGGED = 20
 
@@ -97,24 +98,24 @@ class SiteSpider(FetchingSpider):
         request = self.make_request(
             self.plan.unmasked(task), callback=self.keep_file if is_file else self.parse, errback=self.note_failure
         )
-        request.meta["stored_task"] = task
+        request.meta[STORED_TASK] = task
         if task.kind == Kind.DETAIL and task.row and task.row.key:
-            request.meta["shared_as"] = (task.page, task.url, task.body, str(task.headers))
+            request.meta[SHARED_AS] = (task.page, task.url, task.body, str(task.headers))
         if is_file:
             limit = self.site.http.max_file_size
-            request.meta["download"] = self.downloads_in_progress[task.id] = Download(
+            request.meta[DOWNLOAD] = self.downloads_in_progress[task.id] = Download(
                 self._files_folder, self.site.name, task.id, limit
             )
         if task.fetched and (self._has_file(task.fetched.file) if is_file else self._asks_conditionally(task)):
-            request.meta["headers"] = {**(request.meta["headers"] or {}), **task.fetched.validators}
+            request.meta[FETCHED] = task.fetched
         return request
 
     def parse(self, response: Response, page: str = "", **kwargs: Any) -> Iterable[Values | Request]:
         if self._worker is None:
             return self._preview(response, page)
-        if "stored_task" not in response.meta:  # a user's component added the request
+        if STORED_TASK not in response.meta:  # a user's component added the request
             return ()
-        task, unmasked = response.meta["stored_task"], response.meta["task"]
+        task, unmasked = response.meta[STORED_TASK], response.meta[TASK]
         try:
             result = self._read(response, task, unmasked)
         except BaseException as error:  # a parser's panic is no Exception, and must not take the crawl with it
@@ -130,7 +131,7 @@ class SiteSpider(FetchingSpider):
 
     def _preview(self, response: Response, page: str) -> list[Values | Request]:
         """For `scrapy parse` and the shell, where there is no run: the page's items, and its links as requests."""
-        if (task := response.meta.get("stored_task")) is None:
+        if (task := response.meta.get(STORED_TASK)) is None:
             if page and page not in self.site.pages:
                 raise InputError(f"{self.name} has no page type '{page}'; it has: {', '.join(self.site.pages)}")
             task = self.plan.start_task(Start(Link(response.url, page or self.site.first_page, Kind.START), {}))
@@ -152,20 +153,21 @@ class SiteSpider(FetchingSpider):
         if task.kind != Kind.SITEMAP:
             result.kept = capture(self.site, result.task, page, response)
         task.fetched = None
-        if self._asks_conditionally(task) and task.status == Status.DONE and (validators := _validators(response)):
-            task.fetched = Fetched(validators, [item.key for item in result.items])
+        if self._asks_conditionally(task) and task.status == Status.DONE:
+            fetched = fetched_from(response, item_keys=[item.key for item in result.items])
+            task.fetched = fetched if fetched.validators else None
         return result
 
     async def keep_file(self, response: Response) -> None:
-        task = response.meta["stored_task"]
+        task = response.meta[STORED_TASK]
         try:
             if response.status == 304 and task.fetched:
                 fetched = task.fetched
             elif response.status >= 300:
                 raise HttpStatusError(response)
             else:
-                file = SavedFile(**await asyncio.to_thread(response.meta["download"].finish))
-                fetched = Fetched(_validators(response), file=file)
+                file = SavedFile(**await asyncio.to_thread(response.meta[DOWNLOAD].finish))
+                fetched = fetched_from(response, file=file)
         except Exception as error:
             result = self._failed(task, error)
         else:
@@ -175,7 +177,7 @@ class SiteSpider(FetchingSpider):
 
     def note_failure(self, failure: Failure) -> Iterable[Values]:
         meta, error = failure.request.meta, failure.value or Exception()  # type: ignore[attr-defined]
-        task, unmasked = meta["stored_task"], meta["task"]
+        task, unmasked = meta[STORED_TASK], meta[TASK]
         self.downloads_in_progress.pop(task.id, None)
         if self._worker is None:
             logger.warning("Failed %s: %s", task.url, error)
@@ -219,11 +221,3 @@ class SiteSpider(FetchingSpider):
 
 def _carried(task: Task) -> Iterable[str]:
     return task.row.values if task.row else ()
-
-
-def _validators(response: Response) -> dict[str, str]:
-    pairs = {
-        "If-None-Match": header(response.headers, b"Etag"),
-        "If-Modified-Since": header(response.headers, b"Last-Modified"),
-    }
-    return {name: value for name, value in pairs.items() if value}

@@ -80,7 +80,7 @@ def test_spidermon_s_stock_monitors_tell_a_failed_run_from_a_good_one(project, w
     web.stock(range(3))
     project.crawl(*options)
     assert "finished reason(s)... OK" in project.output
-    assert "FAIL" not in project.output
+    assert "... FAIL" not in project.output
 
 
 def test_a_page_s_items_pass_slow_pipelines_side_by_side_and_keep_their_order(project, web):

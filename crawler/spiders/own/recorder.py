@@ -49,13 +49,18 @@ class RecorderMiddleware:
         # `fetch`, `parse` and `check` put a `start` of their own in the spider's place.
         if not self._crawler.spidercls.start.__module__.startswith("scrapy.commands."):
             await self._begin()
-        async for output in start:
-            if self._results and is_item(output):
-                await self._let_the_store_catch_up()
-                page = SpiderPage(self._results, self._results.task_of(None, next(self._parts)))
-                page.expect(output)
-                page.settle()
-            yield output
+        try:
+            async for output in start:
+                if self._results and is_item(output):
+                    await self._let_the_store_catch_up()
+                    page = SpiderPage(self._results, self._results.task_of(None, next(self._parts)))
+                    page.expect(output)
+                    page.settle()
+                yield output
+        except Exception as error:
+            if self._results and not isinstance(error, CloseSpider):
+                self._results.failed(None, f"start() raised {type(error).__name__}: {error}")
+            raise
 
     async def process_spider_output(self, response: Response | None, result: AsyncIterator[Any]) -> AsyncIterator[Any]:
         if (results := self._results) is None:
@@ -154,4 +159,4 @@ def _arguments_of(spider: Spider) -> dict[str, Any]:
     given = spider.settings.get("CRAWLER_SPIDER_ARGUMENTS")
     if given is None:
         given = {name: value for name, value in vars(spider).items() if isinstance(value, str) or name == "start_urls"}
-    return {name: value for name, value in given.items() if name[:1] != "_"}
+    return {name: value for name, value in given.items() if value and name[:1] != "_"}

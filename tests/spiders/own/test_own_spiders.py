@@ -98,7 +98,7 @@ def test_a_day_of_maintenance_pages_changes_nothing(project, web):
     [
         (("URL/shelf", "URL/closed"), "HTTP 404"),
         (("yield from response.follow_all(", "return 1 / 0 or dict("), "ZeroDivisionError"),
-        (("yield scrapy.Request(", "yield 1 / 0 or dict("), "start_error"),
+        (("yield scrapy.Request(", "yield 1 / 0 or dict("), "start() raised ZeroDivisionError"),
     ],
 )
 def test_a_spider_that_reads_nothing_fails(project, web, change, words):
