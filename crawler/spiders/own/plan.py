@@ -32,16 +32,14 @@ def site_of_spider(spider: Spider | type[Spider]) -> Site:
     # Any page of a spider may lead to others, so one that fails hides them.
     page = {"follow": "a", "key": _attribute(spider, "key")}
     try:
-        # Apart, or `announce` would be checked against fields that no one has declared.
-        site = Site.model_validate({"name": spider.name, "keep_pages": False, **given})
-        pages = Site.model_validate({"pages": {PAGE: page}}).pages
+        site = Site.model_validate({"name": spider.name, "pages": {PAGE: page}, "keep_pages": False, **given})
     except ValidationError as invalid:
         error = invalid.errors()[0]
-        attribute = "key" if error["loc"][0] == "pages" else error["loc"][0]
+        attribute = next(("key" if part == "pages" else part for part in error["loc"]), "announce")
         raise InputError(f"the spider {spider.name}: {attribute}: {error['msg']}") from None
     for address in site.notify:
         site.secrets.add_password_in(address)
-    return site.model_copy(update={"pages": pages})
+    return site
 
 
 def _attribute(spider: Spider | type[Spider], name: str) -> Any:
