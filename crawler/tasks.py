@@ -1,6 +1,7 @@
 """Requests as the task queue keeps them, and what a page leads to."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 
@@ -77,6 +78,8 @@ class PageResult:
     """Candidates for the following page, best first."""
     lastmod: dict[str, str] = field(default_factory=dict)
     """From a sitemap, by URL."""
+    unsafe: Collection[str] = ()
+    """Links that tell by their markup that they log out or change something."""
     matched: bool = False
     """Whether the page looked as its page type says: it had rows or links, or was rightly empty."""
     signature: str = ""
@@ -247,6 +250,10 @@ class Task:
     """On a list's first page, the last walk that reached the list's end."""
     fetched: Fetched | None = None
     last_read: LastRead | None = None
+    moved_to: str = ""
+    """The task of the URL that it redirected to."""
+    is_move_check: bool = False
+    """Whether it is asked for only to see if it redirects: no page leads to it any more."""
     pass_number: int = 0
     """How many times this run has begun its list again."""
     is_reread: bool = False

@@ -40,7 +40,8 @@ TASK = Codec(
     """id url page kind host status note reason http_status run owner create_time update_time depth root
     anchor:scope_root zone:depth_group budget:page_limit_key body headers referer secrets data row match
     paging:position version watched:watch_hash news:changed_in_run swept:requeued walked:completed_walk
-    result:fetched helpers found_on sharers shares_with lastmod last_read pass_number is_reread""",
+    result:fetched helpers found_on sharers shares_with lastmod last_read moved_to is_move_check
+    pass_number is_reread""",
     {
         "row": _ROW.conversion,
         "paging": _POSITION.conversion,

@@ -46,7 +46,7 @@ def _parts(result: TaskResult) -> Iterator[TaskResult]:
         yield result
         return
     for start in range(0, len(result.items), MOST_AT_ONCE):
-        yield TaskResult(result.task, result.items[start : start + MOST_AT_ONCE], is_part=True)
+        yield TaskResult(result.task, result.items[start : start + MOST_AT_ONCE], kept=result.kept, is_part=True)
     for children in (iter(result.children), *result.later_children):
         while some := list(islice(children, MOST_AT_ONCE)):
             yield TaskResult(result.task, children=some, is_part=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from crawler.items import Values
-from crawler.runs.items.merge import shed_oversize
+from crawler.runs.items.writes import shed_oversize
 from crawler.runs.plan import Plan
 from crawler.runs.queue.incremental import Freshness, is_in_run, skipped_run
 from crawler.runs.records import Run

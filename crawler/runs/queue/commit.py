@@ -15,7 +15,7 @@ from crawler.runs.queue.shared_details import admit_links
 from crawler.tasks import Kind, Note, Sighting, Status, Task
 
 
-def commit(batch: TaskBatch, results: Sequence[TaskResult], keeper: PageKeeper | None = None) -> None:
+def commit(batch: TaskBatch, results: Sequence[TaskResult], keeper: PageKeeper) -> None:
     """After an outage it can be done again with the same results."""
     batch.load(
         task_id
@@ -30,7 +30,7 @@ def commit(batch: TaskBatch, results: Sequence[TaskResult], keeper: PageKeeper |
     for result in results:
         _add(batch, result, items)
     pages = [(result.task, result.kept) for result in results if result.kept]
-    (keeper or PageKeeper(batch.store, batch.run.site)).write(pages, batch.now)
+    keeper.write(pages, batch.now)
     items.write()
     batch.counts.update(items.counts)
     batch.samples |= items.samples
@@ -52,7 +52,8 @@ def _add(batch: TaskBatch, result: TaskResult, items: ItemMerge) -> None:
     task = batch.close(result.task)
     if result.signs:
         task.last_read = result.signs.last_read
-    if result.moved_to and not _claim(batch, result.moved_to, task):
+    task.moved_to = result.moved_to.id if result.moved_to else ""
+    if result.moved_to and not task.is_move_check and not _claim(batch, result.moved_to, task):
         task.note, task.reason = Note.LEFT_OUT, "it redirects to a page that is read anyway"
         result = replace(result, items=[], counts=Counter())
     if before is None or before.run != task.run or before.status <= Status.RUNNING:  # else it has been counted

@@ -16,7 +16,7 @@ from crawler.runs.items import journal
 from crawler.runs.items.rekey import rekey_items
 from crawler.runs.pages import pruning
 from crawler.runs.plan import Plan
-from crawler.runs.queue import paging, retention, second_look
+from crawler.runs.queue import moved_pages, paging, retention, second_look
 from crawler.runs.queue.batch import TaskBatch
 from crawler.runs.queue.frontier import Frontier, over_limit_run
 from crawler.runs.queue.incremental import Freshness, is_in_run
@@ -91,7 +91,7 @@ def requeue(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Fr
     def take_up(ids: Sequence[str], run: Run) -> None:
         tasks = [task for task in store.get_tasks(run.queue, ids).values() if not is_in_run(task, run)]
         for task in tasks:
-            task.requeued, task.pass_number, task.is_reread = True, 0, False
+            task.requeued, task.pass_number, task.is_reread, task.is_move_check = True, 0, False, False
             if paging.is_where_a_walk_was_cut(task):
                 paging.go_on_to_the_end(task)
             if task.status != Status.DONE or task.note == Note.LEFT_OUT or task.version != plan.versions[task.page]:
@@ -106,10 +106,13 @@ def requeue(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Fr
 
 
 def look_again(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Frontier) -> Iterator[Step]:
-    return second_look.look_again(store, plan, run)
+    if second_look.may_mark_gone(store, run):
+        yield from second_look.look_again(store, plan, run)
+        yield from moved_pages.ask_old_urls(store, plan, run, frontier)
 
 
 def finish(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Frontier) -> Iterator[Step]:
+    yield from moved_pages.join_items(store, run)
     judged = yield from conclude(store, plan, run)
     if plan.site.incremental:
         for tasks in store.scan_tasks(run.queue, run=over_limit_run(run)):

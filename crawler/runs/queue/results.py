@@ -11,6 +11,7 @@ from crawler.loaders.reader import stored_values
 from crawler.runs.health.signs import Signs
 from crawler.runs.plan import Plan
 from crawler.runs.queue import paging
+from crawler.runs.queue.unsafe_links import UnsafeLinks
 from crawler.secrets import SECRETS
 from crawler.store.pages import FetchedPage
 from crawler.tasks import Fetched, Kind, Link, Note, PageResult, Status, Task
@@ -49,11 +50,14 @@ class ResultBuilder:
 
     def __init__(self, plan: Plan) -> None:
         self._plan, self._scope, self.secrets = plan, plan.scope, plan.secrets
+        self._unsafe = UnsafeLinks(plan.site)
         self._offered: dict[Any, dict[str, int]] = {}
         self._offered_count = 0
 
     def failed(self, task: Task, reason: str, http_status: int = 0) -> TaskResult:
         task.http_status = http_status
+        if task.is_move_check:
+            return _move_checked(task)
         if http_status not in (404, 410):
             return TaskResult(_closed(task, Status.FAILED, reason=reason))
         if paging.is_counted(task):
@@ -62,7 +66,7 @@ class ResultBuilder:
         return TaskResult(_closed(task, Status.FAILED, Note.NOT_FOUND, reason), _row_alone(task) if is_listed else [])
 
     def left_out(self, task: Task, unmasked: Task, reason: str) -> TaskResult:
-        items = _row_alone(unmasked) if task.kind == Kind.DETAIL else []
+        items = _row_alone(unmasked) if task.kind == Kind.DETAIL and not task.requeued else []
         return TaskResult(_closed(task, Status.DONE, Note.LEFT_OUT, reason), items, counts=Counter(left_out=1))
 
     def not_modified(self, task: Task) -> TaskResult:
@@ -77,6 +81,9 @@ class ResultBuilder:
         self, task: Task, unmasked: Task, url: str, page: PageResult, set_cookie: str = "", signs: Signs | None = None
     ) -> TaskResult:
         """`url` is the page's, after redirects, and `signs` are from `Inspector.inspect`."""
+        if task.is_move_check:
+            self._move(result := _move_checked(task), unmasked, url)
+            return result
         if signs and signs.doubt and task.kind != Kind.SITEMAP:
             return doubted(task, signs.doubt)
         result = self._read(task, unmasked, url, page, set_cookie)
@@ -162,13 +169,16 @@ class ResultBuilder:
             offered[target] = depth
             self._offered_count += is_remembered
             url = self._scope.clean(target, Kind.FOLLOW)
-            if self._scope.admits(url, parent.scope_root, depth, any_link=any_link):
+            if not self._scope.admits(url, parent.scope_root, depth, any_link=any_link):
+                result.counts["left_out"] += is_first_sight
+            elif any_link and self._unsafe.leaves_out(target, page.unsafe):
+                result.counts["unsafe_links"] += is_first_sight
+                result.samples.setdefault("unsafe_links", self.secrets.hide(url))
+            else:
                 link = Link(url, name, Kind.FOLLOW, helpers=page.helpers)
                 child = self._plan.child_task(link, parent, source.url, depth, source.row)
                 child.lastmod = page.lastmod.get(target, "")
                 yield child
-            elif is_first_sight:
-                result.counts["left_out"] += 1
 
     def _offered_from(self, name: str, source: "_Source") -> dict[str, int]:
         if self._offered_count > _REMEMBERED_LINKS:
@@ -217,6 +227,10 @@ def doubted(task: Task, reason: str) -> TaskResult:
     task.fetched = None
     counts = Counter(starts_read=1) if task.kind in (Kind.START, Kind.SITEMAP) else Counter()
     return TaskResult(_closed(task, Status.FAILED, Note.DOUBTED, f"doubted: {reason}"), counts=counts)
+
+
+def _move_checked(task: Task) -> TaskResult:
+    return TaskResult(_closed(task, Status.DONE, Note.LEFT_OUT, "no page leads to it any more"))
 
 
 def _row_alone(task: Task) -> list[Item]:

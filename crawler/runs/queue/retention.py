@@ -33,16 +33,14 @@ def prune(store: Store, plan: Plan, run: Run) -> Iterator[Callable[[Run], None]]
     pages = {suspect.page for suspect in run.suspects}
     for tasks in store.scan_tasks(run.queue, run=run.id, status=Status.DONE) if pages else ():
         yield partial(_distrust, store, [t for t in tasks if pages & {t.page, t.row and t.row.page}])
+    yield from _forget_old_queues(store, run)
     yield partial(_forget_old_runs, store)
 
 
 def _unneeded(store: Store, plan: Plan, run: Run, tasks: Sequence[Task]) -> list[str]:
     kept = [task for task in tasks if _is_worth_keeping(task, plan, run)]
     if run.verdict == Outcome.OK:  # a page that has left its list is new if it returns
-        done = [task for task in kept if task.status == Status.DONE]
-        kept = [task for task in kept if task.status != Status.DONE] + Freshness(plan, run).without_unlisted(
-            store, done
-        )
+        kept = Freshness(plan, run).without_unlisted(store, kept)
     needed = {task.id for task in kept}
     return [task.id for task in tasks if task.id not in needed and not task.sharers]
 
@@ -69,14 +67,29 @@ def _distrust(store: Store, tasks: Sequence[Task], run: Run) -> None:
     store.put_tasks(run.queue, list(map(distrust, tasks)))
 
 
+def _queues_in_use(runs: Sequence[Run], current: Run) -> set[str]:
+    return {current.queue} | {
+        run.queue for run in runs if current.update_time - run.update_time < IDLE_QUEUE_DAYS * DAY
+    }
+
+
+def _forget_old_queues(store: Store, current: Run) -> Iterator[Callable[[Run], None]]:
+    def delete_some(run: Run) -> None:
+        if idle[-1] in _queues_in_use(runs_of(store, run.site), run) or not store.delete_some_tasks(idle[-1]):
+            idle.pop()
+
+    runs = runs_of(store, current.site)
+    idle = sorted({run.queue for run in runs} - _queues_in_use(runs, current) - {""})
+    while idle:
+        yield lambda run: delete_some(run) if idle else None
+
+
 def _forget_old_runs(store: Store, current: Run) -> None:
     runs = [run for run in runs_of(store, current.site) if run.id != current.id]
-    now = current.update_time
-    in_use = {current.queue} | {run.queue for run in runs if now - run.update_time < IDLE_QUEUE_DAYS * DAY}
+    now, in_use = current.update_time, _queues_in_use(runs, current)
     last_of_queue = {run.queue: run.id for run in runs} | {current.queue: current.id}
     for index, run in enumerate(runs):
         if run.queue and run.queue not in in_use:
-            store.delete_tasks(run.queue)
             run.queue, run.end_time = "", run.end_time or run.update_time
             save_run(store, run)
         is_needed = run.queue and (run.end_time is None or last_of_queue[run.queue] == run.id)

@@ -16,9 +16,14 @@ from crawler.tasks import Kind, Note, Status, Task
 _MOST_LEVELS = 10
 
 
-def look_again(store: Store, plan: Plan, run: Run) -> Iterator[Callable[[Run], object]]:
+def may_mark_gone(store: Store, run: Run) -> bool:
     if run.counts.get("stopped_early") or store.find_tasks(run.queue, 1, run=over_limit_run(run)):
-        return  # nothing will be marked gone
+        return False
+    failed = store.scan_tasks(run.queue, run=run.id, status=Status.FAILED)
+    return not any(task.kind in (Kind.START, Kind.NEXT) for tasks in failed for task in tasks)
+
+
+def look_again(store: Store, plan: Plan, run: Run) -> Iterator[Callable[[Run], object]]:
     is_source_unknown = False
     for items in unseen_items(store, run):
         heads, is_known = _lists_that_gave(store, plan, run, {item.task for item in items})

@@ -13,7 +13,9 @@ from typing import TypeVar
 
 from crawler.config.load import LoadedSite
 from crawler.errors import InputError, StoreError
+from crawler.runs.health.task_totals import note_tasks
 from crawler.runs.housekeeping import marks
+from crawler.runs.pages.keeping import PageKeeper
 from crawler.runs.plan import Plan
 from crawler.runs.queue import joining, phases
 from crawler.runs.queue.backlog import Backlog
@@ -24,7 +26,6 @@ from crawler.runs.queue.phases import Phase
 from crawler.runs.queue.results import TaskResult
 from crawler.runs.queue.shared_details import decide_rows
 from crawler.runs.records import Outcome, Run, load_run, save_run
-from crawler.runs.status import note_tasks
 from crawler.store import Store, presence
 from crawler.tasks import Status, Task
 
@@ -68,7 +69,7 @@ class Worker:
         self.is_resumed = False
         self.sends_alert = False
         """Whether this worker gave the run its outcome."""
-        self._backlog = Backlog()
+        self._backlog, self._keeper = Backlog(), PageKeeper(store, loaded.site.name)
         self._steps: Iterator[phases.Step] | None = None
         self._looked_around = self._last_write = float("-inf")
 
@@ -205,7 +206,7 @@ class Worker:
     def _commit(self, run: Run, results: Sequence[TaskResult]) -> None:
         if results:
             batch = TaskBatch(self.store, self.plan, run)
-            commit(batch, results)
+            commit(batch, results, self._keeper)
             self.frontier.expect(batch.hosts)
             self.frontier.finished(result.task for result in results if not result.is_part)
 

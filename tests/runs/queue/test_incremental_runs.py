@@ -48,10 +48,10 @@ def test_refresh_takes_stale_pages_from_the_store(sim):
     site = BOOKS + "incremental: {refresh: 7d}"
     sim.stock(range(12))
     sim.run(site)
-    sim.stock(range(12), price=lambda number: "<b>£99</b>")
+    sim.stock(range(12), price=lambda number: f"<b>£{number + 9}</b>")
     sim.wait(6 * 24 * HOUR)
     sim.run(site)
-    assert 99 not in sim.values("price")
+    assert 20 not in sim.values("price")
     sim.wait(2 * 24 * HOUR)
     assert sim.run(site).counts["changed"] == 12
 
