@@ -110,12 +110,12 @@ class Site(Model):
 
     @model_validator(mode="after")
     def _announced_fields_exist(self) -> Self:
-        if self.announce and not any(getattr(page, "call", None) for page in self.pages.values()):
+        if self.announce and not any(page.call for page in self.pages.values()):
             known = {name for page in self.pages.values() for name in page.stored_fields}
             known |= {name for start in self.start for name in start.data}
-            has_columns = any(start.file or getattr(start, "each", None) for start in self.start)
+            has_columns = any(start.file or start.each for start in self.start)
             for index, rule in enumerate(self.announce):
-                if not has_columns and (unknown := sorted(set(rule.field_names) - known)):
+                if known and not has_columns and (unknown := sorted(set(rule.field_names) - known)):
                     raise wrong(
                         f"no page type has a field '{unknown[0]}'; {suggestion(unknown[0], known)}",
                         "announce",
@@ -157,12 +157,16 @@ class Site(Model):
 
         return frozenset(name for page in self.pages.values() for name, field in page.fields.items() if holds(field))
 
+    def stores(self, page: str) -> bool:
+        """Whether a page type has values of its own to store."""
+        return bool(self.pages[page].stored_fields or self.pages[page].call)
+
     def carriers(self, page: str) -> list[str]:
         """The page types whose rows are carried to this one, however far."""
         found = [page]
         for target in found:
             for name, other in self.pages.items():
-                links = (*other.detail, *other.next, *(() if other.stored_fields else other.follow))
+                links = (*other.detail, *other.next, *(() if self.stores(name) else other.follow))
                 if name not in found and any(link.page == target for link in links):
                     found.append(name)
         return found[1:]

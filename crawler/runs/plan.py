@@ -29,7 +29,7 @@ def _identity(site: Site, *parts: Any) -> str:
 
 def _version(site: Site, name: str) -> str:
     page, carriers = site.pages[name], [site.pages[other] for other in site.carriers(name)]
-    hooks = [site.hooks_id] if any(getattr(each, "call", None) for each in (page, *carriers)) else []
+    hooks = [site.hooks_id] if any(each.call for each in (page, *carriers)) else []
     return _identity(site, site.locale, site.timezone, page, [carrier.fields for carrier in carriers], *hooks)
 
 
@@ -143,5 +143,5 @@ class Plan:
             return False
         if not page.leads_on:
             return task.kind == Kind.DETAIL or not page.rows
-        is_one_item = not page.rows and bool(page.stored_fields) and not any(link.all for link in page.follow)
+        is_one_item = not page.rows and self.site.stores(task.page) and not any(link.all for link in page.follow)
         return task.kind == Kind.DETAIL and is_one_item

@@ -50,7 +50,7 @@ class ResultBuilder:
 
     def __init__(self, plan: Plan) -> None:
         self._plan, self._scope, self.secrets = plan, plan.scope, plan.secrets
-        self._unsafe = UnsafeLinks(plan.site)
+        self.unsafe_links = UnsafeLinks(plan.site)
         self._offered: dict[Any, dict[str, int]] = {}
         self._offered_count = 0
 
@@ -107,7 +107,7 @@ class ResultBuilder:
             result.counts["starts_read"] += 1
         depth = 0 if task.kind == Kind.SITEMAP else task.depth + 1
         # A page that stores nothing would lose the row that was carried to it.
-        stores = task.kind == Kind.SITEMAP or self._plan.site.pages[task.page].stored_fields
+        stores = task.kind == Kind.SITEMAP or self._plan.site.stores(task.page)
         source = _Source(unmasked, url, depth, None if stores else unmasked.row)
         self._add_children(
             result, self._link_tasks(source, self._admitted(result, source, page.links)), len(page.links)
@@ -171,7 +171,7 @@ class ResultBuilder:
             url = self._scope.clean(target, Kind.FOLLOW)
             if not self._scope.admits(url, parent.scope_root, depth, any_link=any_link):
                 result.counts["left_out"] += is_first_sight
-            elif any_link and self._unsafe.leaves_out(target, page.unsafe):
+            elif any_link and self.unsafe_links.leaves_out(target, page.unsafe):
                 result.counts["unsafe_links"] += is_first_sight
                 result.samples.setdefault("unsafe_links", self.secrets.hide(url))
             else:
