@@ -64,11 +64,13 @@ def check_sites(egg: Path) -> list[str]:
     from crawler.errors import InputError, StoreError
     from crawler.loaders.reader import compile_site
     from crawler.runs.site_files import catalog_of
+    from crawler.spiders.own.folder import spiders_in
 
     settings = get_project_settings()
     settings["CRAWLER_SITES"] = DEFAULT_FOLDER
     catalog, without_store = catalog_of(settings, patience=5), Catalog(DEFAULT_FOLDER)
-    problems = []
+    # A library that a spider imports may be installed on the servers only.
+    problems = [why for why in spiders_in(without_store.folder).errors.values() if "ModuleNotFoundError" not in why]
     for name in without_store.names():
         try:
             if not without_store.is_bundled(name):
