@@ -28,6 +28,7 @@ from crawler.runs.pages.keeping import capture
 from crawler.runs.plan import Plan
 from crawler.runs.queue.results import ResultBuilder, TaskResult
 from crawler.runs.queue.starts import Start
+from crawler.runs.queue.unsafe_links import marked_targets
 from crawler.runs.queue.worker import Worker
 from crawler.scheduler import TaskQueueScheduler
 from crawler.settings import site_crawling, storing
@@ -147,6 +148,8 @@ class SiteSpider(FetchingSpider):
             found = read_sitemap(page, task.page, task.match)
         else:
             found = self._readers[task.page].read(page, unmasked)
+        if found.follow and self._results.unsafe_links.applies:
+            found.unsafe = marked_targets(page)
         set_cookie = b"\n".join(response.headers.getlist(b"Set-Cookie")).decode("latin-1")
         signs = self._inspector.inspect(page, task, unmasked.url, found) if self._inspector else None
         result = self._results.read(task, unmasked, page.url, found, set_cookie, signs)
