@@ -1,25 +1,41 @@
+"""`scrapy sites`"""
+
 import argparse
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from crawler import commands
 from crawler.errors import InputError
 
+if TYPE_CHECKING:
+    from crawler.store import Store
+
+_NAMES = {"push": None, "remove": None, "pull": 1, "forget": 1, "rename": 2}
+"""How many each action takes."""
+
 
 class Command(commands.Command):
-    """Keep site files in the store, where every machine finds them without a deploy
+    """Rename or forget a site, or keep site files in the store for every machine
 
+    rename moves the file and all that is stored. forget deletes what is stored, or one field of it, and asks first.
     push checks every file before it stores any. pull prints one as it was pushed. remove leaves its items alone.
     """
 
-    usage = "push FILE... | pull NAME | remove NAME"
+    usage = "rename OLD NEW | forget SITE [--field NAME] [--yes] | push FILE... | pull NAME | remove NAME"
     arguments = (2, None)
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument("--field", metavar="NAME", help="forget only this field")
+        parser.add_argument("--yes", action="store_true", help="forget without asking")
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         from crawler.runs import site_files
 
         action, *names = args
-        if action not in ("push", "pull", "remove") or (action == "pull" and len(names) > 1):
+        is_misused = action != "forget" and opts.field is not None
+        if action not in _NAMES or _NAMES[action] not in (None, len(names)) or is_misused:
             raise InputError(f"usage: scrapy sites {self.usage}")
         with self.open_store(create=action == "push") as store:
             if action == "push":
@@ -27,7 +43,48 @@ class Command(commands.Command):
                     print(f"{name}: pushed to {store.address}")
             elif action == "pull":
                 sys.stdout.buffer.write(site_files.pull(store, names[0]).encode())
-            else:
+            elif action == "remove":
                 for name in names:
                     site_files.remove(store, name)
                     print(f"{name}: removed; its items stay")
+            elif action == "rename":
+                self._rename(store, *names)
+            else:
+                self._forget(store, names[0], opts.field, opts.yes)
+
+    def _rename(self, store: "Store", old: str, new: str) -> None:
+        from crawler.runs.housekeeping.rename import rename_site
+
+        renamed = rename_site(store, old, new, Path(self.settings["CRAWLER_SITES"]))
+        print(
+            f"{old} is now {new}, with {renamed.items:,} items" + (f"; its file is {renamed.file}" * bool(renamed.file))
+        )
+        if old in self.own_spiders():
+            print(f"Now set name = {new!r} in its spider")
+
+    def _forget(self, store: "Store", reference: str, field: str | None, is_sure: bool) -> None:
+        from crawler.runs.housekeeping import forget
+
+        site = reference if reference in store.sites() else self.stored_name(reference, store)
+        items = f"{store.count_items(site):,} items"
+        if field is None:
+            _confirm(f"Delete all that is stored of {site}: {items}, their history, its runs and kept pages", is_sure)
+            forget.forget_site(store, site)
+            print(f"{site}: forgotten, with {items}")
+            if (files := Path(self.settings["CRAWLER_FILES"]).expanduser() / site).is_dir():
+                print(f"Its downloads are still in {files}")
+        else:
+            forget.check_field(store, site, field)
+            _confirm(f"Delete '{field}' from the {items} of {site} and their history, and all undo steps", is_sure)
+            forget.forget_field(store, site, field)
+            print(f"{site}: '{field}' is forgotten; a crawl stores it again if the site file still has it")
+
+
+def _confirm(deed: str, is_sure: bool) -> None:
+    if is_sure:
+        return
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise InputError(f"{deed}? With no terminal to ask on, say so with --yes")
+    print(f"{deed}? It cannot be undone. [y/N] ", end="", flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise InputError("nothing was deleted")

@@ -28,6 +28,8 @@ class FetchedPage:
     body: bytes = field(repr=False)
     body_hash: str
     fetch_time: int
+    secrets: Collection[str] = ()
+    """The marks that stand for secrets in its body, URL and headers."""
 
 
 @dataclass(slots=True)
@@ -47,6 +49,7 @@ class KeptPage:
     headers: dict[str, str] = field(default_factory=dict)
     encoding: str = "utf-8"
     is_doubted: bool = False
+    secrets: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +62,7 @@ class Body:
 
 KEPT_PAGE = Codec(
     KeptPage,
-    "id task url body:body_hash first_time time fetch_time status headers encoding doubted:is_doubted",
+    "id task url body:body_hash first_time time fetch_time status headers encoding doubted:is_doubted secrets",
     {"task": TASK.conversion},
 )
 

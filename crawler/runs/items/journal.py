@@ -7,7 +7,6 @@ are stored ahead of the write. Undone from the last to the first, they are right
 import secrets
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 import orjson
 
@@ -29,6 +28,8 @@ class Before:
     created: list[str] = field(default_factory=list)
     """Keys that had no item."""
     items: list[StoredItem] = field(default_factory=list)
+    changes: list[str] = field(default_factory=list)
+    """The ids of those that it added to the history."""
     moved: dict[str, str] = field(default_factory=dict)
     """New keys, by old."""
     records: list[tuple[str, str, Values | None]] = field(default_factory=list)
@@ -37,7 +38,7 @@ class Before:
 
 _BEFORE = Codec(
     Before,
-    "created items moved records",
+    "created items changes moved records",
     {"items": (lambda items: list(map(ITEM.encode, items)), lambda stored: list(map(ITEM.decode, stored)))},
 )
 
@@ -58,14 +59,14 @@ def write_items(
     stored = store.get_items(site, [item.key for item in items])
     created = [item.key for item in items if item.key not in stored]
     replaced = [old for item in items if (old := stored.get(item.key)) and _state(old) != _state(item)]
-    _add_items(store, site, action, created, replaced)
+    _add_items(store, site, action, Before(created, replaced, [change.id for change in changes]))
     for change in changes:
         change.run = action
     store.put_items(site, items, changes)
 
 
 def delete_items(store: Store, site: str, action: str, keys: Collection[str]) -> None:
-    _add_items(store, site, action, [], list(store.get_items(site, keys).values()))
+    _add_items(store, site, action, Before(items=list(store.get_items(site, keys).values())))
     store.delete_items(site, keys)
 
 
@@ -74,7 +75,7 @@ def move_items(store: Store, site: str, action: str, new_keys: Mapping[str, str]
     if new_keys := {old: new for old, new in new_keys.items() if old != new}:
         stored = store.get_items(site, {*new_keys, *new_keys.values()})
         absent = [key for key in (*new_keys, *new_keys.values()) if key not in stored]
-        _add_items(store, site, action, absent, list(stored.values()))
+        _add_items(store, site, action, Before(absent, list(stored.values())))
         add_entry(store, site, action, Before(moved=new_keys))
         store.rekey_items(site, new_keys)
 
@@ -90,15 +91,11 @@ def close(store: Store, run: Run) -> Iterator[Callable[[Run], object]]:
     yield lambda run: add_entry(store, run.site, run.id, Before())
     for action in store.journal_actions(run.site)[:-KEPT_ACTIONS]:
         while next(store.scan_journal(run.site, action), None):
-            yield partial(_drop_some, store, action)
+            yield lambda run, action=action: drop_some(store, run.site, action)  # type: ignore[misc]
 
 
 def add_entry(store: Store, site: str, action: str, before: Before) -> None:
-    store.add_to_journal(site, action, store.now(), encode(before))
-
-
-def encode(before: Before) -> bytes:
-    return compression.compress(orjson.dumps(_BEFORE.encode(before)))
+    store.add_to_journal(site, action, store.now(), compression.compress(orjson.dumps(_BEFORE.encode(before))))
 
 
 def decode(entry: JournalEntry) -> Before:
@@ -110,20 +107,23 @@ def _state(item: StoredItem) -> tuple[object, ...]:
     return item.values, flags, item.url, item.create_time, item.gone_time, item.pending, item.is_held
 
 
-def _add_items(store: Store, site: str, action: str, created: list[str], replaced: list[StoredItem]) -> None:
-    sizes = {item.key: store.size_of([item.values, item.pending]) for item in replaced}
-    largest_first = sorted(replaced, key=lambda item: -sizes[item.key])  # so that an entry fits where its items do
-    for items in list(in_batches(largest_first, lambda item: sizes[item.key])) or ([[]] if created else []):
-        add_entry(store, site, action, Before(created, items))
-        created = []
+def _add_items(store: Store, site: str, action: str, before: Before) -> None:
+    sizes = {item.key: store.size_of([item.values, item.pending]) for item in before.items}
+    largest_first = sorted(before.items, key=lambda item: -sizes[item.key])  # so that an entry fits where its items do
+    first, *rest = list(in_batches(largest_first, lambda item: sizes[item.key])) or [[]]
+    if first or before.created or before.changes:
+        add_entry(store, site, action, Before(before.created, first, before.changes))
+    for items in rest:
+        add_entry(store, site, action, Before(items=items))
 
 
-def _drop_some(store: Store, action: str, run: Run) -> None:
-    entries = store.scan_journal(run.site, action)
+def drop_some(store: Store, site: str, action: str | None = None) -> bool:
+    """One short step of dropping the oldest entries. Says whether some may remain."""
+    entries = store.scan_journal(site, action)
 
     def drop_one() -> bool:
         if entry := next(entries, None):
-            store.delete_from_journal(run.site, entry.id)
+            store.delete_from_journal(site, entry.id)
         return entry is not None
 
-    for_a_moment(drop_one)
+    return for_a_moment(drop_one)

@@ -32,14 +32,14 @@ def capture(site: Site, task: Task, page: Page, response: Response | None = None
         for name, values in dict.items(response.headers if response is not None else {})
         if values and name.lower() not in _UNKEPT_HEADERS
     }
+    url, marks = page.url, set[str]()
     if secrets := site.secrets:
         text = page.body.decode(errors="surrogateescape")
-        if (hidden := secrets.hide(text)) != text:
-            body, encoding = hidden.encode(errors="surrogateescape"), "utf-8"
-        headers = secrets.hide_in(headers)
+        if secrets.hide(text) != text:
+            body, encoding = secrets.hide(text, marks).encode(errors="surrogateescape"), "utf-8"
+        url, headers = secrets.hide_in([url, headers], marks)
     hashed, fetch_time = body_hash(body), int(page.fetched_at * 1000)
-    url = site.secrets.hide(page.url)
-    return FetchedPage(digest(task.id, hashed), url, page.status, headers, encoding, body, hashed, fetch_time)
+    return FetchedPage(digest(task.id, hashed), url, page.status, headers, encoding, body, hashed, fetch_time, marks)
 
 
 class PageKeeper:
@@ -85,4 +85,5 @@ class PageKeeper:
 def _kept(task: Task, page: FetchedPage, now: int) -> KeptPage:
     request = replace(task, fetched=None, last_read=None, completed_walk=None, sharers=None, watch_hash="", found_on="")
     answer = page.fetch_time, page.status, page.headers, page.encoding
-    return KeptPage(page.id, request, page.url, page.body_hash, now, now, *answer, task.note == Note.DOUBTED)
+    is_doubted = task.note == Note.DOUBTED
+    return KeptPage(page.id, request, page.url, page.body_hash, now, now, *answer, is_doubted, sorted(page.secrets))

@@ -2,6 +2,9 @@
 
 from functools import lru_cache
 
+from frostwork.encoding import resolve_label
+
+from crawler.config.site import Site
 from crawler.documents.page import Page
 from crawler.errors import PageError
 from crawler.store import Store, compression
@@ -21,10 +24,16 @@ class KeptBodies:
         body = self._body(kept.body_hash)
         return (self._dictionary(body.dictionary) if body.dictionary else compression).decompress(body.data)
 
-    def open(self, kept: KeptPage, url: str | None = None, encoding: str | None = None) -> Page:
-        """The page as of when it was fetched. `url` and `encoding` stand in for the kept ones."""
-        options = {"status": kept.status, "encoding": encoding or kept.encoding, "depth": kept.task.depth}
-        page = Page(url or kept.url, self.read(kept), kept.headers, **options)  # type: ignore[arg-type]
+    def open(self, kept: KeptPage, site: Site | None = None) -> Page:
+        """The page as of when it was fetched. With `site`, as that reads it: secrets revealed, and in its encoding."""
+        url, body, headers, encoding = kept.url, self.read(kept), kept.headers, kept.encoding
+        if site and kept.secrets:
+            parts = [url, body.decode(errors="surrogateescape"), headers]
+            url, text, headers = site.secrets.reveal_in(parts, kept.secrets)
+            body = text.encode(errors="surrogateescape")
+        if site and site.http.encoding and not kept.secrets and not site.pages[kept.task.page].render:
+            encoding = (resolve_label(site.http.encoding) or encoding).lower()
+        page = Page(url, body, headers, status=kept.status, encoding=encoding, depth=kept.task.depth)
         page.fetched_at = kept.fetch_time / 1000
         return page
 

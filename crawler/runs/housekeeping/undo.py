@@ -1,0 +1,132 @@
+"""Takes back what the last run, replay or accept did to a site's items."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from crawler.errors import InputError
+from crawler.items import StoredItem
+from crawler.runs.housekeeping import marks
+from crawler.runs.housekeeping.rename import under_name
+from crawler.runs.items import journal
+from crawler.runs.items.journal import Before
+from crawler.runs.queue.incremental import distrust
+from crawler.runs.records import Outcome, load_run, runs_of, save_run
+from crawler.store import Store
+from crawler.store.base import for_a_moment
+
+UNDONE = "what this run did to the items was undone"
+
+
+@dataclass
+class Action:
+    """A run, replay or accept that can be undone."""
+
+    id: str
+    kind: str
+    time: int
+
+
+@dataclass
+class Undone:
+    """The keys of the items that each thing was done to."""
+
+    action: Action
+    removed: set[str] = field(default_factory=set)
+    restored: set[str] = field(default_factory=set)
+    """Given their earlier values, or brought back."""
+    live_again: set[str] = field(default_factory=set)
+    gone_again: set[str] = field(default_factory=set)
+    held_changes: set[str] = field(default_factory=set)
+    """Their held changes were dropped, or are held again."""
+    rekeyed: set[str] = field(default_factory=set)
+
+
+def last_action(store: Store, site: str) -> Action | None:
+    entry = next(store.scan_journal(site, backward=True), None)
+    runs = runs_of(store, site)
+    if runs and runs[-1].end_time is None and (entry is None or entry.time < runs[-1].start_time):
+        return Action(runs[-1].id, "run", runs[-1].start_time)  # stopped before it wrote anything
+    if entry is None:
+        return None
+    started = (run.start_time for run in runs if run.id == entry.action)
+    return Action(entry.action, journal.kind_of(entry.action), next(started, entry.time))
+
+
+def undo(store: Store, site: str) -> Undone:
+    """It works from the last write to the first, so after a kill the same call goes on with the same action."""
+    _check(store, site)
+    if (action := last_action(store, site)) is None:
+        raise InputError(f"{site}: there is nothing to undo; only the last {journal.KEPT_ACTIONS} steps are kept")
+    queues, undone = store.queues(site), Undone(action)
+    store.atomically(site, partial(_end_run, store, site, action))
+    for queue in queues:
+        # Paging that stopped early would never come to the rows that are taken back.
+        for tasks in store.scan_tasks(queue):
+            if ids := [task.id for task in tasks if task.completed_walk]:
+                store.atomically(site, partial(_distrust, store, [queue], ids))
+
+    def take_back_one() -> bool:
+        if entry := next(store.scan_journal(site, action.id, backward=True), None):
+            _take_back(store, site, queues, journal.decode(entry), undone)
+            store.delete_from_journal(site, entry.id)
+        return entry is not None
+
+    def step() -> bool:
+        _check(store, site)
+        return for_a_moment(take_back_one)
+
+    while store.atomically(site, step):
+        pass
+    for keys in (undone.restored, undone.live_again, undone.gone_again, undone.held_changes):
+        keys -= undone.removed
+    undone.held_changes -= undone.restored
+    return undone
+
+
+def _check(store: Store, site: str) -> None:
+    marks.check_free(store, site)
+    marks.check_not_running(store, site)
+
+
+def _end_run(store: Store, site: str, action: Action) -> None:
+    """A run that was resumed would take the pages that it has done for stored."""
+    _check(store, site)
+    if (run := load_run(store, site, action.id)) and UNDONE not in run.problems:
+        journal.add_entry(store, site, action.id, Before())
+        run.end_time, run.coordination.workers = run.end_time or run.update_time, {}
+        run.outcome = Outcome.INTERRUPTED if run.outcome == Outcome.RUNNING else run.outcome
+        run.problems, run.suspects = [*run.problems, UNDONE], []
+        save_run(store, run)
+
+
+def _distrust(store: Store, queues: Sequence[str], ids: Collection[str]) -> None:
+    for queue in queues:
+        store.put_tasks(queue, list(map(distrust, store.get_tasks(queue, ids).values())))
+
+
+def _take_back(store: Store, site: str, queues: Sequence[str], before: Before, undone: Undone) -> None:
+    current = store.get_items(site, [*before.created, *(item.key for item in before.items)])
+    _distrust(store, queues, {item.task for item in (*current.values(), *before.items)})
+    store.rekey_items(site, {new: old for old, new in before.moved.items()})
+    store.delete_changes(site, before.changes)
+    store.delete_items(site, before.created)
+    store.put_items(site, before.items)
+    for kind, key, record in before.records:
+        if record is None:
+            store.delete_record(kind, site, key)
+        else:
+            store.put_record(kind, site, key, under_name(record, site))
+    undone.rekeyed.update(before.moved)
+    undone.removed.update(current.keys() & before.created)
+    for item in before.items:
+        _note(item, current.get(item.key), undone)
+
+
+def _note(earlier: StoredItem, later: StoredItem | None, undone: Undone) -> None:
+    if later is None or later.values != earlier.values or later.is_held != earlier.is_held:
+        undone.restored.add(earlier.key)
+    if later and bool(later.gone_time) != bool(earlier.gone_time):
+        (undone.live_again if later.gone_time else undone.gone_again).add(earlier.key)
+    if later and bool(later.pending) != bool(earlier.pending):
+        undone.held_changes ^= {earlier.key}  # a value that was pending only until the verdict cancels out

@@ -1,0 +1,154 @@
+"""Reads a site's kept pages with today's site file, and pairs what they give with the stored items."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from itertools import chain
+
+import orjson
+
+from crawler.config.load import LoadedSite
+from crawler.errors import PageError
+from crawler.items import Item, StoredItem, storable
+from crawler.loaders.reader import compile_site
+from crawler.runs.pages.pairing import pair_up
+from crawler.runs.pages.reading import KeptBodies
+from crawler.runs.plan import Plan
+from crawler.runs.queue.results import ResultBuilder, TaskResult
+from crawler.runs.records import RUN
+from crawler.store import Store
+from crawler.store.pages import KeptPage
+from crawler.store.task_codec import TASK
+from crawler.tasks import Status, Task
+
+
+@dataclass
+class Reread:
+    """What one kept page gives today."""
+
+    page: KeptPage
+    pairs: list[tuple[StoredItem, Item]] = field(default_factory=list)
+    """Each stored item that was last read from it, with its new reading."""
+    unpaired: int = 0
+    """Stored items that it no longer gives."""
+    new: int = 0
+    """Rows that no stored item answers to, if the last run read this page."""
+    error: str = ""
+
+
+def reread(store: Store, loaded: LoadedSite, plan: Plan) -> Iterator[Reread]:
+    with closing(_Notes()) as notes:
+        yield from _Rereading(store, loaded, plan, notes)
+
+
+class _Notes:
+    """What one pass learns for the next. It is on disk, since a site may have millions of items."""
+
+    def __init__(self) -> None:
+        self._db = sqlite3.connect("")
+        self._db.executescript(
+            """CREATE TABLE sources (page, key, PRIMARY KEY (page, key)) WITHOUT ROWID;
+            CREATE TABLE links (task, referer, first_time, time, link);
+            CREATE INDEX links_by_task ON links (task, referer);"""
+        )
+
+    def close(self) -> None:
+        self._db.close()
+
+    def add_sources(self, pages_and_keys: Iterable[tuple[str, str]]) -> None:
+        self._db.executemany("INSERT OR IGNORE INTO sources VALUES (?, ?)", pages_and_keys)
+
+    def keys_from(self, page: KeptPage) -> list[str]:
+        return [key for (key,) in self._db.execute("SELECT key FROM sources WHERE page = ?", [page.id])]
+
+    def add_links(self, page: KeptPage, links: Iterable[Task]) -> None:
+        """Where differing rows lead to one task, there is no telling which of them a kept page belongs to."""
+        found: dict[tuple[str, str], bytes | None] = {}
+        for link in links:
+            if link.row or link.helpers:
+                name, stored = (link.id, _referer(link)), orjson.dumps(TASK.encode(link))
+                found[name] = stored if found.get(name, stored) == stored else None
+        rows = [(*name, page.first_time, page.time, link) for name, link in found.items()]
+        self._db.executemany("INSERT INTO links VALUES (?, ?, ?, ?, ?)", rows)
+
+    def link_to(self, page: KeptPage) -> Task | None:
+        """As the version of its list gives it that was current when the page was fetched."""
+        found = self._db.execute(
+            "SELECT link FROM links WHERE task = ?1 AND referer = ?2 AND first_time <= ?3 "
+            "ORDER BY min(time, ?3) DESC, time - first_time LIMIT 1",
+            [page.task.id, _referer(page.task), page.time],
+        ).fetchone()
+        return TASK.decode(orjson.loads(found[0])) if found and found[0] else None
+
+
+def _referer(task: Task) -> str:
+    return task.row.url if task.row else task.referer or ""
+
+
+class _Rereading:
+    def __init__(self, store: Store, loaded: LoadedSite, plan: Plan, notes: _Notes) -> None:
+        self._store, self._plan, self._site, self._notes = store, plan, loaded.site, notes
+        self._readers, self._bodies = compile_site(loaded), KeptBodies(store, loaded.site.name)
+
+    def __iter__(self) -> Iterator[Reread]:
+        site = self._site
+        self._note_sources()
+        last_run = self._store.latest_records(RUN, site.name).get(site.name, {}).get("id")
+        for name in self._lists_first():
+            config = site.pages[name]
+            has_helpers = len(config.stored_fields) < len(config.fields)
+            carries = bool(config.detail or (config.leads_on and (has_helpers or not config.stored_fields)))
+            for kept in chain.from_iterable(self._store.scan_pages(site.name, name)):
+                keys, is_current = self._notes.keys_from(kept), kept.task.run == last_run
+                if keys or ((carries or is_current) and not kept.is_doubted):
+                    yield self._reread(kept, keys, carries, is_current)
+
+    def _lists_first(self) -> list[str]:
+        pages = self._site.pages
+        order = [self._site.first_page]
+        for name in order:
+            links = (*pages[name].detail, *pages[name].follow, *pages[name].next)
+            order += dict.fromkeys(link.page for link in links if link.page and link.page not in order)
+        order += [name for name in pages if name not in order]
+        return sorted(order, key=lambda name: len(self._site.carriers(name)))
+
+    def _note_sources(self) -> None:
+        """Where changes are held, the page that proposed them is the one that a mended site file is written for."""
+        for items in self._store.scan_items(self._site.name):
+            proposed = {item.tracking.proposed_page for item in items} - {""}
+            kept = self._store.get_pages(self._site.name, proposed) if proposed else {}
+            self._notes.add_sources(
+                (item.tracking.proposed_page if item.tracking.proposed_page in kept else item.kept_page, item.key)
+                for item in items
+            )
+
+    def _reread(self, kept: KeptPage, keys: Sequence[str], carries: bool, is_current: bool) -> Reread:
+        link = self._notes.link_to(kept) if kept.task.row or kept.task.referer else None
+        task = replace(kept.task)
+        if link:
+            marks = sorted({*(task.secrets or ()), *(link.secrets or ())})
+            task.row, task.helpers, task.secrets = link.row, link.helpers, marks or None
+        try:
+            result = self._read(kept, task)
+        except Exception as error:  # a hook's or a parser's, which costs this page alone, as in a crawl
+            reason = str(error) if isinstance(error, PageError) else f"{type(error).__name__}: {error}"
+            return Reread(kept, unpaired=len(keys), error=self._plan.secrets.hide(reason))
+        if carries and not kept.is_doubted:
+            self._notes.add_links(kept, chain(result.children, *result.later_children, result.next))
+        config = self._site.pages[task.page]
+        # A row that no kept list gives any more is as the site file of its day read it, and says nothing new.
+        outdated = task.row.values.keys() - config.fields.keys() if task.row and not link else set()
+        for item in result.items:
+            values = {name: value for name, value in item.values.items() if name not in outdated}
+            item.values = self._plan.secrets.hide_in(storable(values))
+        stored = list(self._store.get_items(self._site.name, keys).values()) if keys else []
+        pairs, others = pair_up(stored, result.items, is_one_item=not config.rows)
+        known = self._store.get_items(self._site.name, [item.key for item in others]) if others else {}
+        new = sum(item.key not in known for item in others) if is_current else 0
+        error = result.task.reason if stored and result.task.status == Status.NO_MATCH else ""
+        return Reread(kept, pairs, len(stored) - len(pairs), new, error)
+
+    def _read(self, kept: KeptPage, task: Task) -> TaskResult:
+        page, unmasked = self._bodies.open(kept, self._site), self._plan.unmasked(task)
+        return ResultBuilder(self._plan).read(task, unmasked, page.url, self._readers[task.page].read(page, unmasked))

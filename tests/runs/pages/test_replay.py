@@ -1,0 +1,122 @@
+import pytest
+from support.simulation import HOUR
+from support.sites import load
+from support.web import BOOKS
+
+from crawler.errors import InputError
+from crawler.runs.housekeeping.undo import undo
+from crawler.runs.pages.replay import Fate, replay
+
+WITH_RAW = BOOKS + "      raw: b\n"
+ROWS = "start: URL/\npages: {row: {rows: li, fields: {name: b, size: i}}}"
+
+
+def again(sim, site, **options):
+    return replay(sim.store, load(site.replace("URL", "https://shop.test")), **options)
+
+
+def fates(report):
+    return {name: dict(field.items) for name, field in report.fields.items()}
+
+
+def test_a_new_field_is_filled_in_gone_items_too_and_only_when_written(sim):
+    sim.stock(range(1, 8))
+    sim.run(BOOKS)
+    sim.stock(range(2, 8))
+    sim.run(BOOKS)
+    before = sim.items()
+    assert (again(sim, BOOKS).items, fates(again(sim, BOOKS))) == (7, {})
+    assert fates(again(sim, WITH_RAW)) == {"raw": {Fate.FILLED: 7}} and sim.items() == before
+    again(sim, WITH_RAW, write=True)
+    assert sim.values("raw") == [f"£{n}.25" for n in range(1, 8)]
+    assert [(item.gone_time, item.update_time) for item in sim.items()] == [
+        (i.gone_time, i.update_time) for i in before
+    ]
+    assert undo(sim.store, "shop").action.kind == "replay" and sim.items() == before
+
+
+def test_an_edit_to_the_list_reaches_the_items_that_its_rows_were_carried_to(sim):
+    sim.stock(range(1, 8))
+    sim.run(BOOKS)
+    edited = BOOKS.replace("{entry: a}", r"{entry: {css: a, regex: '\d+'}}")
+    again(sim, edited, write=True)
+    assert sim.values("entry") == list("1234567")
+    again(sim, BOOKS, write=True)
+    assert sim.values("entry") == [f"No. {n}" for n in range(1, 8)]
+
+
+def test_a_row_that_changed_after_its_page_was_last_read_is_no_change(sim):
+    site = BOOKS + "incremental: true"
+    sim.stock(range(1, 5))
+    sim.run(site)
+    sim.stock(range(1, 5), entry=lambda number: f"Nr. {number}")
+    sim.run(site)
+    assert fates(again(sim, site)) == {}
+
+
+def test_a_row_whose_list_is_no_longer_kept_is_not_set_back(sim):
+    edited = BOOKS.replace("{entry: a}", r"{entry: {css: a, regex: '\d+'}}")
+    sim.stock(range(1, 8))
+    sim.run(BOOKS)
+    again(sim, edited, write=True)
+    sim.stock(range(2, 8))
+    sim.wait(20 * 24 * HOUR)
+    sim.run(edited)
+    assert fates(again(sim, edited)) == {}
+
+
+def test_rows_without_a_key_are_not_doubled_by_the_next_run(sim):
+    rows = [("Oak", 1), ("Elm", 2), ("Elm", 2), ("Elm", 3)]
+    sim.pages = {"/": "".join(f"<li><b>{name}</b><i>{size} m</i><u>{size}0</u></li>" for name, size in rows)}
+    sim.run(ROWS)
+    edited = ROWS.replace("size: i", "size: i, age: u")
+    assert again(sim, edited, write=True).changed == 4
+    assert sim.values("age") == ["10", "20", "20", "30"]
+    run = sim.run(edited)
+    assert (len(sim.items()), run.counts["unchanged"]) == (4, 4)
+
+
+def test_a_selector_that_finds_nothing_empties_nothing(sim):
+    sim.stock(range(1, 8))
+    sim.run(BOOKS)
+    before = sim.items()
+    assert fates(again(sim, BOOKS.replace("css: b,", "css: u,"), write=True)) == {"price": {Fate.EMPTIED: 7}}
+    report = again(sim, BOOKS.replace("css: h1", "css: h2"), write=True)
+    assert (report.unpaired, report.errors.total(), sim.items()) == (7, 7, before)
+
+
+def test_held_changes_stay_held_until_the_site_file_is_mended(sim):
+    sim.stock(range(1, 21))
+    sim.run(BOOKS)
+    sim.stock(range(1, 21), price=lambda number: f"<b>£4.99</b><u>£{number + (number == 5)}.25</u>")
+    assert sim.run(BOOKS).outcome == "degraded"
+    before = sim.values("price")
+    again(sim, BOOKS, write=True)
+    assert sim.values("price") == before
+    mended = BOOKS.replace("css: b,", "css: u,")
+    assert fates(again(sim, mended, write=True)) == {"price": {Fate.CHANGED: 1, Fate.CONFIRMED: 19}}
+    assert sim.values("price").count(6.25) == 2 and not any(item.pending for item in sim.items())
+    assert fates(again(sim, mended)) == {}
+
+
+def test_what_a_pipeline_may_have_made_is_left_alone(sim):
+    sim.stock(range(1, 4))
+    sim.run(BOOKS)
+    report = again(sim, WITH_RAW.replace("css: h1", "css: b"), write=True, only_fill=True)
+    assert fates(report) == {"title": {Fate.WITHHELD: 3}, "raw": {Fate.FILLED: 3}}
+    assert sim.values("title") == ["Book 1", "Book 2", "Book 3"]
+
+
+def test_a_relative_date_counts_from_when_its_page_was_fetched(sim, monkeypatch):
+    sim.pages = {"/": "<h1>Post</h1><time>3 days ago</time>"}
+    site = "start: URL/\npages: {post: {fields: {title: h1}}}"
+    with monkeypatch.context() as then:
+        then.setattr("crawler.documents.page.time.time", lambda: 1_718_020_800)  # 2024-06-10
+        sim.run(site)
+    again(sim, site.replace("h1", "h1, day: {css: time, type: date}"), write=True)
+    assert sim.values("day") == ["2024-06-07"]
+
+
+def test_a_site_with_no_kept_pages_is_explained(sim):
+    with pytest.raises(InputError, match="keep_pages is false"):
+        again(sim, BOOKS + "keep_pages: false")
