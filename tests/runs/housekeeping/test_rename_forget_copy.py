@@ -47,7 +47,7 @@ def until_whole(store, job):
         with crashing(store, write) as crashes:
             job()
         if not crashes:
-            return write
+            return
 
 
 def test_a_renamed_site_carries_on_however_often_the_rename_was_killed(store, tmp_path):
