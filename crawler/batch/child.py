@@ -1,6 +1,5 @@
 """What runs in a site's own process."""
 
-import gc
 import io
 import signal
 import sys
@@ -9,18 +8,14 @@ import traceback
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from enum import StrEnum
-from importlib import import_module
 from multiprocessing.connection import Connection
 
 from scrapy.settings import Settings
 
-from crawler import settings as tables
 from crawler.batch.one_site import crawl
-from crawler.config.site import Site
 from crawler.errors import InputError, StoreError
 from crawler.extensions.progress import ShowLine
 from crawler.logs import printable, quieten
-from crawler.spiders.site import SiteSpider
 from crawler.store import presence
 
 _PROGRESS_SECONDS = 0.5
@@ -76,17 +71,3 @@ def crawl_and_report(
         reporter.send(Report.ERROR, f"{type(error).__name__}: {error}")
         code = 1
     sys.exit(code)
-
-
-def warm_up(settings: Settings) -> None:
-    """Does once, before forking, what each site would otherwise do for itself."""
-    wired = settings.copy()
-    SiteSpider.update_settings(wired)
-    paths = [wired[name] for name in ("DOWNLOADER", "SCHEDULER", "STATS_CLASS", "TWISTED_DNS_RESOLVER")]
-    for name in ("EXTENSIONS_BASE", "DOWNLOADER_MIDDLEWARES_BASE"):
-        paths += [path for path, order in wired[name].items() if order is not None]
-    for path in (*paths, *tables.ADDONS, *wired["DOWNLOAD_HANDLERS_BASE"].values()):
-        if isinstance(path, str):
-            import_module(path.rpartition(".")[0])
-    Site.model_rebuild()
-    gc.freeze()  # a collection in a child would copy every page that it touches

@@ -11,7 +11,8 @@ from typing import Self
 
 from scrapy.settings import Settings
 
-from crawler.batch.child import Report, crawl_and_report, warm_up
+from crawler.batch.child import Report, crawl_and_report
+from crawler.batch.warm_up import warm_up
 from crawler.runs.records import EXIT_CODES, Outcome
 
 
