@@ -13,6 +13,7 @@ from scrapy.settings import BaseSettings, Settings
 from scrapy.utils.misc import load_object
 
 from crawler.config.load import LoadedSite
+from crawler.config.site import Site
 from crawler.downloader.errors import RunError
 from crawler.errors import InputError
 
@@ -36,10 +37,15 @@ _OWN_BROWSER_SETTINGS = ("PLAYWRIGHT_CDP_URL", "PLAYWRIGHT_CONNECT_URL", "PLAYWR
 logger = logging.getLogger(__name__)
 
 
+def rendering_key(site: Site) -> tuple[str, ...] | None:
+    """The first place in the site file that asks for Chromium."""
+    keys = (("pages", name, "render") for name, page in site.pages.items() if page.render)
+    return next(keys, ("login", "render") if getattr(site.login, "render", None) else None)
+
+
 def check_browser(loaded: LoadedSite, settings: BaseSettings) -> None:
     """Raises InputError where the site has a rendered page type and this machine cannot render."""
-    name = next((name for name, page in loaded.site.pages.items() if page.render), None)
-    if name is None:
+    if (path := rendering_key(loaded.site)) is None:
         return
     if find_spec("scrapy_playwright") is None:
         mend = "the browser extra; in Sitewright's folder, run: pip install '.[browser]'"
@@ -47,7 +53,7 @@ def check_browser(loaded: LoadedSite, settings: BaseSettings) -> None:
         mend = "Chromium; put chromium on PATH (apt install chromium), or run: playwright install chromium"
     else:
         return
-    place, key = loaded.document.place(("pages", name, "render"))
+    place, key = loaded.document.place(path)
     raise InputError(f"{place}: {key}: this needs {mend}")
 
 

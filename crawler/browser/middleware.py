@@ -9,7 +9,7 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import Response, TextResponse
 
 from crawler.browser.assets import Assets
-from crawler.browser.chromium import Chromium
+from crawler.browser.chromium import Chromium, rendering_key
 from crawler.middlewares import SiteMiddleware, is_html
 from crawler.middlewares.redirects import refresh_target
 
@@ -21,7 +21,7 @@ class RenderMiddleware(SiteMiddleware):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        if not any(page.render for page in self.site.pages.values()):
+        if rendering_key(self.site) is None:
             raise NotConfigured
         self._chromium = Chromium(crawler.settings)
         self._assets = Assets()

@@ -1,24 +1,24 @@
 """One page in Chromium: opened, waited for, scrolled and read."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from time import monotonic
 
+from parsel.csstranslator import css2xpath
 from playwright.async_api import Browser, Error
 from playwright.async_api import Page as BrowserPage
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response, TextResponse
 
+from crawler.browser.actions import Actions, MissingElementError
 from crawler.browser.assets import Assets
 from crawler.browser.traffic import Traffic
+from crawler.browser.view import View
 from crawler.config.pages import Selector
 from crawler.config.render import Render
 from crawler.config.site import Site
 from crawler.documents.encoding import query_codec
 from crawler.documents.page import Page
-from crawler.downloader.bodies import too_large
 from crawler.downloader.engine import site_of
 from crawler.downloader.errors import TransientError
 from crawler.errors import PageError
@@ -27,14 +27,7 @@ from crawler.loaders.selection import Finder
 from crawler.middlewares import header, is_html
 from crawler.runs.queue import paging
 
-QUIET_SECONDS = 0.5
-"""A page that has asked for nothing new for so long is taken as drawn."""
 _SECONDS_AFTER_WAIT_FOR = 3
-_LOOK_EVERY = 0.1
-_SCROLL = """() => {
-    for (const box of [document.scrollingElement, ...document.querySelectorAll("body, body *")])
-        if (box && box.scrollHeight > box.clientHeight + 50) box.scrollTo({top: box.scrollHeight, behavior: "instant"});
-}"""
 
 
 async def render(
@@ -63,40 +56,62 @@ class _Tab:
     def __init__(self, site: Site, page: BrowserPage, traffic: Traffic, request: Request) -> None:
         self._site, self._page, self._traffic, self._request = site, page, traffic, request
         self._options: Render = request.meta["render"]
-        self._timeout = site.http.timeout
+        self._task = request.meta.get("task")
+        """None for a login."""
+        self._page_type = site.pages[self._task.page] if self._task else None
+        self._view = View(page, traffic, site.http, self._row_selectors())
+        self._actions = Actions(self._view)
+
+    def _row_selectors(self) -> list[dict[str, str | None]]:
+        """What a page must not lose when it recycles its elements: its rows, or else its links."""
+        rows = [row for row in (self._page_type.rows if self._page_type else ()) if row.css or row.xpath]
+        found = [{"css": row.css, "xpath": row.xpath or css2xpath(row.css or "")} for row in rows]
+        return found or [{"css": "a[href]"}]
 
     async def read(self) -> Response:
-        traffic = self._traffic
+        traffic, options = self._traffic, self._options
         try:
             await traffic.attach()
             await self._page.goto(traffic.document.url, wait_until="commit")
-            await self._wait_until_drawn()
-            await self._scroll()
-            html = await self._content()
+            if await self._wait_until_drawn():
+                await self._actions.scroll(options.scroll)
+                if options.more:
+                    await self._actions.press_for_more(options.more, scrolls=bool(options.scroll))
+            html = await self._view.html()
             await traffic.cookies.to_jar()
             return self._as_response(html)
         except Error as error:
             raise traffic.fatal or error from None
         except TimeoutError:
-            raise PageError(f"timeout: its scripts kept Chromium busy for {self._timeout:g} s") from None
+            raise PageError(f"timeout: its scripts kept Chromium busy for {self._view.timeout:g} s") from None
         finally:
             traffic.close()
 
-    async def _wait_until_drawn(self) -> None:
-        if (css := self._options.wait_for) is None:
-            await self._until(self._is_quiet, self._timeout)
-            return
-        task, traffic = self._request.meta["task"], self._traffic
-        wanted = Selector.model_validate({"css": css})
-        if await self._until(self._test_for(wanted, *self._site.pages[task.page].empty), self._timeout):
-            await self._until(self._is_quiet, _SECONDS_AFTER_WAIT_FOR, is_patient=False)
-            return
-        login = self._site.login
-        is_logged_out = login and login.check and not await self._test_for(*login.check)()
-        is_past_list_end = paging.is_counted(task) and not traffic.faults and await self._is_quiet()
-        if not (is_logged_out or is_past_list_end):  # those are for the login middleware and the list to see
-            lacking = f"; it did not get {', '.join(traffic.faults[:3])}" if traffic.faults else ""
-            raise PageError(f"render.wait_for '{css}' did not appear in {self._timeout:g} s{lacking}")
+    async def _wait_until_drawn(self) -> bool:
+        """False for a page that is rightly not as awaited, which the login middleware or the list is to see."""
+        options, view, traffic = self._options, self._view, self._traffic
+        if options.steps or not options.wait_for:
+            await view.settle()
+        try:
+            for step in options.steps:
+                await (self._wait_for(step.wait_for, "steps") if step.wait_for else self._actions.take(step))
+            if options.wait_for:
+                await self._wait_for(options.wait_for, "wait_for", *(self._page_type.empty if self._page_type else ()))
+        except MissingElementError as error:
+            login, task = self._site.login, self._task
+            is_logged_out = task and login and login.check and not await self._test_for(*login.check)()
+            is_past_list_end = task and paging.is_counted(task) and not traffic.faults and await view.is_quiet()
+            if not (is_logged_out or is_past_list_end):
+                lacking = f"; it did not get {', '.join(traffic.faults[:3])}" if traffic.faults else ""
+                raise PageError(f"{error}{lacking}") from None
+            return False
+        return True
+
+    async def _wait_for(self, css: str, key: str, *others: Selector) -> None:
+        view = self._view
+        if not await view.until(self._test_for(Selector.model_validate({"css": css}), *others), view.timeout):
+            raise MissingElementError(f"render.{key} '{css}' did not appear in {view.timeout:g} s")
+        await view.until(view.is_quiet, _SECONDS_AFTER_WAIT_FOR, is_patient=False)
 
     def _test_for(self, *selectors: Selector) -> Callable[[], Awaitable[bool]]:
         """By our own selectors, so that they mean here what they mean in fields."""
@@ -104,62 +119,11 @@ class _Tab:
 
         async def is_there() -> bool:
             document = self._traffic.document
-            scope = Scope(Page(document.url, (await self._content()).encode(errors="replace"), encoding="utf-8"))
+            scope = Scope(Page(document.url, (await self._view.html()).encode(errors="replace"), encoding="utf-8"))
             has_moved_to_no_page = document.status >= 300 or not is_html(document)
             return has_moved_to_no_page or any(finder.matches(scope, {}) for finder in finders)
 
         return is_there
-
-    async def _scroll(self) -> None:
-        unchanged = 0
-        for _ in range(self._options.scroll):
-            before = await self._content()
-            await asyncio.wait_for(self._page.evaluate(_SCROLL), self._timeout)
-            self._traffic.note_activity()
-            await self._until(self._is_quiet, self._timeout)
-            unchanged = unchanged + 1 if await self._content() == before else 0
-            if unchanged == 3:
-                break
-
-    async def _until(self, holds: Callable[[], Awaitable[bool]], seconds: float, *, is_patient: bool = True) -> bool:
-        """Whether it came to hold in time. A host's delay does not count, for later requests only if `is_patient`."""
-        traffic = self._traffic
-        began = max(monotonic(), traffic.queued_until)
-        while True:
-            does_hold = await holds()
-            if traffic.fatal:
-                raise traffic.fatal
-            if does_hold:
-                return True
-            if monotonic() > (max(began, traffic.queued_until) if is_patient else began) + seconds:
-                return False
-            await asyncio.sleep(_LOOK_EVERY)
-
-    async def _is_quiet(self) -> bool:
-        if self._traffic.quiet_seconds < QUIET_SECONDS:
-            return False
-        state = await self._ask(lambda: self._page.evaluate("document.readyState"))
-        return state == "complete" and self._traffic.quiet_seconds >= QUIET_SECONDS
-
-    async def _content(self) -> str:
-        html = await self._ask(self._page.content)
-        if len(html) > self._site.http.max_size:
-            raise too_large(self._site.http.max_size)
-        return html
-
-    async def _ask(self, question: Callable[[], Awaitable[str]]) -> str:
-        """A tab cannot answer while it moves to another page, and never does while a script loops."""
-        began = monotonic()
-        async with asyncio.timeout(self._timeout + max(0, self._traffic.queued_until - began)):
-            while True:
-                try:
-                    return await question()
-                except Error as error:
-                    if "navigat" not in error.message:
-                        raise
-                if self._traffic.fatal:
-                    raise self._traffic.fatal
-                await asyncio.sleep(_LOOK_EVERY)
 
     def _as_response(self, html: str) -> Response:
         document, meta = self._traffic.document, self._request.meta

@@ -49,6 +49,8 @@ class Traffic:
         self.cookies = TabCookies(page.context, crawler.get_downloader_middleware(CookiesMiddleware))
         self.faults: list[str] = []
         """What the page asked for and did not get."""
+        self.own_faults: list[str] = []
+        """Of those, the data that its own site failed to give."""
         self.fatal: Exception | None = None
         self.queued_until = 0.0
         """Until when its requests may still be waiting for their host's delay."""
@@ -74,6 +76,12 @@ class Traffic:
         self._last_active = monotonic()
         if not self._pending:
             self.queued_until = min(self.queued_until, self._last_active)
+
+    def note_action(self) -> None:
+        """A visitor's action starts afresh: what it makes the page ask for again is no polling."""
+        self._asked.clear()
+        self._count = 0
+        self.note_activity()
 
     @property
     def quiet_seconds(self) -> float:
@@ -121,7 +129,7 @@ class Traffic:
         except (PageError, IgnoreRequest) as error:
             if isinstance(error, Halted) or self._is_main_navigation(asked):
                 raise
-            self._note_fault(asked.url, error)
+            self._note_fault(asked.url, error, is_failure=not isinstance(error, IgnoreRequest))
             await route.abort()
         finally:
             self._pending -= is_news
@@ -162,7 +170,7 @@ class Traffic:
         else:
             response = await self._fetch(asked)
         if response.status >= 400:
-            self._note_fault(asked.url, f"HTTP {response.status}")
+            self._note_fault(asked.url, f"HTTP {response.status}", is_failure=response.status not in (400, 404, 410))
         await self._fulfil(route, response)
 
     async def _fetch(self, asked: TabRequest) -> Response:
@@ -220,11 +228,12 @@ class Traffic:
             self.note_activity()
         return await relay_messages(socket, from_tab, opened[-1])
 
-    def _note_fault(self, url: str, cause: object) -> None:
+    def _note_fault(self, url: str, cause: object, *, is_failure: bool = False) -> None:
         logger.debug("%s did not get %s: %s", self._request.url, url, cause)
         self.faults.append(f"{url[:200]} ({cause})")
         # The first on the site's own domain is told, as it may be why pages come out empty.
         if is_same_domain(url, self._request.url):
+            self.own_faults += self.faults[-1:] if is_failure else []
             stats = self._crawler.stats
             stats.inc_value("render/own_requests_failed")
             if stats.get_value("render/own_requests_failed") == 1:

@@ -1,0 +1,84 @@
+"""What a tab shows, asked of it patiently: a tab cannot answer while it moves, and never does while a script loops."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import cache
+from importlib.resources import files
+from time import monotonic
+from typing import Any
+
+from playwright.async_api import Error, JSHandle, Page
+
+from crawler.browser.traffic import Traffic
+from crawler.config.http import Http
+from crawler.downloader.bodies import too_large
+
+QUIET_SECONDS = 0.5
+"""A page that has asked for nothing new for so long is taken as drawn."""
+_LOOK_EVERY = 0.1
+
+
+@cache
+def _script() -> str:
+    return files(__package__).joinpath("page.js").read_text("utf-8")
+
+
+class View:
+    def __init__(self, page: Page, traffic: Traffic, http: Http, row_selectors: list[dict[str, str | None]]) -> None:
+        self.page, self.traffic, self.timeout = page, traffic, http.timeout
+        self._max_size, self._row_selectors = http.max_size, row_selectors
+        self._helper: JSHandle | None = None
+
+    async def call(self, method: str, argument: Any = None) -> Any:
+        """A method of `page.js`."""
+
+        async def question() -> Any:
+            try:
+                self._helper = self._helper or await self.page.evaluate_handle(_script(), self._row_selectors)
+                return await self._helper.evaluate(f"(helper, argument) => helper.{method}(argument)", argument)
+            except Error:
+                self._helper = None  # it went with its document
+                raise
+
+        return await self.ask(question)
+
+    async def html(self) -> str:
+        html: str = await self.call("html")
+        if len(html) > self._max_size:
+            raise too_large(self._max_size)
+        return html
+
+    async def ask(self, question: Callable[[], Awaitable[Any]]) -> Any:
+        async with asyncio.timeout(self.timeout + max(0, self.traffic.queued_until - monotonic())):
+            while True:
+                try:
+                    return await question()
+                except Error as error:
+                    if "navigat" not in error.message and "context" not in error.message.partition("Target")[0]:
+                        raise
+                if self.traffic.fatal:
+                    raise self.traffic.fatal
+                await asyncio.sleep(_LOOK_EVERY)
+
+    async def until(self, holds: Callable[[], Awaitable[bool]], seconds: float, *, is_patient: bool = True) -> bool:
+        """Whether it came to hold in time. A host's delay does not count, for later requests only if `is_patient`."""
+        traffic = self.traffic
+        began = max(monotonic(), traffic.queued_until)
+        while True:
+            does_hold = await holds()
+            if traffic.fatal:
+                raise traffic.fatal
+            if does_hold:
+                return True
+            if monotonic() > (max(began, traffic.queued_until) if is_patient else began) + seconds:
+                return False
+            await asyncio.sleep(_LOOK_EVERY)
+
+    async def is_quiet(self) -> bool:
+        if self.traffic.quiet_seconds < QUIET_SECONDS:
+            return False
+        state = await self.ask(lambda: self.page.evaluate("document.readyState"))
+        return state == "complete" and self.traffic.quiet_seconds >= QUIET_SECONDS
+
+    async def settle(self) -> None:
+        await self.until(self.is_quiet, self.timeout)
