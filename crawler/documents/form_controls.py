@@ -44,9 +44,6 @@ class Form:
     def names(self) -> set[str]:
         return {name for control in self.controls if (name := control.attr("name"))}
 
-    def xpath(self, _: str) -> set[str]:
-        return self.names
-
     @property
     def buttons(self) -> list[Element]:
         """Those that submit it."""
