@@ -1,36 +1,25 @@
-"""Reads a list of start URLs as people save it: one URL a line, or a CSV with a url column."""
+"""Reads a list of start URLs as people save it: one URL a line, a CSV or a workbook."""
 
 import csv
-import io
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib.resources.abc import Traversable
 from itertools import chain, islice
 
-from frostwork.encoding import codec_name, detect_encoding
-
 from crawler import urls
+from crawler.config.list_files import Line, parts_of
 from crawler.errors import InputError
 from crawler.items import TIME_FIELDS
 
-Line = tuple[int, str]
 Entry = tuple[str, dict[str, str]]
 OnBadLine = Callable[[int, str], None]
 
-_ENCODING_SAMPLE_BYTES = 16 * 1024**2
 _HEAD_LINES = 200
 """The header is looked for among these."""
 _SEPARATORS = "\t;,|"
 _PADDING = " \t\n\xa0\u200b\u200e\u200f\u3000\ufeff\x1a"
-_NOT_TEXT = {
-    b"PK\x03\x04": "a spreadsheet or zip archive",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook",
-    b"\x1f\x8b": "gzip-compressed",
-    b"%PDF": "a PDF",
-    b"{\\rtf": "rich text",
-}
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n?', re.I)
 _COMMENT = re.compile(r'\s*(?:"?#(?!"?[,;\t|])|//\s)')
 _TRAILING_COMMENT = re.compile(r"\s+#(?:\s.*)?$")
@@ -46,6 +35,7 @@ _BARE_ADDRESS = re.compile(
 @dataclass(frozen=True)
 class _Header:
     number: int
+    """Of its line; 0 for a table that has none."""
     separator: str | None
     """None where the url column is the only one."""
     cells: list[str]
@@ -54,32 +44,20 @@ class _Header:
 
 def read_url_list(file: Traversable, on_bad_line: OnBadLine) -> Iterator[Entry]:
     """Each URL with the other cells of its row, less the empty ones. `on_bad_line` gets a line's number and fault."""
-    try:
-        with _open_text(file) as text:
-            lines: Iterator[Line] = enumerate(text, 1)
-            head = [(number, line.removeprefix("\ufeff")) for number, line in islice(lines, _HEAD_LINES)]
-            if sum(line.count("\0") * 10 - len(line) for _, line in head) > 0:
-                raise InputError(f"{file}: this is not a text file; save the list as CSV (UTF-8)")
-            header = _find_header(head)
-            if header is None:
-                _refuse_table(file, head)
-            lines = chain(head, lines)
-            entries = _read_table(header, lines, on_bad_line) if header else _read_plain(lines, on_bad_line)
-            if (first := next(entries, None)) is None:
-                raise InputError(f"{file}: it holds no URL; give one URL a line, or a CSV with a url column")
-            yield first
-            yield from entries
-    except OSError as error:
-        raise InputError(f"{file}: {error.strerror or 'there is no such file'}") from None
+    entries = (entry for lines in parts_of(file) for entry in _read_lines(file, lines, on_bad_line))
+    if (first := next(entries, None)) is None:
+        raise InputError(f"{file}: it holds no URL; give one URL a line, or a table with a url column")
+    yield first
+    yield from entries
 
 
-def _open_text(file: Traversable) -> io.TextIOWrapper:
-    with file.open("rb") as raw:
-        sample = raw.read(_ENCODING_SAMPLE_BYTES) + raw.readline(urls.MAX_URL_LENGTH)
-    for signature, kind in _NOT_TEXT.items():
-        if sample.startswith(signature):
-            raise InputError(f"{file}: this is {kind}, not a text file; save the list as CSV (UTF-8)")
-    return io.TextIOWrapper(file.open("rb"), codec_name(detect_encoding(sample)), errors="replace")
+def _read_lines(file: Traversable, lines: Iterator[Line], on_bad_line: OnBadLine) -> Iterator[Entry]:
+    head = [(number, line.removeprefix("\ufeff")) for number, line in islice(lines, _HEAD_LINES)]
+    if sum(line.count("\0") * 10 - len(line) for _, line in head) > 0:
+        raise InputError(f"{file}: this is not a text file; save the list as CSV (UTF-8)")
+    header = _find_header(head) or _implied_header(file, head)
+    lines = chain(head, lines)
+    return _read_table(header, lines, on_bad_line) if header else _read_plain(lines, on_bad_line)
 
 
 def _address(text: str) -> str | None:
@@ -142,22 +120,34 @@ def _as_header(number: int, line: str, separators: str) -> _Header | None:
     return None
 
 
-def _refuse_table(file: Traversable, head: list[Line]) -> None:
-    """A table with no url column would otherwise be read as a list of URLs that hold commas."""
+def _implied_header(file: Traversable, head: list[Line]) -> _Header | None:
+    """For a table that starts with its first row. None for a plain list, whose URLs may hold commas."""
     lines = [(number, line) for number, line in head if _plain_text(line)]
     for separator in _SEPARATORS:
         rows = [(number, line, _split(line, separator)) for number, line in lines]
         wide = [(number, line, cells) for number, line, cells in rows if sum(map(bool, cells)) > 1]
-        if len(wide) * 2 <= len(rows):
+        if len(wide) * 2 <= len(rows) or all(_is_one_url(file, line, cells) for _, line, cells in wide):
             continue
-        number, line, cells = wide[0]
-        if _address(_plain_text(line)):
-            continue
+        number, _, cells = wide[0]
         if any(map(_address, cells)):
-            raise InputError(f"{file}:{number}: this table has no header; add one that names its url column")
+            # A name such as "Acme.com" may stand beside the URL, so one with a scheme counts for more.
+            found = ((at, cell) for *_, row in wide for at, cell in enumerate(row) if _address(cell))
+            columns = Counter(at for at, cell in found for _ in range(3 if "://" in cell else 1))
+            return _Header(0, separator, [], columns.most_common(1)[0][0])
         if sum(len(others) == len(cells) for _, _, others in wide[1:]) * 2 > sum(at > number for at, _ in lines):
             names = ", ".join(cell[:40] for cell in cells[:20] if cell)
             raise InputError(f"{file}:{number}: there is no url column among {names}; name the column of URLs 'url'")
+    return None
+
+
+def _is_one_url(file: Traversable, line: str, cells: list[str]) -> bool:
+    """Whether the separators in the line are rather part of its URL, as in `/@59.9,10.7` and `?fields=id,name`."""
+    text = _plain_text(line)
+    if not _address(text) or re.search(r'[\s"]|.https?://', text.removeprefix(cells[0])):
+        return False
+    rest = text.removeprefix(cells[0])
+    continues = re.search("[/=&#]", rest) or (re.search("[?@]", cells[0]) and rest == rest.lower())
+    return bool(continues) or not file.name.lower().endswith(".csv")
 
 
 def _read_plain(lines: Iterator[Line], on_bad_line: OnBadLine) -> Iterator[Entry]:
@@ -176,7 +166,7 @@ def _read_table(header: _Header, lines: Iterator[Line], on_bad_line: OnBadLine) 
     if header.separator is None:
         yield from _read_plain(lines, on_bad_line)
         return
-    names = _field_names(header.cells, header.url_column)
+    names: list[str] = []
     for number, cells in _rows(lines, header.separator, on_bad_line):
         text = cells[header.url_column] if header.url_column < len(cells) else ""
         url = _address(text)

@@ -1,6 +1,7 @@
 import tracemalloc
 import zipfile
 
+import openpyxl
 import pytest
 
 from crawler.config.url_list import read_url_list
@@ -98,7 +99,6 @@ def test_every_column_gets_a_usable_name(read):
         (f"{A}\n".encode("utf-16-le"), "not a text file"),
         (f"name,website\nAcme,{A}\nBolt,{B}\n", ":1: there is no url column among name, website"),
         (f"Customers\nlink;name\n{A};Acme\n{B};Bolt\n", ":2: there is no url column among link, name"),
-        (f"Acme\t{A}\nBolt\t{B}\n", "no header"),
         ("url,label\n", "holds no URL"),
         ("", "holds no URL"),
     ],
@@ -129,3 +129,36 @@ def test_rows_are_not_kept(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert count == 4999 and peak < 500_000
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("{A},Acme Ltd\n{B},Bolt\n", "column_2"),
+        ("{A};Acme Ltd\r\n{B};Bolt", "column_2"),
+        ('Acme Ltd\t{A}\n"Bolt"\t{B}\n', "column_1"),
+    ],
+)
+def test_a_table_without_a_header(read, text, name):
+    assert read(text.format(A=A, B=B)) == [(A, {name: "Acme Ltd"}), (B, {name: "Bolt"})]
+    assert read.bad == {}
+
+
+def test_commas_are_columns_unless_they_go_on_a_url(read):
+    assert read(f"{A},12\n{B},7\n") == [(A, {"column_2": "12"}), (B, {"column_2": "7"})]
+    for url in (f"{A}?fields=id,name", f"{A}/@59.9,10.7", f"{A},2/page"):
+        assert read(f"{url}\n{url}0\n") == [(url, {}), (f"{url}0", {})]
+
+
+def test_a_workbook(tmp_path):
+    book, bad = openpyxl.Workbook(), {}
+    for row in (["Our shops"], [], ["Note", "URL", "Size"], ['two\n"lines"', A, 12], ["lost", "n/a"]):
+        book.active.append(row)
+    book.create_sheet().append(["Ask Kim before", "you edit"])
+    book.create_sheet().append([f"{B},3"])
+    book.save(tmp_path / "urls.xlsx")
+    assert list(read_url_list(tmp_path / "urls.xlsx", bad.__setitem__)) == [
+        (A, {"Note": 'two\n"lines"', "Size": "12"}),
+        (f"{B},3", {}),
+    ]
+    assert list(bad) == [5]
