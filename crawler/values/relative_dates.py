@@ -3,6 +3,7 @@
 import re
 from calendar import monthrange
 from collections import Counter
+from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from zoneinfo import ZoneInfo
@@ -36,10 +37,13 @@ _PHRASE = re.compile(
 )
 _NAME_WITH_TODAY = re.compile(r"\b[A-Z]\w+(?<!ed) (?:Today|TODAY)$")
 _DAYS = {"day before yesterday": -2, "yesterday": -1, "today": 0, "tomorrow": 1, "day after tomorrow": 2}
+fetched_at: ContextVar[float | None] = ContextVar("fetched_at", default=None)
+"""Set while a kept page is read again, whose now is when it was fetched."""
 
 
 def now() -> datetime:
-    return datetime.now(UTC)
+    then = fetched_at.get()
+    return datetime.now(UTC) if then is None else datetime.fromtimestamp(then, UTC)
 
 
 def read_relative(text: str, locale: str | None, timezone: str) -> Reading | None:
