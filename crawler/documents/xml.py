@@ -18,7 +18,6 @@ _HEAD_BYTES = 8192
 _PROLOG = rb"(?:[^<]{0,200}+(?:<\?.*?\?>|<!--.*?-->|<!(?:[^>\[]|\[.*?\])*+>)){0,20}+\s*+"
 _START_TAG = rb"<(?P<name>[\w:.\x80-\xff-]+)(?P<rest>[^>]*+>)?"
 _ROOT = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?=(?P<declared><\?xml\s)?)" + _PROLOG + _START_TAG, re.S)
-_DECLARED_ROOT = re.compile(rb"(?=(?P<declared><\?xml\s))" + _PROLOG + _START_TAG, re.S)
 _PREFIXED_NAME = re.compile(
     r""""[^"]*"|'[^']*'|(@|attribute::)?(?<![\w.$-])([^\W\d][\w.-]*+):(?!:)([\w.-]++|\*)(?!\s*\()"""
 )
@@ -42,10 +41,10 @@ class Root(NamedTuple):
 def find_root(body: bytes) -> Root | None:
     """A server's warnings above a feed are passed over."""
     found = _ROOT.match(body, 0, _HEAD_BYTES)
-    if not (found and found["declared"]):
-        later = _DECLARED_ROOT.search(body, 0, _HEAD_BYTES)
-        is_in_html = found and found["name"].lower() in (b"html", b"head", b"body")
-        if later and not is_in_html and later["name"].decode(errors="replace").lower() in FEED_ROOTS:
+    is_settled = found and (found["declared"] or found["name"].lower() in (b"html", b"head", b"body"))
+    if not is_settled and (start := body.find(b"<?xml", 0, _HEAD_BYTES)) >= 0:
+        later = _ROOT.match(body, start, start + _HEAD_BYTES)
+        if later and later["name"].decode(errors="replace").lower() in FEED_ROOTS:
             found = later
     if not found:
         return None
