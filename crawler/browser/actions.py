@@ -27,7 +27,8 @@ _OWN_BUTTON = """input => {
 }"""
 _SET_CONTROL = """(control, text) => {
     if (control.type !== "checkbox" && control.type !== "radio") return control.localName;
-    const same = [...control.getRootNode().querySelectorAll("input")].filter(one => one.name && one.name === control.name);
+    const inputs = [...control.getRootNode().querySelectorAll("input")];
+    const same = inputs.filter(one => one.name && one.name === control.name);
     const box = same.find(one => one.value === text) ?? control;
     if (box.checked === ["", "false", "off", "no"].includes(text) && !(box.value === text && box.checked)) box.click();
 }"""

@@ -40,7 +40,7 @@ logger = logging.getLogger(__name__)
 def rendering_key(site: Site) -> tuple[str, ...] | None:
     """The first place in the site file that asks for Chromium."""
     keys = (("pages", name, "render") for name, page in site.pages.items() if page.render)
-    return next(keys, ("login", "render") if getattr(site.login, "render", None) else None)
+    return next(keys, ("login", "render") if site.login and site.login.render else None)
 
 
 def check_browser(loaded: LoadedSite, settings: BaseSettings) -> None:

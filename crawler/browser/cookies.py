@@ -57,13 +57,13 @@ class TabCookies:
         return [{"name": name, "value": value, "domain": host, "path": "/"} for name, value in own] + [
             {
                 "name": cookie.name,
-                "value": cookie.value or "",
-                "domain": host if cookie.domain == f"{host}.local" else cookie.domain,  # the jar's name for localhost
+                "value": cookie.value,
+                "domain": cookie.domain,
                 "path": cookie.path,
                 "secure": cookie.secure,
             }
             for cookie in self._jar.kept_cookies(host)
-            if not any(map(cookie.has_nonstandard_attr, ("HttpOnly", "httponly", "Httponly", "httpOnly", "HTTPOnly")))
+            if not cookie.http_only
         ]
 
     def _keep(self, cookie: Any) -> None:

@@ -2,14 +2,15 @@
 
 import asyncio
 from collections.abc import Awaitable
+from typing import Any
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response, TextResponse
 
-from crawler.browser.assets import Assets
 from crawler.browser.chromium import Chromium, rendering_key
+from crawler.meta import RENDER
 from crawler.middlewares import SiteMiddleware, is_html
 from crawler.middlewares.redirects import refresh_target
 
@@ -24,12 +25,13 @@ class RenderMiddleware(SiteMiddleware):
         if rendering_key(self.site) is None:
             raise NotConfigured
         self._chromium = Chromium(crawler.settings)
-        self._assets = Assets()
+        self._storage: list[Any] = []
+        """The local storage that the login left, in which an application may keep its token."""
         self._tabs = asyncio.Semaphore(MOST_TABS)
         crawler.signals.connect(self._chromium.close, signals.spider_closed)
 
     def process_response(self, request: Request, response: Response) -> Response | Awaitable[Response]:
-        if "render" not in request.meta or not isinstance(response, TextResponse):
+        if RENDER not in request.meta or not isinstance(response, TextResponse):
             return response
         return self._render(request, response) if is_html(response) and not refresh_target(response) else response
 
@@ -37,4 +39,4 @@ class RenderMiddleware(SiteMiddleware):
         from crawler.browser.tab import render
 
         async with self._tabs:
-            return await render(self.crawler, await self._chromium.running(), self._assets, request, response)
+            return await render(self.crawler, await self._chromium.running(), self._storage, request, response)

@@ -1,5 +1,6 @@
 // Runs in the tab. It scrolls, remembers the rows that the page removes again, and writes the page out as HTML.
 rowSelectors => {
+    const {Map, Set, Node, Promise, setTimeout} = window;
     const NEAR = 50;  // pixels
     const records = [], recordOf = new Map();
     let presses = 0, rowsAtPress = 0, targets = new Map();

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from typing import Any
 
 from parsel.csstranslator import css2xpath
 from playwright.async_api import Browser, Error
@@ -11,7 +12,6 @@ from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response, TextResponse
 
 from crawler.browser.actions import Actions, MissingElementError
-from crawler.browser.assets import Assets
 from crawler.browser.traffic import Traffic
 from crawler.browser.view import View
 from crawler.config.pages import Selector
@@ -24,6 +24,7 @@ from crawler.downloader.errors import TransientError
 from crawler.errors import PageError
 from crawler.loaders.queries import Scope
 from crawler.loaders.selection import Finder
+from crawler.meta import IS_LOGIN, REDIRECT_URLS, RENDER, TASK
 from crawler.middlewares import header, is_html
 from crawler.runs.queue import paging
 
@@ -31,9 +32,9 @@ _SECONDS_AFTER_WAIT_FOR = 3
 
 
 async def render(
-    crawler: Crawler, browser: Browser, assets: Assets, request: Request, response: TextResponse
+    crawler: Crawler, browser: Browser, storage: list[Any], request: Request, response: TextResponse
 ) -> Response:
-    site = site_of(crawler)
+    site, is_login = site_of(crawler), request.meta.get(IS_LOGIN)
     try:
         context = await browser.new_context(
             user_agent=header(request.headers, b"User-Agent") or None,
@@ -41,10 +42,14 @@ async def render(
             timezone_id=site.timezone,  # scripts write times in the browser's zone, and they are read in the site's
             service_workers="block",
             accept_downloads=False,
+            storage_state={"cookies": [], "origins": storage} if storage and not is_login else None,
         )
         try:
             page = await context.new_page()
-            return await _Tab(site, page, Traffic(crawler, page, assets, request, response), request).read()
+            drawn = await _Tab(site, page, Traffic(crawler, page, request, response), request).read()
+            if is_login:
+                storage[:] = (await context.storage_state())["origins"]
+            return drawn
         finally:
             with suppress(Error):
                 await context.close()
@@ -55,11 +60,11 @@ async def render(
 class _Tab:
     def __init__(self, site: Site, page: BrowserPage, traffic: Traffic, request: Request) -> None:
         self._site, self._page, self._traffic, self._request = site, page, traffic, request
-        self._options: Render = request.meta["render"]
-        self._task = request.meta.get("task")
+        self._options: Render = request.meta[RENDER]
+        self._task = request.meta.get(TASK)
         """None for a login."""
         self._page_type = site.pages[self._task.page] if self._task else None
-        self._view = View(page, traffic, site.http, self._row_selectors())
+        self._view = View(page, traffic, site.http)
         self._actions = Actions(self._view)
 
     def _row_selectors(self) -> list[dict[str, str | None]]:
@@ -72,6 +77,7 @@ class _Tab:
         traffic, options = self._traffic, self._options
         try:
             await traffic.attach()
+            await self._view.attach(self._row_selectors())
             await self._page.goto(traffic.document.url, wait_until="commit")
             if await self._wait_until_drawn():
                 await self._actions.scroll(options.scroll)
@@ -128,7 +134,7 @@ class _Tab:
     def _as_response(self, html: str) -> Response:
         document, meta = self._traffic.document, self._request.meta
         if document.url != self._request.url:
-            meta["redirect_urls"] = [*meta.get("redirect_urls", ()), self._request.url]
+            meta[REDIRECT_URLS] = [*meta.get(REDIRECT_URLS, ()), self._request.url]
         if not (isinstance(document, TextResponse) and is_html(document)):
             return document.replace(request=None)
         # In the page's own encoding, which its links' queries and its forms are sent in.

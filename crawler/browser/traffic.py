@@ -6,7 +6,6 @@ import logging
 from collections import defaultdict
 from collections.abc import Coroutine
 from contextlib import suppress
-from functools import partial
 from time import monotonic
 from typing import Any
 
@@ -18,13 +17,13 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response, TextResponse
 
 from crawler import urls
-from crawler.browser.assets import Assets
 from crawler.browser.cookies import TabCookies
 from crawler.browser.sockets import relay_messages
 from crawler.downloader.bodies import decompress
 from crawler.downloader.engine import downloader_of, site_of
 from crawler.downloader.errors import Halted
 from crawler.errors import PageError
+from crawler.meta import AGENT, DONT_CACHE, HEADERS, IS_FOR_TAB, KEEPS_PROXY, PROXY_LABEL, REFERER, SHARED_AS, SOCKET
 from crawler.middlewares import header, is_html, side_request
 from crawler.middlewares.cookies import CookiesMiddleware
 from crawler.middlewares.headers import is_same_domain
@@ -41,9 +40,9 @@ logger = logging.getLogger(__name__)
 
 
 class Traffic:
-    def __init__(self, crawler: Crawler, page: Page, assets: Assets, request: Request, document: Response) -> None:
+    def __init__(self, crawler: Crawler, page: Page, request: Request, document: Response) -> None:
         self._crawler, self._site = crawler, site_of(crawler)
-        self._page, self._assets, self._request = page, assets, request
+        self._page, self._request = page, request
         self.document = document
         """The answer that the tab shows, which a script may have moved on to."""
         self.cookies = TabCookies(page.context, crawler.get_downloader_middleware(CookiesMiddleware))
@@ -166,27 +165,34 @@ class Traffic:
     async def _load(self, route: Route) -> None:
         asked = route.request
         if asked.resource_type in _ASSETS and asked.method == "GET":
-            response = await self._assets.get(asked.url, partial(self._fetch, asked))
+            response = await asyncio.shield(self._fetch_for_all(asked))
         else:
             response = await self._fetch(asked)
         if response.status >= 400:
             self._note_fault(asked.url, f"HTTP {response.status}", is_failure=response.status not in (400, 404, 410))
         await self._fulfil(route, response)
 
-    async def _fetch(self, asked: TabRequest) -> Response:
+    def _fetch_for_all(self, asked: TabRequest) -> asyncio.Task[Response]:
+        """Once for all pages, since each request costs the host's delay. It goes on when this tab closes."""
+        job = asyncio.create_task(self._fetch(asked, is_shared=True))
+        job.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return job
+
+    async def _fetch(self, asked: TabRequest, *, is_shared: bool = False) -> Response:
         headers = {
             name.title(): value
             for name, value in asked.headers.items()
             if name not in _OURS_TO_SET and not name.startswith(("sec-ch-", ":"))
         }
-        meta = {"headers": headers, "referer": asked.headers.get("referer") or None}
+        meta = {HEADERS: headers, REFERER: asked.headers.get("referer") or None}
+        meta |= {SHARED_AS: asked.url} if is_shared else {}
         return await self._send(asked.url, meta, method=asked.method, body=asked.post_data_buffer)
 
     async def _send(self, url: str, meta: dict[str, Any], **options: Any) -> Response:
         cause = self._request
-        meta |= {"is_for_tab": True, "agent": cause.headers.get(b"User-Agent")}
-        if label := cause.meta.get("proxy_label"):
-            meta |= {"proxy_label": label, "keeps_proxy": True}
+        meta |= {IS_FOR_TAB: True, AGENT: cause.headers.get(b"User-Agent")}
+        if label := cause.meta.get(PROXY_LABEL):
+            meta |= {PROXY_LABEL: label, KEEPS_PROXY: True}
         async with self._places[urls.host(url)]:
             with suppress(Error):  # other tabs may be waiting for this script when ours closes
                 await self.cookies.to_jar()
@@ -214,7 +220,7 @@ class Traffic:
         socket.on_close(lambda code, reason: from_tab.put_nowait(None))
         url, opened = socket.url.replace("ws", "http", 1), list[Any]()
         headers = {"Origin": urls.origin(self.document.url)}
-        meta = {"headers": headers, "socket": (socket.protocols, opened.append), "dont_cache": True}
+        meta = {HEADERS: headers, SOCKET: (socket.protocols, opened.append), DONT_CACHE: True}
         self._pending += 1
         try:
             response = await self._send(url, meta)

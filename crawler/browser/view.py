@@ -1,13 +1,14 @@
 """What a tab shows, asked of it patiently: a tab cannot answer while it moves, and never does while a script loops."""
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable
 from functools import cache
 from importlib.resources import files
 from time import monotonic
 from typing import Any
 
-from playwright.async_api import Error, JSHandle, Page
+from playwright.async_api import Error, Page
 
 from crawler.browser.traffic import Traffic
 from crawler.config.http import Http
@@ -16,6 +17,7 @@ from crawler.downloader.bodies import too_large
 QUIET_SECONDS = 0.5
 """A page that has asked for nothing new for so long is taken as drawn."""
 _LOOK_EVERY = 0.1
+_HELPER = "Symbol.for('page.js')"
 
 
 @cache
@@ -24,23 +26,17 @@ def _script() -> str:
 
 
 class View:
-    def __init__(self, page: Page, traffic: Traffic, http: Http, row_selectors: list[dict[str, str | None]]) -> None:
+    def __init__(self, page: Page, traffic: Traffic, http: Http) -> None:
         self.page, self.traffic, self.timeout = page, traffic, http.timeout
-        self._max_size, self._row_selectors = http.max_size, row_selectors
-        self._helper: JSHandle | None = None
+        self._max_size = http.max_size
+
+    async def attach(self, row_selectors: list[dict[str, str | None]]) -> None:
+        """Before the page's own scripts run, since they may give names such as `Map` another meaning."""
+        await self.page.add_init_script(f"window[{_HELPER}] = ({_script()})({json.dumps(row_selectors)})")
 
     async def call(self, method: str, argument: Any = None) -> Any:
         """A method of `page.js`."""
-
-        async def question() -> Any:
-            try:
-                self._helper = self._helper or await self.page.evaluate_handle(_script(), self._row_selectors)
-                return await self._helper.evaluate(f"(helper, argument) => helper.{method}(argument)", argument)
-            except Error:
-                self._helper = None  # it went with its document
-                raise
-
-        return await self.ask(question)
+        return await self.ask(lambda: self.page.evaluate(f"value => window[{_HELPER}].{method}(value)", argument))
 
     async def html(self) -> str:
         html: str = await self.call("html")
@@ -54,7 +50,7 @@ class View:
                 try:
                     return await question()
                 except Error as error:
-                    if "navigat" not in error.message and "context" not in error.message.partition("Target")[0]:
+                    if "navigat" not in error.message:
                         raise
                 if self.traffic.fatal:
                     raise self.traffic.fatal

@@ -84,3 +84,25 @@ def test_open_shadow_roots_are_read_as_they_are_drawn(project, web):
     )
     site(project, parts="{wait_for: li}")
     assert values(project.crawl(), "h") == ["<$19.99"]
+
+
+def test_a_login_form_that_a_script_draws_and_whose_token_is_in_local_storage(project, web):
+    web["/session"] = lambda request: data("t0k" if request.body == b"ann open-sesame" else None)
+    web["/api"] = lambda request: data(f"for {request.headers['X-Token']}")
+    web["/login"] = scripted(
+        "<div id=app></div>",
+        """function Map() {}
+        app.innerHTML = '<input id=user><input name=pw type=password><button>Show</button><button id=go>Sign in</button>';
+        go.onclick = () => fetch('/session', {method: 'POST', body: `${user.value} ${app.children[1].value}`})
+            .then(answer => answer.json()).then(token => { localStorage.token = token; app.innerHTML = 'Welcome' })""",
+    )
+    web["/"] = scripted(
+        "<ul id=list></ul>",
+        "fetch('/api', {headers: {'X-Token': localStorage.token}}).then(answer => answer.json()).then(add)",
+    )
+    project.site("""
+        start: URL/
+        login: {url: URL/login, render: true, form: {user: ann, pw: open-sesame}}
+        pages: {p: {render: true, fields: {h: li}}}
+    """)
+    assert values(project.crawl(), "h") == ["for t0k"]

@@ -98,7 +98,7 @@ def test_a_form_is_sent_as_chromium_sends_it():
         options = ["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server"]
         tab = driver.chromium.launch(executable_path=shutil.which("chromium"), args=options).new_page()
         tab.route("**/*", lambda route: route.fulfill(body=source, content_type="text/html; charset=utf-8"))
-        for _ in range(200):
+        for _ in range(250):
             source = random_page(chance)
             page = Page(URL, source.encode(), encoding="utf-8")
             form = forms.find_forms(page, "#f")[0]
