@@ -237,3 +237,24 @@ def test_two_runs_that_want_the_same_file_take_turns(project, web):
     project.crawl("-a", f"start={web.url}/other")
     assert first.wait() == 0
     assert [content(project, item.values["file"]) for item in project.stored()] == [BIG, BIG]
+
+
+def test_validators_go_only_to_the_url_that_gave_them(project, web):
+    def edition(body):
+        return lambda request: Answer("", 304) if request.headers["If-None-Match"] else file(body, ETag='"1"')
+
+    serve_files(web, {"current": moved("/winter")})
+    web["/winter"], web["/spring"] = edition(b"winter"), edition(b"spring")
+    project.site(FILES)
+    project.crawl()
+    assert content(project, project.crawl()[0]["file"]) == b"winter" and web.seen()[-1].headers["If-None-Match"]
+    web["/current"] = moved("/spring")
+    assert content(project, project.crawl()[0]["file"]) == b"spring"
+
+
+def test_a_part_is_not_continued_with_another_file(project, web):
+    serve_files(web, {"current": in_turn(moved("/winter"), moved("/spring"))})
+    web["/winter"], web["/spring"] = ranged(BIG, most=500_000), ranged(BIG[::-1])
+    project.site(FILES, retries=0)
+    project.crawl(exits=3)
+    assert content(project, project.crawl()[0]["file"]) == BIG[::-1]

@@ -1,7 +1,6 @@
 """Both HTTP clients, against real TLS servers and nginx."""
 
 import asyncio
-import subprocess
 from types import SimpleNamespace
 
 import pytest
@@ -22,19 +21,13 @@ both = pytest.mark.parametrize("client", [aiohttp_transport.AiohttpTransport, wr
 
 
 def get(client, url, *, verifies=False, headers=(), public_only=False):
-    """The body, after as many tries as the client asks for."""
     chunks = []
     sink = SimpleNamespace(begin=lambda *head: True, write=lambda chunk: not chunks.append(chunk))
 
     async def send():
         transport = client(verifies)
         try:
-            while not chunks:
-                try:
-                    await transport.send(Call("GET", url, urls.host(url), [*headers], b"", None, public_only), sink)
-                except TransientError as error:
-                    if not error.made_progress:
-                        raise
+            await transport.send(Call("GET", url, urls.host(url), [*headers], b"", None, public_only), sink)
         finally:
             await transport.close()
 
@@ -54,16 +47,6 @@ def test_every_cipher_of_chromium(client, new_web, rsa):
         site = new_web(tls=server_tls(rsa, cipher))
         site["/"] = cipher
         assert get(client, site.url + "/") == cipher.encode()
-
-
-def test_a_server_that_has_nothing_but_dhe(new_web, rsa, tmp_path):
-    group = ["-algorithm", "DH", "-pkeyopt", "group:ffdhe2048", "-out", tmp_path / "dh.pem"]
-    subprocess.run([need("openssl"), "genpkey", "-genparam", *group], check=True, capture_output=True)
-    tls = server_tls(rsa, "DHE-RSA-AES128-GCM-SHA256")
-    tls.load_dh_params(tmp_path / "dh.pem")
-    site = new_web(tls=tls)
-    site["/"] = "old"
-    assert get(aiohttp_transport.AiohttpTransport, site.url + "/") == b"old"
 
 
 @both

@@ -99,6 +99,81 @@ def test_a_login_on_another_domain_does_not_get_the_sites_headers(project, web, 
     assert {request.headers["X-Key"] for request in web.requests} == {"k"}
 
 
+class Shop:
+    """Public pages, with lower prices for members. A session lasts for `uses` requests."""
+
+    def __init__(self, project, for_members, for_guests, uses=8, names=NAMES):
+        self.logins, self._left, self._uses, self._banners = 0, 0, uses, (for_guests, for_members)
+        project.web.pages |= {"/login": FORM, "/session": self._log_in, "/": self._page(links(*names))}
+        project.web.pages |= {f"/{name}": self._page(heading("PRICE")) for name in names}
+        project.env["PW"] = PASSWORD
+
+    def _log_in(self, request):
+        self.logins, self._left = self.logins + 1, self._uses
+        return moved("/")
+
+    def _page(self, html):
+        def answer(request):
+            self._left -= 1
+            is_member = self._left >= 0
+            return html.replace("<body>", f"<body>{self._banners[is_member]}").replace("PRICE", "97"[is_member])
+
+        return answer
+
+
+UNCHECKED = LEAVES.replace("css: a,", "css: 'body > a',") + LOGIN.replace(", check: .me", "")
+
+
+@pytest.mark.parametrize(
+    ("for_members", "for_guests"),
+    [
+        ("<p><a href=/wp-login.php?action=logout>Bye</a></p>", ""),
+        ("<form action=/s method=post><button><i></i> Abmelden</button></form>", ""),
+        ("<p>Hello, Ann!</p>", "<p>Hello!</p>"),
+        ("", "<p><a href=/account>Sign in</a></p>"),
+    ],
+)
+def test_without_a_check_the_sign_of_a_session_is_learnt(project, for_members, for_guests):
+    shop = Shop(project, for_members, for_guests)
+    project.site(UNCHECKED)
+    assert project.crawl() == [{"h": "7"}] * len(NAMES) and shop.logins <= 3
+
+
+def test_pages_that_never_had_the_sign_cost_no_login_and_few_requests(project, web):
+    names = [str(number) for number in range(30)]
+    shop = Shop(project, "<p><a href=/logout>Log out</a></p>", "", uses=999, names=names)
+    web.pages |= {f"/{name}": heading("print view") for name in names}
+    project.site(UNCHECKED, concurrency=1)
+    assert len(project.crawl()) == 30 and shop.logins == 1
+    assert [request.path for request in web.seen()].count("/") <= 5
+
+
+@pytest.mark.parametrize("refusal", [Answer("", 401), moved("/login"), heading("no check here")])
+def test_pages_that_no_login_opens_do_not_lock_the_account(project, web, refusal):
+    names = [str(number) for number in range(30)]
+    shop = Shop(project, "<i class=me></i>", "", uses=999, names=names)
+    web.pages |= {f"/{name}": refusal for name in names[1:]}
+    project.site(LEAVES + LOGIN if isinstance(refusal, str) else UNCHECKED, concurrency=1)
+    assert project.crawl(exits=3) == [{"h": "7"}] and shop.logins <= 4
+
+
+def test_a_refused_password_is_sent_once_whatever_the_proxies_and_retries(project, web, new_proxy):
+    Shop(project, "", "")
+    web["/session"] = Answer("", 429)
+    project.site(UNCHECKED, proxies=[new_proxy().url for _ in range(3)])
+    project.crawl(exits=1)
+    (posted,) = web.seen("/session")
+    assert posted.headers["Origin"] == web.url
+
+
+def test_a_redirect_does_not_lead_a_member_to_change_something(project, web):
+    Shop(project, "", "", uses=999, names=["leave", "stay"])
+    web["/leave"], web["/logout"] = moved("/logout"), heading("bye")
+    project.site("start: URL/\npages: {p: {fields: {h: h1}, follow: all}}\n" + LOGIN.replace(", check: .me", ""))
+    project.crawl()
+    assert web.seen("/stay") and not web.seen("/logout")
+
+
 def submitted(form, overrides=(), encoding="utf-8"):
     html = page(form, f'<meta charset="{encoding}"><base href="/base/">').encode(encoding)
     read = Page("http://shop.example/page?old=1", html)

@@ -12,6 +12,7 @@ from support.web import Answer, links, moved
 
 from crawler.downloader.headers import retry_after
 from crawler.downloader.pace import HostPace
+from crawler.downloader.shared_pace import PaceFolder
 from crawler.middlewares.referer import referer_for
 from crawler.middlewares.robots import product_token
 from crawler.secrets import SECRETS
@@ -177,3 +178,31 @@ def test_a_users_middleware_the_http_cache_and_autothrottle(project, web):
     assert values(items, "h") == ["at last", "in", "made up", "new"] and reasons(project) == {}
     assert [item["pic"]["status"] for item in items if item["pic"]] == ["done"]
     assert web.take_targets() == ["/flaky", "/gate", "/pic.png"]
+
+
+def test_a_host_that_refuses_everything_is_left_alone_and_the_others_go_on(project, web, new_web):
+    other, names = new_web("127.0.0.2"), [str(number) for number in range(300)]
+    serve_leaves(web, dict.fromkeys(names, Answer("", 403)))
+    serve_leaves(other, {name: heading(name) if int(name) % 10 == 0 else Answer("", 403) for name in names})
+    project.site(LEAVES.replace("URL/", f"[URL/, {other.url}/]"))
+    assert len(project.crawl(exits=None)) == 30
+    assert len(web.seen()) < 100 and len(other.seen()) == 301 and "is left alone" in project.output
+    serve_leaves(web, {name: heading(name) for name in names})
+    assert len(project.crawl(exits=None)) == 330
+
+
+def test_download_slots_give_a_host_its_own_delay(project, web):
+    serve_leaves(web, {name: heading(name) for name in "abc"})
+    project.site(LEAVES)
+    project.crawl("-s", 'DOWNLOAD_SLOTS={"127.0.0.1": {"delay": 0.3}}')
+    assert web.requests[-1].time - web.requests[0].time > 1
+
+
+def test_processes_share_a_hosts_delay_and_its_pause(tmp_path):
+    ours, theirs = PaceFolder(str(tmp_path)), PaceFolder(str(tmp_path))
+    assert not theirs.has("shop.example")
+    assert ours.take_turn("shop.example", 60) == 0 and theirs.has("shop.example")
+    assert 50 < theirs.take_turn("shop.example", 0) <= 60 < theirs.take_turn("shop.example", 90)
+    assert theirs.take_turn("other.example", 60) == 0
+    ours.pause("shop.example", 200)
+    assert theirs.take_turn("shop.example", 1) > 190

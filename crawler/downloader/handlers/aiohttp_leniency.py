@@ -5,7 +5,7 @@ import re
 from functools import partial
 from typing import Any
 
-from aiohttp import ClientRequest, TCPConnector
+from aiohttp import BytesPayload, ClientRequest, TCPConnector
 from aiohttp.client_proto import ResponseHandler
 
 _END_OF_HEAD = re.compile(rb"\r?\n\r?\n")
@@ -67,8 +67,9 @@ def disguised(value: bytes) -> str:
 
 
 class RawHeadersRequest(ClientRequest):
-    def _should_write(self, protocol: Any) -> bool:
-        return True
+    async def send(self, conn: Any) -> Any:
+        self._body = self._body or BytesPayload(b"")  # without a body, the head would go out before `write_bytes`
+        return await super().send(conn)
 
     async def write_bytes(self, writer: Any, *args: Any, **kwargs: Any) -> None:
         if head := writer._headers_buf:

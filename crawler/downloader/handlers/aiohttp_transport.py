@@ -62,7 +62,6 @@ class AiohttpTransport:
         self._verifies_tls, self._local_address = verifies_tls, local_address
         self._sessions: dict[_Route, ClientSession] = {}
         self._sloppy_hosts: set[str] = set()
-        self._dhe_hosts: set[str] = set()
         self._errors: tuple[type[Exception], ...] = _ERRORS
 
     async def close(self) -> None:
@@ -70,7 +69,7 @@ class AiohttpTransport:
             await session.close()
 
     async def send(self, call: Call, sink: Sink) -> None:
-        was_sloppy, had_dhe = call.host in self._sloppy_hosts, call.host in self._dhe_hosts
+        was_sloppy = call.host in self._sloppy_hosts
         try:
             session, options = self._prepare(call)
             async with session.request(
@@ -85,9 +84,6 @@ class AiohttpTransport:
             if type(error) is aiohttp.ClientResponseError and not was_sloppy:
                 self._sloppy_hosts.add(call.host)
                 raise TransientError("the answer is not quite HTTP", made_progress=True) from None
-            if "HANDSHAKE_FAILURE" in str(getattr(_tls_error(error), "reason", "")) and not had_dhe:
-                self._dhe_hosts.add(call.host)
-                raise TransientError("the server has none of a browser's ciphers", made_progress=True) from None
             raise _explained(error, call) from None
 
     async def open_socket(self, call: Call, protocols: Sequence[str], take: Callable[[Any], object]) -> int:
@@ -109,7 +105,7 @@ class AiohttpTransport:
         options: dict[str, Any] = {"headers": headers}
         proxy, is_tls = call.proxy, call.url.startswith("https:")
         if is_tls or (proxy and proxy.scheme == "https"):
-            options["ssl"] = tls_context(self._verifies_tls, call.host in self._dhe_hosts)
+            options["ssl"] = tls_context(self._verifies_tls)
         if proxy and not proxy.is_socks:
             options["proxy"] = f"{proxy.scheme}://{proxy.address}"
             if is_tls:  # in the CONNECT alone

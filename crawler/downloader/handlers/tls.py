@@ -5,19 +5,22 @@ from functools import cache
 
 from crawler.errors import PageError
 
-# Python's default lacks RSA key exchange and CBC with SHA-1. Chromium has no DHE, whose keys are often too small.
-_CIPHERS = "ECDHE+AESGCM:ECDHE+CHACHA20:ECDHE+AES:AES128-GCM-SHA256:AES256-GCM-SHA384:AES128-SHA:AES256-SHA:!AESCCM"
+# Python's default lacks RSA key exchange and CBC with SHA-1, and refuses the 1,024-bit keys of old servers.
+_CIPHERS = (
+    "ECDHE+AESGCM:ECDHE+CHACHA20:ECDHE+AES:AES128-GCM-SHA256:AES256-GCM-SHA384:AES128-SHA:AES256-SHA:DHE+AES"
+    ":!AESCCM:!aNULL:!PSK:@SECLEVEL=1"
+)
 _LEGACY_SERVER_CONNECT = 0x4
 """Named in `ssl` from Python 3.12 on."""
 _NO_ISSUER = ("unable to get local issuer certificate", "unable to verify the first certificate")
 
 
 @cache
-def tls_context(verifies: bool, with_dhe: bool) -> ssl.SSLContext:
+def tls_context(verifies: bool) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.minimum_version = ssl.TLSVersion.TLSv1_2
     context.options |= _LEGACY_SERVER_CONNECT
-    context.set_ciphers("DHE+AES:!aNULL:@SECLEVEL=2" if with_dhe else f"{_CIPHERS}:@SECLEVEL=1")
+    context.set_ciphers(_CIPHERS)
     context.set_alpn_protocols(["http/1.1"])
     if verifies:
         context.load_default_certs()
