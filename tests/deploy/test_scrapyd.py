@@ -30,6 +30,17 @@ import crawler
 def read_by(value):
     return {"node": os.environ["NODE"], "process": os.getpid(), "code": crawler.__file__}[value]
 """
+SPIDER = """
+import scrapy
+
+
+class ByHand(scrapy.Spider):
+    name = "by_hand"
+    start_urls = ["URL/book/1"]
+
+    def parse(self, response):
+        yield {"title": response.css("h1::text").get(), "shelf": self.shelf}
+"""
 STAMPED_BOOKS = BOOKS + "".join(
     f"      {name}: {{value: {name}, process: [{{call: read_by}}]}}\n" for name in ("node", "process", "code")
 )
@@ -98,6 +109,7 @@ def cluster(tmp_path_factory, mongo_server):
         checkout.write("sites/bases/_titles.yaml", "extends: ../_quick.yaml\npages: {book: {fields: {title: h1}}}")
         checkout.write("sites/_quick.yaml", "http: {delay: 0}")
         checkout.write("sites/lists/books.csv", "url,shelf\nURL/book/1,top\nURL/book/2,low\n")
+        checkout.write("sites/spiders/by_hand.py", SPIDER)
         servers = [closing.enter_context(scrapyd(name, folder / name, checkout.env)) for name in ("east", "west")]
         deploy(checkout, servers)
         yield checkout, *servers
@@ -139,6 +151,13 @@ def test_the_deployed_sites_are_the_spiders(cluster):
     _, east, west = cluster
     for server in (east, west):
         assert {"shop", "listed", "site", "domain"} <= set(server.ask("listspiders")["spiders"])
+
+
+def test_a_spider_of_the_sites_folder_runs_from_the_egg(cluster, shop):
+    checkout, east, _ = cluster
+    shop.stock(range(2))
+    assert "by_hand: ok" in east.finished_log(east.schedule("by_hand", shelf="top"))
+    assert stored(checkout, "by_hand") == [{"title": "Book 1", "shelf": "top"}]
 
 
 def test_two_servers_and_a_child_worker_share_one_run(cluster, shop):
