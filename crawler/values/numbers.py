@@ -30,6 +30,7 @@ _RAISED = re.compile(
 _LOWERED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
 _NOTE_IN_BRACKETS = re.compile(r"(?<=\S)\[(?:note )?\d{1,3}\]")
 _RANGE_WORD = re.compile(r" ?[-–—~〜] ?| (?:to|bis|à|a|tot|до) ")
+_AND = re.compile(r",? ?| (?:and|und|et|y|e|и) ")
 _SPACED = re.compile(r"\d+ \d+")
 _CENTS_APART = re.compile(r" ?[.,]? ?")
 _SEVERAL = "holds several {}s; pick one with `regex`"
@@ -162,11 +163,16 @@ def _with_scales(numbers: list[_Number], kind: str, locale: str | None) -> list[
         is_money = bool(units.currency_before(number.before)) or (kind == "price" and len(numbers) == 1)
         factor, after = scales.read_scale(number.after, locale, is_money=is_money or _has_currency(number.after))
         number = number._replace(factor=factor, after=after, before=scaled[-1].after if scaled else number.before)
-        if room > 1 and not number.before.strip() and number.digits.isdigit():
-            first, part = scaled[-1], int(number.digits) * factor
+        if room > 1 and _AND.fullmatch(number.before):
+            digits = (
+                number.digits.replace(",", "")
+                if room % 10**4 == 0 and _GROUPED.fullmatch(number.digits)
+                else number.digits
+            )
+            first, part = scaled[-1], int(digits) * factor if digits.isdigit() else room
             # Said aloud, 3万5 is 35000 and 2億5000 is 250 million.
             is_whole_part = factor > 1 or (room == 10**4 and len(number.digits) > 2)
-            if not (first.digits.isdigit() and part < room and is_whole_part):
+            if not (first.digits.isdigit() and part < room and is_whole_part) or number.before.strip():
                 raise UnreadableError(_SEVERAL.format(kind))
             total = str(int(first.digits) * first.factor + part)
             scaled[-1] = first._replace(digits=total, factor=1, after=after, is_last=number.is_last)

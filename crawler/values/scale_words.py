@@ -4,13 +4,13 @@ import re
 
 _WORDS = frozenset(
     """
-    arab bhilliún bil biliwn bilj billiún bin bio bln bn cientos cr crores dozen dozens dtrilliún duisend duizend
+    arab bhilliún bil biliwn bilj billiún bin bio bln bn centaines cientos cr crores dozen dozens dtrilliún duisend duizend
     dutzend elfu ezer grand hilj hiljada hiljade hundert hundred hundreds jt juta lacs lakhs libo mbilliún md mdd mdkr
     mdp mdr mds mhilliún mhíle mia mie mii mijë mil mila miler milers milhares milhoes miliwn milj mill mille milliún
     ming mio mjd mld mljrd mln mlr mlrd mn mnkr mrd míle ngan nghin nghìn ngàn rb ribu thousand thousands thrilliún tis
     tisoč tisuća tisuće tn tr tri trieu tril triliwn trilj trilliún triệu trln trn tsd tuh tusind ty tys tỷ þúsund δισ
     δισεκατομμύρια δισεκατομμύριο εκατομμύρια εκατομμύριο τρισ τρισεκατομμύρια τρισεκατομμύριο χιλ χιλιάδα χιλιάδες бил
-    илј их илјада илјади мил милијарда милијарде милијарди милј миң млд млн млрд мың мян мянга мільйон мільйона мільйони
+    илј их илјада илјади мил милијарда милијарде милијарди милј миң млд млн млрд мың лям ляма лямов мян мянга мільйон мільйона мільйони
     мільйонів сая тис трильйон трильйона трильйони трильйонів трлн трыльён трыльёна трыльёнаў трыльёны тыс тэрбум хил
     хиляди хиљ хиљада хиљаде հազար հզր միլիարդ միլիոն մլն մլրդ տրիլիոն տրլն אלף טריליון מיליארד מיליון آلاف ألف ارب
     ترليون تریلیون لاکھ ملايين مليار مليون میلیارد میلیون هزار هزارمیلیارد ٹریلین کروڑ کھرب ہزار अब्ज अरब करोड करोड़

@@ -26,7 +26,7 @@ _HAN = {
     **dict.fromkeys("万萬만", 10**4),
     **dict.fromkeys("亿億억", 10**8),
 }
-_HAN |= {"兆": 10**12, "조": 10**12}
+_HAN |= {"十": 10, "兆": 10**12, "조": 10**12}
 _HAN_WORD = re.compile(rf" ?(?:[多余餘](?=[万萬亿億]))?((?:(?!조(?![ 원\d]|$))[{''.join(_HAN)}])++)(?![克米瓦卡分])")
 _LETTER = (
     r"(?:[^\W\d_²³¹⁰-⁹]|[\u0300-\u036f\u200c\u200d\u0900-\u0dff\u0e31-\u0e4e\u0eb1-\u0ecd\u102b-\u103e\u17b6-\u17d3])"
@@ -41,6 +41,9 @@ _GLUED = re.compile(
 _AFTER_PRICE = re.compile(
     r"ea|each|p[apwm]|pc[mw]?|pppn|per|mo|yr|hr|off|only|ttc|ht|vat|tax|inc|incl|ex|excl|net", re.I
 )
+_DOTTED_LETTERS = re.compile(r" [a-z]\.[a-z]\b")
+_SHORT_SCALE = re.compile(r" ?(?:MM|[кК]+|тр)(?!\w)")
+_SHORT_SCALE_OF_MONEY = re.compile(r" (?:mm|[TG])(?![\w&-]| [^\W\d])")
 _PART = re.compile(r"半| and an? (?:half|quarter)\b")
 
 
@@ -54,11 +57,13 @@ def read_scale(after: str, locale: str | None, *, is_money: bool) -> Scale:
     """What the text after a number multiplies it by. Words multiply each other, as in `2 hundred thousand`."""
     factor, last, rest = 1, 1, after
     while found := _scale_word(rest, locale, is_money):
-        if found.factor < last:
+        if found.factor < last or (factor > 1 and re.match(r" ?[a-zA-Z]\b", rest)):
             raise _doubtful(after)
         factor, last, rest = factor * found.factor, found.factor, found.rest
     if _PART.match(rest) and (factor > 1 or rest[0] == " "):
         raise UnreadableError("has a fraction in words; rewrite it with `process`")
+    if short := _SHORT_SCALE.match(rest) or (is_money and _SHORT_SCALE_OF_MONEY.match(rest)):
+        raise _doubtful(short[0])
     nearby = _NEARBY_WORD.match(units.after_currency(rest))
     if nearby and may_be_scale(nearby[1].lower()):
         raise _doubtful(nearby[1])
@@ -78,6 +83,8 @@ def _scale_word(text: str, locale: str | None, is_money: bool) -> Scale | None:
     elif units.currency_after(text):
         return None
     lower = word.lower()
+    if _DOTTED_LETTERS.match(text):  # k.k. is "costs to the buyer"
+        return None
     if lower in _BEFORE_CURRENCY and (glued or rest[:1] in ("€", "$", "£")):
         if lower == "t" and not (glued or language == "de"):  # thousands there, trillions elsewhere
             raise _doubtful(word)
@@ -99,8 +106,12 @@ def _letter(found: re.Match[str], language: str | None, is_money: bool) -> Scale
         return Scale(10**3, rest)
     if letter in "mMbB" and is_money:
         starts_a_name = is_apart and re.match(r"[&-]| [^\W\d]", rest) and not units.currency_after(rest)
-        if not starts_a_name:
-            return Scale(10**6 if letter in "mM" else 10**9, rest)
+        factor = 10**6 if letter in "mM" else 10**9
+        if not starts_a_name:  # Turkish has B for thousands, and Indonesian M for billions
+            local = {} if language in _LISTED_LANGUAGES else locales.scales(language)
+            if local.get(letter.lower(), factor) != factor:
+                raise _doubtful(letter)
+            return Scale(factor, rest)
     is_unit = is_apart and letter in "mbB"  # metres and bytes
     if (letter in "KmMbB" and not is_unit) or (letter == "T" and not is_apart) or (letter in "wW" and language == "zh"):
         raise _doubtful(letter)

@@ -192,6 +192,26 @@ def test_footnote_marks_beside_a_number():
     ]
 
 
+@pytest.mark.parametrize(
+    ("text", "locale"),
+    [
+        ("$1.5 MM", "en"),
+        ("$5 T", "en"),
+        ("450B TL", "tr"),
+        ("Rp 2,5 M", "id"),
+        ("5к", "ru"),
+        ("2 millones y 500 mil €", "es"),
+    ],
+)
+def test_an_abbreviation_is_not_read_as_another_language_means_it(text, locale):
+    with pytest.raises(UnreadableError):
+        to_price(text, locale)
+
+
+def test_parts_of_an_amount_are_added_and_a_remark_is_no_scale():
+    assert (to_price("1억 2,000만원", "ko"), to_price("€ 450.000 k.k.", "nl")) == (120_000_000, 450_000)
+
+
 @pytest.mark.parametrize("declares", [True, False])
 def test_a_scale_word_of_any_language_is_read_or_refused(declares):
     chance, wrong = random.Random(0), []
