@@ -2,6 +2,7 @@
 
 import re
 from copy import deepcopy
+from itertools import islice
 
 from turbohtml import Element, Text
 
@@ -42,7 +43,7 @@ def hidden_by_styles(root: Element) -> str:
 
 def has_parts(element: Element) -> bool:
     """Whether its digits may be spread over several elements."""
-    return any(_DIGIT.search(inner.text) for inner in element.iter_elements())
+    return element.select_one("*") is not None and any(_DIGIT.search(inner.text) for inner in element.iter_elements())
 
 
 def number_text(element: Element, also_hidden: str = "", *, raises: bool = True) -> str:
@@ -67,7 +68,8 @@ def _is_raised(part: Element) -> bool:
     text = part.text.strip()
     if not _DIGIT.search(text) or text[0] in ".,":
         return False
-    before = "".join(part.xpath("preceding::text()"))  # type: ignore[arg-type]
+    nearest = [node.data for node in islice(part.preceding, 12) if isinstance(node, Text)]
+    before = "".join(reversed(nearest))
     if part.matches(_RAISED):
         return bool(_DIGIT.search(before))
     return bool(re.fullmatch(r"\d\d", text)) and before.rstrip()[-1:].isdecimal()

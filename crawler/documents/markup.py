@@ -5,6 +5,7 @@ from copy import deepcopy
 from typing import Any
 
 from turbohtml import Element, Text, XPath
+from turbohtml._html import collapse_whitespace  # as `" ".join(text.split())`, in a quarter of the time
 
 from crawler.documents.images import image_url
 from crawler.documents.tree import parse_html
@@ -31,7 +32,7 @@ def collapse(text: str) -> str:
     """Single spaces between the words, and no zero-width ones."""
     if not text.isascii():
         text = text.replace("\u200b", "").replace("\u2060", "").replace("\ufeff", "")
-    return " ".join(text.split())
+    return collapse_whitespace(text)
 
 
 def children(element: Element) -> list[Element]:

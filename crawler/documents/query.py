@@ -41,18 +41,24 @@ class Query:
         `templates` says that the tree has some, whose content is no part of the page.
         With `first`, the search may stop at its first match.
         """
-        skips = templates and not self._sees_templates and not element.closest("template")
-        key = (xml, in_row, skips, first and not (skips or self.attr))
+        key = (xml, in_row, templates and not self._sees_templates and not element.closest("template"), first)
         try:
-            search = self._searches.get(key) or self._searches.setdefault(key, self._compile(*key))
-            found = search(element)
+            return (self._searches.get(key) or self._searches.setdefault(key, self._compile(*key)))(element)
         except (ValueError, TypeError, re.error) as error:
             raise PageError(f"the selector {self.xpath or self.css}: {error}") from None
-        if self.attr:
-            return [value for match in found if (value := attribute(match, self.attr, xml)) is not None]
-        return found
 
     def _compile(self, xml: bool, in_row: bool, skips: bool, first: bool) -> Search:
+        search, name = self._search(xml, in_row, skips, first and not skips), self.attr
+        if not name:
+            return search
+        every = self._search(xml, in_row, skips, first=False)
+
+        def attributes(matches: list[Any]) -> list[Any]:
+            return [value for match in matches if (value := attribute(match, name, xml)) is not None]
+
+        return lambda element: attributes(search(element)) or (attributes(every(element)) if first else [])
+
+    def _search(self, xml: bool, in_row: bool, skips: bool, first: bool) -> Search:
         if not self.css:
             xpath = self.xpath or "."
             return _xpath_search(selectors.within_row(xpath) if in_row else xpath, xml, skips)
@@ -71,7 +77,7 @@ class Query:
                 return _xpath_search(selectors.css_to_xpath(self.css, xml), xml, skips)
             except ValueError:  # newer than parsel's CSS, such as `[type=text i]`
                 pass
-        return _css_search(css, ending, skips, first and not ending)
+        return _css_search(css, ending, skips, first)
 
 
 @lru_cache(maxsize=256)
@@ -86,7 +92,10 @@ def _css_search(css: str, ending: str, skips: bool, first: bool) -> Search:
     def search(element: Element) -> list[Any]:
         if first:
             one = element if element.matches(css) else element.select_one(css)
-            return [one] if one else []
+            if not (one and ending):
+                return [one] if one else []
+            if not texts and (value := one.attr(name)) is not None:
+                return [value]
         found = element.select(css)
         if element.matches(css):
             found.insert(0, element)

@@ -95,7 +95,8 @@ class CompiledField:
     def values(self, scope: Scope, context: Context) -> Iterable[list[Any]]:
         """For `add_value`. A field that takes its first value gets them one by one, and processes no more."""
         if not self.in_page:
-            return self.selection.values(scope, context, self.takes_first)
+            selection = self.selection
+            return selection.one_by_one(scope, context) if self.takes_first else [selection.values(scope, context)]
         found = scope.page.derive(self._in_whole_page)
         return ([_own_copy(value)] for value in found) if self.takes_first else [list(map(_own_copy, found))]
 
@@ -108,8 +109,14 @@ class CompiledField:
             raise own_error(error) from None
         return value, loader.context["unreadable"]
 
+    def all_values(self, scope: Scope, names: Values) -> list[Any]:
+        """Every value, before the output processor. It is for links, which are no item's fields."""
+        field = self.for_scope(scope, names)
+        values = [value for some in field.values(scope, new_context(scope.page, names)) for value in some]
+        return run(field.input_processor, values, scope.page, names) if len(field.stages) > 1 else values
+
     def _in_whole_page(self, page: Page) -> list[Any]:
-        return run(self._narrow_in_page, next(self.selection.values(Scope(page), new_context(page, {})), []), page, {})
+        return run(self._narrow_in_page, self.selection.values(Scope(page), new_context(page, {})), page, {})
 
     def _load_nested(self, match: Any, loader_context: Context) -> Values | None:
         row = self._nested.load(scope_of(loader_context["page"], match), loader_context["names"])

@@ -35,9 +35,10 @@ class LinkReader:
         self.is_plain = not (posts or link.headers or link.submit or link.each or link.format is not None)
 
     def values(self, scope: Scope, names: Values) -> list[Any]:
-        found = self.field.read(scope, names)[0]
-        found = self.link.default if found is None else found
-        return found if isinstance(found, list) else [] if found is None else [found]
+        found, default = self.field.all_values(scope, names), self.link.default
+        if found and self.link.join is not None:
+            return [self.field.output_processor(found)]
+        return found or (default if isinstance(default, list) else [] if default is None else [default])
 
     def read(self, scope: Scope, names: Values, *, first: bool = False) -> list[Link]:
         """With `first`, only the first link; of a link with `each`, the first for each combination."""

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 import regex
+from itemloaders.common import wrap_loader_context
 from itemloaders.processors import MapCompose
 
 from crawler.config.each import Hooks
@@ -54,9 +55,9 @@ def new_context(page: Page, names: Values) -> Context:
 
 
 def run(processor: Callable[..., Iterable[Any]], values: list[Any], page: Page, names: Values) -> list[Any]:
-    """Runs a MapCompose outside a loader."""
+    """Runs an input processor outside a loader."""
     try:
-        return list(processor(values, new_context(page, names)))
+        return list(wrap_loader_context(processor, new_context(page, names))(values))
     except ValueError as error:
         raise own_error(error) from None
 

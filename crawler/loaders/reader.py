@@ -1,7 +1,6 @@
 """A page type, compiled once: reads a page into its items and links."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
@@ -43,7 +42,7 @@ class _Reading:
     rows: int = 0
     last_row: Values | None = None
     row_hashes: list[str] = field(default_factory=list)
-    repeats: Counter[str] = field(default_factory=Counter)
+    repeats: dict[str, int] = field(default_factory=dict)
 
     def note(self, key: str, sample: str) -> None:
         self.result.counts[key] += 1
@@ -183,7 +182,7 @@ class PageReader:
     def _gather(self, row: Row, details: list[Link], reading: _Reading) -> None:
         """Turns a row into an item, or hands it to its detail link."""
         carried, url = reading.task.row if reading.task else None, reading.page.url
-        defaulted = [name for name in row.unfilled if row.names.get(name) == row.values[name]]
+        defaulted = [name for name in row.unfilled if row.names.get(name) == row.values[name]] if row.unfilled else []
         precision = row.precision
         if carried:
             defaulted += [name for name in carried.defaulted if name not in row.values or name in row.unfilled]
@@ -209,8 +208,8 @@ class PageReader:
             key = digest(self.name, item.url)
         else:
             key = (task.kind == Kind.DETAIL and task.row and task.row.key) or task.id
-        reading.repeats[key] += 1
-        return key if reading.repeats[key] == 1 else digest(key, reading.repeats[key])
+        seen = reading.repeats[key] = reading.repeats.get(key, 0) + 1
+        return key if seen == 1 else digest(key, seen)
 
     def _follow(self, whole: Scope, names: Values, result: PageResult) -> None:
         page = whole.page

@@ -36,26 +36,28 @@ class Selection:
         self._unwanted = Query(selector.remove, None) if selector.remove else None
         self._column: str | None = getattr(selector, "column", None)
         self._jmes_first = Jmes(jmes_first) if jmes_first else None
-        self._is_plain_query = bool(selects) and not (selector.source or self._column or jmes_first or "link" in want)
+        self._plain_query = None if selector.source or self._column or jmes_first else self.query
         self.find: Find = self._finder()
         """The matches in a scope, given the fields that came before."""
 
-    def values(self, scope: Scope, context: Context, one_by_one: bool = False) -> Iterator[list[Any]]:
-        """What the matches give: all together, or one by one for a field that may need no more than the first."""
+    def values(self, scope: Scope, context: Context) -> list[Any]:
+        """What all its matches give."""
+        taken = [self.take(match, context) for match in self.find(scope, context["names"])]
+        return [value[0] if type(value) is list else value for value in taken if value is not None]
+
+    def one_by_one(self, scope: Scope, context: Context) -> Iterator[list[Any]]:
+        """The same, each in a list, for a field that may need no more than the first."""
         tried = 0
-        if one_by_one and self._is_plain_query and self.query:
-            matches = scope.select(self.query, first=True)
+        if self._plain_query and not scope.page.is_xml:
+            matches = scope.select(self._plain_query, first=True)
             for match in matches:
                 if (value := self.take(match, context)) is not None:
                     yield value if type(value) is list else [value]
             if (tried := len(matches)) != 1:
                 return
-        matches = self.find(scope, context["names"])[tried:]
-        taken = (value for match in matches if (value := self.take(match, context)) is not None)
-        if one_by_one:
-            yield from (value if type(value) is list else [value] for value in taken)
-        elif found := [value[0] if type(value) is list else value for value in taken]:
-            yield found
+        for match in self.find(scope, context["names"])[tried:]:
+            if (value := self.take(match, context)) is not None:
+                yield value if type(value) is list else [value]
 
     def _finder(self) -> Find:
         selector = self.selector
@@ -125,11 +127,13 @@ class Selection:
             return [match] if type(match) is list else match
         page: Page = loader_context["page"]
         want, is_xml = self.want, page.is_xml
-        if want in ("link", "link or text") and is_xml and page.derive(_has_xml_base):
+        if is_xml and want == "link" and page.derive(_has_xml_base):
             link = self._take_link(match, is_xml)
-            return link and (urls.resolve(xml.base_of(match, page.url), link) if want == "link" else link)
+            return link and urls.resolve(xml.base_of(match, page.url), link)
         if unwanted := self._unwanted:
             match = markup.without(match, lambda element: unwanted.in_tree(element, is_xml, in_row=True))
+        if want == "text":
+            return markup.text_of(match, is_xml) or None
         if want in ("number", "digits") and not is_xml and digits.has_parts(match):
             return digits.number_text(match, page.derive(_hidden_by_styles), raises=want == "number") or None
         if want == "element":
@@ -188,7 +192,7 @@ class Finder:
 
     def __call__(self, scope: Scope, names: Values) -> list[Any]:
         selection, processor = self._variants[-1 if len(self._variants) > 1 and scope.is_data else 0]
-        taken = next(selection.values(scope, new_context(scope.page, names)), [])
+        taken = selection.values(scope, new_context(scope.page, names))
         return run(processor, taken, scope.page, names)
 
     def matches(self, scope: Scope, names: Values) -> bool:

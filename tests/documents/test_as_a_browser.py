@@ -3,6 +3,8 @@
 import pytest
 from support.sites import HOME, read, value
 
+from crawler.documents.markup import collapse
+
 
 def masked(text, key=0x42):
     return bytes([key, *(byte ^ key for byte in text.encode())]).hex()
@@ -23,6 +25,11 @@ def masked(text, key=0x42):
 )
 def test_text_is_what_is_read(body, expected):
     assert value("div", f"<div>{body}</div>") == value("{builtin: text}", f"<title>t</title>{body}") == expected
+
+
+def test_white_space_is_what_python_takes_it_for():
+    text = " a" + "a".join(chr(code) for code in range(0x3100) if code not in (0x200B, 0x2060)) + " \n"
+    assert collapse(text) == " ".join(text.split())
 
 
 def test_a_masked_link_is_a_mail_link_again():
