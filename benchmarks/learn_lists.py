@@ -2,7 +2,7 @@
 
 The folder holds saved pages, and truth.json with each agency's files and meetings. An agency's list is the file that
 shows the days of most of its meetings, if those are three or more. The example is one meeting's day as the page writes
-it, and its title where the page has just that text. The first, the middle and the last meeting each give one draft.
+it, and its title where its row has just that text. The first, the middle and the last meeting each give one draft.
 A meeting that the list shows is found where an item has its day; each item counts once. A draft is wrong where it finds
 under 95% of them, or where over 5% of its items have no day. It is silent where `learn` would exit with 0.
 """
@@ -23,6 +23,8 @@ from crawler.documents.page import Page
 from crawler.loaders.queries import Scope
 
 Meeting = tuple[date, str]
+ROW_LENGTH = 10
+"""A title this many texts away from a day is not in its row."""
 
 
 def written(day: date) -> re.Pattern[str]:
@@ -33,14 +35,16 @@ def written(day: date) -> re.Pattern[str]:
 
 
 def texts_of(page: Page) -> list[str]:
-    """What a reader sees, the shortest first."""
+    """What a reader sees, in the page's order."""
     shown = [one for one in locations_in(Scope(page)) if one.kind != "attribute" and (page.is_data or not one.block)]
-    return sorted((" ".join(one.text.split()) for one in shown if len(one.text) < 300), key=len)
+    return [" ".join(one.text.split()) for one in shown if len(one.text) < 300]
 
 
 def lists(folder: Path) -> Iterator[tuple[str, Page, list[Meeting]]]:
     for agency, truth in json.loads((folder / "truth.json").read_text(encoding="utf-8")).items():
-        meetings = [(date.fromisoformat(one["start"][:10]), one["title"]) for one in truth["meetings"]]
+        # A spider that reads several pages may give one meeting twice.
+        distinct = dict.fromkeys((one["start"], one["title"]) for one in truth["meetings"])
+        meetings = [(date.fromisoformat(start[:10]), title) for start, title in distinct]
         options = []
         for name in truth["files"]:
             page = read_saved(folder / name, 10**8)
@@ -53,8 +57,15 @@ def lists(folder: Path) -> Iterator[tuple[str, Page, list[Meeting]]]:
 
 def examples_of(meeting: Meeting, page: Page, titles: bool) -> dict[str, list[str]]:
     texts = texts_of(page)
-    day = next(found[0] for text in texts if (found := written(meeting[0]).search(text)))
-    return {"date": [day]} | ({"title": [meeting[1]]} if titles and meeting[1] in texts else {})
+    days = [(place, found) for place, text in enumerate(texts) if (found := written(meeting[0]).search(text))]
+    named = [place for place, text in enumerate(texts) if titles and text == meeting[1]]
+
+    def rank(day: tuple[int, re.Match[str]]) -> tuple[bool, int, int]:
+        distance = min((abs(day[0] - place) for place in named), default=ROW_LENGTH)
+        return distance >= ROW_LENGTH, len(day[1].string) - len(day[1][0]), distance
+
+    is_far, *_ = rank(best := min(days, key=rank))
+    return {"date": [best[1][0]]} | ({} if is_far else {"title": [meeting[1]]})
 
 
 def count_found(values: list[str], meetings: list[Meeting]) -> int:

@@ -9,7 +9,7 @@ from turbohtml import Text
 
 from crawler.authoring.inference import json_data, labels, names, regexes
 from crawler.authoring.inference.dom import Element, heading_of, lineage
-from crawler.authoring.inference.layout import is_hidden, is_struck_out, layout_of
+from crawler.authoring.inference.layout import is_struck_out, layout_of
 from crawler.authoring.inference.locations import Location, locations_in, normal, row_element
 from crawler.authoring.inference.paths import Path, paths_to
 from crawler.authoring.inference.specs import Spec
@@ -64,7 +64,7 @@ def find_value(target: Target, sample: Sample, most: int | None = _MAX_MATCHES) 
             found.append(Match(location, late + 0.01 * (len(location.text) - len(part)), part))
     # A word that stands alone somewhere is mentioned elsewhere by chance.
     alone = [match.location for match in found if match.part is None and match.location.kind in ("element", "text")]
-    chance = 3 * any(place_cost(location, sample.scope) < 2 for location in alone) + bool(alone)
+    chance = any(place_cost(location, sample.scope) < 2 for location in alone) + 3 * bool(alone)
     found = [
         Match(
             match.location,
@@ -99,10 +99,16 @@ def place_cost(location: Location, scope: Scope) -> float:
     if location.element is None:
         return location.block.cost if location.block else 0
     is_link = location.name in ("href", "src")
-    is_aside = 0.0
+    is_aside = False
     if row_element(scope) is None:
-        is_aside = 1.5 if layout_of(scope.page).is_boilerplate(location.element) else is_hidden(location.element)
-    return (0 if is_link else _KIND_COSTS[location.kind]) + 2 * is_aside + 3 * is_struck_out(location.element)
+        is_aside = not layout_of(scope.page).is_content(location.element)
+    is_unseen = location.element.tag == "title" and not scope.page.is_xml
+    return (
+        2 * is_unseen
+        + (0 if is_link else _KIND_COSTS[location.kind])
+        + 2 * is_aside
+        + 3 * is_struck_out(location.element)
+    )
 
 
 def candidates(target: Target, scope: Scope, match: Match) -> Iterator[Candidate]:
@@ -122,7 +128,11 @@ def candidates(target: Target, scope: Scope, match: Match) -> Iterator[Candidate
         row = row_element(scope)
         is_in_row = row is not None and location.element is not None and row in lineage(location.element)
         for way in [*ways, *([Candidate({"xpath": "."}, 3, location)] if is_in_row else ())]:
-            yield replace(way, selector=way.selector | {"regex": target.dates.whole}, cost=way.cost + match.cost + 0.2)
+            yield replace(
+                way,
+                selector=way.selector | {"regex": target.dates.whole},
+                cost=way.cost + match.cost + (0.2 if match.part else 2),
+            )
     for regex, cost, wording in regexes.cuts(collapse(location.text), match.part) if match.part else ():
         cost += match.cost - names.relatedness(target.name, wording) * 0.5
         for way in ways:
@@ -132,11 +142,16 @@ def candidates(target: Target, scope: Scope, match: Match) -> Iterator[Candidate
             yield Candidate({"css": location.element.tag, "regex": regex}, cost + 1.2, location)
 
 
+def _wraps_an_entry(element: Element, scope: Scope) -> bool:
+    text = layout_of(scope.page).text
+    return any(text(inner) == text(element) for inner in element.select("a, li"))
+
+
 def _cost_as_list(way: Candidate, scope: Scope) -> float:
     """Where the example has one value, its wrapper or its position gives it too, but would garble a longer list."""
-    element, text = way.location.element, layout_of(scope.page).text
+    element = way.location.element
     assert element is not None
-    is_wrapper = any(text(inner) == way.location.text for inner in element.select("a, li"))
+    is_wrapper = _wraps_an_entry(element, scope)
     is_counted = re.search(
         r"(?:nth-of-type\(\d+\)|\[\d+\]|li:nth-of-type\(\d+\)[ >]*a)$",
         way.selector.get("css") or way.selector.get("xpath", ""),
@@ -158,7 +173,9 @@ def _ways_to(location: Location, target: Target, scope: Scope, value: str) -> It
     row = row_element(scope)
     if label := labels.label_of(location, layout_of(scope.page), row):
         for way in labels.paths_by_label(location, label, target.name):
-            yield Candidate({"xpath": _evened(way.xpath, location)}, way.cost, location, by_label=True)
+            # What holds one link here may hold several on another page.
+            is_wrapper = row is None and location.kind == "element" and _wraps_an_entry(element, scope)
+            yield Candidate({"xpath": _evened(way.xpath, location)}, way.cost + is_wrapper, location, by_label=True)
     own_link = "href" if "href" in element.attrs else "src"
     is_own_link = target.type in ("url", "file") and location.name == own_link
     is_whole_cell = location.kind == "element" or (is_own_link and own_link == "href" and not target.gathers)

@@ -8,7 +8,9 @@ from turbohtml import Text
 
 from crawler.authoring.inference.dom import Element, parent
 from crawler.authoring.inference.layout import layout_of
+from crawler.authoring.inference.locations import locations_in
 from crawler.documents.page import Page
+from crawler.loaders.queries import Scope
 from crawler.values import locales
 
 _IN_DIGITS = re.compile(r"(?<![\d.])(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:\d{4}|\d\d))(?!\d|\.\d)")
@@ -43,7 +45,11 @@ def date_format(example: str, line: str, page: Page) -> DateFormat | None:
         whole = _WEEKDAY * bool(found.start()) + day + _TIME * (found.end() < len(example))
         before = line[: in_line.start()] if (in_line := re.search(day, line, re.I)) else ""
         lead = rf"\W*{_WEEKDAY}" if re.fullmatch(rf"\W*{_WEEKDAY}", before) else rf".{{0,{len(before) + 20}}}?"
-        return DateFormat(day, f"(?i){whole}" if re.fullmatch(whole, example, re.I) else None, lead)
+        return DateFormat(
+            day,
+            "(?i)" * bool(re.search("[a-z]{3}|ap]", whole)) + whole if re.fullmatch(whole, example, re.I) else None,
+            lead,
+        )
     return None
 
 
@@ -63,6 +69,22 @@ def _day_regexes(example: str, page: Page) -> list[str]:
             regexes.append(rf"\b\d\d?\S{{0,2}}\s*(?:of |de )?{month}(?:[, -]+(?:de )?\d{{4}})?")
             break
     return regexes
+
+
+def strptime_format(example: str, page: Page) -> str | None:
+    """For a date in digits, if its own day or the page's other dates show whether day or month comes first."""
+    found = re.fullmatch(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?:(,? +)\d\d?:\d\d(:\d\d)?( ?)([AaPp][Mm])?)?", example)
+    if not found:
+        return None
+    _, mark, _, year, gap, seconds, space, half = found.groups()
+    same = re.compile(rf"(?<![\w./-])(\d\d?)[{mark}](\d\d?)[{mark}]\d{{{len(year)}}}(?![\d/])")
+    shown = " ".join(one.text for one in locations_in(Scope(page)) if one.kind == "json") if page.is_data else page.text
+    pairs = [(int(first), int(second)) for first, second in same.findall(f"{example} {shown}")]
+    day_first, month_first = any(first > 12 for first, _ in pairs), any(second > 12 for _, second in pairs)
+    if day_first == month_first:
+        return None
+    day = mark.join([*(("%d", "%m") if day_first else ("%m", "%d")), "%Y" if len(year) == 4 else "%y"])
+    return day + (f"{gap}{'%I' if half else '%H'}:%M{':%S' * bool(seconds)}{f'{space}%p' * bool(half)}" if gap else "")
 
 
 @cache

@@ -15,7 +15,7 @@ _BOILERPLATE = re.compile(
     r"sponsor|promo|cookie|toolbar|\btoc\b|pagin|pager|share|social|complementary",
     re.I,
 )
-_HEADER_OR_FOOTER = re.compile(r"footer|masthead|(?:site|global)[-_]?header|contentinfo", re.I)
+_HEADER_OR_FOOTER = re.compile(r"footer|(?:site|global)[-_]?header|contentinfo", re.I)
 _SITE_NAME = re.compile(r"site[-_]?(?:title|name)|logo|branding", re.I)
 _HIDDEN = re.compile(r"display\s*:\s*none", re.I)
 _FORMER = re.compile(r"(?:^|[\s_-])(?:was|old|strike|struck|before|previous)(?:$|[\s_-]|Price|price)")

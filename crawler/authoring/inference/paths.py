@@ -24,7 +24,7 @@ from crawler.loaders.queries import Query, Scope
 POSITION = 1.6
 _NAMING_ATTRIBUTES = ("itemprop", "data-testid", "data-test", "data-qa", "data-cy", "data-field", "data-label",
                       "data-stat", "property")  # fmt: skip
-_TAG_COSTS = {"h1": 0.7, "title": 2.2, "h2": 2.4, "h3": 2.6, "time": 2, "address": 2, "article": 1.6, "main": 1.6,
+_TAG_COSTS = {"h1": 0.7, "title": 5, "h2": 2.4, "h3": 2.6, "time": 2, "address": 2, "article": 1.6, "main": 1.6,
               "div": 3.6, "span": 3.4}  # fmt: skip
 _PLAIN_TAG = re.compile(r"[A-Za-z][\w-]*", re.A)
 _PLAIN_VALUE = re.compile(r"[A-Za-z][A-Za-z_-]*")
@@ -211,10 +211,12 @@ def _paths_beyond(element: Element, row: Element, field: str, value: str) -> Ite
 def _paths_to_group_heading(element: Element, row: Element, field: str, value: str) -> Iterator[Path]:
     """The nearest one before the row, so that each group of rows gets its own."""
     is_heading = element.tag in (*HEADINGS[1:], "caption", "summary", "legend")
-    for step in own_steps(element, field, value)[:4] if element.tag != "h1" else ():
+    if element.closest("h1, head") or element.closest("nav, aside") != row.closest("nav, aside"):
+        return
+    for step in own_steps(element, field, value)[:4]:
         yield Path(None, f"preceding::{step.xpath}[1]", 0.5 + (min(step.cost, 1.5) if is_heading else step.cost))
     for holder in lineage(element)[1:3]:
-        for step in own_steps(holder)[:2] if holder not in lineage(row) and holder.tag != "h1" else ():
+        for step in own_steps(holder)[:2] if holder not in lineage(row) else ():
             yield Path(None, f"preceding::{step.xpath}[1]//{tag_of(element)}", 1.3 + step.cost)
     if (cell := element.closest("th[colspan], td[colspan]")) is not None and row.tag == "tr":
         inner = "" if cell == element else f"//{tag_of(element)}"

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from crawler.authoring.inference import json_data
 from crawler.authoring.inference.dates import DateFormat
-from crawler.authoring.inference.dom import Element, children, lineage
+from crawler.authoring.inference.dom import Element, ancestors, children, lineage
 from crawler.authoring.inference.layout import layout_of
 from crawler.authoring.inference.locations import row_element
 from crawler.authoring.inference.paths import Path, literal, matches, named_steps, paths_to
@@ -87,6 +87,8 @@ def _best_way(
     def harm(other: Element) -> float:
         if is_heading_row(other):  # it gives no item
             return 0
+        if not allowed.isdisjoint((*ancestors(other), *other.iter_elements(other.tag))):  # it gives one twice
+            return 1.5
         if dates and not dates.is_in(layout.text(other)):  # `where` can drop it
             return 0.1
         return 1.5 if layout.is_boilerplate(other) > is_aside else 0.3 if similarity.alike(element, other) else 0.8

@@ -145,7 +145,7 @@ class Similarity:
             return False
         rows = [[text for one in children(line) if (text := self._layout.text(one))] for line in _rows_beside(row)]
         dated = [sum(map(dates.is_in, texts)) for texts in rows]
-        return max(dated) > 1 and sum(dated) > 0.7 * sum(map(len, rows))
+        return max(dated) > 1 and sum(dated) > 0.6 * sum(map(len, rows))
 
 
 def _rows_beside(row: Element) -> list[Element]:

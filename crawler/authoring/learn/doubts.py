@@ -4,16 +4,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from crawler.authoring.inference.dom import lineage
 from crawler.authoring.inference.layout import layout_of
+from crawler.authoring.inference.locations import row_element
 from crawler.authoring.inference.search import Learned
 from crawler.authoring.inference.target import Target, comparable
 from crawler.config.template import as_text
 from crawler.documents.page import Page
 from crawler.export.preview import brief
 from crawler.items import is_empty
+from crawler.loaders.queries import Scope
 
 _SURE_COST = 3.2
 """What a selector may cost, at most, to be trusted on one page's evidence: a name or a label, and little else."""
+_ONLY_ASIDE = "the example was found only in the header, a menu, a sidebar or the footer"
 _ADD_A_PAGE = "give a second page of this kind to check it on"
 
 
@@ -26,6 +30,7 @@ class Cause(StrEnum):
     UNCHECKED = "not checked"
     DISAGREES = "other pages disagree"
     ROWS_LEFT_OUT = "rows left out"
+    UNREADABLE = "values of another type"
     OFTEN_EMPTY = "often empty"
 
 
@@ -51,9 +56,7 @@ def page_field_doubts(target: Target, learned: Learned, page: Page) -> Iterator[
     found = [value for value in learned.elsewhere if not is_empty(value)]
     varies = any(value != own for value in found)
     if element is not None and layout_of(page).is_boilerplate(element) and not varies:
-        yield Doubt(
-            name, Cause.BOILERPLATE, "the example was found only in the header, a menu, a sidebar or the footer"
-        )
+        yield Doubt(name, Cause.BOILERPLATE, _ONLY_ASIDE)
     if learned.uses_own_words:
         yield Doubt(name, Cause.OWN_WORDS, "its selector holds words of this one item, and may fit no other")
     if len(found) > 1 and len(found) == len(learned.elsewhere) and not varies:
@@ -81,14 +84,18 @@ def _differ(one: object, other: object) -> bool:
 def _weakness(learned: Learned) -> str:
     if learned.is_by_position and not learned.candidate.by_label:
         return "its selector goes by position"
-    if learned.rivals and not learned.candidate.by_label:
+    element = learned.candidate.location.element
+    if learned.rivals and not learned.candidate.by_label and not (element and element.tag == "h1"):
         return "its selector matches other values too, and the example is only the first"
     if "regex" in learned.selector and "jmes" not in learned.selector and learned.cost > _SURE_COST:
         return "it is cut out of a longer text"
     return "the page has no name or label for it" if learned.cost > _SURE_COST + 1.5 else ""
 
 
-def row_field_doubts(target: Target, learned: Learned) -> Iterator[Doubt]:
+def row_field_doubts(target: Target, learned: Learned, row: Scope) -> Iterator[Doubt]:
+    element, own, layout = learned.candidate.location.element, row_element(row), layout_of(row.page)
+    if element and own and layout.is_boilerplate(element) and own not in lineage(element):
+        yield Doubt(target.name, Cause.BOILERPLATE, _ONLY_ASIDE)
     if learned.filled < 0.5:
         yield Doubt(
             target.name, Cause.OFTEN_EMPTY, f"it finds something in only {learned.filled:.0%} of the other rows"

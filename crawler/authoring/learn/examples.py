@@ -7,10 +7,11 @@ from typing import Any
 
 from crawler.authoring.inference import field_types, names
 from crawler.authoring.inference.candidates import Match, find_value
-from crawler.authoring.inference.dates import date_format
+from crawler.authoring.inference.dates import date_format, strptime_format
 from crawler.authoring.inference.dom import Element, lineage
 from crawler.authoring.inference.layout import layout_of
 from crawler.authoring.inference.locations import locations_in, normal
+from crawler.authoring.inference.specs import Spec
 from crawler.authoring.inference.target import Sample, Target
 from crawler.documents import markup
 from crawler.documents.page import Page
@@ -64,8 +65,9 @@ def locate(examples: Examples, page: Page, setting: Setting) -> list[Example]:
     whole, found = Scope(page), []
     for name, own in texts.items():
         element = first if isinstance(first := examples[name][0], Element) else None
-        for kind in dict.fromkeys([field_types.guess_type(name, own, page, setting), "text"]):
-            target = Target(name, {"type": kind}, setting, item_texts=everything)
+        for rest in (_typed(name, own, page, setting), {"type": "text"}):
+            target = Target(name, rest, setting, item_texts=everything)
+            kind = target.type
             values = [next(iter(target.read(text, page, {})), text) for text in own]
             if matches := _at(element, find_value(target, Sample(whole, values[0], written=own[0]), most=None))[:40]:
                 line = min((match.location.text for match in matches[:5]), key=len)
@@ -75,6 +77,14 @@ def locate(examples: Examples, page: Page, setting: Setting) -> list[Example]:
                 found.append(Example(replace(target, dates=dates), own, values, matches, element))
                 break
     return found
+
+
+def _typed(name: str, texts: Sequence[str], page: Page, setting: Setting) -> Spec:
+    """Where no locale says whether 03/04 is in March, the field must, or such dates would be lost."""
+    is_open = not Target(name, {"type": "date"}, setting).read("03/04/2020", page, {})
+    if is_open and not field_types.is_identifier(name) and (written := strptime_format(texts[0], page)):
+        return {"type": "datetime" if "%M" in written else "date", "date_format": written}
+    return {"type": field_types.guess_type(name, texts, page, setting)}
 
 
 def _at(element: Element | None, matches: list[Match]) -> list[Match]:

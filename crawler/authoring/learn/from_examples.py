@@ -22,6 +22,7 @@ from crawler.documents.page import Page
 from crawler.loaders.queries import Scope
 
 _OTHER_ROWS = 40
+_ROWS_CHECKED = 500
 _MAX_LISTS = 4
 _LONGEST_LIST = 30
 
@@ -68,25 +69,47 @@ def _draft(fields: list[_Field]) -> Draft:
 
 def _list_draft(rows: Rows, own: Scope, fields: list[_Field], examples: list[Example]) -> Draft:
     draft = replace(_draft(fields), rows=rows, example_row=own)
-    draft.doubts += [doubt for one in fields for doubt in row_field_doubts(one.target, one.learned)]
+    draft.doubts += [doubt for one in fields for doubt in row_field_doubts(one.target, one.learned, own)]
     date = dated([one for one in examples if one.matches_in(own)])
-    strangers = set(rows.scopes).difference(rows.records)
-    strangers = {scope for scope in strangers if not is_heading_row(row_element(scope))}
+    strangers = [row for row in set(rows.scopes).difference(rows.records) if not is_heading_row(row_element(row))]
     if strangers:
         # They are no items, and lack what every row has.
-        filled = [one for one in fields if one.learned.filled == 1 or (date and one.target.name == date.name)]
-        for one in sorted(filled, key=lambda one: not one.target.dates):
-            if one.target.dates and one.target.dates.whole and "regex" not in one.learned.selector:
-                draft.fields[one.target.name] = field_spec(
-                    {"regex": one.target.dates.whole}, draft.fields[one.target.name]
-                )
-            run = one.target.compile(draft.fields[one.target.name])
-            if run and sum(run(scope, {}).value is None for scope in strangers) > len(strangers) / 2:
-                name = one.target.name
-                draft.where = name if name.isidentifier() and name.isascii() else json.dumps(name, ensure_ascii=False)
-                break
+        always = [one for one in fields if one.learned.filled == 1 or (date and one.target.name == date.name)]
+        draft.where = _where(draft, sorted(always, key=lambda one: not one.target.dates), strangers)
+    for one in fields:
+        _check_type(draft, one.target, spread(rows.records, _ROWS_CHECKED))
     draft.doubts += islice(_row_doubts(rows, own, date), 1)
     return draft
+
+
+def _where(draft: Draft, fields: list[_Field], strangers: list[Scope]) -> str:
+    for target in (one.target for one in fields):
+        spec = draft.fields[target.name]
+        if target.dates and target.dates.whole and not spec.keys() & {"regex", "attr"}:
+            spec = field_spec({"regex": target.dates.whole}, spec)
+        run, own = target.compile(spec), draft.example_row
+        assert run is not None and own is not None
+        if run(own, {}).value is not None and sum(run(row, {}).value is None for row in strangers) > len(strangers) / 2:
+            draft.fields[target.name] = spec
+            is_plain = target.name.isidentifier() and target.name.isascii()
+            return target.name if is_plain else json.dumps(target.name, ensure_ascii=False)
+    return ""
+
+
+def _check_type(draft: Draft, target: Target, rows: list[Scope]) -> None:
+    """A value that does not convert would be stored as null. Dates stay text then, since a list may turn on them."""
+    untyped = {key: value for key, value in draft.fields[target.name].items() if key not in ("type", "date_format")}
+    run = Target(target.name, {}, target.setting).compile(untyped)
+    if run is None or target.type in ("text", "url") or target.gathers:
+        return
+    texts = [text for row in rows if (text := run(row, {}).value) is not None]
+    if odd := [text for text in texts if not target.read(text, rows[0].page, {})]:
+        is_date = target.type in ("date", "datetime")
+        draft.fields[target.name] = untyped if is_date else draft.fields[target.name]
+        effect = "so the field is left as text" if is_date else "and would be stored as null"
+        draft.doubts.append(
+            Doubt(target.name, Cause.UNREADABLE, f"{quoted(odd)} cannot be read as {target.type}, {effect}")
+        )
 
 
 def _row_doubts(rows: Rows, own: Scope, date: Example | None) -> Iterator[Doubt]:

@@ -52,9 +52,11 @@ def _holds_enough(rows: Rows, examples: list[Example], inside: list[Example]) ->
     outside = [one for one in examples if one not in inside]
     if len(outside) != 1 or not inside or len(rows.records) <= 3 or not rows.elements:
         return not outside
-    elements = filter(None, (match.location.element for match in outside[0].matches))
-    is_heading = any(one.closest(", ".join((*HEADINGS[1:], "caption", "summary", "[colspan]"))) for one in elements)
-    return len(inside) > 1 or is_heading or dated(inside) is not None
+    layout = layout_of(rows.records[0].page)
+    shown = [match.location.element for match in outside[0].matches if match.part is None]
+    titles = ", ".join((*HEADINGS[1:], "caption", "summary", "[colspan]"))
+    is_heading = any(one and one.closest(titles) and layout.is_content(one) for one in shown)
+    return layout.is_content(rows.elements[0]) and (len(inside) > 1 or is_heading or dated(inside) is not None)
 
 
 def _own_row(rows: Rows, examples: list[Example]) -> tuple[Scope, list[Example]]:

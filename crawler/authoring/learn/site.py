@@ -7,7 +7,7 @@ from typing import Any
 from crawler.authoring.inference.rows import select_rows
 from crawler.authoring.inference.specs import Spec
 from crawler.authoring.inference.target import Target, comparable, default_setting
-from crawler.authoring.learn.details import with_details
+from crawler.authoring.learn.details import detail_columns, with_details
 from crawler.authoring.learn.doubts import Cause, Doubt
 from crawler.authoring.learn.draft import Draft, readers_of, site_text
 from crawler.authoring.learn.examples import Examples, is_in_content, locate, texts_of, why_not_found
@@ -89,7 +89,8 @@ def first_draft(pages: Sequence[Page], examples: Examples, setting: Setting) -> 
     draft = draft_from_examples(pages, found)
     if not draft.rows and 0 < len(shown := [one for one in found if is_in_content(one, pages[0])]) < len(found):
         # A value of the row's own page may be in the list's menu by chance.
-        return listed if (listed := draft_from_examples(pages, shown)).rows else draft
+        listed = draft_from_examples(pages, shown)
+        return listed if listed.rows and not listed.doubts and detail_columns(listed) else draft
     return draft
 
 
@@ -113,7 +114,9 @@ def _run(draft: Draft, pages: Sequence[Page], settings: Spec, details: Mapping[s
 def _not_found(examples: Examples, draft: Draft, items: list[Values], page: Page, setting: Setting) -> Iterator[Doubt]:
     fields = draft.fields | draft.detail_fields
     for name, given in examples.items():
-        target = Target(name, {"type": fields.get(name, {}).get("type", "text")}, setting)
+        target = Target(
+            name, {key: value for key, value in fields.get(name, {}).items() if key in ("type", "date_format")}, setting
+        )
         values = {comparable(one) for item in items for one in _as_list(item.get(name)) if not is_empty(one)}
         for text in texts_of(name, given, page):
             is_on_detail_page = name in draft.detail_fields and len(given) == 1
