@@ -92,7 +92,11 @@ class Command(commands.Command):
             kept = find_kept(store, loaded.site, source, opts.page, opts.kept)
             page, task = open_page(store, loaded.site.name, kept), kept.task
         check_page_type(loaded.site, opts.page or task.page)
-        return page, opts.page or task.page, task.row.values if task.row else task.data or {}
+        return (
+            page,
+            opts.page or task.page,
+            {**(task.data or {}), **(task.helpers or {}), **(task.row.values if task.row else {})},
+        )
 
 
 def _start(loaded: "LoadedSite", source: Path | str | None, page: str | None) -> "Start":

@@ -8,10 +8,11 @@ from typing import Any
 from turbohtml import Text
 
 from crawler.authoring.inference import json_data, labels, names, regexes
-from crawler.authoring.inference.dom import Element, heading_of, lineage
+from crawler.authoring.inference.dom import CELLS, Element, lineage
+from crawler.authoring.inference.headings import headings_of
 from crawler.authoring.inference.layout import is_struck_out, layout_of
 from crawler.authoring.inference.locations import Location, locations_in, normal, row_element
-from crawler.authoring.inference.paths import Path, paths_to
+from crawler.authoring.inference.paths import Path, own_steps, paths_to
 from crawler.authoring.inference.specs import Spec
 from crawler.authoring.inference.target import Sample, Target, comparable
 from crawler.config.template import as_text
@@ -179,8 +180,11 @@ def _ways_to(location: Location, target: Target, scope: Scope, value: str) -> It
     own_link = "href" if "href" in element.attrs else "src"
     is_own_link = target.type in ("url", "file") and location.name == own_link
     is_whole_cell = location.kind == "element" or (is_own_link and own_link == "href" and not target.gathers)
-    if is_whole_cell and row is not None and (heading := _column_of(element, row)):
+    if is_whole_cell and row is not None and (heading := _column_of(element, row, scope)):
         yield Candidate({"column": heading}, _COLUMN_COST, location, by_label=True)
+    if row is not None and (heading := _column_of(element, row, scope)) and element.tag not in CELLS:
+        for step in own_steps(element, target.name, value)[:2] if location.kind == "element" or is_own_link else ():
+            yield Candidate({"column": heading, "css": step.css}, 0.5 + 0.3 * step.cost, location, by_label=True)
     for way in paths_to(element, row, target.name, value):
         if location.kind == "text":
             yield from _ways_to_text(location, way)
@@ -191,9 +195,9 @@ def _ways_to(location: Location, target: Target, scope: Scope, value: str) -> It
             yield Candidate(selector, way.cost - names.relatedness(target.name, location.name) * 0.8, location)
 
 
-def _column_of(element: Element, row: Element) -> str | None:
+def _column_of(element: Element, row: Element, scope: Scope) -> str | None:
     cell = element.closest("td, th")
-    return heading_of(cell) if cell is not None and cell.parent == row else None
+    return headings_of(scope.page).over(cell) if cell is not None and cell.parent == row else None
 
 
 def _evened(xpath: str, location: Location) -> str:

@@ -9,7 +9,8 @@ from typing import Any
 
 from crawler.authoring.inference import field_types
 from crawler.authoring.inference.candidates import Match
-from crawler.authoring.inference.dom import CELLS, HEADINGS, Element, children, has, heading_of, lineage, parent
+from crawler.authoring.inference.dom import CELLS, HEADINGS, Element, children, has, lineage, parent
+from crawler.authoring.inference.headings import headings_of
 from crawler.authoring.inference.layout import Layout, layout_of
 from crawler.authoring.inference.locations import Location, locations_in, row_element
 from crawler.authoring.inference.paths import stable_classes
@@ -17,6 +18,7 @@ from crawler.authoring.inference.search import learn_field
 from crawler.authoring.inference.specs import Spec, field_spec
 from crawler.authoring.inference.target import Sample, Target
 from crawler.documents.markup import collapse
+from crawler.documents.page import Page
 from crawler.loaders.processors import Setting
 from crawler.loaders.queries import Scope
 
@@ -135,15 +137,15 @@ def _cells(row: Scope) -> Iterator[tuple[str, Location]]:
                 ("img", "data-src"),
             )
             if (is_link and not location.text.startswith(("#", "javascript:", "data:"))) or location.name == "datetime":
-                yield f"{_place(element, top)}@{location.name}", location
+                yield f"{_place(element, top, row.page)}@{location.name}", location
         elif element not in taken:
             if location.kind == "text":
                 if any(map(str.isalnum, location.text)):
-                    yield f"{_place(element, top)}/text", location
+                    yield f"{_place(element, top, row.page)}/text", location
             elif _is_one_value(element, known, element is top):
                 taken.update(element.iter_elements(include_self=True))
                 if element.attr("datetime") is None:
-                    yield _place(element, top), location
+                    yield _place(element, top, row.page), location
 
 
 def _is_one_value(element: Element, known: Layout, is_row: bool) -> bool:
@@ -167,10 +169,10 @@ def line_in_row(element: Element, top: Element) -> list[Element]:
     return list(takewhile(lambda part: part not in (top, top.parent), lineage(element)))
 
 
-def _place(element: Element, top: Element) -> str:
+def _place(element: Element, top: Element, page: Page) -> str:
     def step(part: Element) -> str:
         if part.tag in CELLS:
-            return f"cell {heading_of(part) or children(parent(part) or part).index(part)}"
+            return f"cell {headings_of(page).over(part) or children(parent(part) or part).index(part)}"
         return f"{part.tag}.{next(iter(stable_classes(part)), '')}"
 
     line = line_in_row(element, top)

@@ -41,9 +41,3 @@ def common_ancestor(elements: list[Element]) -> Element:
         own = set(lineage(element))
         line = [part for part in line if part in own]
     return line[0]
-
-
-def heading_of(cell: Element) -> str | None:
-    table, own = cell.closest("table"), children(parent(cell) or cell)
-    head = table.select_one("thead > tr:last-child, tr:not(:has(td))") if table else None
-    return " ".join(children(head)[own.index(cell)].text.split()) if head and len(children(head)) == len(own) else None

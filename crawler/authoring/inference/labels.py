@@ -73,7 +73,8 @@ def _as_label(node: Element | Text, holder: Element | None, layout: Layout) -> L
     if not is_wording(text):
         return None
     if isinstance(node, Text):
-        return Label(text, None, holder, SURE if text.endswith(_COLONS) else 3.6 if len(text.split()) < 3 else 6)
+        is_lead_in = len(text.split()) < 3 and _written_before(node, layout) is None  # and not part of a sentence
+        return Label(text, None, holder, SURE if text.endswith(_COLONS) else 3.6 if is_lead_in else 6)
     after = node.next_sibling
     has_colon = text.endswith(_COLONS) or (isinstance(after, Text) and after.data.lstrip().startswith(_COLONS))
     return Label(text, node, holder, _doubt(node, has_colon))

@@ -7,10 +7,11 @@ from typing import TypeVar
 from crawler.authoring.inference import json_data
 from crawler.authoring.inference.dates import DateFormat
 from crawler.authoring.inference.dom import Element, ancestors, children, lineage
+from crawler.authoring.inference.headings import is_heading_row
 from crawler.authoring.inference.layout import layout_of
 from crawler.authoring.inference.locations import row_element
 from crawler.authoring.inference.paths import Path, literal, matches, named_steps, paths_to
-from crawler.authoring.inference.similarity import is_heading_row, similarity_of
+from crawler.authoring.inference.similarity import similarity_of
 from crawler.authoring.inference.specs import Spec
 from crawler.authoring.inference.target import default_setting
 from crawler.config.pages import Selector

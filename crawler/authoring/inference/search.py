@@ -24,7 +24,7 @@ _MISS = 30
 """What it costs to miss every known value."""
 _CLOSE = 0.8
 """A candidate that costs no more than this above the best one might as well have won."""
-_POSITION = re.compile(r"nth-of-type|(?<!\(\)\])(?<!-sibling::)\[(?:[2-9]|\d\d+)\]")
+_POSITION = re.compile(r"nth-of-type|(?:>[^>]+){3}|(?<!\(\)\])(?<!-sibling::)\[(?:[2-9]|\d\d+)\]")
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from itertools import islice
 from crawler.authoring.inference import names
 from crawler.authoring.inference.dates import DateFormat
 from crawler.authoring.inference.dom import CELLS, Element, ancestors, children, lineage, parent
+from crawler.authoring.inference.headings import headings_of, is_heading_row
 from crawler.authoring.inference.layout import layout_of
-from crawler.authoring.inference.locations import normal
 from crawler.authoring.inference.paths import stable_classes
 from crawler.documents.page import Page
 
@@ -14,12 +14,6 @@ _NEVER_ROWS = frozenset({"html", "head", "body", "main", "tbody", "dd", "br", "o
 _ROWS_BY_NATURE = frozenset({"tr", "li", "article", "dt"})
 _DEEPEST_GROUP = 7
 _ROWS_LOOKED_AT = 50
-
-
-def is_heading_row(row: Element | None) -> bool:
-    if row is None or row.tag != "tr":
-        return False
-    return all(cell.tag != "td" for cell in children(row)) or getattr(row.parent, "tag", "") == "thead"
 
 
 def own_names(element: Element) -> set[str]:
@@ -31,7 +25,7 @@ class Similarity:
     def __init__(self, page: Page) -> None:
         self._page, self._layout = page, layout_of(page)
         self._parts: dict[Element, frozenset[str]] = {}
-        self._headings: dict[Element | None, frozenset[str]] = {None: frozenset()}
+        self.headings = headings_of(page).of_table
 
     def _parts_of(self, element: Element) -> frozenset[str]:
         if element not in self._parts:
@@ -39,14 +33,6 @@ class Similarity:
             classes = (name for part in parts for name in stable_classes(part)[:1])
             self._parts[element] = frozenset((*(part.tag for part in parts), *classes))
         return self._parts[element]
-
-    def headings(self, row: Element) -> frozenset[str]:
-        """Those of the row's table."""
-        if (table := row.closest("table")) not in self._headings and table is not None:
-            head = next(filter(is_heading_row, islice(table.iter_elements("tr"), 3)), None)
-            cells = [] if head is None or len(children(head)) < 2 else children(head)
-            self._headings[table] = frozenset(filter(None, (normal(self._layout.text(cell)) for cell in cells)))
-        return self._headings[table]
 
     def alike(self, one: Element, other: Element) -> bool:
         if one.tag != other.tag:
@@ -70,8 +56,6 @@ class Similarity:
 
     def _table_rows_alike(self, one: Element, other: Element) -> bool | None:
         """By their tables' headings. None where those do not tell."""
-        if is_heading_row(one) != is_heading_row(other):
-            return False
         ours, theirs = self.headings(one), self.headings(other)
         if not (ours and theirs) or (one.parent == other.parent and stable_classes(one) != stable_classes(other)):
             return None
@@ -91,6 +75,8 @@ class Similarity:
         found: dict[Element, None] = {}
         for other in self._page.tree.iter_elements(element.tag):
             is_sibling = other.parent == above
+            if is_heading_row(other):
+                continue
             if not is_sibling and (other in line or other in inside or self._layout.is_boilerplate(other) != is_aside):
                 continue
             is_dated = dates is not None and dates.is_in(self._layout.text(other))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any
 
+from itemloaders.processors import MapCompose
 from pydantic import ValidationError
 
 from crawler.authoring.inference.dates import DateFormat
@@ -15,8 +16,8 @@ from crawler.config.site import Site
 from crawler.documents.page import Page
 from crawler.errors import PageError
 from crawler.items import Values, is_empty
-from crawler.loaders.fields import CompiledField, FieldSet
-from crawler.loaders.processors import Chain, Setting, Stage, Unreadable
+from crawler.loaders.fields import CompiledField
+from crawler.loaders.processors import Setting, Stage, Unreadable, run
 from crawler.loaders.queries import Scope
 
 NUMBER_TYPES = ("int", "float", "price")
@@ -87,7 +88,7 @@ class Reading:
 
 
 def run_stages(stages: Sequence[Stage], values: list[Any], page: Page, names: Values) -> list[Any]:
-    return Chain(*(stage for _, stage in stages))(values, {"page": page, "names": names, "unreadable": []})
+    return run(MapCompose(*(stage for _, stage in stages)), values, page, names)
 
 
 @dataclass(eq=False)
@@ -137,19 +138,18 @@ class Target:
     def compile(self, selector: Spec) -> Callable[[Scope, Values], Reading] | None:
         """The field with this selector, as a function. None for a selector that is no good."""
         try:
-            fields = FieldSet({"value": [Field.model_validate(self.rest | selector)]}, self.setting)
+            compiled = CompiledField(Field.model_validate(self.rest | selector), self.setting)
         except ValidationError:
             return None
-        compiled = fields.fields[0].alternatives[0]
 
-        def run(scope: Scope, names: Values) -> Reading:
+        def read(scope: Scope, names: Values) -> Reading:
             try:
-                row = fields.load(scope, names)
+                value = compiled.read(scope, names)[0]
             except PageError:
-                return Reading(None, scope, compiled, names)
-            return Reading(row.values["value"] if row.found and not row.unfilled else None, scope, compiled, names)
+                value = None
+            return Reading(value, scope, compiled.for_scope(scope, names), names)
 
-        return run
+        return read
 
     def is_met(self, got: Any, wanted: Any) -> bool:
         if is_empty(wanted):

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from crawler.authoring.inference import field_types, json_data, labels, names
 from crawler.authoring.inference.columns import IMAGES, LINKS, Column, is_heading, line_in_row
-from crawler.authoring.inference.dom import attribute, heading_of
+from crawler.authoring.inference.dom import attribute
+from crawler.authoring.inference.headings import headings_of
 from crawler.authoring.inference.layout import is_struck_out, layout_of
 from crawler.authoring.inference.locations import row_element
 from crawler.loaders.processors import Setting
@@ -55,7 +56,7 @@ def _names(column: Column, by_class: list[str], kind: str, has_title: bool) -> I
     yield names.field_name(element.tag) if row.page.is_xml else ""
     yield from (names.field_name(own) for part in line[:2] for own in attribute(part, "itemprop").split()[:1])
     yield names.field_name(column.label)
-    yield from (names.field_name(heading_of(part) or "") for part in line if part.tag in ("td", "th"))
+    yield from (names.field_name(headings_of(row.page).over(part) or "") for part in line if part.tag in ("td", "th"))
     label = labels.label_of(location, known, top)
     yield names.field_name(label.text) if label and label.text.endswith(":") else ""
     if kind == "price":

@@ -30,6 +30,7 @@ class Cause(StrEnum):
     UNCHECKED = "not checked"
     DISAGREES = "other pages disagree"
     ROWS_LEFT_OUT = "rows left out"
+    OTHER_ROWS = "rows of another kind"
     UNREADABLE = "values of another type"
     OFTEN_EMPTY = "often empty"
 
@@ -89,7 +90,7 @@ def _weakness(learned: Learned) -> str:
         return "its selector matches other values too, and the example is only the first"
     if "regex" in learned.selector and "jmes" not in learned.selector and learned.cost > _SURE_COST:
         return "it is cut out of a longer text"
-    return "the page has no name or label for it" if learned.cost > _SURE_COST + 1.5 else ""
+    return "the page has no name or label for it" if learned.cost > _SURE_COST + 1 else ""
 
 
 def row_field_doubts(target: Target, learned: Learned, row: Scope) -> Iterator[Doubt]:

@@ -70,6 +70,12 @@ def locate(examples: Examples, page: Page, setting: Setting) -> list[Example]:
             kind = target.type
             values = [next(iter(target.read(text, page, {})), text) for text in own]
             if matches := _at(element, find_value(target, Sample(whole, values[0], written=own[0]), most=None))[:40]:
+                # Another text may mean the same day, and be another thing.
+                as_written = [one for one in matches if normal(own[0]) in one.location.normal]
+                if kind in ("date", "datetime") and any(one.location.kind != "attribute" for one in as_written):
+                    matches = [
+                        one for one in matches if one in as_written or one.location.kind in ("attribute", "json")
+                    ]
                 line = min((match.location.text for match in matches[:5]), key=len)
                 is_as_written = kind == "text" or normal(own[0]) in normal(line)
                 may_be_date = kind in ("text", "date", "datetime")

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from crawler.authoring.inference.candidates import Match, find_value
+from crawler.authoring.inference.headings import is_heading_row
 from crawler.authoring.inference.layout import layout_of
 from crawler.authoring.inference.lines import dates_left_out
 from crawler.authoring.inference.locations import row_element
 from crawler.authoring.inference.rows import Rows, select_rows, spread
 from crawler.authoring.inference.search import Learned, learn_field
-from crawler.authoring.inference.similarity import is_heading_row, similarity_of
+from crawler.authoring.inference.similarity import similarity_of
 from crawler.authoring.inference.specs import field_spec
 from crawler.authoring.inference.target import Sample, Target, comparable
 from crawler.authoring.learn.doubts import Cause, Doubt, page_field_doubts, quoted, row_field_doubts
@@ -71,15 +72,35 @@ def _list_draft(rows: Rows, own: Scope, fields: list[_Field], examples: list[Exa
     draft = replace(_draft(fields), rows=rows, example_row=own)
     draft.doubts += [doubt for one in fields for doubt in row_field_doubts(one.target, one.learned, own)]
     date = dated([one for one in examples if one.matches_in(own)])
-    strangers = [row for row in set(rows.scopes).difference(rows.records) if not is_heading_row(row_element(row))]
-    if strangers:
+    if strangers := _giving_items(draft, fields, set(rows.scopes).difference(rows.records)):
         # They are no items, and lack what every row has.
         always = [one for one in fields if one.learned.filled == 1 or (date and one.target.name == date.name)]
         draft.where = _where(draft, sorted(always, key=lambda one: not one.target.dates), strangers)
+        if not draft.where and (unlike := _unlike_the_example(own, strangers)):
+            draft.doubts.append(
+                Doubt("rows", Cause.OTHER_ROWS, f"it also matches {quoted(unlike)}, which may be no items")
+            )
     for one in fields:
         _check_type(draft, one.target, spread(rows.records, _ROWS_CHECKED))
     draft.doubts += islice(_row_doubts(rows, own, date), 1)
     return draft
+
+
+def _giving_items(draft: Draft, fields: list[_Field], scopes: set[Scope]) -> list[Scope]:
+    runs = [run for one in fields if (run := one.target.compile(one.learned.selector))]
+    has_columns = any("column" in spec for spec in draft.fields.values())
+    rows = [row for row in scopes if not (has_columns and is_heading_row(row_element(row)))]
+    return [row for row in rows if any((got := run(row, {})).value is not None or got.choices() for run in runs)]
+
+
+def _unlike_the_example(own: Scope, rows: list[Scope]) -> list[str]:
+    layout, example = layout_of(own.page), row_element(own)
+    return sorted(
+        layout.text(other)
+        for other in filter(None, map(row_element, rows))
+        if example
+        and (is_heading_row(other) or layout.is_boilerplate(other) or not similarity_of(own.page).alike(example, other))
+    )
 
 
 def _where(draft: Draft, fields: list[_Field], strangers: list[Scope]) -> str:
@@ -105,7 +126,8 @@ def _check_type(draft: Draft, target: Target, rows: list[Scope]) -> None:
     texts = [text for row in rows if (text := run(row, {}).value) is not None]
     if odd := [text for text in texts if not target.read(text, rows[0].page, {})]:
         is_date = target.type in ("date", "datetime")
-        draft.fields[target.name] = untyped if is_date else draft.fields[target.name]
+        if is_date:
+            draft.fields[target.name] = untyped
         effect = "so the field is left as text" if is_date else "and would be stored as null"
         draft.doubts.append(
             Doubt(target.name, Cause.UNREADABLE, f"{quoted(odd)} cannot be read as {target.type}, {effect}")

@@ -113,12 +113,13 @@ def _run(draft: Draft, pages: Sequence[Page], settings: Spec, details: Mapping[s
 
 def _not_found(examples: Examples, draft: Draft, items: list[Values], page: Page, setting: Setting) -> Iterator[Doubt]:
     fields = draft.fields | draft.detail_fields
+    untyped = {doubt.part for doubt in draft.doubts if doubt.cause == Cause.UNREADABLE}
     for name, given in examples.items():
         target = Target(
             name, {key: value for key, value in fields.get(name, {}).items() if key in ("type", "date_format")}, setting
         )
         values = {comparable(one) for item in items for one in _as_list(item.get(name)) if not is_empty(one)}
-        for text in texts_of(name, given, page):
+        for text in texts_of(name, given, page) if name not in untyped else ():
             is_on_detail_page = name in draft.detail_fields and len(given) == 1
             if values.isdisjoint(map(comparable, [*target.read(text, page, {}), text])) and not is_on_detail_page:
                 yield Doubt(name, Cause.NOT_FOUND, f'"{text}" {why_not_found(text, page)}')

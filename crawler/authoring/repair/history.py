@@ -9,11 +9,12 @@ from itertools import chain, islice
 
 from crawler.documents.page import Page
 from crawler.errors import PageError
-from crawler.items import StoredItem, Values, is_empty
+from crawler.items import StoredItem, is_empty
 from crawler.runs.pages.reading import KeptBodies
 from crawler.runs.records import Outcome, runs_of
 from crawler.store import Store
 from crawler.store.pages import KeptPage
+from crawler.tasks import Task
 
 _AT_EACH_END = 10_000
 """A site's first pages show what was stored first, or what is newest."""
@@ -23,8 +24,8 @@ _VERSIONS = 3
 @dataclass(frozen=True)
 class OldPage:
     page: Page
-    carried: Values
-    """The row or start data that came with its request, helpers included."""
+    task: Task
+    """Its request, with the row and start data that came along."""
 
 
 class History:
@@ -70,8 +71,7 @@ class StoreHistory(History):
     def _open(self, kept: KeptPage) -> Iterator[OldPage]:
         try:
             if kept.id not in self._opened:
-                carried = kept.task.row.values if kept.task.row else kept.task.data or {}
-                self._opened[kept.id] = OldPage(self._bodies.open(kept), carried)
+                self._opened[kept.id] = OldPage(self._bodies.open(kept), kept.task)
         except PageError:  # pruned meanwhile
             return
         yield self._opened[kept.id]

@@ -30,7 +30,8 @@ class OldRows:
         """With `having`, from the latest version of its page on which that field has a value, if there is one."""
         first = None
         for old in self._history.old_pages(item):
-            row = OldRow(None, old.carried) if item.page != self._reader.name else self._row_on(old, item)
+            carried = OldRow(None, old.task.row.values) if old.task.row else None
+            row = self._row_on(old, item) if item.page == self._reader.name else carried
             if having is None or (row and not is_empty(row.values.get(having))):
                 return row
             first = first or row
@@ -41,10 +42,9 @@ class OldRows:
             return sum(not is_empty(value) and row.values.get(name) == value for name, value in item.values.items())
 
         if id(old.page) not in self._rows:
-            scopes = self._reader.rows(Scope(old.page), old.carried)
-            self._rows[id(old.page)] = [
-                OldRow(one, self._reader.fields.load(one, old.carried).values) for one in scopes
-            ]
+            earlier = self._reader.earlier(old.page, old.task)
+            scopes = self._reader.rows(Scope(old.page), earlier)
+            self._rows[id(old.page)] = [OldRow(one, self._reader.fields.load(one, earlier).values) for one in scopes]
         best = max(self._rows[id(old.page)], key=agreement, default=None)
         return best if best and (agreement(best) or not self._reader.config.rows) else None
 

@@ -41,7 +41,7 @@ class PageFields:
     def _samples(self, field: str, pairs: Sequence[Pair]) -> list[Sample]:
         defaults = [entry["default"] for entry in self._entries(field) if "default" in entry]
         # A helper is not stored, and a page type's `call` may have changed what is.
-        is_stored = not field.startswith("_") and not getattr(self._copy.site.pages[self._name], "call", None)
+        is_stored = not field.startswith("_") and not self._copy.site.pages[self._name].call
         samples = []
         for pair in pairs:
             old = None if is_stored else self._old.of(pair.item, having=field)
