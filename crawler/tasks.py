@@ -157,6 +157,21 @@ class SavedFile:
 
 
 @dataclass(frozen=True, slots=True)
+class Reading:
+    """What a page gave, to be used again while it does not change."""
+
+    content: str
+    """A digest of the response."""
+    inputs: str
+    """A digest of all else that went into it."""
+    time: int
+    result: str
+    """Its items and counts, as JSON."""
+    has_stale_validators: bool = False
+    """Whether its items have ever changed while its ETag and Last-Modified did not."""
+
+
+@dataclass(frozen=True, slots=True)
 class Fetched:
     """What the last fetch left, for the answer "not modified" to stand on."""
 
@@ -166,6 +181,7 @@ class Fetched:
     file: SavedFile | None = None
     source: str = ""
     """Where redirects led to the URL that gave the validators, a digest of that URL."""
+    reading: Reading | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -184,6 +200,10 @@ class LastRead:
     is_newly_unlike: bool = False
     is_accepted: bool = False
     """Whether it was doubted since, and the user has said to believe its next reading."""
+    item_key: str = ""
+    """The key of the one item that it gave, unless that is the task's id."""
+    earlier_key: str = ""
+    """The one that it gave before, where this reading gave another."""
 
 
 @dataclass

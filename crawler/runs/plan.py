@@ -51,7 +51,8 @@ class Plan:
         self.open_ended = {link.page or name for name, page in site.pages.items() for link in page.follow if link.all}
         """The page types that `follow: all` leads to."""
         self.file_fields, self.volatile_fields = site.file_fields, site.volatile_fields
-        self._needs_exact_depth = site.scope.max_depth is not None or site.uses_depth
+        self.uses_depth = site.uses_depth
+        self._needs_exact_depth = site.scope.max_depth is not None or self.uses_depth
         self._watch = site.incremental.watch if site.incremental else ()
 
     def start_task(self, start: Start) -> Task:

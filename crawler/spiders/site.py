@@ -34,6 +34,7 @@ from crawler.scheduler import TaskQueueScheduler
 from crawler.settings import site_crawling, storing
 from crawler.spiders.arguments import ANY_SITE, SiteJob, read_arguments
 from crawler.spiders.fetching import FetchingSpider, HttpStatusError
+from crawler.spiders.revisits import Revisits
 from crawler.spiders.scrapy_settings import warn_of_unused
 from crawler.spiders.site_page import SitePage, as_scraped
 from crawler.spiders.wiring import add_components, fetch_as_a_site, leave_out_what_is_off
@@ -58,6 +59,7 @@ class SiteSpider(FetchingSpider):
         self._results = ResultBuilder(self.plan)
         self._worker: Worker | None = None
         self._inspector: Inspector | None = None
+        self._revisits: Revisits | None = None
         self._failures = 0
 
     @classmethod
@@ -87,6 +89,7 @@ class SiteSpider(FetchingSpider):
         self._worker = Worker(store, self.loaded, self.plan)
         self._worker.join(self._job.fresh, self._job.run_id)
         self._inspector = Inspector(store, self.plan, self._worker.run)
+        self._revisits = Revisits(self.plan, self.settings, store.now(), is_fresh=bool(self._job.fresh))
         return self._worker
 
     @property
@@ -100,15 +103,14 @@ class SiteSpider(FetchingSpider):
             self.plan.unmasked(task), callback=self.keep_file if is_file else self.parse, errback=self.note_failure
         )
         request.meta[STORED_TASK] = task
-        if task.kind == Kind.DETAIL and task.row and task.row.key:
-            request.meta[SHARED_AS] = (task.page, task.url, task.body, str(task.headers))
         if is_file:
-            limit = self.site.http.max_file_size
-            request.meta[DOWNLOAD] = self.downloads_in_progress[task.id] = Download(
-                self._files_folder, self.site.name, task.id, limit
-            )
-        if task.fetched and (self._has_file(task.fetched.file) if is_file else self._asks_conditionally(task)):
+            download = Download(self._files_folder, self.site.name, task.id, self.site.http.max_file_size)
+            request.meta[DOWNLOAD] = self.downloads_in_progress[task.id] = download
+        if task.fetched and self._asks_conditionally(task):
             request.meta[FETCHED] = task.fetched
+        if task.kind == Kind.DETAIL and task.row and task.row.key:
+            validators = task.fetched.validators if task.fetched and FETCHED in request.meta else None
+            request.meta[SHARED_AS] = (task.page, task.url, task.body, str(task.headers), str(validators))
         return request
 
     def parse(self, response: Response, page: str = "", **kwargs: Any) -> Iterable[Values | Request]:
@@ -141,8 +143,8 @@ class SiteSpider(FetchingSpider):
         return [*map(as_scraped, result.items), *(self.request_for(link) for link in links if link.kind != Kind.FILE)]
 
     def _read(self, response: Response, task: Task, unmasked: Task) -> TaskResult:
-        if response.status == 304 and task.fetched:
-            return self._results.not_modified(task)
+        if self._revisits and (unchanged := self._revisits.recall(response, task, self._results)):
+            return unchanged
         page = self.page_of(response, unmasked)
         if task.kind == Kind.SITEMAP:
             found = read_sitemap(page, task.page, task.match)
@@ -155,10 +157,8 @@ class SiteSpider(FetchingSpider):
         result = self._results.read(task, unmasked, page.url, found, set_cookie, signs)
         if task.kind != Kind.SITEMAP:
             result.kept = capture(self.site, result.task, page, response)
-        task.fetched = None
-        if self._asks_conditionally(task) and task.status == Status.DONE:
-            fetched = fetched_from(response, item_keys=[item.key for item in result.items])
-            task.fetched = fetched if fetched.validators else None
+        if self._revisits:
+            self._revisits.remember(response, result)
         return result
 
     async def keep_file(self, response: Response) -> None:
@@ -205,22 +205,8 @@ class SiteSpider(FetchingSpider):
         return result
 
     def _asks_conditionally(self, task: Task) -> bool:
-        """A 304 gives no links, so it only serves for a page that leads nowhere."""
-        if not (self.site.incremental and self.site.incremental.refresh) or task.body is not None:
-            return False
-        page = self.site.pages[task.page]
-        return (
-            task.kind != Kind.SITEMAP
-            and not page.leads_on
-            and not page.render  # its data may change while its HTML does not
-            and not self.plan.file_fields & {*page.fields, *_carried(task)}
-        )
-
-    def _has_file(self, file: SavedFile | None) -> bool:
-        return (
-            file is not None and (path := self._files_folder / file.path).is_file() and path.stat().st_size == file.size
-        )
-
-
-def _carried(task: Task) -> Iterable[str]:
-    return task.row.values if task.row else ()
+        if task.kind != Kind.FILE:
+            return self._revisits is not None and self._revisits.asks_conditionally(task)
+        file = task.fetched.file if task.fetched else None
+        path = self._files_folder / file.path if file else None
+        return bool(file and path and path.is_file() and path.stat().st_size == file.size)

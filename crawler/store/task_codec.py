@@ -2,7 +2,7 @@
 
 from crawler.items import Item, Values
 from crawler.store.codec import Codec
-from crawler.tasks import Fetched, LastPage, LastRead, ListPosition, Progress, SavedFile, Task, Walk
+from crawler.tasks import Fetched, LastPage, LastRead, ListPosition, Progress, Reading, SavedFile, Task, Walk
 
 _ROW = Codec(Item, "page key url values defaulted precision", {"defaulted": (list, tuple)})
 _LAST_PAGE = Codec(LastPage, "task number rows_before rows_hash")
@@ -24,10 +24,14 @@ _POSITION = Codec(
     },
 )
 _LAST_READ = Codec(
-    LastRead, "has_content lost_content redirect is_newly_redirected is_unlike is_newly_unlike is_accepted"
+    LastRead,
+    "has_content lost_content redirect is_newly_redirected is_unlike is_newly_unlike is_accepted item_key earlier_key",
 )
 _FILE = Codec(SavedFile, "path size sha256")
-_FETCHED = Codec(Fetched, "validators keys:item_keys file source", {"file": _FILE.conversion})
+_READING = Codec(Reading, "content inputs time result has_stale_validators")
+_FETCHED = Codec(
+    Fetched, "validators keys:item_keys file source reading", {"file": _FILE.conversion, "reading": _READING.conversion}
+)
 
 
 def _decode_fetched(stored: Values) -> Fetched:
