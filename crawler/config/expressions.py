@@ -6,7 +6,7 @@ from typing import Any
 import jmespath
 from jmespath.functions import Functions
 
-FUNCTIONS: dict[str, Any] = Functions.FUNCTION_TABLE  # type: ignore[attr-defined]
+FUNCTIONS: dict[str, Any] = Functions.FUNCTION_TABLE
 _PASS_ON_THEIR_FIRST = (
     "subexpression", "index_expression", "projection", "value_projection", "filter_projection", "pipe",
 )  # fmt: skip

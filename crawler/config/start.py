@@ -1,9 +1,11 @@
 """The entries of `start`."""
 
+import re
 from typing import Any, Self
 
 from pydantic import model_validator
 
+from crawler import urls
 from crawler.config.each import Each
 from crawler.config.pages import Posting
 from crawler.config.types import Regex, Text, UrlTemplate, has_placeholders, wrong
@@ -26,6 +28,14 @@ class Start(Posting):
     """Fields of every item that is reached from here."""
     each: Each = {}
     """Names with their values: one request for each combination, which travels as its `data`."""
+
+    @property
+    def known_url(self) -> str | None:
+        """Its URL, as far as that is known before `each` fills it in. None where the host is not."""
+        if self.template is None:
+            return self.url or self.sitemap
+        start = self.template.partition("{")[0]
+        return urls.from_user(start) if re.match(r"\w+://[^/?#]+[/?#]", start) else None
 
     @property
     def template(self) -> str | None:

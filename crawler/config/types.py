@@ -122,7 +122,8 @@ def _url_template(text: str) -> str:
         return _url(re.sub(r"\{(\{\w+\})\}", lambda plain: quote(plain[1]), text))
     if not text.startswith("{") and urls.from_user(re.sub(r"\{[^{}]*\}", "1", text)) is None:
         raise wrong(f"'{text}' is not an http or https URL")
-    return text.strip()
+    text = text.strip()
+    return text if re.match(r"\{[^{}]*\}(?![.-])", text) or "://" in text.partition("?")[0] else f"https://{text}"
 
 
 def _amount(units: dict[str, int], example: str) -> BeforeValidator:

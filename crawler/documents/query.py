@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cached_property, lru_cache
 from typing import Any
 
-from turbohtml import Comment, Document, Element, Node, XPath
+from turbohtml import Comment, Document, Element, Node, XPath, XPathString
 
 from crawler.config import selectors
 from crawler.documents.xml import with_prefixes
@@ -129,7 +129,7 @@ def _xpath_search(xpath: str, xml: bool, skips: bool) -> Search:
 
 
 def _is_in_template(match: Any) -> bool:
-    holder = match.getparent() if isinstance(match, str) else match.parent
+    holder = match.getparent() if isinstance(match, XPathString) else match.parent
     return holder is not None and any(getattr(node, "tag", "") == "template" for node in (holder, *holder.ancestors))
 
 

@@ -32,7 +32,8 @@ class NextReader(LinkReader):
             return self._found_by_itself(page, task)
         if not link.counts:
             return self.read(scope, names)
-        if list_end.is_last(page, position) or (counted := self.to_link(page, names, number)) is None:
+        here = max(position, number - 1) if link.step == 1 else position  # a list may be entered at a later page
+        if list_end.is_last(page, here) or (counted := self.to_link(page, names, number)) is None:
             return []
         if link.param and counted.body is None and task:  # the same request but for the parameter
             counted.body, counted.headers = task.body, counted.headers or task.headers

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 import regex
 from itemloaders.common import wrap_loader_context
-from itemloaders.processors import MapCompose
 
 from crawler.config.each import Hooks
 from crawler.config.pages import Field, Rows, Selector, Step
@@ -44,9 +43,6 @@ class Unreadable:
 
     def __str__(self) -> str:
         return f'"{self.text[:80]}" {self.reason}'
-
-
-Chain = MapCompose
 
 
 def new_context(page: Page, names: Values) -> Context:
@@ -107,7 +103,7 @@ def _json_selector(path: str) -> Callable[[Any, Context], Any]:
             found = select.pick(value)
         except UnreadableError as error:
             text = storable(value) if type(value) is str else path
-            loader_context.get("unparsed", []).append(Unreadable(text, str(error)))
+            loader_context["unparsed"].append(Unreadable(text, str(error)))
             return None
         if type(found) is list:
             return [entry for entry in found if entry is not None and entry != ""]

@@ -93,10 +93,10 @@ class PageReader:
 
         self._follow(whole, names, result)
         has_links = bool(result.follow or result.links)
-        if self._is_paged and (has_links or reading.rows):
-            is_just_links = not self.config.rows and (self.follows or self.details)
-            links_hash = _links_hash(result) if has_links else ""
-            result.signature = links_hash if is_just_links else digest(reading.row_hashes, links_hash)
+        if self._is_paged and not self.config.rows and (self.follows or self.details):
+            result.signature = _links_hash(result) if has_links else ""
+        elif self._is_paged and reading.rows:
+            result.signature = digest(reading.row_hashes, _links_hash(result))
         self._next(whole, names, reading)
         only_pages = not (self.config.rows or self.config.fields or self.follows or self.details)
         result.matched = bool(result.items or has_links or result.counts["dropped"] or (only_pages and result.next))

@@ -170,6 +170,10 @@ def test_auto_says_so_when_a_list_goes_on_without_a_link(body, says_so):
     assert (result.next, result.counts["next_not_found/p"]) == ([], says_so)
 
 
+def test_a_page_with_no_rows_ends_its_list_whatever_else_it_links_to():
+    assert read("rows: li\nfields: {v: li}\nfollow: a\nnext: {param: page}", "<a href=/about>x</a>").signature == ""
+
+
 def test_auto_counts_on_where_the_url_has_a_page_number():
     assert [link.url for link in paged("auto", {"total_pages": 3}, url=HOME + "?page=1&q=x").next] == [
         HOME + "?page=2&q=x"
