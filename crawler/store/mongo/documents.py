@@ -23,8 +23,7 @@ def _field_name(stored: str) -> str:
     return _ESCAPE_IN_NAME.sub(lambda found: chr(int(found[1], 16)).strip("\0"), stored) if "%" in stored else stored
 
 
-def item_document(site: str, item: StoredItem, *, is_flat: bool = True) -> Values:
-    """Unless it `is_flat`, its fields are JSON text, which no index can refuse."""
+def item_document(site: str, item: StoredItem) -> Values:
     values = {stored_name(name): value for name, value in item.values.items()}
     times = {name: None if (moment := getattr(item, name)) is None else to_datetime(moment) for name in TIME_FIELDS}
     bookkeeping = {
@@ -37,10 +36,15 @@ def item_document(site: str, item: StoredItem, *, is_flat: bool = True) -> Value
         "_held": item.is_held or None,
         "_kept_page": item.kept_page or None,
         "_return_time": item.return_time and to_datetime(item.return_time),
-        "_values": None if is_flat else orjson.dumps(item.values).decode(),
     }
     head = {"_id": f"{site}/{item.key}", "_site": site, "_page": item.page, "_key": item.key, "_url": item.url}
-    return {**(values if is_flat else {}), **head, **times, **given(bookkeeping), "_order": order(item.create_time)}
+    return {**values, **head, **times, **given(bookkeeping), "_order": order(item.create_time)}
+
+
+def with_values_as_text(document: Values, item: StoredItem) -> Values:
+    """An item's document with its fields as JSON, which no index can refuse."""
+    bookkeeping = {name: value for name, value in document.items() if name[0] == "_" or name in TIME_FIELDS}
+    return bookkeeping | {"_values": orjson.dumps(item.values).decode()}
 
 
 def item_of(document: Values) -> StoredItem:

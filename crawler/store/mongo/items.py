@@ -11,7 +11,14 @@ from crawler.errors import StoreError
 from crawler.items import TIME_FIELDS, Change, StoredItem, Values, to_datetime
 from crawler.store.items import ChangeFilter, ItemFilter, ItemStore, ItemTotal
 from crawler.store.mongo.connection import DUPLICATE_KEY, Connection, Sort, given
-from crawler.store.mongo.documents import change_document, change_of, item_document, item_of, stored_name
+from crawler.store.mongo.documents import (
+    change_document,
+    change_of,
+    item_document,
+    item_of,
+    stored_name,
+    with_values_as_text,
+)
 from crawler.store.mongo.driver import ReplaceOne, UpdateMany, UpdateOne, errors
 
 _REFUSED_BY_AN_INDEX = {171, 13026, 13027, 13068, 16755, 16766, 16804, 17261, 17262}
@@ -41,8 +48,9 @@ class MongoItems(Connection, ItemStore):
 
     def _replace_items(self, site: str, items: Sequence[StoredItem]) -> None:
         """An index of the user's may refuse a value. That must cost neither the item nor the run."""
-        writes = [self._replacement(site, item_document(site, item)) for item in items]
-        done = 0
+        documents = [item_document(site, item) for item in items]
+        writes = [self._replacement(site, document) for document in documents]
+        done, last_refused = 0, -1
         while True:
             try:
                 return self._bulk_write("items", writes[done:])
@@ -54,10 +62,10 @@ class MongoItems(Connection, ItemStore):
                         f"a unique index of your own on `items` ({fields}) refuses an item of {site}; "
                         "drop it, and the same command resumes the run"
                     ) from None
-                if fault.get("code") not in _REFUSED_BY_AN_INDEX or "_values" in str(fault.get("op")):
+                if fault.get("code") not in _REFUSED_BY_AN_INDEX or done + fault["index"] == last_refused:
                     raise
-                done += fault["index"]
-                writes[done] = self._replacement(site, item_document(site, items[done], is_flat=False))
+                done = last_refused = done + fault["index"]
+                writes[done] = self._replacement(site, with_values_as_text(documents[done], items[done]))
                 if not self._has_warned_of_index:
                     self._has_warned_of_index = True
                     logger.warning(
