@@ -2,6 +2,8 @@
 
 python -m benchmarks.soak [--stores sqlite,mongo] [--seeds 1,2,3] [--kills 20]
 
+Then it kills a run during its verdict, an undo, and a migration: see `soak_moments`.
+
 It starts all that it kills. MongoDB needs `mongod` on PATH. A seed fixes after how many pages each fault comes and
 whom it hits; what the victim is doing just then is up to the machine.
 """
@@ -25,6 +27,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from benchmarks.harness import free_port
+from benchmarks.soak_moments import Moments, SoakError, kill
 from crawler.runs.records import EXIT_CODES, Outcome, runs_of
 from crawler.store import Store, open_store
 
@@ -50,10 +53,6 @@ pages:
     fields:
       price: {{css: b, type: price}}
 """
-
-
-class SoakError(Exception):
-    pass
 
 
 def prices_of(product: int) -> list[float | None]:
@@ -124,13 +123,13 @@ class Soak:
         self._began = time.monotonic()
         self._workers: list[subprocess.Popen[bytes]] = []
         self._faults = [self._replace_a_worker] * kills
-        self._url = f"sqlite:///{folder}/crawler.db"
+        self.url = f"sqlite:///{folder}/crawler.db"
         if kind == "mongo":
             self._mongo_port = free_port()
-            self._url = f"mongodb://127.0.0.1:{self._mongo_port}/soak"
+            self.url = f"mongodb://127.0.0.1:{self._mongo_port}/soak"
             self._mongod = self._start_mongod()
             self._faults.insert(self._random.randint(0, kills), self._restart_mongod)
-        self._store: Store = closing.enter_context(open_store(self._url))
+        self._store: Store = closing.enter_context(open_store(self.url))
         self._shop = closing.enter_context(Shop((len(self._faults) + 1) * PRODUCTS_PER_FAULT))
         threading.Thread(target=self._shop.serve_forever, daemon=True).start()
         closing.callback(self._shop.shutdown)
@@ -208,7 +207,7 @@ class Soak:
 
     def _start(self, log: str, *command: str) -> subprocess.Popen[bytes]:
         env = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
-        env |= {"CRAWLER_STORE": self._url, "CRAWLER_NOTIFY": "", "TMPDIR": str(self._folder)}
+        env |= {"CRAWLER_STORE": self.url, "CRAWLER_NOTIFY": "", "TMPDIR": str(self._folder)}
         with open(self._folder / log, "ab") as output:
             process = subprocess.Popen(command, cwd=self._folder, env=env, stdout=output, stderr=output)
         self._closing.callback(kill, process)
@@ -223,11 +222,6 @@ class Soak:
             time.sleep(0.1)
 
 
-def kill(process: subprocess.Popen[bytes]) -> None:
-    process.kill()
-    process.wait()
-
-
 def holds(kind: str, seed: int, kills: int) -> bool:
     folder = Path(tempfile.mkdtemp(prefix="sitewright-soak-"))
     try:
@@ -235,6 +229,9 @@ def holds(kind: str, seed: int, kills: int) -> bool:
             soak = Soak(kind, seed, kills, folder, closing)
             soak.crawl()
             print(f"{kind}, seed {seed}: {soak.check()}", flush=True)
+            moments = Moments(soak.url, folder, seed, closing)
+            for part in (moments.verdict, moments.undo, moments.migration):
+                print(f"{kind}, seed {seed}: {part()}", flush=True)
     except SoakError as error:
         print(f"{kind}, seed {seed}: FAILED: {error}. The logs and the store are in {folder}", flush=True)
         return False
