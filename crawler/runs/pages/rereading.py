@@ -21,6 +21,7 @@ from crawler.store import Store
 from crawler.store.pages import KeptPage
 from crawler.store.task_codec import TASK
 from crawler.tasks import Status, Task
+from crawler.values import relative_dates
 
 
 @dataclass
@@ -151,4 +152,9 @@ class _Rereading:
 
     def _read(self, kept: KeptPage, task: Task) -> TaskResult:
         page, unmasked = self._bodies.open(kept, self._site), self._plan.unmasked(task)
-        return ResultBuilder(self._plan).read(task, unmasked, page.url, self._readers[task.page].read(page, unmasked))
+        earlier = relative_dates.fetched_at.set(page.fetched_at)
+        try:
+            found = self._readers[task.page].read(page, unmasked)
+        finally:
+            relative_dates.fetched_at.reset(earlier)
+        return ResultBuilder(self._plan).read(task, unmasked, page.url, found)
