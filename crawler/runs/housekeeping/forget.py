@@ -72,8 +72,11 @@ def _without(names: Sequence[str], name: str) -> list[str]:
 
 
 def _drop(task: Task, name: str) -> bool:
-    """Takes the field from the row that a task carries, and says whether it was there."""
-    if task.row is None or name not in task.row.values:
-        return False
-    del task.row.values[name]
-    return True
+    """Takes the field from a task's row, and drops what it remembers of its page. Says whether either was there."""
+    remembers = bool(task.fetched and task.fetched.reading)
+    if remembers:
+        task.fetched = None
+    if task.row and name in task.row.values:
+        del task.row.values[name]
+        return True
+    return remembers

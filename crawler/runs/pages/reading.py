@@ -2,9 +2,8 @@
 
 from functools import lru_cache
 
-from frostwork.encoding import resolve_label
-
 from crawler.config.site import Site
+from crawler.documents.encoding import resolve_label
 from crawler.documents.page import Page
 from crawler.errors import PageError
 from crawler.store import Store, compression
@@ -32,7 +31,7 @@ class KeptBodies:
             url, text, headers = site.secrets.reveal_in(parts, kept.secrets)
             body = text.encode(errors="surrogateescape")
         if site and site.http.encoding and not kept.secrets and not site.pages[kept.task.page].render:
-            encoding = (resolve_label(site.http.encoding) or encoding).lower()
+            encoding = resolve_label(site.http.encoding) or encoding
         page = Page(url, body, headers, status=kept.status, encoding=encoding, depth=kept.task.depth)
         page.fetched_at = kept.fetch_time / 1000
         return page

@@ -1,17 +1,15 @@
 """Reads a site's kept pages with today's site file, and pairs what they give with the stored items."""
 
-import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import chain
-
-import orjson
 
 from crawler.config.load import LoadedSite
 from crawler.errors import PageError
 from crawler.items import Item, StoredItem, storable
 from crawler.loaders.reader import compile_site
+from crawler.runs.pages.notes import Notes
 from crawler.runs.pages.pairing import pair_up
 from crawler.runs.pages.reading import KeptBodies
 from crawler.runs.plan import Plan
@@ -19,7 +17,6 @@ from crawler.runs.queue.results import ResultBuilder, TaskResult
 from crawler.runs.records import RUN
 from crawler.store import Store
 from crawler.store.pages import KeptPage
-from crawler.store.task_codec import TASK
 from crawler.tasks import Status, Task
 from crawler.values import relative_dates
 
@@ -39,56 +36,12 @@ class Reread:
 
 
 def reread(store: Store, loaded: LoadedSite, plan: Plan) -> Iterator[Reread]:
-    with closing(_Notes()) as notes:
+    with closing(Notes()) as notes:
         yield from _Rereading(store, loaded, plan, notes)
 
 
-class _Notes:
-    """What one pass learns for the next. It is on disk, since a site may have millions of items."""
-
-    def __init__(self) -> None:
-        self._db = sqlite3.connect("")
-        self._db.executescript(
-            """CREATE TABLE sources (page, key, PRIMARY KEY (page, key)) WITHOUT ROWID;
-            CREATE TABLE links (task, referer, first_time, time, link);
-            CREATE INDEX links_by_task ON links (task, referer);"""
-        )
-
-    def close(self) -> None:
-        self._db.close()
-
-    def add_sources(self, pages_and_keys: Iterable[tuple[str, str]]) -> None:
-        self._db.executemany("INSERT OR IGNORE INTO sources VALUES (?, ?)", pages_and_keys)
-
-    def keys_from(self, page: KeptPage) -> list[str]:
-        return [key for (key,) in self._db.execute("SELECT key FROM sources WHERE page = ?", [page.id])]
-
-    def add_links(self, page: KeptPage, links: Iterable[Task]) -> None:
-        """Where differing rows lead to one task, there is no telling which of them a kept page belongs to."""
-        found: dict[tuple[str, str], bytes | None] = {}
-        for link in links:
-            if link.row or link.helpers:
-                name, stored = (link.id, _referer(link)), orjson.dumps(TASK.encode(link))
-                found[name] = stored if found.get(name, stored) == stored else None
-        rows = [(*name, page.first_time, page.time, link) for name, link in found.items()]
-        self._db.executemany("INSERT INTO links VALUES (?, ?, ?, ?, ?)", rows)
-
-    def link_to(self, page: KeptPage) -> Task | None:
-        """As the version of its list gives it that was current when the page was fetched."""
-        found = self._db.execute(
-            "SELECT link FROM links WHERE task = ?1 AND referer = ?2 AND first_time <= ?3 "
-            "ORDER BY min(time, ?3) DESC, time - first_time LIMIT 1",
-            [page.task.id, _referer(page.task), page.time],
-        ).fetchone()
-        return TASK.decode(orjson.loads(found[0])) if found and found[0] else None
-
-
-def _referer(task: Task) -> str:
-    return task.row.url if task.row else task.referer or ""
-
-
 class _Rereading:
-    def __init__(self, store: Store, loaded: LoadedSite, plan: Plan, notes: _Notes) -> None:
+    def __init__(self, store: Store, loaded: LoadedSite, plan: Plan, notes: Notes) -> None:
         self._store, self._plan, self._site, self._notes = store, plan, loaded.site, notes
         self._readers, self._bodies = compile_site(loaded), KeptBodies(store, loaded.site.name)
 
@@ -125,7 +78,7 @@ class _Rereading:
             )
 
     def _reread(self, kept: KeptPage, keys: Sequence[str], carries: bool, is_current: bool) -> Reread:
-        link = self._notes.link_to(kept) if kept.task.row or kept.task.referer else None
+        link = self._notes.link_to(kept) or self._notes.later_link_to(kept)
         task = replace(kept.task)
         if link:
             marks = sorted({*(task.secrets or ()), *(link.secrets or ())})
@@ -136,7 +89,8 @@ class _Rereading:
             reason = str(error) if isinstance(error, PageError) else f"{type(error).__name__}: {error}"
             return Reread(kept, unpaired=len(keys), error=self._plan.secrets.hide(reason))
         if carries and not kept.is_doubted:
-            self._notes.add_links(kept, chain(result.children, *result.later_children, result.next))
+            is_edited = kept.task.version != self._plan.versions[task.page]
+            self._notes.add_links(kept, chain(result.children, *result.later_children, result.next), is_edited)
         config = self._site.pages[task.page]
         # A row that no kept list gives any more is as the site file of its day read it, and says nothing new.
         outdated = task.row.values.keys() - config.fields.keys() if task.row and not link else set()

@@ -54,6 +54,17 @@ def test_a_row_that_changed_after_its_page_was_last_read_is_no_change(sim):
     assert fates(again(sim, site)) == {}
 
 
+def test_a_page_that_has_outlived_its_list_takes_its_row_from_today_s(sim):
+    site = BOOKS + "incremental: true"
+    sim.stock(range(7, 0, -1))
+    sim.run(site)
+    sim.wait(20 * 24 * HOUR)
+    sim.stock(range(10, 0, -1))
+    sim.run(site)
+    again(sim, site.replace("{entry: a}", r"{entry: a, number: {css: a, regex: '\d+', type: int}}"), write=True)
+    assert sim.values("number") == list(range(1, 11))
+
+
 def test_a_row_whose_list_is_no_longer_kept_is_not_set_back(sim):
     edited = BOOKS.replace("{entry: a}", r"{entry: {css: a, regex: '\d+'}}")
     sim.stock(range(1, 8))

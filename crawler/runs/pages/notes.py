@@ -1,0 +1,70 @@
+"""What a replay notes for later pages: whose items they are, and the rows that lead to them.
+
+It is a temporary database, since a site may have millions of items.
+"""
+
+import sqlite3
+from collections.abc import Iterable
+
+import orjson
+
+from crawler.store.pages import KeptPage
+from crawler.store.task_codec import TASK
+from crawler.tasks import Task
+
+
+class Notes:
+    def __init__(self) -> None:
+        self._db = sqlite3.connect("")
+        self._db.executescript(
+            """CREATE TABLE sources (page, key, PRIMARY KEY (page, key)) WITHOUT ROWID;
+            CREATE TABLE links (task, referer, first_time, time, is_edited, link);
+            CREATE INDEX links_by_task ON links (task, referer);"""
+        )
+
+    def close(self) -> None:
+        self._db.close()
+
+    def add_sources(self, pages_and_keys: Iterable[tuple[str, str]]) -> None:
+        self._db.executemany("INSERT OR IGNORE INTO sources VALUES (?, ?)", pages_and_keys)
+
+    def keys_from(self, page: KeptPage) -> list[str]:
+        return [key for (key,) in self._db.execute("SELECT key FROM sources WHERE page = ?", [page.id])]
+
+    def add_links(self, page: KeptPage, links: Iterable[Task], is_edited: bool) -> None:
+        """Where differing rows lead to one task, there is no telling which of them a kept page belongs to."""
+        found: dict[tuple[str, str], bytes | None] = {}
+        for link in links:
+            if link.row or link.helpers:
+                name, stored = (link.id, _referer(link)), orjson.dumps(TASK.encode(link))
+                found[name] = stored if found.get(name, stored) == stored else None
+        rows = [(*name, page.first_time, page.time, is_edited, link) for name, link in found.items()]
+        self._db.executemany("INSERT INTO links VALUES (?, ?, ?, ?, ?, ?)", rows)
+
+    def link_to(self, page: KeptPage) -> Task | None:
+        """As the version of its list gives it that was current when the page was fetched."""
+        found = self._db.execute(
+            "SELECT link FROM links WHERE task = ?1 AND referer = ?2 AND first_time <= ?3 "
+            "ORDER BY min(time, ?3) DESC, time - first_time LIMIT 1",
+            [page.task.id, _referer(page.task), page.time],
+        ).fetchone()
+        return TASK.decode(orjson.loads(found[0])) if found and found[0] else None
+
+    def later_link_to(self, page: KeptPage) -> Task | None:
+        """For a page that has outlived its list: of the rows that lead to it now, the one most like its own.
+
+        Lists that were read with today's site file count for nothing, since a crawl has made of them all there is.
+        """
+        found = self._db.execute("SELECT link FROM links WHERE task = ? AND is_edited ORDER BY time", [page.task.id])
+        stored = [link for (link,) in found]
+        own = page.task.row.values if page.task.row else {}
+
+        def likeness(link: Task) -> int:
+            return sum(own.get(name) == value for name, value in link.row.values.items()) if link.row else 0
+
+        links = (TASK.decode(orjson.loads(link)) for link in stored if all(stored))
+        return max(links, key=likeness, default=None)
+
+
+def _referer(task: Task) -> str:
+    return task.row.url if task.row else task.referer or ""
