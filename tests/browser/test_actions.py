@@ -78,7 +78,8 @@ def test_scrolling_misses_no_row(project, web):
 def test_open_shadow_roots_are_read_as_they_are_drawn(project, web):
     web["/parts"] = scripted(
         "<x-list></x-list>",
-        """const root = document.querySelector('x-list').attachShadow({mode: 'open'});
+        """function Map() {}
+        const root = document.querySelector('x-list').attachShadow({mode: 'open'});
         root.innerHTML = '<li><x-price>19</x-price></li>';
         root.querySelector('x-price').attachShadow({mode: 'open'}).innerHTML = '<style>b {}</style>&lt;$<slot>0</slot>.99'""",
     )
@@ -91,8 +92,7 @@ def test_a_login_form_that_a_script_draws_and_whose_token_is_in_local_storage(pr
     web["/api"] = lambda request: data(f"for {request.headers['X-Token']}")
     web["/login"] = scripted(
         "<div id=app></div>",
-        """function Map() {}
-        app.innerHTML = '<input id=user><input name=pw type=password><button>Show</button><button id=go>Sign in</button>';
+        """app.innerHTML = '<input id=user><input name=pw type=password><button>Show</button><button id=go>Sign in</button>';
         go.onclick = () => fetch('/session', {method: 'POST', body: `${user.value} ${app.children[1].value}`})
             .then(answer => answer.json()).then(token => { localStorage.token = token; app.innerHTML = 'Welcome' })""",
     )

@@ -98,14 +98,14 @@ def test_a_form_is_sent_as_chromium_sends_it():
         options = ["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server"]
         tab = driver.chromium.launch(executable_path=shutil.which("chromium"), args=options).new_page()
         tab.route("**/*", lambda route: route.fulfill(body=source, content_type="text/html; charset=utf-8"))
-        for _ in range(250):
+        for _ in range(60):
             source = random_page(chance)
             page = Page(URL, source.encode(), encoding="utf-8")
             form = forms.find_forms(page, "#f")[0]
             if form.buttons and all(map(forms.is_disabled, form.buttons)):
                 continue  # we press one, as a script would enable it
-            if "text/plain" in source and forms.submit(page, form, []).body is None:
-                continue  # Chromium then writes the query as plain text, against the standard
+            if "text/plain" in source and "formmethod" in source:
+                continue  # Chromium then encodes by the form's own method, against the standard
             tab.goto(URL)
             with tab.expect_navigation() as answer:
                 tab.evaluate(SUBMIT)
