@@ -1,4 +1,4 @@
-"""Runs the real ledger, policy and loaders against pages held in a dict, with no network and a clock of its own."""
+"""Runs the real queue, policy and loaders against pages held in a dict, with no network and a clock of its own."""
 
 import random
 from collections import Counter
@@ -40,7 +40,7 @@ class SimulatedWorker:
         """Commits what is done, leases more, and reads some of what it holds, in any order."""
         self._held += self.worker.commit_and_lease(self._done, Counter(task.host for task in self._held)).tasks
         dice.shuffle(self._held)
-        count = dice.randint(1, 6)
+        count = dice.randint(1, self._simulation.most_at_once)
         self._done, self._held = [self._visit(task) for task in self._held[:count]], self._held[count:]
 
     def _visit(self, task):
@@ -65,8 +65,8 @@ class SimulatedWorker:
 
 
 class Simulation:
-    def __init__(self, store, seed=0):
-        self.store, self.dice = store, random.Random(seed)
+    def __init__(self, store, seed=0, most_at_once=6):
+        self.store, self.dice, self.most_at_once = store, random.Random(seed), most_at_once
         self.pages = {}
         """By path: HTML, an HTTP status, a Redirect, "forbidden", or a function that gives one of them."""
         self.asked = []
