@@ -10,7 +10,7 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.year.run import run_site
+from benchmarks.year.run import BAD_SPELLS, run_site
 from benchmarks.year.sites import BUILDS
 from benchmarks.year.themes import real_themes
 
@@ -25,6 +25,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path)
     parser.add_argument("--days", type=int, default=365)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--bad-spells", type=float, default=BAD_SPELLS, help="the chance that one begins on a good day")
     parser.add_argument("--site", default="", help="only the sites with this in their name")
     parser.add_argument("-v", "--verbose", action="store_true", help="show each miss")
     options = parser.parse_args()
@@ -32,7 +33,7 @@ def main() -> None:
     print(f"{'':20}", *_COLUMNS, sep="  ")
     for build in BUILDS:
         if options.site in build.name and (real or not build.is_real):
-            score = run_site(build, options.seed, options.days, real)
+            score = run_site(build, options.seed, options.days, real, options.bad_spells)
             total += score.counts
             _print_row(build.name, score.counts)
             for miss in score.misses if options.verbose else ():

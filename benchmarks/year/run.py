@@ -17,7 +17,7 @@ from crawler.items import StoredItem
 from crawler.runs.records import Outcome
 from crawler.store import open_store
 
-_BAD_SPELLS = 0.08
+BAD_SPELLS = 0.08
 """The chance that one begins on a good day."""
 _REDESIGNS = 0.01
 _ITEMS = 30
@@ -95,7 +95,7 @@ def _code(item: StoredItem) -> str:
     return str(item.values["code"]) if "code" in item.values else item.url.rpartition("/")[2]
 
 
-def run_site(build: Build, seed: int, days: int, real: Sequence[Theme] = ()) -> Score:
+def run_site(build: Build, seed: int, days: int, real: Sequence[Theme] = (), bad_spells: float = BAD_SPELLS) -> Score:
     dice, score = random.Random(f"{seed} {build.name}"), Score()
     stock, auditor = Stock(random.Random(dice.random()), _ITEMS, build.pace), Auditor(build, score)
     theme, spell = None, None
@@ -104,7 +104,7 @@ def run_site(build: Build, seed: int, days: int, real: Sequence[Theme] = ()) -> 
         for day in range(days):
             if theme is None or (spell is None and dice.random() < _REDESIGNS):
                 theme = dice.choice(real) if build.is_real else made_up(dice)
-            if spell is None and day and dice.random() < _BAD_SPELLS:
+            if spell is None and day and dice.random() < bad_spells:
                 share = dice.choice((1, 1, 1, 0.5, 0.3, 0.15))
                 spell = Spell(dice.choice([*STAND_INS, *FAULTS]), share, dice.choice((1, 1, 2, 3)), dice.random())
             web, hit = (spell or Spell("blank", 0, 0, 0)).strike(build, theme, stock.things)

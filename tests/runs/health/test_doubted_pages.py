@@ -1,0 +1,172 @@
+import json
+
+import pytest
+from support.simulation import Redirect
+from support.web import BOOKS
+
+from crawler.runs.health.accept import accept
+from crawler.runs.health.wording import Notice, notice_in
+
+LINKS = "start: URL/shelf/1\npages: {shelf: {follow: {css: li a, page: book}, next: 'a[rel=next]'}, book: {fields: {title: h1}}}"
+DOWN = "<title>Maintenance</title><h1>Back in a few minutes</h1>"
+WORDLESS = "<div class=note><h1>Hetkinen</h1><p>Palaamme pian.</p></div>"
+
+
+def reasons(run):
+    return {failure["url"].removeprefix("https://shop.test"): failure["reason"] for failure in run.failures}
+
+
+def state(sim):
+    return [(item.key, item.url, item.values, item.gone_time) for item in sim.items()]
+
+
+@pytest.mark.parametrize("site", [BOOKS, LINKS], ids=["two fields", "one field"])
+@pytest.mark.parametrize("stand_in", [DOWN, WORDLESS, Redirect("/"), Redirect("/offers")])
+def test_stand_ins_change_nothing_and_are_no_items(sim, site, stand_in):
+    sim.stock(range(20, 40))
+    sim.run(site)
+    before = state(sim)
+    sim.stock(range(20, 43))
+    sim.pages |= {f"/book/{n}": stand_in for n in range(30, 43)} | dict.fromkeys(("/", "/offers"), "<h1>Hi</h1><b>£1</b>")
+    run = sim.run(site)
+    assert (run.outcome, run.counts["doubted"], run.counts.get("new", 0)) == ("degraded", 13, 0)
+    assert all(reason.startswith("doubted: ") for reason in reasons(run).values())
+    assert state(sim) == before
+    sim.stock(range(20, 43))
+    assert (sim.run(site).outcome, len(sim.items())) == ("ok", 23)
+
+
+@pytest.mark.parametrize("stand_in", [DOWN, WORDLESS, Redirect("/")])
+def test_one_stand_in_is_a_remark_and_an_incremental_run_asks_again(sim, stand_in):
+    site = BOOKS + "incremental: true"
+    sim.stock(range(30, 10, -1))
+    sim.run(site)
+    sim.stock(range(31, 10, -1))
+    sim.pages |= {"/book/31": stand_in, "/": "<h1>Hi</h1><b>£1</b>"}
+    run = sim.run(site)
+    assert (run.outcome, len(sim.items())) == ("ok", 20) and "doubted" in run.problems[0]
+    sim.stock(range(31, 10, -1))
+    sim.run(site)
+    assert "Book 31" in sim.values("title")
+
+
+def test_a_challenge_and_a_soft_404_are_known_in_a_first_run(sim):
+    sim.stock(range(30))
+    sim.pages["/book/1"] = "<h1>shop.test</h1><b>£1</b><script>window._cf_chl_opt = {}</script>"
+    sim.pages["/book/2"] = "<h1>Page not found</h1>"
+    found = reasons(sim.run(BOOKS))
+    assert "Cloudflare" in found["/book/1"] and "Page not found" in found["/book/2"] and len(sim.items()) == 28
+
+
+def test_real_pages_that_sound_like_stand_ins_are_items(sim):
+    sim.stock(range(10))
+    sim.pages["/book/1"] = "<h1>Access Denied</h1><b>£7</b>"
+    sim.run(BOOKS)
+    sim.stock(range(13))
+    sim.pages["/book/1"] = "<h1>Access Denied</h1><b>£8</b>"
+    sim.pages["/book/2"] = "<h1>Book 2 (sold out)</h1>"
+    sim.pages["/book/10"] = "<h1>Scheduled Maintenance</h1><b>£9</b>"
+    sim.pages["/book/11"] = f"<h1>Bots</h1><b>£9</b><script>_cf_chl_opt</script>{'A long chapter. ' * 200}"
+    sim.pages["/book/12"] = "<h1>Book 12</h1><p class=out>Sold out</p>"
+    run = sim.run(BOOKS)
+    assert (run.outcome, run.failures, run.counts["changed"], run.counts["new"]) == ("ok", [], 2, 3)
+
+
+def test_a_notice_is_the_news_of_a_status_page(sim):
+    site = "start: URL/\npages: {p: {fields: {state: h1}}}"
+    for text in ("All systems go", "Service unavailable"):
+        sim.pages["/"] = f"<main><h1>{text}</h1></main>"
+        assert (sim.run(site).outcome, sim.values("state")) == ("ok", [text])
+
+
+def test_a_redesign_that_keeps_the_values_is_no_alarm(sim):
+    for theme, newest in (("old", 20), ("new", 24)):
+        sim.stock(range(newest))
+        chrome = "".join(f'<div class="{theme}-{part}"></div>' for part in "abcdefghijklmn")
+        sim.pages = {path: chrome + page for path, page in sim.pages.items()}
+        run = sim.run(BOOKS)
+    assert (run.outcome, run.failures, run.counts["new"]) == ("ok", [], 4)
+
+
+@pytest.mark.parametrize("stand_in", [DOWN, WORDLESS, "", Redirect("/"), Redirect("/shelf/1")])
+def test_a_stand_in_is_no_end_of_a_list(sim, stand_in):
+    sim.stock(range(20))
+    sim.run(BOOKS)
+    sim.pages |= {"/shelf/4": stand_in, "/": "<h1>Hi</h1>"}
+    for _ in range(2):
+        run = sim.run(BOOKS)
+        assert run.outcome == "degraded" and reasons(run)["/shelf/4"].startswith("doubted")
+    assert not any(item.gone_time for item in sim.items())
+
+
+def test_a_counted_list_may_shrink_to_the_end_that_it_always_had(sim):
+    site = "start: URL/s?p=1\npages: {p: {rows: li, key: n, fields: {n: li}, next: {param: p}}}"
+    for count in (4, 3):
+        sim.pages = {f"/s?p={page}": f"<li>a{page}</li><li>b{page}</li>" for page in range(1, count + 1)}
+        sim.pages[f"/s?p={count + 1}"] = "<h1>Page not found</h1>"
+        run = sim.run(site)
+    assert (run.outcome, run.counts["gone"]) == ("ok", 2)
+
+
+@pytest.mark.parametrize(("body", "words"), [("<html><p>Hm</p>", "HTML"), ('{"rows": [{"id"', "half"), ('{"error": 1}', "unlike")])
+def test_an_api_page_that_is_no_longer_its_data(sim, body, words):
+    site = "start: URL/1\npages: {p: {rows: {jmes: rows}, key: id, fields: {id: {jmes: id}}, next: {jmes: more}}}"
+    sim.pages = {f"/{n}": json.dumps({"rows": [{"id": n}], "more": f"/{n + 1}" if n < 3 else None}) for n in (1, 2, 3)}
+    sim.run(site)
+    sim.pages["/3"] = body
+    run = sim.run(site)
+    assert words in reasons(run)["/3"] and not run.counts.get("gone")
+
+
+def test_a_cut_sitemap_gives_the_pages_that_it_names_and_no_gone(sim):
+    site = "start: {sitemap: URL/map}\npages: {book: {fields: {title: h1}}}"
+
+    def publish(numbers, end):
+        sim.stock(numbers)
+        sim.pages["/map"] = "<urlset>" + "".join(f"<url><loc>https://shop.test/book/{n}</loc></url>" for n in numbers) + end
+
+    publish(range(6), "</urlset>")
+    sim.run(site)
+    publish([9, 0, 1, 2], "<url><loc>https://sh")
+    run = sim.run(site)
+    assert (run.outcome, run.counts["new"]) == ("degraded", 1) and not any(item.gone_time for item in sim.items())
+
+
+def test_a_stand_in_does_not_bring_gone_items_back(sim):
+    sim.stock(range(20))
+    sim.run(LINKS)
+    sim.stock(range(16))
+    sim.run(LINKS)
+    before = state(sim)
+    sim.stock(range(20))
+    sim.pages |= {f"/book/{n}": "<h1>Hetkinen</h1>" for n in range(16, 20)}
+    assert sim.run(LINKS).counts["doubted"] == 4
+    assert state(sim) == before and not any(item.return_time for item in sim.items())
+
+
+def test_accept_has_the_next_run_believe_a_doubted_page(sim):
+    sim.stock(range(20))
+    sim.run(BOOKS)
+    sim.pages["/book/3"] = "<h1>A Wholly New Title</h1>"
+    assert sim.run(BOOKS).counts["doubted"] == 1
+    assert accept(sim.store, "shop").pages == 1
+    assert [sim.run(BOOKS).counts["doubted"] for _ in range(2)] == [0, 0]
+    assert "A Wholly New Title" in sim.values("title")
+
+
+@pytest.mark.parametrize(
+    ("heading", "notice"),
+    [
+        ("We couldn’t find that | Shop", Notice.ERROR),
+        ("Maintenance – Shop", Notice.ERROR),
+        ("Seite nicht gefunden", Notice.ERROR),
+        ("ただいまメンテナンス中です", Notice.ERROR),
+        ("Sign in", Notice.WALL),
+        ("No results for 'oak'", Notice.NO_RESULTS),
+        ("Maintenance technician", None),
+        ("Peugeot 404 Coupé", None),
+        ("Oatmeal cookies", None),
+    ],
+)
+def test_headings(heading, notice):
+    assert notice_in(heading) is notice
