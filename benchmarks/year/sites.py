@@ -118,7 +118,9 @@ def counted_api(web: Web, things: Sequence[Thing]) -> None:
 
 def feed(web: Web, things: Sequence[Thing]) -> None:
     entries = ("".join(f"<{name}>{text}</{name}>" for name, text in row.items()) for row in web.objects("/rss", things))
-    web.pages["/rss"] = f'<?xml version="1.0"?><rss><channel><item>{"</item><item>".join(entries)}</item></channel></rss>'
+    web.pages["/rss"] = (
+        f'<?xml version="1.0"?><rss><channel><item>{"</item><item>".join(entries)}</item></channel></rss>'
+    )
 
 
 def _fields(selector: Callable[[int, str], str], names: Sequence[str] = ("code", *FIELDS)) -> str:

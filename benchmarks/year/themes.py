@@ -34,7 +34,10 @@ class Theme:
 
 
 def made_up(dice: random.Random) -> Theme:
-    prefix, size = dice.choice(("site", "ui", "wp", "c", "app", "lay", "my")) + dice.choice("abcdefgh"), dice.choice((0, 3, 8))
+    prefix, size = (
+        dice.choice(("site", "ui", "wp", "c", "app", "lay", "my")) + dice.choice("abcdefgh"),
+        dice.choice((0, 3, 8)),
+    )
 
     def blocks() -> str:
         return "".join(f'<div class="{prefix}-{name}">{name.title()}</div>' for name in dice.sample(_CLASSES, size))

@@ -108,6 +108,10 @@ class Run:
     """The outcome that it will have once it is wound up."""
     is_full: bool = False
     """Whether it saw every list whole, so that what it did not find is gone."""
+    stand_ins: list[str] = field(default_factory=list)
+    """Digests of what some doubted pages gave, by which others like them are known."""
+    adopts: list[str] = field(default_factory=list)
+    """Runs that stopped before their verdict, whose pending values this one judges."""
     has_aliases: bool = False
     """Whether some stored items may still have a temporary key, from an edit to `key`. See `runs.items.rekey`."""
 
@@ -164,7 +168,8 @@ _SUSPECT = Codec(Suspect, "page field reason held samples", {"samples": list_of(
 _RUN = Codec(
     Run,
     """id site plan:config_id track:scope_id ledger:queue start_time update_time resume_time end_time outcome problems
-    accepted fields counts samples tasks failures coordination collapsed suspects verdict is_full has_aliases""",
+    accepted fields counts samples tasks failures coordination collapsed suspects verdict is_full
+    stand_ins adopts has_aliases""",
     {"coordination": _COORDINATION.conversion, "suspects": list_of(_SUSPECT)},
 )
 

@@ -31,6 +31,8 @@ class PageNorm:
     """The fields whose values tell its pages apart. None while it has too few items to say."""
     keys: list[str] = field(default_factory=list)
     """Some recent items, whose values show what each field usually holds."""
+    site_names: list[str] = field(default_factory=list)
+    """What the titles of its pages share."""
     definitions: dict[str, str] = field(default_factory=dict)
     """See `PageFacts.definitions`."""
 
@@ -122,7 +124,9 @@ class Baseline:
         return [doubted + filled, among + rows]
 
 
-_NORM = Codec(PageNorm, "layout varied keys definitions", {"layout": Codec(Layout, "shares endings").conversion})
+_NORM = Codec(
+    PageNorm, "layout varied keys site_names definitions", {"layout": Codec(Layout, "shares endings").conversion}
+)
 _NORMS = (
     lambda norms: {name: _NORM.encode(norm) for name, norm in norms.items()},
     lambda stored: {name: _NORM.decode(norm) for name, norm in stored.items()},

@@ -2,18 +2,22 @@
 
 from collections import Counter
 from collections.abc import Generator, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
 from crawler.items import StoredItem
 from crawler.runs.health import crowd_checks, verdict
 from crawler.runs.health.baseline import Baseline
+from crawler.runs.health.signs import is_odd
 from crawler.runs.health.survey import Survey
 from crawler.runs.items import finalize, gone
 from crawler.runs.items.news import fate, found_by
 from crawler.runs.items.pending import awaits_verdict
 from crawler.runs.plan import Plan
-from crawler.runs.records import Run, Step, heartbeat
+from crawler.runs.queue.incremental import distrust
+from crawler.runs.queue.joining import is_live
+from crawler.runs.records import Outcome, Run, Step, heartbeat, runs_of, save_run
 from crawler.store import Store
 from crawler.store.base import BATCH
 from crawler.tasks import Note, Status, Task
@@ -33,6 +37,7 @@ def conclude(store: Store, plan: Plan, run: Run) -> Generator[Step, None, Run]:
         baseline = Baseline.load(store, run)
         # In a site's first run there is nothing to compare with, so its items need not be read back.
         has_past = bool(baseline.pages) or store.count_items(run.site) > run.counts.get("new", 0)
+        yield from _adopt(store, run)
         yield from _doubt_pages(store, plan, run, baseline, has_past)
         yield from _recount(store, run) if run.coordination.has_crashed else ()
         survey = Survey(store, plan, run, baseline)
@@ -40,10 +45,47 @@ def conclude(store: Store, plan: Plan, run: Run) -> Generator[Step, None, Run]:
             for item in items:
                 survey.add(item)
             yield heartbeat
+        for items in gone.unseen_items(store, run) if (pairing := survey.pairing()) else ():
+            for item in items:
+                pairing.add(item)
+            yield heartbeat
         yield judge
     yield from finalize.finalize_items(store, plan, judged)
     yield from gone.mark_gone(store, plan, judged)
     return judged
+
+
+def finish_abandoned(store: Store, plan: Plan, run: Run) -> Iterator[Step]:
+    """Carries out the verdict of a run that was killed after it, and then not resumed."""
+
+    def reread(tasks: list[Task], run: Run) -> None:
+        store.put_tasks(run.queue, list(map(distrust, tasks)))
+
+    for old in runs_of(store, run.site):
+        if old.verdict and old.outcome == Outcome.INTERRUPTED and old.end_time and old.queue == run.queue:
+            for step in finalize.finalize_items(store, plan, old):
+                yield partial(_as_run, step, old)
+            for tasks in store.scan_tasks(old.queue, run=old.id, status=Status.DONE) if old.suspects else ():
+                yield partial(reread, tasks)
+            yield partial(_as_run, partial(save_run, store), replace(old, verdict=""))
+
+
+def _as_run(step: Step, other: Run, run: Run) -> None:
+    step(other)
+
+
+def _adopt(store: Store, run: Run) -> Iterator[Step]:
+    def note(stored: Run) -> None:
+        stored.adopts = run.adopts
+
+    proposers: set[str] = set()
+    for items in store.scan_items(run.site, pending=True):
+        proposers.update(item.tracking.proposed_in for item in items if not item.tracking.is_judged)
+        yield heartbeat
+    if proposers := proposers - {run.id, ""}:
+        busy = {other.id for other in runs_of(store, run.site) if other.verdict or is_live(other, store.now())}
+        run.adopts = sorted(proposers - busy)
+        yield note
 
 
 def _news(store: Store, run: Run) -> Iterator[list[StoredItem]]:
@@ -56,15 +98,23 @@ def _news(store: Store, run: Run) -> Iterator[list[StoredItem]]:
 
 
 def _doubt_pages(store: Store, plan: Plan, run: Run, baseline: Baseline, has_past: bool) -> Iterator[Step]:
+    has_notices = run.stand_ins or run.counts.get("notices", 0) >= crowd_checks.MANY
     twins, odd = crowd_checks.SameValues(plan, run, baseline), list[Task]()
-    for items in _news(store, run) if has_past or run.counts.get("notices", 0) >= crowd_checks.MANY else ():
+    for items in _news(store, run) if has_past or has_notices else ():
         for item in items:
             twins.add(item)
         yield heartbeat
     for tasks in store.scan_tasks(run.queue, run=run.id, status=Status.DONE) if run.counts.get("odd_pages") else ():
-        odd += filter(crowd_checks.is_odd, tasks)
+        odd += [task for task in tasks if is_odd(task.last_read)]
         yield heartbeat
-    reasons = dict([*crowd_checks.unlike_lists(odd, run), *twins.doubts(), *crowd_checks.same_redirect(odd)])
+    reasons = dict(
+        [
+            *crowd_checks.unlike_lists(odd, run),
+            *twins.doubts(),
+            *crowd_checks.same_item(odd),
+            *crowd_checks.same_redirect(odd),
+        ]
+    )
     remaining = iter(reasons.items())
     while batch := dict(islice(remaining, BATCH)):
         yield partial(crowd_checks.doubt_tasks, store, batch)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from crawler.items import StoredItem, digest
 from crawler.runs.health.baseline import Baseline
+from crawler.runs.health.item_checks import fingerprint
 from crawler.runs.items.page_facts import facts_of
 from crawler.runs.items.pending import drop_pending
 from crawler.runs.items.writes import ItemWrites
@@ -34,6 +35,7 @@ class SameValues:
     def __init__(self, plan: Plan, run: Run, baseline: Baseline) -> None:
         self._plan, self._run, self._baseline = plan, run, baseline
         self._groups: dict[tuple[str, str], list[_Twin]] = defaultdict(list)
+        self._like_doubted: list[str] = []
 
     def add(self, item: StoredItem) -> None:
         facts, norm = facts_of(self._plan, item.page), self._baseline.pages.get(item.page)
@@ -47,8 +49,11 @@ class SameValues:
             old = [item.values.get(name) for name in texts if name in (item.pending or ())]
             twin = _Twin(item.task, digest(old) if old else "", item.tracking.is_from_unusual_page)
             self._groups[item.page, digest(values)].append(twin)
+            if self._run.stand_ins and fingerprint(values.values(), url) in self._run.stand_ins:
+                self._like_doubted.append(item.task)
 
     def doubts(self) -> Iterator[tuple[str, str]]:
+        yield from ((task, "it gives the same values as a page that is doubted") for task in self._like_doubted)
         for (page, _), twins in self._groups.items():
             if len(twins) < MANY:
                 continue
@@ -71,6 +76,19 @@ def same_redirect(tasks: Sequence[Task]) -> Iterator[tuple[str, str]]:
             yield from ((task.id, f"it is one of {count:,} pages that now redirect to {target}") for task in group)
 
 
+def same_item(tasks: Sequence[Task]) -> Iterator[tuple[str, str]]:
+    """`SameValues` for items whose key is made of their values: many pages that gave an item each now give one."""
+    groups: dict[str, dict[str, Task]] = defaultdict(dict)
+    for task in tasks:
+        if task.last_read and task.last_read.earlier_key:
+            groups[task.last_read.item_key][task.last_read.earlier_key] = task
+    for group in groups.values():
+        if len(group) >= MANY:
+            yield from (
+                (task.id, f"it is one of {len(group):,} pages that now give one item") for task in group.values()
+            )
+
+
 def unlike_lists(tasks: Sequence[Task], run: Run) -> Iterator[tuple[str, str]]:
     """A few list pages have another layout than they had, while the rest have not. If most have, it is a redesign."""
     unlike = [task for task in tasks if task.last_read and task.last_read.is_newly_unlike]
@@ -80,17 +98,14 @@ def unlike_lists(tasks: Sequence[Task], run: Run) -> Iterator[tuple[str, str]]:
             yield task.id, "it is unlike the other pages of its type"
 
 
-def is_odd(task: Task) -> bool:
-    return bool(task.last_read and (task.last_read.is_newly_redirected or task.last_read.is_newly_unlike))
-
-
 def doubt_tasks(store: Store, reasons: Mapping[str, str], run: Run) -> None:
     tasks = {key: task for key, task in store.get_tasks(run.queue, reasons).items() if task.status == Status.DONE}
     heads = store.get_tasks(run.queue, {paging.head_of(task) for task in tasks.values()})
     written = {key: replace(head, completed_walk=None) for key, head in heads.items()}
     for key in tasks:
         written[key] = doubted(written.get(key) or tasks[key], reasons[key]).task
-        written[key].last_read = LastRead(has_content=True)
+        last = tasks[key].last_read or LastRead()
+        written[key].last_read = LastRead(has_content=True, item_key=last.earlier_key or last.item_key)
     store.put_tasks(run.queue, list(written.values()))
     run.add_count("late_doubts", len(tasks))
 

@@ -13,10 +13,11 @@ from statistics import median
 from crawler.runs.health.survey import FieldSample, Pair, Value, ValueKind
 
 _SEVERAL = 3
-_SOME, _MANY, _MOST, _NEARLY_ALL = 0.1, 0.25, 0.5, 0.8
+_FEW, _SOME, _MOST, _NEARLY_ALL = 0.03, 0.1, 0.5, 0.8
 _ANOTHER_SCALE = 8
 _ANOTHER_SCALE_OF_NEW_ITEMS = 30
 _WORDED = (ValueKind.TEXT, ValueKind.LINK)
+_TIMES = (ValueKind.DATE, ValueKind.MOMENT)
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,25 @@ class Suspicion:
 
 def emptied(field: FieldSample) -> Suspicion | None:
     """On a part of the site. The fill rate of the whole is the baseline's to judge."""
+    if field.fill_rate < _NEARLY_ALL:
+        return None
     lost = [pair for pair in field.changes if pair.old and not pair.new]
-    unusual = [pair for pair in (*lost, *field.fresh) if pair.row.is_unusual and not pair.new]
-    if field.is_always_filled and len(unusual) >= _SEVERAL and _share(field, lost or unusual) >= _SOME:
-        return Suspicion(f"is empty on {len(unusual):,} pages that are built otherwise than before", unusual)
-    if field.is_always_filled and len(lost) > _SEVERAL and _share(field, lost) > _MANY:
-        return Suspicion(f"was always filled, and is now empty in {_part(field, lost)}", lost)
+    unusual = [pair for pair in lost if pair.row.is_unusual]
+    if len(unusual) >= _SEVERAL and _share(field, unusual) >= _SOME:
+        return Suspicion(f"is now empty on {len(unusual):,} pages that are built otherwise than before", unusual)
+    # Another change in the item, as to "Sold out", is a cause for the value to go.
+    unexplained = [pair for pair in lost if not any(pair.row.new.values())]
+    if len(unexplained) > _SEVERAL and _share(field, unexplained) > _SOME + 2 * (1 - field.fill_rate):
+        return Suspicion(f"is now empty in {_part(field, lost)}", lost)
+    return None
+
+
+def site_name(field: FieldSample) -> Suspicion | None:
+    """A new theme's first heading is often that. It shows on a single page, so quiet days need no more."""
+    pairs = [*field.changes, *(() if field.is_open_ended else field.fresh)] if field.is_varied else []
+    named = [pair for pair in pairs if pair.new and pair.new.shown in field.site_names]
+    if named and named[0].new not in field.usual:
+        return Suspicion(f"is now the site's name in {_items(named)}", named)
     return None
 
 
@@ -54,6 +68,8 @@ def _have_merged(field: FieldSample, value: Value, pairs: Sequence[Pair]) -> boo
     is_common = field.usual.count(value) >= 2
     if value.kind == ValueKind.MOMENT or (value.kind == ValueKind.DATE and all(len(p.row.new) > 1 for p in changes)):
         return False  # a bulk edit gives every item one time of last change
+    if field.is_varied and type(value.shown) is float and not value.size and not is_common:
+        return distinct >= 2 and share >= _FEW  # prices do not fall to nothing in a sale
     if field.is_varied and distinct >= _SEVERAL and not is_common:
         is_named = value.kind in _WORDED and Counter(old.kind for old in field.usual)[value.kind] * 2 > len(field.usual)
         return share >= (_SOME if is_named else _MOST) or sum(pair.row.is_unusual for pair in changes) >= _SEVERAL
@@ -64,8 +80,10 @@ def _have_merged(field: FieldSample, value: Value, pairs: Sequence[Pair]) -> boo
 def _are_all_alike(field: FieldSample, value: Value, pairs: Sequence[Pair]) -> bool:
     """Of new items, in a field where each stored one has a value of its own."""
     fresh = [pair for pair in pairs if not pair.old]
-    if value.kind not in _WORDED or len(field.usual) < 5 or len(field.usual_identities) < 0.9 * len(field.usual):
+    if value.kind in _TIMES or len(field.usual) < 5 or len(field.usual_identities) < 0.9 * len(field.usual):
         return False
+    if value.kind not in _WORDED:
+        return len(fresh) >= 5 and len(fresh) > _MOST * len(field.fresh)
     is_on_unusual_pages = sum(pair.row.is_unusual for pair in fresh) >= 2
     return is_on_unusual_pages or (len(fresh) >= _SEVERAL and len(fresh) >= _NEARLY_ALL * len(field.fresh))
 
@@ -78,10 +96,10 @@ def swapped(field: FieldSample) -> Suspicion | None:
         taken = [pair for pair in field.changes if pair.new and pair.new == pair.row.old.get(other.name)]
         # A price that becomes the "was" price, or a close that becomes the "previous close", is no swap.
         mutual = [pair for pair in taken if pair.old and pair.old == pair.row.new.get(other.name)]
-        if len(mutual) >= _SEVERAL and _share(field, mutual) >= _SOME and not _share_values(field, other):
+        if len(mutual) >= 2 and _share(field, mutual) >= (_NEARLY_ALL if _share_values(field, other) else _FEW):
             return Suspicion(f"has changed places with '{other.name}' in {_part(field, mutual)}", mutual)
-        if len(mutual) >= _SEVERAL and _share(field, mutual) > _NEARLY_ALL:
-            return Suspicion(f"has changed places with '{other.name}' in {_part(field, mutual)}", mutual)
+        if (pairs := _crossed(field, other) or _crossed(other, field)) and len(pairs) >= _SOME * len(field.fresh):
+            return Suspicion(f"has changed places with '{other.name}' in {_items(pairs)}", pairs)
         if pairs := _moved(other, field):
             return Suspicion(f"now holds the values of '{other.name}' in {len(pairs):,} items", pairs)
         if pairs := _moved(field, other):
@@ -90,6 +108,18 @@ def swapped(field: FieldSample) -> Suspicion | None:
             if 2 * len(own) > len(pairs):
                 return Suspicion(f"has lost its values to '{other.name}' in {len(own):,} items", own)
     return None
+
+
+def _crossed(field: FieldSample, other: FieldSample) -> list[Pair]:
+    """New items in which the field has a word that is common in the other, and the other has none of its own."""
+    if len(field.usual) < 10 or other.is_varied or _share_values(field, other):
+        return []
+    return [
+        pair
+        for pair in field.fresh
+        if pair.new and pair.new.kind == ValueKind.TEXT and other.usual.count(pair.new) >= _SEVERAL
+        if (theirs := pair.row.new.get(other.name)) and theirs.identity not in other.usual_identities
+    ]
 
 
 def _moved(source: FieldSample, target: FieldSample) -> list[Pair]:
@@ -145,7 +175,7 @@ def changed_in_scale(field: FieldSample) -> Suspicion | None:
         exact = [pair for ratio, pair in far if _is_a_power_of_ten(ratio) and _is_an_amount(pair)]
         pairs = [pair for _, pair in far]
         is_most = len(far) >= _SEVERAL and _share(field, pairs) > _MOST
-        if is_most or (exact and _share(field, exact) >= (_SOME if len(exact) >= _SEVERAL else _NEARLY_ALL)):
+        if is_most or (exact and _share(field, exact) >= (_FEW if len(exact) >= 2 else _NEARLY_ALL)):
             times = median(ratio for ratio, _ in far)
             return Suspicion(f"is about {times:,.0f} times {word} in {_part(field, pairs)}", pairs)
     return _new_items_in_another_scale(field)
@@ -179,13 +209,17 @@ def _share(field: FieldSample, pairs: Sequence[Pair]) -> float:
     return len(pairs) / max(1, field.known)
 
 
+def _items(pairs: Sequence[Pair]) -> str:
+    return "an item" if len(pairs) == 1 else f"{len(pairs):,} items"
+
+
 def _part(field: FieldSample, pairs: Sequence[Pair]) -> str:
     return f"{min(1, _share(field, pairs)):.0%} of the items"
 
 
 Check = Callable[[FieldSample], Suspicion | None]
-_CHECKS_OF_ANY_FIELD: tuple[Check, ...] = (emptied, collapsed)
-_CHECKS: tuple[Check, ...] = (emptied, swapped, collapsed, changed_in_kind, changed_in_scale)
+_CHECKS_OF_ANY_FIELD: tuple[Check, ...] = (emptied, collapsed, site_name)
+_CHECKS: tuple[Check, ...] = (emptied, swapped, collapsed, site_name, changed_in_kind, changed_in_scale)
 
 
 def suspicion_of(field: FieldSample) -> Suspicion | None:

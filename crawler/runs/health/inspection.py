@@ -80,14 +80,15 @@ class Inspection:
         return bool(_IS_HTML(self.page.body))
 
     @cached_property
+    def title(self) -> str:
+        return _as_text(title[1]) if (title := _TITLE.search(self.page.body, 0, _SMALL_PAGE)) else ""
+
+    @cached_property
     def notice(self) -> tuple[Notice | None, str]:
         """The first heading that reads as a notice. Most pages need only their title looked at."""
-        body = self.page.body
-        title = _TITLE.search(body, 0, _SMALL_PAGE)
-        headings = [title[1]] if title else []
-        if self.gives_cause or not title:
-            headings += _HEADING.findall(body)[:4]
-        texts = [" ".join(unescape(heading.decode(errors="replace")).split()) for heading in headings]
+        texts = [self.title]
+        if self.gives_cause or not self.title:
+            texts += map(_as_text, _HEADING.findall(self.page.body)[:4])
         if not self.has_content and self.text_is_short:
             texts.append(self.page.text)
         return next(((notice, text) for text in texts if (notice := notice_in(text))), (None, ""))
@@ -111,6 +112,10 @@ class Inspection:
         counts, page = self.result.counts, self.task.page
         rows = counts.get(f"rows/{page}", 0)
         return tuple(name for name in names if counts.get(f"unfilled/{page}/{name}", 0) >= rows) if rows else ()
+
+
+def _as_text(html: bytes) -> str:
+    return " ".join(unescape(html.decode(errors="replace")).split())
 
 
 def _is_a_detour(url: str) -> bool:

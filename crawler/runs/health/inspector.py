@@ -47,12 +47,12 @@ class Inspector:
         if seen.is_one_item and not is_accepted:
             self._note_item_signs(seen, signs, norm)
         if self._is_sampled(seen):
-            signs.sample = seen.features
+            signs.sample, signs.title = seen.features, self._plan.secrets.hide(seen.title)
         return signs
 
     @staticmethod
     def _note_item_signs(seen: Inspection, signs: Signs, norm: PageNorm | None) -> None:
-        signs.is_one_item = True
+        signs.is_one_item, signs.is_one_of_a_kind = True, seen.facts.is_open_ended and not seen.had_content
         if norm and norm.varied is not None:
             signs.varied = [name for name in norm.varied if not norm.is_edited(seen.facts, name)]
         notice, signs.heading = seen.notice
@@ -83,6 +83,8 @@ class Inspector:
         # A page that merely has no rows is believed the second time. One that is built otherwise is not.
         is_replaced = is_emptied and seen.is_unlike and not seen.says_no_results
         is_unlike = seen.is_unlike and seen.has_content and not seen.is_one_item and not seen.facts.is_open_ended
+        key = seen.result.items[0].key if seen.is_one_item and seen.result.items[0].key != seen.task.id else ""
+        is_comparable = key and key != last.item_key
         earlier = last if seen.task.is_reread else LastRead()  # what this run's first reading found still counts
         return LastRead(
             has_content=seen.has_content or is_replaced,
@@ -90,6 +92,8 @@ class Inspector:
             redirect=self._plan.secrets.hide(seen.redirect),
             is_newly_redirected=(seen.is_newly_redirected and not seen.is_ending) or earlier.is_newly_redirected,
             is_unlike=is_unlike,
+            item_key=key,
+            earlier_key=last.item_key if is_comparable else earlier.earlier_key,
             is_newly_unlike=(is_unlike and seen.has_norm and not last.is_unlike) or earlier.is_newly_unlike,
         )
 

@@ -1,11 +1,12 @@
 """Checks that tell a stand-in by the one item that it gives, beside the stored one. Each gives its reason, or None."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from crawler.items import Item, StoredItem, is_empty
+from crawler.items import Item, StoredItem, digest, is_empty
 from crawler.runs.health.signs import Signs
 from crawler.runs.health.wording import Notice, notice_in
 from crawler.runs.items.compare import differs
@@ -49,7 +50,7 @@ class Reading:
 
 
 def detour(reading: Reading) -> str | None:
-    if reading.signs.detour and (reading.stored or not reading.facts.is_open_ended):
+    if reading.signs.detour and (reading.stored or not reading.signs.is_one_of_a_kind):
         return f"it redirects to {reading.signs.detour}"
     return None
 
@@ -58,7 +59,7 @@ def notice(reading: Reading) -> str | None:
     signs = reading.signs
     if reading.stored is None:
         is_fit = signs.notice is Notice.ERROR or (signs.notice and signs.varied is not None)
-        return f'it says "{signs.heading}"' if is_fit and signs.is_odd and not reading.facts.is_open_ended else None
+        return f'it says "{signs.heading}"' if is_fit and signs.is_odd and not signs.is_one_of_a_kind else None
     if signs.notice and signs.is_odd and (reading.new_texts or signs.lost):
         return f'it says "{signs.heading}"'
     # On a site's one page, such as a status page, the notice may be the news.
@@ -72,7 +73,7 @@ def lost_and_changed(reading: Reading) -> str | None:
     if not lost:
         return None
     if stored is None:
-        is_doubted = signs.is_odd and not reading.facts.is_open_ended and not reading.fits_its_link()
+        is_doubted = signs.is_odd and not signs.is_one_of_a_kind and not reading.fits_its_link()
         rest = "it is unlike the other pages of its type"
     else:
         is_doubted = bool(reading.new_texts) and (bool(signs.varied) or signs.is_odd)
@@ -94,6 +95,12 @@ def doubt_of(reading: Reading) -> str:
     if reading.is_the_stored_page():
         return ""
     return next(filter(None, (check(reading) for check in CHECKS)), "")
+
+
+def fingerprint(values: Iterable[Any], url: str) -> str:
+    """Of a page's texts, without those that come from its URL. Empty if it has none."""
+    texts = sorted(value for value in values if isinstance(value, str) and value not in url)
+    return digest(texts) if texts else ""
 
 
 def _is_telling(value: Any) -> bool:

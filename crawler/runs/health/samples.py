@@ -17,9 +17,10 @@ class PageSample:
     task: str
     features: list[str] = field(default_factory=list)
     is_ending: bool = False
+    title: str = ""
 
 
-_ENCODE, _DECODE = list_of(Codec(PageSample, "page task features is_ending"))
+_ENCODE, _DECODE = list_of(Codec(PageSample, "page task features is_ending title"))
 
 
 def load_samples(store: Store, run: Run) -> list[PageSample]:

@@ -14,6 +14,8 @@ class Signs:
     """What its task is to remember if the page is believed."""
     is_one_item: bool = False
     """Whether it is to be weighed beside the stored item."""
+    is_one_of_a_kind: bool = False
+    """Whether it is a first look at a page that may be of any kind, so that it need not be like the others."""
     lost: tuple[str, ...] = ()
     """Its empty fields that pages of its type always had."""
     is_unlike: bool = False
@@ -29,9 +31,16 @@ class Signs:
     """The fields whose values tell pages of its type apart. None until that is known."""
     sample: list[str] | None = None
     """Its features, for the few pages that a type's layout is learnt from."""
+    title: str = ""
+    """Of such a page."""
     is_ending: bool = False
     """Whether it is a page with no new rows that ends a list."""
 
     @property
     def is_unusual(self) -> bool:
         return bool(self.is_unlike or self.notice or self.detour or (self.lost and self.is_odd))
+
+
+def is_odd(reading: LastRead | None) -> bool:
+    """Whether a page has begun to do something that is worth comparing with the run's other pages."""
+    return bool(reading and (reading.is_newly_redirected or reading.is_newly_unlike or reading.earlier_key))

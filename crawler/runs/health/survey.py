@@ -3,7 +3,7 @@
 import random
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -96,8 +96,11 @@ class FieldSample:
     fresh: list[Pair]
     """Of new items."""
     usual: list[Value]
-    is_always_filled: bool = False
+    fill_rate: float = 0
+    """The lowest of ok runs."""
+    site_names: Sequence[str] = ()
     is_edited: bool = False
+    is_open_ended: bool = False
     others: "Sequence[FieldSample]" = ()
     """All the fields of the same items."""
 
@@ -115,6 +118,31 @@ class FieldSample:
 class _Reservoir:
     rows: list[Row] = field(default_factory=list)
     count: int = 0
+
+    @property
+    def share(self) -> float:
+        return len(self.rows) / self.count if self.count else 1
+
+
+class Pairing:
+    """A row with no key is new whenever a value changes. This finds the stored row that it most likely was."""
+
+    def __init__(self, rows: Mapping[str, Sequence[Row]], briefs: Callable[[Values], dict[str, Value | None]]) -> None:
+        self._briefs = briefs
+        self._by_value: dict[tuple[str, str, Value], Row | None] = {}
+        for page, new_rows in rows.items():
+            for row, name, value in ((row, name, value) for row in new_rows for name, value in row.new.items()):
+                if value:
+                    self._by_value[page, name, value] = None if (page, name, value) in self._by_value else row
+
+    def add(self, missing: StoredItem) -> None:
+        old = self._briefs(missing.values)
+        filled = {name: value for name, value in old.items() if value}
+        for name, value in filled.items():
+            row = self._by_value.get((missing.page, name, value))
+            if row and not row.old and 2 * sum(row.new.get(other) == filled[other] for other in filled) >= len(filled):
+                row.old, row.new = old, {other: new for other, new in row.new.items() if new != old.get(other)}
+                return
 
 
 class Survey:
@@ -135,6 +163,10 @@ class Survey:
             old, new = ({}, values | pending) if is_new else (values, pending)
             sample.rows[place : place + 1] = [Row(item.key, item.url, old, new, item.tracking.is_from_unusual_page)]
 
+    def pairing(self) -> "Pairing | None":
+        rows = {page: new.rows for page, new in self._fresh.items() if facts_of(self._plan, page).is_keyed_by_values}
+        return Pairing(rows, self._briefs) if rows else None
+
     @property
     def has_changes(self) -> bool:
         return any(sample.count for sample in self._changed.values())
@@ -143,19 +175,24 @@ class Survey:
         for page in {**self._changed, **self._fresh}:
             facts, norm = facts_of(self._plan, page), self._baseline.pages.get(page) or PageNorm()
             changed, fresh, usual = self._changed[page], self._fresh[page], self._usual_items(page).values()
+            edits, new = [*changed.rows, *(row for row in fresh.rows if row.old)], [r for r in fresh.rows if not r.old]
+            sampled = fresh if len(edits) > len(changed.rows) else changed
             known = max(changed.count, self._run.counts.get(f"known/{page}", 0))
+            known_in_sample = known * sampled.share + len(edits) - len(changed.rows)
             samples: list[FieldSample] = []
             for name in dict.fromkeys(name for row in (*changed.rows, *fresh.rows) for name in (*row.old, *row.new)):
                 owner = facts.owners.get(name, page)
                 sample = FieldSample(
                     owner,
                     name,
-                    known * len(changed.rows) / changed.count if changed.count else known,
-                    [Pair(row.old.get(name), row.new[name], row) for row in changed.rows if name in row.new],
-                    [Pair(None, row.new.get(name), row) for row in fresh.rows],
+                    known_in_sample,
+                    [Pair(row.old.get(name), row.new[name], row) for row in edits if name in row.new],
+                    [Pair(None, row.new.get(name), row) for row in new],
                     [value for values in usual if (value := values.get(name))],
-                    self._baseline.is_always_filled(f"{owner}/{name}"),
+                    self._baseline.least_rate(f"{owner}/{name}"),
+                    norm.site_names,
                     norm.is_edited(facts, name),
+                    facts.is_open_ended,
                     samples,
                 )
                 samples.append(sample)

@@ -9,6 +9,7 @@ from crawler.runs.health.run_checks import CHECKS, BadPages, Evidence, Finding
 from crawler.runs.health.samples import PageSample, drop_samples, load_samples
 from crawler.runs.health.survey import FieldSample, Pair, Survey
 from crawler.runs.health.task_totals import note_tasks
+from crawler.runs.health.wording import shared_parts
 from crawler.runs.items import journal
 from crawler.runs.plan import Plan
 from crawler.runs.queue.frontier import over_limit_run
@@ -75,8 +76,10 @@ def _learn(store: Store, run: Run, baseline: Baseline, survey: Survey) -> None:
     if not run.is_sample or run.counts.get("new") or survey.has_changes:
         baseline.tolerated = run.counts["bad_pages"]
     for page, samples in _by_page(store, run, load_samples(store, run)).items():
-        layout = baseline.pages.setdefault(page, PageNorm()).layout
-        layout.learn(*([one.features for one in samples if one.is_ending == ends] for ends in (False, True)))
+        norm = baseline.pages.setdefault(page, PageNorm())
+        if len(titles := {one.title for one in samples if not one.is_ending}) > 2:
+            norm.site_names = shared_parts(titles)
+        norm.layout.learn(*([one.features for one in samples if one.is_ending == ends] for ends in (False, True)))
     for page in run.fields:
         if run.counts.get(f"new/{page}") or run.counts.get(f"known/{page}"):
             survey.learn(page, baseline.pages.setdefault(page, PageNorm()))

@@ -1,6 +1,7 @@
 """What stand-in pages say of themselves, and the marks of well-known bot challenges."""
 
 import re
+from collections.abc import Collection
 from enum import Enum
 from functools import lru_cache
 
@@ -55,7 +56,14 @@ _BY_HEADING = {heading: notice for notice, text in _HEADINGS.items() for heading
 _BY_PHRASE = {phrase: notice for notice, text in _PHRASES.items() for phrase in text.split("|")}
 _KEYWORDS = frozenset(max(text.split(), key=len) for text in (*_BY_HEADING, *_BY_PHRASE))
 _WORD = re.compile(r"\w+")
+_NAME_SEPARATOR = re.compile(r"\s[-–—·»]\s|\||::")
 _TITLE_PARTS = re.compile(r"\s[-–—·»]\s|[|:.!]")
+
+
+def shared_parts(titles: Collection[str]) -> list[str]:
+    """What differing titles all have before or after a dash or bar: the site's name."""
+    parts = [{part.strip() for part in _NAME_SEPARATOR.split(title)} for title in titles]
+    return sorted(set.intersection(*parts) - {""})
 
 
 def challenge_in(body: bytes) -> str | None:

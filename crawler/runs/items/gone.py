@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from crawler.config.references import each_names
 from crawler.items import StoredItem, digest
 from crawler.runs.items.writes import ItemWrites
 from crawler.runs.plan import Plan
@@ -19,11 +20,7 @@ def unseen_items(store: Store, run: Run) -> Iterator[list[StoredItem]]:
 
 def window_of(plan: Plan, task: Task) -> str:
     """A digest of the `each` values that led to a task."""
-    values = (
-        {name: task.data[name] for name in getattr(plan.site, "each_names", ()) if name in task.data}
-        if task.data
-        else None
-    )
+    values = {name: task.data[name] for name in each_names(plan.site) if name in task.data} if task.data else None
     return digest(values) if values else ""
 
 
@@ -31,7 +28,7 @@ def mark_gone(store: Store, plan: Plan, run: Run) -> Iterator[Step]:
     if not run.is_full or run.verdict != Outcome.OK:
         return
     windows = {""}
-    if getattr(plan.site, "each_names", ()):
+    if each_names(plan.site):
         for tasks in store.scan_tasks(run.queue, run=(run.id, skipped_run(run))):
             windows.update(window_of(plan, task) for task in tasks)
     for items in unseen_items(store, run):

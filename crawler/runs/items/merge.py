@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from crawler.items import Item, StoredItem, Tracking, Values, digest, is_empty
-from crawler.runs.health.item_checks import Reading, doubt_of
+from crawler.runs.health.item_checks import Reading, doubt_of, fingerprint
 from crawler.runs.health.samples import PageSample, add_samples
+from crawler.runs.health.signs import is_odd
 from crawler.runs.items.compare import age_of, differs, is_news
 from crawler.runs.items.gone import window_of
-from crawler.runs.items.news import found_by as found_by
 from crawler.runs.items.page_facts import facts_of
 from crawler.runs.items.pending import drop_pending
 from crawler.runs.items.rekey import Aliases
@@ -25,6 +25,7 @@ from crawler.values.relative_time import is_same
 
 _REMEMBERED_SCOPES = 8
 _REMEMBERED_ABSENCES = 30
+_REMEMBERED_STAND_INS = 20
 _DAY = 86_400
 
 
@@ -51,11 +52,16 @@ class ItemMerge:
             return ""
         item, facts = result.items[0], facts_of(self._plan, task.page)
         stored = self._stored.get(item.key)
-        if signs.detour and result.moved_to:  # its item has taken the key of the page that it was sent to
-            stored = self._store.get_items(self._run.site, [task.id]).get(task.id)
+        # Where the key is made of its values, or is that of the page that it was sent to, a stand-in has another.
+        is_moved = signs.detour and result.moved_to
+        if earlier := task.id if is_moved else signs.last_read and signs.last_read.earlier_key:
+            stored = self._store.get_items(self._run.site, [earlier]).get(earlier)
         if not (signs.lost or signs.is_unusual or (stored and stored.values != item.values)):
             return ""
-        return self._plan.secrets.hide(doubt_of(Reading(item, stored, task.url, signs, facts)))
+        reading = Reading(item, stored, task.url, signs, facts)
+        if (reason := doubt_of(reading)) and len(known := self._run.stand_ins) < _REMEMBERED_STAND_INS:
+            known += {fingerprint(map(item.values.get, reading.fields), item.url)} - {"", *known}
+        return self._plan.secrets.hide(reason)
 
     def add(self, result: TaskResult) -> list[Sighting]:
         """For each item, what it is to an incremental run."""
@@ -85,8 +91,9 @@ class ItemMerge:
         if (signs := result.signs) is None:
             return
         if signs.sample is not None:
-            self._page_samples.append(PageSample(result.task.page, result.task.id, signs.sample, signs.is_ending))
-        if signs.last_read and (signs.last_read.is_newly_redirected or signs.last_read.is_newly_unlike):
+            task = result.task
+            self._page_samples.append(PageSample(task.page, task.id, signs.sample, signs.is_ending, signs.title))
+        if is_odd(signs.last_read):
             self.counts["odd_pages"] += 1
         if signs.notice:
             self.counts["notices"] += 1

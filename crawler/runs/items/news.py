@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Literal
 
 from crawler.items import StoredItem, Values
@@ -37,18 +38,18 @@ def fate(item: StoredItem, run: Run) -> str:
 
 
 def news_of(store: Store, run: Run, accepted: bool = False) -> Iterator[News]:
-    """It holds until the site's next run. With `accepted`, only what `--accept` then added."""
-    action = accept_action(run) if accepted else run.id
+    """It holds until the site's next run. With `accepted`, only what `--accept` added to it."""
+    actions = [accept_action(run)] if accepted else [run.id, accept_action(run)] if run.accepted else [run.id]
     old: dict[str, Values] = defaultdict(dict)
-    for changes in store.scan_changes(run.site, since=run.start_time, run=action):
-        for change in changes:
+    for action in actions:
+        for change in chain.from_iterable(store.scan_changes(run.site, since=run.start_time, run=action)):
             old[change.key].setdefault(change.field, change.old)
     for items in store.scan_items(run.site, since=run.start_time):
         for item in items:
             tracking = item.tracking
             if item.gone_time is not None:
-                yield from [News("gone", item)] if tracking.gone_in == action else ()
-            elif action in (tracking.created_in, tracking.returned_in):
-                yield News("new", item, old.get(item.key, {}), is_back=tracking.returned_in == action)
+                yield from [News("gone", item)] if tracking.gone_in in actions else ()
+            elif tracking.created_in in actions or tracking.returned_in in actions:
+                yield News("new", item, old.get(item.key, {}), is_back=tracking.returned_in in actions)
             elif item.key in old:
                 yield News("changed", item, old[item.key])

@@ -9,11 +9,8 @@ from crawler.runs.records import Run
 def awaits_verdict(item: StoredItem, run: Run) -> bool:
     """Also true of what an abandoned run left, whose pages an incremental run would not read again."""
     tracking = item.tracking
-    if item.pending is None or not tracking.proposed_in:
-        return False
-    return tracking.proposed_in == run.id or (
-        not tracking.is_judged and item.seen.get(run.scope_id) == tracking.proposed_in
-    )
+    is_adopted = tracking.proposed_in in run.adopts and not tracking.is_judged and run.scope_id in item.seen
+    return item.pending is not None and (tracking.proposed_in == run.id or is_adopted)
 
 
 def drop_pending(item: StoredItem, names: Collection[str] | None = None) -> None:

@@ -120,16 +120,17 @@ def _move_to_aliases(store: Store, plan: Plan, rule: KeyRule, were_versions: boo
 
 
 def _move(store: Store, groups: Mapping[str, Sequence[str]], were_versions: bool, run: Run) -> None:
-    """Of several items with one new key, the last to be seen gets it. The others keep theirs, or become its history."""
+    """Of several items with one new key, the first live one gets it. The others keep theirs, or become its history."""
     stored = store.get_items(run.site, {key for alias, keys in groups.items() for key in (alias, *keys)})
     moves: dict[str, str] = {}
     for alias, keys in groups.items():
-        items = sorted((stored[key] for key in (alias, *keys) if key in stored), key=lambda item: item.update_time)
+        in_order = [stored[key] for key in (alias, *keys) if key in stored]
+        items = sorted(in_order, key=lambda item: item.update_time)
         if len(items) > 1 and were_versions and all(a.update_time < b.create_time for a, b in pairwise(items)):
             _fold(store, run, items)
             moves |= {item.key: alias for item in items if item.key != alias and items[-1].key != alias}
         elif items and alias not in stored:
-            moves[items[-1].key] = alias
+            moves[next((item for item in in_order if item.gone_time is None), items[-1]).key] = alias
     # A detail task's id holds its row's old key, and a refresh of it would bring that key back.
     tasks = store.get_tasks(run.queue, {stored[key].task for key in moves})
     outdated = [task.id for task in tasks.values() if task.row and not task.run.startswith(run.id)]

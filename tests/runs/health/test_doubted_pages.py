@@ -27,7 +27,9 @@ def test_stand_ins_change_nothing_and_are_no_items(sim, site, stand_in):
     sim.run(site)
     before = state(sim)
     sim.stock(range(20, 43))
-    sim.pages |= {f"/book/{n}": stand_in for n in range(30, 43)} | dict.fromkeys(("/", "/offers"), "<h1>Hi</h1><b>£1</b>")
+    sim.pages |= {f"/book/{n}": stand_in for n in range(30, 43)} | dict.fromkeys(
+        ("/", "/offers"), "<h1>Hi</h1><b>£1</b>"
+    )
     run = sim.run(site)
     assert (run.outcome, run.counts["doubted"], run.counts.get("new", 0)) == ("degraded", 13, 0)
     assert all(reason.startswith("doubted: ") for reason in reasons(run).values())
@@ -108,7 +110,9 @@ def test_a_counted_list_may_shrink_to_the_end_that_it_always_had(sim):
     assert (run.outcome, run.counts["gone"]) == ("ok", 2)
 
 
-@pytest.mark.parametrize(("body", "words"), [("<html><p>Hm</p>", "HTML"), ('{"rows": [{"id"', "half"), ('{"error": 1}', "unlike")])
+@pytest.mark.parametrize(
+    ("body", "words"), [("<html><p>Hm</p>", "HTML"), ('{"rows": [{"id"', "half"), ('{"error": 1}', "unlike")]
+)
 def test_an_api_page_that_is_no_longer_its_data(sim, body, words):
     site = "start: URL/1\npages: {p: {rows: {jmes: rows}, key: id, fields: {id: {jmes: id}}, next: {jmes: more}}}"
     sim.pages = {f"/{n}": json.dumps({"rows": [{"id": n}], "more": f"/{n + 1}" if n < 3 else None}) for n in (1, 2, 3)}
@@ -123,7 +127,9 @@ def test_a_cut_sitemap_gives_the_pages_that_it_names_and_no_gone(sim):
 
     def publish(numbers, end):
         sim.stock(numbers)
-        sim.pages["/map"] = "<urlset>" + "".join(f"<url><loc>https://shop.test/book/{n}</loc></url>" for n in numbers) + end
+        sim.pages["/map"] = (
+            "<urlset>" + "".join(f"<url><loc>https://shop.test/book/{n}</loc></url>" for n in numbers) + end
+        )
 
     publish(range(6), "</urlset>")
     sim.run(site)

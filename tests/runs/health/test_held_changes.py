@@ -17,11 +17,19 @@ TABLE = KEYLESS + "    key: code\n"
 
 def row(n, **changed):
     state = "In stock" if n % 3 else "Sold out"
-    return {"code": f"A{n}", "name": f"Lamp {chr(97 + n % 26)}{chr(97 + n // 26)}", "state": state, "price": 20.5 + n, "was": ""} | changed
+    return {
+        "code": f"A{n}",
+        "name": f"Lamp {chr(97 + n % 26)}{chr(97 + n // 26)}",
+        "state": state,
+        "price": 20.5 + n,
+        "was": "",
+    } | changed
 
 
 def publish(sim, rows):
-    sim.pages["/"] = "".join("<li><b>{code}</b><i>{name}</i><u>{state}</u><s>{price}</s><q>{was}</q></li>".format(**each) for each in rows)
+    sim.pages["/"] = "".join(
+        "<li><b>{code}</b><i>{name}</i><u>{state}</u><s>{price}</s><q>{was}</q></li>".format(**each) for each in rows
+    )
 
 
 def values(sim):
@@ -78,7 +86,9 @@ def test_true_news_raises_no_alarm_when_it_comes_or_when_it_goes(sim, site, news
         publish(sim, map(day, range(30)))
         run = sim.run(site)
         assert (run.outcome, run.problems) == ("ok", [])
-        assert sorted(item.values["price"] for item in sim.items() if not item.gone_time) == [day(n)["price"] for n in range(30)]
+        assert sorted(item.values["price"] for item in sim.items() if not item.gone_time) == [
+            day(n)["price"] for n in range(30)
+        ]
 
 
 def test_other_changes_are_stored_and_accept_applies_the_rest(sim):
@@ -93,7 +103,7 @@ def test_other_changes_are_stored_and_accept_applies_the_rest(sim):
         ("changed", "Lamp ea", {"price": 24.5}),
         ("new", None, {}),
     ]
-    assert accept(sim.store, "shop").applied == 31
+    run = accept(sim.store, "shop").run
     assert (set(sim.values("name")), len(history(sim))) == ({"Northgate"}, 31)
     assert len(list(news_of(sim.store, run, accepted=True))) == 30 and len(list(news_of(sim.store, run))) == 31
     assert sim.run(TABLE).outcome == "ok"
@@ -139,7 +149,9 @@ def test_a_kill_at_any_write_shows_nothing_unjudged_and_loses_no_change(sim, sit
         finished = sim.run(site, crash_at_write=write)
         assert "Northgate" not in sim.values("title")
         run = finished or sim.run(site, fresh=is_abandoned)
-        assert run.outcome == "degraded" and "Northgate" not in sim.values("title") and write + 20 in sim.values("price")
+        assert (
+            run.outcome == "degraded" and "Northgate" not in sim.values("title") and write + 20 in sim.values("price")
+        )
         if finished:
             break
     assert len(history(sim)) == write > 10

@@ -20,7 +20,10 @@ def test_a_clock_that_is_set_back_neither_makes_gone_nor_hides_it(sim):
     assert (sim.run(BOOKS).counts["unchanged"], gone(sim)) == (6, [])
     sim.stock(range(1, 7))
     run = sim.run(BOOKS)
-    assert sorted((each.kind, each.item.values["title"]) for each in news_of(sim.store, run)) == [("gone", "Book 0"), ("new", "Book 6")]
+    assert sorted((each.kind, each.item.values["title"]) for each in news_of(sim.store, run)) == [
+        ("gone", "Book 0"),
+        ("new", "Book 6"),
+    ]
 
 
 def test_an_item_that_comes_back_is_news(sim):
@@ -28,7 +31,12 @@ def test_an_item_that_comes_back_is_news(sim):
         sim.stock(range(count))
         run = sim.run(BOOKS)
     (news,) = news_of(sim.store, run)
-    assert (news.kind, news.is_back, news.item.values["title"], len(news.item.tracking.absences)) == ("new", True, "Book 5", 1)
+    assert (news.kind, news.is_back, news.item.values["title"], len(news.item.tracking.absences)) == (
+        "new",
+        True,
+        "Book 5",
+        1,
+    )
 
 
 def test_an_incremental_run_that_saw_the_whole_list_marks_gone(sim):
@@ -50,7 +58,9 @@ def test_an_empty_category_is_believed_the_second_time(sim):
 
 
 def test_an_item_of_a_value_that_left_the_window_is_not_gone(sim, tmp_path):
-    site = "start: {url: 'URL/day/{n}', each: {n: {call: days}}}\npages: {p: {rows: li, key: title, fields: {title: li}}}"
+    site = (
+        "start: {url: 'URL/day/{n}', each: {n: {call: days}}}\npages: {p: {rows: li, key: title, fields: {title: li}}}"
+    )
     sim.pages = {f"/day/{n}": f"<li>a{n}</li><li>b{n}</li>" for n in range(5)}
     (tmp_path / "hooks.py").write_text(f"def days():\n    return open({str(tmp_path / 'days')!r}).read().split()\n")
     for days in ("0 1 2 3", "1 2 3 4"):
@@ -60,7 +70,9 @@ def test_an_item_of_a_value_that_left_the_window_is_not_gone(sim, tmp_path):
     assert gone(sim, "title") == ["b2"]
 
 
-@pytest.mark.parametrize("texts", [("3 days ago", "4 days ago", "5 days ago"), ("3 days ago",) * 3, ("2 weeks ago",) * 3])
+@pytest.mark.parametrize(
+    "texts", [("3 days ago", "4 days ago", "5 days ago"), ("3 days ago",) * 3, ("2 weeks ago",) * 3]
+)
 def test_a_relative_time_is_no_change(sim, monkeypatch, texts):
     monkeypatch.setattr(relative_dates, "now", lambda: to_datetime(sim.store.now()))
     site = "start: URL/\npages: {p: {rows: li, key: job, fields: {job: b, posted: {css: i, type: datetime}}}}"
@@ -74,7 +86,9 @@ def test_a_relative_time_is_no_change(sim, monkeypatch, texts):
 
 
 @pytest.mark.parametrize("key", ["key: name, ", ""])
-@pytest.mark.parametrize("link", ["/a.pdf?Expires=1{n}&Signature=x{n}", "/p;jsessionid=ABC{n}", "/p?id=1&PHPSESSID={n}"])
+@pytest.mark.parametrize(
+    "link", ["/a.pdf?Expires=1{n}&Signature=x{n}", "/p;jsessionid=ABC{n}", "/p?id=1&PHPSESSID={n}"]
+)
 def test_a_new_signature_or_session_id_is_no_news_but_is_stored(sim, key, link):
     site = f"start: URL/\npages: {{p: {{rows: li, {key}fields: {{name: a, link: {{css: a, type: url}}}}}}}}"
     for n in (1, 2):

@@ -8,7 +8,9 @@ KEYS = ["", "key: name,", "key: [code, name],", "key: _a,", "key: _b,"]
 
 
 def publish(sim, **prices):
-    sim.pages["/"] = "".join(f"<li><b>{name}</b><i>£{price}</i><u>{name[::-1]}</u></li>" for name, price in prices.items())
+    sim.pages["/"] = "".join(
+        f"<li><b>{name}</b><i>£{price}</i><u>{name[::-1]}</u></li>" for name, price in prices.items()
+    )
 
 
 def history(sim):
