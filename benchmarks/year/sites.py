@@ -139,6 +139,7 @@ _TAGS = "key: code, " + _fields(lambda n, name: f"css: {name}")
 _ROWS = "list: {rows: li.x-card, detail: {css: a, page: thing}, next: a.x-next}"
 _LINKS = "list: {follow: {css: .x-card a, page: thing}, next: a.x-next}"
 _PARTS = "home: {follow: {css: a.x-part, page: list}}"
+_COUNTER = "next: {param: page}"
 _POSTS = Pace(arrival=0.06, departure=0, repricing=0, edits=False)
 _ALL_NEW = Pace(arrival=1, departure=1, repricing=0, edits=False)
 _RATES = Pace(arrival=0, departure=0, repricing=1, edits=False)
@@ -171,10 +172,10 @@ BUILDS = [
     Build("table with no key", one_table, "URL/table", f"row: {{{_CELLS}}}"),
     Build("daily rates", one_table, "URL/table", f"row: {{{_CELLS}, key: code}}", pace=_RATES),
     Build("linked API", linked_api, "URL/api/1", f"row: {{rows: {{jmes: rows}}, {_KEYS}, next: {{jmes: more}}}}"),
-    Build("counted API", counted_api, "URL/api?page=1", f"row: {{rows: {{jmes: '[*]'}}, {_KEYS}, next: {{param: page}}}}"),
+    Build("counted API", counted_api, "URL/api?page=1", f"row: {{rows: {{jmes: '[*]'}}, {_KEYS}, {_COUNTER}}}"),
     Build("feed", feed, "URL/rss", f"row: {{rows: item, {_TAGS}}}", pace=_ALL_NEW),
     Build("real shop", shop, "URL/list/1", f"{_ROWS}, thing: {{{_detail('name', 'price', 'state')}}}", is_real=True),
     Build("real sitemap", sitemap, _SITEMAP, f"thing: {{{_detail()}}}", is_real=True),
     Build("real blog", shop, "URL/list/1", f"{_ROWS}, thing: {{{_detail()}}}", "incremental: true", _POSTS, True),
-    Build("real search", counted_table, "URL/find?page=1", f"row: {{{_CELLS}, key: code, next: {{param: page}}}}", is_real=True),
+    Build("real search", counted_table, "URL/find?page=1", f"row: {{{_CELLS}, key: code, {_COUNTER}}}", is_real=True),
 ]  # fmt: skip

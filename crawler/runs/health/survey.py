@@ -131,9 +131,9 @@ class Pairing:
         self._briefs = briefs
         self._by_value: dict[tuple[str, str, Value], Row | None] = {}
         for page, new_rows in rows.items():
-            for row, name, value in ((row, name, value) for row in new_rows for name, value in row.new.items()):
-                if value:
-                    self._by_value[page, name, value] = None if (page, name, value) in self._by_value else row
+            for row in new_rows:
+                for place in ((page, name, value) for name, value in row.new.items() if value):
+                    self._by_value[place] = None if place in self._by_value else row  # it must point to one row
 
     def add(self, missing: StoredItem) -> None:
         old = self._briefs(missing.values)
