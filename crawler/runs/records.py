@@ -178,9 +178,6 @@ def decode_run(record: Values) -> Run:
     return _RUN.decode({"coordination": record, **record})  # format 1 has those fields beside the others
 
 
-_decode = decode_run
-
-
 def runs_of(store: Store, site: str | None = None) -> list[Run]:
     """Oldest first."""
     return sorted((decode_run(record) for record in store.records(RUN, site)), key=lambda run: run.start_time)

@@ -2,16 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import orjson
 
+from crawler.runs.health.bad_pages import BadPages
 from crawler.runs.health.baseline import Baseline
-from crawler.runs.plan import Plan
 from crawler.runs.records import Run
-from crawler.store import Store
-from crawler.tasks import Kind, Note, Status, Task
 
 _TOLERATED_SHARE = 0.1
 _LEAST_ON_A_QUIET_DAY = 3
@@ -22,65 +20,6 @@ class Finding(NamedTuple):
     text: str
     is_serious: bool = True
     """Whether it degrades the run. If not, it is a remark."""
-
-
-@dataclass
-class BadPages:
-    """A run's failed and unmatched tasks, in groups that overlap."""
-
-    asked: int = 0
-    """All the pages that the run asked for."""
-    known: int = 0
-    """All that an incremental site's queue holds."""
-    hides_others: bool = False
-    """Whether a page that leads to others could not be read."""
-    counts: Counter[str] = field(default_factory=Counter)
-    examples: dict[str, Task] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, store: Store, plan: Plan, run: Run) -> "BadPages":
-        tally = store.count_tasks(run.queue, ["status", "note"], run=run.id)
-        pages = cls(tally.total() - tally[Status.DONE, Note.LEFT_OUT])
-        for tasks in store.scan_tasks(run.queue, run=run.id, status=(Status.FAILED, Status.NO_MATCH)):
-            for task in tasks:
-                pages._sort(plan, task)
-        if run.is_sample and pages.counts["bad"]:
-            pages.known = store.count_tasks(run.queue).total()
-        if not run.counts.get("starts_read"):
-            for task in store.find_tasks(run.queue, 1, run=run.id, status=Status.DONE):
-                pages._add("left out", task)
-        return pages
-
-    def _sort(self, plan: Plan, task: Task) -> None:
-        page, last = plan.site.pages.get(task.page), task.last_read
-        has_failed, is_doubted = task.status == Status.FAILED, task.note == Note.DOUBTED
-        leads_on = task.kind == Kind.SITEMAP or bool(page and page.leads_on)
-        had_content = bool(last and last.has_content)
-        is_list = bool(page and (page.rows or page.next or not page.stored_fields)) and plan.has_fixed_fields
-        if task.kind in (Kind.START, Kind.SITEMAP):
-            self._add("start" if has_failed else "unmatched start", task)
-        elif task.kind == Kind.NEXT and has_failed:
-            self._add("next", task)
-        elif is_list and had_content and (is_doubted or not has_failed):
-            self._add("list", task)
-        elif task.note != Note.NOT_FOUND:
-            self._add("other", task)
-        if task.http_status == 403:
-            self._add("refused", task)
-        if is_doubted:
-            self._add("doubted", task)
-        if task.note != Note.NOT_FOUND:
-            self._add("bad", task)
-            is_new_leaf = is_doubted and not had_content and not is_list and task.kind in (Kind.FOLLOW, Kind.DETAIL)
-            is_hiding = not is_new_leaf if has_failed else bool(last and last.lost_content)
-            self.hides_others |= leads_on and is_hiding
-
-    def _add(self, group: str, task: Task) -> None:
-        self.counts[group] += 1
-        self.examples.setdefault(group, task)
-
-    def cite(self, group: str) -> str:
-        return f"{self.examples[group].url} ({self.examples[group].reason})"
 
 
 @dataclass
@@ -156,6 +95,27 @@ def incomplete_rows(evidence: Evidence) -> Iterator[Finding]:
         yield Finding(f"{count:,} of {rows:,} rows lack the required {_field(name)}, and were not stored", False)
 
 
+def failed_hooks(evidence: Evidence) -> Iterator[Finding]:
+    for page, count, sample in _counted(evidence.run, "hook_failed"):
+        is_serious = evidence.is_too_many(count, evidence.counts[f"rows/{page}"])
+        yield Finding(f"{count:,} rows of '{page}' were not stored: {sample}", is_serious)
+
+
+def unjudged_tests(evidence: Evidence) -> Iterator[Finding]:
+    """A JMESPath comparison of text with a number is neither true nor false."""
+    for page, count, sample in _counted(evidence.run, "unjudged"):
+        is_serious = not evidence.counts[f"rows/{page}"] or "give the field a type" in (sample or "")
+        yield Finding(f"`where` of '{page}' could not judge {count:,} rows, and dropped them: {sample}", is_serious)
+    for page, count, sample in _counted(evidence.run, "unjudged_until"):
+        yield Finding(f"`until` of '{page}' could not be judged on {count:,} pages: {sample}", False)
+
+
+def missed_pagers(evidence: Evidence) -> Iterator[Finding]:
+    for page, _, sample in _counted(evidence.run, "next_not_found"):
+        advice = "give `next` a `param`, a selector or a cursor, or `max: 1`"
+        yield Finding(f"`next: auto` of '{page}' found no link, but {sample}; {advice}")
+
+
 def oversize_values(evidence: Evidence) -> Iterator[Finding]:
     for name, count, sample in _counted(evidence.run, "oversize"):
         yield Finding(f"field '{name}' is too large for the store, and so null, in {count:,} items, as at {sample}")
@@ -186,6 +146,9 @@ CHECKS = (
     doubted_pages,
     unreadable_values,
     incomplete_rows,
+    failed_hooks,
+    unjudged_tests,
+    missed_pagers,
     oversize_values,
     lost_rows,
     shrunk_site,

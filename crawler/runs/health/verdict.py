@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from crawler.runs.health.bad_pages import BadPages
 from crawler.runs.health.baseline import Baseline, PageNorm
 from crawler.runs.health.field_checks import suspicion_of
-from crawler.runs.health.run_checks import CHECKS, BadPages, Evidence, Finding
+from crawler.runs.health.run_checks import CHECKS, Evidence, Finding
 from crawler.runs.health.samples import PageSample, drop_samples, load_samples
 from crawler.runs.health.survey import FieldSample, Pair, Survey
 from crawler.runs.health.task_totals import note_tasks
@@ -18,6 +19,8 @@ from crawler.store import Store
 from crawler.tasks import Note
 
 _SHOWN_SAMPLES = 5
+_HIDE_ITEMS = ("stopped_early", "skipped_with_links", "hook_failed/", "next_not_found/")
+"""Counts of things after which an item that was not found may still be there."""
 
 
 def judge(store: Store, plan: Plan, run: Run, survey: Survey) -> None:
@@ -25,7 +28,7 @@ def judge(store: Store, plan: Plan, run: Run, survey: Survey) -> None:
     note_tasks(store, run)
     pages, baseline = BadPages.of(store, plan, run), Baseline.load(store, run)
     over_limit = store.count_tasks(run.queue, run=over_limit_run(run)).total()
-    is_cut_short = over_limit or any(run.counts.get(name) for name in ("stopped_early", "skipped_with_links"))
+    is_cut_short = over_limit or any(count and name.startswith(_HIDE_ITEMS) for name, count in run.counts.items())
     run.is_full = plan.is_complete and not (is_cut_short or pages.hides_others)
     run.add_count("left_out", over_limit)
     run.counts["bad_pages"] = pages.counts["bad"]

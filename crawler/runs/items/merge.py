@@ -15,7 +15,6 @@ from crawler.runs.items.page_facts import facts_of
 from crawler.runs.items.pending import drop_pending
 from crawler.runs.items.rekey import Aliases
 from crawler.runs.items.writes import ItemWrites
-from crawler.runs.items.writes import shed_oversize as shed_oversize
 from crawler.runs.plan import Plan
 from crawler.runs.queue.results import TaskResult, files_in
 from crawler.runs.records import Run

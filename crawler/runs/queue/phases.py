@@ -11,7 +11,7 @@ from functools import partial
 from itertools import islice
 
 from crawler.config.load import LoadedSite
-from crawler.runs.health.conclusion import conclude
+from crawler.runs.health.conclusion import conclude, finish_abandoned
 from crawler.runs.items import journal
 from crawler.runs.items.rekey import rekey_items
 from crawler.runs.pages import pruning
@@ -72,6 +72,7 @@ def seed(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Front
         )
         run.coordination.inherits = ""
 
+    yield from finish_abandoned(store, plan, run)
     yield from rekey_items(store, plan, run)
     if run.coordination.inherits and plan.site.incremental:
         # What the site's last run did under another `start` or `scope` need not be done again, if a page leads to it.
