@@ -125,7 +125,7 @@ class Baseline:
 
 
 _NORM = Codec(
-    PageNorm, "layout varied keys site_names definitions", {"layout": Codec(Layout, "shares endings").conversion}
+    PageNorm, "layout varied keys site_names definitions", {"layout": Codec(Layout, "host shares endings").conversion}
 )
 _NORMS = (
     lambda norms: {name: _NORM.encode(norm) for name, norm in norms.items()},

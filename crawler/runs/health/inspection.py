@@ -8,13 +8,14 @@ from html import unescape
 from urllib.parse import urlsplit
 
 from crawler import link_noise
+from crawler.documents.formats import HTML, JSON, XML
 from crawler.documents.page import Page
 from crawler.runs.health import layout
 from crawler.runs.health.layout import Layout
 from crawler.runs.health.wording import Notice, notice_in
 from crawler.runs.items.page_facts import PageFacts
 from crawler.runs.queue import paging
-from crawler.tasks import PageResult, Task
+from crawler.tasks import Kind, PageResult, Task
 
 _TITLE = re.compile(rb"<title[^<>]{0,200}>([^<]{1,200})<", re.I)
 _HEADING = re.compile(rb"<h[12][^<>]{0,300}>(?:\s*<(?!/h)[^<>]{0,300}>){0,3}([^<]{1,200})<")
@@ -55,7 +56,7 @@ class Inspection:
 
     @cached_property
     def features(self) -> list[str]:
-        return layout.features_of(self.page.body)
+        return layout.features_of(self.page.body) if self.page.format in (HTML, XML, JSON) else []
 
     @cached_property
     def foreign_share(self) -> float:
@@ -103,8 +104,9 @@ class Inspection:
 
     @property
     def detour(self) -> str:
-        """The home, login or error page that it was sent to, unless it always is."""
-        if not self.redirect or (self.task.last_read and self.task.last_read.redirect):
+        """The home, login or error page that it was sent to, unless it always is, as a start URL may be."""
+        last = self.task.last_read
+        if not self.redirect or (last.redirect if last else self.task.kind == Kind.START):
             return ""
         return self.redirect if _is_a_detour(self.redirect) and not _is_a_detour(self.requested_url) else ""
 

@@ -18,6 +18,7 @@ from crawler.tasks import Kind, LastRead, PageResult, Task
 _SAMPLED = frozenset((1, 2, 4, 12, 50, 250, 1500, 10_000))
 """Which pages of a type, in the order of reading. Listing a page's features costs as much as reading it."""
 _SAMPLED_ENDINGS = 3
+_NO_LAYOUT = Layout()
 
 
 class Inspector:
@@ -33,9 +34,10 @@ class Inspector:
     def inspect(self, page: Page, task: Task, requested_url: str, result: PageResult) -> Signs:
         facts, norm = facts_of(self._plan, task.page), self._baseline.pages.get(task.page)
         if task.kind == Kind.SITEMAP:
-            return self._inspect_sitemap(Inspection(page, task, requested_url, result, facts, Layout(), False, ()))
-        has_norm = bool(norm and norm.layout.shares)
-        layout = norm.layout if norm and has_norm else self._first_layouts.get(task.page) or Layout()
+            return self._inspect_sitemap(Inspection(page, task, requested_url, result, facts, _NO_LAYOUT, False, ()))
+        has_norm = bool(norm and norm.layout.shares and norm.layout.host == task.host)
+        layout = norm.layout if norm and has_norm else self._first_layouts.get(task.page, _NO_LAYOUT)
+        layout = layout if layout.host == task.host else _NO_LAYOUT
         seen = Inspection(page, task, requested_url, result, facts, layout, has_norm, self._always(facts))
         is_accepted = bool(task.last_read and task.last_read.is_accepted)
         for check in SURE_CHECKS if is_accepted else CHECKS:
@@ -106,5 +108,5 @@ class Inspector:
             return False
         self._pages[name] += 1
         if not seen.has_norm and not seen.is_one_item and name not in self._first_layouts:
-            self._first_layouts[name] = Layout(dict.fromkeys(seen.features, 1.0))
+            self._first_layouts[name] = Layout(seen.task.host, dict.fromkeys(seen.features, 1.0))
         return self._pages[name] in _SAMPLED

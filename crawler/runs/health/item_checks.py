@@ -58,8 +58,10 @@ def detour(reading: Reading) -> str | None:
 def notice(reading: Reading) -> str | None:
     signs = reading.signs
     if reading.stored is None:
-        is_fit = signs.notice is Notice.ERROR or (signs.notice and signs.varied is not None)
-        return f'it says "{signs.heading}"' if is_fit and signs.is_odd and not signs.is_one_of_a_kind else None
+        is_stated = signs.notice is Notice.ERROR or (signs.notice and signs.varied is not None)
+        is_whole = signs.varied is not None and len(reading.facts.content) > 1 and not (signs.lost or signs.is_unlike)
+        is_excused = is_whole or signs.is_one_of_a_kind or reading.fits_its_link()
+        return f'it says "{signs.heading}"' if is_stated and signs.is_odd and not is_excused else None
     if signs.notice and signs.is_odd and (reading.new_texts or signs.lost):
         return f'it says "{signs.heading}"'
     # On a site's one page, such as a status page, the notice may be the news.

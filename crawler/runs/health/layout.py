@@ -32,6 +32,8 @@ def features_of(body: bytes) -> list[str]:
 class Layout:
     """What the pages of one type are built of."""
 
+    host: str = ""
+    """Where the samples are from. One page type may read several sites, which are not built alike."""
     shares: dict[str, float] = field(default_factory=dict)
     """For each feature, the share of sampled pages that had it, with older runs weighing less."""
     endings: list[list[str]] = field(default_factory=list)
@@ -61,16 +63,17 @@ class Layout:
         """A few features may differ, as a banner's do."""
         return any(len(set(features) ^ set(ending)) <= len(ending) // 20 for ending in self.endings)
 
-    def learn(self, pages: Sequence[Sequence[str]], endings: Sequence[list[str]]) -> None:
+    def learn(self, host: str, pages: Sequence[Sequence[str]], endings: Sequence[list[str]]) -> None:
         if pages:
             counts = Counter(feature for page in pages for feature in page)
             usual = [feature for feature, share in self.shares.items() if share >= 0.9]
-            is_redesigned = 2 * sum(feature in counts for feature in usual) <= len(usual)
+            is_redesigned = host != self.host or 2 * sum(feature in counts for feature in usual) <= len(usual)
             past, weight = ({}, 1.0) if is_redesigned else (self.shares, 0.5)
             shares = {
                 feature: round(counts[feature] / len(pages) * weight + past.get(feature, 0) * (1 - weight), 2)
                 for feature in (*counts, *past)
             }
+            self.host = host
             self.shares = dict([pair for pair in shares.items() if pair[1] > 0.02][: 2 * _MOST_FEATURES])
         for ending in endings:
             if not self.is_known_ending(ending):

@@ -15,12 +15,13 @@ _MOST = 60
 class PageSample:
     page: str
     task: str
+    host: str
     features: list[str] = field(default_factory=list)
     is_ending: bool = False
     title: str = ""
 
 
-_ENCODE, _DECODE = list_of(Codec(PageSample, "page task features is_ending title"))
+_ENCODE, _DECODE = list_of(Codec(PageSample, "page task host features is_ending title"))
 
 
 def load_samples(store: Store, run: Run) -> list[PageSample]:

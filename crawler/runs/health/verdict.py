@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from statistics import mode
 
 from crawler.runs.health.bad_pages import BadPages
 from crawler.runs.health.baseline import Baseline, PageNorm
@@ -82,7 +83,9 @@ def _learn(store: Store, run: Run, baseline: Baseline, survey: Survey) -> None:
         norm = baseline.pages.setdefault(page, PageNorm())
         if len(titles := {one.title for one in samples if not one.is_ending}) > 2:
             norm.site_names = shared_parts(titles)
-        norm.layout.learn(*([one.features for one in samples if one.is_ending == ends] for ends in (False, True)))
+        host = mode(one.host for one in samples)
+        pages = [one.features for one in samples if one.host == host and not one.is_ending]
+        norm.layout.learn(host, pages, [one.features for one in samples if one.is_ending])
     for page in run.fields:
         if run.counts.get(f"new/{page}") or run.counts.get(f"known/{page}"):
             survey.learn(page, baseline.pages.setdefault(page, PageNorm()))

@@ -91,7 +91,9 @@ class ItemMerge:
             return
         if signs.sample is not None:
             task = result.task
-            self._page_samples.append(PageSample(task.page, task.id, signs.sample, signs.is_ending, signs.title))
+            self._page_samples.append(
+                PageSample(task.page, task.id, task.host, signs.sample, signs.is_ending, signs.title)
+            )
         if is_odd(signs.last_read):
             self.counts["odd_pages"] += 1
         if signs.notice:
