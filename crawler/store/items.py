@@ -32,13 +32,10 @@ class ItemFilter(TypedDict, total=False):
     """A scope's id and a run's: that run found them."""
     unseen_by: tuple[str, str] | None
     """Not gone, and last found in that scope by another run."""
-    touched_since: int | None
-    unseen_since: int | None
     pending: bool
     """Only those with values that wait for a verdict."""
     held: bool
     """Only held items. Otherwise they are left out."""
-    kept_page: str | None
 
 
 class ChangeFilter(TypedDict, total=False):

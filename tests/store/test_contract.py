@@ -80,8 +80,6 @@ def test_items_are_upserted_and_keep_their_order(store):
     ("question", "keys"),
     [
         ({"since": 2000}, ["changed", "gone"]),
-        ({"touched_since": 2000}, ["changed", "seen"]),
-        ({"unseen_since": 2000}, ["old"]),
         ({"pending": True}, ["seen"]),
         ({"page": "other"}, []),
     ],

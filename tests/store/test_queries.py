@@ -65,7 +65,6 @@ def test_items_are_filtered_by_run_and_state(store):
         ({"gone": True}, "gone"),
         ({"gone": False}, "seen unseen back"),
         ({"pending": True}, "unseen"),
-        ({"kept_page": "k"}, "seen"),
         ({"search": "öLK"}, "seen"),
         ({"search": "125"}, "seen"),
         ({"search": '"HI"'}, "unseen"),

@@ -42,9 +42,5 @@ class KeptBodies:
         return body
 
 
-def read_body(store: Store, site: str, kept: KeptPage) -> bytes:
-    return KeptBodies(store, site).read(kept)
-
-
 def open_page(store: Store, site: str, kept: KeptPage) -> Page:
     return KeptBodies(store, site).open(kept)

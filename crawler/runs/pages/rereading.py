@@ -101,8 +101,8 @@ class _Rereading:
         pairs, others = pair_up(stored, result.items, is_one_item=not config.rows)
         known = self._store.get_items(self._site.name, [item.key for item in others]) if others else {}
         new = sum(item.key not in known for item in others) if is_current else 0
-        error = result.task.reason if stored and result.task.status == Status.NO_MATCH else ""
-        return Reread(kept, pairs, len(stored) - len(pairs), new, error)
+        reason = result.task.reason if stored and result.task.status == Status.NO_MATCH else ""
+        return Reread(kept, pairs, len(stored) - len(pairs), new, reason)
 
     def _read(self, kept: KeptPage, task: Task) -> TaskResult:
         page, unmasked = self._bodies.open(kept, self._site), self._plan.unmasked(task)

@@ -39,7 +39,7 @@ def write_warc(
             record.headers["Content-Type"] = "application/http; msgtype=response"
             record.set_bytes_content(_http_head(kept, len(body)) + body)
             record.write(out, checksum_data=True)
-            if compress:
+            if isinstance(out, GzipWriter):
                 out.finish()  # each record is a gzip member, so that tools can seek to it
             count += 1
     return count

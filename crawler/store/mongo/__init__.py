@@ -1,5 +1,6 @@
 """The store in a MongoDB database."""
 
+from collections.abc import Callable
 from functools import partial
 
 from crawler.items import Values
@@ -33,7 +34,7 @@ class MongoStore(MongoTasks, MongoItems, MongoPages, MongoRecords, Store):
         return sorted({*self._distinct("records", "site", {}), *self._distinct("items", "_site", {})})
 
     def rename_some(self, site: str, new_name: str) -> bool:
-        steps = [partial(self._rename_batch, name, site, new_name) for name in _NAMED_BY_SITE]
+        steps: list[Callable[[], int]] = [partial(self._rename_batch, name, site, new_name) for name in _NAMED_BY_SITE]
         steps += [
             partial(self._update_batch, name, {field: site}, {field: new_name}) for name, field in _OTHERS.items()
         ]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count, islice
-from typing import Any
+from typing import Any, cast
 
 from crawler.errors import InputError
 from crawler.items import Values, from_datetime
@@ -138,7 +138,8 @@ class Connection(Database):
             )
         except errors.DuplicateKeyError:
             return False
-        self._lock = lock and _Lock(site, lock["fence"], began)  # type: ignore[assignment]
+        assert lock is not None
+        self._lock = _Lock(site, lock["fence"], began)
         return True
 
     def _release(self, site: str, holder: str) -> None:
@@ -217,7 +218,7 @@ class Connection(Database):
         def read() -> list[Values]:
             find = self._db[collection].find_raw_batches
             with find(query, sort=sort, limit=limit, batch_size=limit, **options) as answers:
-                return decode_all(next(answers, b""), _CODEC)
+                return decode_all(cast(bytes, next(answers, b"")), _CODEC)
 
         return self._patiently(read) if limit > 0 else []
 

@@ -53,9 +53,8 @@ def item_of(document: Values) -> StoredItem:
         for name, value in document.items()
         if name[0] != "_" and name not in TIME_FIELDS
     }
-    created, updated, changed, gone, back = (
-        (moment := document.get(name)) and from_datetime(moment) for name in (*TIME_FIELDS, "_return_time")
-    )
+    created, updated, changed = (from_datetime(document[name]) for name in TIME_FIELDS[:3])
+    gone, back = ((moment := document.get(name)) and from_datetime(moment) for name in ("gone_time", "_return_time"))
     return StoredItem(
         document["_key"],
         document["_page"],

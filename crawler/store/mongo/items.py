@@ -55,7 +55,7 @@ class MongoItems(Connection, ItemStore):
             try:
                 return self._bulk_write("items", writes[done:])
             except errors.BulkWriteError as error:
-                fault = next(iter(error.details["writeErrors"]), {})
+                fault: Values = next(iter(error.details["writeErrors"]), {})
                 if fault.get("code") == DUPLICATE_KEY:
                     fields = ", ".join(fault.get("keyPattern", ()))
                     raise StoreError(
@@ -162,7 +162,7 @@ class MongoItems(Connection, ItemStore):
 
 def _index(wanted: ItemFilter) -> Sort:
     """Named, since the planner might prefer an index of the user's, and then sort the whole site for each batch."""
-    narrower = {"_kept_page": wanted.get("kept_page"), "_held": wanted.get("held"), "_waits": wanted.get("pending")}
+    narrower = {"_held": wanted.get("held"), "_waits": wanted.get("pending")}
     return [("_site", 1), *[(name, 1) for name, is_asked in narrower.items() if is_asked][:1], ("_order", 1)]
 
 
@@ -171,23 +171,18 @@ def _from(moment: int | None) -> Values | None:
 
 
 def _query(site: str, wanted: ItemFilter) -> Values:
-    get = wanted.get
-    query = {"_site": site, "_held": get("held") or {"$exists": False}, "_page": get("page")}
-    query |= {"_waits": get("pending") or None, "_kept_page": get("kept_page") or None}
+    query = {"_site": site, "_held": wanted.get("held") or {"$exists": False}, "_page": wanted.get("page")}
+    query |= {"_waits": wanted.get("pending") or None}
     conditions: list[Values] = []
-    if since := _from(get("since")):
+    if since := _from(wanted.get("since")):
         conditions.append({"$or": [{name: since} for name in ("change_time", "gone_time", "_return_time")]})
-    if (gone := get("gone")) is not None:
+    if (gone := wanted.get("gone")) is not None:
         conditions.append({"gone_time": {"$ne" if gone else "$eq": None}})
-    if touched := _from(get("touched_since")):
-        conditions.append({"update_time": touched})
-    if (unseen := get("unseen_since")) is not None:
-        conditions.append({"update_time": {"$lt": to_datetime(unseen)}, "gone_time": None})
-    if by := get("seen_by"):
+    if by := wanted.get("seen_by"):
         conditions.append({f"_seen.{by[0]}": by[1]})
-    if by := get("unseen_by"):
+    if by := wanted.get("unseen_by"):
         conditions.append({f"_seen.{by[0]}": {"$nin": [None, by[1]]}, "gone_time": None})
-    if text := get("search"):
+    if text := wanted.get("search"):
         conditions.append({"$expr": _mentions(text)})
     return given(query | {"$and": conditions or None})
 

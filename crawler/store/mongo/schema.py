@@ -22,7 +22,7 @@ _INDEXES = {
         IndexModel(["_site", "_order"]),
         IndexModel(["_site", "_waits", "_order"], partialFilterExpression={"_waits": True}),
         IndexModel(["_site", "_held", "_order"], partialFilterExpression={"_held": True}),
-        IndexModel(["_site", "_kept_page", "_order"], partialFilterExpression={"_kept_page": {"$exists": True}}),
+        IndexModel(["_site", "_kept_page"], partialFilterExpression={"_kept_page": {"$exists": True}}),
     ],
     "changes": [
         IndexModel(["_site", "_order"]),

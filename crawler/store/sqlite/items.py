@@ -78,10 +78,10 @@ class SqliteItems(Connection, ItemStore):
         return [ItemTotal(*row) for row in rows]
 
     def scan_changes(self, site: str, **wanted: Unpack[ChangeFilter]) -> Iterator[list[Change]]:
-        conditions = {"site = ?": [site], "time >= ?": [wanted.get("since")]}
-        conditions |= {f"{name} = ?": [wanted.get(name)] for name in ("page", "key", "run")}  # type: ignore[list-item]
+        conditions: dict[str, list[object]] = {"site = ?": [site], "time >= ?": [wanted.get("since")]}
+        conditions |= {f"{name} = ?": [wanted.get(name)] for name in ("page", "key", "run")}
         index = next((f"by_{name}" for name in ("key", "run") if wanted.get(name) is not None), "in_order")
-        for rows in self._scan("change", f"changes INDEXED BY changes_{index}", conditions):  # type: ignore[arg-type]
+        for rows in self._scan("change", f"changes INDEXED BY changes_{index}", conditions):
             yield [CHANGE.decode(orjson.loads(change)) for _, change in rows]
 
     def latest_changes(self, limit: int, site: str | None = None) -> list[tuple[str, Change]]:
@@ -95,24 +95,21 @@ class SqliteItems(Connection, ItemStore):
 
 
 def _table(wanted: ItemFilter) -> str:
-    index = "by_kept_page" if wanted.get("kept_page") else "pending" if wanted.get("pending") else "in_order"
+    index = "pending" if wanted.get("pending") else "in_order"
     return f"items INDEXED BY items_{index}"
 
 
 def _conditions(site: str, wanted: ItemFilter) -> dict[str, Sequence[Any]]:
-    get, last_run = wanted.get, _FIELD.format("seen")
+    last_run = _FIELD.format("seen")
     return {
-        "site = ? AND held = ?": [site, bool(get("held"))],
-        "page = ?": [get("page")],
-        "kept_page = ?": [get("kept_page") or None],
-        "max(change_time, ifnull(gone_time, 0), ifnull(return_time, 0)) >= ?": [get("since")],
-        "(gone_time IS NOT NULL) = ?": [get("gone")],
-        "update_time >= ?": [get("touched_since")],
-        "gone_time IS NULL AND update_time < ?": [get("unseen_since")],
-        f"{last_run} = ?": get("seen_by") or [None],
-        f"gone_time IS NULL AND {last_run} != ?": get("unseen_by") or [None],
-        "pending IS NOT NULL AND ?": [get("pending") or None],
-        "mentions(url, data, ?)": [(get("search") or "").lower() or None],
+        "site = ? AND held = ?": [site, bool(wanted.get("held"))],
+        "page = ?": [wanted.get("page")],
+        "max(change_time, ifnull(gone_time, 0), ifnull(return_time, 0)) >= ?": [wanted.get("since")],
+        "(gone_time IS NOT NULL) = ?": [wanted.get("gone")],
+        f"{last_run} = ?": wanted.get("seen_by") or [None],
+        f"gone_time IS NULL AND {last_run} != ?": wanted.get("unseen_by") or [None],
+        "pending IS NOT NULL AND ?": [wanted.get("pending") or None],
+        "mentions(url, data, ?)": [(wanted.get("search") or "").lower() or None],
     }
 
 

@@ -12,7 +12,7 @@ from crawler.runs.housekeeping.copy import copy_store
 from crawler.runs.housekeeping.forget import check_field, forget_field, forget_site
 from crawler.runs.housekeeping.rename import rename_site
 from crawler.runs.housekeeping.undo import undo
-from crawler.runs.pages.reading import read_body
+from crawler.runs.pages.reading import KeptBodies
 from crawler.runs.records import runs_of
 from crawler.store import connect, open_store
 
@@ -33,7 +33,7 @@ def everything(store, site):
     return {
         "items": list(chain(*store.scan_items(site))),
         "changes": list(chain(*store.scan_changes(site))),
-        "pages": [(page, read_body(store, site, page)) for page in pages],
+        "pages": [(page, KeptBodies(store, site).read(page)) for page in pages],
         "bodies": list(chain(*store.scan_body_hashes(site))),
         "tasks": sorted((t for q in store.queues(site) for t in chain(*store.scan_tasks(q))), key=lambda t: t.id),
         "journal": [(entry.action, entry.time, entry.data) for entry in store.scan_journal(site)],

@@ -9,7 +9,7 @@ from warcio import ArchiveIterator
 
 from crawler.documents.page import Page
 from crawler.runs.pages.keeping import PageKeeper, capture
-from crawler.runs.pages.reading import KeptBodies, read_body
+from crawler.runs.pages.reading import KeptBodies
 from crawler.runs.pages.warc import write_warc
 from crawler.tasks import Task
 
@@ -36,7 +36,7 @@ def test_pages_of_one_type_share_what_they_have_in_common_and_equal_bytes_are_ke
     pages = {name: frame + b"<h1>%d</h1>" % number for name, number in zip("abcd", (1, 2, 3, 3), strict=True)}
     for name, body in pages.items():
         keep(store, site, name, body)
-    assert {page.task.id: read_body(store, "shop", page) for page in kept(store)} == pages
+    assert {page.task.id: KeptBodies(store, "shop").read(page) for page in kept(store)} == pages
     assert sorted(len(body.data) > 200 for body in bodies(store)) == [False, False, True]
 
 
@@ -46,7 +46,7 @@ def test_secrets_and_cookies_are_not_kept(sim, monkeypatch):
     headers = {"Set-Cookie": "sid=abc", "Link": "</2?key=k3y-9f8e7d6c5b4a>; rel=next"}
     keep(sim.store, site, "a?key=k3y-9f8e7d6c5b4a", text.encode("utf-16-le"), headers, "utf-16le")
     (page,) = kept(sim.store)
-    assert "k3y" not in f"{page.url} {page.headers} {read_body(sim.store, 'shop', page).decode()}"
+    assert "k3y" not in f"{page.url} {page.headers} {KeptBodies(sim.store, 'shop').read(page).decode()}"
     assert list(page.headers) == ["link"]
     assert KeptBodies(sim.store, "shop").open(page, site).body.decode() == text
 
@@ -64,7 +64,9 @@ def test_an_item_s_page_stays_and_other_versions_go_after_keep_pages(sim):
     sim.wait(15 * DAY)
     sim.run(BOOKS)
     assert versions() == ["1", "2", "3"]
-    assert all(b"Book" in read_body(sim.store, "shop", page) for page in kept(sim.store) if page.task.page == "book")
+    assert all(
+        b"Book" in KeptBodies(sim.store, "shop").read(page) for page in kept(sim.store) if page.task.page == "book"
+    )
     needed = {page.body_hash for page in kept(sim.store)} | {body.dictionary for body in bodies(sim.store)}
     assert {body.hash for body in bodies(sim.store)} <= needed
     sim.run(BOOKS + "keep_pages: false")
