@@ -62,8 +62,16 @@ class ResultBuilder:
             return TaskResult(_closed(task, Status.FAILED, reason=reason))
         if paging.is_counted(task):
             return TaskResult(_closed(task, Status.DONE, reason="the end of its list"))
-        is_listed = task.kind == Kind.DETAIL and not task.requeued
+        is_listed = task.kind == Kind.DETAIL and not task.requeued and not self._lacks_a_required_field(task)
         return TaskResult(_closed(task, Status.FAILED, Note.NOT_FOUND, reason), _row_alone(task) if is_listed else [])
+
+    def _lacks_a_required_field(self, task: Task) -> bool:
+        """Whether a task's row, by itself, is no item of its page type."""
+        row = task.row.values if task.row else {}
+        return any(
+            is_empty(row.get(name)) and any(field.required for field in alternatives)
+            for name, alternatives in self._plan.site.pages[task.page].fields.items()
+        )
 
     def left_out(self, task: Task, unmasked: Task, reason: str) -> TaskResult:
         items = _row_alone(unmasked) if task.kind == Kind.DETAIL and not task.requeued else []
