@@ -4,14 +4,18 @@ import gzip
 import mimetypes
 import re
 import zlib
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from crawler import urls
+from crawler.config.load import LoadedSite
 from crawler.config.site import Site
 from crawler.documents.page import Page
 from crawler.errors import InputError
+from crawler.runs.queue.starts import Start, start_links
+from crawler.tasks import Kind, Link
 
 if TYPE_CHECKING:
     from crawler.store import Store
@@ -35,6 +39,21 @@ def source_of(argument: str) -> Path | str:
     if url is None or ("://" not in argument and not re.search(r"[.:]|^localhost", argument)):
         raise InputError(f"'{argument}' is neither a file nor an http or https URL")
     return url
+
+
+def start_for(loaded: LoadedSite, source: Path | str | None, page: str | None) -> Start:
+    """The request to make: a start entry's own where one fits, with its form and data."""
+    site = loaded.site
+    starts = [start for start in islice(start_links(loaded), 1000) if start.link.kind == Kind.START]
+    if source is None:
+        if own := [start for start in starts if page in (None, start.link.page)]:
+            return own[0]
+        raise InputError(f"no start URL is a page of type {page or site.first_page}; give a URL or a saved file")
+    start = next((start for start in starts if start.link.url == source), None)
+    if start is None:
+        url = source if isinstance(source, str) else starts[0].link.url if starts else ""
+        start = Start(Link(url, site.first_page, Kind.START), starts[0].data if starts else {})
+    return replace(start, link=replace(start.link, page=page or start.link.page))
 
 
 def find_kept(store: "Store", site: Site, url: str | None, page_type: str | None, back: int = 1) -> "KeptPage":

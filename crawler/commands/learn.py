@@ -1,5 +1,4 @@
 import argparse
-import json
 import re
 import sys
 from pathlib import Path
@@ -87,18 +86,14 @@ class Command(commands.Command):
         return 1 if not result.text else _UNSURE if result.doubts else 0
 
     def _bare_site(self, sources: list[Path | str], overrides: list[str]) -> "LoadedSite":
-        """A site with no fields yet, which says how pages are fetched."""
+        from crawler.authoring.learn.draft import bare_site_file
         from crawler.authoring.sources import NO_ADDRESS
-        from crawler.config.catalog import SiteFile
 
         if wrong := [text for text in overrides if re.match(r"(?:start|pages|extends)\b", text)]:
             raise InputError(f"-a {wrong[0]}: learn writes this key itself")
         start = [source for source in sources if isinstance(source, str)] or [NO_ADDRESS]
-        text = json.dumps(
-            {"start": start, "pages": {"list": {"fields": {"url": {"builtin": "url"}}}}}, ensure_ascii=False
-        )
         overrides = [re.sub(r"^render\b", "pages.list.render", override) for override in overrides]
-        return self.load_site(SiteFile("learn", "learn", text), overrides)
+        return self.load_site(bare_site_file(start), overrides)
 
     def _fetch(
         self, loaded: "LoadedSite", sources: list[Path | str], saved: "dict[Path, Page]", examples: dict[str, list[str]]
@@ -123,8 +118,8 @@ class Command(commands.Command):
 
 
 def _parse(args: list[str]) -> tuple[list[Path | str], dict[str, list[str]]]:
+    from crawler.authoring.learn.examples import check_field_name
     from crawler.authoring.sources import source_of
-    from crawler.items import TIME_FIELDS
 
     sources: list[Path | str] = []
     examples: dict[str, list[str]] = {}
@@ -135,8 +130,7 @@ def _parse(args: list[str]) -> tuple[list[Path | str], dict[str, list[str]]]:
         name, text = example[1].strip(), example[2].strip()
         if not name or not text:
             raise InputError(f"'{argument}' needs a name and a value; put a value with $ in single quotes")
-        if name in TIME_FIELDS or name.startswith("_"):
-            raise InputError(f"'{name}' cannot name a stored field; choose another name")
+        check_field_name(name)
         examples.setdefault(name, []).append(text)
     if not sources:
         raise InputError("give the URL or file of a page before the examples")

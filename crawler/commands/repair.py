@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from crawler import commands
 from crawler.errors import InputError
+from crawler.program import as_typed
 
 if TYPE_CHECKING:
     from crawler.config.catalog import SiteFile
@@ -56,24 +57,14 @@ class Command(commands.Command):
             return 1
         display.diff(result.diff)
         display.say(f"\nWrote {self._write(copy.loaded.file)}." if opts.write else "\nAdd --write to apply this.")
+        if opts.write:
+            display.say(as_typed(f"To read the kept pages again with it: scrapy replay {loaded.site.name} --write"))
         if State.BROKEN in states:
             display.say("What is marked broken is left as it was.", "yellow")
         return 0
 
     def _write(self, file: "SiteFile") -> str:
-        from pathlib import Path
+        from crawler.authoring.saving import save_site_file
 
-        from crawler.export.whole_files import WholeFiles
-        from crawler.runs import site_files
-
-        if file.folder is None:
-            with self.open_store(create=True) as store:
-                site_files.put(store, file.name, file.text)
-            return f"{file.name} to the store"
-        path = Path(file.label)
-        # A bundled file is not the user's to change. One of its name in the sites folder is found first.
-        if Path(__file__).resolve().parents[1] in path.resolve().parents:
-            path = Path(self.settings["CRAWLER_SITES"], path.name)
-        with WholeFiles() as files, files.open(path) as target:
-            target.write(file.text.encode())
-        return str(path)
+        with self.open_store(create=True) as store:
+            return save_site_file(file, store, self.settings["CRAWLER_SITES"])

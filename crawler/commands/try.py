@@ -1,7 +1,6 @@
 import argparse
 import json
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +11,6 @@ if TYPE_CHECKING:
     from crawler.config.load import LoadedSite
     from crawler.documents.page import Page
     from crawler.items import Values
-    from crawler.runs.queue.starts import Start
 
 
 class Command(commands.Command):
@@ -45,8 +43,7 @@ class Command(commands.Command):
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         from crawler.authoring.display import Display, counted
         from crawler.authoring.preview.page import check_page_type, try_page
-        from crawler.authoring.sources import read_saved, source_of
-        from crawler.loaders.reader import compile_site
+        from crawler.authoring.sources import read_saved, source_of, start_for
         from crawler.secrets import SECRETS
 
         source = source_of(args[1]) if args[1:] else None
@@ -55,7 +52,7 @@ class Command(commands.Command):
         if opts.kept is not None:
             page, name, data = self._kept(loaded, source, opts)
         elif isinstance(source, Path):
-            start, http = _start(loaded, source, opts.page), loaded.site.http
+            start, http = start_for(loaded, source, opts.page), loaded.site.http
             page, name = read_saved(source, http.max_size, start.link.url, http.encoding), start.link.page
             data = start.data
         else:
@@ -64,10 +61,10 @@ class Command(commands.Command):
             # A live page needs the environment's secrets too.
             own = [f"start={json.dumps(source)}"] if source and not loaded.site.start else []
             loaded = self.load_site(args[0], [*(opts.overrides or ()), *own])
-            start = _start(loaded, source, opts.page)
+            start = start_for(loaded, source, opts.page)
             page, name = run_probe(self.settings, loaded, lambda fetch: fetch(start.link)), start.link.page
             data = start.data
-        preview = try_page(loaded.site, compile_site(loaded), name, page, data)
+        preview = try_page(loaded, name, page, data)
         if opts.json:
             links = [{"url": found.url, "page": found.page} for found in preview.links]
             print(json.dumps(SECRETS.hide_in({"items": preview.items, "links": links}), indent=2))
@@ -97,23 +94,3 @@ class Command(commands.Command):
             opts.page or task.page,
             {**(task.data or {}), **(task.helpers or {}), **(task.row.values if task.row else {})},
         )
-
-
-def _start(loaded: "LoadedSite", source: Path | str | None, page: str | None) -> "Start":
-    """The request to make: a start entry's own where one fits, with its form and data."""
-    from itertools import islice
-
-    from crawler.runs.queue.starts import Start, start_links
-    from crawler.tasks import Kind, Link
-
-    site = loaded.site
-    starts = [start for start in islice(start_links(loaded), 1000) if start.link.kind == Kind.START]
-    if source is None:
-        if own := [start for start in starts if page in (None, start.link.page)]:
-            return own[0]
-        raise InputError(f"no start URL is a page of type {page or site.first_page}; give a URL or a saved file")
-    start = next((start for start in starts if start.link.url == source), None)
-    if start is None:
-        url = source if isinstance(source, str) else starts[0].link.url if starts else ""
-        start = Start(Link(url, site.first_page, Kind.START), starts[0].data if starts else {})
-    return replace(start, link=replace(start.link, page=page or start.link.page))

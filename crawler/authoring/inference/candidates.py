@@ -8,10 +8,10 @@ from typing import Any
 from turbohtml import Text
 
 from crawler.authoring.inference import json_data, labels, names, regexes
-from crawler.authoring.inference.dom import CELLS, Element, lineage
+from crawler.authoring.inference.dom import CELLS, HEADINGS, Element, lineage
 from crawler.authoring.inference.headings import headings_of
 from crawler.authoring.inference.layout import is_struck_out, layout_of
-from crawler.authoring.inference.locations import Location, locations_in, normal, row_element
+from crawler.authoring.inference.locations import Location, is_whole_page, locations_in, normal, row_element
 from crawler.authoring.inference.paths import Path, own_steps, paths_to
 from crawler.authoring.inference.specs import Spec
 from crawler.authoring.inference.target import Sample, Target, comparable
@@ -104,12 +104,10 @@ def place_cost(location: Location, scope: Scope) -> float:
     if row_element(scope) is None:
         is_aside = not layout_of(scope.page).is_content(location.element)
     is_unseen = location.element.tag == "title" and not scope.page.is_xml
-    return (
-        2 * is_unseen
-        + (0 if is_link else _KIND_COSTS[location.kind])
-        + 2 * is_aside
-        + 3 * is_struck_out(location.element)
-    )
+    # A heading is a link on some pages only.
+    is_optional = location.element.tag == "a" and getattr(location.element.parent, "tag", "") in HEADINGS
+    drawbacks = is_unseen + is_aside + (is_optional and not is_link and is_whole_page(scope))
+    return (0 if is_link else _KIND_COSTS[location.kind]) + 2 * drawbacks + 3 * is_struck_out(location.element)
 
 
 def candidates(target: Target, scope: Scope, match: Match) -> Iterator[Candidate]:

@@ -84,10 +84,10 @@ def _doubt(element: Element, has_colon: bool) -> float:
     parts = list(element.iter_elements(include_self=True))
     if has_colon or element.tag in ("th", "dt", "label"):
         return 1
-    if any(_NAMED_LABEL.search(attribute(part, "class")) for part in parts):
-        return SURE if element.tag in ("td", "span", "div", "b", "strong") else 3
     if any(part.tag in ("h1", "a") for part in parts):
         return 7
+    if any(_NAMED_LABEL.search(attribute(part, "class")) for part in parts):
+        return SURE if element.tag in ("td", "span", "div", "b", "strong") else 3
     if element.tag == "td" and len(cells := children(parent(element) or element)) == 2 and cells[0] == element:
         return 1.8
     is_set_off = any(part.tag in ("b", "strong", "h3", "h4", "h5", "h6") for part in parts)

@@ -12,7 +12,7 @@ from crawler.documents.page import Page
 UNSEEN = frozenset({"script", "style", "template", "svg"})
 _BOILERPLATE = re.compile(
     r"crumb|sidebar|side[-_]?col|related|similar|recommend|\bnav|nav\b|menu|popup|modal|tooltip|advert|"
-    r"sponsor|promo|cookie|toolbar|\btoc\b|pagin|pager|share|social|complementary",
+    r"sponsor|promo|cookie|toolbar|\btoc\b|pagin|pager|share|social|complementary|carousel|slider",
     re.I,
 )
 _HEADER_OR_FOOTER = re.compile(r"footer|(?:site|global)[-_]?header|contentinfo", re.I)

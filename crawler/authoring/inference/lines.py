@@ -50,8 +50,8 @@ def _rows(holders: list[Element], ending: str, regex: str | None, count: int, pa
     return min(offers, key=lambda rows: rows.cost, default=None)
 
 
-def dates_left_out(rows: Rows, dates: DateFormat, page: Page) -> list[str]:
-    """The page's lines that begin with a date, and would be no item's date."""
+def dates_left_out(rows: Rows, dates: DateFormat, page: Page, only_inside: bool = False) -> list[str]:
+    """The lines that begin with a date, and would be no item's date: on the whole page, or only inside the rows."""
     elements = [row for scope in rows.records if (row := row_element(scope)) is not None]
     if any(isinstance(scope, ValueScope) for scope in rows.records):
         return []
@@ -59,7 +59,7 @@ def dates_left_out(rows: Rows, dates: DateFormat, page: Page) -> list[str]:
     by_row: dict[Element | None, list[tuple[Text, Element]]] = defaultdict(list)
     for node, holder in dated_lines(dates, page, layout_of(page).is_boilerplate(elements[0])):
         by_row[next((row_of[part] for part in lineage(holder) if part in row_of), None)].append((node, holder))
-    left = [node for node, _ in by_row.pop(None, [])]
+    left = [node for node, _ in by_row.pop(None, []) if not only_inside]
     # Two dates in every row are two fields. Otherwise a second one in the same place is another item.
     if {len(lines) for lines in by_row.values()} != {2} or len(by_row) < 3 or _is_grid(elements[0], dates, page):
         for row, lines in by_row.items():

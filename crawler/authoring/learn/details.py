@@ -1,12 +1,13 @@
 """Drafts the page type for a list's detail pages, from the examples that the list does not show."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 
 from crawler.authoring.inference.columns import Column, learn_column, link_columns
 from crawler.authoring.inference.layout import template_similarity
 from crawler.authoring.inference.locations import locations_in, row_element
 from crawler.authoring.inference.rows import spread
+from crawler.authoring.inference.specs import Spec
 from crawler.authoring.learn.doubts import Cause, Doubt
 from crawler.authoring.learn.draft import Draft
 from crawler.authoring.learn.examples import Examples, locate
@@ -19,6 +20,17 @@ _SAMPLE_ROWS = 24
 _LINKS_TRIED = 3
 _FIRST_ROWS = 4
 """Where no example tells the row, these are looked at."""
+
+
+@dataclass(frozen=True)
+class Details:
+    link: Spec
+    fields: dict[str, Spec]
+    doubts: list[Doubt]
+    pages: dict[str, Page]
+    """By the address that a row links to."""
+    all_pages: list[Page]
+    """With the saved ones that no row is known to link to."""
 
 
 def detail_columns(draft: Draft) -> list[Column]:
@@ -47,10 +59,10 @@ def example_urls(draft: Draft, column: Column) -> list[str]:
     return list(filter(None, urls_of(column)[: 1 if draft.example_row else _FIRST_ROWS]))
 
 
-def with_details(
+def draft_details(
     draft: Draft, examples: Examples, given: Sequence[Page], linked: Mapping[str, Page], setting: Setting
-) -> tuple[Draft, dict[str, Page]] | None:
-    """The list's draft with its detail pages, and those by the address that their rows link to."""
+) -> Details | None:
+    """`draft` is the list's. None where no row's page shows any of the examples."""
     columns = detail_columns(draft)
     by_url = {page.url: page for page in given} | dict(linked)
     options = [(column, url, by_url[url]) for column in columns for url in example_urls(draft, column) if url in by_url]
@@ -63,11 +75,10 @@ def with_details(
     pages = {other: by_url[other] for other in urls_of(column) if other and other in by_url} | {url: page}
     list_page = column.first[0].page
     alike = [one for one in given if template_similarity(one, page) > template_similarity(one, list_page)]
-    detail = draft_one_item(list(dict.fromkeys([page, *pages.values(), *alike])), found)
-    doubts = [*draft.doubts, *detail.doubts]
+    all_pages = list(dict.fromkeys([page, *pages.values(), *alike]))
+    detail = draft_one_item(all_pages, found)
     if (lacking := urls_of(column).count(None)) > len(column.cells) / 2:
-        doubts.append(Doubt("detail", Cause.OFTEN_EMPTY, f"{lacking} of {len(column.cells)} rows have no such link"))
+        message = f"{lacking} of {len(column.cells)} rows have no such link"
+        detail.doubts.append(Doubt("detail", Cause.OFTEN_EMPTY, message))
     link = {key: value for key, value in link.items() if key != "type"}
-    return (
-        (replace(draft, detail_link=link, detail_fields=detail.fields, doubts=doubts), pages) if detail.fields else None
-    )
+    return Details(link, detail.fields, detail.doubts, pages, all_pages) if detail.fields else None

@@ -38,7 +38,7 @@ class Cause(StrEnum):
 @dataclass(frozen=True)
 class Doubt:
     part: str
-    """A field's name, `rows` or `detail`."""
+    """A field's name, `rows`, `detail` or `next`."""
     cause: Cause
     message: str
 

@@ -1,5 +1,6 @@
 """A drafted site, and the site file that is written for it."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -67,6 +68,12 @@ def _url(url: str) -> str:
     if re.fullmatch(r"[\w:/.?&=%+~,-]*[^:{}]", url):
         return url
     return inline(url.replace("{", "%7B").replace("}", "%7D"))  # or they would be placeholders
+
+
+def bare_site_file(start: Sequence[str]) -> SiteFile:
+    """A site with no fields yet, with which the pages to learn from are fetched. Its page type is `list`."""
+    site = {"start": list(start), "pages": {"list": {"fields": {"url": {"builtin": "url"}}}}}
+    return SiteFile("learn", "learn", json.dumps(site, ensure_ascii=False))
 
 
 def readers_of(text: str) -> list[PageReader]:

@@ -1,5 +1,6 @@
 """The values that a user saw on a page, and where the page has them."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -15,6 +16,8 @@ from crawler.authoring.inference.specs import Spec
 from crawler.authoring.inference.target import Sample, Target
 from crawler.documents import markup
 from crawler.documents.page import Page
+from crawler.errors import InputError
+from crawler.items import TIME_FIELDS
 from crawler.loaders.processors import Setting
 from crawler.loaders.queries import Scope
 
@@ -47,6 +50,11 @@ class Example:
         return [] if is_mention and is_shown_alone else found
 
 
+def check_field_name(name: str) -> None:
+    if not re.fullmatch(r"[\w -]+", name) or name in TIME_FIELDS or name.startswith("_"):
+        raise InputError(f"'{name}' cannot name a stored field; choose another name")
+
+
 def texts_of(name: str, given: Sequence[str | Element], page: Page) -> list[str]:
     return [one if isinstance(one, str) else _value_of(one, name, page) for one in given]
 
@@ -65,6 +73,8 @@ def locate(examples: Examples, page: Page, setting: Setting) -> list[Example]:
     whole, found = Scope(page), []
     for name, own in texts.items():
         element = first if isinstance(first := examples[name][0], Element) else None
+        if element is not None and lineage(element)[-1] != page.tree:  # it was pointed at on another page
+            continue
         for rest in (_typed(name, own, page, setting), {"type": "text"}):
             target = Target(name, rest, setting, item_texts=everything)
             kind = target.type

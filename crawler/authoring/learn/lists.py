@@ -8,9 +8,12 @@ from crawler.authoring.inference.layout import layout_of
 from crawler.authoring.inference.lines import dates_left_out, line_rows
 from crawler.authoring.inference.locations import continuations, row_element
 from crawler.authoring.inference.rows import Rows, json_rows, rows_around
+from crawler.authoring.inference.similarity import own_names
 from crawler.authoring.learn.examples import Example
 from crawler.documents.page import Page
 from crawler.loaders.queries import Scope, ValueScope
+
+_TEMPLATE_ROWS = 5
 
 
 def dated(examples: Sequence[Example]) -> Example | None:
@@ -29,22 +32,30 @@ def lists_with(examples: list[Example], page: Page) -> list[tuple[Rows, Scope]]:
         options += json_rows(page)
     if lines := line_rows(first[0].matches[0].location, dates, page):
         options.append(lines)
-    ranked = []
-    for rows in options:
-        own, inside = _own_row(rows, examples)
-        if _holds_enough(rows, examples, inside) and not _is_one_thing(rows, own, examples):
-            element = row_element(own)
-            is_aside = element is not None and layout.is_boilerplate(element)
-            size = 0 if element is None else len(layout.text(element))
+    held = [(rows, *_own_row(rows, examples)) for rows in options]
+    held = [one for one in held if _holds_enough(one[0], examples, one[2]) and not _is_one_thing(*one[:2], examples)]
+    most = max((len(rows.records) for rows, own, _ in held if _says_more_than(date, own)), default=0)
+
+    def rank(rows: Rows, own: Scope, inside: list[Example]) -> tuple[float, ...]:
+        element = row_element(own)
+        is_aside = element is not None and layout.is_boilerplate(element)
+        size = 0 if element is None else len(layout.text(element))
+        if not dates or (element is None and rows is not lines):
             whole = sum(any(match.part is None for match in one.matches_in(own)) for one in inside)
-            if dates and (element is not None or rows is lines):
-                # Lines of text have no links or other fields, so they must find clearly more.
-                left_out = len(dates_left_out(rows, dates, page)) + (rows is lines) * (0.5 + len(rows.records) / 25)
-                rank = (-len(inside), is_aside, left_out, -size, 0, rows.cost)
-            else:
-                rank = (-len(inside), is_aside, -whole, -len(rows.records), -size, rows.cost)
-            ranked.append((rank, rows, own))
-    return [(rows, own) for _, rows, own in sorted(ranked, key=lambda entry: entry[0])]
+            return -len(inside), is_aside, -whole, -len(rows.records), -size, rows.cost
+        # Where a template names its rows, dates outside them are other things.
+        is_named = element is not None and bool(own_names(element)) and len(rows.records) >= _TEMPLATE_ROWS
+        left_out = len(dates_left_out(rows, dates, page, only_inside=is_named))
+        # Lines of text have no links or other fields, so they must find clearly more.
+        handicap = 0.5 + len(rows.records) / 25 if rows is lines else 0
+        return -len(inside), is_aside, left_out + handicap, len(rows.records) < 0.7 * most, -size, rows.cost
+
+    return [(rows, own) for rows, own, _ in sorted(held, key=lambda one: rank(*one))]
+
+
+def _says_more_than(date: Example | None, row: Scope) -> bool:
+    element = row_element(row)
+    return bool(date and element and len(layout_of(row.page).text(element)) > 2 * len(date.texts[0]) + 10)
 
 
 def _holds_enough(rows: Rows, examples: list[Example], inside: list[Example]) -> bool:

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from crawler.authoring.inference.rows import select_rows
 from crawler.authoring.inference.specs import Spec
 from crawler.authoring.inference.target import Target, comparable, default_setting
-from crawler.authoring.learn.details import detail_columns, with_details
+from crawler.authoring.learn.details import detail_columns, draft_details
 from crawler.authoring.learn.doubts import Cause, Doubt
 from crawler.authoring.learn.draft import Draft, readers_of, site_text
 from crawler.authoring.learn.examples import Examples, is_in_content, locate, texts_of, why_not_found
@@ -46,35 +45,37 @@ def learn_site(
     """
     settings, related = settings or {}, related or {}
     setting = default_setting(settings.get("locale"))
-    draft, details = first_draft(pages[:1], examples, setting), dict[str, Page]()
-    further = [*pages[1:], *related.values()]
-    if draft.rows and (absent := absent_examples(examples, draft)):
-        detail = with_details(draft, absent, pages[1:], related, setting)
+    draft, detail = first_draft(pages[:1], examples, setting), None
+    if draft.rows:
+        absent = absent_examples(examples, draft)
+        detail = draft_details(draft, absent, pages[1:], related, setting) if absent else None
+        following = related.get(find_next(pages[0]) or "")
+        pages = [page for page in (*pages, following) if page and not (detail and page in detail.all_pages)]
     else:
-        detail = None
-    if draft.rows:
-        details = detail[1] if detail else {}
-        next_url = find_next(pages[0])
-        further = [page for page in (*pages[1:], related.get(next_url or "")) if page and page not in details.values()]
-        further = [page for page in further if not detail or select_rows(draft.rows.selector, page)]
-    pages = [pages[0], *further]
-    if further and draft.fields:
+        pages = [*pages, *related.values()]
+    if pages[1:] and draft.fields:
         draft = first_draft(pages, examples, setting)
-    if detail and draft.rows:
-        own = [doubt for doubt in detail[0].doubts if doubt.part in (*detail[0].detail_fields, "detail")]
-        draft = replace(draft, doubts=draft.doubts + own)
-    if draft.rows and draft.fields:
-        add_key(draft, setting, lambda: _run(draft, pages, settings, {}))
     if draft.rows:
-        draft.has_next = any(map(find_next, pages))
+        if draft.fields:
+            add_key(draft, setting, lambda: _run(draft, pages, settings, {}))
         if detail:
-            draft.detail_link, draft.detail_fields = detail[0].detail_link, detail[0].detail_fields
-    items = _run(draft, pages, settings, details) if draft.fields or draft.detail_fields else [[]]
+            draft.detail_link, draft.detail_fields = detail.link, detail.fields
+            draft.doubts += detail.doubts
+            start = [url for url in start if all(url != page.url for page in detail.all_pages)]
+        _add_next(draft, pages, settings)
+    has_fields = draft.fields or draft.detail_fields
+    items = _run(draft, pages, settings, detail.pages if detail else {}) if has_fields else [[]]
     doubts = [*_not_found(examples, draft, items[0], pages[0], setting), *draft.doubts]
-    if not items[0]:
-        return LearnResult("", [], doubts)
-    start = [url for url in start if all(url not in (link, page.url) for link, page in details.items())]
-    return LearnResult(site_text(draft, start, settings), items, doubts)
+    return LearnResult(site_text(draft, start, settings), items, doubts) if items[0] else LearnResult("", [], doubts)
+
+
+def _add_next(draft: Draft, pages: Sequence[Page], settings: Spec) -> None:
+    if draft.fields or draft.detail_fields:
+        reader = readers_of(site_text(replace(draft, has_next=True), [], settings))[0]
+        results = [reader.read(page) for page in pages]
+        draft.has_next = any(result.next for result in results)
+        if not draft.has_next and (sign := results[0].samples.get(f"next_not_found/{reader.name}")):
+            draft.doubts.append(Doubt("next", Cause.ROWS_LEFT_OUT, f"{sign}; write `next` yourself"))
 
 
 def first_draft(pages: Sequence[Page], examples: Examples, setting: Setting) -> Draft:

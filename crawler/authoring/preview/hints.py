@@ -30,7 +30,7 @@ def hints_for(name: str, selector: Selector, scope: Scope) -> Iterator[str]:
     """`name` is the field's, or `rows`."""
     page = scope.page
     key, text = ("css", selector.css) if selector.css else ("xpath", selector.xpath)
-    if not text or selector.source:
+    if not text or selector.source or selector.jmes or getattr(selector, "column", None):
         return
     if page.is_data:
         yield "The page is JSON, not HTML: select with `jmes`."

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from crawler.authoring.preview.hints import hints_for
 from crawler.authoring.preview.trace import Trace, trace, trace_compiled, trace_field
 from crawler.config.catalog import Catalog, SiteFile
-from crawler.config.load import load_site
+from crawler.config.load import LoadedSite, load_site
 from crawler.config.site import Site
 from crawler.config.types import suggestion
 from crawler.documents.page import Page
@@ -13,10 +13,10 @@ from crawler.errors import InputError
 from crawler.items import Values
 from crawler.loaders.fields import Row
 from crawler.loaders.links import LinkReader
-from crawler.loaders.processors import narrow_stages
-from crawler.loaders.queries import Scope, scope_of
+from crawler.loaders.processors import narrow_stages, process_stages
+from crawler.loaders.queries import Scope
 from crawler.loaders.reader import PageReader, compile_site, stored_values
-from crawler.loaders.selection import Finder
+from crawler.loaders.selection import Selection, variants_of
 from crawler.tasks import Kind, Link, PageResult, Task
 
 
@@ -42,7 +42,7 @@ def try_text(text: str, page: Page, page_type: str | None = None, catalog: Catal
     """Runs a site file's text on a page. Raises InputError for a text that is no valid site file."""
     loaded = load_site(SiteFile("preview", "the site file", text), catalog or Catalog("."), complete=False)
     check_page_type(loaded.site, page_type)
-    return try_page(loaded.site, compile_site(loaded), page_type or loaded.site.first_page, page, {})
+    return try_page(loaded, page_type or loaded.site.first_page, page, {})
 
 
 def check_page_type(site: Site, name: str | None) -> None:
@@ -50,17 +50,18 @@ def check_page_type(site: Site, name: str | None) -> None:
         raise InputError(f"{site.name} has no page type {name}; {suggestion(name, site.pages)}")
 
 
-def try_page(site: Site, readers: dict[str, PageReader], name: str, page: Page, data: Values) -> Preview:
+def try_page(loaded: LoadedSite, name: str, page: Page, data: Values) -> Preview:
     """`data` is the start entry's, or the row that was carried to the page."""
+    readers, task = compile_site(loaded), Task("", page.url, name, Kind.START, "", data=data)
     reader, whole = readers[name], Scope(page)
-    result = reader.read(page, Task("", page.url, name, Kind.START, "", data=data))
+    result, data = reader.read(page, task), reader.earlier(page, task)
     carried = [stored_values(link.row.values) for link in result.links if link.row]
     followed = [Link(url, target, Kind.FOLLOW) for target, urls in result.follow.items() for url in urls]
     preview = Preview(
         [item.values for item in result.items] + [row for row in carried if row],
         [*result.links, *followed, *result.next[:1]],
     )
-    scopes = _trace_rows(preview, site, reader, whole, data) if reader.config.rows else [whole]
+    scopes = _trace_rows(preview, loaded, reader, whole, data) if reader.config.rows else [whole]
     rows = [reader.fields.load(scope, data) for scope in scopes]
     if rows:
         _trace_fields(preview, reader, scopes, rows)
@@ -83,12 +84,14 @@ def try_page(site: Site, readers: dict[str, PageReader], name: str, page: Page, 
     return preview
 
 
-def _trace_rows(preview: Preview, site: Site, reader: PageReader, whole: Scope, data: Values) -> list[Scope]:
-    traces, scopes = [], []
+def _trace_rows(preview: Preview, loaded: LoadedSite, reader: PageReader, whole: Scope, data: Values) -> list[Scope]:
+    traces, scopes = [], reader.rows(whole, data)
     for selector in reader.config.rows:
-        finder = Finder(selector, "element", site)
-        traces.append(trace(finder.selection, list(narrow_stages(selector)), whole, data))
-        if scopes := [scope_of(whole.page, match) for match in finder(whole, data)]:
+        variant, jmes_first = variants_of(selector)[-1 if whole.is_data else 0]
+        stages = [*narrow_stages(variant), *process_stages(variant, loaded.hooks)]
+        selection = Selection(variant, "text" if stages else "element", loaded.site, jmes_first)
+        traces.append(trace(selection, stages, whole, data))
+        if not traces[-1].is_lost:
             break
     preview.parts.append(Part("rows", traces, f"{len(scopes)} found"))
     if not scopes:
@@ -133,6 +136,8 @@ def _notes_on(result: PageResult) -> list[str]:
     for key, count in result.counts.items():
         if key.startswith("incomplete/"):
             notes.append(f"{key.split('/', 2)[2]} is required, so {count} without it would not be stored.")
+        elif key in result.samples and not key.startswith(("unfilled/", "unreadable/")):
+            notes.append(f"{key.partition('/')[0].replace('_', ' ').capitalize()}: {result.samples[key]}")
     keys = [item.key for item in (*result.items, *(link.row for link in result.links if link.row)) if item.key]
     if len(set(keys)) < len(keys):
         notes.append(f"`key` is the same as an earlier row's in {len(keys) - len(set(keys))}, which would be lost.")

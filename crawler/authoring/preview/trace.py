@@ -43,7 +43,7 @@ class Trace:
 
 def describe(selector: Selector) -> str:
     keys = {"from": selector.source} | {
-        key: getattr(selector, key) for key in ("css", "xpath", "header", "builtin", "value", "attr")
+        key: getattr(selector, key, None) for key in ("column", "css", "xpath", "header", "builtin", "value", "attr")
     }
     return " ".join(f"{key} {value}" for key, value in keys.items() if value is not None) or "the source"
 
@@ -64,7 +64,8 @@ def trace_field(field: NamedField, scope: Scope, names: Values) -> list[Trace]:
 
 
 def trace_compiled(field: CompiledField, scope: Scope, names: Values) -> Trace:
-    return trace(field.selection, field.stages[1:], scope, names)
+    field = field.for_scope(scope, names)
+    return trace(field.selection, field.stages[1:], Scope(scope.page) if field.in_page else scope, names)
 
 
 def trace(selection: Selection, later: list[Stage], scope: Scope, names: Values) -> Trace:
@@ -98,6 +99,8 @@ def _why_unselected(selection: Selection, matches: list[Any], scope: Scope, name
     if matches:
         lacking = "no href or src" if selection.want.startswith("link") else "no text; take an attribute with `attr`"
         return f"matched {shown(matches[0])}, which has {lacking}"
+    if (column := getattr(selector, "column", None)) and not scope.column(column):
+        return f'there is no cell under a heading "{column}"'
     if selector.attr and selection.query:
         bare = Selection(selector.model_copy(update={"attr": None}), "element", default_setting().site).find(
             scope, names

@@ -28,11 +28,7 @@ def stored_values_of(copy: WorkingCopy, name: str, items: Sequence[StoredItem]) 
 
 
 def current_rows(copy: WorkingCopy, name: str, pages: Sequence[Page]) -> list[Scope]:
-    """As elements or JSON values, which the reader's own rows need not be."""
-    entries = copy.entries(("pages", name, "rows"))
-    return [
-        row for page in pages for row in next(filter(None, (select_rows(e, page) for e in entries)), [])[:_MAX_ROWS]
-    ]
+    return [row for page in pages for row in copy.readers[name].rows(Scope(page), {})[:_MAX_ROWS]]
 
 
 def possible_rows(stored_values: StoredValues, page: Page) -> list[Rows]:
