@@ -9,16 +9,16 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 from urllib.parse import unquote
 
-from crawler.documents.object_graphs import Code
+from crawler.documents.object_graphs import CUT_SHORT, Code
 from crawler.errors import UnreadableError
 
 _TOKEN = re.compile(
     r"""(?:\s++|//[^\n]*+|/\*.*?\*/)*+(?:(?P<string>"(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'|`(?:[^`\\]++|\\.)*+`)"""
     r"|(?P<number>0[xXbBoO][\da-fA-F_]+|(?:\d[\d_]*+\.?\d*+|\.\d++)(?:[eE][-+]?\d+)?)n?"
-    r"|(?P<name>[\w$]++)|(?P<mark>=>|[=!]==?|.)|(?P<end>\Z))",
+    r"|(?P<name>[\w$]++)|(?P<end>\Z|[\"'`]|/\*)|(?P<mark>=>|[=!]==?|.))",  # what never closes is the end
     re.S,
 )
-_REGEX_REST = re.compile(r"(?:[^/\\\[\n]|\\.|\[(?:[^\]\\\n]|\\.)*+\])++/")
+_REGEX_REST = re.compile(r"(?:[^/\\\[\n]|\\.|\[(?:[^\]\\\n]|\\.){0,300}+\]){1,1000}+/")
 _ESCAPE = re.compile(r"\\(?:u\{([\da-fA-F]{1,5})\}|u([\da-fA-F]{4})|x([\da-fA-F]{2})|(\r\n|.))", re.S)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "0": "\0", "\n": "", "\r\n": ""}
 _CONSTANTS = {"true": True, "false": False, "null": None, "undefined": None, "NaN": None, "Infinity": None}
@@ -71,7 +71,7 @@ class _Reader:
 
     def _take(self) -> str:
         if self._kind == "end":
-            raise UnreadableError("stops in the middle of its data; if `regex` cut it there, let it match more")
+            raise UnreadableError(CUT_SHORT)
         text = self._text
         self._go_to(self._end)
         return text

@@ -7,7 +7,7 @@ from typing import Any
 import jmespath
 from itemloaders.processors import SelectJmes
 
-from crawler.documents.object_graphs import Code, as_tree, is_nuxt_payload, unflattened
+from crawler.documents.object_graphs import CUT_SHORT, Code, as_tree, is_nuxt_payload, unflattened
 from crawler.errors import PageError, UnreadableError
 
 _GUARD = re.compile(
@@ -62,8 +62,12 @@ def _whole_scalar(text: str) -> Any:
 def _read_data(text: str, keeps_code: bool) -> Any:
     try:
         return _DECODER.raw_decode(text)[0]
+    except json.JSONDecodeError as error:
+        if error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated"):
+            raise UnreadableError(CUT_SHORT) from None
     except ValueError:
-        from crawler.documents.javascript import read_expression
+        raise UnreadableError("holds a number of thousands of digits") from None
+    from crawler.documents.javascript import read_expression
 
     value = read_expression(f'"{text}"' if text.startswith(('{\\"', '[{\\"')) else text)
     if type(value) is Code or (type(value) is list and set(map(type, value)) == {Code}):

@@ -5,6 +5,7 @@ from typing import Any
 
 from crawler.errors import UnreadableError
 
+CUT_SHORT = "stops in the middle of its data; if `regex` cut it there, let it match more"
 MAX_VALUES = 2_000_000
 """Parts that refer to each other multiply when they are written out."""
 

@@ -55,6 +55,8 @@ class Scale(NamedTuple):
 
 def read_scale(after: str, locale: str | None, *, is_money: bool) -> Scale:
     """What the text after a number multiplies it by. Words multiply each other, as in `2 hundred thousand`."""
+    if not after:
+        return Scale(1, after)
     factor, last, rest = 1, 1, after
     while found := _scale_word(rest, locale, is_money):
         if found.factor < last or (factor > 1 and re.match(r" ?[a-zA-Z]\b", rest)):
@@ -147,6 +149,8 @@ def refuse_scale_before(before: str, after: str, currency: str, locale: str | No
     """Tables say `Mio. € 2,5` and `TEUR 450`, and Swahili `milioni 2`. And `₹25L` may be lakhs or a size."""
     if currency.upper() in ("₹", "₨", "RS", "INR", "NPR", "PKR") and re.match(r" ?L\b", after):
         raise _doubtful("L")
+    if not before:
+        return
     lead = units.without_currency(before)[-40:]
     if not (found := _LAST_WORDS.search(lead)):
         return
