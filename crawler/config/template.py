@@ -94,6 +94,8 @@ def _is_the_texts_own(match: re.Match[str]) -> bool:
     if spec:
         return not re.match(r"0\d|\.\d|.*%[A-Za-z]", spec) or not re.fullmatch(r"[\w -]+", name)
     before = match.string[: match.start()]
+    if before.count('"') % 2:  # inside a string of JSON, only that string's braces count
+        before = before.rpartition('"')[2]
     return before.count("{") > before.count("}") and bool(_NAME_BEFORE.search(before))
 
 

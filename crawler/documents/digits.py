@@ -18,7 +18,7 @@ _READ_ALOUD = (
     "[class*=sr-only], [class*=visually-hidden], [class*=visuallyhidden], [class*=screen-reader], [class*=offscreen]"
 )
 _RAISED = "sup, sub, [style*=super]"
-_CENTS = "[class*=cent i], [class*=decimal i], [class*=fraction i], [class*=sup i], small"
+_NAMED_CENTS = re.compile(r"(?:(?<![a-zA-Z])|(?=[A-Z]))(?i:cents?|decimals?|fraction|sup|super(?:script)?)(?![a-z])")
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _CSS_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.S)
 _CSS_PIECE = re.compile(r"([^{}]*+)([{}]|\Z)")
@@ -58,8 +58,10 @@ def number_text(element: Element, also_hidden: str = "", *, raises: bool = True)
         if _DIGIT.search(copy.text):
             copy.insert_before(Text(" | "))
             copy.insert_after(Text(" | "))
-    for part in shown.select(f"{_RAISED}, {_CENTS}") if raises else ():
-        if _is_raised(part):
+    for part in shown.select(f"{_RAISED}, small, [class]") if raises else ():
+        if part.tag == "sup" and part.text.strip().startswith("["):
+            part.extract()
+        elif _is_raised(part):
             part.text = part.text.translate(_SUPERSCRIPTS)
     return text_of(shown)
 
@@ -72,4 +74,5 @@ def _is_raised(part: Element) -> bool:
     before = "".join(reversed(nearest))
     if part.matches(_RAISED):
         return bool(_DIGIT.search(before))
-    return bool(re.fullmatch(r"\d\d", text)) and before.rstrip()[-1:].isdecimal()
+    is_named = part.tag == "small" or _NAMED_CENTS.search(part.attr("class") or "")
+    return bool(is_named and re.fullmatch(r"\d\d", text)) and before.rstrip()[-1:].isdecimal()

@@ -68,15 +68,15 @@ def _xml_text(element: Element) -> str:
         if not (inner := children(part)):
             pieces.append(part.text)
         elif any(isinstance(child, Text) and child.data.strip() for child in part):
-            pieces += blocks_of(part)
+            pieces += blocks_of(part, unseen="script,style")
         else:
             pending += reversed(inner)
     return collapse(" ".join(pieces))
 
 
-def blocks_of(element: Element) -> Iterator[str]:
+def blocks_of(element: Element, unseen: str = UNSEEN) -> Iterator[str]:
     """The visible text between one block's edge and the next, with its white space as it is."""
-    copy = deepcopy(element).remove(UNSEEN).strip_tags(_INLINE)
+    copy = deepcopy(element).remove(unseen).strip_tags(_INLINE)
     for comment in _COMMENTS(copy):  # type: ignore[union-attr]
         comment.extract()  # type: ignore[union-attr]
     copy.normalize()

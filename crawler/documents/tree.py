@@ -11,16 +11,18 @@ MAX_NESTING = 512
 """Past this the parser, like Chromium's, lays elements side by side, and they lose their text."""
 _TOO_DEEP = XPath("*" + "/*" * (MAX_NESTING - 2))
 _WHOLE_PAGE = re.compile(r"<(?:!doctype|html|head|body)[\s>]", re.I)
-_TABLE_PART = re.compile(r"<!--.*?-->|<script.*?</script|<(table|tbody|thead|tr|td|th)[\s>]", re.I | re.S)
+_TABLE_PART = re.compile(r"<!--.*?(?:-->|\Z)|<script.*?(?:</script|\Z)|<(table|tbody|thead|tr|td|th)[\s>]", re.I | re.S)
+_OFTEN_UNCLOSED = re.compile(r"<(font|b|i|u|small|big|center)[\s>]", re.I)
 _MASKED_LINK = "/cdn-cgi/l/email-protection"
 
 
 def parse_html(source: str) -> Element:
     """The root element. What a browser's scripts would put right at once is put right here."""
-    document = turbohtml.parse(_with_table(source), scripting=True, allow_declarative_shadow_roots=False)
-    root = document.root or Element("html")
-    if _TOO_DEEP(root):
-        raise PageError(f"elements are nested more than {MAX_NESTING} deep")
+    root = _root_of(_with_table(source))
+    if _TOO_DEEP(root):  # old pages open a font on every line, and close none
+        root = _root_of(_OFTEN_UNCLOSED.sub(r"</\1>\g<0>", _with_table(source)))
+        if _TOO_DEEP(root):
+            raise PageError(f"elements are nested more than {MAX_NESTING} deep")
     for element in list(root.iter_elements(("noscript", "template"))):
         if element.tag == "noscript":
             _read_as_markup(element)
@@ -29,6 +31,10 @@ def parse_html(source: str) -> Element:
     if "data-cfemail" in source or _MASKED_LINK in source:
         _unmask_addresses(root)
     return root
+
+
+def _root_of(source: str) -> Element:
+    return turbohtml.parse(source, scripting=True, allow_declarative_shadow_roots=False).root or Element("html")
 
 
 def _with_table(source: str) -> str:

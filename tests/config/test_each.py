@@ -52,9 +52,10 @@ def test_placeholders_take_formats_and_leave_other_braces(template, expected):
     assert fill(template, {"n": 7, "text": "12", "price": 1.5, "day": "1970-01-02"}) == expected
 
 
-def test_a_placeholder_with_no_value_is_never_left_as_text():
+@pytest.mark.parametrize("template", ["{town}: x", '{"q": "in {town}"}'])
+def test_a_placeholder_with_no_value_is_never_left_as_text(template):
     with pytest.raises(MissingValueError):
-        fill("{town}: x", {})
+        fill(template, {})
 
 
 @pytest.mark.parametrize(

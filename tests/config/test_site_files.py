@@ -44,7 +44,7 @@ def with_page(*lines):
         ("start: shop.test\npages:\n\tp: {}", "shop.yaml:3: not valid YAML"),
         (SITE + "http: {delay: soon}", "shop.yaml:3: http.delay: 'soon' is not understood"),
         (SITE + "http: {concurrency: 0}", "http.concurrency: 0 should be greater than 0"),
-        (SITE + "http: {proxies: ['socks5://ann:hunter22@h:1']}", "SOCKS is not supported"),
+        (SITE + "http: {proxies: ['socks4://ann:hunter22@h:1']}", "socks5"),
         (SITE + "timezone: Europe/Berln", "did you mean 'Europe/Berlin'?"),
         (SITE + "locale: german", "'german' is not a locale"),
         (SITE + "scope: {within: domian}", "did you mean 'domain'?"),

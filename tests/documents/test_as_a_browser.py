@@ -44,6 +44,9 @@ def test_a_masked_link_is_a_mail_link_again():
         ("<sup>$</sup>19<span class=price-cents>99</span>", 19.99),
         ("$<span class=price-fraction>45</span>", 45),
         ("$1,200<sup>1</sup>", 1200),
+        ("$19<sup><a>[12]</a></sup>", 19),
+        ("$19<b class=priceCents>99</b>", 19.99),
+        ("$<b>1</b><b class=center>20</b>", 120),
         ("$1<span hidden>7</span><i style='DISPLAY: none'>8</i><i class=x>9</i><i class=wide>2</i>", 12),
         ("<span hidden>$12</span>", 12),
         ("<span class=a-offscreen>$19.99</span><span>19</span><span>99</span>", 19.99),
@@ -92,6 +95,14 @@ def test_what_is_in_a_template_is_no_part_of_the_page(selector):
 def test_a_tracking_image_does_not_end_the_head():
     body = "<head><noscript><img src=t.gif></noscript><meta name=a content=b></head>"
     assert (value("head > meta::attr(content)", body), value("noscript img::attr(src)", body)) == ("b", "t.gif")
+
+
+def test_fonts_that_are_never_closed_do_not_make_a_page_too_deep():
+    assert value("{css: a, many: true}", "<font size=2><a href=x>a</a><br>" * 700) == ["a"] * 700
+
+
+def test_xml_has_no_unseen_titles():
+    assert value("r", "<?xml version='1.0'?><r>a <title>b</title> <desc>c</desc></r>") == "a b c"
 
 
 def test_rows_that_are_sent_without_their_table_are_rows():

@@ -15,6 +15,8 @@ def visible(page: Page, min_length: int | None) -> str | None:
 
 
 def _blocks(page: Page) -> list[str]:
+    if page.is_data:
+        return [page.text]
     return list(map(markup.collapse, page.tree.strings if page.is_xml else markup.blocks_of(page.tree)))
 
 
