@@ -3,7 +3,6 @@
 import dataclasses
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from copy import deepcopy
 from typing import Any
 
 from itemloaders import ItemLoader
@@ -206,7 +205,9 @@ def _typed_default(field: Field) -> Any:
 
 def _own_copy(value: Any) -> Any:
     """A pipeline may change one item's list, which must not be another's too."""
-    return deepcopy(value) if type(value) in (list, dict) else value
+    if type(value) is list:
+        return [one if type(one) is str else _own_copy(one) for one in value]
+    return own_copies(value) if type(value) is dict else value
 
 
 def own_copies(values: Values) -> Values:
