@@ -9,7 +9,7 @@ from crawler.errors import PageError
 
 MAX_NESTING = 512
 """Past this the parser, like Chromium's, lays elements side by side, and they lose their text."""
-_TOO_DEEP = "* > " * (MAX_NESTING - 1) + ":empty"
+_DEEP, _TOO_DEEP = ("* > " * depth + ":empty" for depth in (40, MAX_NESTING - 1))
 _WHOLE_PAGE = re.compile(r"<(?:!doctype|html|head|body)[\s>]", re.I)
 _TABLE_PART = re.compile(r"<!--.*?(?:-->|\Z)|<script.*?(?:</script|\Z)|<(table|tbody|thead|tr|td|th)[\s>]", re.I | re.S)
 _OFTEN_UNCLOSED = re.compile(r"<(font|b|i|u|small|big|center)[\s>]", re.I)
@@ -19,9 +19,9 @@ _MASKED_LINK = "/cdn-cgi/l/email-protection"
 def parse_html(source: str) -> Element:
     """The root element. What a browser's scripts would put right at once is put right here."""
     root = _root_of(_with_table(source))
-    if root.select_one(_TOO_DEEP):  # old pages open a font on every line, and close none
+    if _is_too_deep(root):  # old pages open a font on every line, and close none
         root = _root_of(_OFTEN_UNCLOSED.sub(r"</\1>\g<0>", _with_table(source)))
-        if root.select_one(_TOO_DEEP):
+        if _is_too_deep(root):
             raise PageError(f"elements are nested more than {MAX_NESTING} deep")
     for element in list(root.iter_elements(("noscript", "template"))):
         if element.tag == "noscript":
@@ -35,6 +35,11 @@ def parse_html(source: str) -> Element:
 
 def _root_of(source: str) -> Element:
     return turbohtml.parse(source, scripting=True, allow_declarative_shadow_roots=False).root or Element("html")
+
+
+def _is_too_deep(root: Element) -> bool:
+    """The short selector comes first, since the long one takes a third of a page's parse to compile."""
+    return bool(root.select_one(_DEEP) and root.select_one(_TOO_DEEP))
 
 
 def _with_table(source: str) -> str:
