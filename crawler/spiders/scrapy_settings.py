@@ -55,6 +55,16 @@ def _applies(settings: BaseSettings, name: str, section: BaseModel, key: str) ->
     return priority >= SETTINGS_PRIORITIES["cmdline"] or (priority > 0 and key not in section.model_fields_set)
 
 
+def set_aside_what_is_replaced(settings: BaseSettings) -> None:
+    """Another scheduler or downloader may serve the project's spiders, but cannot serve a site file."""
+    ours = project_settings.site_fetching | project_settings.site_crawling
+    replaced = [
+        name for name in ("SCHEDULER", "DOWNLOADER") if settings.getpriority(name) and settings[name] != ours[name]
+    ]
+    settings.setdict({name: ours[name] for name in replaced}, priority=SETTINGS_PRIORITIES["cmdline"] + 1)
+    settings.set("CRAWLER_REPLACED_SETTINGS", replaced, priority="spider")
+
+
 def warn_of_unused(settings: BaseSettings) -> None:
     """One line for all the settings that were changed and mean nothing to a site file's crawl."""
     unused = [
@@ -63,5 +73,6 @@ def warn_of_unused(settings: BaseSettings) -> None:
         for name in names.split()
         if settings.getpriority(name) and settings[name] != _USUAL.get(name)
     ]
+    unused += [f"{name} (it has its own)" for name in settings.getlist("CRAWLER_REPLACED_SETTINGS")]
     if unused:
         logger.warning("Set, but of no effect on a site file's crawl: %s", ", ".join(unused))

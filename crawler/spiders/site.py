@@ -35,7 +35,7 @@ from crawler.settings import site_crawling, storing
 from crawler.spiders.arguments import ANY_SITE, SiteJob, read_arguments
 from crawler.spiders.fetching import FetchingSpider, HttpStatusError
 from crawler.spiders.revisits import Revisits
-from crawler.spiders.scrapy_settings import warn_of_unused
+from crawler.spiders.scrapy_settings import set_aside_what_is_replaced, warn_of_unused
 from crawler.spiders.site_page import SitePage, as_scraped
 from crawler.spiders.wiring import add_components, fetch_as_a_site, leave_out_what_is_off
 from crawler.store import Store
@@ -65,14 +65,15 @@ class SiteSpider(FetchingSpider):
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
         super().update_settings(settings)
+        set_aside_what_is_replaced(settings)
         fetch_as_a_site(settings)
         add_components(settings, storing, site_crawling)
         leave_out_what_is_off(settings)
 
     @classmethod
-    def from_crawler(cls, crawler: Crawler, job: SiteJob | None = None, /, **arguments: Any) -> Self:
+    def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
         """Takes the `-a` arguments, or the job that a command has made of them."""
-        job = job or read_arguments(crawler.settings, cls.name, arguments)
+        job: SiteJob = args[0] if args else read_arguments(crawler.settings, cls.name, arguments)
         if job.is_first_worker:
             warn_of_unused(crawler.settings)
         return super().from_crawler(crawler, job, Path(crawler.settings["CRAWLER_FILES"]).expanduser())

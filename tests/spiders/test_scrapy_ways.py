@@ -121,10 +121,10 @@ def test_fetch_parse_and_shell_use_the_site_file_and_open_no_run(project, web):
 def test_depth_limit_is_obeyed_and_settings_without_effect_are_named_once(project, web):
     web.pages |= {f"/{n}": links(n + 1) for n in range(5)}
     project.site("start: URL/0\npages: {p: {fields: {depth: {builtin: depth}}, follow: a}}")
-    items = project.crawl("-s", "DEPTH_LIMIT=2", "-s", "DEPTH_PRIORITY=1", "-s", "HTTPERROR_ALLOW_ALL=1")
+    items = project.crawl("-s", "DEPTH_LIMIT=2", "-s", "DEPTH_PRIORITY=1", "-s", "SCHEDULER=own.Scheduler")
     assert values(items, "depth") == [0, 1, 2]
     (warning,) = (line for line in project.output.splitlines() if "no effect" in line)
-    assert all(name in warning for name in ("DEPTH_PRIORITY", "HTTPERROR_ALLOW_ALL"))
+    assert all(name in warning for name in ("DEPTH_PRIORITY", "SCHEDULER"))
 
 
 def test_the_project_s_own_settings_raise_no_warning(caplog):
