@@ -7,7 +7,7 @@ from scrapy.settings import BaseSettings
 
 from crawler import settings as ours
 
-_EXTERNAL = ("CRAWLER_STORE", "CRAWLER_FILES", "CRAWLER_SITES", "CRAWLER_NOTIFY")
+_EXTERNAL = ("CRAWLER_STORE", "CRAWLER_FILES", "CRAWLER_SITES", "CRAWLER_NOTIFY", "CRAWLER_CONSOLE")
 
 
 class Sitewright:

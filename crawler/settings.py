@@ -17,6 +17,7 @@ CRAWLER_STORE = os.environ.get("CRAWLER_STORE") or f"sqlite:///{_DATA}/crawler.d
 CRAWLER_FILES = os.environ.get("CRAWLER_FILES") or f"{_DATA}/files"
 CRAWLER_SITES = os.environ.get("CRAWLER_SITES") or "sites"
 CRAWLER_NOTIFY = os.environ.get("CRAWLER_NOTIFY", "")
+CRAWLER_CONSOLE = os.environ.get("CRAWLER_CONSOLE") or f"{_DATA}/console"  # its token, and the logs of its runs
 
 # Safe for every spider and for `scrapy shell`, not only for site files.
 ROBOTSTXT_OBEY = True

@@ -62,12 +62,17 @@ class ProbeSpider(FetchingSpider):
             raise PageError(f"{link.url}: {error}") from None
 
 
-def run_probe(settings: Settings, loaded: LoadedSite, job: Callable[[Fetch], Awaitable[T]]) -> T:
+def run_probe(
+    settings: Settings,
+    loaded: LoadedSite,
+    job: Callable[[Fetch], Awaitable[T]],
+    spider: type[ProbeSpider] = ProbeSpider,
+) -> T:
     """Runs Scrapy's reactor, which can be done once in a process."""
     check_browser(loaded, settings)
     quieten(settings)
     process = AsyncCrawlerProcess(settings)
-    crawler = process.create_crawler(ProbeSpider)
+    crawler = process.create_crawler(spider)
     crawl = process.crawl(crawler, with_settings(loaded, settings), job)
     process.start()
     crawl.result()
