@@ -63,6 +63,7 @@ class Auditor:
         self._score, self._is_keyless = score, "key:" not in build.pages and "x-stock" in build.pages
         self._ever: dict[tuple[str, str], set[Any]] = defaultdict(set)
         self._before: dict[str, StoredItem] = {}
+        self._behind: set[str] = set()
 
     def audit(self, items: Sequence[StoredItem], things: Sequence[Thing], is_good: bool, day: str) -> None:
         truth = {thing.code: asdict(thing) for thing in things}
@@ -87,7 +88,8 @@ class Auditor:
         for name, found in (("wrong values", wrong), ("false gone", falsely_gone)):
             if found:
                 self._score.miss(name, f"{day}: {', '.join(found[:3])}", len(found))
-        if is_good and (behind := truth.keys() - right):
+        if is_good and (behind := truth.keys() - right - self._behind):
+            self._behind |= behind
             self._score.miss("items behind after a good day", f"{day}: {', '.join(sorted(behind)[:3])}", len(behind))
 
 

@@ -14,6 +14,8 @@ _REMEMBERED_ROWS = 200
 _REMEMBERED_COUNTS = 7
 _CHANCE = 0.01
 """A fall is an alarm only if chance alone would bring it less often than this."""
+_CHANCE_IF_OPTIONAL = 0.0005
+"""A field that is often empty meets its bad luck on many more days."""
 _HIGHEST_RATE = 0.8
 """Even a field that was always filled is allowed an unlucky row or two."""
 _LEAST_FALL_IN_ITEMS = 4
@@ -88,7 +90,8 @@ class Baseline:
         if is_full and not filled and usual == 1:  # no sample, but the whole site
             return True
         all_filled, all_rows = self._with_doubts(name, filled, rows, is_full)
-        return _chance_of_at_most(int(all_filled), int(all_rows), min(usual, _HIGHEST_RATE)) < _CHANCE
+        chance = _chance_of_at_most(int(all_filled), int(all_rows), min(usual, _HIGHEST_RATE))
+        return chance < (_CHANCE if usual >= 0.9 else _CHANCE_IF_OPTIONAL)
 
     def usual_items(self) -> float:
         return median(self.item_counts) if self.item_counts else 0
@@ -125,7 +128,9 @@ class Baseline:
 
 
 _NORM = Codec(
-    PageNorm, "layout varied keys site_names definitions", {"layout": Codec(Layout, "host shares endings").conversion}
+    PageNorm,
+    "layout varied keys site_names definitions",
+    {"layout": Codec(Layout, "host shares endings ending_captions").conversion},
 )
 _NORMS = (
     lambda norms: {name: _NORM.encode(norm) for name, norm in norms.items()},

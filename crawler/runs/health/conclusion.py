@@ -9,6 +9,7 @@ from itertools import islice
 from crawler.items import StoredItem
 from crawler.runs.health import crowd_checks, verdict
 from crawler.runs.health.baseline import Baseline
+from crawler.runs.health.field_checks import suspicion_of
 from crawler.runs.health.signs import is_odd
 from crawler.runs.health.survey import Survey
 from crawler.runs.items import finalize, gone
@@ -17,42 +18,54 @@ from crawler.runs.items.pending import awaits_verdict
 from crawler.runs.plan import Plan
 from crawler.runs.queue.incremental import distrust
 from crawler.runs.queue.joining import is_live
-from crawler.runs.records import Outcome, Run, Step, heartbeat, runs_of, save_run
+from crawler.runs.records import Outcome, Run, Step, heartbeat, load_run, runs_of, save_run
 from crawler.store import Store
 from crawler.store.base import BATCH
 from crawler.tasks import Note, Status, Task
 
+_FIELDS_A_HEARTBEAT = 20
+
 
 def conclude(store: Store, plan: Plan, run: Run) -> Generator[Step, None, Run]:
     """Returns the run as it was judged. After a kill it is begun again, and passes over what is done."""
-    judged = run
-
-    def judge(run: Run) -> None:
-        nonlocal judged
-        if not run.verdict:
-            verdict.judge(store, plan, run, survey)
-        judged = run
-
-    if not run.verdict:
-        baseline = Baseline.load(store, run)
-        # In a site's first run there is nothing to compare with, so its items need not be read back.
-        has_past = bool(baseline.pages) or store.count_items(run.site) > run.counts.get("new", 0)
-        yield from _adopt(store, run)
-        yield from _doubt_pages(store, plan, run, baseline, has_past)
-        yield from _recount(store, run) if run.coordination.has_crashed else ()
-        survey = Survey(store, plan, run, baseline)
-        for items in _news(store, run) if has_past else ():
-            for item in items:
-                survey.add(item)
-            yield heartbeat
-        for items in gone.unseen_items(store, run) if (pairing := survey.pairing()) else ():
-            for item in items:
-                pairing.add(item)
-            yield heartbeat
-        yield judge
+    judged = run if run.verdict else (yield from _judge(store, plan, run))
     yield from finalize.finalize_items(store, plan, judged)
     yield from gone.mark_gone(store, plan, judged)
     return judged
+
+
+def _judge(store: Store, plan: Plan, run: Run) -> Generator[Step, None, Run]:
+    """All that takes time is done outside the verdict's transaction."""
+
+    def judge(stored: Run) -> None:
+        nonlocal run
+        if not stored.verdict:
+            verdict.judge(store, plan, stored, survey, fields)
+        run = stored
+
+    baseline = Baseline.load(store, run)
+    # In a site's first run there is nothing to compare with, so its items need not be read back.
+    has_past = bool(baseline.fills) or store.count_items(run.site) > run.counts.get("new", 0)
+    yield from _adopt(store, run) if has_past else ()
+    yield from _doubt_pages(store, plan, run, baseline, has_past)
+    yield from _recount(store, run) if run.coordination.has_crashed else ()
+    run = load_run(store, run.site, run.id) or run  # with the counts as those steps left them
+    survey, fields = Survey(store, plan, run, baseline), list[verdict.CheckedField]()
+    for items in _news(store, run) if has_past else ():
+        for item in items:
+            survey.add(item)
+        yield heartbeat
+    if pairing := survey.pairing():
+        for items in gone.unseen_items(store, run):
+            for item in items:
+                pairing.add(item)
+            yield heartbeat
+    for field in survey.fields():
+        fields.append((field, suspicion_of(field)))
+        if len(fields) % _FIELDS_A_HEARTBEAT == 0:
+            yield heartbeat
+    yield judge
+    return run
 
 
 def finish_abandoned(store: Store, plan: Plan, run: Run) -> Iterator[Step]:

@@ -16,7 +16,7 @@ from crawler.runs.queue import paging
 from crawler.runs.queue.results import doubted
 from crawler.runs.records import Run
 from crawler.store import Store
-from crawler.tasks import LastRead, Status, Task
+from crawler.tasks import Kind, LastRead, Status, Task
 
 MANY = 3
 _LEAST_SHARE = 0.1
@@ -90,11 +90,11 @@ def same_item(tasks: Sequence[Task]) -> Iterator[tuple[str, str]]:
 
 
 def unlike_lists(tasks: Sequence[Task], run: Run) -> Iterator[tuple[str, str]]:
-    """A few list pages have another layout than they had, while the rest have not. If most have, it is a redesign."""
+    """A few later pages of lists have another layout and caption than the rest. If most have, it is a redesign."""
     unlike = [task for task in tasks if task.last_read and task.last_read.is_newly_unlike]
     counts = Counter(task.page for task in unlike)
     for task in unlike:
-        if 2 * counts[task.page] <= run.counts.get(f"pages/{task.page}", 0):
+        if task.kind == Kind.NEXT and 2 * counts[task.page] <= run.counts.get(f"pages/{task.page}", 0):
             yield task.id, "it is unlike the other pages of its type"
 
 

@@ -4,6 +4,7 @@ A break may reach only some pages, so a change that good days never bring counts
 they do bring counts only where it hits most.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,10 +14,13 @@ from statistics import median
 from crawler.runs.health.survey import FieldSample, Pair, Value, ValueKind
 
 _SEVERAL = 3
-_FEW, _SOME, _MOST, _NEARLY_ALL = 0.03, 0.1, 0.5, 0.8
+_FEW, _SOME, _MANY, _MOST, _NEARLY_ALL = 0.03, 0.1, 0.25, 0.5, 0.8
 _ANOTHER_SCALE = 8
 _ANOTHER_SCALE_OF_NEW_ITEMS = 30
-_WORDED = (ValueKind.TEXT, ValueKind.LINK)
+_IS_AN_AGE = re.compile(r".{0,20}\b(?:ago|yesterday|today)\b.{0,10}", re.I).fullmatch
+"""Of "5 minutes ago" and "3 hours ago", left as text, both become "yesterday"."""
+_DIGITS = re.compile(r"\d+")
+_WORDED = (ValueKind.TEXT, ValueKind.CODE, ValueKind.LINK)
 _TIMES = (ValueKind.DATE, ValueKind.MOMENT)
 
 
@@ -30,13 +34,13 @@ def emptied(field: FieldSample) -> Suspicion | None:
     """On a part of the site. The fill rate of the whole is the baseline's to judge."""
     if field.fill_rate < _NEARLY_ALL:
         return None
-    lost = [pair for pair in field.changes if pair.old and not pair.new]
+    lost = [pair for pair in field.changes if not pair.new]
     unusual = [pair for pair in lost if pair.row.is_unusual]
     if len(unusual) >= _SEVERAL and _share(field, unusual) >= _SOME:
         return Suspicion(f"is now empty on {len(unusual):,} pages that are built otherwise than before", unusual)
     # Another change in the item, as to "Sold out", is a cause for the value to go.
     unexplained = [pair for pair in lost if not any(pair.row.new.values())]
-    if len(unexplained) > _SEVERAL and _share(field, unexplained) > _SOME + 2 * (1 - field.fill_rate):
+    if len(unexplained) > _SEVERAL and _share(field, unexplained) > _SOME + (1 - field.fill_rate) / 2:
         return Suspicion(f"is now empty in {_part(field, lost)}", lost)
     return None
 
@@ -45,7 +49,7 @@ def site_name(field: FieldSample) -> Suspicion | None:
     """A new theme's first heading is often that. It shows on a single page, so quiet days need no more."""
     pairs = [*field.changes, *(() if field.is_open_ended else field.fresh)] if field.is_varied else []
     named = [pair for pair in pairs if pair.new and pair.new.shown in field.site_names]
-    if named and named[0].new not in field.usual:
+    if named and named[0].new not in field.usual_counts:
         return Suspicion(f"is now the site's name in {_items(named)}", named)
     return None
 
@@ -54,7 +58,7 @@ def collapsed(field: FieldSample) -> Suspicion | None:
     """Values that differed have become one. All stock coming back in is no such case: that value was there before."""
     groups: dict[Value, list[Pair]] = defaultdict(list)
     for pair in (*field.changes, *field.fresh):
-        if pair.new and (pair.old or not pair.row.old):
+        if pair.new:
             groups[pair.new].append(pair)
     for value, pairs in groups.items():
         if len(pairs) >= 2 and (_have_merged(field, value, pairs) or _are_all_alike(field, value, pairs)):
@@ -65,22 +69,34 @@ def collapsed(field: FieldSample) -> Suspicion | None:
 def _have_merged(field: FieldSample, value: Value, pairs: Sequence[Pair]) -> bool:
     changes = [pair for pair in pairs if pair.old]
     distinct, share = len({pair.old for pair in changes}), _share(field, changes)
-    is_common = field.usual.count(value) >= 2
+    if _IS_AN_AGE(str(value.shown)):
+        return False
+    is_common = field.usual_counts[value] >= 2
     if value.kind == ValueKind.MOMENT or (value.kind == ValueKind.DATE and all(len(p.row.new) > 1 for p in changes)):
         return False  # a bulk edit gives every item one time of last change
-    if field.is_varied and type(value.shown) is float and not value.size and not is_common:
+    if type(value.shown) is float and not value.size and not is_common:
         return distinct >= 2 and share >= _FEW  # prices do not fall to nothing in a sale
     if field.is_varied and distinct >= _SEVERAL and not is_common:
-        is_named = value.kind in _WORDED and Counter(old.kind for old in field.usual)[value.kind] * 2 > len(field.usual)
+        is_named = value.kind in _WORDED and 2 * sum(old.kind in _WORDED for old in field.usual) > len(field.usual)
         return share >= (_SOME if is_named else _MOST) or sum(pair.row.is_unusual for pair in changes) >= _SEVERAL
-    is_unheard_of = value.identity not in field.usual_identities and len(changes) >= 5 and share >= _NEARLY_ALL
-    return is_unheard_of and distinct >= (2 if value.kind in _WORDED else 5)
+    if value in field.usual_counts or len(changes) < 5:
+        return False
+    if value.kind in _WORDED and distinct >= 5:
+        return share >= _MANY
+    return share >= _NEARLY_ALL and distinct >= (2 if value.kind in _WORDED else 5)
 
 
 def _are_all_alike(field: FieldSample, value: Value, pairs: Sequence[Pair]) -> bool:
     """Of new items, in a field where each stored one has a value of its own."""
     fresh = [pair for pair in pairs if not pair.old]
-    if value.kind in _TIMES or len(field.usual) < 5 or len(field.usual_identities) < 0.9 * len(field.usual):
+    if type(value.shown) is float and not value.size and len(field.usual) >= 10 and value not in field.usual_counts:
+        return len(pairs) >= _MANY * len(field.fresh) and len(fresh) >= 2
+    if (
+        value.kind in _TIMES
+        or _IS_AN_AGE(str(value.shown))
+        or len(field.usual) < 5
+        or len(field.usual_counts) < 0.9 * len(field.usual)
+    ):
         return False
     if value.kind not in _WORDED:
         return len(fresh) >= 5 and len(fresh) > _MOST * len(field.fresh)
@@ -88,10 +104,22 @@ def _are_all_alike(field: FieldSample, value: Value, pairs: Sequence[Pair]) -> b
     return is_on_unusual_pages or (len(fresh) >= _SEVERAL and len(fresh) >= _NEARLY_ALL * len(field.fresh))
 
 
+def scattered(field: FieldSample) -> Suspicion | None:
+    """The reverse of a collapse: a field of a few set words now holds many that it never had."""
+    if len(field.usual) < 10 or any(value.kind != ValueKind.TEXT for value in field.usual_counts):
+        return None
+    pairs = [pair for pair in field.changes if pair.new and pair.new not in field.usual_counts]
+    words = {_DIGITS.sub("", str(pair.new.shown)) for pair in pairs if pair.new}
+    if len(words) > 2 * len(field.usual_counts) + 1 and _share(field, pairs) >= _MANY:
+        return Suspicion(f"had a few set values, and now has {len(words):,} others", pairs)
+    return None
+
+
 def swapped(field: FieldSample) -> Suspicion | None:
     """It holds what another field held, as when a table's columns move."""
     for other in field.others:
-        if other is field or other.is_edited:
+        is_apart = field.new_values.isdisjoint(other.usual_counts) and other.new_values.isdisjoint(field.usual_counts)
+        if other is field or other.is_edited or is_apart:
             continue
         taken = [pair for pair in field.changes if pair.new and pair.new == pair.row.old.get(other.name)]
         # A price that becomes the "was" price, or a close that becomes the "previous close", is no swap.
@@ -117,8 +145,8 @@ def _crossed(field: FieldSample, other: FieldSample) -> list[Pair]:
     return [
         pair
         for pair in field.fresh
-        if pair.new and pair.new.kind == ValueKind.TEXT and other.usual.count(pair.new) >= _SEVERAL
-        if (theirs := pair.row.new.get(other.name)) and theirs.identity not in other.usual_identities
+        if pair.new and pair.new.kind == ValueKind.TEXT and other.usual_counts[pair.new] >= _SEVERAL
+        if (theirs := pair.row.new.get(other.name)) and theirs not in other.usual_counts
     ]
 
 
@@ -130,9 +158,9 @@ def _moved(source: FieldSample, target: FieldSample) -> list[Pair]:
     def is_moved(pair: Pair) -> bool:
         if pair.new is None or pair.new.kind not in _WORDED:
             return False
-        return pair.new.identity in source.usual_identities
+        return pair.new in source.usual_counts
 
-    changes = [pair for pair in target.changes if pair.old and is_moved(pair)]
+    changes = [pair for pair in target.changes if is_moved(pair)]
     if len(changes) >= _SEVERAL and _share(target, changes) >= _SOME:
         return changes
     fresh = list(filter(is_moved, target.fresh))
@@ -140,16 +168,21 @@ def _moved(source: FieldSample, target: FieldSample) -> list[Pair]:
 
 
 def _share_values(one: FieldSample, other: FieldSample) -> bool:
-    return not one.usual_identities.isdisjoint(other.usual_identities)
+    return not one.usual_counts.keys().isdisjoint(other.usual_counts)
 
 
 def changed_in_kind(field: FieldSample) -> Suspicion | None:
     kinds = Counter(value.kind for value in field.usual)
+    fitting = set(kinds)
+    if kinds[ValueKind.TEXT] or kinds[ValueKind.FIGURES]:
+        fitting.add(ValueKind.CODE)
+    if kinds[ValueKind.CODE] > _SOME * len(field.usual):
+        fitting |= {ValueKind.TEXT, ValueKind.FIGURES}
 
     def is_strange(pair: Pair) -> bool:
-        return pair.new is not None and not kinds[pair.new.kind] and len(field.usual) >= _SEVERAL
+        return pair.new is not None and pair.new.kind not in fitting and len(field.usual) >= _SEVERAL
 
-    changes = [pair for pair in field.changes if pair.old and is_strange(pair)]
+    changes = [pair for pair in field.changes if is_strange(pair)]
     fresh = list(filter(is_strange, field.fresh))
     # Prices that turn into "Sold out" are all one value. What a wrong selector finds is not.
     is_diverse = len({pair.new for pair in changes}) >= _SEVERAL
@@ -173,10 +206,12 @@ def changed_in_scale(field: FieldSample) -> Suspicion | None:
     for word, sign in (("larger", 1), ("smaller", -1)):
         far = [(ratio**sign, pair) for ratio, pair in ratios if ratio**sign >= _ANOTHER_SCALE]
         exact = [pair for ratio, pair in far if _is_a_power_of_ten(ratio) and _is_an_amount(pair)]
-        pairs = [pair for _, pair in far]
-        is_most = len(far) >= _SEVERAL and _share(field, pairs) > _MOST
+        times = median(ratio for ratio, _ in far) if far else 1
+        # Counts of views or votes grow that fast too, but not all by one factor.
+        pairs = [pair for ratio, pair in far if not _is_a_count(pair) or 0.8 < ratio / times < 1.25]
+        is_most = len(pairs) >= _SEVERAL and _share(field, pairs) > _MOST
         if is_most or (exact and _share(field, exact) >= (_FEW if len(exact) >= 2 else _NEARLY_ALL)):
-            times = median(ratio for ratio, _ in far)
+            pairs = pairs if is_most else exact
             return Suspicion(f"is about {times:,.0f} times {word} in {_part(field, pairs)}", pairs)
     return _new_items_in_another_scale(field)
 
@@ -200,6 +235,10 @@ def _is_a_power_of_ten(ratio: float) -> bool:
     return abs(log10(ratio) - round(log10(ratio))) < 0.001
 
 
+def _is_a_count(pair: Pair) -> bool:
+    return pair.new is not None and type(pair.new.shown) is int
+
+
 def _is_an_amount(pair: Pair) -> bool:
     """A count may well go from 1 to 10."""
     return all(value and value.kind == ValueKind.NUMBER and (value.size > 10 or value.size % 1) for value in pair[:2])
@@ -219,7 +258,7 @@ def _part(field: FieldSample, pairs: Sequence[Pair]) -> str:
 
 Check = Callable[[FieldSample], Suspicion | None]
 _CHECKS_OF_ANY_FIELD: tuple[Check, ...] = (emptied, collapsed, site_name)
-_CHECKS: tuple[Check, ...] = (emptied, swapped, collapsed, site_name, changed_in_kind, changed_in_scale)
+_CHECKS: tuple[Check, ...] = (emptied, swapped, collapsed, site_name, scattered, changed_in_kind, changed_in_scale)
 
 
 def suspicion_of(field: FieldSample) -> Suspicion | None:

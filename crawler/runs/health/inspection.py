@@ -1,7 +1,7 @@
 """One page beside the norm for its type. Each view of it is made only when a check asks for it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from html import unescape
@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from crawler import link_noise
 from crawler.documents.formats import HTML, JSON, XML
 from crawler.documents.page import Page
+from crawler.items import digest
 from crawler.runs.health import layout
 from crawler.runs.health.layout import Layout
 from crawler.runs.health.wording import Notice, notice_in
@@ -19,6 +20,8 @@ from crawler.tasks import Kind, PageResult, Task
 
 _TITLE = re.compile(rb"<title[^<>]{0,200}>([^<]{1,200})<", re.I)
 _HEADING = re.compile(rb"<h[12][^<>]{0,300}>(?:\s*<(?!/h)[^<>]{0,300}>){0,3}([^<]{1,200})<")
+_MAIN_HEADING = re.compile(_HEADING.pattern.replace(b"[12]", b"1"))
+_DIGITS = re.compile(r"\d+")
 _IS_HTML = re.compile(rb"\s*<(?:!doctype html|!--|html|head|body|h1|div|p|br|b|title|script|center)\b", re.I).match
 _IS_HOME = re.compile(r"/?(?:[a-z]{2}(?:[-_][a-z]{2})?(?:/|$))?(?:(?:index|default|home)(?:\.\w+)?/?)?", re.I).fullmatch
 _NAMES_A_STAND_IN = re.compile(
@@ -40,6 +43,8 @@ class Inspection:
     has_norm: bool
     """Whether the layout comes from earlier runs. In a first run it is only a guess from the first page."""
     always_filled: Sequence[str]
+    captions: Collection[str] = ()
+    """Of the list pages of its type that this worker has read."""
 
     def __post_init__(self) -> None:
         result, last = self.result, self.task.last_read
@@ -83,6 +88,19 @@ class Inspection:
     @cached_property
     def title(self) -> str:
         return _as_text(title[1]) if (title := _TITLE.search(self.page.body, 0, _SMALL_PAGE)) else ""
+
+    @cached_property
+    def caption(self) -> str:
+        """A digest of its title and first heading without their digits, which the pages of one list share."""
+        heading = _MAIN_HEADING.search(self.page.body)
+        words = _DIGITS.sub("", self.title + (_as_text(heading[1]) if heading else ""))
+        return digest(words) if words else ""
+
+    @property
+    def is_usual_ending(self) -> bool:
+        """A caption outlasts a redesign, and banners that differ from page to page."""
+        is_named = self.caption in self.captions or self.caption in self.layout.ending_captions
+        return is_named or self.layout.is_known_ending(self.features)
 
     @cached_property
     def notice(self) -> tuple[Notice | None, str]:

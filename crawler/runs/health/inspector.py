@@ -1,6 +1,6 @@
 """Looks at each page as it is read for signs that it is a stand-in, and samples a few to learn their layout."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from crawler.documents.page import Page
 from crawler.runs.health.baseline import Baseline, PageNorm
@@ -18,6 +18,7 @@ from crawler.tasks import Kind, LastRead, PageResult, Task
 _SAMPLED = frozenset((1, 2, 4, 12, 50, 250, 1500, 10_000))
 """Which pages of a type, in the order of reading. Listing a page's features costs as much as reading it."""
 _SAMPLED_ENDINGS = 3
+_MOST_CAPTIONS = 10_000
 _NO_LAYOUT = Layout()
 
 
@@ -28,6 +29,7 @@ class Inspector:
         self._plan, self._baseline = plan, Baseline.load(store, run)
         self._first_layouts: dict[str, Layout] = {}
         self._always_filled: dict[str, list[str]] = {}
+        self._captions: dict[str, set[str]] = defaultdict(set)
         self._pages: Counter[str] = Counter()
         self._endings: Counter[str] = Counter()
 
@@ -38,7 +40,8 @@ class Inspector:
         has_norm = bool(norm and norm.layout.shares and norm.layout.host == task.host)
         layout = norm.layout if norm and has_norm else self._first_layouts.get(task.page, _NO_LAYOUT)
         layout = layout if layout.host == task.host else _NO_LAYOUT
-        seen = Inspection(page, task, requested_url, result, facts, layout, has_norm, self._always(facts))
+        captions = self._captions[task.page]
+        seen = Inspection(page, task, requested_url, result, facts, layout, has_norm, self._always(facts), captions)
         is_accepted = bool(task.last_read and task.last_read.is_accepted)
         for check in SURE_CHECKS if is_accepted else CHECKS:
             if reason := check(seen):
@@ -49,7 +52,12 @@ class Inspector:
         if seen.is_one_item and not is_accepted:
             self._note_item_signs(seen, signs, norm)
         if self._is_sampled(seen):
-            signs.sample, signs.title = seen.features, self._plan.secrets.hide(seen.title)
+            signs.sample = seen.features
+            signs.title = seen.caption if seen.is_ending else self._plan.secrets.hide(seen.title)
+        if result.next and seen.has_content and seen.caption:
+            if len(captions) > _MOST_CAPTIONS:
+                captions.clear()
+            captions.add(seen.caption)
         return signs
 
     @staticmethod
@@ -85,6 +93,7 @@ class Inspector:
         # A page that merely has no rows is believed the second time. One that is built otherwise is not.
         is_replaced = is_emptied and seen.is_unlike and not seen.says_no_results
         is_unlike = seen.is_unlike and seen.has_content and not seen.is_one_item and not seen.facts.is_open_ended
+        is_unlike = is_unlike and seen.caption not in seen.captions
         key = seen.result.items[0].key if seen.is_one_item and seen.result.items[0].key != seen.task.id else ""
         is_comparable = key and key != last.item_key
         earlier = last if seen.task.is_reread else LastRead()  # what this run's first reading found still counts

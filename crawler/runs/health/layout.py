@@ -13,6 +13,7 @@ _READ_BYTES = 300_000
 _MOST_FEATURES = 500
 _MOST_LANDMARKS = 24
 _MOST_ENDINGS = 5
+_MOST_CAPTIONS = 30
 _IN_EVERY_PAGE = frozenset(("<html", "<head", "<body"))
 
 
@@ -38,6 +39,8 @@ class Layout:
     """For each feature, the share of sampled pages that had it, with older runs weighing less."""
     endings: list[list[str]] = field(default_factory=list)
     """The features of pages with no rows that ended a list."""
+    ending_captions: list[str] = field(default_factory=list)
+    """See `Inspection.caption`."""
 
     @cached_property
     def _landmarks(self) -> list[bytes]:
@@ -63,7 +66,9 @@ class Layout:
         """A few features may differ, as a banner's do."""
         return any(len(set(features) ^ set(ending)) <= len(ending) // 20 for ending in self.endings)
 
-    def learn(self, host: str, pages: Sequence[Sequence[str]], endings: Sequence[list[str]]) -> None:
+    def learn(
+        self, host: str, pages: Sequence[Sequence[str]], endings: Sequence[list[str]], captions: Sequence[str]
+    ) -> None:
         if pages:
             counts = Counter(feature for page in pages for feature in page)
             usual = [feature for feature, share in self.shares.items() if share >= 0.9]
@@ -75,6 +80,7 @@ class Layout:
             }
             self.host = host
             self.shares = dict([pair for pair in shares.items() if pair[1] > 0.02][: 2 * _MOST_FEATURES])
+        self.ending_captions = [*dict.fromkeys(filter(None, [*self.ending_captions, *captions]))][-_MOST_CAPTIONS:]
         for ending in endings:
             if not self.is_known_ending(ending):
                 self.endings = [*self.endings, ending][-_MOST_ENDINGS:]

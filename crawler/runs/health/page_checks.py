@@ -39,14 +39,17 @@ def cut_document(seen: Inspection) -> str | None:
 def html_for_data(seen: Inspection) -> str | None:
     if seen.has_content or not seen.facts.reads_data or not seen.is_html:
         return None
-    if paging.is_counted(seen.task) and (not seen.has_norm or seen.layout.is_known_ending(seen.features)):
+    if paging.is_counted(seen.task) and (not seen.has_norm or seen.is_usual_ending):
         return None
     return "it is HTML, where data was expected"
 
 
 def strange_ending(seen: Inspection) -> str | None:
     """A page with no new rows ends its list only if it looks like the list, or like the ends that were seen before."""
-    if not seen.is_ending or seen.result.counts.get("empty") or seen.layout.is_known_ending(seen.features):
+    if not seen.is_ending or seen.result.counts.get("empty"):
+        return None
+    is_repeat = bool(seen.result.signature)
+    if seen.layout.is_known_ending(seen.features) if is_repeat else seen.is_usual_ending:
         return None
     notice, heading = seen.notice
     is_linked = not paging.is_counted(seen.task)
@@ -54,7 +57,7 @@ def strange_ending(seen: Inspection) -> str | None:
         return None  # it is the first look past this list's end, and a site may answer that with anything
     if notice in (Notice.ERROR, Notice.WALL):
         return f'it has no rows, and says "{heading}"'
-    if seen.result.signature:
+    if is_repeat:
         return "it repeats an earlier page of its list" if seen.had_content and seen.has_norm and is_linked else None
     is_blank = 0 < seen.landmarks == seen.missing
     if seen.has_norm and (is_blank or seen.foreign_share) and not seen.says_no_results:

@@ -32,7 +32,7 @@ class Signs:
     sample: list[str] | None = None
     """Its features, for the few pages that a type's layout is learnt from."""
     title: str = ""
-    """Of such a page."""
+    """Of such a page; for an ending, its caption."""
     is_ending: bool = False
     """Whether it is a page with no new rows that ends a list."""
 

@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -18,7 +18,7 @@ from crawler.runs.plan import Plan
 from crawler.runs.records import Run
 from crawler.store import Store
 
-_MOST_SAMPLED = 1000
+_MOST_SAMPLED = 500
 _USUAL_ITEMS = 40
 _SHOWN = 80
 _VARIED = 0.7
@@ -30,7 +30,9 @@ class ValueKind(StrEnum):
     MOMENT = "times"
     LINK = "links"
     FIGURES = "figures"
-    """Text that is mostly digits, such as a price that is not converted."""
+    """Text with digits and no letters, such as a price that is not converted."""
+    CODE = "codes"
+    """Such as "No. 12". A column may drift between these and text or figures."""
     TEXT = "text"
     OTHER = "other values"
 
@@ -42,7 +44,7 @@ _DIGIT, _LETTER = re.compile(r"\d"), re.compile(r"[^\W\d_]")
 class Value(NamedTuple):
     """Enough of a value to compare it by, however long it is."""
 
-    shown: Any
+    shown: str | float
     identity: int
     kind: ValueKind
     size: float
@@ -57,14 +59,16 @@ def brief(value: Any) -> Value | None:
     text = value if isinstance(value, str) else orjson.dumps(value).decode()
     first = value[0] if isinstance(value, list) else value
     kind = _kind_of_text(first[:_SHOWN]) if isinstance(first, str) else ValueKind.OTHER
-    return Value(value if len(text) <= _SHOWN else f"{text[: _SHOWN - 1]}…", hash(text), kind, len(text))
+    return Value(text if len(text) <= _SHOWN else f"{text[: _SHOWN - 1]}…", hash(text), kind, len(text))
 
 
 def _kind_of_text(text: str) -> ValueKind:
     if (match := _KINDS_OF_TEXT.match(text)) and match.lastgroup:
         return ValueKind[match.lastgroup]
-    digits = len(_DIGIT.findall(text))
-    return ValueKind.FIGURES if digits and digits >= len(_LETTER.findall(text)) else ValueKind.TEXT
+    digits, letters = len(_DIGIT.findall(text)), len(_LETTER.findall(text))
+    if not digits or letters > 3 * digits:
+        return ValueKind.TEXT
+    return ValueKind.CODE if letters else ValueKind.FIGURES
 
 
 @dataclass
@@ -93,8 +97,9 @@ class FieldSample:
     known: float
     """How many stored items the run read, scaled down as the sample of changes is."""
     changes: list[Pair]
+    """Of values that were there."""
     fresh: list[Pair]
-    """Of new items."""
+    """Of new items, and of those that had no value, as after one was held."""
     usual: list[Value]
     fill_rate: float = 0
     """The lowest of ok runs."""
@@ -105,13 +110,17 @@ class FieldSample:
     """All the fields of the same items."""
 
     @cached_property
-    def usual_identities(self) -> set[int]:
-        return {value.identity for value in self.usual}
+    def usual_counts(self) -> Counter[Value]:
+        return Counter(self.usual)
+
+    @cached_property
+    def new_values(self) -> set[Value]:
+        return {pair.new for pair in (*self.changes, *self.fresh) if pair.new}
 
     @property
     def is_varied(self) -> bool:
         """Whether most items have a value of their own."""
-        return len(self.usual) >= 3 and len(self.usual_identities) >= _VARIED * len(self.usual)
+        return len(self.usual) >= 3 and len(self.usual_counts) >= _VARIED * len(self.usual)
 
 
 @dataclass
@@ -182,12 +191,13 @@ class Survey:
             samples: list[FieldSample] = []
             for name in dict.fromkeys(name for row in (*changed.rows, *fresh.rows) for name in (*row.old, *row.new)):
                 owner = facts.owners.get(name, page)
+                pairs = [Pair(row.old.get(name), row.new[name], row) for row in edits if name in row.new]
                 sample = FieldSample(
                     owner,
                     name,
                     known_in_sample,
-                    [Pair(row.old.get(name), row.new[name], row) for row in edits if name in row.new],
-                    [Pair(None, row.new.get(name), row) for row in new],
+                    [pair for pair in pairs if pair.old],
+                    [pair for pair in pairs if not pair.old] + [Pair(None, row.new.get(name), row) for row in new],
                     [value for values in usual if (value := values.get(name))],
                     self._baseline.least_rate(f"{owner}/{name}"),
                     norm.site_names,
@@ -219,7 +229,9 @@ class Survey:
             items = [found[key] for key in norm.keys if key in found] if norm and found else self._first_items(page)
             earlier = [item for item in items if item.tracking.created_in != self._run.id]
             self._usual[page] = {item.key: self._briefs(item.values) for item in earlier}
-            self._usual[page] |= {row.key: row.old for row in self._changed[page].rows}
+            self._usual[page] |= {
+                row.key: row.old for row in (*self._changed[page].rows, *self._fresh[page].rows) if row.old
+            }
         return self._usual[page]
 
     def _first_items(self, page: str) -> list[StoredItem]:

@@ -6,7 +6,7 @@ from statistics import mode
 
 from crawler.runs.health.bad_pages import BadPages
 from crawler.runs.health.baseline import Baseline, PageNorm
-from crawler.runs.health.field_checks import suspicion_of
+from crawler.runs.health.field_checks import Suspicion
 from crawler.runs.health.run_checks import CHECKS, Evidence, Finding
 from crawler.runs.health.samples import PageSample, drop_samples, load_samples
 from crawler.runs.health.survey import FieldSample, Pair, Survey
@@ -20,11 +20,12 @@ from crawler.store import Store
 from crawler.tasks import Note
 
 _SHOWN_SAMPLES = 5
-_HIDE_ITEMS = ("stopped_early", "skipped_with_links", "hook_failed/", "next_not_found/")
+_HIDE_ITEMS = ("stopped_early", "skipped_with_links", "unlike_lists", "hook_failed/", "next_not_found/")
 """Counts of things after which an item that was not found may still be there."""
+CheckedField = tuple[FieldSample, Suspicion | None]
 
 
-def judge(store: Store, plan: Plan, run: Run, survey: Survey) -> None:
+def judge(store: Store, plan: Plan, run: Run, survey: Survey, fields: Sequence[CheckedField]) -> None:
     """Sets the run's verdict, suspect fields and problems."""
     note_tasks(store, run)
     pages, baseline = BadPages.of(store, plan, run), Baseline.load(store, run)
@@ -33,7 +34,7 @@ def judge(store: Store, plan: Plan, run: Run, survey: Survey) -> None:
     run.is_full = plan.is_complete and not (is_cut_short or pages.hides_others)
     run.add_count("left_out", over_limit)
     run.counts["bad_pages"] = pages.counts["bad"]
-    _find_suspects(run, baseline, list(survey.fields()))
+    _find_suspects(run, baseline, fields)
 
     evidence = Evidence(run, baseline, pages)
     if run.counts.get("starts_read"):
@@ -52,7 +53,7 @@ def judge(store: Store, plan: Plan, run: Run, survey: Survey) -> None:
     drop_samples(store, run)
 
 
-def _find_suspects(run: Run, baseline: Baseline, fields: Sequence[FieldSample]) -> None:
+def _find_suspects(run: Run, baseline: Baseline, fields: Sequence[CheckedField]) -> None:
     fills = run.fills()
     run.collapsed = [name for name, fill in fills.items() if baseline.has_collapsed(name, *fill, run.read_everything)]
     suspects: dict[tuple[str, str], Suspect] = {}
@@ -62,10 +63,10 @@ def _find_suspects(run: Run, baseline: Baseline, fields: Sequence[FieldSample]) 
             f"was found in {filled:,} of {rows:,} ({filled / rows:.0%}), against {baseline.rate(name):.0%} in ok runs"
         )
         suspects[page, label] = Suspect(page, label, reason)
-    for field in fields:
+    for field, suspicion in fields:
         if suspect := suspects.get((field.page, field.name)):
             suspect.samples = suspect.samples or _samples(field.changes)
-        elif suspicion := suspicion_of(field):
+        elif suspicion:
             suspect = Suspect(field.page, field.name, suspicion.reason, samples=_samples(suspicion.pairs))
             suspects[field.page, field.name] = suspect
     run.suspects = list(suspects.values())
@@ -81,11 +82,12 @@ def _learn(store: Store, run: Run, baseline: Baseline, survey: Survey) -> None:
         baseline.tolerated = run.counts["bad_pages"]
     for page, samples in _by_page(store, run, load_samples(store, run)).items():
         norm = baseline.pages.setdefault(page, PageNorm())
-        if len(titles := {one.title for one in samples if not one.is_ending}) > 2:
+        if len(titles := {one.title for one in samples if one.title and not one.is_ending}) > 1:
             norm.site_names = shared_parts(titles)
         host = mode(one.host for one in samples)
         pages = [one.features for one in samples if one.host == host and not one.is_ending]
-        norm.layout.learn(host, pages, [one.features for one in samples if one.is_ending])
+        endings = [one for one in samples if one.is_ending]
+        norm.layout.learn(host, pages, [one.features for one in endings], [one.title for one in endings])
     for page in run.fields:
         if run.counts.get(f"new/{page}") or run.counts.get(f"known/{page}"):
             survey.learn(page, baseline.pages.setdefault(page, PageNorm()))

@@ -96,6 +96,8 @@ class ItemMerge:
             )
         if is_odd(signs.last_read):
             self.counts["odd_pages"] += 1
+        if signs.last_read and signs.last_read.is_newly_unlike:
+            self.counts["unlike_lists"] += 1
         if signs.notice:
             self.counts["notices"] += 1
         if not result.task.is_reread and not signs.is_ending:

@@ -176,3 +176,28 @@ def test_accept_has_the_next_run_believe_a_doubted_page(sim):
 )
 def test_headings(heading, notice):
     assert notice_in(heading) is notice
+
+
+@pytest.mark.parametrize("site", [BOOKS + "    key: title\n", LINKS.replace("book: {", "book: {key: title, ")])
+def test_a_stand_in_is_known_where_the_key_is_made_of_its_values(sim, site):
+    sim.stock(range(20))
+    sim.run(site)
+    before = state(sim)
+    sim.pages |= {f"/book/{n}": "<h1>Hetkinen</h1>" for n in range(4)}
+    assert [sim.run(site).counts["doubted"] for _ in range(2)] == [4, 4]
+    assert state(sim) == before
+
+
+def test_a_start_url_may_redirect_to_the_home_page(sim):
+    sim.pages = {"/start": Redirect("/"), "/": "<h1>Welcome</h1>"}
+    assert [sim.run("start: URL/start\npages: {p: {fields: {title: h1}}}").problems for _ in range(2)] == [[], []]
+
+
+def test_a_counted_list_still_ends_after_a_redesign(sim):
+    site = "start: URL/s?p=1\npages: {p: {rows: li, key: n, fields: {n: li}, next: {param: p}}}"
+    for theme, count in (("old", 4), ("new", 3), ("new", 3)):
+        chrome = "<title>Search</title>" + "".join(f'<div class="{theme}-{part}"></div>' for part in "abcdefghijklmn")
+        sim.pages = {f"/s?p={page}": f"{chrome}<li>a{page}</li>" for page in range(1, count + 1)}
+        sim.pages[f"/s?p={count + 1}"] = f"{chrome}<p class={theme}>Slut</p>"
+        assert sim.run(site).problems == []
+    assert [item.values["n"] for item in sim.items() if item.gone_time] == ["a4"]

@@ -48,6 +48,7 @@ BREAKS = {
     "swapped": (lambda n: row(n, name=row(n)["state"], state=row(n)["name"]), {"name", "state"}),
     "in pence": (lambda n: row(n, price=2050 + 100 * n), {"price"}),
     "another kind": (lambda n: row(n, name=f"2024-03-{n % 28 + 1:02}"), {"name"}),
+    "scattered": (lambda n: row(n, state=f"Near {row(n)['name'][-2:]}"), {"state"}),
     "emptied": (lambda n: row(n, price=""), {"price"}),
     "emptied on a part": (lambda n: row(n, price="") if n % 3 == 0 else row(n), {"price"}),
 }
@@ -118,6 +119,25 @@ def test_accept_brings_in_held_rows(sim):
     assert sim.run(KEYLESS).counts["gone"] == 10
 
 
+def test_young_counts_and_ages_are_true_news(sim):
+    site = TABLE.replace("{css: s, type: price}", "{css: s, type: int}")
+    publish(sim, (row(n, price=1 + n % 3, state=f"{n + 2} minutes ago") for n in range(20)))
+    sim.run(site)
+    publish(sim, (row(n, price=40 + 23 * n, state="1 day ago") for n in range(20)))
+    assert sim.run(site).problems == []
+
+
+def test_the_sites_name_is_held_on_one_new_page(sim):
+    def publish_books(newest, title):
+        sim.stock(range(newest, 0, -1))
+        sim.pages = {path: f"<title>Page {path} – Northgate</title>{page}" for path, page in sim.pages.items()}
+        sim.pages[f"/book/{newest}"] = f"<h1>{title}</h1><b>£3</b>"
+        return sim.run(BOOKS + "incremental: true")
+
+    publish_books(10, "Book 10")
+    assert "the site's name" in publish_books(11, "Northgate").problems[0]
+
+
 def test_an_edited_field_may_change_in_kind(sim):
     publish(sim, map(row, range(10)))
     sim.run(TABLE.replace("{css: s, type: price}", "s"))
@@ -130,7 +150,7 @@ def test_an_incremental_site_holds_the_broken_field_of_new_pages_and_reads_them_
     sim.run(site)
     sim.stock(range(24, 0, -1))
     sim.pages |= {f"/book/{n}": f"<h1>Northgate</h1><b>£{n}.25</b>" for n in range(21, 25)}
-    assert sim.run(site).outcome == "degraded"
+    assert [sim.run(site).outcome for _ in range(2)] == ["degraded"] * 2
     assert [item.values["title"] for item in sim.items()[20:]] == [None] * 4
     sim.stock(range(24, 0, -1))
     assert sim.run(site).outcome == "ok" and "Book 24" in sim.values("title")
