@@ -39,9 +39,6 @@ class Cookie:
     def pair(self) -> str:
         return f"{self.name}={self.value}" if self.name else self.value
 
-    def has_nonstandard_attr(self, name: str) -> bool:
-        return self.http_only
-
     def is_for(self, host: str) -> bool:
         return host == self.domain or (self.domain.startswith(".") and f".{host}".endswith(self.domain))
 

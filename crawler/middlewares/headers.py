@@ -21,7 +21,7 @@ class OwnDomains:
     """Tells whether a request goes to a start URL's domain, and so may carry the site's headers and cookies."""
 
     def __init__(self, site: Site) -> None:
-        named = [url for start in site.start if (url := start.url or start.sitemap)]
+        named = [url for start in site.start if (url := start.known_url)]
         self._domains = {urls.registered_domain(urls.host(url)) for url in named}
 
     def __contains__(self, request: Request) -> bool:

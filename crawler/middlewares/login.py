@@ -16,20 +16,25 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import HtmlResponse, Response, TextResponse
 
+from crawler import urls
 from crawler.downloader.bodies import decompress
 from crawler.downloader.errors import LeftOut, RunError
 from crawler.errors import PageError
 from crawler.meta import DONT_CACHE, DOWNLOAD, FIRST_BYTES, HEADERS, LOGIN_TRY, REDIRECT_URLS, RENDER, START_URL, TASK
 from crawler.middlewares import SiteMiddleware, header, is_html, side_request
 from crawler.middlewares.login_form import LoginForm, page_of
-from crawler.middlewares.session_signs import CHECK, LOG_OUT_LINK, SessionSigns, Signs
+from crawler.middlewares.session_signs import CHECK, LOG_OUT_LINK, USER_NAME, SessionSigns, Signs
 from crawler.runs.queue.unsafe_links import may_change_something
 
 MOST_VAIN_LOGINS = 3
-"""After so many that did not open their page, a refusal alone brings no login. After twice as many the run fails."""
+"""After so many that did not open their page, a refusal alone brings no login."""
+MOST_LOGINS_IN_A_ROW = 6
+"""With no good page between them. Then the run fails."""
 MOST_LOGINS, WITHIN_SECONDS = 30, 600
 _MOST_LOGINS_FOR_A_PAGE = 3
 _MOST_FALSE_ALARMS = 3
+_SAMPLED_EVERY = 20
+_SURE_SIGNS = frozenset({CHECK, LOG_OUT_LINK})
 
 logger = logging.getLogger(__name__)
 
@@ -63,7 +68,7 @@ class LoginMiddleware(SiteMiddleware):
         self._login = self.site.login
         self._form, self._signs = LoginForm(crawler, self._login), SessionSigns(self.site)
         self._logging_in: asyncio.Task[None] | None = None
-        self._session = self._vain_logins = 0
+        self._session = self._vain_logins = self._logins_in_a_row = 0
         self._login_times: deque[float] = deque(maxlen=MOST_LOGINS)
         self._has_ever_worked = False
         self._witness: _Witness | None = None
@@ -102,9 +107,14 @@ class LoginMiddleware(SiteMiddleware):
         if LOGIN_TRY not in request.meta or not isinstance(exception, LeftOut):
             return None
         target = exception.target or (request.url if REDIRECT_URLS in request.meta else None)
-        if not (target and self._form.is_at(target)) or may_change_something(target):
+        if target is None:
             return None
-        return await self._after_refusal(request, target)
+        if self._form.is_at(target) and not may_change_something(target):
+            return await self._after_refusal(request, target)
+        look = (urls.host(target), frozenset[str]())  # it may be the site's identity provider
+        if self._witness and await self._shows_expiry(request, look):
+            return self._after_new_login(request)
+        return None
 
     def _is_refusal(self, request: Request, response: Response) -> bool:
         if response.status == 403:  # it may as well be the page's own, so its body must show which
@@ -126,15 +136,23 @@ class LoginMiddleware(SiteMiddleware):
             self._note_member_page(request, response, signs)
             return response
         look = (request.meta[TASK].page, signs)
-        if not self._login.check and self._false_alarms[look] >= _MOST_FALSE_ALARMS:
-            return response
-        if await self._has_expired(request) and (again := self._after_new_login(request)):
-            self._false_alarms[look] = -_MOST_FALSE_ALARMS
-            return again
+        if await (self._has_expired(request) if self._login.check else self._shows_expiry(request, look)):
+            if self._logins_in_a_row >= 2 and expected - signs == {USER_NAME}:
+                self._witness = None  # no login brings it back, so it was no sign of one
+                return response
+            if again := self._after_new_login(request):
+                return again
+            raise self._failure(f"{response.url} is shown as to a guest")
         if self._login.check:
             raise self._failure(f"login.check does not match at {response.url}")
-        self._false_alarms[look] += 1
         return response
+
+    async def _shows_expiry(self, request: Request, look: tuple[str, Signs]) -> bool:
+        """Pages of a look that has proved harmless a few times are only sampled."""
+        alarms = self._false_alarms[look]
+        has_expired = (alarms < _MOST_FALSE_ALARMS or alarms % _SAMPLED_EVERY == 0) and await self._has_expired(request)
+        self._false_alarms[look] = 0 if has_expired else self._false_alarms[look] + 1
+        return has_expired
 
     def _note_member_page(self, request: Request, response: Response, signs: Signs) -> None:
         meta, witness = request.meta, self._witness
@@ -148,11 +166,12 @@ class LoginMiddleware(SiteMiddleware):
     def _note_help(self, request: Request) -> None:
         """The logins that a page caused were not in vain once it has come."""
         self._vain_logins -= request.meta[LOGIN_TRY].logins
+        self._logins_in_a_row = 0
 
     async def _after_refusal(self, request: Request, url: str, *, may_be_its_own: bool = False) -> Request | None:
         tried: _Try = request.meta[LOGIN_TRY]
         # A witness without a sure sign may be a public page, which looks the same in a session and out of it.
-        is_witness_sure = bool(self._witness and self._witness.signs & {CHECK, LOG_OUT_LINK})
+        is_witness_sure = bool(self._witness and self._witness.signs & _SURE_SIGNS)
         is_worth_a_login = self._vain_logins < MOST_VAIN_LOGINS and not (may_be_its_own and tried.logins)
         has_expired = (is_worth_a_login and not is_witness_sure) or (self._witness and await self._has_expired(request))
         if (has_expired or tried.session != self._session) and (again := self._after_new_login(request)):
@@ -178,10 +197,12 @@ class LoginMiddleware(SiteMiddleware):
                 answer = await self.crawler.engine.download_async(side_request(witness.url, request, meta=meta))
             except LeftOut:  # a redirect to where we may not go, such as the login page
                 return True
+            if answer.status >= 500 or answer.status == 429:
+                raise PageError(f"it may be a guest's page, and {witness.url} cannot tell (HTTP {answer.status})")
             if not isinstance(answer, TextResponse) or not witness.signs <= self._signs.on(answer):
                 return True
             self._alive_at = asked_at
-            return False
+            return bool(request.meta[LOGIN_TRY].session != self._session)  # a login meanwhile may be why it is alive
 
     def _after_new_login(self, request: Request) -> Request | None:
         """The page's first request again. None where logins have not helped it."""
@@ -189,8 +210,8 @@ class LoginMiddleware(SiteMiddleware):
         if tried.session == self._session:  # else another page has seen to it
             if tried.logins >= (_MOST_LOGINS_FOR_A_PAGE if self._has_ever_worked else 1):
                 return None
-            if self._vain_logins >= 2 * MOST_VAIN_LOGINS:
-                raise RunError(f"login failed: {self._vain_logins} logins did not help, and more may lock the account")
+            if self._logins_in_a_row >= MOST_LOGINS_IN_A_ROW:
+                raise RunError("login failed: the site ends each session at once, and more logins may lock the account")
             tried = replace(tried, logins=tried.logins + 1)
             self._vain_logins += 1  # until its page has come
             self._renew(request)
@@ -200,6 +221,7 @@ class LoginMiddleware(SiteMiddleware):
 
     def _renew(self, cause: Request) -> None:
         self._session += 1
+        self._logins_in_a_row += 1
         self._logging_in = asyncio.create_task(self._log_in(cause))
         self._logging_in.add_done_callback(lambda done: done.cancelled() or done.exception())
 

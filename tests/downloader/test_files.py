@@ -199,15 +199,15 @@ def test_a_download_resumes_after_a_kill(project, web):
 
 def test_a_file_that_cannot_be_written_is_never_done(project, web):
     def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (15_000_000, 15_000_000))
 
-    serve_files(web, {"big.zip": ranged(BIG)})
+    serve_files(web, {"big.zip": ranged(BIG * 8)})  # the limit holds for the store's files too
     project.site(FILES)
     assert project.start("crawl", "shop", preexec_fn=limit_files).wait() == 3
     assert project.stored()[0].values["file"]["status"] == "failed"
     assert "cannot be written" in reasons(project)["big.zip"]
     assert {path.parent.name for path in on_disk(project)} == {".partial"}
-    assert content(project, project.crawl()[0]["file"]) == BIG
+    assert content(project, project.crawl()[0]["file"]) == BIG * 8
 
 
 def test_a_full_disk_fails_the_run():

@@ -9,10 +9,10 @@ from support.servers import free_port, need, serving
 from support.web import links
 
 from crawler import urls
-from crawler.downloader.errors import LeftOut, TransientError
+from crawler.downloader.errors import LeftOut, ProxyDownError, TransientError
 from crawler.downloader.handlers import aiohttp_transport, wreq_transport
 from crawler.downloader.handlers.tls import tls_context
-from crawler.downloader.handlers.transport import Call
+from crawler.downloader.handlers.transport import Call, Proxy
 from crawler.errors import PageError
 
 CHROMIUMS_TLS_12 = """ECDHE-RSA-AES128-GCM-SHA256 ECDHE-RSA-AES256-GCM-SHA384 ECDHE-RSA-CHACHA20-POLY1305
@@ -106,3 +106,26 @@ def test_a_browser_speaks_http2_to_nginx_and_loses_nothing_when_connections_are_
     version = wreq_transport.CHROME_VERSION
     assert protocols == {"HTTP/2.0"} and sites == {"none", "same-origin"}
     assert f"Chrome/{version}." in "".join(agents) and str(version) in "".join(hints)
+
+
+@both
+def test_an_open_connection_never_passes_a_proxy_by(client, web, new_proxy):
+    web["/"], proxy = "in", new_proxy()
+    sink = SimpleNamespace(begin=lambda *head: True, write=lambda chunk: True)
+    url = web.url.replace("//", "//ann:pw@") + "/"
+
+    async def send():
+        transport = client(False)
+        for port, user in ((None, ""), (proxy.port, "a"), (proxy.port, "b"), (None, ""), (free_port(), "c")):
+            way = port and Proxy("http", f"127.0.0.1:{port}", (("Proxy-Authorization", f"Token {user}"),))
+            try:
+                await transport.send(Call("GET", url, "127.0.0.1", [], b"", way, False), sink)
+            except ProxyDownError:
+                await transport.close()
+                return user
+        return None
+
+    assert asyncio.run(send()) == "c"
+    assert [bool(request.headers["Via"]) for request in web.requests] == [False, True, True, False]
+    assert [request.headers["Proxy-Authorization"] for request in proxy.requests] == ["Token a", "Token b"]
+    assert {request.headers["Authorization"] for request in web.requests} == {"Basic YW5uOnB3"}

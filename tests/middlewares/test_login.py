@@ -145,7 +145,7 @@ def test_pages_that_never_had_the_sign_cost_no_login_and_few_requests(project, w
     web.pages |= {f"/{name}": heading("print view") for name in names}
     project.site(UNCHECKED, concurrency=1)
     assert len(project.crawl()) == 30 and shop.logins == 1
-    assert [request.path for request in web.seen()].count("/") <= 5
+    assert [request.path for request in web.seen()].count("/") <= 6
 
 
 @pytest.mark.parametrize("refusal", [Answer("", 401), moved("/login"), heading("no check here")])
@@ -155,6 +155,28 @@ def test_pages_that_no_login_opens_do_not_lock_the_account(project, web, refusal
     web.pages |= {f"/{name}": refusal for name in names[1:]}
     project.site(LEAVES + LOGIN if isinstance(refusal, str) else UNCHECKED, concurrency=1)
     assert project.crawl(exits=3) == [{"h": "7"}] and shop.logins <= 4
+
+
+def test_a_redirect_to_an_identity_provider_shows_that_the_session_is_over(project, web, new_web):
+    accounts = new_web("127.0.0.2")
+    club = Club(project, moved(f"{accounts.url}/authorize?nonce=1"))
+    project.site(LEAVES + LOGIN)
+    assert len(project.crawl()) == len(NAMES) and len(club.uses) <= 4
+
+
+def test_a_name_that_was_on_a_page_by_chance_is_unlearnt(project, web):
+    shop = Shop(project, "", "", uses=999)
+    web["/"] = lambda request: links(*NAMES) + "Ann has just bought a lamp" * (len(web.seen()) < 5)
+    project.site(UNCHECKED, concurrency=1)
+    assert len(project.crawl()) == len(NAMES) and shop.logins <= 3
+
+
+def test_a_session_that_no_login_restores_gives_no_guest_prices(project, web):
+    shop = Shop(project, "<p><a href=/logout>Log out</a></p>", "", uses=5)
+    log_in = web.pages["/session"]
+    web["/session"] = lambda request: moved("/") if shop.logins else log_in(request)
+    project.site(UNCHECKED, concurrency=1)
+    assert project.crawl(exits=1) == [{"h": "7"}] * 3 and len(web.seen("/session")) <= 7
 
 
 def test_a_refused_password_is_sent_once_whatever_the_proxies_and_retries(project, web, new_proxy):
