@@ -5,12 +5,18 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 
+import orjson
+
 from crawler.errors import InputError
 from crawler.items import StoredItem
 from crawler.runs.housekeeping import marks
 from crawler.runs.records import RUN, Outcome, runs_of, save_run
 from crawler.store import UNFINISHED_COPY, Store
 from crawler.store.base import in_batches
+from crawler.store.pages import Body
+
+_ROWS_A_WRITE = 5000
+"""Keys come in no order, so each transaction rewrites much of an index. No one else is waiting for the target."""
 
 
 @dataclass
@@ -52,8 +58,8 @@ def _clear(store: Store, site: str) -> None:
 def _copy_site(source: Store, target: Store, site: str) -> CopiedSite:
     """Records come first: by them, what an earlier try left behind is found."""
 
-    def write(put: Callable[..., None], name: str, batches: Iterable[object]) -> None:
-        for batch in batches:
+    def write(put: Callable[..., None], name: str, batches: Iterable[Iterable[object]]) -> None:
+        for batch in in_batches(chain.from_iterable(batches), _size, _ROWS_A_WRITE):
             target.atomically(site, partial(put, name, batch))
 
     records = source.records_of(site)
@@ -66,13 +72,17 @@ def _copy_site(source: Store, target: Store, site: str) -> CopiedSite:
     write(lambda name, changes: target.put_items(name, [], changes), site, source.scan_changes(site))
     write(target.put_pages, site, source.scan_pages(site))
     bodies = (source.get_body(site, hashed) for hashes in source.scan_body_hashes(site) for hashed in hashes)
-    write(target.put_bodies, site, in_batches(filter(None, bodies), lambda body: len(body.data)))
+    write(target.put_bodies, site, [filter(None, bodies)])
     for entry in source.scan_journal(site):
         target.atomically(site, partial(target.add_to_journal, site, entry.action, entry.time, entry.data))
     runs_then = [record for record in records if record.kind == RUN]
     is_of_one_moment = runs_then == [record for record in source.records_of(site) if record.kind == RUN]
     _settle_runs(target, site, is_of_one_moment)
     return CopiedSite(site, target.count_items(site), is_of_one_moment)
+
+
+def _size(record: object) -> int:
+    return len(record.data if isinstance(record, Body) else orjson.dumps(record))
 
 
 def _checked(items: list[StoredItem], target: Store, site: str) -> list[StoredItem]:
