@@ -57,7 +57,7 @@ def undo(store: Store, site: str) -> Undone:
     """It works from the last write to the first, so after a kill the same call goes on with the same action."""
     _check(store, site)
     if (action := last_action(store, site)) is None:
-        raise InputError(f"{site}: there is nothing to undo; only the last {journal.KEPT_ACTIONS} steps are kept")
+        raise InputError(f"{site}: there is nothing to undo; its earlier steps, if it had any, are no longer kept")
     queues, undone = store.queues(site), Undone(action)
     store.atomically(site, partial(_end_run, store, site, action))
     for queue in queues:

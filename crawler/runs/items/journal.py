@@ -19,6 +19,8 @@ from crawler.store.items import ITEM
 from crawler.store.records import JournalEntry
 
 KEPT_ACTIONS = 30
+KEPT_DAYS = 7
+"""An action goes only once it is past both, so that a site that runs all day can be undone after a weekend."""
 
 
 @dataclass
@@ -90,7 +92,9 @@ def close(store: Store, run: Run) -> Iterator[Callable[[Run], object]]:
     # A run that changed nothing has an entry too, or `undo` would take back the one before it by surprise.
     yield lambda run: add_entry(store, run.site, run.id, Before())
     for action in store.journal_actions(run.site)[:-KEPT_ACTIONS]:
-        while next(store.scan_journal(run.site, action), None):
+        while entry := next(store.scan_journal(run.site, action, backward=True), None):
+            if entry.time > store.now() - KEPT_DAYS * 86_400_000:
+                return
             yield lambda run, action=action: drop_some(store, run.site, action)  # type: ignore[misc]
 
 

@@ -70,7 +70,10 @@ class Replay:
 
 
 def replay(store: Store, loaded: LoadedSite, *, write: bool = False, only_fill: bool = False) -> Replay:
-    """No item pipeline is run. So for a project that has some, `only_fill` leaves the stored values alone."""
+    """No item pipeline is run. So for a project that has some, `only_fill` leaves the stored values alone.
+
+    To `write`, the site must have been loaded complete, with its variables.
+    """
     site, plan = loaded.site.name, Plan(loaded.site)
     if not next(store.scan_pages(site), None):
         cause = "its keep_pages is false" if loaded.site.keep_pages is None else f"run `scrapy crawl {site}` first"

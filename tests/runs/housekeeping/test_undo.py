@@ -2,7 +2,7 @@ from itertools import count
 
 import pytest
 from support.crashes import crashing
-from support.simulation import SimulatedWorker, Simulation
+from support.simulation import HOUR, SimulatedWorker, Simulation
 from support.sites import load
 from support.web import BOOKS
 
@@ -112,8 +112,11 @@ def test_it_is_refused_while_the_site_is_crawled(sim):
         undo(sim.store, "shop")
 
 
-def test_only_the_last_actions_are_kept(sim, monkeypatch):
+def test_the_last_actions_are_kept_and_all_recent_ones(sim, monkeypatch):
     monkeypatch.setattr(journal, "KEPT_ACTIONS", 2)
     stock(sim, [1])
     runs = [sim.run(BOOKS).id for _ in range(4)]
-    assert sim.store.journal_actions("shop") == runs[2:]
+    assert sim.store.journal_actions("shop") == runs
+    sim.wait(8 * 24 * HOUR)
+    runs.append(sim.run(BOOKS).id)
+    assert sim.store.journal_actions("shop") == runs[3:]
