@@ -66,9 +66,9 @@ def _theme(bodies: list[bytes]) -> Theme:
 
 
 def _frame(body: bytes) -> Frame:
-    """The page's own h1 is renamed, so that the first one is the content's."""
+    """The page's own h1 is renamed, so that the first one is the content's, and links stay on the made-up site."""
     html = re.sub(r"(?i)(</?)h1\b", r"\1h3", body.decode(errors="replace").replace("\0", ""))
-    html = re.sub(r"(?is)<(script|noscript|textarea|style)\b.*?</\1>|<!--.*?-->|<\?xml.*?>", "", html)
+    html = re.sub(r"(?is)<(script|noscript|textarea|style)\b.*?</\1>|<!--.*?-->|<(?:\?xml|base\b).*?>", "", html)
     html = re.sub(r"(?is)<title.*?</title>", "<title>\0</title>", html, count=1)
     start = max(0, html.lower().find("<body"))
     slot = _tag_near(html, start + (len(html) - start) * 2 // 5)

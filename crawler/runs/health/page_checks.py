@@ -79,7 +79,8 @@ def notice_for_list(seen: Inspection) -> str | None:
     if seen.result.counts.get("empty"):
         return None
     if seen.has_content:
-        is_doubted = seen.had_content and seen.is_odd and not seen.facts.is_open_ended
+        is_strange = seen.has_norm and (seen.is_unlike or (seen.is_odd and seen.text_is_short))
+        is_doubted = seen.had_content and is_strange and not seen.facts.is_open_ended
     else:
         is_doubted = seen.had_content or notice is Notice.ERROR
     return f'it says "{heading}"' if is_doubted else None
