@@ -86,9 +86,17 @@ def notice_for_list(seen: Inspection) -> str | None:
     return f'it says "{heading}"' if is_doubted else None
 
 
+def stray_rows(seen: Inspection) -> str | None:
+    """The same for a stand-in that does not say what it is. A broken field or two is the verdict's to find."""
+    is_hollow = seen.facts.has_rows and 2 * len(seen.lost) > len(seen.facts.content)
+    if is_hollow and seen.had_content and seen.has_norm and seen.is_unlike:
+        return f"its rows lack '{seen.lost[0]}' and more that they always had, and it is unlike the pages of its type"
+    return None
+
+
 SURE_CHECKS = (challenge, cut_document)
 """These hold even for a page that the user has accepted."""
-CHECKS = (*SURE_CHECKS, html_for_data, strange_ending, detoured_list, notice_for_list)
+CHECKS = (*SURE_CHECKS, html_for_data, strange_ending, detoured_list, notice_for_list, stray_rows)
 
 
 def _is_cut_html(body: bytes) -> bool:

@@ -201,3 +201,12 @@ def test_a_counted_list_still_ends_after_a_redesign(sim):
         sim.pages[f"/s?p={count + 1}"] = f"{chrome}<p class={theme}>Slut</p>"
         assert sim.run(site).problems == []
     assert [item.values["n"] for item in sim.items() if item.gone_time] == ["a4"]
+
+
+def test_a_stand_ins_menu_is_no_list_of_items(sim):
+    site = "start: URL/\npages: {p: {rows: li, fields: {name: a, price: .price, town: .town}}}"
+    sim.pages["/"] = "".join(f"<li><a>Lamp {n}</a><b class=price>{n}</b><i class=town>Ely</i></li>" for n in range(8))
+    sim.run(site)
+    sim.pages["/"] = f"{WORDLESS}<li><a>Koti</a></li><li><a>Ohje</a></li>"
+    run = sim.run(site)
+    assert (run.outcome, run.counts["doubted"], len(sim.items())) == ("degraded", 1, 8)
