@@ -4,6 +4,7 @@ from datetime import date, datetime
 
 import openpyxl
 import pytest
+from support.web import Answer, links
 
 from crawler.documents import formats
 from crawler.documents.formats import CSV, HTML, ICS, JSON, PDF, XLSX, XML, format_of
@@ -133,3 +134,19 @@ def test_a_missing_library_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "python_calamine", None)
     with pytest.raises(PageError, match=r"\[documents\]"):
         formats.XLSX.read(workbook([]))
+
+
+def test_a_crawl_reads_a_linked_workbook_and_pdf(project, web):
+    unlabelled = {"Content-Type": "application/octet-stream"}
+    web["/"] = links("/book", "/minutes")
+    web["/book"] = Answer(workbook([["Name", "Price"], ["Café", 4.5]]), headers=unlabelled)
+    web["/minutes"] = Answer(pdf("Total: $12.50", "Signed"), headers=unlabelled)
+    project.site(r"""
+        start: URL/
+        pages:
+          home: {follow: [{css: "a[href*=book]", page: book}, {css: "a[href*=minutes]", page: minutes}]}
+          book: {rows: {jmes: "[?_sheet=='s0']"}, fields: {name: {column: name}, price: {column: Price, type: price}}}
+          minutes: {fields: {name: {builtin: text}, price: {regex: 'Total: (\S+)', type: price}}}
+    """)
+    found = {item["name"]: item["price"] for item in project.crawl()}
+    assert found == {"Café": 4.5, "Total: $12.50 Signed": 12.5}
