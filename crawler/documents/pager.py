@@ -22,6 +22,7 @@ _BUTTONS = Query(
     None,
 )
 _SWITCHED_OFF = "[disabled], [aria-disabled=true], [hidden], [style*='display:none'], [style*='display: none']"
+_BESIDE_THE_LIST = "aside, body > footer, [role=complementary], #sidebar, #footer, .sidebar:not(body), .widget"
 _LOADS_MORE = re.compile(
     r"load more(?: \w+)?|(?:show|view|see) more (?:results|products|items|posts)|mehr laden|cargar mas"
 )
@@ -74,6 +75,8 @@ def scripted_next(page: Page) -> str | None:
         text = collapse(button.text) or button.attr("value") or ""
         names = " ".join(map(_names, (button, *islice(ancestors(button), 3))))
         if len(text) > 47 or "disabled" in names or _NAMED_OTHER.search(names) or button.closest(_SWITCHED_OFF):
+            continue
+        if button.closest(_BESIDE_THE_LIST):
             continue
         label = text or button.attr("aria-label") or button.attr("title") or ""
         if _LOADS_MORE.fullmatch(words.plain(label)) or _looks_like_next(button, text) >= ENOUGH:

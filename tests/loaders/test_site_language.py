@@ -161,6 +161,7 @@ def test_a_counter_ends_at_the_stated_last_page(body, headers, goes_on):
         ({"total": 1, "next": None}, False),
         ("<li>a</li><button class=more>Load more</button>", True),
         ("<li>a</li><a href='javascript:go(2)'>Next</a>", True),
+        ("<li>a</li><aside><button>Load more</button></aside>", False),
         ("<li>a</li><button disabled>Next</button>", False),
         ("<li>a</li><div class=carousel><button>Next</button></div><button>Read more</button>", False),
     ],
