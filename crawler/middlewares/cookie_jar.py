@@ -153,10 +153,11 @@ def _cookie_date(text: str) -> float | None:
 
 
 def _would_shadow(new: Cookie, kept: Cookie) -> bool:
-    """A page without TLS cannot replace a secure cookie."""
+    """A page without TLS cannot set a secure cookie's name, on that host or on one above or below it."""
     if not (kept.secure and kept.name == new.name and kept.covers(new.path)):
         return False
-    return kept.is_for(new.domain.lstrip(".")) or new.is_for(kept.domain.lstrip("."))
+    one, other = ("." + cookie.domain.lstrip(".") for cookie in (new, kept))
+    return one.endswith(other) or other.endswith(one)
 
 
 def _site(host: str) -> str:

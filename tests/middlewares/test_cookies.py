@@ -71,3 +71,10 @@ def test_the_sites_cookie_replaces_ours_and_goes_back_byte_for_byte(project, web
     project.site("start: URL/\npages: {p: {fields: {h: h1}}}", cookies="{s: old, lang: en}")
     project.crawl()
     assert [request.headers["Cookie"] for request in web.seen()] == ["s=old; lang=en", "lang=en; s=caf\xe9"]
+
+
+def test_a_subdomain_without_tls_cannot_shadow_a_secure_cookie():
+    jar = CookieJar()
+    jar.set("https://shop.test/", "s=1; Secure")
+    jar.set("http://www.shop.test/", "s=2")
+    assert jar.for_url("http://www.shop.test/") == []

@@ -29,7 +29,7 @@ CHROME_VERSION = max(int(name[6:]) for name in dir(wreq.Profile) if re.fullmatch
 _HEADER_ORDER = """Host Connection Content-Length Cache-Control sec-ch-ua sec-ch-ua-mobile sec-ch-ua-platform Origin
     Content-Type Upgrade-Insecure-Requests User-Agent Accept Sec-Fetch-Site Sec-Fetch-Mode Sec-Fetch-User Sec-Fetch-Dest
     Referer Accept-Encoding Accept-Language Cookie Range If-Range If-None-Match If-Modified-Since Priority"""
-_ERRORS: tuple[type[Exception], ...] = (RuntimeError, *(kind for _, kind in getmembers(exceptions, isclass)))
+_ERRORS: tuple[Any, ...] = (RuntimeError, *(kind for _, kind in getmembers(exceptions, isclass)))
 _MOST_CLIENTS = 512
 _ADDRESSES_KEPT_SECONDS = 300
 
