@@ -1,7 +1,7 @@
 import zipfile
 
 import pytest
-from checkouts import copy_checkout, package_files, scrapyd_deploy
+from support.checkouts import copy_checkout, package_files, scrapyd_deploy
 from support.web import BOOKS
 
 pytest.importorskip("scrapyd_client")

@@ -6,7 +6,7 @@ import sys
 import zipfile
 
 import pytest
-from checkouts import copy_checkout, package_files, run
+from support.checkouts import copy_checkout, package_files, run
 from support.project import values
 from support.servers import need
 from support.web import BOOKS

@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
-from checkouts import ROOT, copy_checkout, scrapyd_deploy
+from support.checkouts import ROOT, copy_checkout, scrapyd_deploy
 from support.project import Project, values, wait_until
 from support.servers import free_port, serving
 from support.web import BOOKS, WebSite
