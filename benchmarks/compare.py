@@ -66,13 +66,13 @@ def run(tool: str, job: Job, keeps_items: bool) -> tuple[Usage, list[dict]]:
 
 
 def comparable(items: list[dict]) -> dict[str, dict]:
-    """Tools differ in where they put spaces in a page's text, and in how they spell a URL; in nothing else."""
+    """Tools differ in where they put spaces (zero-width too) in a text, and in how they spell a URL; in nothing else."""
     by_key = {}
     for item in items:
         item = {name: value for name, value in item.items() if value not in (None, [])}
         if "text" in item:
             item["links"] = {urls.resolve(link, link) for link in item.get("links", ())}
-            item["text"] = "".join(item["text"].split())
+            item["text"] = "".join(item["text"].replace("\u200b", "").split())
         by_key[item.get("url") or item["image"]] = item
     return by_key
 
