@@ -1,16 +1,17 @@
 """What a page's last fetch saves: a conditional request, or reading the same bytes again."""
 
 from dataclasses import replace
-from hashlib import sha256
 
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
 
 from crawler.downloader.headers import header
 from crawler.downloader.validators import fetched_from
+from crawler.items import digest, storable
 from crawler.runs.plan import Plan
 from crawler.runs.queue.results import ResultBuilder, TaskResult
 from crawler.runs.queue.unchanged import Readings
+from crawler.store.pages import FetchedPage, body_hash
 from crawler.tasks import Kind, Status, Task
 
 
@@ -50,7 +51,7 @@ class Revisits:
         if task.status == Status.DONE and (is_refreshed or applies):
             fetched = fetched_from(response, item_keys=[item.key for item in result.items])
             if applies:
-                fetched = self._readings.remember(result, _content_of(response), fetched, before)
+                fetched = self._readings.remember(result, _content_of(response, result.kept), fetched, before)
             if fetched.reading or (is_refreshed and fetched.validators):
                 task.fetched = fetched
 
@@ -64,9 +65,8 @@ class Revisits:
         return not (page.leads_on or page.render or self._plan.file_fields & {*page.fields, *carried})
 
 
-def _content_of(response: Response) -> str:
+def _content_of(response: Response, kept: FetchedPage | None = None) -> str:
     """A digest of all in a response that a page without `header` fields is read from."""
-    context = [response.url, header(response.headers, b"Content-Type"), header(response.headers, b"Content-Language")]
-    content = sha256("\n".join([*context, ""]).encode(errors="replace"))
-    content.update(response.body)
-    return content.hexdigest()[:32]
+    body = kept.body_hash if kept and kept.body is response.body else body_hash(response.body)
+    labels = [header(response.headers, name) for name in (b"Content-Type", b"Content-Language")]
+    return digest(body, storable(response.url), labels)
