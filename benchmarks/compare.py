@@ -66,7 +66,7 @@ def run(tool: str, job: Job, keeps_items: bool) -> tuple[Usage, list[dict]]:
 
 
 def comparable(items: list[dict]) -> dict[str, dict]:
-    """Tools differ in where they put spaces (zero-width too) in a text, and in how they spell a URL; in nothing else."""
+    """Tools differ in the spaces of a text, zero-width ones too, and in how they spell a URL; in nothing else."""
     by_key = {}
     for item in items:
         item = {name: value for name, value in item.items() if value not in (None, [])}
