@@ -32,6 +32,15 @@ def test_try_reads_the_start_page_with_the_sites_own_headers(project, web):
     assert not project.stored()
 
 
+def test_try_reads_a_kept_page_and_sends_no_request(project, web):
+    stock(web, OLD)
+    project.site(SITE)
+    project.crawl()
+    stock(web, NEW)
+    shown = json.loads(project.run("try", "shop", f"{web.url}/2", "--kept", "--json"))
+    assert [item["name"] for item in shown["items"]] == NAMES[3:] and len(web.seen("/2")) == 1
+
+
 def test_try_reads_a_saved_page_without_the_environment(project, web):
     project.site(SITE, headers="{X-Key: '${UNSET}'}")
     project.write("saved.html", OLD.format(n=1, name="Oak desk") + '<a href="/2">Next</a>')

@@ -6,7 +6,7 @@ from functools import cache
 
 from turbohtml import Text
 
-from crawler.authoring.inference.dom import Element, parent
+from crawler.authoring.inference.dom import Element
 from crawler.authoring.inference.layout import layout_of
 from crawler.authoring.inference.locations import locations_in
 from crawler.documents.page import Page
@@ -101,7 +101,7 @@ def dated_lines(form: DateFormat, page: Page, in_boilerplate: bool = False) -> l
     return [
         (node, holder)
         for node in page.tree.descendants
-        if isinstance(node, Text) and form.begins(node.data) and (holder := parent(node)) is not None
+        if isinstance(node, Text) and form.begins(node.data) and isinstance(holder := node.parent, Element)
         if holder.closest("head, script, style, template, h1") is None
         and layout.is_boilerplate(holder) == in_boilerplate
     ]

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from crawler.authoring.inference.columns import Column, learn_column, link_columns
-from crawler.authoring.inference.layout import template_similarity
+from crawler.authoring.inference.layout import layout_of, template_similarity
 from crawler.authoring.inference.locations import locations_in, row_element
 from crawler.authoring.inference.rows import spread
 from crawler.authoring.inference.specs import Spec
@@ -81,4 +81,9 @@ def draft_details(
         message = f"{lacking} of {len(column.cells)} rows have no such link"
         detail.doubts.append(Doubt("detail", Cause.OFTEN_EMPTY, message))
     link = {key: value for key, value in link.items() if key != "type"}
-    return Details(link, detail.fields, detail.doubts, pages, all_pages) if detail.fields else None
+    # A page on which no field finds anything would keep its row from being stored.
+    has_headline = any(
+        one.matches[0].location.element in layout_of(page).headlines for one in found if not page.is_data
+    )
+    fields = detail.fields | ({} if has_headline else {"_address": {"builtin": "url"}})
+    return Details(link, fields, detail.doubts, pages, all_pages) if detail.fields else None

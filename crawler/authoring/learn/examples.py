@@ -39,6 +39,10 @@ class Example:
     def name(self) -> str:
         return self.target.name
 
+    @property
+    def is_plural(self) -> bool:
+        return self.name.endswith("s") and not self.name.endswith(("ss", "us", "is"))
+
     def sample(self, scope: Scope, index: int = 0) -> Sample:
         return Sample(scope, self.values[index], written=self.texts[index])
 

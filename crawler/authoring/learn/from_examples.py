@@ -55,7 +55,7 @@ def draft_one_item(pages: Sequence[Page], examples: list[Example]) -> Draft:
     fields = [one for example in examples if (one := _learn(example, Scope(pages[0]), others, ()))]
     draft = _draft(fields)
     for one in fields:
-        draft.doubts += islice(page_field_doubts(one.target, one.learned, pages[0]), 1)
+        draft.doubts += () if one.unasked else islice(page_field_doubts(one.target, one.learned, pages[0]), 1)
     return draft
 
 
@@ -163,8 +163,7 @@ def _learn(example: Example, own: Scope, others: list[Scope], rows: Sequence[Sco
     target = example.target
     in_own = [index for index in range(len(example.values)) if find_value(target, example.sample(own, index))]
     known = (example.matches_in(own) or example.matches) if example.element or 0 not in in_own else None
-    is_plural = target.name.endswith("s") and not target.name.endswith(("ss", "us", "is"))
-    if len(in_own) > 1 or (is_plural and in_own and target.type in ("text", "url")):
+    if len(in_own) > 1 or (example.is_plural and in_own and target.type in ("text", "url")):
         wanted = Sample(own, [example.values[index] for index in in_own], written=example.texts[in_own[0]])
         field = _learn_list(target, wanted, others, known)
         if field and (len(in_own) > 1 or _is_a_list(field)):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from crawler.authoring.inference import labels
-from crawler.authoring.inference.dom import HEADINGS, lineage
+from crawler.authoring.inference.dom import HEADINGS, has, lineage
 from crawler.authoring.inference.layout import layout_of
 from crawler.authoring.inference.lines import dates_left_out, line_rows
 from crawler.authoring.inference.locations import continuations, row_element
@@ -14,6 +14,7 @@ from crawler.documents.page import Page
 from crawler.loaders.queries import Scope, ValueScope
 
 _TEMPLATE_ROWS = 5
+_GROUP_TITLES = ", ".join((*HEADINGS[1:], "caption", "summary", "[colspan]"))
 
 
 def dated(examples: Sequence[Example]) -> Example | None:
@@ -40,17 +41,31 @@ def lists_with(examples: list[Example], page: Page) -> list[tuple[Rows, Scope]]:
         element = row_element(own)
         is_aside = element is not None and layout.is_boilerplate(element)
         size = 0 if element is None else len(layout.text(element))
+        held = len(inside) + _is_under_group_heading(own, examples, inside)
         if not dates or (element is None and rows is not lines):
-            whole = sum(any(match.part is None for match in one.matches_in(own)) for one in inside)
-            return -len(inside), is_aside, -whole, -len(rows.records), -size, rows.cost
+            cut = sum(all(match.part is not None for match in one.matches_in(own)) for one in inside)
+            return -held, is_aside, cut, -len(rows.records), -size, rows.cost
         # Where a template names its rows, dates outside them are other things.
         is_named = element is not None and bool(own_names(element)) and len(rows.records) >= _TEMPLATE_ROWS
         left_out = len(dates_left_out(rows, dates, page, only_inside=is_named))
         # Lines of text have no links or other fields, so they must find clearly more.
         handicap = 0.5 + len(rows.records) / 25 if rows is lines else 0
-        return -len(inside), is_aside, left_out + handicap, len(rows.records) < 0.7 * most, -size, rows.cost
+        return -held, is_aside, left_out + handicap, len(rows.records) < 0.7 * most, -size, rows.cost
 
     return [(rows, own) for rows, own, _ in sorted(held, key=lambda one: rank(*one))]
+
+
+def _is_under_group_heading(own: Scope, examples: list[Example], inside: list[Example]) -> bool:
+    """Whether the one example outside the row names its group. If not, the group is the item and these its parts."""
+    outside, row = [one for one in examples if one not in inside], row_element(own)
+    if len(outside) != 1 or row is None or row.tag in ("a", "span"):
+        return False
+    if any(one.is_plural or len(one.texts) > 1 for one in inside):
+        return False
+    places = filter(None, (match.location.element for match in outside[0].matches if match.part is None))
+    if not any(one.closest(_GROUP_TITLES) and not (one.closest("a[href]") or has(one, "a[href]")) for one in places):
+        return False
+    return len(inside) > 1 or dated(inside) is not None or has(row, "a[href]")
 
 
 def _says_more_than(date: Example | None, row: Scope) -> bool:
@@ -65,8 +80,7 @@ def _holds_enough(rows: Rows, examples: list[Example], inside: list[Example]) ->
         return not outside
     layout = layout_of(rows.records[0].page)
     shown = [match.location.element for match in outside[0].matches if match.part is None]
-    titles = ", ".join((*HEADINGS[1:], "caption", "summary", "[colspan]"))
-    is_heading = any(one and one.closest(titles) and layout.is_content(one) for one in shown)
+    is_heading = any(one and one.closest(_GROUP_TITLES) and layout.is_content(one) for one in shown)
     return layout.is_content(rows.elements[0]) and (len(inside) > 1 or is_heading or dated(inside) is not None)
 
 

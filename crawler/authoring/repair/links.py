@@ -111,7 +111,8 @@ def _link_groups(page: Page, known: set[str]) -> list[list[str]]:
     for rows in rows_around(anchors, page):
         for column in link_columns(rows.scopes):
             urls = tuple(dict.fromkeys(filter(None, map(page.resolve, column.values))))
-            groups[urls] = layout_of(page).is_boilerplate(column.first[1].element)
+            anchor = column.first[1].element
+            groups[urls] = anchor is not None and layout_of(page).is_boilerplate(anchor)
     ranked = sorted(groups, key=lambda urls: (-len(known.intersection(urls)), groups[urls], -len(urls)))
     return [list(urls) for urls in ranked if urls]
 

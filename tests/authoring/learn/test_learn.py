@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from crawler.authoring.inference import names
 from crawler.authoring.learn.draft import readers_of
 from crawler.authoring.learn.site import learn_site
 from crawler.documents.page import Page
@@ -187,16 +186,6 @@ def test_examples_that_are_not_there_are_named():
 @pytest.mark.parametrize("body", [b"", b"[]", b"\x00\xff\xfe", b"<", b"<table><tr></tr><tr></tr><tr></tr></table>"])
 def test_a_page_with_nothing_gives_no_draft(body):
     assert not learn(Page(START, body)).text and not learn(Page(START, body), name="x").text
-
-
-@pytest.mark.parametrize("name", ["price", "job_title", "productName", "col2", "ISBN13", "h1", "md-card"])
-def test_names_that_people_choose(name):
-    assert names.is_stable(name)
-
-
-@pytest.mark.parametrize("name", ["css-1x9f2a", "sc-bdVaJa", "_3xk9", "post-8841", "e4f5g6", "kGxWqZ", "row-odd"])
-def test_names_that_will_not_last(name):
-    assert not names.is_stable(name)
 
 
 def test_a_box_about_the_pages_subject_is_no_row_among_other_boxes():

@@ -29,6 +29,7 @@ def tried(page_type, body):
         ("{css: code, jmes: b}", "the keys at the top are a"),
         ("{jmes: a}", "this is not JSON"),
         ("{css: .price, process: [{replace: [Ask us, '']}]}", 'nothing was left of "Ask us"'),
+        ("{column: Cost}", 'there is no cell under a heading "Cost"'),
         ("{css: .none, required: true}", "v is required"),
     ],
 )
@@ -61,6 +62,13 @@ def test_the_offered_selector_reads_the_script():
 def test_the_row_that_lacks_a_value_is_the_one_shown():
     shown = tried("{rows: li, fields: {a: b, n: {css: i, type: int}}}", "<li><b>a</b><i>1</i><li><b>b</b><i>few</i>")
     assert "1 of 2; row 2 shown" in shown and '"few" is not a number' in shown
+
+
+def test_rows_of_html_inside_json_and_a_field_of_the_whole_page():
+    body = json.dumps({"shop": "Tin & Co", "html": "<li><b>Lamp</b></li><li><b>Hook</b></li>"})
+    shown = tried("{rows: {jmes: html, css: li}, fields: {a: b, shop: {jmes: shop, in: page}}}", body)
+    stages = shown.partition("stage")[2]
+    assert "2 found" in stages and '"Tin & Co"' in stages and "nothing" not in stages
 
 
 def test_a_field_outside_its_row():
