@@ -25,6 +25,7 @@ class Similarity:
     def __init__(self, page: Page) -> None:
         self._page, self._layout = page, layout_of(page)
         self._parts: dict[Element, frozenset[str]] = {}
+        self._grids: dict[object, bool] = {}
         self.headings = headings_of(page).of_table
 
     def _parts_of(self, element: Element) -> frozenset[str]:
@@ -129,13 +130,14 @@ class Similarity:
         """Whether its table only sets dates side by side, so that a cell is no part of a record."""
         if (row := cell.closest("tr")) is None or self.headings(row):
             return False
-        rows = [[text for one in children(line) if (text := self._layout.text(one))] for line in _rows_beside(row)]
+        if (key := (row.parent, dates)) not in self._grids:
+            self._grids[key] = self._is_grid(children(parent(row) or row)[:_ROWS_LOOKED_AT], dates)
+        return self._grids[key]
+
+    def _is_grid(self, lines: list[Element], dates: DateFormat) -> bool:
+        rows = [[text for one in children(line) if (text := self._layout.text(one))] for line in lines]
         dated = [sum(map(dates.is_in, texts)) for texts in rows]
         return max(dated) > 1 and sum(dated) > 0.6 * sum(map(len, rows))
-
-
-def _rows_beside(row: Element) -> list[Element]:
-    return children(parent(row) or row)[:_ROWS_LOOKED_AT]
 
 
 def similarity_of(page: Page) -> Similarity:

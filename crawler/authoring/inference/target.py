@@ -1,5 +1,6 @@
 """What a field is to give, and what a selector for it does give: always through the real loaders."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -22,6 +23,7 @@ from crawler.loaders.queries import Scope
 
 NUMBER_TYPES = ("int", "float", "price")
 _LONGEST_TYPED_TEXT = 80
+_PARTS = re.compile(r"\d+|[A-Za-zÀ-ӿ]+|[^\W\d]")
 
 
 @cache
@@ -44,6 +46,11 @@ def comparable(value: Any) -> Any:
 def _may_be_number_or_date(location: Location) -> bool:
     is_short = len(location.text) <= _LONGEST_TYPED_TEXT
     return is_short and location.name not in (*LINK_ATTRIBUTES, "id") and any(map(str.isdigit, location.text))
+
+
+def _may_be_date(text: str) -> bool:
+    """It has three parts, or is one long number. Reading any other text as a date is slow, and fails."""
+    return len(_PARTS.findall(text)) > 2 or re.search(r"\d{6}", text) is not None
 
 
 @dataclass(frozen=True)
@@ -128,7 +135,9 @@ class Target:
             if self.type in ("url", "file"):
                 if not (location.name in LINK_ATTRIBUTES or location.text.startswith(("http", "/"))):
                     return []
-            elif self.type != "bool" and not _may_be_number_or_date(location):
+            elif (self.type != "bool" and not _may_be_number_or_date(location)) or (
+                self.type in ("date", "datetime") and not _may_be_date(location.text)
+            ):
                 return []
         key = (repr(location.value), page.url)
         if key not in self._read or "format" in self.rest:
