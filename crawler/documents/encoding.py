@@ -13,7 +13,6 @@ from crawler import urls
 _CHARSET = re.compile(r"""charset\s*=\s*["']?\s*([^\s"';,]+)""", re.I)
 _HTML_START = re.compile(rb"\s*<(?!\?xml)")
 _XML_LABEL = re.compile(rb"""\s*<\?xml\s[^>]*?encoding\s*=\s*["']([\w.:-]+)""")
-_LABEL = re.compile(rb"charset", re.I)
 _PYTHON_CODECS = {
     "big5": "big5hkscs", "shift_jis": "cp932", "euc-kr": "cp949", "windows-874": "cp874", "iso-8859-8-i": "iso8859-8",
     "x-mac-cyrillic": "mac-cyrillic", "x-user-defined": "cp1252", "replacement": "utf-8",
@@ -69,7 +68,7 @@ def query_codec(encoding: str) -> str:
 
 def _declared(body: bytes) -> str | None:
     """By the first meta tag that names an encoding, however late, or else by an XML declaration."""
-    if _LABEL.search(body, 0, _PRESCAN_BYTES):
+    if b"charset" in body[:1024] or b"charset" in body[:_PRESCAN_BYTES].lower():
         tokenizer = turbohtml.Tokenizer()
         for start in range(0, min(len(body), _PRESCAN_BYTES), 512):
             for token in tokenizer.feed(body[start : start + 512].decode("latin-1")):

@@ -4,8 +4,11 @@ from collections.abc import Callable, Iterator
 from copy import deepcopy
 from typing import Any
 
-from turbohtml import Element, Text, XPath
-from turbohtml._html import collapse_whitespace  # as `" ".join(text.split())`, in a quarter of the time
+from turbohtml import Element, Text
+from turbohtml._html import (
+    collapse_whitespace,  # as `" ".join(text.split())`, in a quarter of the time
+    strip_comments_node,  # `turbohtml.clean` has it too, but is slow to import
+)
 
 from crawler.documents.images import image_url
 from crawler.documents.tree import parse_html
@@ -25,13 +28,14 @@ UNSEEN = "script,style,template,title,desc,rt,rp,iframe,noembed,noframes"
 """Elements whose content a reader does not see, or does not read as part of the text."""
 _NOT_PLAIN = f"{_BLOCKS},{UNSEEN}"
 _CODE = ("script", "style")
-_COMMENTS = XPath(".//comment()")
 
 
 def collapse(text: str) -> str:
     """Single spaces between the words, and no zero-width ones."""
     if not text.isascii():
-        text = text.replace("\u200b", "").replace("\u2060", "").replace("\ufeff", "")
+        for mark in "\u200b\u2060\ufeff":
+            if mark in text:  # several times quicker than a `replace` that finds nothing
+                text = text.replace(mark, "")
     return collapse_whitespace(text)
 
 
@@ -57,7 +61,9 @@ def text_of(element: Element, xml: bool = False) -> str:
         return element.text.strip()
     if xml:
         return _xml_text(element)
-    return collapse(" ".join(blocks_of(element)) if element.select_one(_NOT_PLAIN) else element.text)
+    # The long selector is compiled anew for each page, which most fields, having no tags inside, can spare.
+    has_blocks = element.select_one("*") and element.select_one(_NOT_PLAIN)
+    return collapse(" ".join(blocks_of(element)) if has_blocks else element.text)
 
 
 def _xml_text(element: Element) -> str:
@@ -77,8 +83,7 @@ def _xml_text(element: Element) -> str:
 def blocks_of(element: Element, unseen: str = UNSEEN) -> Iterator[str]:
     """The visible text between one block's edge and the next, with its white space as it is."""
     copy = deepcopy(element).remove(unseen).strip_tags(_INLINE)
-    for comment in _COMMENTS(copy):  # type: ignore[union-attr]
-        comment.extract()  # type: ignore[union-attr]
+    strip_comments_node(copy)
     copy.normalize()
     return copy.strings
 

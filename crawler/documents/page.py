@@ -11,7 +11,8 @@ from crawler.config.template import as_text
 from crawler.documents import formats, markup, xml
 from crawler.documents.encoding import choose_encoding, decode, query_codec
 from crawler.documents.json_text import parse_json
-from crawler.documents.query import Query, css_query
+from crawler.documents.query import Query, css_query, is_in_template
+from crawler.documents.tree import Tree, parse_tree
 
 
 class Headers(Protocol):
@@ -66,9 +67,16 @@ class Page:
         """The matches of a selector for text, such as `link[rel~=next]::attr(href)`."""
         return self.find(css_query(css))
 
+    def _rare(self, *tags: str) -> list[markup.Element]:
+        """As `select`, for tags that the parse has gathered."""
+        if self.is_xml:
+            return self.select(", ".join(tags))
+        found = [element for element in self._parsed.rare if element.tag in tags]
+        return [element for element in found if not is_in_template(element)] if self._has_templates else found
+
     @cached_property
     def _has_templates(self) -> bool:
-        return not (self.is_xml or self.is_data) and self.tree.select_one("template") is not None
+        return not (self.is_xml or self.is_data) and "template" in [element.tag for element in self._parsed.rare]
 
     @cached_property
     def is_data(self) -> bool:
@@ -91,11 +99,15 @@ class Page:
     @cached_property
     def tree(self) -> markup.Element:
         """The root element, which nothing may change. Of data, it holds the HTML that is in its values."""
+        return self._parsed.root
+
+    @cached_property
+    def _parsed(self) -> Tree:
         if self.is_xml:
-            return xml.parse(self.source).tree.root or markup.Element("xml")
+            return Tree(xml.parse(self.source).tree.root or markup.Element("xml"), [])
         if self.format is formats.PDF:
-            return markup.parse_html(f"<pre>{escape(self.source)}")
-        return markup.parse_html("\n".join(_html_in(self.data)) if self.is_data else self.source)
+            return parse_tree(f"<pre>{escape(self.source)}")
+        return parse_tree("\n".join(_html_in(self.data)) if self.is_data else self.source)
 
     @cached_property
     def data(self) -> Any:
@@ -111,7 +123,8 @@ class Page:
 
     @cached_property
     def base_url(self) -> str:
-        bases = [] if self.is_data or self.is_xml else self.values("base::attr(href)")
+        elements = [] if self.is_data or self.is_xml else self._rare("base")
+        bases = [href for base in elements if (href := base.attr("href")) is not None]
         return (bases and urls.resolve(self.url, bases[0], self.query_encoding)) or self.url
 
     def resolve(self, href: str) -> str | None:
@@ -126,11 +139,15 @@ class Page:
     def hrefs(self) -> list[str]:
         return self.values("a::attr(href), area::attr(href)")
 
+    @property
+    def frame_sources(self) -> list[str]:
+        return [source for frame in self._rare("frame", "iframe") if (source := frame.attr("src")) is not None]
+
     @cached_property
     def meta(self) -> dict[str, str]:
         """The first content of each meta tag, by its lower-case name, property, http-equiv or itemprop."""
         found: dict[str, str] = {}
-        for tag in () if self.is_data else self.select("meta"):
+        for tag in () if self.is_data else self._rare("meta"):
             if text := (tag.attr("content") or "").strip():
                 for attribute in ("name", "property", "http-equiv", "itemprop"):
                     if name := tag.attr(attribute):

@@ -100,7 +100,7 @@ def _css_search(css: str, ending: str, skips: bool, first: bool) -> Search:
         if element.matches(css):
             found.insert(0, element)
         if skips:
-            found = [match for match in found if not _is_in_template(match)]
+            found = [match for match in found if not is_in_template(match)]
         if not (ending and found):
             return found
         if texts:
@@ -122,13 +122,13 @@ def _xpath_search(xpath: str, xml: bool, skips: bool) -> Search:
         if not isinstance(found, list):
             return [int(found) if isinstance(found, float) and found.is_integer() else found] if found == found else []
         if skips:
-            found = [str(match) if isinstance(match, str) else match for match in found if not _is_in_template(match)]
+            found = [str(match) if isinstance(match, str) else match for match in found if not is_in_template(match)]
         return [_element_or_text(match) for match in found] if may_give_nodes else found
 
     return search
 
 
-def _is_in_template(match: Any) -> bool:
+def is_in_template(match: Any) -> bool:
     holder = match.getparent() if isinstance(match, XPathString) else match.parent
     return holder is not None and any(getattr(node, "tag", "") == "template" for node in (holder, *holder.ancestors))
 

@@ -1,6 +1,7 @@
 """HTML becomes the tree that a browser builds."""
 
 import re
+from typing import NamedTuple
 
 import turbohtml
 from turbohtml import Element, Text
@@ -14,23 +15,47 @@ _WHOLE_PAGE = re.compile(r"<(?:!doctype|html|head|body)[\s>]", re.I)
 _TABLE_PART = re.compile(r"<!--.*?(?:-->|\Z)|<script.*?(?:</script|\Z)|<(table|tbody|thead|tr|td|th)[\s>]", re.I | re.S)
 _OFTEN_UNCLOSED = re.compile(r"<(font|b|i|u|small|big|center)[\s>]", re.I)
 _MASKED_LINK = "/cdn-cgi/l/email-protection"
+_MASKED = f'[data-cfemail], a[href*="{_MASKED_LINK}#"]'
+_DRAWN = "drawn--"
+"""Before the name of an element that a script put where markup cannot, and then an attribute of the root too.
+
+See `browser/page.js`.
+"""
+_RARE = ("noscript", "template", "base", "meta", "frame", "iframe")
+
+
+class Tree(NamedTuple):
+    root: Element
+    rare: list[Element]
+    """Its elements of the `_RARE` tags. One pass finds them all, where a selector for each would walk the page."""
 
 
 def parse_html(source: str) -> Element:
-    """The root element. What a browser's scripts would put right at once is put right here."""
+    """The root element."""
+    return parse_tree(source).root
+
+
+def parse_tree(source: str) -> Tree:
+    """What a browser's scripts would put right at once is put right here."""
     root = _root_of(_with_table(source))
     if _is_too_deep(root):  # old pages open a font on every line, and close none
         root = _root_of(_OFTEN_UNCLOSED.sub(r"</\1>\g<0>", _with_table(source)))
         if _is_too_deep(root):
             raise PageError(f"elements are nested more than {MAX_NESTING} deep")
-    for element in list(root.iter_elements(("noscript", "template"))):
+    if root.attr(_DRAWN) is not None:
+        _restore_drawn(root)
+    rare, is_changed = list(root.iter_elements(_RARE)), False
+    for element in rare:
         if element.tag == "noscript":
             _read_as_markup(element)
-        elif element.attr("shadowrootmode") and len(element):
+            is_changed = True
+        elif element.tag == "template" and element.attr("shadowrootmode") and len(element):
             element.replace_with(*element[0].children)
-    if "data-cfemail" in source or _MASKED_LINK in source:
+            is_changed = True
+    if root.select_one(_MASKED):
         _unmask_addresses(root)
-    return root
+        is_changed = True
+    return Tree(root, list(root.iter_elements(_RARE)) if is_changed else rare)
 
 
 def _root_of(source: str) -> Element:
@@ -50,6 +75,13 @@ def _with_table(source: str) -> str:
     if part is None or part[1].lower() == "table":
         return source
     return f"{source[: part.start()]}<table>{source[part.start() :]}"
+
+
+def _restore_drawn(root: Element) -> None:
+    del root.attrs[_DRAWN]
+    for element in list(root.iter_elements()):
+        if element.tag.startswith(_DRAWN):
+            element.tag = element.tag.removeprefix(_DRAWN)
 
 
 def _read_as_markup(noscript: Element) -> None:
