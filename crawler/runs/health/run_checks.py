@@ -27,6 +27,8 @@ class Evidence:
     run: Run
     baseline: Baseline
     pages: BadPages
+    can_be_repaired: bool
+    """`repair` mends site files, not spiders."""
 
     @property
     def counts(self) -> Counter[str]:
@@ -69,7 +71,8 @@ def doubted_pages(evidence: Evidence) -> Iterator[Finding]:
 
 def suspect_fields(evidence: Evidence) -> Iterator[Finding]:
     run = evidence.run
-    advice = f"stored values are kept; try: scrapy repair {run.site}, or if the site is right: {_accept(run)}"
+    remedy = f"try: scrapy repair {run.site}" if evidence.can_be_repaired else "mend the spider"
+    advice = f"stored values are kept; {remedy}, or if the site is right: {_accept(run)}"
     for suspect in run.suspects:
         name, sample = f"{suspect.page}/{suspect.field}", next(iter(suspect.samples), None)
         if name in run.collapsed or sample is None:

@@ -36,7 +36,7 @@ def judge(store: Store, plan: Plan, run: Run, survey: Survey, fields: Sequence[C
     run.counts["bad_pages"] = pages.counts["bad"]
     _find_suspects(run, baseline, fields)
 
-    evidence = Evidence(run, baseline, pages)
+    evidence = Evidence(run, baseline, pages, can_be_repaired=plan.has_fixed_fields)
     if run.counts.get("starts_read"):
         findings = [finding for check in CHECKS for finding in check(evidence)]
         run.verdict = Outcome.DEGRADED if any(finding.is_serious for finding in findings) else Outcome.OK
