@@ -2,8 +2,10 @@
 
 import json
 import math
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from enum import Enum
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
@@ -143,6 +145,8 @@ def storable(value: Any, depth: int = 0) -> Any:
         return value if value.isascii() else _whole_characters(value)
     if value is None or kind is bool or (kind is list and set(map(type, value)) == {str} and "".join(value).isascii()):
         return value
+    if isinstance(value, Enum):
+        return storable(value.value, depth)
     if isinstance(value, int):
         return int(value) if -(2**63) <= value < 2**63 else str(value)
     if isinstance(value, float):
@@ -155,7 +159,23 @@ def storable(value: Any, depth: int = 0) -> Any:
         return [storable(inner, depth + 1) for inner in (sorted(value, key=str) if kind is set else value)]
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
-    return _whole_characters(value.isoformat() if hasattr(value, "isoformat") else str(value))
+    if hasattr(value, "isoformat"):
+        return _whole_characters(value.isoformat())
+    contents = _contents_of(value)
+    return _whole_characters(str(value)) if contents is None else storable(contents, depth)
+
+
+def _contents_of(value: Any) -> dict[Any, Any] | list[Any] | set[Any] | None:
+    """Of a nested item or a rarer container, whose text would be Python's `repr`."""
+    from itemadapter import ItemAdapter, is_item  # which imports pydantic and attrs
+
+    if isinstance(value, Mapping):
+        return dict(value)
+    if is_item(value):
+        return dict(ItemAdapter(value))
+    if isinstance(value, frozenset):
+        return set(value)
+    return list(value) if isinstance(value, Collection | Iterator) and not isinstance(value, str | bytearray) else None
 
 
 def _storable_key(key: Any) -> str:
