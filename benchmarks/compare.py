@@ -71,6 +71,7 @@ def comparable(items: list[dict]) -> dict[str, dict]:
     for item in items:
         item = {name: value for name, value in item.items() if value not in (None, [])}
         if "text" in item:
+            item |= {name: item[name].replace("\u200b", "") for name in ("title", "description") if name in item}
             item["links"] = {urls.resolve(link, link) for link in item.get("links", ())}
             item["text"] = "".join(item["text"].replace("\u200b", "").split())
         by_key[item.get("url") or item["image"]] = item

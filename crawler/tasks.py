@@ -278,3 +278,9 @@ class Task:
     """How many times this run has begun its list again."""
     is_reread: bool = False
     """Whether this run has read it before."""
+
+    def copy(self) -> "Task":
+        """Every page needs some, and `dataclasses.replace` takes ten times as long."""
+        task = object.__new__(Task)
+        task.__dict__ = vars(self).copy()
+        return task

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, fields
+from itertools import compress
+from operator import attrgetter, ne
 from typing import Any, Generic, TypeVar
 
 from crawler.items import Values
@@ -27,14 +29,16 @@ class Codec(Generic[R]):
         }
         if unlisted := defaults.keys() ^ self._attributes.values():
             raise TypeError(f"{record.__name__} and its codec differ in: {', '.join(sorted(unlisted))}")
-        self._fields = [(stored, attribute, defaults[attribute]) for stored, attribute in self._attributes.items()]
+        self._defaults = [defaults[attribute] for attribute in self._attributes.values()]
+        self._values_of = attrgetter(*self._attributes.values())
 
     @property
     def conversion(self) -> Conversion:
         return self.encode, self.decode
 
     def encode(self, record: R) -> Values:
-        stored = {name: value for name, attr, default in self._fields if (value := getattr(record, attr)) != default}
+        values = self._values_of(record)
+        stored = dict(compress(zip(self._attributes, values, strict=True), map(ne, values, self._defaults)))
         for name, (encode, _) in self._nested:
             if name in stored:
                 stored[name] = encode(stored[name])

@@ -43,6 +43,10 @@ class TaskStore(ABC):
     def hosts(self, queue: str, run: str, status: int) -> list[str]: ...
 
     @abstractmethod
+    def lease_tasks(self, queue: str, ids: Collection[str], owner: str) -> None:
+        """Marks them as running."""
+
+    @abstractmethod
     def move_tasks(self, queue: str, to_run: str, **equal: Any) -> int:
         """Gives up to `MOVED_A_STEP` matches another `run`, and counts them. Filter by their present one."""
 
@@ -63,8 +67,8 @@ def site_of(queue: str) -> str:
     return queue.rpartition("/")[0]
 
 
-def decode_task(stored: str, run: str) -> Task:
-    """`move_tasks` rewrites only the column, so that has the last word."""
+def decode_task(run: str, status: int, owner: str, stored: str) -> Task:
+    """`move_tasks` and `lease_tasks` rewrite only columns, so those have the last word."""
     task = TASK.decode(orjson.loads(stored))
-    task.run = run
+    task.run, task.status, task.owner = run, status, owner
     return task

@@ -1,7 +1,6 @@
 """Keeps the pages that a run reads: with secrets hidden, compressed, and the same bytes once."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from scrapy.http import Response
 
@@ -83,7 +82,9 @@ class PageKeeper:
 
 
 def _kept(task: Task, page: FetchedPage, now: int) -> KeptPage:
-    request = replace(task, fetched=None, last_read=None, completed_walk=None, sharers=None, watch_hash="", found_on="")
+    request = task.copy()
+    request.fetched = request.last_read = request.completed_walk = request.sharers = None
+    request.watch_hash = request.found_on = request.owner = ""
     answer = page.fetch_time, page.status, page.headers, page.encoding
     is_doubted = task.note == Note.DOUBTED
     return KeptPage(page.id, request, page.url, page.body_hash, now, now, *answer, is_doubted, sorted(page.secrets))

@@ -67,7 +67,7 @@ class TaskBatch:
 
     def close(self, finished: Task) -> Task:
         before = self.get(finished.id)
-        task = self._closed[finished.id] = self._known[finished.id] = replace(finished)
+        task = self._closed[finished.id] = self._known[finished.id] = finished.copy()
         task.owner, task.update_time, task.completed_walk = "", self.now, None
         task.sharers = before.sharers if before else None
         return task

@@ -84,7 +84,8 @@ class Frontier:
             leased += [task for task in ready if self._spend(run, task)]
         for task in leased:
             task.status, task.owner = Status.RUNNING, self._worker
-        self._store.put_tasks(run.queue, leased)
+        if leased:
+            self._store.lease_tasks(run.queue, [task.id for task in leased], self._worker)
         self._set_aside(run)
         return leased
 

@@ -25,7 +25,7 @@ from crawler.runs.queue.frontier import OPEN, Frontier
 from crawler.runs.queue.phases import Phase
 from crawler.runs.queue.results import TaskResult
 from crawler.runs.queue.shared_details import decide_rows
-from crawler.runs.records import Outcome, Run, load_run, save_run
+from crawler.runs.records import Outcome, Run, heartbeat, load_run, save_run
 from crawler.store import Store, presence
 from crawler.tasks import Status, Task
 
@@ -256,6 +256,8 @@ class Worker:
         stop = time.monotonic() + _PHASE_WORK_SECONDS
         while self._steps is not None and time.monotonic() < stop:
             step = next(self._steps, None)
+            if step is heartbeat and time.monotonic() - self._last_write < HEARTBEAT_SECONDS:
+                continue
             still_leads = self._update(partial(self._take_step, step=step))
             if step is None or not still_leads:
                 self._steps = None

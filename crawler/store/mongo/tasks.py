@@ -12,9 +12,9 @@ from crawler.store.mongo.connection import Connection
 from crawler.store.mongo.driver import ReplaceOne
 from crawler.store.task_codec import TASK
 from crawler.store.tasks import MOVED_A_STEP, TASK_COLUMNS, TaskStore, decode_task, site_of
-from crawler.tasks import Task
+from crawler.tasks import Status, Task
 
-_STORED = ["task", "run"]
+_STORED = ["run", "status", "owner", "task"]
 
 
 class MongoTasks(Connection, TaskStore):
@@ -54,6 +54,11 @@ class MongoTasks(Connection, TaskStore):
     def hosts(self, queue: str, run: str, status: int) -> list[str]:
         return self._distinct("tasks", "host", {"ledger": queue, "run": run, "status": status})
 
+    def lease_tasks(self, queue: str, ids: Collection[str], owner: str) -> None:
+        leased = {"status": Status.RUNNING, "owner": owner} | self._stamp(site_of(queue))
+        query = {"_id": {"$in": [f"{queue}/{task_id}" for task_id in ids]}}
+        self._write(lambda: self._db.tasks.update_many(self._fenced(query), {"$set": leased}))
+
     def move_tasks(self, queue: str, to_run: str, **equal: Any) -> int:
         moved = {"run": to_run} | self._stamp(site_of(queue))
         return self._update_batch("tasks", _filter(queue, equal), moved, MOVED_A_STEP)
@@ -89,4 +94,4 @@ def _document(queue: str, task: Task) -> Values:
 
 
 def _task(document: Values) -> Task:
-    return decode_task(document["task"], document["run"])
+    return decode_task(*(document[name] for name in _STORED))

@@ -2,30 +2,32 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from itertools import starmap
 from typing import Any
 
 from crawler.store.base import BATCH, for_a_moment
 from crawler.store.sqlite.connection import ANY_OF, FEW_ROWS, Connection, Row, as_json, distinct, listed, upsert
 from crawler.store.task_codec import TASK
 from crawler.store.tasks import MOVED_A_STEP, TASK_COLUMNS, TaskStore, decode_task, site_of
-from crawler.tasks import Task
+from crawler.tasks import Status, Task
 
 _COLUMNS = ("run", "status", "note", "host", "depth", "zone", "budget", "owner", "task")
+_READ = "run, status, owner, task"
 _INSERT = f"tasks (ledger, id, {', '.join(_COLUMNS)})", upsert("ledger, id", _COLUMNS)
 
 
 class SqliteTasks(Connection, TaskStore):
     def get_tasks(self, queue: str, ids: Collection[str]) -> dict[str, Task]:
-        rows = self._query(f"SELECT id, run, task FROM tasks WHERE ledger = ? AND id {ANY_OF}", [queue, listed(ids)])
-        return {task_id: decode_task(task, run) for task_id, run, task in rows}
+        rows = self._query(f"SELECT {_READ} FROM tasks WHERE ledger = ? AND id {ANY_OF}", [queue, listed(ids)])
+        return {task.id: task for task in starmap(decode_task, rows)}
 
     def put_tasks(self, queue: str, tasks: Sequence[Task]) -> None:
         self._insert(*_INSERT, [_row(queue, task) for task in tasks])
 
     def find_tasks(self, queue: str, limit: int, **equal: Any) -> list[Task]:
         matching, values = _filter(queue, equal)
-        rows = self._first_batch(f"SELECT run, task FROM {matching} ORDER BY depth, seq LIMIT ?", [*values, limit])
-        return [decode_task(task, run) for run, task in rows]
+        rows = self._first_batch(f"SELECT {_READ} FROM {matching} ORDER BY depth, seq LIMIT ?", [*values, limit])
+        return list(starmap(decode_task, rows))
 
     def scan_tasks(self, queue: str, **equal: Any) -> Iterator[list[Task]]:
         # Row numbers first: a task that is rewritten during the scan moves in the indexes.
@@ -33,10 +35,10 @@ class SqliteTasks(Connection, TaskStore):
         numbers = self._patiently(lambda: sorted(n for (n,) in self._db.execute(f"SELECT seq FROM {matching}", values)))
         for start in range(0, len(numbers), BATCH):
             batch = numbers[start : start + BATCH]
-            sql = f"SELECT seq, run, task FROM tasks WHERE +ledger = ? AND seq {ANY_OF} ORDER BY seq"
+            sql = f"SELECT seq, {_READ} FROM tasks WHERE +ledger = ? AND seq {ANY_OF} ORDER BY seq"
             while batch and (rows := self._first_batch(sql, [queue, listed(batch)])):
                 batch = batch[batch.index(rows[-1][0]) + 1 :]
-                yield [decode_task(task, run) for _, run, task in rows]
+                yield [decode_task(*row[1:]) for row in rows]
 
     def count_tasks(self, queue: str, by: Sequence[str] = (), **equal: Any) -> Counter[tuple[Any, ...]]:
         matching, values = _filter(queue, equal)
@@ -48,6 +50,10 @@ class SqliteTasks(Connection, TaskStore):
     def hosts(self, queue: str, run: str, status: int) -> list[str]:
         sql = distinct("tasks", "host", "ledger = ?1 AND run = ?2 AND status = ?3")
         return [host for (host,) in self._query(sql, [queue, run, int(status)])]
+
+    def lease_tasks(self, queue: str, ids: Collection[str], owner: str) -> None:
+        sql = f"UPDATE tasks SET status = {Status.RUNNING:d}, owner = ? WHERE ledger = ? AND id {ANY_OF}"
+        self._execute(sql, [owner, queue, listed(ids)])
 
     def move_tasks(self, queue: str, to_run: str, **equal: Any) -> int:
         matching, values = _filter(queue, equal)
