@@ -2,10 +2,13 @@
 
 import json
 import re
+from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import jmespath
 from itemloaders.processors import SelectJmes
+from jmespath.visitor import TreeInterpreter
 
 from crawler.documents.object_graphs import CUT_SHORT, Code, as_tree, is_nuxt_payload, unflattened
 from crawler.errors import PageError, UnreadableError
@@ -18,6 +21,7 @@ _GUARD = re.compile(
 _DATA_START = re.compile(r"""[{\[]|JSON\.parse\s*\(|\(\s*(?:function\b|[{\[])|["'](?:\{\s*\\?"|\[\s*\{)""")
 _MAX_DEPTH = 200
 _DECODER = json.JSONDecoder(strict=False)
+_INTERPRETER = TreeInterpreter()
 
 
 class Incomplete(dict[str, Any]):
@@ -78,9 +82,15 @@ def _read_data(text: str, keeps_code: bool) -> Any:
 class Jmes(SelectJmes):
     """SelectJmes that finds nothing in data of another shape."""
 
+    def __init__(self, json_path: str) -> None:
+        super().__init__(json_path)
+        # The library's own `search` builds an interpreter for each value, which takes longer than a short path does.
+        search = partial(_INTERPRETER.visit, self.compiled_path.parsed)
+        self.compiled_path = SimpleNamespace(search=search)  # type: ignore[assignment]
+
     def __call__(self, value: Any) -> Any:
         try:
-            return super().__call__(value)
+            return SelectJmes.__call__(self, value)
         except (jmespath.exceptions.JMESPathTypeError, TypeError):
             return None
         except jmespath.exceptions.JMESPathError as error:

@@ -142,10 +142,11 @@ class PageLoader(ItemLoader):
         """Selects, as `add_css` would. Gives whether that found a value, and leaves nothing behind if not."""
         context = self.context
         field = self.fields[name] = alternative.for_scope(scope, context["names"])
-        collected: list[Any] = []
         for values in field.values(scope, context):
-            if collected := self.add_value(name, values).get_collected_values(name):
+            if values and (collected := self.add_value(name, values).get_collected_values(name)):
                 break
+        else:
+            return False
         if field.takes_first:
             del collected[1:]
         if field.converts:
@@ -154,10 +155,10 @@ class PageLoader(ItemLoader):
                     context["unreadable"].append(value)
                     collected[index] = None
         if field.takes_first:
-            is_found = bool(collected) and collected[0] is not None and collected[0] != ""
+            is_found = collected[0] is not None and collected[0] != ""
         else:
             is_found = collected.count(None) < len(collected) and (field.many or self.get_output_value(name) != "")
-        if collected and not is_found:
+        if not is_found:
             self._values.pop(name)
         return is_found
 

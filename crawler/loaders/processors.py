@@ -67,7 +67,8 @@ def own_error(error: BaseException) -> BaseException:
 
 def within_time(pattern: regex.Pattern[str], run: Callable[..., T], *args: Any) -> T:
     try:
-        return run(*args, timeout=REGEX_SECONDS)
+        # Letting go of the GIL for a search of a microsecond would cost two switches between threads.
+        return run(*args, timeout=REGEX_SECONDS, concurrent=False)
     except TimeoutError:
         raise PageError(f"the regex '{pattern.pattern}' took more than {REGEX_SECONDS:g} s") from None
 
