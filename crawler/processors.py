@@ -7,8 +7,8 @@
 
     ProductLoader(response=response, locale="de", timezone="Europe/Berlin")
 
-They read `locale`, `timezone`, `date_format` and `response` from the loader's context, all optional but for `to_url`'s
-response. A value that will not convert is logged and gives None, which MapCompose drops.
+They read `locale`, `timezone` and `date_format` from the loader's context, and the page's language and address from its
+`response` or `selector`. A value that will not convert is logged and gives None, which MapCompose drops.
 """
 
 import logging
@@ -49,15 +49,14 @@ def to_url(value: str, loader_context: Context = None) -> str | None:
     """Absolute, resolved as a browser does. None for what is not an http or https URL."""
     if not value.strip():
         return None
-    response = _response(loader_context or {})
-    return urls.resolve(value if response is None else response.urljoin(""), value)
+    return urls.resolve(_base_url(loader_context or {}) or value, value)
 
 
 def _converted(convert: Callable[..., Any], value: Any, context: Context, *options: str) -> Any:
     context = context or {}
     if isinstance(value, str) and not value.strip():
         return None
-    locale = context.get("locale") or _language(_response(context))
+    locale = context.get("locale") or _language(context)
     try:
         return convert(value, locale, **{name: context[name] for name in options if context.get(name)})
     except UnreadableError as error:
@@ -65,12 +64,24 @@ def _converted(convert: Callable[..., Any], value: Any, context: Context, *optio
         return None
 
 
-def _response(context: Mapping[str, Any]) -> Any:
-    """A loader that was given one row's selector has no response of its own."""
-    response = context.get("response")
-    return getattr(context.get("selector"), "response", None) if response is None else response
+def _base_url(context: Mapping[str, Any]) -> str | None:
+    if (response := context.get("response")) is not None:
+        return str(response.urljoin(""))
+    root = _root(context)
+    return None if root is None else root.getroottree().docinfo.URL
 
 
-def _language(response: Any) -> str | None:
-    is_html = getattr(getattr(response, "selector", None), "type", None) == "html"
-    return response.selector.root.get("lang") if is_html else None
+def _language(context: Mapping[str, Any]) -> str | None:
+    root = _root(context)
+    return None if root is None else root.get("lang")
+
+
+def _root(context: Mapping[str, Any]) -> Any:
+    """The page's root element. A loader that was given one row's selector has no response, but the row is in a tree."""
+    selector = context.get("selector")
+    if isinstance(selector, list):  # as in a nested loader
+        selector = next(iter(selector), None)
+    if selector is None:
+        selector = getattr(context.get("response"), "selector", None)
+    element: Any = getattr(selector, "root", None)
+    return element.getroottree().getroot() if hasattr(element, "getroottree") else None

@@ -24,3 +24,13 @@ def test_a_hand_written_loader_reads_values_as_a_site_file_does(caplog):
         "link": "https://shop.test/shop/a%20b",
     }  # fmt: skip
     assert "ausverkauft" in caplog.text
+
+
+def test_a_loader_for_one_row_knows_its_pages_language_and_address():
+    response = HtmlResponse("https://shop.test/", body=BODY, encoding="utf-8")
+    for selector in (response.css("body")[0], response.css("body")):
+        loader = ProductLoader(item={}, selector=selector)
+        loader.add_css("price", "b::text")
+        loader.add_css("link", "a::attr(href)")
+        loader.add_value("day", "03/05/2024")
+        assert loader.load_item() == {"price": 1250, "link": "https://shop.test/shop/a%20b", "day": "2024-05-03"}
