@@ -49,7 +49,7 @@ FEED_EXPORTERS = {
 
 # For every spider whose items are stored.
 storing: dict[str, Any] = {
-    "ITEM_PIPELINES_BASE": {"crawler.pipelines.StorePipeline": 1001},
+    "ITEM_PIPELINES_BASE": {"crawler.pipelines.StorePipeline": 1_000_000},  # after any of yours
     "EXTENSIONS_BASE": {
         "crawler.extensions.run.RunExtension": 0,
         "crawler.extensions.stats.RunStats": 0,

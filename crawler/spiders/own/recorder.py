@@ -17,6 +17,7 @@ from crawler.pipelines import is_item
 from crawler.runs.queue.worker import Worker
 from crawler.runs.records import Outcome
 from crawler.spiders.fetching import HttpStatusError
+from crawler.spiders.own.arguments import arguments_of
 from crawler.spiders.own.plan import SpiderPlan, site_of_spider
 from crawler.spiders.own.results import SpiderPage, SpiderResults
 
@@ -33,7 +34,7 @@ class RecorderMiddleware:
     def __init__(self, crawler: Crawler) -> None:
         assert crawler.spider
         self._crawler, self._run = crawler, run_of(crawler)
-        self._plan = SpiderPlan(site_of_spider(crawler.spider), _arguments_of(crawler.spider))
+        self._plan = SpiderPlan(site_of_spider(crawler.spider), arguments_of(crawler.spider))
         self._results: SpiderResults | None = None
         self._has_joined = asyncio.Event()
         self._parts = count(1)
@@ -152,11 +153,3 @@ class DownloadErrorMiddleware:
         recorder = self._crawler.get_spider_middleware(RecorderMiddleware)
         if recorder and request.callback is not NO_CALLBACK:  # which is robots.txt, or a pipeline's file
             recorder.note_download_error(request, exception)
-
-
-def _arguments_of(spider: Spider) -> dict[str, Any]:
-    """Its `-a` arguments, but for Scrapyd's own. Outside our `crawl` they are known only by what they left on it."""
-    given = spider.settings.get("CRAWLER_SPIDER_ARGUMENTS")
-    if given is None:
-        given = {name: value for name, value in vars(spider).items() if isinstance(value, str) or name == "start_urls"}
-    return {name: value for name, value in given.items() if value and name[:1] != "_"}

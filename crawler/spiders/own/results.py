@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from weakref import WeakKeyDictionary
 
 from scrapy import Request
 from scrapy.http import Response, TextResponse
@@ -18,6 +19,28 @@ from crawler.spiders.own.plan import PAGE, SpiderPlan
 from crawler.tasks import Kind, PageResult, Status, Task
 
 
+class _Visits:
+    """Tells apart requests for one URL, as with a cookie jar for each shop, so that a good one hides no failed one."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._known: WeakKeyDictionary[Request, tuple[str, int]] = WeakKeyDictionary()
+        self._failed: dict[int | None, tuple[str, int]] = {}
+
+    def number(self, request: Request, page_id: str) -> int:
+        """From 0. A request by which the errback of a failed one tries again takes its place."""
+        if request not in self._known:
+            failed_page, number = self._failed.get(request.parent_id, ("", 0))
+            if failed_page != page_id:
+                number = self._counts[page_id]
+                self._counts[page_id] += 1
+            self._known[request] = page_id, number
+        return self._known[request][1]
+
+    def note_failure(self, request: Request) -> None:
+        self._failed[request.id] = self._known[request]
+
+
 class SpiderResults:
     """It reads the store once, when it is made, for what each page showed the last time."""
 
@@ -32,6 +55,7 @@ class SpiderResults:
             if task.last_read
         }
         self._rows = 0
+        self._visits = _Visits()
 
     def task_of(self, request: Request | None, part: int = 0) -> Task:
         """Without `request`, for items that `start` gave. A callback that gives very many has them in parts."""
@@ -40,11 +64,15 @@ class SpiderResults:
             self.plan.secrets.add_password_in(url)
         url, is_start = self.plan.secrets.hide(url), request is None or request.meta.get("is_start_request")
         task_id = digest(PAGE, url, request.body.hex() if request else "", part)
+        if request and not part and (number := self._visits.number(request, task_id)):
+            task_id = digest(task_id, number)
         kind, host = Kind.START if is_start else Kind.FOLLOW, urls.host(url) if url else ""
         return Task(task_id, url, PAGE, kind, host, run=self._run_id, last_read=self._last_reads.get(task_id))
 
     def failed(self, request: Request | None, reason: str, http_status: int = 0) -> None:
         self._commit(self._builder.failed(self.task_of(request), reason, http_status))
+        if request:
+            self._visits.note_failure(request)
 
     def left_out(self, request: Request, reason: str) -> None:
         task = self.task_of(request)

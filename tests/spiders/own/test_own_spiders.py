@@ -2,8 +2,11 @@
 
 import json
 import signal
+import subprocess
+import sys
 
 import pytest
+from support.peers import in_turn
 from support.project import values, wait_until
 from support.web import Answer, page
 
@@ -62,7 +65,7 @@ def test_items_have_history_and_a_field_that_breaks_is_held_and_alerted(each_pro
     assert None not in values(project.crawl(exits=3), "price")
     news, trouble = (json.loads(request.body)["message"] for request in hook.requests)
     assert "9.00" in news
-    assert "price" in trouble
+    assert "price" in trouble and "repair" not in trouble
 
 
 def test_only_a_complete_spider_with_the_same_arguments_and_no_failure_marks_items_gone(project, web):
@@ -188,3 +191,78 @@ def test_another_project_gets_the_store_from_the_add_on_and_exit_codes_from_the_
     project.write("theirs.py", (project.folder / "theirs.py").read_text() + '\nCOMMANDS_MODULE = "crawler.commands"')
     project.crawl(exits=3)
     assert "shop" in project.run("status", exits=3)
+
+
+@pytest.mark.parametrize("by_script", [False, True])
+def test_in_another_project_arguments_keep_runs_apart_whatever_the_spider_makes_of_them(project, web, by_script):
+    project.write(
+        "theirs.py",
+        SHOP
+        + """
+        complete = True
+
+        def __init__(self, shelf, **others):
+            super().__init__(**others)
+            self.shelf, self.began = int(shelf), __import__("time").time()
+
+    SPIDER_MODULES, ADDONS = ["theirs"], {"crawler.addon.Sitewright": 0}
+    if __name__ == "__main__":
+        from scrapy.crawler import AsyncCrawlerProcess
+
+        process = AsyncCrawlerProcess({"ADDONS": ADDONS})
+        process.crawl(Shop, shelf=__import__("sys").argv[1])
+        process.start()
+        """,
+    )
+    project.env["SCRAPY_SETTINGS_MODULE"] = "theirs"
+    for shelf, books in ((1, range(12)), (2, range(20, 32)), (2, range(21, 32))):
+        shelve(web, books, shelf)
+        if by_script:
+            subprocess.run([sys.executable, "theirs.py", str(shelf)], cwd=project.folder, env=project.env, check=True)
+        else:
+            project.crawl("-a", f"shelf={shelf}")
+    assert gone(project) == ["Book 20"]
+
+
+def test_a_failure_is_mended_by_its_own_retry_and_not_by_another_request_for_its_url(project, web):
+    project.write(
+        "sites/spiders/shop.py",
+        """
+        import scrapy
+
+        class Shop(scrapy.Spider):
+            name, key, complete = "shop", "title", True
+            custom_settings = {"DOWNLOAD_DELAY": 0, "RETRY_TIMES": 0, "CONCURRENT_REQUESTS": 1}
+
+            async def start(self):
+                yield scrapy.Request("URL/flaky", errback=self.again)
+                for town in range(12):
+                    yield scrapy.Request("URL/stock", headers={"Town": town}, dont_filter=True)
+
+            def again(self, failure):
+                yield scrapy.Request(failure.request.url, dont_filter=True)
+
+            def parse(self, response):
+                yield {"title": response.css("h1::text").get()}
+        """,
+    )
+    web["/flaky"] = in_turn(Answer(status=500), page("<h1>Flaky</h1>"))
+    web["/stock"] = stock = lambda request: page(f"<h1>Town {request.headers['Town']}</h1>")
+    assert (len(project.crawl()), project.status()["failures"]) == (13, [])
+    web["/stock"] = lambda request: Answer(status=500) if request.headers["Town"] == "5" else stock(request)
+    project.crawl(exits=None)
+    assert [failure["url"] for failure in project.status()["failures"]] == [f"{web.url}/stock"]
+    assert gone(project) == []
+
+
+def test_the_store_comes_after_a_pipeline_of_any_order(project, web):
+    pipeline = """
+    class Late:
+        def process_item(self, item):
+            return {"title": item["title"].upper()}
+
+    Shop.custom_settings["ITEM_PIPELINES"] = {Late: 5000}
+    """
+    project.write("sites/spiders/shop.py", SHOP + pipeline)
+    shelve(web, [1])
+    assert project.crawl() == [{"title": "BOOK 1"}]
