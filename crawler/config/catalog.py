@@ -61,7 +61,8 @@ class Catalog:
     ) -> None:
         """`stored` gives the texts of the site files in the store. It is called only where they matter."""
         deployed = files("crawler") / DEPLOYED_SITES
-        self.folder: Traversable = deployed if folder == DEFAULT_FOLDER and deployed.is_dir() else Path(folder)
+        self.is_deployed = folder == DEFAULT_FOLDER and deployed.is_dir()
+        self.folder: Traversable = deployed if self.is_deployed else Path(folder)
         self._bundled = files("crawler") / "sites"
         self._read_stored = stored
         self._own_folders = [self.folder] if with_site_files else []

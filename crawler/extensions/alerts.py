@@ -11,7 +11,7 @@ from crawler.alerts.recipients import Recipients
 from crawler.config.catalog import Catalog
 from crawler.config.load import LoadedSite
 from crawler.extensions.run import run_of
-from crawler.runs.known_sites import note_origin
+from crawler.runs.known_sites import note_deployed, note_origin
 from crawler.runs.records import Run
 from crawler.store import Store
 
@@ -27,9 +27,11 @@ class Alerts:
         return cls(crawler)
 
     async def _store_opened(self, store: Store, spider: Spider) -> None:
-        extension = run_of(self._crawler)
+        extension, catalog = run_of(self._crawler), Catalog(self._crawler.settings["CRAWLER_SITES"])
+        if catalog.is_deployed:
+            await extension.in_thread(note_deployed, store, extension.site.name)
         if isinstance(loaded := getattr(spider, "loaded", None), LoadedSite):
-            await extension.in_thread(note_origin, store, Catalog(self._crawler.settings["CRAWLER_SITES"]), loaded)
+            await extension.in_thread(note_origin, store, catalog, loaded)
         await extension.in_thread(trouble.before_run, store, extension.site.name, self._recipients())
 
     async def _run_finished(self, run: Run, store: Store | None) -> None:

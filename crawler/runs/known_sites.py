@@ -60,11 +60,8 @@ def known_sites(store: Store, catalog: Catalog, spiders: Mapping[str, Any] | Non
         if record.get("is_foreign") and (name := record["site"]) not in names
     ]
     names = {site.name for site in sites}
-    sites += [
-        KnownSite(name, name, is_foreign=True)
-        for record in store.records(ORIGIN)
-        if (name := record["site"]) not in names and (not record["path"] or os.path.isfile(record["path"]))
-    ]
+    elsewhere = {record["site"] for record in store.records(ORIGIN) if _may_still_exist(record, catalog)}
+    sites += [KnownSite(name, name, is_foreign=True) for name in elsewhere - names]
     return sorted(sites, key=lambda site: site.name)
 
 
@@ -91,6 +88,18 @@ def note_origin(store: Store, catalog: Catalog, loaded: "LoadedSite") -> None:
         store.put_record(ORIGIN, name, "", {"site": name, "path": path})
     elif store.records(ORIGIN, name):
         store.delete_record(ORIGIN, name, "")
+
+
+def note_deployed(store: Store, site: str) -> None:
+    """Its file or spider is in a Scrapyd egg, which a shell on the server cannot see."""
+    store.put_record(ORIGIN, site, "deployed", {"site": site, "is_deployed": True})
+
+
+def _may_still_exist(origin: Values, catalog: Catalog) -> bool:
+    """Only where there is a sites folder can one tell that a deployed site has left it."""
+    if origin.get("is_deployed"):
+        return not catalog.folder.is_dir()
+    return not origin["path"] or os.path.isfile(origin["path"])
 
 
 def note_load_error(store: Store, site: str, file: SiteFile, error: str) -> None:

@@ -3,7 +3,7 @@ import pytest
 from crawler.config import load
 from crawler.config.catalog import Catalog
 from crawler.report.summary import describe_site, status_table
-from crawler.runs.known_sites import known_sites, note_origin
+from crawler.runs.known_sites import known_sites, note_deployed, note_origin
 from crawler.runs.records import Run, Sample, Suspect, save_run
 from crawler.runs.status import all_statuses, exit_code
 
@@ -90,3 +90,11 @@ def test_held_changes_show_old_beside_new(store, tmp_path, statuses):
     assert "Tin lamp  Shop\ufffd[2J  https://shop.test/1" in text and "12 changes to 'name'" in text
     assert "--accept" in text and "2 doubted" in text and "3 left out that may log out" in text
     assert status.as_json()["held"][0]["samples"][0]["old"] == "Tin lamp"
+
+
+def test_a_deployed_site_is_retired_only_where_a_sites_folder_lacks_it(store, tmp_path, statuses):
+    ran(store, "shop", outcome="failed")
+    note_deployed(store, "shop")
+    on_the_server = all_statuses(store, known_sites(store, Catalog(tmp_path / "sites")))
+    assert [(status.site, status.exit_code) for status in on_the_server] == [("shop", 1)]
+    assert statuses()["shop"].state == "retired"
