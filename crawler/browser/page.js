@@ -2,8 +2,14 @@
 rowSelectors => {
     const {Map, Set, Node, Promise, setTimeout} = window;
     const NEAR = 50;  // pixels
+    const HEADINGS = "h1, h2, h3, h4, h5, h6", ENTRIES = "dd, dt, li";
+    const BLOCKS = `address, article, aside, blockquote, center, details, dialog, div, dl, fieldset, figcaption, figure, footer,
+        form, header, hgroup, hr, main, menu, nav, ol, p, pre, search, section, summary, table, ul, ${HEADINGS}, ${ENTRIES}`;
+    const TABLE_PARTS = "table, caption, colgroup, col, thead, tbody, tfoot, tr, td, th";
+    const TABLE = {__proto__: null, table: ["caption", "colgroup", "thead", "tbody", "tfoot", "tr"], colgroup: ["col"],
+        thead: ["tr"], tbody: ["tr"], tfoot: ["tr"], tr: ["td", "th"]};  // the children that each may have
     const records = [], recordOf = new Map();
-    let presses = 0, rowsAtPress = 0, targets = new Map();
+    let presses = 0, keysAtPress = [], targets = new Map();
 
     const pause = milliseconds => new Promise(done => setTimeout(done, milliseconds));
     const frame = () => Promise.race([new Promise(requestAnimationFrame), pause(100)]);
@@ -28,10 +34,11 @@ rowSelectors => {
     const scrolls = box => box.scrollHeight > box.clientHeight + NEAR
         && (box === document.scrollingElement || /auto|scroll/.test(getComputedStyle(box).overflowY));
 
+    const linksOf = row => [row, ...row.querySelectorAll("[href]")].map(one => one.getAttribute("href") ?? "").join("");
+
     // The row's text and links, which stay as they are while its pictures load.
     function keyOf(row) {
-        const links = [row, ...row.querySelectorAll("[href]")].map(one => one.getAttribute("href") ?? "").join("");
-        const key = (row.textContent + (row.shadowRoot?.textContent ?? "") + links).trim();
+        const key = (row.textContent + (row.shadowRoot?.textContent ?? "") + linksOf(row)).trim();
         return key || (row.matches("img") ? row : row.querySelector("img"))?.src || "";
     }
 
@@ -47,19 +54,43 @@ rowSelectors => {
 
     // Rows out of sight may be placeholders, so `isWanted` picks by their place. Known rows are always brought up to date.
     function remember(isWanted) {
-        const shape = shapeOf(false), live = rows();
+        const shape = shapeOf(false), live = rows(), keys = new Set(live.map(keyOf));
+        const hasGrown = live.length > keysAtPress.length
+            && keysAtPress.filter(key => keys.has(key)).length > keysAtPress.length / 2;
+        const lastAt = new Map(records.map(record => [record.place, record])), linkCounts = new Map();
+        for (const links of live.map(linksOf)) linkCounts.set(links, (linkCounts.get(links) ?? 0) + 1);
         for (const row of live) {
-            const key = keyOf(row), place = placeOf(row), known = recordOf.get(row);
+            const key = keyOf(row), place = placeOf(row), links = linksOf(row);
             if (!key) continue;
             // Other text in the same place is the same row, changed, unless a press has replaced the whole list.
-            const isSame = known && (known.key === key
-                || (known.place === place.id && (known.presses === presses || live.length > rowsAtPress)));
+            // Links of its own tell a row even then, and in a new element.
+            const former = lastAt.get(place.id);
+            const hasItsLinks = links && former?.links === links && linkCounts.get(links) === 1 && live.length > keysAtPress.length;
+            const known = hasItsLinks ? former : recordOf.get(row);
+            const isSame = known && (hasItsLinks || known.key === key
+                || (known.place === place.id && (known.presses === presses || hasGrown)));
             if (!isSame && !isWanted(place)) continue;
             const record = isSame ? known : {};
             if (!isSame) records.push(record);
-            Object.assign(record, {key, presses, place: place.id, parent: parentOf(row), html: write(row, shape)});
+            Object.assign(record, {key, links, presses, place: place.id, parent: parentOf(row), html: write(row, shape)});
             recordOf.set(row, record);
         }
+    }
+
+    // The elements that a parser would take apart, since a script has nested them as markup cannot: a p around a div.
+    function misplaced(elements) {
+        const found = new Set();
+        for (const one of elements) {
+            const name = one.localName, parent = parentOf(one);
+            const breaksTable = TABLE[parent?.localName] ? !TABLE[parent.localName].includes(name) && !one.matches("script, style, template")
+                : name !== "table" && one.matches(TABLE_PARTS);
+            const table = breaksTable && (parent?.closest("table") ?? one);
+            if (table && !found.has(table)) for (const part of [table, ...everything(table)]) if (part.matches(TABLE_PARTS)) found.add(part);
+            const closes = [one.matches(BLOCKS) && "p", one.matches("a, button, form") && name, one.matches(HEADINGS) && HEADINGS,
+                one.matches(ENTRIES) && !parent?.matches("dl, menu, ol, ul") && ENTRIES].filter(Boolean).join();
+            for (let outer = closes && parent; outer; outer = parentOf(outer)) if (outer.matches(closes)) found.add(outer);
+        }
+        return found;
     }
 
     // What `write` needs: the elements that their own outerHTML does not describe, and the rows to put back in each.
@@ -68,7 +99,10 @@ rowSelectors => {
         const mark = node => {
             for (; node && !special.has(node); node = node.parentElement ?? node.parentNode?.host) special.add(node);
         };
-        for (const one of everything()) if (one.shadowRoot || (one.localName === "slot" && one.getRootNode().host)) mark(one);
+        const elements = everything(), renamed = misplaced(elements);
+        for (const one of elements) {
+            if (one.shadowRoot || renamed.has(one) || (one.localName === "slot" && one.getRootNode().host)) mark(one);
+        }
         const live = withLostRows && records.length ? rows() : [], written = new Set(live.map(keyOf));
         const firstRows = new Map(live.map(row => [parentOf(row), row]).reverse());
         for (const {key, parent, html} of withLostRows ? records : []) {
@@ -79,7 +113,7 @@ rowSelectors => {
             lost.get(home).html += html;
             mark(home);
         }
-        return {special, lost};
+        return {special, lost, renamed};
     }
 
     const escaped = text => text.replace(/[&<"]/g, mark => `&#${mark.charCodeAt(0)};`);
@@ -96,7 +130,8 @@ rowSelectors => {
         if (lost) parts.splice(children.includes(lost.before) ? children.indexOf(lost.before) : parts.length, 0, lost.html);
         if (node.localName === "slot") return parts.join("");
         const attributes = [...node.attributes].map(({name, value}) => ` ${name}="${escaped(value)}"`).join("");
-        return `<${node.localName}${attributes}>${parts.join("")}</${node.localName}>`;
+        const name = (shape.renamed.has(node) ? "drawn--" : "") + node.localName;  // documents/tree.py names it back
+        return `<${name}${attributes}>${parts.join("")}</${name}>`;
     }
 
     // Until rows are drawn beyond the screen's edge, or they have changed and come to rest.
@@ -116,7 +151,8 @@ rowSelectors => {
         html() {
             if (records.length) remember(() => false);
             const doctype = document.doctype ? new XMLSerializer().serializeToString(document.doctype) : "";
-            return doctype + (document.documentElement ? write(document.documentElement, shapeOf(true)) : "");
+            const html = document.documentElement ? write(document.documentElement, shapeOf(true)) : "";
+            return doctype + (html.includes("<drawn--") ? html.replace(/^<html/, "<html drawn--") : html);
         },
         // How much has been seen so far. It grows only with rows, or else text, that are new.
         seen() {
@@ -127,7 +163,7 @@ rowSelectors => {
         },
         beforePress() {
             remember(() => true);
-            rowsAtPress = rows().length;
+            keysAtPress = rows().map(keyOf);
             presses++;
         },
         // A pass goes as far as the page is long now, so that an endless one ends.

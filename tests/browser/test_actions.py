@@ -106,3 +106,28 @@ def test_a_login_form_that_a_script_draws_and_whose_token_is_in_local_storage(pr
         pages: {p: {render: true, fields: {h: li}}}
     """)
     assert values(project.crawl(), "h") == ["for t0k"]
+
+
+def test_a_press_neither_loses_rows_that_it_replaces_nor_doubles_those_that_it_draws_again(project, web):
+    body = "<ul id=list></ul><button id=more>More</button>"
+    press = "let n = 0; (more.onclick = () => { more.disabled = ++n == 3; draw() })()"
+    web["/days"] = scripted(body, f"function draw() {{ add(''); [...list.children].forEach((row, at) => row.textContent = `day ${{n}}.${{at}}`) }} {press}")  # fmt: skip
+    web["/ages"] = scripted(body, f"function draw() {{ list.innerHTML = ''; for (let at = 0; at < n; at++) add(`<a href=/${{at}}>post ${{at}}</a>, ${{n}} s ago`) }} {press}")  # fmt: skip
+    site(project, days="{more: '#more'}", ages="{more: '#more'}")
+    days = [f"day {n}.{at}" for n in (1, 2, 3) for at in range(n)]
+    assert values(project.crawl(), "h") == days + [f"post {at}, 3 s ago" for at in range(3)]
+
+
+def test_elements_stay_where_a_script_put_them_though_markup_could_not(project, web):
+    web["/"] = scripted(
+        "",
+        """const make = (name, ...children) => { const one = document.createElement(name); one.append(...children); return one };
+        const row = (...parts) => Object.assign(make(...parts), {className: 'row'}), cell = n => make('td', make('b', n));
+        document.body.append(
+            row('p', make('div', make('b', 1))), row('a', make('a', make('b', 2))), row('h2', make('h3', make('b', 3))),
+            make('ul', row('li', make('li', make('b', 4)))), make('div', row('tr', cell(5))),
+            make('table', make('tbody', row('app-row', cell(6)), row('tr', make('app-cell', cell(7))))),
+            make('table', row('tr', cell(8))))""",
+    )
+    project.site("start: URL/\npages: {p: {render: true, rows: .row, fields: {n: 'div b, a b, h3 b, li b, td > b'}}}")
+    assert values(project.crawl(), "n") == list("12345678")
