@@ -4,7 +4,7 @@ import time
 from urllib.parse import quote, quote_plus
 
 import pytest
-from support.peers import BINARY, assert_nowhere, heading
+from support.peers import BINARY, assert_nowhere, each_client, heading  # noqa: F401
 from support.project import values, wait_until
 from support.web import Answer, page
 
@@ -57,6 +57,7 @@ def test_a_mark_made_for_one_value_takes_the_next_in_the_same_spelling():
     assert holding("new+value").reveal_in(stored, used) == "?k=new%2Bvalue"
 
 
+@pytest.mark.usefixtures("each_client")
 def test_a_crawl_with_a_key_in_its_urls_resumes_after_the_key_is_rotated(project, web):
     keys = ["first-key-111"]
 
@@ -92,7 +93,8 @@ def test_a_crawl_with_a_key_in_its_urls_resumes_after_the_key_is_rotated(project
     web.take_targets()
     items = project.crawl("-L", "DEBUG", "-O", "feed.json")
     assert not web.seen("/list") and len(web.seen("/item")) < 12
-    assert values(items, "link") == sorted([f"{web.url}/item/{n}?key=${{KEY}}" for n in range(12)] * 2)
-    assert {(item["h"], item["pic"]["status"]) for item in items if "h" in item} == {("Size 1/1", "done")}
+    gone = f"{web.url}/gone?key=${{KEY}}"
+    assert values(items, "link") == sorted([f"{web.url}/item/{n}?key=${{KEY}}" for n in range(12)] * 2 + [gone])
+    assert {(item["h"], item["pic"]["status"]) for item in items if item.get("h")} == {("Size 1/1", "done")}
     assert_nowhere(project, *keys, "&pin=1")
     assert len(project.crawl()) == len(items)

@@ -139,6 +139,7 @@ def test_names_are_safe_and_end_rightly(project, web):
     assert {name: path for name, path in paths.items() if not re.fullmatch(rf"shop/\w\w/{files[name][1]}", path)} == {}
 
 
+@pytest.mark.usefixtures("each_client")
 def test_files_in_every_shape_of_item_over_several_runs(project, web):
     def versioned(name):
         return lambda request: Answer("", 304) if request.headers["If-None-Match"] else file(name, ETag='"1"')
@@ -197,6 +198,7 @@ def test_a_download_resumes_after_a_kill(project, web):
     assert web.seen("/big")[-1].headers["Range"] == "bytes=1500000-"
 
 
+@pytest.mark.usefixtures("each_client")
 def test_a_file_that_cannot_be_written_is_never_done(project, web):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (15_000_000, 15_000_000))
@@ -239,6 +241,7 @@ def test_two_runs_that_want_the_same_file_take_turns(project, web):
     assert [content(project, item.values["file"]) for item in project.stored()] == [BIG, BIG]
 
 
+@pytest.mark.usefixtures("each_client")
 def test_validators_go_only_to_the_url_that_gave_them(project, web):
     def edition(body):
         return lambda request: Answer("", 304) if request.headers["If-None-Match"] else file(body, ETag='"1"')
@@ -252,6 +255,7 @@ def test_validators_go_only_to_the_url_that_gave_them(project, web):
     assert content(project, project.crawl()[0]["file"]) == b"spring"
 
 
+@pytest.mark.usefixtures("each_client")
 def test_a_part_is_not_continued_with_another_file(project, web):
     serve_files(web, {"current": in_turn(moved("/winter"), moved("/spring"))})
     web["/winter"], web["/spring"] = ranged(BIG, most=500_000), ranged(BIG[::-1])

@@ -71,6 +71,7 @@ def test_an_expired_login_is_renewed(project, web, refusal, site):
     assert_nowhere(project, PASSWORD, "p%40ss+w%26rd%2F1")
 
 
+@pytest.mark.usefixtures("each_client")
 def test_a_wrong_password_is_tried_once_and_fails_the_run(project, web):
     Club(project, heading("Please log in"))
     project.env["PW"] = "mistyped"
@@ -88,6 +89,7 @@ def test_a_page_that_no_login_opens_fails_alone(project, web):
     assert "login failed" in reasons(project)["3"] and "401" in reasons(project)["4"]
 
 
+@pytest.mark.usefixtures("each_client")
 def test_a_login_on_another_domain_does_not_get_the_sites_headers(project, web, new_web):
     accounts = new_web("127.0.0.2")
     accounts.pages |= {"/login": FORM, "/session": moved(f"{web.url}/")}
@@ -157,6 +159,7 @@ def test_pages_that_no_login_opens_do_not_lock_the_account(project, web, refusal
     assert project.crawl(exits=3) == [{"h": "7"}] and shop.logins <= 4
 
 
+@pytest.mark.usefixtures("each_client")
 def test_a_redirect_to_an_identity_provider_shows_that_the_session_is_over(project, web, new_web):
     accounts = new_web("127.0.0.2")
     club = Club(project, moved(f"{accounts.url}/authorize?nonce=1"))
@@ -179,6 +182,7 @@ def test_a_session_that_no_login_restores_gives_no_guest_prices(project, web):
     assert project.crawl(exits=1) == [{"h": "7"}] * 3 and len(web.seen("/session")) <= 7
 
 
+@pytest.mark.usefixtures("each_client")
 def test_a_refused_password_is_sent_once_whatever_the_proxies_and_retries(project, web, new_proxy):
     Shop(project, "", "")
     web["/session"] = Answer("", 429)

@@ -77,7 +77,7 @@ def test_the_product_token_chooses_the_robots_group(agent, token):
     assert product_token(agent) == token
 
 
-def test_retries_back_off_and_wait_as_asked(project, web):
+def test_retries_back_off_and_wait_as_asked(project, web, each_client):
     def until_soon(request):
         return Answer("", 503, {"Retry-After": formatdate(time.time() + 2, usegmt=True)})
 
@@ -97,7 +97,7 @@ def test_retries_back_off_and_wait_as_asked(project, web):
     first, second = (b.time - a.time for a, b in pairwise(web.seen("/down")))
     assert first >= 0.5 and second >= 1
     assert web.seen()[1].time - web.seen()[0].time >= 0.99
-    assert "http.user_agent=browser" in project.output
+    assert ("http.user_agent=browser" in project.output) == (each_client == "aiohttp")
     assert {request.headers["Referer"] for request in web.seen("/down")} == {f"{web.url}/"}
 
 
@@ -132,7 +132,7 @@ def test_robots_txt_as_the_rfc_has_it(project, web, new_web):
     sites = {name: new_web(f"127.0.1.{number}") for number, name in enumerate(robots, 1)}
     for name, site in sites.items():
         site.pages |= {"/robots.txt": robots[name], "/": links("/yes", "/no", "/hop"), "/hop": moved("/no")}
-        site["/yes"] = site["/no"] = heading(name)
+        site["/yes"], site["/no"] = heading(f"yes {name}"), heading(f"no {name}")
     project.site(LEAVES.replace("URL/", str([site.url for site in sites.values()])), retries=0)
     project.crawl(exits=3)
     reached = {name: {request.path for request in site.seen()} - {"/", "/hop"} for name, site in sites.items()}
@@ -143,6 +143,7 @@ def test_robots_txt_as_the_rfc_has_it(project, web, new_web):
     assert len(failures) == 3 and all("robots.txt" in failure["reason"] for failure in failures)
 
 
+@pytest.mark.usefixtures("each_client")
 def test_a_users_middleware_the_http_cache_and_autothrottle(project, web):
     project.write(
         "mine.py",
@@ -180,6 +181,7 @@ def test_a_users_middleware_the_http_cache_and_autothrottle(project, web):
     assert web.take_targets() == ["/flaky", "/gate", "/pic.png"]
 
 
+@pytest.mark.usefixtures("each_client")
 def test_a_host_that_refuses_everything_is_left_alone_and_the_others_go_on(project, web, new_web):
     other, names = new_web("127.0.0.2"), [str(number) for number in range(300)]
     serve_leaves(web, dict.fromkeys(names, Answer("", 403)))
@@ -191,6 +193,7 @@ def test_a_host_that_refuses_everything_is_left_alone_and_the_others_go_on(proje
     assert len(project.crawl(exits=None)) == 330
 
 
+@pytest.mark.usefixtures("each_client")
 def test_download_slots_give_a_host_its_own_delay(project, web):
     serve_leaves(web, {name: heading(name) for name in "abc"})
     project.site(LEAVES)

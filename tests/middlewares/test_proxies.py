@@ -39,6 +39,7 @@ def black_hole():
         yield f"http://127.0.0.1:{listener.getsockname()[1]}"
 
 
+@pytest.mark.usefixtures("each_client")
 def test_requests_go_round_broken_proxies(project, web, new_proxy):
     good = [new_proxy(), new_proxy()]
     answers = [Answer("", status) for status in (401, 403, 407, 429, 502)] + [Answer(heading("Solve this captcha"))]
