@@ -5,14 +5,26 @@ REQUIRE_PYTHON = import sys; sys.version_info >= (3, 11) or sys.exit("%s is Pyth
 BIN = .venv/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check
 REQUIREMENTS = pyproject.toml requirements.txt
+EXTRAS = export browser documents sql
+OLDEST = .venv/oldest
+INSTALL_OLDEST = $(BIN)/uv pip install --quiet --python $(OLDEST)
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-oldest lint bench
 
 demo: .venv/installed
 	$(BIN)/sitewright demo
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest --numprocesses auto $(ARGS)
+
+# The same tests on exactly the lower bounds of requirements.txt and the extras. The tools are then added at any version.
+test-oldest: $(BIN)/pip
+	$(INSTALL) uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(OLDEST)
+	$(INSTALL_OLDEST) --resolution lowest-direct --requirement pyproject.toml $(addprefix --extra ,$(EXTRAS))
+	$(BIN)/uv pip freeze --quiet --python $(OLDEST) > $(OLDEST)/bounds.txt
+	$(INSTALL_OLDEST) --constraint $(OLDEST)/bounds.txt --editable '.[dev]' pip
+	$(OLDEST)/bin/python -m pytest --numprocesses auto $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
