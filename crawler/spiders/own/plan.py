@@ -57,6 +57,8 @@ class SpiderPlan(Plan):
         self.scope_id = self.config_id = digest(SPIDER, storable(dict(arguments)))
         self.fields = {PAGE: []}
         self.is_complete = False
+        self.always_gave_items = False
+        """In its ok and accepted runs, of which there is at least one."""
         self._key = site.pages[PAGE].key
 
     def key_of(self, values: Values) -> str:
@@ -73,6 +75,8 @@ class SpiderPlan(Plan):
             self.config_id = secrets.token_hex(12)
         if judged := [run for run in runs if run.verdict and run.fills()]:
             self.fields = {PAGE: _expected_fields(judged[-1])}
+        normal = [run for run in runs if _is_normal(run)]
+        self.always_gave_items = bool(normal) and all(run.fills() for run in normal)
         record = {"site": site.name, "schedule": site.schedule, "timezone": site.timezone}
         store.put_record(SPIDER, site.name, site.name, record | {"is_foreign": is_foreign})
         loaded = LoadedSite(site, SiteFile(site.name, site.name, ""), Document({}, {}), {}, {})
@@ -83,5 +87,8 @@ class SpiderPlan(Plan):
 
 def _expected_fields(last: Run) -> list[str]:
     """A field that an ok or accepted run did without is expected no longer."""
-    is_normal = last.outcome == Outcome.OK or last.accepted
-    return [name.partition("/")[2] for name, (filled, _) in last.fills().items() if filled or not is_normal]
+    return [name.partition("/")[2] for name, (filled, _) in last.fills().items() if filled or not _is_normal(last)]
+
+
+def _is_normal(run: Run) -> bool:
+    return run.outcome == Outcome.OK or bool(run.accepted)

@@ -129,9 +129,19 @@ class RecorderMiddleware:
         if self._results and not self._results.has_read_a_page:
             raise CloseSpider(_RUN_FAILED, error=True)
 
+    def _fail_if_fruitless(self) -> None:
+        """A pipeline may rightly drop every item, as one that lets only news through does."""
+        stats = self._crawler.stats
+        has_items = any(stats.get_value(f"item_{fate}_count") for fate in ("scraped", "dropped"))
+        if self._results and self._results.has_read_a_page and self._plan.always_gave_items and not has_items:
+            advice = f"if that can be right: scrapy status {self._plan.site.name} --accept"
+            self._results.failed(None, f"the spider gave no items, though every ok run did; {advice}")
+
     async def _spider_closed(self, spider: Spider, reason: str, error: bool) -> None:
         is_whole = reason == "finished" and not self._crawler.settings["JOBDIR"]
         self._plan.is_complete = is_whole and getattr(spider, "complete", False) is True
+        if is_whole and not self._plan.is_complete:  # a complete one is held to its usual number of items
+            self._fail_if_fruitless()
         if reason in _FAILURES or (error and reason != _RUN_FAILED):
             self._run.fail(f"the spider was closed: {reason}")
         self._close_reason = reason

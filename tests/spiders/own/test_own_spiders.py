@@ -266,3 +266,14 @@ def test_the_store_comes_after_a_pipeline_of_any_order(project, web):
     project.write("sites/spiders/shop.py", SHOP + pipeline)
     shelve(web, [1])
     assert project.crawl() == [{"title": "BOOK 1"}]
+
+
+def test_a_spider_that_stops_giving_items_is_degraded_until_that_is_accepted(project, web):
+    project.write("sites/spiders/shop.py", SHOP)
+    shelve(web, range(3))
+    project.crawl()
+    web["/shelf/1"] = page("".join(f'<p><a href="/book/{n}">No. {n}</a></p>' for n in range(3)))
+    assert len(project.crawl(exits=3)) == 3
+    assert "gave no items" in project.status()["problems"][0]
+    project.run("status", "shop", "--accept")
+    project.crawl()
