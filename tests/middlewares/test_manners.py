@@ -114,10 +114,10 @@ def test_agents_rotate_until_a_cookie_is_set(project, web):
 
 @pytest.mark.usefixtures("each_client")
 def test_robots_txt_as_the_rfc_has_it(project, web, new_web):
-    ours = "User-agent: *\nDisallow: /\n\nUser-agent: other\nUser-agent: SITEWRIGHT/2 # us\nDisallow: /no\n"
+    ours = "User-agent: *\nDisallow: /\n\nUser-agent: other\nUser-agent: SITEWRIGHT/2 # us\nDisallow: /nogo\n"
     robots = {
         "own group": ours,
-        "a group that is only part of our name": "User-agent: site\nDisallow: /\n\nUser-agent: *\nDisallow: /no",
+        "a group that is only part of our name": "User-agent: site\nDisallow: /\n\nUser-agent: *\nDisallow: /nogo",
         "longest match": "\ufeffUser-agent: *\rDisallow: /*o$\rDisallow: /ye\rAllow: /yes",
         "redirected": moved(f"{web.url}/rules"),
         "crawl delay": "User-agent: *\nCrawl-delay: 0.4",
@@ -131,12 +131,12 @@ def test_robots_txt_as_the_rfc_has_it(project, web, new_web):
     web["/rules"] = ours
     sites = {name: new_web(f"127.0.1.{number}") for number, name in enumerate(robots, 1)}
     for name, site in sites.items():
-        site.pages |= {"/robots.txt": robots[name], "/": links("/yes", "/no", "/hop"), "/hop": moved("/no")}
-        site["/yes"], site["/no"] = heading(f"yes {name}"), heading(f"no {name}")
+        site.pages |= {"/robots.txt": robots[name], "/": links("/yes", "/nogo", "/hop"), "/hop": moved("/nogo")}
+        site["/yes"], site["/nogo"] = heading(f"yes {name}"), heading(f"no {name}")
     project.site(LEAVES.replace("URL/", str([site.url for site in sites.values()])), retries=0)
     project.crawl(exits=3)
     reached = {name: {request.path for request in site.seen()} - {"/", "/hop"} for name, site in sites.items()}
-    assert list(reached.values()) == [{"/yes"}] * 4 + [{"/yes", "/no"}] * 4 + [set()] * 3, reached
+    assert list(reached.values()) == [{"/yes"}] * 4 + [{"/yes", "/nogo"}] * 4 + [set()] * 3, reached
     slow = sites["crawl delay"].seen()
     assert slow[-1].time - slow[0].time > 0.35 * (len(slow) - 1)
     failures = project.status()["failures"]
