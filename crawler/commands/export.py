@@ -3,6 +3,7 @@
 import argparse
 import gc
 import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from crawler import commands
@@ -72,20 +73,14 @@ class Export(commands.Command):
         print(f"Wrote {done.rows:,} {noun}{'' if done.rows == 1 else 's'} to {place}", file=sys.stderr)
 
     def _selections(self, store: "Store", args: list[str], opts: argparse.Namespace) -> "list[Selection]":
-        from crawler.export.selection import Selection, parse_time
+        from crawler.export.selection import parse_selection
 
-        now = store.now()
-        since = None if opts.since is None else parse_time(opts.since, now)
-        as_of = None if opts.as_of is None else parse_time(opts.as_of, now, "--as-of", ends_day=True)
-        fields = tuple(dict.fromkeys(filter(None, map(str.strip, (opts.fields or "").split(",")))))
-        if opts.fields is not None and not fields:
-            raise InputError("--fields: expected names, such as name,price")
+        options = {name: getattr(opts, name) for name in ("page", "since", "changes", "live", "as_of", "fields")}
+        wanted = parse_selection("", store.now(), **options)
         sites = [self.stored_name(name, store) for name in args]
         if not (sites := sites or sorted(total.site for total in store.item_totals() if total.stored)):
             raise InputError(f"the store at {store.address} has no items yet")
-        return [
-            Selection(site, opts.page, since, opts.changes, opts.live, as_of, fields) for site in dict.fromkeys(sites)
-        ]
+        return [replace(wanted, site=site) for site in dict.fromkeys(sites)]
 
 
 def _csv_options(opts: argparse.Namespace, format_name: str, *, to_file: bool) -> "CsvOptions":

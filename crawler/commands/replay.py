@@ -1,17 +1,8 @@
 """`scrapy replay`"""
 
 import argparse
-import json
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
 
 from crawler import commands
-
-if TYPE_CHECKING:
-    from crawler.runs.pages.replay import Replay
-
-_SHOWN_CHARACTERS = 60
-_SHOWN_ERRORS = 5
 
 
 class Command(commands.Command):
@@ -32,14 +23,14 @@ class Command(commands.Command):
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         from crawler.logs import printable
         from crawler.program import as_typed
+        from crawler.report.housekeeping import describe_replay
+        from crawler.runs.pages.pipelines import has_own_pipelines
         from crawler.runs.pages.replay import replay
 
-        loaded = self.load_site(args[0], opts.overrides, complete=False)
-        pipelines = self.settings.getdict("ITEM_PIPELINES").items()
-        has_pipelines = any(order is not None and "StorePipeline" not in str(name) for name, order in pipelines)
+        loaded = self.load_site(args[0], opts.overrides, complete=opts.write)
         with self.open_store() as store:
-            found = replay(store, loaded, write=opts.write, only_fill=has_pipelines)
-        for line in _lines(found):
+            found = replay(store, loaded, write=opts.write, only_fill=has_own_pipelines(self.settings))
+        for line in describe_replay(found):
             print(printable(line))
         if found.changed:
             again = " ".join([args[0], *(f"-a {override}" for override in opts.overrides or ())])
@@ -49,36 +40,3 @@ class Command(commands.Command):
                 else f"scrapy replay {again} --write` stores it"
             )
             print(as_typed(f"`{hint}"))
-
-
-def _lines(found: "Replay") -> Iterator[str]:
-    from crawler.runs.pages.replay import Fate
-
-    words = {
-        Fate.FILLED: "filled in {:,}",
-        Fate.CHANGED: "changed in {:,}",
-        Fate.EMPTIED: "not found in {:,}, which keep their values",
-        Fate.WITHHELD: "different in {:,}, which keep their values, since a replay runs no pipelines",
-        Fate.ADDED: "empty in {:,}",
-        Fate.CONFIRMED: "right again in {:,}, whose held changes go",
-    }
-    verb = "changed" if found.is_written else "would change"
-    yield f"{found.site}: read {found.pages:,} kept pages; {found.changed:,} of {found.items:,} items {verb}"
-    for name, field in found.fields.items():
-        yield f"  {name}: " + "; ".join(words[fate].format(count) for fate, count in field.items.most_common())
-        for sample in field.samples:
-            yield f"    {_short(sample.old)} -> {_short(sample.new)}  {sample.url}"
-    for count, text in (
-        (found.unpaired, "stored items are no longer read from their pages, and stay as they are"),
-        (found.without_page, "stored items have no kept page"),
-        (found.new, "rows are new; the next crawl stores them"),
-    ):
-        if count:
-            yield f"  {count:,} {text}"
-    for error, count in found.errors.most_common(_SHOWN_ERRORS):
-        yield f"  {count:,} pages failed: {error}  {found.error_urls[error]}"
-
-
-def _short(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= _SHOWN_CHARACTERS else text[: _SHOWN_CHARACTERS - 3] + "..."

@@ -15,27 +15,13 @@ class Command(commands.Command):
     arguments = (1, 1)
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        from crawler.report.housekeeping import describe_action, describe_undone
         from crawler.runs.housekeeping.undo import last_action, undo
 
         with self.open_store() as store:
             site = self.stored_name(args[0], store)
             undone = undo(store, site)
             following = last_action(store, site)
-        counts = {
-            "new items removed": undone.removed,
-            "items restored": undone.restored,
-            "no longer gone": undone.live_again,
-            "gone again": undone.gone_again,
-            "items' held changes taken back": undone.held_changes,
-            "given their earlier keys": undone.rekeyed,
-        }
-        what = ", ".join(f"{len(keys):,} {text}" for text, keys in counts.items() if keys) or "it had changed no item"
-        print(f"{site}: undid the {undone.action.kind} of {_moment(undone.action.time)}: {what}")
+        print(f"{site}: {describe_undone(undone)}")
         if following:
-            print(f"Once more would undo the {following.kind} of {_moment(following.time)}")
-
-
-def _moment(time: int) -> str:
-    from crawler.items import to_datetime
-
-    return f"{to_datetime(time).astimezone():%Y-%m-%d %H:%M:%S %Z}"
+            print(f"Once more would undo {describe_action(following)}")

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
+from typing import Any
 
 from crawler.errors import InputError
 from crawler.export.preview import item_name
 from crawler.items import Change, StoredItem, Values, from_datetime
 from crawler.runs.records import runs_of
 from crawler.store import Store
+from crawler.store.items import ItemFilter
 
 ITEM_BOOKKEEPING = tuple(StoredItem("", "", "", {}, 0, 0, 0).exported(""))
 CHANGE_COLUMNS = (*Change("", "", "", "", 0, "", None, None).exported(), "_item", "_site")
@@ -25,6 +27,15 @@ class Selection:
     as_of: int | None = None
     fields: tuple[str, ...] = ()
     """The columns of items, or the fields whose changes are wanted."""
+    gone: bool = False
+    """Only items that are."""
+    search: str = ""
+    """As the store's `ItemFilter.search`."""
+
+    @property
+    def item_filter(self) -> ItemFilter:
+        gone = False if self.live else self.gone or None
+        return ItemFilter(page=self.page, since=self.since, gone=gone, search=self.search or None)
 
     @property
     def chosen_columns(self) -> tuple[str, ...]:
@@ -71,6 +82,18 @@ def parse_time(text: str, now: int, option: str = "--since", *, ends_day: bool =
     )
 
 
+def parse_selection(
+    site: str, now: int, since: str | None = None, as_of: str | None = None, fields: str | None = None, **rest: Any
+) -> Selection:
+    """From the texts that a user gives. `rest` are the other attributes."""
+    names = tuple(dict.fromkeys(filter(None, map(str.strip, (fields or "").split(",")))))
+    if fields is not None and not names:
+        raise InputError("--fields: expected names, such as name,price")
+    first = None if since is None else parse_time(since, now)
+    last = None if as_of is None else parse_time(as_of, now, "--as-of", ends_day=True)
+    return Selection(site, since=first, as_of=last, fields=names, **rest)
+
+
 def read(store: Store, selection: Selection) -> Iterator[Batch]:
     return _change_rows(store, selection) if selection.changes else _item_rows(store, selection)
 
@@ -78,7 +101,7 @@ def read(store: Store, selection: Selection) -> Iterator[Batch]:
 def selected_items(store: Store, selection: Selection) -> Iterator[list[StoredItem]]:
     site, page, since = selection.site, selection.page, selection.since
     if selection.as_of is None:
-        yield from store.scan_items(site, page=page, since=since, gone=False if selection.live else None)
+        yield from store.scan_items(site, **selection.item_filter)
         return
     from crawler.export.past import items_as_of
 
@@ -87,8 +110,16 @@ def selected_items(store: Store, selection: Selection) -> Iterator[list[StoredIt
             item
             for item in items
             if not (selection.live and item.gone_time)
+            and (item.gone_time or not selection.gone)
             and (since is None or max(item.change_time, item.gone_time or 0) >= since)
+            and _mention([item.url, *item.values.values()], selection.search)
         ]
+
+
+def _mention(values: list[Any], search: str) -> bool:
+    """For past values, which the store cannot search."""
+    members = (one for value in values for one in (value if type(value) is list else [value]))
+    return not search or any(type(one) in (str, int, float) and search.lower() in str(one).lower() for one in members)
 
 
 def item_row(item: StoredItem, selection: Selection) -> Values:
@@ -109,7 +140,13 @@ def _change_rows(store: Store, selection: Selection) -> Iterator[Batch]:
             each for each in changes if (not fields or each.field in fields) and each.time <= (until or each.time)
         ]
         owners = owners_of(store, site, changes)
-        changes = [each for each in changes if not selection.live or owners[each.key].is_live]
+        changes = [
+            each
+            for each in changes
+            if (owners[each.key].is_live or not selection.live)
+            and not (owners[each.key].is_live and selection.gone)
+            and _mention([each.url, owners[each.key].name, each.old, each.new], selection.search)
+        ]
         rows = [each.exported() | {"_item": owners[each.key].name, "_site": site} for each in changes]
         yield Batch(rows, [each.id for each in changes], [owners[each.key].start for each in changes])
 

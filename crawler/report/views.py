@@ -20,6 +20,7 @@ class NamedChange:
     change: Change
     item: str
     """The item's name."""
+    site: str
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,15 @@ def recent_runs(store: Store, status: SiteStatus, count: int = RUNS_SHOWN) -> li
     return [*(run for run in runs if run.id != status.run.id), replace(status.run, outcome=str(status.outcome))]
 
 
-def recent_changes(store: Store, site: str, count: int = CHANGES_SHOWN) -> list[NamedChange]:
-    """Newest first, with their values cut short."""
-    changes = [change for _, change in store.latest_changes(count, site)]
-    owners = owners_of(store, site, changes)
+def recent_changes(store: Store, site: str | None, count: int = CHANGES_SHOWN) -> list[NamedChange]:
+    """Of one site or all. Newest first, with their values cut short."""
+    changes = store.latest_changes(count, site)
+    owners = {
+        name: owners_of(store, name, [each for its_site, each in changes if its_site == name]) for name in dict(changes)
+    }
     return [
-        NamedChange(replace(each, old=_cut(each.old), new=_cut(each.new)), owners[each.key].name) for each in changes
+        NamedChange(replace(each, old=_cut(each.old), new=_cut(each.new)), owners[name][each.key].name, name)
+        for name, each in changes
     ]
 
 

@@ -1,0 +1,58 @@
+"""The JSON API. It gives what `status --json` and `export` give."""
+
+from itertools import chain
+
+import orjson
+from starlette.responses import Response
+
+from crawler.console.pages.items import selection_of
+from crawler.console.rendering import Visit
+from crawler.export.selection import check_names, item_row, read
+from crawler.items import Values
+from crawler.runs.status import add_failures, all_statuses, site_status
+
+MOST_ITEMS = 10_000
+
+
+def sites(visit: Visit) -> Response:
+    statuses = all_statuses(visit.store, visit.console.board.read_sites(visit.store))
+    for status in statuses:
+        add_failures(visit.store, status)
+    return _json([status.as_json() for status in statuses])
+
+
+def site(visit: Visit) -> Response:
+    name, known = visit.site()
+    return _json(site_status(visit.store, known or name, is_retired=known is None).as_json())
+
+
+def items(visit: Visit) -> Response:
+    store, selection = visit.store, selection_of(visit)
+    limit, offset = visit.number("limit", 100, most=MOST_ITEMS), visit.number("offset", 0)
+    check_names(store, [selection])
+    if not selection.changes and selection.as_of is None:
+        found = store.find_items(selection.site, offset, limit, **selection.item_filter)
+        total = store.count_items(selection.site, **selection.item_filter)
+        return _json({"items": [item_row(item, selection) for item in found], "total": total})
+    rows: list[Values] = []
+    total = 0
+    for total, row in enumerate(chain.from_iterable(batch.rows for batch in read(store, selection)), 1):
+        rows += [row] if offset < total <= offset + limit else []
+    return _json({"items": rows, "total": total})
+
+
+def start(visit: Visit) -> Response:
+    job = visit.console.jobs.start(visit.store, visit.known_site())
+    return _json({"site": job.site, "job": job.id, "target": job.target or None}, 202)
+
+
+def stop(visit: Visit) -> Response:
+    name, _ = visit.site()
+    if (job := visit.console.jobs.active(name)) is None:
+        return _json({"error": f"{name} has no run under way that the console started"}, 409)
+    visit.console.jobs.stop(name)
+    return _json({"site": name, "job": job.id}, 202)
+
+
+def _json(value: object, status: int = 200) -> Response:
+    return Response(orjson.dumps(value), status, media_type="application/json")

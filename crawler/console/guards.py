@@ -1,0 +1,143 @@
+"""Who may use the console. Whoever does can send requests from this machine and read its variables."""
+
+import hmac
+import os
+import secrets
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from ipaddress import IPv4Address, IPv6Address, ip_address
+from pathlib import Path
+from urllib.parse import parse_qsl, quote, urlsplit
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from crawler.errors import InputError
+from crawler.export.whole_files import explaining_write_errors
+
+MAX_BODY_BYTES = 8 * 1024**2
+_SIGNED_IN_FOR = 30 * 86_400
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-DNS-Prefetch-Control": "off",
+}
+
+
+@dataclass(frozen=True)
+class Token:
+    value: str
+    is_given: bool
+    """By CRAWLER_TOKEN. Such a one is never printed."""
+
+
+def find_token(folder: Path) -> Token:
+    if given := os.environ.get("CRAWLER_TOKEN", "").strip():
+        return Token(given, is_given=True)
+    path = folder / "token"
+    with explaining_write_errors(path):
+        with suppress(FileExistsError), open(path, "x", opener=lambda name, how: os.open(name, how, 0o600)) as file:
+            file.write(secrets.token_urlsafe(24))
+        if not (kept := path.read_text().strip()):
+            raise InputError(f"{path} is empty; delete it, and a new token is made")
+    return Token(kept, is_given=False)
+
+
+class Hosts:
+    """The names by which the console is reached. A stranger's name that resolves to this machine is not one."""
+
+    def __init__(self, listens_on: str, allowed: Iterable[str] = ()) -> None:
+        address = _address(listens_on)
+        self._is_everywhere = not listens_on or bool(address and address.is_unspecified)
+        self._names = {"localhost", "127.0.0.1", "::1", listens_on.lower(), *map(_name, allowed)} - {""}
+        self.is_loopback = listens_on == "localhost" or bool(address and address.is_loopback)
+        self.to_open = "localhost" if self._is_everywhere else f"[{listens_on}]" if ":" in listens_on else listens_on
+
+    def __contains__(self, header: str) -> bool:
+        name = _name(header)
+        return name in self._names or (self._is_everywhere and _address(name) is not None)
+
+
+def _name(host: str) -> str:
+    with suppress(ValueError):
+        return "" if "@" in host or "/" in host else urlsplit(f"//{host}").hostname or ""
+    return ""
+
+
+def _address(name: str) -> IPv4Address | IPv6Address | None:
+    with suppress(ValueError):
+        return ip_address(name)
+    return None
+
+
+class Guards:
+    """Every request passes here, and every answer gets the security headers."""
+
+    def __init__(self, app: ASGIApp, token: str, hosts: Hosts, sign_in_page: Callable[[bool], Response]) -> None:
+        """`sign_in_page` is told whether a wrong token was given."""
+        self._app, self._token, self._hosts, self._sign_in_page = app, token, hosts, sign_in_page
+        # Browsers send a host's cookies to all its ports, so the token itself stays out of them.
+        self._cookie_name = f"sitewright_{hmac.digest(token.encode(), b'name', 'sha256').hex()[:8]}"
+        self._cookie = hmac.digest(token.encode(), b"cookie", "sha256").hex()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        answer = await self._answer_instead(Request(scope, receive))
+        await (answer or self._app)(scope, receive, send_with_headers)
+
+    async def _answer_instead(self, request: Request) -> Response | None:
+        headers, path = request.headers, request.scope["path"]
+        if headers.get("host", "") not in self._hosts:
+            return PlainTextResponse("The console does not go by this name; serve --allow-host NAME adds one.\n", 421)
+        scheme, _, bearer = headers.get("authorization", "").partition(" ")
+        has_token = scheme.lower() == "bearer" and _is_same(bearer.strip(), self._token)
+        if not _is_from_here(request, has_token):
+            return PlainTextResponse("The console takes no requests from other sites.\n", 403)
+        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
+            return PlainTextResponse("A request must state its length, of 8 MB at most.\n", 413)
+        if has_token or path.startswith("/static/"):
+            return None
+        is_signed_in = _is_same(request.cookies.get(self._cookie_name, ""), self._cookie)
+        if path.startswith("/api/"):
+            refusal = JSONResponse({"error": "send Authorization: Bearer TOKEN"}, 401, {"WWW-Authenticate": "Bearer"})
+            return None if is_signed_in else refusal
+        if (request.method, path) == ("POST", "/sign-in"):
+            form = dict(parse_qsl((await request.body()).decode(errors="replace")))
+            return self._sign_in(request, form.get("token", ""), "/")
+        if "token" in request.query_params:
+            return self._sign_in(request, request.query_params["token"], "/" + quote(path.lstrip("/")))
+        return None if is_signed_in else self._sign_in_page(False)
+
+    def _sign_in(self, request: Request, given: str, path: str) -> Response:
+        if not _is_same(given.strip(), self._token):
+            return self._sign_in_page(True)
+        response, is_secure = RedirectResponse(path, 303), request.scope["scheme"] == "https"
+        response.set_cookie(self._cookie_name, self._cookie, _SIGNED_IN_FOR, httponly=True, secure=is_secure)
+        return response
+
+
+def _is_same(given: str, right: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), right.encode())
+
+
+def _is_from_here(request: Request, has_token: bool) -> bool:
+    """Another site may link to a page, and do nothing else. Another port of this machine is another site."""
+    headers, is_read = request.headers, request.method in ("GET", "HEAD")
+    if source := headers.get("sec-fetch-site"):
+        return source in ("same-origin", "none") or (is_read and headers.get("sec-fetch-dest") == "document")
+    if origin := headers.get("origin"):
+        return origin.partition("://")[2].lower() == headers["host"].lower()
+    return is_read or has_token

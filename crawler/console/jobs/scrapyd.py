@@ -1,0 +1,106 @@
+"""Jobs on the Scrapyd servers that scrapy.cfg names."""
+
+import json
+from base64 import b64encode
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.client import HTTPException
+from typing import Any
+from urllib.error import HTTPError
+from urllib.parse import quote, urlencode
+from urllib.request import Request, urlopen
+
+from scrapy.utils.conf import get_config
+
+from crawler.console.jobs.records import LOG_BYTES, Job
+from crawler.errors import InputError
+
+_SECONDS = 10
+_SECONDS_TO_LIST = 90
+"""Scrapyd starts a process to learn a project's spiders."""
+
+
+class ScrapydError(InputError):
+    """A server cannot be reached, or refuses."""
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    url: str
+    project: str
+    login: str = field(default="", repr=False)
+
+    def load(self) -> int:
+        status = self._ask("daemonstatus")
+        return int(status["pending"] + status["running"])
+
+    def spiders(self) -> list[str]:
+        return list(self._ask("listspiders", _SECONDS_TO_LIST)["spiders"])
+
+    def schedule(self, job: Job, **arguments: str) -> None:
+        self._ask("schedule", _SECONDS_TO_LIST, spider=job.spider, jobid=job.id, **arguments)
+
+    def unfinished(self) -> set[str]:
+        jobs = self._ask("listjobs")
+        return {job["id"] for job in (*jobs["pending"], *jobs["running"])}
+
+    def stop(self, job: Job) -> None:
+        self._ask("cancel", job=job.id)
+
+    def log(self, job: Job) -> bytes:
+        path = f"logs/{quote(self.project)}/{quote(job.spider)}/{job.id}.log"
+        return self._get(path, headers={"Range": f"bytes=-{LOG_BYTES}"})[-LOG_BYTES:]
+
+    def _ask(self, action: str, seconds: float = _SECONDS, **form: str) -> Any:
+        query = urlencode({"project": self.project, **form})
+        body = self._get(f"{action}.json", seconds, query) if form else self._get(f"{action}.json?{query}", seconds)
+        try:
+            answer = json.loads(body)
+            if answer["status"] == "ok":
+                return answer
+            cause = str(answer["message"]).strip().splitlines()[-1]
+        except (ValueError, LookupError, TypeError):
+            cause = "it does not answer as Scrapyd does"
+        raise ScrapydError(f"the Scrapyd target {self.name}: {cause}")
+
+    def _get(
+        self, path: str, seconds: float = _SECONDS, form: str = "", headers: dict[str, str] | None = None
+    ) -> bytes:
+        request = Request(f"{self.url.rstrip('/')}/{path}", form.encode() or None, headers or {})
+        if self.login:
+            request.add_unredirected_header("Authorization", f"Basic {b64encode(self.login.encode()).decode()}")
+        try:
+            with urlopen(request, timeout=seconds) as response:
+                return bytes(response.read())
+        except (OSError, HTTPException) as error:
+            if isinstance(error, HTTPError) and error.code in (404, 416):  # a log that is not begun, or is pruned
+                return b""
+            cause = error if isinstance(error, HTTPError) else getattr(error, "reason", error)
+            raise ScrapydError(f"the Scrapyd target {self.name} cannot be used: {cause}") from None
+
+
+def configured_targets() -> dict[str, Target]:
+    """As `scrapyd-deploy` reads them: `[deploy]` is a target if it has a URL, and gives the others their defaults."""
+    config = get_config()
+    common = dict(config.items("deploy", raw=True)) if config.has_section("deploy") else {}
+    sections = {"default": common} | {
+        name.removeprefix("deploy:"): common | dict(config.items(name, raw=True))
+        for name in config.sections()
+        if name.startswith("deploy:")
+    }
+    targets = {}
+    for name, keys in sections.items():
+        if keys.get("url") and keys.get("project"):
+            login = f"{keys['username']}:{keys.get('password', '')}" if keys.get("username") else ""
+            targets[name] = Target(name, keys["url"], keys["project"], login)
+    return targets
+
+
+def least_busy_first(targets: list[Target]) -> list[Target]:
+    """Those that answer. Where none does, all, so that the attempt says why."""
+    loads = {}
+    for target in targets:
+        with suppress(ScrapydError):
+            loads[target] = target.load()
+    return sorted(loads, key=loads.__getitem__) or targets

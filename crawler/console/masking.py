@@ -1,0 +1,83 @@
+"""Hides the credentials that a site file spells out, and puts them back into an edited text."""
+
+import re
+from collections.abc import Iterator
+
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+
+from crawler.config.document import compose
+from crawler.config.variables import names_a_credential
+from crawler.errors import InputError
+
+Span = tuple[int, int]
+_MARK = re.compile(r"••••\d+••••")
+_PASSWORD = re.compile(r"[\w.%-]:([^/\s@:'\"]+)@[\w\[]")
+_PARAMETER = re.compile(r"[?&]([\w.-]+)=([^&#\s'\"]+)")
+_ADDRESS = re.compile(r"\w://([^\s'\"]+)")
+_WHOLE = re.compile(r"""\A['"]?(.+?)['"]?\Z""", re.S)
+_PAIR = re.compile(r"""([\w-]+)['"]?:[ \t]+([^\s{\[#][^\n]*?)(?=[ \t]+#|, [\w-]+: |}*[ \t\r]*$)""", re.M)
+
+
+class MaskedFile:
+    def __init__(self, text: str) -> None:
+        self._marks: dict[str, str] = {}
+        self.text = self.mask(text)
+
+    def mask(self, text: str) -> str:
+        """This file, or another version of it, with the same marks for the same secrets."""
+        parts, done = [], 0
+        for start, end in sorted(set(_secret_spans(text)), key=lambda span: (span[0], -span[1])):
+            if start >= done and "${" not in (secret := text[start:end]):
+                parts += [text[done:start], self._marks.setdefault(secret, f"••••{len(self._marks) + 1}••••")]
+                done = end
+        return "".join(parts) + text[done:]
+
+    def unmask(self, edited: str) -> str:
+        secrets = {mark: secret for secret, mark in self._marks.items()}
+        return _MARK.sub(lambda mark: secrets.get(mark[0], mark[0]), edited)
+
+
+def _secret_spans(text: str) -> Iterator[Span]:
+    """Passwords in URLs are found in comments too."""
+    yield from (found.span(1) for found in _PASSWORD.finditer(text))
+    yield from (found.span(2) for found in _PARAMETER.finditer(text) if names_a_credential(found[1]))
+    try:
+        values = list(_scalars(compose(text, ""), (), set()))
+    except (InputError, RecursionError):  # a file with a slip in it is just the one that gets opened
+        values = list(_scalars_by_line(text))
+    for path, (start, end) in values:
+        is_address = path[:1] == ("notify",) or path == ("announce", "to")
+        if pattern := _ADDRESS if is_address else _WHOLE if _is_credential(path) else None:
+            yield from ((start + at.start(1), start + at.end(1)) for at in pattern.finditer(text[start:end]))
+
+
+def _is_credential(path: tuple[str, ...]) -> bool:
+    if "cookies" in path[-2:-1] or (path[-2:-1] == ("headers",) and path[-1].lower() == "cookie"):
+        return True
+    is_sent = path[:1] in (("http",), ("login",), ("start",)) or bool({"headers", "form", "fill"} & set(path[:-1]))
+    return is_sent and names_a_credential(path[-1])
+
+
+def _scalars(node: Node | None, path: tuple[str, ...], seen: set[int]) -> Iterator[tuple[tuple[str, ...], Span]]:
+    if isinstance(node, ScalarNode):
+        yield path, (node.start_mark.index, node.end_mark.index)
+    elif id(node) not in seen:  # an alias repeats a node
+        seen.add(id(node))
+        if isinstance(node, MappingNode):
+            for key, value in node.value:
+                yield from _scalars(value, (*path, str(key.value)), seen)
+        elif isinstance(node, SequenceNode):
+            for value in node.value:
+                yield from _scalars(value, path, seen)
+
+
+def _scalars_by_line(text: str) -> Iterator[tuple[tuple[str, ...], Span]]:
+    """With no structure to go by, it hides too much rather than too little."""
+    for found in _PAIR.finditer(text):
+        if found[1] != "key":
+            yield ("http", "headers", found[1]), found.span(2)
+    for found in re.finditer(r"^(?:notify:|announce:|\s+cookies:).*(?:\n[ \t-].*)*", text, re.M):
+        yield ("notify",), found.span()
+        if "cookies:" in found[0]:
+            inner = _PAIR.finditer(text, found.start() + found[0].index(":"), found.end())
+            yield from ((("http", "cookies", pair[1]), pair.span(2)) for pair in inner)

@@ -1,0 +1,1 @@
+"""The console's screens, a file for each."""

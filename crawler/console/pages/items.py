@@ -1,0 +1,126 @@
+"""A site's items: finding and downloading them, and one item's history and page."""
+
+import shutil
+import tempfile
+from collections import deque
+from itertools import chain
+from pathlib import Path
+
+from starlette.background import BackgroundTask
+from starlette.exceptions import HTTPException
+from starlette.responses import FileResponse, Response
+
+from crawler.console.pages.paging import Paging
+from crawler.console.pages.runs import activity_of, status_of
+from crawler.console.pages.value_charts import value_charts
+from crawler.console.rendering import Recent, Visit
+from crawler.console.sandbox.markup import framed
+from crawler.console.workers import site_work
+from crawler.errors import InputError
+from crawler.export.formats import FORMATS
+from crawler.export.job import export, file_names
+from crawler.export.preview import field_names, item_name
+from crawler.export.selection import Selection, parse_selection
+from crawler.items import StoredItem
+
+ITEMS_A_PAGE = 25
+CHANGES_SHOWN = 500
+_SWITCHES = {"": False, "false": False, "0": False, "true": True, "1": True}
+_KEPT_PAGES = Recent[str](4)
+
+
+def selection_of(visit: Visit) -> Selection:
+    """The export's filters, and `q`. The listing says `show=live` or `show=gone`."""
+
+    def switch(name: str) -> bool:
+        if (text := visit.text(name).lower()) not in _SWITCHES:
+            raise InputError(f"{name}: expected true or false")
+        return _SWITCHES[text] or visit.text("show") == name
+
+    if "\0" in (search := visit.text("q").strip()):
+        raise InputError("q: it holds a NUL character")
+    return parse_selection(
+        visit.site()[0],
+        visit.store.now(),
+        since=visit.text("since") or None,
+        as_of=visit.text("as_of") or visit.text("as-of") or None,
+        fields=visit.text("fields") or None,
+        page=visit.text("page") or None,
+        search=search,
+        **{name: switch(name) for name in ("live", "gone", "changes")},
+    )
+
+
+def listing(visit: Visit) -> Response:
+    status, selection = status_of(visit), selection_of(visit)
+    paging = Paging.of(visit, visit.store.count_items(status.site, **selection.item_filter), ITEMS_A_PAGE)
+    sort, is_descending = visit.text("sort") or None, bool(visit.text("desc"))
+    items = _find(visit, selection, paging, sort, is_descending)
+    return visit.page(
+        "items.jinja",
+        status=status,
+        activity=activity_of(visit, status),
+        items=items,
+        names=field_names(items),
+        page_types=sorted((total.page, total.page) for total in visit.store.item_totals(status.site)),
+        paging=paging,
+        sort=sort,
+        is_descending=is_descending,
+        formats=FORMATS,
+    )
+
+
+def _find(
+    visit: Visit, selection: Selection, paging: Paging, sort: str | None, is_descending: bool
+) -> list[StoredItem]:
+    """From the nearer end, since a store has to walk past all that it skips."""
+    if not (count := paging.end - paging.start):
+        return []
+    from_end = paging.total - paging.end
+    is_reversed = from_end < paging.start
+    found = visit.store.find_items(
+        selection.site, min(paging.start, from_end), count, sort, is_descending != is_reversed, **selection.item_filter
+    )
+    return found[::-1] if is_reversed else found
+
+
+def download(visit: Visit) -> Response:
+    selection, ending = selection_of(visit), visit.text("format") or "csv"
+    if ending not in FORMATS:
+        raise InputError(f"format: expected one of {', '.join(FORMATS)}")
+    folder = tempfile.mkdtemp(prefix="sitewright_download_")
+    path = Path(folder, f"{file_names([selection.site])[selection.site]}.{ending}")
+    try:
+        export(visit.store, selection, str(path), ending)
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+    tidy = BackgroundTask(shutil.rmtree, folder)
+    return FileResponse(path, media_type="application/octet-stream", filename=path.name, background=tidy)
+
+
+def show(visit: Visit) -> Response:
+    store, status, key = visit.store, status_of(visit), visit.part("key")
+    if (item := store.get_items(status.site, [key]).get(key)) is None:
+        raise HTTPException(404, f"{status.site} has no such item.")
+    changes = list(deque(chain.from_iterable(store.scan_changes(status.site, key=key)), CHANGES_SHOWN))
+    return visit.page(
+        "item.jinja",
+        status=status,
+        activity=activity_of(visit, status),
+        item=item,
+        name=item_name(item.values) or item.url,
+        changes=changes[::-1],
+        charts=value_charts(item, changes, is_whole=len(changes) < CHANGES_SHOWN),
+        kept=store.get_pages(status.site, [item.kept_page]).get(item.kept_page) if item.kept_page else None,
+    )
+
+
+def kept_page(visit: Visit) -> Response:
+    (site, known), page = visit.site(), visit.part("page")
+    if not visit.store.get_pages(site, [page]):
+        raise HTTPException(404, "This page is no longer kept.")
+    if (document := _KEPT_PAGES.get((site, page))) is None:
+        reference = known.reference if known and not (known.is_spider or known.is_foreign) else None
+        document = _KEPT_PAGES.put((site, page), visit.console.workers.run(site_work.show_kept, site, reference, page))
+    return framed(document)

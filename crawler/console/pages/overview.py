@@ -1,0 +1,92 @@
+"""All sites, and when each is to run."""
+
+from functools import partial
+
+from cronsim import CronSim
+from markupsafe import Markup
+from starlette.responses import Response
+
+from crawler.config.schedule import is_cron
+from crawler.console.pages.paging import Paging
+from crawler.console.pages.runs import Activity, activity_of
+from crawler.console.rendering import Visit, fragment, macro, site_url
+from crawler.items import to_datetime
+from crawler.report.views import recent_runs
+from crawler.runs.status import SiteStatus
+
+SITES_A_PAGE = 50
+_RUNS_IN_HISTORY = 14
+_NEWS_OF_RUNS = 6
+
+
+def show(visit: Visit) -> Response:
+    snapshot, search = visit.console.board.snapshot(visit.store), visit.text("q").strip()
+    statuses = [status for status in snapshot.statuses if search.lower() in status.site.lower()]
+    paging = Paging.of(visit, len(statuses), SITES_A_PAGE)
+    has_schedules = any(status.next_run for status in statuses)
+    activities = [(status, activity_of(visit, status)) for status in paging.slice(statuses)]
+    runs = [status.run for status in snapshot.statuses if status.run and status.run.end_time]
+    news = [run for run in runs if run.counts.get("new") or run.counts.get("gone")]
+    news = sorted(news, key=lambda run: -run.start_time)[:_NEWS_OF_RUNS]
+    draw_news = partial(macro("parts.jinja", "news"), news, snapshot.changes)
+    return visit.page(
+        "overview.jinja",
+        total=len(snapshot.statuses),
+        attention=fragment(
+            "attention", snapshot.statuses, partial(macro("macros.jinja", "attention"), snapshot.statuses)
+        ),
+        rows=Markup().join(_row(visit, status, activity, has_schedules) for status, activity in activities),
+        has_schedules=has_schedules,
+        is_busy=any(activity for _, activity in activities),
+        news=fragment("news", ([run.id for run in news], snapshot.changes), draw_news),
+        search=search,
+        paging=paging,
+    )
+
+
+def _row(visit: Visit, status: SiteStatus, activity: Activity | None, has_schedules: bool) -> Markup:
+    def draw() -> Markup:
+        runs = recent_runs(visit.store, status, _RUNS_IN_HISTORY)
+        return macro("parts.jinja", "site_row")(status, runs, site_url(status.site), has_schedules, activity)
+
+    return fragment(("row", status.site), (status, activity, has_schedules), draw)
+
+
+def timetable(visit: Visit) -> Response:
+    statuses = visit.console.board.snapshot(visit.store).statuses
+    scheduled = sorted((status for status in statuses if status.next_run), key=lambda status: status.next_run or 0)
+    paging, now = Paging.of(visit, len(scheduled), SITES_A_PAGE), visit.store.now()
+    return visit.page(
+        "timetable.jinja",
+        rows=Markup().join(_slot(status, activity_of(visit, status), now) for status in paging.slice(scheduled)),
+        unscheduled=[status for status in statuses if not status.next_run and status.known],
+        paging=paging,
+        uses_scrapyd=visit.console.jobs.uses_scrapyd,
+    )
+
+
+def _slot(status: SiteStatus, activity: Activity | None, now: int) -> Markup:
+    def draw() -> Markup:
+        assert status.known and status.known.schedule
+        words = _in_words(status.known.schedule, status.known.timezone)
+        return macro("parts.jinja", "slot_row")(status, words, wait, activity)
+
+    wait = _wait((status.next_run or 0) - now)
+    return fragment(("slot", status.site), (status, activity, wait), draw)
+
+
+def _in_words(schedule: str, timezone: str) -> str:
+    return f"{CronSim(schedule, to_datetime(0)).explain()} ({timezone})" if is_cron(schedule) else f"Every {schedule}"
+
+
+def _wait(milliseconds: int) -> str:
+    if milliseconds <= 0:
+        return "due"
+    minutes = -(-milliseconds // 60_000)
+    return (
+        f"in {minutes} min"
+        if minutes < 90
+        else f"in {minutes / 60:.0f} h"
+        if minutes < 2880
+        else f"in {minutes // 1440} days"
+    )

@@ -1,0 +1,130 @@
+"""Adding a site by clicking on its values."""
+
+import re
+import secrets
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from threading import Lock
+
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from crawler import urls
+from crawler.authoring.inference.specs import inline
+from crawler.authoring.learn.draft import bare_site_file
+from crawler.config.catalog import SiteFile
+from crawler.console import site_texts
+from crawler.console.masking import MaskedFile
+from crawler.console.pages import editor
+from crawler.console.rendering import Visit, redirect, render, site_url
+from crawler.console.sandbox.markup import framed
+from crawler.console.workers import pointing, site_work
+from crawler.console.workers.pointing import Deed, Desk
+from crawler.console.workers.process import Worker
+from crawler.errors import InputError, PageError
+
+MOST_SESSIONS = 4
+_SECONDS = 180
+_OPTIONS = {"render": ("pages.list.render", "true"), "as_browser": ("http.user_agent", "browser")}
+
+
+@dataclass
+class Session:
+    url: str
+    file: SiteFile
+    overrides: dict[str, str]
+    worker: Worker
+    documents: dict[str, str] = field(default_factory=dict)
+    """The sandboxed pages, by URL."""
+
+
+_sessions: OrderedDict[str, Session] = OrderedDict()
+_lock = Lock()
+
+
+def ask_for_url(visit: Visit, error: str = "") -> Response:
+    chosen = {name: bool(visit.text(name)) for name in _OPTIONS}
+    return visit.page("new.jinja", 422 if error else 200, url=visit.text("url"), error=error, **chosen)
+
+
+def begin(visit: Visit) -> Response:
+    try:
+        url = site_work.web_address(visit.text("url")).replace("{", "%7B").replace("}", "%7D")
+        file, overrides = bare_site_file([url]), dict(pair for name, pair in _OPTIONS.items() if visit.text(name))
+        worker = visit.console.workers.start(pointing.main, file, overrides)
+        worker.ask(seconds=_SECONDS)
+    except (InputError, PageError) as error:
+        return ask_for_url(visit, str(error))
+    with _lock:
+        _sessions[key := secrets.token_hex(6)] = Session(url, file, overrides, worker)
+        while len(_sessions) > MOST_SESSIONS:
+            _sessions.popitem(last=False)[1].worker.stop()
+    return redirect(f"/new/{key}")
+
+
+def show(visit: Visit) -> Response:
+    session = _session(visit)
+    return _page(visit, session, session.worker.ask(Deed("look"), _SECONDS))
+
+
+def act(visit: Visit) -> Response:
+    """`do` is a deed's kind, or `save` or `edit`, with its argument after a colon."""
+    session = _session(visit)
+    kind, _, argument = visit.text("do").partition(":")
+    names = {int(key[5:]): str(name) for key, name in visit.form.items() if re.fullmatch(r"name-\d{1,9}", key)}
+    number = int(argument) if re.fullmatch(r"\d{1,9}", argument) else 0
+    side = argument if kind == "turn" else visit.text("side")
+    try:
+        deed = Deed("look" if kind == "source" else kind, side, number, visit.text("field"), visit.text("value"), names)
+        desk: Desk = session.worker.ask(deed, _SECONDS)
+        if kind in ("save", "edit"):
+            return _finish(visit, desk, kind)
+    except (InputError, PageError) as error:
+        return _page(visit, session, _session(visit).worker.ask(Deed("look"), _SECONDS), str(error))
+    return _page(visit, session, desk)
+
+
+def frame(visit: Visit) -> Response:
+    session = _session(visit)
+    url, body = session.worker.ask(Deed("source", visit.part("side")), _SECONDS)
+    if url not in session.documents:
+        show_live, workers = site_work.show_live, visit.console.workers
+        session.documents[url] = workers.run(show_live, session.file, session.overrides, session.url, url, body)
+    return framed(session.documents[url])
+
+
+def _finish(visit: Visit, desk: Desk, kind: str) -> Response:
+    if not desk.text:
+        raise InputError("click at least one value first")
+    name, schedule = visit.text("name").strip(), visit.text("schedule").strip()
+    text = desk.text.replace("\npages:\n", f"\nschedule: {inline(schedule)}\npages:\n", 1) if schedule else desk.text
+    if kind == "edit":
+        return editor.page(visit, text=text)
+    site_texts.check_new_name(visit, name)
+    file = site_texts.new_file(visit, name, text)
+    visit.console.workers.run(site_work.check, file)
+    site_texts.create(visit, file)
+    with _lock:
+        if session := _sessions.pop(visit.part("session"), None):
+            session.worker.stop()
+    return redirect(site_url(name), f"Saved {file.label}.")
+
+
+def _session(visit: Visit) -> Session:
+    session = _sessions.get(visit.part("session"))
+    if session is None or not session.worker.is_alive:
+        raise HTTPException(410, "This draft is no longer open. Choose Add a site to begin again.")
+    return session
+
+
+def _page(visit: Visit, session: Session, desk: Desk, error: str = "") -> Response:
+    host = urls.host(session.url).removeprefix("www.")
+    return render(
+        "pointing.jinja",
+        desk=desk,
+        text=MaskedFile(desk.text).text,
+        address=f"/new/{visit.part('session')}",
+        name=visit.text("name") or (host.partition(".")[0] if re.search(r"\.[a-z]+$", host) else "shop"),
+        schedule=visit.text("schedule"),
+        error=error,
+    )

@@ -1,0 +1,99 @@
+"""Starting and stopping a site, its runs, and their logs."""
+
+from dataclasses import dataclass
+
+from markupsafe import Markup
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from crawler.console.jobs.records import Job
+from crawler.console.jobs.scrapyd import ScrapydError
+from crawler.console.rendering import Visit, fragment, macro, redirect, site_url
+from crawler.report.summary import describe_run
+from crawler.report.views import RUNS_SHOWN, recent_runs
+from crawler.runs.records import Outcome, Run, load_run
+from crawler.runs.status import SiteStatus, site_status
+
+
+@dataclass(frozen=True)
+class Activity:
+    """A run that is under way."""
+
+    text: str
+    can_stop: bool
+    done: int = 0
+    total: int = 0
+
+
+def activity_of(visit: Visit, status: SiteStatus) -> Activity | None:
+    job, run = visit.console.jobs.active(status.site), status.run
+    if job and job.is_stopping:
+        return Activity("stopping", can_stop=False)
+    if run and status.outcome == Outcome.RUNNING:
+        total = sum(run.tasks.values())
+        done = total - run.tasks.get("new", 0) - run.tasks.get("running", 0)
+        return Activity(f"{done:,} of {total:,} pages", job is not None, done, total)
+    if job and not (run and run.end_time and job.worked_on(run)):
+        return Activity(f"waiting on {job.target}" if job.target else "starting", can_stop=True)
+    return None
+
+
+def status_of(visit: Visit) -> SiteStatus:
+    name, known = visit.site()
+    return site_status(visit.store, known or name, is_retired=known is None)
+
+
+def start(visit: Visit) -> Response:
+    job = visit.console.jobs.start(visit.store, visit.known_site())
+    return _back(visit, job.site)
+
+
+def stop(visit: Visit) -> Response:
+    name, _ = visit.site()
+    visit.console.jobs.stop(name)
+    return _back(visit, name)
+
+
+def _back(visit: Visit, site: str) -> Response:
+    return redirect({"overview": "/", "timetable": "/timetable"}.get(visit.text("back"), site_url(site)))
+
+
+def show(visit: Visit) -> Response:
+    status = status_of(visit)
+    activity, last_job = activity_of(visit, status), visit.console.jobs.history(status.site, 1)
+
+    def draw() -> Markup:
+        runs, jobs = recent_runs(visit.store, status, RUNS_SHOWN), visit.console.jobs.history(status.site)
+        since = runs[0].start_time if len(runs) >= RUNS_SHOWN else 0
+        idle = [job for job in jobs if job.start_time > since and not any(map(job.worked_on, runs))]
+        entries = sorted([*runs, *idle], key=lambda entry: -entry.start_time)
+        return macro("parts.jinja", "runs_table")(status.site, entries)
+
+    table = fragment(("runs", status.site), (status.run, status.outcome, last_job), draw)
+    return visit.page("runs.jinja", status=status, activity=activity, table=table)
+
+
+def log(visit: Visit) -> Response:
+    """Of a run, which several jobs may have worked on, or of a job that began none."""
+    status, wanted = status_of(visit), visit.part("id")
+    run: Run | None = load_run(visit.store, status.site, wanted)
+    jobs = [job for job in visit.console.jobs.history(status.site) if job.id == wanted or (run and job.worked_on(run))]
+    if not (run or jobs):
+        raise HTTPException(404, "This run is no longer kept.")
+    if run and status.run and run.id == status.run.id:
+        run = status.run
+    return visit.page(
+        "log.jinja",
+        status=status,
+        activity=activity_of(visit, status),
+        run=run,
+        summary=describe_run(run, str(status.outcome) if run is status.run else run.outcome) if run else [],
+        logs=[(job, _log_of(visit, job)) for job in reversed(jobs)],
+    )
+
+
+def _log_of(visit: Visit, job: Job) -> str:
+    try:
+        return visit.console.jobs.log(job)
+    except ScrapydError as error:
+        return str(error)

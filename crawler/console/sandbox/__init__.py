@@ -1,0 +1,1 @@
+"""A scraped page becomes one document that runs nothing and asks for nothing."""

@@ -1,0 +1,83 @@
+"""Saves a site file that was edited in the browser, unless it has changed since it was opened."""
+
+import threading
+from dataclasses import replace
+from pathlib import Path
+
+from crawler.authoring.saving import save_site_file
+from crawler.config.catalog import SiteFile
+from crawler.config.site import SITE_NAME
+from crawler.console.masking import MaskedFile
+from crawler.console.rendering import Visit
+from crawler.errors import InputError
+from crawler.export.whole_files import explaining_write_errors
+from crawler.items import digest
+
+_LONGEST_NAME = 100
+_saving = threading.Lock()
+
+
+class ChangedMeanwhileError(InputError):
+    pass
+
+
+def version_of(file: SiteFile) -> str:
+    return digest(file.text)
+
+
+def current_file(visit: Visit) -> SiteFile:
+    known = visit.known_site()
+    if known.is_spider or known.is_foreign:
+        raise InputError(f"{known.name} has no site file in {visit.console.settings['CRAWLER_SITES']} or the store")
+    return visit.console.catalog(visit.store).find(known.reference)
+
+
+def edited(file: SiteFile, text: str) -> SiteFile:
+    """With the text that a browser sent: the file's own line ends, and its credentials back in their places."""
+    text = text.replace("\r\n", "\n").replace("\n", "\r\n" if "\r\n" in file.text else "\n")
+    return replace(file, text=MaskedFile(file.text).unmask(text))
+
+
+def new_file(visit: Visit, name: str, text: str) -> SiteFile:
+    folder = Path(visit.console.settings["CRAWLER_SITES"])
+    return SiteFile(name, str(folder / f"{name}.yaml"), text.replace("\r\n", "\n"), folder)
+
+
+def check_unchanged(visit: Visit) -> SiteFile:
+    if version_of(file := current_file(visit)) != visit.text("version"):
+        raise ChangedMeanwhileError(f"{file.label} has changed since it was opened here, so nothing was saved")
+    return file
+
+
+def save(visit: Visit, file: SiteFile) -> None:
+    with _saving:
+        check_unchanged(visit)
+        save_site_file(file, visit.store, visit.console.settings["CRAWLER_SITES"])
+    visit.console.board.forget()
+
+
+def check_new_name(visit: Visit, name: str) -> None:
+    if not SITE_NAME.fullmatch(name) or name.startswith("_") or len(name.encode()) > _LONGEST_NAME or name == "site":
+        raise InputError(f"'{name}' cannot name a site; use letters, digits, '-', '_' and '.'")
+    sites = [site for site in visit.console.board.read_sites(visit.store) if not site.is_bundled]
+    if name.casefold() in {each.casefold() for site in sites for each in (site.name, site.reference)}:
+        raise InputError(f"there is a site '{name}' already; choose another name")
+    if visit.store.item_totals(name):
+        raise InputError(
+            f"items of an earlier '{name}' are stored; choose another name, or: scrapy sites forget {name}"
+        )
+
+
+def create(visit: Visit, file: SiteFile) -> None:
+    path = Path(file.label)
+    with _saving, explaining_write_errors(path):
+        check_new_name(visit, file.name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as target:
+            target.write(file.text.encode())
+    visit.console.board.forget()
+
+
+def saved_notice(visit: Visit, file: SiteFile) -> str:
+    later = " If it is deployed on Scrapyd, deploy again for this to count." * visit.console.jobs.uses_scrapyd
+    return f"Saved {file.label}.{later}"

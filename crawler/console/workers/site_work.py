@@ -1,0 +1,163 @@
+"""One piece of work on a site, done as its command does it. Each answer has the site's secrets hidden."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from scrapy.settings import Settings
+
+from crawler import urls
+from crawler.alerts.digest import send_digest
+from crawler.authoring.preview.page import Part, check_page_type, try_page
+from crawler.authoring.preview.trace import shown
+from crawler.authoring.repair.findings import RepairResult
+from crawler.authoring.sources import start_for
+from crawler.config.catalog import SiteFile
+from crawler.config.load import LoadedSite, load_site
+from crawler.console.workers.process import within
+from crawler.documents.page import Page
+from crawler.errors import InputError, PageError
+from crawler.items import Values
+from crawler.loaders.reader import compile_site
+from crawler.runs.pages.pipelines import has_own_pipelines
+from crawler.runs.pages.reading import open_page
+from crawler.runs.pages.replay import Replay, replay
+from crawler.runs.site_files import catalog_of
+from crawler.secrets import SECRETS
+from crawler.spiderloader import SiteLoader
+from crawler.store import open_store
+
+ROWS_SHOWN = 50
+_LINKS_SHOWN = 12
+_LIKE_A_TAB = {"http.delay": "0", "http.retries": "0", "http.timeout": "8", "login": "null"}
+"""A page's styles and images are fetched as a browser would: at once, and once."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A line of a trace. The first of a field has its name."""
+
+    part: str
+    summary: str
+    stage: str
+    gives: str
+    is_lost: bool
+
+
+@dataclass(frozen=True)
+class Trial:
+    url: str
+    page: str
+    items: list[Values]
+    item_count: int
+    links: list[tuple[str, str, str]]
+    """Kind, page type and URL."""
+    link_count: int
+    stages: list[Stage]
+    notes: list[str]
+
+
+@within(60)
+def check(settings: Settings, file: SiteFile) -> str:
+    """Gives the name under which its results are stored. Its variables may be another machine's."""
+    loaded = load_site(file, catalog_of(settings), complete=False)
+    compile_site(loaded)
+    return loaded.site.name
+
+
+@within(180)
+def try_file(settings: Settings, file: SiteFile, address: str, page_type: str) -> Trial:
+    from crawler.spiders.probe import run_probe
+
+    loaded = load_site(file, catalog_of(settings))
+    compile_site(loaded)
+    check_page_type(loaded.site, page_type.strip() or None)
+    start = start_for(loaded, web_address(address) if address.strip() else None, page_type.strip() or None)
+    page = run_probe(settings, loaded, lambda fetch: fetch(start.link))
+    preview, hide = try_page(loaded, start.link.page, page, start.data), SECRETS.hide
+    return Trial(
+        hide(page.url),
+        start.link.page,
+        SECRETS.hide_in(preview.items[:ROWS_SHOWN]),
+        len(preview.items),
+        [(link.kind, link.page, hide(link.url)) for link in preview.links[:_LINKS_SHOWN]],
+        len(preview.links),
+        [stage for part in preview.parts for stage in _stages(part)],
+        list(map(hide, preview.notes)),
+    )
+
+
+def _stages(part: Part) -> list[Stage]:
+    stages: list[Stage] = []
+    for trace in part.traces:
+        for step in trace.steps:
+            name = "or " * (bool(stages) and step is trace.steps[0]) + step.stage
+            gives = step.loss or shown(step.values[0]) + f" and {len(step.values) - 1} more" * (len(step.values) > 1)
+            head = ("", "") if stages else (part.name, part.summary)
+            stages.append(Stage(*head, SECRETS.hide(name), SECRETS.hide(gives), bool(step.loss)))
+    return stages
+
+
+def web_address(text: str) -> str:
+    if (url := urls.from_user(text.strip())) is None:
+        raise InputError(f"'{text.strip()}' is no http or https address")
+    return url
+
+
+@within(900)
+def repair_file(settings: Settings, file: SiteFile) -> RepairResult:
+    from crawler.authoring.repair.history import StoreHistory
+    from crawler.authoring.repair.site import repair
+    from crawler.authoring.repair.working_copy import WorkingCopy
+    from crawler.spiders.probe import run_probe
+
+    catalog = catalog_of(settings)
+    loaded = load_site(file, catalog)
+    with open_store(settings["CRAWLER_STORE"]) as store:
+        history = StoreHistory(store, loaded.site.name)
+        if not history.items:
+            raise InputError(f"{loaded.site.name} has no stored items to go by; edit its file, or add it afresh")
+        copy = WorkingCopy(loaded, lambda edited: load_site(edited, catalog))
+        result = run_probe(settings, loaded, lambda fetch: repair(copy, history, fetch))
+    return replace(result, findings=[replace(one, evidence=SECRETS.hide(one.evidence)) for one in result.findings])
+
+
+def replay_file(settings: Settings, file: SiteFile, *, write: bool) -> Replay:
+    loaded = load_site(file, catalog_of(settings), complete=write)
+    with open_store(settings["CRAWLER_STORE"]) as store:
+        return replay(store, loaded, write=write, only_fill=has_own_pipelines(settings))
+
+
+@within(60)
+def show_kept(settings: Settings, site: str, reference: str | None, page_id: str) -> str:
+    """Where the site does not load, nothing is fetched: its requests might have to go through a proxy."""
+    with open_store(settings["CRAWLER_STORE"]) as store:
+        if (kept := store.get_pages(site, [page_id]).get(page_id)) is None:
+            raise PageError("the page is no longer kept")
+        page = open_page(store, site, kept)
+    loaded = None
+    with suppress(InputError):
+        loaded = load_site(reference, catalog_of(settings), _LIKE_A_TAB) if reference else None
+    return _sandboxed(settings, loaded, page, kept.task.root or page.url)
+
+
+@within(60)
+def show_live(settings: Settings, file: SiteFile, overrides: dict[str, str], root: str, url: str, body: bytes) -> str:
+    """`body` is UTF-8."""
+    loaded = load_site(file, catalog_of(settings), overrides | _LIKE_A_TAB)
+    return _sandboxed(settings, loaded, Page(url, body, encoding="utf-8"), root, is_for_pointing=True)
+
+
+def _sandboxed(
+    settings: Settings, loaded: LoadedSite | None, page: Page, root: str, *, is_for_pointing: bool = False
+) -> str:
+    from crawler.console.sandbox.assets import fetch_assets
+    from crawler.console.sandbox.markup import inert_document
+    from crawler.console.sandbox.styles import Assets
+
+    assets = fetch_assets(settings, loaded, page, root) if loaded else Assets()
+    return inert_document(page, assets, is_for_pointing=is_for_pointing)
+
+
+@within(600)
+def digest(settings: Settings) -> None:
+    send_digest(settings, SiteLoader(settings).own_spiders())

@@ -1,0 +1,60 @@
+"""What a replay or an undo did, in words."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from crawler.items import to_datetime
+from crawler.runs.housekeeping.undo import Action, Undone
+from crawler.runs.pages.replay import Fate, Replay
+
+_SHOWN_CHARACTERS = 60
+_SHOWN_ERRORS = 5
+
+
+def describe_replay(found: Replay) -> Iterator[str]:
+    words = {
+        Fate.FILLED: "filled in {:,}",
+        Fate.CHANGED: "changed in {:,}",
+        Fate.EMPTIED: "not found in {:,}, which keep their values",
+        Fate.WITHHELD: "different in {:,}, which keep their values, since a replay runs no pipelines",
+        Fate.ADDED: "empty in {:,}",
+        Fate.CONFIRMED: "right again in {:,}, whose held changes go",
+    }
+    verb = "changed" if found.is_written else "would change"
+    yield f"{found.site}: read {found.pages:,} kept pages; {found.changed:,} of {found.items:,} items {verb}"
+    for name, field in found.fields.items():
+        yield f"  {name}: " + "; ".join(words[fate].format(count) for fate, count in field.items.most_common())
+        for sample in field.samples:
+            yield f"    {_short(sample.old)} -> {_short(sample.new)}  {sample.url}"
+    for count, text in (
+        (found.unpaired, "stored items are no longer read from their pages, and stay as they are"),
+        (found.without_page, "stored items have no kept page"),
+        (found.new, "rows are new; the next crawl stores them"),
+    ):
+        if count:
+            yield f"  {count:,} {text}"
+    for error, count in found.errors.most_common(_SHOWN_ERRORS):
+        yield f"  {count:,} pages failed: {error}  {found.error_urls[error]}"
+
+
+def _short(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _SHOWN_CHARACTERS else text[: _SHOWN_CHARACTERS - 3] + "..."
+
+
+def describe_action(action: Action) -> str:
+    return f"the {action.kind} of {to_datetime(action.time).astimezone():%Y-%m-%d %H:%M:%S %Z}"
+
+
+def describe_undone(undone: Undone) -> str:
+    counts = {
+        "new items removed": undone.removed,
+        "items restored": undone.restored,
+        "no longer gone": undone.live_again,
+        "gone again": undone.gone_again,
+        "items' held changes taken back": undone.held_changes,
+        "given their earlier keys": undone.rekeyed,
+    }
+    what = ", ".join(f"{len(keys):,} {text}" for text, keys in counts.items() if keys) or "it had changed no item"
+    return f"undid {describe_action(undone.action)}: {what}"
