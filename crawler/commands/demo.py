@@ -71,6 +71,7 @@ def _serve_until_stopped(address: str, site_file: str) -> None:
 def _suggest() -> None:
     print("Try next:")
     for command, purpose in (
+        ("serve", "the console: see, mend and add sites in a browser"),
         (f"export {SITE} -O {SITE}.csv", "these items as a spreadsheet"),
         (f"status {SITE}", "how the run went"),
         ("report", "every site on one page, in report.html"),

@@ -31,7 +31,7 @@ class Options:
 
 
 def serve(settings: Settings, options: Options) -> None:
-    _log_to_standard_error()
+    _log_to_standard_error(settings)
     with _listen(options.host, options.port) as listener, closing(Console(settings, options.uses_scrapyd)) as console:
         token, hosts = find_token(console.folder), Hosts(options.host, options.allowed_hosts)
         SECRETS.add("CRAWLER_TOKEN", token.value)
@@ -70,8 +70,8 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _log_to_standard_error() -> None:
+def _log_to_standard_error(settings: Settings) -> None:
     handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(SecretHidingFormatter("%(asctime)s %(levelname)s: %(message)s", "%Y-%m-%d %H:%M:%S"))
+    handler.setFormatter(SecretHidingFormatter(settings))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("crawler").setLevel(logging.INFO)

@@ -63,9 +63,7 @@ def check_new_name(visit: Visit, name: str) -> None:
     if name.casefold() in {each.casefold() for site in sites for each in (site.name, site.reference)}:
         raise InputError(f"there is a site '{name}' already; choose another name")
     if visit.store.item_totals(name):
-        raise InputError(
-            f"items of an earlier '{name}' are stored; choose another name, or: scrapy sites forget {name}"
-        )
+        raise InputError(f"an earlier '{name}' has stored items; choose another name, or: scrapy sites forget {name}")
 
 
 def create(visit: Visit, file: SiteFile) -> None:

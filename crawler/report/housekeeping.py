@@ -56,5 +56,9 @@ def describe_undone(undone: Undone) -> str:
         "items' held changes taken back": undone.held_changes,
         "given their earlier keys": undone.rekeyed,
     }
-    what = ", ".join(f"{len(keys):,} {text}" for text, keys in counts.items() if keys) or "it had changed no item"
-    return f"undid {describe_action(undone.action)}: {what}"
+    done = [
+        f"{len(keys):,} {text.replace('items', 'item') if len(keys) == 1 else text}".replace("item'", "item's")
+        for text, keys in counts.items()
+        if keys
+    ]
+    return f"undid {describe_action(undone.action)}: {', '.join(done) or 'it had changed no item'}"

@@ -1,6 +1,6 @@
 """Writes a page's tree anew, with only what is known to be inert.
 
-That is the first of three guards. The frame's sandbox runs no script, and its content security policy allows no request.
+Behind that stand the frame's sandbox, which runs no script, and its content security policy, which allows no request.
 """
 
 import json

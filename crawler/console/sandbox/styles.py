@@ -57,9 +57,8 @@ class Assets:
                 return f"@media {media} {{{inner}}}" if media and not media.startswith("layer") else inner
             if address.startswith(("#", "data:")):
                 return found[0]
-            return f'url("{"" if _OLDER_FONT.search(address) else self.data_url(address, base)}")'.replace(
-                '""', '"data:,"'
-            )
+            data = "" if _OLDER_FONT.search(address) else self.data_url(address, base)
+            return f'url("{data or "data:,"}")'
 
         return _REFERENCE.sub(inline, text)
 
