@@ -13,13 +13,18 @@ _AM = r"a\.? ?m\b\.?|上午|午前|오전|凌晨|早上"
 _PM = r"p\.? ?m\b\.?|下午|午後|오후|晚上"
 TIME = re.compile(
     rf"(?:(?P<am_first>{_AM})(?<![m.]) ?|(?P<pm_first>{_PM})(?<![m.]) ?)?(?<![\d:+])(?P<hour>\d\d?)"
-    r"(?:(?::|h| h |[时時点시] ?)(?P<minute>\d\d|\d(?=[分분]))(?:(?::|[分분] ?)(?P<second>\d\d?)(?:[.,]\d+)?)?(?!\d)"
-    rf"|(?:\.(?P<dotted>\d\d))?(?= ?(?:{_AM}|{_PM}|uhr\b|uur\b))|[时時点시](?![间間간]))"
+    r"(?:(?::|h|u| h |[时時点시] ?)(?P<minute>\d\d|\d(?=[分분]))(?:(?::|[分분] ?)(?P<second>\d\d?)(?:[.,]\d+)?)?(?!\d)"
+    rf"|(?:\.(?P<dotted>\d\d))?(?= ?(?:{_AM}|{_PM}|uhr\b|uur\b))"
+    r"|[时時点시](?![间間간])(?P<half> ?[半반])?)"
     rf"(?: ?(?P<am>{_AM})| ?(?P<pm>{_PM}))?"
     r"(?: ?(?:\(?(?:gmt|utc) ?)?(?P<sign>[-+−])(?P<offset>\d\d?:?\d\d|\d\d?)(?![\d:./-]))?",
     re.I,
 )
 _NOON = re.compile(r"(?<![\d:])(?:12(?:[:.]00)? ?(?:p\.?m\.? )?|\b)(?:noon|midday)\b", re.I)
+_PART_OF_HOUR = re.compile(
+    r"(?i)\b(?:half|halb|halv|quarter (?:to|of|after)|past|viertel|kwart|kvart|quart|cuarto|demie?|y media)\b"
+    r"|\be me[zi]+a\b|一刻|三刻"
+)
 _BARE_PERIOD = re.compile(r"(?:(?<=\d)|(?<=:\d\d) (?!a \w))([ap])\b(?!\.? ?m\b)\.?", re.I)
 _DOTTED_TIME = re.compile(r"(?<![\d.])(\d\d?)\.(\d\d)(?:\.(\d\d))?(?![\d.])")
 _ZONE_NAME = re.compile(
@@ -53,7 +58,9 @@ def with_time(day: datetime, rest: str, locale: str | None) -> Reading:
     """The day at the time that the rest of its text gives, or at its start."""
     if not re.search(r"\w", rest):
         return Reading(day)
-    rest = _NOON.sub("12:00", rest)
+    rest = re.sub(r"(?i)\btonight\b", "in the evening", _NOON.sub("12:00", rest))
+    if locales.language(locale) in ("fr", "pt"):
+        rest = re.sub(r"(?<![\d:])(\d\d?) ?h\b(?! \d)", r"\1:00", rest)
     rest = _BARE_PERIOD.sub(r" \1m", rest) if locales.language(locale) in (None, "en") else rest
     if locales.language(locale) == "de":
         rest = re.sub(r"\bam\b", "", rest)  # "on"
@@ -64,13 +71,14 @@ def with_time(day: datetime, rest: str, locale: str | None) -> Reading:
         return Reading(day, doubt=_UNCLEAR if re.search(r"(?i)\d|night|morning|noon|evening", rest) else "")
     rest = f"{rest[: time.start()]} {rest[time.end() :]}"
     hour = _hour(time, rest, locale)
-    minute, second = int(time["minute"] or time["dotted"] or 0), int(time["second"] or 0)
+    minute, second = int(time["minute"] or time["dotted"] or (30 if time["half"] else 0)), int(time["second"] or 0)
     offset = _offset(time) if time["offset"] else None
     # A letter that touches the time may say which half of the day it is in.
     has_more = (
         re.search(r"\d", rest) or re.match(r"(?i)[ap]\b", time.string[time.end() :]) or (time["offset"] and not offset)
     )
-    if has_more or hour is None or minute > 59 or second > 60 or hour * 60 + minute > 24 * 60:
+    is_spoken = not minute and _PART_OF_HOUR.search(rest)
+    if has_more or is_spoken or hour is None or minute > 59 or second > 60 or hour * 60 + minute > 24 * 60:
         return Reading(day, doubt=_UNCLEAR)
     moment = day.replace(tzinfo=offset) + timedelta(hours=hour, minutes=minute, seconds=min(second, 59))
     zone = "" if offset or not (name := _ZONE_NAME.search(rest)) else name[0]
@@ -81,6 +89,8 @@ def _hour(time: re.Match[str], rest: str, locale: str | None) -> int | None:
     hour = int(time["hour"])
     if hour > 12:
         return hour
+    if hour == 12 and (time["pm_first"] == "晚上" or "evening" in rest):  # midnight, of this day or the next
+        return None
     period = "am" if time["am"] or time["am_first"] else "pm" if time["pm"] or time["pm_first"] else ""
     if not period and re.search(r"[^\W\d]", rest):
         periods = locales.day_periods(locale)

@@ -14,6 +14,7 @@ _DAY = r"(?<![\d:])(?P<day>\d\d?)(?![\d:])(?:st|nd|rd|th|er|\.?[º°]|-?(?:го|
 _MONTH = rf"(?<![^\W\d_ב])(?P<month>{WORD})"
 _YEAR = r"(?<!\d)(?P<year>\d{4})(?![\d:])"
 _GAP = r"[ .,/॰׳-]{0,3}"
+_TIME_BETWEEN = r"(?P<time>[ ,@–-]{1,3}(?:(?:at|um|à) )?\d\d?(?:[:.]\d\d|(?= ?[ap]\.?m))(?: ?[ap]\.?m\.?| uhr)?,? )"
 _SHAPES = [
     re.compile(shape, re.I)
     for shape in (
@@ -25,6 +26,8 @@ _SHAPES = [
         rf"{_YEAR}(?P<mark>[-/.]) ?(?P<month>\d\d?)(?P=mark) ?(?P<day>\d\d?)(?!\d)(?:T(?=\d))?",
         rf"{_DAY} (?:tháng|thg) (?P<month>\d\d?),? (?:năm )?{_YEAR}",
         rf"{_MONTH} {_DAY}(?P<time> \d\d:\d\d:\d\d(?: [A-Z]{{3,4}}| [-+]\d{{4}})? ){_YEAR}",  # as C's asctime
+        rf"{_MONTH}{_GAP}{_DAY}{_TIME_BETWEEN}{_YEAR}",  # a year that `format` added
+        rf"{_DAY}{_GAP}{_MONTH}{_TIME_BETWEEN}{_YEAR}",
         rf"{_DAY}[-/ ]{_MONTH}(?:-|/|\.? '|\.? (?=\d\d$))(?P<year>\d\d)(?![\d:])",
         rf"{_MONTH}\.? {_DAY},? '(?P<year>\d\d)(?![\d:])",
     )

@@ -32,7 +32,7 @@ _NOTE_IN_BRACKETS = re.compile(r"(?<=\S)\[(?:note )?\d{1,3}\]")
 _RANGE_WORD = re.compile(r" ?[-–—~〜] ?| (?:to|bis|à|a|tot|до) ")
 _AND = re.compile(r",? ?| (?:and|und|et|y|e|и) ")
 _SPACED = re.compile(r"\d+ \d+")
-_CENTS_APART = re.compile(r" ?[.,]? ?")
+_CENTS_APART = re.compile(r" ?[.,]? ?|:")
 _SEVERAL = "holds several {}s; pick one with `regex`"
 
 
@@ -125,6 +125,7 @@ def _short(text: str, kind: str) -> str:
 
 def _numbers_in(text: str, kind: str, locale: str | None) -> list[_Number]:
     text = re.sub(r"(?<=\d),[-–—]{1,2}(?!\d)", ",00", locales.plain(text))
+    text = re.sub(r"(?<=\d):(?=\d\d ?kr\b)", ",", text) if kind == "price" else text  # as Swedish shops write it
     text = _RAISED.sub(lambda raised: _without_raised(raised, kind), text) if not text.isascii() else text
     if "[" in text and re.search(r"\d", bare := _NOTE_IN_BRACKETS.sub("", text)):
         text = bare
@@ -198,9 +199,10 @@ def _beside_currency(numbers: list[_Number], locale: str | None) -> set[Decimal]
             cents = left._replace(digits=f"{left.digits}.{right.digits}", after=right.after)  # 19€99
             return {_value(cents, locale, sign)}
         # A sign between two numbers belongs to the one that it touches, or that has no other.
-        if leading[index] or (left.after.endswith(sign) and not left.after.startswith(sign)):
+        has_its_own = right.is_last and bool(trailing[index + 1])
+        if leading[index] or (left.after.endswith(sign) and not left.after.startswith(sign) and not has_its_own):
             trailing[index] = ""
-        elif left.after.startswith(sign) and not left.after.endswith(sign):
+        elif has_its_own or (left.after.startswith(sign) and not left.after.endswith(sign)):
             leading[index + 1] = ""
     prices = set()
     for index, number in enumerate(numbers):
@@ -230,6 +232,8 @@ def _value(number: _Number, locale: str | None, currency: str | None = None) -> 
     value = Decimal(_with_decimal_point(number.digits, locale, currency) + number.exponent)
     sign = currency or units.currency_before(number.before)
     scales.refuse_scale_before(number.before, number.after, sign, locale)
+    if currency is not None and number.is_last and number.factor == 1:
+        scales.refuse_last_word(number.digits, number.after, currency, locale)
     if _FRACTION.match(number.after) or (sign and re.match(r" ?[⁰¹²³⁴-⁹]{2}", units.after_currency(number.after))):
         raise UnreadableError("has a fraction or raised digits; rewrite them with `process`")
     is_cents = (currency is not None or sign) and number.after.lstrip().startswith(("¢", "￠"))

@@ -39,8 +39,11 @@ _GLUED = re.compile(
     r"(?i:(k|t|mn?|md[rs]?|mio|mln|mrd|bn?))(?=(?i:kr|[sdn][eko]k|eur(?:os?)?|usd|gbp|chf|pln|czk|huf|zł)\b)"
 )
 _AFTER_PRICE = re.compile(
-    r"ea|each|p[apwm]|pc[mw]?|pppn|per|mo|yr|hr|off|only|ttc|ht|vat|tax|inc|incl|ex|excl|net", re.I
+    r"ea|each|p[apwm]|pc[mw]?|pppn|per|mo|yr|hr|off|only|ttc|ht|vat|tax|inc|incl|ex|excl|net|netto|brutto|obo|ono",
+    re.I,
 )
+_SLANG_OF_MONEY = re.compile(r" (ton|tonnen|lucas?|palos?|riesen|briques?|yards?|trill)\b", re.I)
+_LAST_WORD = re.compile(rf" ({_LETTER}{{2,}})[.!*]?")
 _DOTTED_LETTERS = re.compile(r" [a-z]\.[a-z]\b")
 _SHORT_SCALE = re.compile(r" ?(?:MM|[кК]+|тр)(?!\w)")
 _SHORT_SCALE_OF_MONEY = re.compile(r" (?:mm|[TG])(?![\w&-]| [^\W\d])")
@@ -135,6 +138,8 @@ def _local_scale(text: str, locale: str | None) -> Scale | None:
 
 def _refuse_unknown_word(rest: str) -> None:
     """One that touches a price, or stands between it and its currency, may be a scale that nobody has listed."""
+    if slang := _SLANG_OF_MONEY.match(rest):
+        raise _doubtful(slang[1])
     found = _NEXT_WORD.match(rest)
     if not found or units.currency_after(rest) or _AFTER_PRICE.fullmatch(word := found["word"]):
         return
@@ -142,6 +147,21 @@ def _refuse_unknown_word(rest: str) -> None:
     touches = not found["gap"] and (word.islower() or len(word) <= 2 or (len(word) == 3 and word.isupper()))
     is_abbreviated = found[0].endswith(".") or (len(word) <= 5 and word.islower() and word not in ("in", "en", "de"))
     if is_alphabetic and (touches or (is_abbreviated and units.currency_after(rest[found.end() :]))):
+        raise _doubtful(word)
+
+
+def refuse_last_word(digits: str, after: str, currency: str, locale: str | None) -> None:
+    """A small round amount and one unknown word, as in `5 gambas`, is how slang for a large price looks.
+
+    English has none that is not listed, so there a currency sign is enough, as in `$5 shipping`.
+    """
+    found = _LAST_WORD.fullmatch(after)
+    if not found or not re.fullmatch(r"\d{1,3}(?:[.,]\d)?", digits) or units.currency_after(after):
+        return
+    word = found[1]
+    if word.isupper() or word[0] >= "\u0530" or _AFTER_PRICE.fullmatch(word):
+        return
+    if not currency or (word.islower() and locales.language(locale) not in (None, "en")):
         raise _doubtful(word)
 
 

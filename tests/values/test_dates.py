@@ -201,3 +201,28 @@ def test_a_relative_date_is_the_same_while_its_text_could_be(monkeypatch, conver
         new = read(text, hours)
         assert is_same(new, old, new.precision) == same
     assert type(read("yesterday at 14:30", 0)) is type(read("2025-05-09", 0)) is str
+
+
+@pytest.mark.parametrize(
+    ("text", "locale"),
+    [("2024年5月9日 下午7点半", "zh"), ("2024年5月9日 19時半", "ja"), ("2024년 5월 9일 오후 7시 반", "ko"), ("9 mei 2024 19u30", "nl"),
+     ("May 9, 2024 7:30 tonight", "en"), ("Thursday, May 9, 7:30 p.m. 2024", "en"), ("9. Mai um 19.30 Uhr 2024", "de")],
+)  # fmt: skip
+def test_half_past_seven_in_the_evening(text, locale):
+    assert to_datetime(text, locale) == "2024-05-09T19:30:00+00:00"
+
+
+def test_a_whole_hour_in_french_and_before_an_added_year():
+    assert (
+        to_datetime("9 mai 2024 à 19h", "fr") == to_datetime("May 9, 7 p.m. 2024", "en") == "2024-05-09T19:00:00+00:00"
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "locale"),
+    [("May 9, 2024 half past 7 pm", "en"), ("May 9, 2024 quarter to 7 pm", "en"), ("9. Mai 2024 halb 8 Uhr", "de"),
+     ("9 mai 2024 à 7h et demie", "fr"), ("2024年5月9日 晚上12:30", "zh"), ("May 9, 2024 12:30 tonight", "en")],
+)  # fmt: skip
+def test_a_spoken_time_is_not_taken_for_its_hour(text, locale):
+    with pytest.raises(UnreadableError, match="no single clear time"):
+        to_datetime(text, locale)

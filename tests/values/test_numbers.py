@@ -225,3 +225,26 @@ def test_a_scale_word_of_any_language_is_read_or_refused(declares):
                 if to_float(text, locale if declares else "en") != number:
                     wrong.append((locale, text))
     assert not wrong, str(wrong)
+
+
+@pytest.mark.parametrize(
+    ("text", "locale"),
+    [("3 ton", "nl"), ("€ 1,25 ton k.k.", "nl"), ("€ 3 ton", None), ("5 Mäuse", "de"), ("$5 gambas", "es"), ("$2 trill", "en"),
+     ("12:90 €", "de"), ("19,99 €1,99 €/kg", "de")],
+)  # fmt: skip
+def test_a_price_is_not_cut_down_to_a_part_of_it(text, locale):
+    with pytest.raises(UnreadableError):
+        to_price(text, locale)
+
+
+@pytest.mark.parametrize(
+    ("text", "locale", "expected"),
+    [("$5 shipping", "en", 5), ("12 each", "en", 12), ("€ 5 Versand", "de", 5), ("€ 4,95 verzendkosten", "nl", 4.95),
+     ("500 FCFA", "fr", 500), ("5 euro", "nl", 5), ("1500 Kronen", "de", 1500), ("129:90 kr", "sv", 129.9)],
+)  # fmt: skip
+def test_a_word_that_cannot_be_a_scale_leaves_the_price(text, locale, expected):
+    assert to_price(text, locale) == expected
+
+
+def test_a_count_keeps_its_noun():
+    assert (to_int("3 items", "en"), to_int("3 ton", "nl")) == (3, 3)
