@@ -146,8 +146,16 @@ def _is_one_url(file: Traversable, line: str, cells: list[str]) -> bool:
     if not _address(text) or re.search(r'[\s"]|.https?://', text.removeprefix(cells[0])):
         return False
     rest = text.removeprefix(cells[0])
-    continues = re.search("[/=&#]", rest) or (re.search("[?@]", cells[0]) and rest == rest.lower())
+    # A list in a URL is of one kind: numbers follow a number, and words a word.
+    is_list = (
+        re.search("[?@]", cells[0]) and rest == rest.lower() and _ends_in_number(cells[0]) == _ends_in_number(cells[1])
+    )
+    continues = re.search("[/=&#]", rest) or is_list
     return bool(continues) or not file.name.lower().endswith(".csv")
+
+
+def _ends_in_number(text: str) -> bool:
+    return bool(re.search(r"(?:^|[=@:])-?[\d.]+$", text))
 
 
 def _read_plain(lines: Iterator[Line], on_bad_line: OnBadLine) -> Iterator[Entry]:

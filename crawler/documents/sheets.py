@@ -59,9 +59,18 @@ def _heading_row(rows: list[Cells]) -> int:
     for index, count in enumerate(filled):
         is_one_title = count == 1 and rows[index][0] is not None
         is_note = is_one_title or count * 2 < widest or filled[index + 1 : index + 2] == [0]
+        if _is_remark(rows[index]) and index + 1 < len(filled):
+            continue
         if count == widest or not is_note:
             return index
     return 0
+
+
+def _is_remark(row: Cells) -> bool:
+    """A comment, or a label and its date, which in a narrow table is as wide as the headings."""
+    cells = [str(cell) for cell in row if cell is not None]
+    is_dated = len(cells) == 2 and cells[0].endswith(":") and bool(re.search(r"\d", cells[1]))
+    return is_dated or (bool(cells) and bool(re.match(r"# (?!of\b)\S+ ", cells[0])))
 
 
 def _objects(rows: list[Cells], heading_row: int) -> list[Values]:

@@ -150,6 +150,12 @@ def test_commas_are_columns_unless_they_go_on_a_url(read):
         assert read(f"{url}\n{url}0\n") == [(url, {}), (f"{url}0", {})]
 
 
+def test_a_word_after_a_number_in_a_query_is_a_column(read):
+    rows = read(f"{A}?x=1,north\n{B}?x=2,south\n")
+    assert rows == [(f"{A}?x=1", {"column_2": "north"}), (f"{B}?x=2", {"column_2": "south"})]
+    assert read(f"{A}?ids=1,2\n") == [(f"{A}?ids=1,2", {})]
+
+
 def test_a_workbook(tmp_path):
     book, bad = openpyxl.Workbook(), {}
     for row in (["Our shops"], [], ["Note", "URL", "Size"], ['two\n"lines"', A, 12], ["lost", "n/a"]):

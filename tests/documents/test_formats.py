@@ -8,6 +8,7 @@ from support.web import Answer, links
 
 from crawler.documents import formats
 from crawler.documents.formats import CSV, HTML, ICS, JSON, PDF, XLSX, XML, format_of
+from crawler.documents.page import Page
 from crawler.errors import PageError
 
 
@@ -150,3 +151,9 @@ def test_a_crawl_reads_a_linked_workbook_and_pdf(project, web):
     """)
     found = {item["name"]: item["price"] for item in project.crawl()}
     assert found == {"Café": 4.5, "Total: $12.50 Signed": 12.5}
+
+
+@pytest.mark.parametrize("remark", ["Exported:,2024-01-01", "# made on Monday, by hand"])
+def test_a_remark_as_wide_as_the_table_is_not_its_headings(remark):
+    page = Page("https://shop.test/a.csv", f"{remark}\nName,Price\nLamp,2\n".encode())
+    assert page.data == [{"Name": "Lamp", "Price": "2"}]
