@@ -106,6 +106,10 @@ def _range(name: str, series: Series, names: Values, today: date) -> Iterator[Va
     """It runs from its first value toward its last, upward or downward."""
     first, last = (_end(fill(text or "", names), today) for text in (series.first, series.last))
     step = fill(series.step or "1", names).strip().lower().removeprefix("-")
+    # Pages from 2 to "{_last}" are none where the last is 1.
+    goes_up = any(placeholders(series.last)) and not (series.step or "").strip().startswith("-")
+    if goes_up and type(first) is type(last) and first > last:  # type: ignore[operator]
+        return
     span = re.fullmatch(_SPAN, f"{step} day" if step.isdecimal() else step if step[:1].isdecimal() else f"1 {step}")
     if not span or not (size := int(span[1])) or (isinstance(first, int) and not step.isdecimal()):
         raise ValueError(f"'{step}' is no step; numbers take one such as 10, and days one such as 1 week or 1 month")

@@ -1,5 +1,6 @@
 """Checks that each name in a site file, of a page type, field or hook, refers to something."""
 
+import re
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
@@ -116,12 +117,28 @@ class _Checker:
         names = [*earlier, "page"] if isinstance(selector, Next) else earlier
         for key, attribute in _TEMPLATE_KEYS.items():
             yield from self._placeholders(getattr(selector, attribute, None), names, (*at, key))
+        yield from self._unfilled(selector, earlier, at)
         if isinstance(selector, Link):
             yield from self._each(selector.each, earlier, at)
         if isinstance(selector, Field):
             yield from self._fields(selector.fields or {}, earlier, (*at, "fields"))
         for index, step in enumerate(getattr(selector, "process", ())):
             yield from self._hook(step.call, (*at, "process", index))
+
+    def _unfilled(self, selector: Selector, known: list[str], at: Path) -> Problems:
+        """Placeholders where nothing fills them, which would be sought or stored as text."""
+        for key in ("css", "xpath", "jmes", "column", "default"):
+            text = getattr(selector, key, None)
+            for name in re.findall(r"(?<!\{)\{(\w+)\}", text) if isinstance(text, str) else ():
+                if name in known or name == "today":
+                    mend = (
+                        f'end a list of alternatives with {{value: "{{{name}}}"}}'
+                        if key == "default"
+                        else "use `where` or a hook"
+                    )
+                    yield (*at, key), f"`{key}` takes no placeholder such as {{{name}}}; {mend}"
+        if isinstance(selector.value, str) and re.fullmatch(r"\S*[/=]\{\}\S*", selector.value):
+            yield (*at, "value"), "`value` has nothing to put in {}; name a field there, or use `format`"
 
     def _each(self, each: Each, known: list[str], at: Path) -> Problems:
         for name, series in each.items():
@@ -136,6 +153,9 @@ class _Checker:
                 yield path, f"{message} (plain braces are written {{{{{name}}}}})"
 
     def _test(self, expression: str | None, known: list[str], at: Path) -> Problems:
+        for name in re.findall(r"'[^']*?\{(\w+)\}", expression or ""):
+            if name in known:
+                yield at, f"a test names a field as it is: write {name}, with no quotes or braces"
         for name in names_in(expression) if expression else ():
             for path, message in self._name(name, known, at):
                 yield path, f"{message} (text goes in 'single quotes', and numbers and true in `backticks`)"

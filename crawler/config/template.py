@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote
+from zoneinfo import ZoneInfo
 
 from crawler.errors import PageError
 
@@ -45,7 +46,7 @@ def fill(template: str, names: Mapping[str, Any], value: Any = None, url_encodin
         if (name not in names and _is_the_texts_own(match)) if name else value is None:
             return match[0]
         found = _look_up(name, names, value)
-        text = formatted(found, match["format"]) if match["format"] else as_text(found)
+        text = formatted(found, spec, names.get("_timezone")) if (spec := match["format"]) else as_text(found)
         if url_encoding and "?" in template[: match.start()]:
             return quote(text.encode(url_encoding, "xmlcharrefreplace"), safe="")
         return text
@@ -67,14 +68,16 @@ def fill_json(template: Any, names: Mapping[str, Any], value: Any = None) -> Any
     return fill(template, names, value)
 
 
-def formatted(value: Any, spec: str) -> str:
-    """A date by `strftime`, and anything else by `format`. A number that came as text is a number."""
+def formatted(value: Any, spec: str, timezone: str | None = None) -> str:
+    """A date by `strftime` in the site's time zone, and anything else by `format`. Digits are a number."""
     if value == "":
         return ""
     try:
         if re.search(r"%-?[A-Za-z]", spec):
             moment = datetime.fromisoformat(value)
-            seconds = int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+            zone = ZoneInfo(timezone) if timezone else UTC
+            moment = moment.astimezone(zone) if moment.tzinfo is UTC else moment
+            seconds = int(moment.replace(tzinfo=moment.tzinfo or zone).timestamp())
             return moment.strftime(spec.replace("%s", str(seconds)))  # the platform's %s is in the machine's zone
         if isinstance(value, str) and re.fullmatch(r"-?\d+(\.\d+)?", value):
             value = float(value) if "." in value else int(value)

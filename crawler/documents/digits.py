@@ -2,12 +2,12 @@
 
 import re
 from copy import deepcopy
-from itertools import islice
+from itertools import islice, pairwise
 
 from turbohtml import Element, Text
 
 from crawler.config.selectors import is_standard_css
-from crawler.documents.markup import text_of
+from crawler.documents.markup import BLOCK_TAGS, text_of
 
 _DIGIT = re.compile(r"\d")
 _HIDDEN = "[hidden], .hidden:not([class*=':']), .hide, .is-hidden, .d-none:not([class*=' d-']:not([class$=' d-none']))"
@@ -19,6 +19,7 @@ _READ_ALOUD = (
 )
 _RAISED = "sup, sub, [style*=super]"
 _NAMED_CENTS = re.compile(r"(?:(?<![a-zA-Z])|(?=[A-Z]))(?i:cents?|decimals?|fraction|sup|super(?:script)?)(?![a-z])")
+_SET_APART = ",".join([*sorted(BLOCK_TAGS), "del", "ins", "s", "strike", ".d-block"])
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _CSS_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.S)
 _CSS_PIECE = re.compile(r"([^{}]*+)([{}]|\Z)")
@@ -46,8 +47,11 @@ def has_parts(element: Element) -> bool:
     return element.select_one("*") is not None and any(_DIGIT.search(inner.text) for inner in element.iter_elements())
 
 
-def number_text(element: Element, also_hidden: str = "", *, raises: bool = True) -> str:
-    """Its text without hidden digits. With `raises`, cents and footnote marks are superscripts, as in `$19⁹⁹`."""
+def number_text(element: Element, also_hidden: str = "", *, raises: bool = True, gap: str = "") -> str:
+    """Its text without hidden digits. With `raises`, cents and footnote marks are superscripts, as in `$19⁹⁹`.
+
+    `gap` goes between the digits of different elements.
+    """
     shown = deepcopy(element)
     styled = [inner for inner in shown.select("[style]") if _HIDING_STYLE.search(inner.attr("style") or "")]
     for hidden in (*styled, *shown.select(f"{_HIDDEN}, {also_hidden}" if also_hidden else _HIDDEN)):
@@ -63,7 +67,23 @@ def number_text(element: Element, also_hidden: str = "", *, raises: bool = True)
             part.extract()
         elif _is_raised(part):
             part.text = part.text.translate(_SUPERSCRIPTS)
+    if gap:
+        _keep_apart(shown, gap)
     return text_of(shown)
+
+
+def _keep_apart(element: Element, gap: str) -> None:
+    """Only a style sheet says whether `19` and `99` are one number. Counters do give each digit an element."""
+    texts = [node for node in element.descendants if isinstance(node, Text) and node.data]
+    for (at, left), (next_at, right) in pairwise((at, text) for at, text in enumerate(texts) if text.data.strip()):
+        one, other = left.parent, right.parent
+        if not (isinstance(one, Element) and isinstance(other, Element)) or one == other:
+            continue
+        touch = next_at == at + 1 and left.data[-1].isdecimal() and right.data[0].isdecimal()
+        meet = left.data.rstrip()[-1].isdecimal() and right.data.lstrip()[0].isdecimal()
+        is_one_word = len(right.data.strip()) == 1 or "mark" in (one.tag, other.tag)
+        if (touch and not is_one_word) or (meet and one.closest(_SET_APART) != other.closest(_SET_APART)):
+            right.insert_before(Text(gap))
 
 
 def _is_raised(part: Element) -> bool:

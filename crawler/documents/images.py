@@ -14,6 +14,7 @@ _PLACEHOLDER = re.compile(
     r"(?:[_-]?(?:\d+|\d+x\d+|image|img))?\.(?:gif|png|svg|jpe?g|webp)(?:$|\?)",
     re.I,
 )
+_LOADERS_NAME = re.compile(r"(?!.*(?:fallback|error|default|placeholder))\w+-[\w-]*(?:src|img|image|url)")
 _CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+|\s+(\d+(?:\.\d+)?)?[^,]*|$)")
 
 
@@ -31,7 +32,15 @@ def image_url(element: Element) -> str | None:
         return lazy
     if source and not _PLACEHOLDER.search(source):
         return source
-    return _largest(element, ("srcset",)) or _from_neighbours(element) or source
+    return _largest(element, ("srcset",)) or _from_neighbours(element) or _from_any_loader(element) or source
+
+
+def _from_any_loader(image: Element) -> str | None:
+    """There are more loaders than anyone can list, but their attributes are named alike."""
+    for name in image.attrs:
+        if _LOADERS_NAME.fullmatch(name) and (text := image.attr(name)) and _is_address(text):
+            return text
+    return None
 
 
 def _is_address(text: str) -> bool:

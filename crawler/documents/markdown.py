@@ -9,6 +9,8 @@ from crawler.documents.images import image_url
 from crawler.documents.markup import UNSEEN
 from crawler.documents.tables import Table
 
+_SHIFTED = {"sup": str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"), "sub": str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")}
+
 
 def markdown_of(element: Element, resolve: Callable[[str], str | None]) -> str:
     """`resolve` makes a link absolute, or gives None for one that leads to no web page."""
@@ -27,6 +29,9 @@ def markdown_of(element: Element, resolve: Callable[[str], str | None]) -> str:
             link.attrs["href"] = url
         else:
             link.unwrap()
+    for part in holder.select("sup, sub"):  # Markdown has neither, and 10² is not 102
+        if part.text.isdecimal() and not part.select_one("*"):
+            part.text = part.text.translate(_SHIFTED[part.tag])
     for table in holder.select("table"):
         _flatten(table)
     return holder.to_markdown().replace("\u200b", "").replace("\ufeff", "").replace("\u2060", "").strip()

@@ -12,6 +12,7 @@ from crawler.documents.markup import collapse, text_of
 _ROWS = XPath("*/tr | tr")
 _CELLS = XPath("td | th")
 _HEADING_ROWS = XPath("thead/tr | */tr[th[2] or (th and position() = 1)][not(td[normalize-space()])]")
+_HIDDEN = "td[hidden], td[style*='display:none' i], td[style*='display: none' i]"
 _MOST_COLUMNS = 1000
 _ROWS_WITH_PLAIN_HEADINGS = 10
 """Where a table has no `th` of that name, so many of its first rows are tried."""
@@ -20,7 +21,7 @@ _ROWS_WITH_PLAIN_HEADINGS = 10
 @lru_cache(maxsize=1024)
 def heading_key(text: str) -> str:
     """Headings match in any letter case, and without a colon, star or sort arrow at their ends."""
-    return re.sub(r"^[*▲▼△▽↑↓↕⇅ ]+|[:*▲▼△▽↑↓↕⇅ ]+$", "", collapse(text).casefold())
+    return re.sub(r"^[*▲▼△▽↑↓↕⇅ ]+|[:*▲▼△▽↑↓↕⇅ ]+$", "", collapse(text).replace("\xad", "").casefold())
 
 
 class Table:
@@ -30,6 +31,7 @@ class Table:
         self._merged = dict(_laid_out(self.rows)) if element.select_one("[rowspan], [colspan]") else {}
         found: list[Element] = _HEADING_ROWS(element)  # type: ignore[assignment]
         self._heading_rows = sorted(self._numbers[row] for row in found)
+        self._has_hidden_cells = element.select_one(_HIDDEN) is not None
         self._columns: dict[str, tuple[list[int], list[list[int]]]] = {}
 
     def cells(self, row: Element) -> list[Element | None]:
@@ -47,6 +49,8 @@ class Table:
         cells = self.cells(row)
         if len(cells) > 1 and cells[0] == cells[-1]:  # a title or note across the table is in no column
             return []
+        if self._has_hidden_cells and len(cells) > len(self.cells(self.rows[numbers[above]])):
+            cells = [cell for cell in cells if not (cell and cell.matches(_HIDDEN))]  # they take up no column
         found = [cell for column in columns[above] if column < len(cells) and (cell := cells[column])]
         if self._repeats_headings(cells, numbers[above]):
             return None

@@ -6,7 +6,7 @@ from typing import Any
 import jmespath
 from jmespath.visitor import TreeInterpreter
 
-from crawler.config.template import as_text
+from crawler.config.template import as_text, fill
 from crawler.errors import UnreadableError
 from crawler.items import Values
 
@@ -17,6 +17,11 @@ class _Interpreter(TreeInterpreter):
     """Notes the comparisons that JMESPath answers with a silent null or false."""
 
     doubt = ""
+    names: Values
+
+    def visit_literal(self, node: Any, value: Any) -> Any:
+        text = node["value"]
+        return fill(text, self.names) if type(text) is str and "{today" in text else text
 
     def visit_comparator(self, node: Any, value: Any) -> Any:
         sides = [self.visit(child, value) for child in node["children"]]
@@ -41,7 +46,7 @@ class Condition:
 
     def holds(self, values: Values) -> bool:
         """Raises UnreadableError where it does not hold only because a value is missing or of another type."""
-        self._interpreter.doubt = ""
+        self._interpreter.doubt, self._interpreter.names = "", values
         try:
             result = self._interpreter.visit(self._parsed, values)
         except jmespath.exceptions.JMESPathTypeError as error:

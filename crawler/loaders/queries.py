@@ -1,7 +1,12 @@
 """What a selector looks in: a page, a row of it, or a value."""
 
+import re
+from contextlib import suppress
 from typing import Any
 
+from turbohtml import Text, XPath
+
+from crawler.config.selectors import css_to_xpath
 from crawler.documents import markup
 from crawler.documents.json_text import parse_json
 from crawler.documents.markup import Element
@@ -9,7 +14,9 @@ from crawler.documents.page import Page
 from crawler.documents.query import Query
 from crawler.documents.tables import Table, heading_key
 
-__all__ = ["ElementScope", "Query", "Scope", "ValueScope", "scope_of"]
+__all__ = ["ElementScope", "Query", "Scope", "TextScope", "ValueScope", "scope_of", "text_nodes"]
+
+_LEADS_OUT = re.compile(r"(?:following|preceding|ancestor|parent)[a-z-]*::|(?:^|[(|]\s*)\.\.")
 
 
 class Scope:
@@ -128,6 +135,31 @@ class ValueScope(Scope):
             return [cell]
         wanted = heading_key(heading)
         return [cell for key, cell in self.value.items() if cell is not None and heading_key(key) == wanted][:1]
+
+
+class TextScope(ValueScope):
+    """A text node, such as a line between two `<br>`, from which an axis leads into the page."""
+
+    __slots__ = ("node",)
+
+    def __init__(self, page: Page, node: Text) -> None:
+        super().__init__(page, node.data.strip())
+        self.node = node
+
+    def select(self, query: Query, first: bool = False) -> list[Any]:
+        if query.xpath and _LEADS_OUT.search(query.xpath):
+            return query.in_tree(self.node, self.page.is_xml)  # type: ignore[arg-type]
+        return super().select(query, first)
+
+
+def text_nodes(page: Page, query: Query | None) -> list[Text]:
+    """Those that a query selects, but for blank ones. The engine gives only strings, so a predicate notes the nodes."""
+    nodes: list[Any] = []
+    if query and not page.is_data and re.search(r"text\(\)|::text", query.xpath or query.css or ""):
+        functions: Any = {(None, "note"): lambda context: nodes.append(context.context_node) or False}
+        with suppress(ValueError, TypeError):  # it gives a string, or needs more than plain XPath
+            XPath(f"({query.xpath or css_to_xpath(query.css)})[note()]", extensions=functions)(page.tree)
+    return [node for node in nodes if isinstance(node, Text) and node.data.strip()]
 
 
 def scope_of(page: Page, match: Any) -> Scope:

@@ -18,7 +18,7 @@ from crawler.loaders.keys import Keys
 from crawler.loaders.links import LinkReader
 from crawler.loaders.paging import NextReader
 from crawler.loaders.processors import Setting
-from crawler.loaders.queries import Scope, scope_of
+from crawler.loaders.queries import Scope
 from crawler.loaders.selection import Finder
 from crawler.tasks import Kind, Link, PageResult, Task
 
@@ -70,6 +70,8 @@ class PageReader:
         )
         self._strips_fragments = site.scope.strip_fragment
         self._timezone = site.timezone if "{today" in repr(config) else None
+        has_date_format = re.search(r"\{[^{}:']*:[^{}']*%", repr(config))
+        self._zone = {"_timezone": site.timezone} if site.timezone != "UTC" and has_date_format else {}
         self._is_wanted_later = _WantedLater(site, name)
 
     def read(self, page: Page, task: Task | None = None) -> PageResult:
@@ -114,7 +116,7 @@ class PageReader:
             names = {**(task.data or {}), **helpers, **(task.row.values if task.row else {})}
         if self._timezone:
             names["_today"] = today_in(self._timezone, page.fetched_at).isoformat()
-        return names
+        return names | self._zone if self._zone else names
 
     def rows(self, whole: Scope, names: Values) -> list[Scope]:
         return list(self._scopes(whole, names))
@@ -122,8 +124,7 @@ class PageReader:
     def _scopes(self, whole: Scope, names: Values) -> Iterator[Scope]:
         if not self.row_finders:
             return iter([whole])
-        matches = next((found for finder in self.row_finders if (found := finder(whole, names))), [])
-        scopes = (scope_of(whole.page, match) for match in matches)
+        scopes = next((found for finder in self.row_finders if (found := finder.rows(whole, names))), iter(()))
         return (scope for scope in scopes if not scope.is_heading(self._columns)) if self._columns else scopes
 
     def _hooked(self, row: Row, reading: _Reading) -> list[Row]:
@@ -256,7 +257,7 @@ class _WantedLater(dict[str, bool]):
 
     def __missing__(self, name: str) -> bool:
         mention = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
-        self[name] = (name.startswith("_") and name != "_today") and any(
+        self[name] = (name.startswith("_") and name not in ("_today", "_timezone")) and any(
             name not in page.fields and (page.call or mention.search(repr(page))) for page in self._pages
         )
         return self[name]

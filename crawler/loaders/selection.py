@@ -18,7 +18,7 @@ from crawler.documents.page import Page
 from crawler.documents.query import Query, attribute
 from crawler.items import Values
 from crawler.loaders.processors import Context, narrow_stages, new_context, process_stages, run
-from crawler.loaders.queries import Scope, scope_of
+from crawler.loaders.queries import Scope, TextScope, scope_of, text_nodes
 
 Want = Literal["text", "raw text", "number", "digits", "presence", "link", "link or text", "html", "element"]
 """What the later stages need from an element. `digits` is text less hidden digits; `number` also marks raised ones."""
@@ -37,6 +37,9 @@ class Selection:
         self._column: str | None = getattr(selector, "column", None)
         self._jmes_first = Jmes(jmes_first) if jmes_first else None
         self._plain_query = None if selector.source or self._column or jmes_first else self.query
+        # A dash makes two amounts a range, which is refused. The parts of a date need only a space.
+        is_rewritten = any(step.sub or step.call for step in getattr(selector, "process", ()))
+        self._digit_gap = " – " if want == "number" else "" if is_rewritten else " "
         self.find: Find = self._finder()
         """The matches in a scope, given the fields that came before."""
 
@@ -135,7 +138,8 @@ class Selection:
         if want == "text":
             return markup.text_of(match, is_xml) or None
         if want in ("number", "digits") and not is_xml and digits.has_parts(match):
-            return digits.number_text(match, page.derive(_hidden_by_styles), raises=want == "number") or None
+            hidden = page.derive(_hidden_by_styles)
+            return digits.number_text(match, hidden, raises=want == "number", gap=self._digit_gap) or None
         if want == "element":
             return match
         if want == "html":
@@ -194,6 +198,14 @@ class Finder:
         selection, processor = self._variants[-1 if len(self._variants) > 1 and scope.is_data else 0]
         taken = selection.values(scope, new_context(scope.page, names))
         return run(processor, taken, scope.page, names)
+
+    def rows(self, whole: Scope, names: Values) -> Iterator[Scope] | None:
+        """A scope for each match, or None if there is none. A text node keeps its place in the page."""
+        page, found = whole.page, self(whole, names)
+        nodes = text_nodes(page, self.selection.query) if found and type(found[0]) is str else []
+        if nodes and [node.data.strip() for node in nodes] == found:
+            return (TextScope(page, node) for node in nodes)
+        return (scope_of(page, match) for match in found) if found else None
 
     def matches(self, scope: Scope, names: Values) -> bool:
         return any(value is not False for value in self(scope, names))

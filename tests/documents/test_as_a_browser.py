@@ -46,7 +46,7 @@ def test_a_masked_link_is_a_mail_link_again():
         ("$1,200<sup>1</sup>", 1200),
         ("$19<sup><a>[12]</a></sup>", 19),
         ("$19<b class=priceCents>99</b>", 19.99),
-        ("$<b>1</b><b class=center>20</b>", 120),
+        ("$<b>1</b><b class=center>2</b><b>0</b>", 120),
         ("$1<span hidden>7</span><i style='DISPLAY: none'>8</i><i class=x>9</i><i class=wide>2</i>", 12),
         ("<span hidden>$12</span>", 12),
         ("<span class=a-offscreen>$19.99</span><span>19</span><span>99</span>", 19.99),

@@ -64,7 +64,12 @@ def _entry_links(loaded: LoadedSite, index: int, on_bad_line: OnBadLine) -> Iter
             own = storable(
                 entry.data | {f"start_{name}" if name in fields else name: columns[name] for name in columns}
             )
-            given = {"_today": today.isoformat(), **(blank if entry.file else {}), **columns}
+            given = {
+                "_today": today.isoformat(),
+                "_timezone": site.timezone,
+                **(blank if entry.file else {}),
+                **columns,
+            }
             for values in combinations(entry.each, given | own, loaded.hooks, today) if entry.each else [{}]:
                 data = own | values
                 names = given | {name: "" if value is None else value for name, value in data.items()}
