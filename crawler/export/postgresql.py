@@ -1,14 +1,14 @@
 """Upserts a site's rows into a typed PostgreSQL table of its name."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 import orjson
 import psycopg
-from psycopg.sql import SQL, Composable, Composed, Identifier, Literal
+from psycopg.sql import SQL, Composable, Composed, Identifier
 
 from crawler.errors import InputError, StoreError
 from crawler.export.selection import Selection, read
@@ -68,10 +68,24 @@ def upsert(database: Database, store: Store, selection: Selection) -> tuple[str,
         types = {name: _type_of(shape) for name, shape in shapes_of(rows).items()} | {key: _TEXT}
         table.fit(types | _CHANGE_TYPES if selection.changes else types)
         table.write(rows)
-    if selection.live and not selection.changes and selection.as_of is None:
-        for items in store.scan_items(selection.site, page=selection.page, gone=True):
-            table.delete([item.key for item in items])
+        table.keep_only(_standing(store, selection, rows, key))
     return table.name, count, table.notices
+
+
+def _standing(store: Store, selection: Selection, exported: Table, key: str) -> Iterator[str]:
+    """The rows that may stay in the table. An undo, a new `key` and `forget` take others out of the store."""
+    site = selection.site
+    if not (selection.page or selection.since or selection.as_of or selection.changes):
+        return (row[key] for batch in exported.batches() for row in batch)
+    if selection.changes:
+        return (change.id for changes in store.scan_changes(site) for change in changes)
+    drops_gone = selection.live and selection.as_of is None
+    return (
+        item.key
+        for items in store.scan_items(site)
+        for item in items
+        if not (drops_gone and item.gone_time and selection.page in (None, item.page))
+    )
 
 
 def sql_name(name: str) -> str:
@@ -151,8 +165,16 @@ class _Table:
         )
         self._run("DROP TABLE {incoming}")
 
-    def delete(self, keys: list[str]) -> None:
-        self._run("DELETE FROM {table} WHERE {key} = ANY({0}::text[])", Literal(keys))
+    def keep_only(self, keys: Iterable[str]) -> None:
+        self._run("CREATE TEMPORARY TABLE {incoming} (id text)")
+        with self._database.cursor().copy(self._statement("COPY {incoming} FROM STDIN")) as copy:
+            for key in keys:
+                copy.write_row([key])
+        self._run("ANALYZE {incoming}")
+        self._run(
+            "DELETE FROM {table} AS old WHERE NOT EXISTS (SELECT FROM {incoming} AS new WHERE new.id = old.{key})"
+        )
+        self._run("DROP TABLE {incoming}")
 
     def _encoder(self, kind: str) -> Callable[[Any], str]:
         if kind == _JSON:

@@ -114,3 +114,17 @@ def test_an_error_shows_no_password(shop, rest):
     with pytest.raises((InputError, StoreError)) as raised:
         send(shop, "postgres://me:hunter22@" + rest.format(port=free_port()))
     assert "hunter22" not in str(raised.value)
+
+
+@pytest.mark.parametrize("selection", [{}, {"since": 5000}, {"live": True, "since": 5000}])
+def test_rows_that_left_the_store_leave_the_table_and_no_others(shop, url, selection):
+    changes = [Change(name, "a", "p", "", 2000, "price", 1, 2) for name in "xy"]
+    shop.put_items("shop", [item(key, name=key) for key in "abc"], changes)
+    send(shop, url)
+    send(shop, url, changes=True)
+    shop.delete_items("shop", ["b"])
+    shop.delete_changes("shop", ["x"])
+    send(shop, url, **selection)
+    send(shop, url, changes=True, **selection)
+    assert query(url, "SELECT _key FROM shop ORDER BY 1") == [("a",), ("c",)]
+    assert query(url, "SELECT _id FROM shop_changes") == [("y",)]
