@@ -24,6 +24,7 @@ from crawler.secrets import SECRETS, SiteSecrets
 
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
 _START_SOURCES = ("url", "sitemap", "file")
+_NOT_SET = "the environment variable {} is not set"
 _MAX_BASES = 20
 _EXPECTED = {
     "dict_type": "expected keys and values",
@@ -42,6 +43,13 @@ class LoadedSite:
     hooks: Mapping[str, Callable[..., object]]
     folders: Mapping[str, Traversable]
     """By label, the folder of each file that went into it."""
+    unset: tuple[tuple[Path, str], ...] = ()
+    """Where it uses an environment variable that is not set, and its name. Only if it was loaded incomplete."""
+
+    def require_variables(self, *keys: str) -> None:
+        """Refuses variables that are not set: under these top-level keys, or with none given, anywhere."""
+        if unset := [(path, name) for path, name in self.unset if not keys or path[0] in keys]:
+            raise _explain(self.document, [(path, _NOT_SET.format(name)) for path, name in unset])
 
     @property
     def secrets(self) -> SiteSecrets:
@@ -67,8 +75,10 @@ def load_site(
     document = _with_bases(file, catalog, folders, depth=0)
     for key, text in (overrides or {}).items():
         _override(document, key, text)
-    secrets = SiteSecrets()
-    value = _interpolate(document.value, (), document, secrets, complete)
+    secrets, unset = SiteSecrets(), list[tuple[Path, str]]()
+    value = _interpolate(document.value, (), secrets, unset)
+    if complete and unset:
+        raise _explain(document, [(path, _NOT_SET.format(name)) for path, name in unset])
     try:
         site = Site.model_validate({"name": file.name} | value)
     except ValidationError as invalid:
@@ -82,7 +92,7 @@ def load_site(
     calls = any(path[-1:] == ("call",) for path in document.places) and bool(catalog.hooks)
     if calls:
         site._hooks_id = digest((catalog.folder / "hooks.py").read_bytes().hex())
-    loaded = LoadedSite(site, file, document, catalog.hooks if calls else {}, folders)
+    loaded = LoadedSite(site, file, document, catalog.hooks if calls else {}, folders, tuple(unset))
     return _with_proxy_files(loaded) if complete else loaded
 
 
@@ -170,7 +180,7 @@ def _long_form(value: Any, path: Path, key: str) -> Any:
     return {"url" if in_start else "css": value}
 
 
-def _interpolate(value: Any, path: Path, document: Document, secrets: SiteSecrets, complete: bool) -> Any:
+def _interpolate(value: Any, path: Path, secrets: SiteSecrets, unset: list[tuple[Path, str]]) -> Any:
     def substitute(match: re.Match[str]) -> str:
         escaped, name = match.groups()
         if escaped:
@@ -179,14 +189,13 @@ def _interpolate(value: Any, path: Path, document: Document, secrets: SiteSecret
             before = os.path.expandvars(match.string[: match.start()])
             note_variable(secrets, name, os.environ[name], path, before)
             return os.environ[name]
-        if complete:
-            raise _explain(document, [(path, f"the environment variable {name} is not set")])
+        unset.append((path, name))
         return "1"  # passes as text, number, switch and host alike
 
     if isinstance(value, dict):
-        return {key: _interpolate(inner, (*path, key), document, secrets, complete) for key, inner in value.items()}
+        return {key: _interpolate(inner, (*path, key), secrets, unset) for key, inner in value.items()}
     if isinstance(value, list):
-        return [_interpolate(inner, (*path, index), document, secrets, complete) for index, inner in enumerate(value)]
+        return [_interpolate(inner, (*path, index), secrets, unset) for index, inner in enumerate(value)]
     if isinstance(value, str):
         value = _VARIABLE.sub(substitute, value)
         secrets.add_password_in(value if "://" in value or "proxies" not in path else f"http://{value}")

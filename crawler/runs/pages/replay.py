@@ -18,6 +18,7 @@ from crawler.runs.items.pending import drop_pending, take_proposed_source
 from crawler.runs.items.writes import ItemWrites
 from crawler.runs.pages.rereading import Reread, reread
 from crawler.runs.plan import Plan
+from crawler.runs.queue.incremental import distrust
 from crawler.runs.records import Sample
 from crawler.store import Store
 from crawler.store.base import in_batches
@@ -70,10 +71,8 @@ class Replay:
 
 
 def replay(store: Store, loaded: LoadedSite, *, write: bool = False, only_fill: bool = False) -> Replay:
-    """No item pipeline is run. So for a project that has some, `only_fill` leaves the stored values alone.
-
-    To `write`, the site must have been loaded complete, with its variables.
-    """
+    """No item pipeline is run. So for a project that has some, `only_fill` leaves the stored values alone."""
+    loaded.require_variables(*(() if write else ("pages",)))  # a preview needs no credentials
     site, plan = loaded.site.name, Plan(loaded.site)
     if not next(store.scan_pages(site), None):
         cause = "its keep_pages is false" if loaded.site.keep_pages is None else f"run `scrapy crawl {site}` first"
@@ -124,15 +123,20 @@ class _Merge:
         marks.check_not_running(store, site)
         writes = ItemWrites(store, site, self._action, store.now())
         current = store.get_items(site, {key for stored, item in pairs for key in (stored.key, item.key)})
-        new_keys = {}
+        new_keys, outdated = {}, set()
         for as_read, item in pairs:
             if (stored := current.get(as_read.key)) != as_read or stored is None:
                 continue  # a run has come in between, and knows better
             fates = self._fates(stored, item)
             self._apply(stored, item, fates, writes)
+            if Fate.CHANGED in fates.values():
+                outdated.add(stored.task)
             is_whole = not _LEFT_ALONE & set(fates.values())
             if is_whole and item.key not in current and self._is_keyed_by_values(item):
                 new_keys[stored.key] = item.key  # or the next crawl would take the row for a new one
+        # If the edit is taken back, or was only an `-a`, an incremental site would never look at these pages again.
+        for queue in store.queues(site) if outdated else ():
+            store.put_tasks(queue, list(map(distrust, store.get_tasks(queue, outdated).values())))
         writes.write()
         journal.move_items(store, site, self._action, new_keys)
 

@@ -1,8 +1,12 @@
+from pathlib import Path
+
 import pytest
 from support.simulation import HOUR
 from support.sites import load
 from support.web import BOOKS
 
+from crawler.config.catalog import Catalog, SiteFile
+from crawler.config.load import load_site
 from crawler.errors import InputError
 from crawler.runs.housekeeping.undo import undo
 from crawler.runs.pages.replay import Fate, replay
@@ -131,3 +135,28 @@ def test_a_relative_date_counts_from_when_its_page_was_fetched(sim, monkeypatch)
 def test_a_site_with_no_kept_pages_is_explained(sim):
     with pytest.raises(InputError, match="keep_pages is false"):
         again(sim, BOOKS + "keep_pages: false")
+
+
+def test_a_variable_that_is_not_set_is_refused(sim):
+    sim.stock(range(5))
+    sim.run(BOOKS)
+    in_a_field, in_a_header = BOOKS + "      city: {value: '${UNSET}'}", BOOKS + "http: {headers: {X-Key: '${UNSET}'}}"
+
+    def incomplete(text):
+        return load_site(SiteFile("shop", "shop.yaml", text.replace("URL", "a.test")), Catalog(Path()), complete=False)
+
+    for text, write in ((in_a_field, False), (in_a_field, True), (in_a_header, True)):
+        with pytest.raises(InputError, match="UNSET is not set"):
+            replay(sim.store, incomplete(text), write=write)
+    assert replay(sim.store, incomplete(in_a_header)).items == 5
+    assert not any("city" in item.values for item in sim.items())
+
+
+def test_an_incremental_site_mends_what_an_edit_that_was_taken_back_had_written(sim):
+    site = BOOKS + "incremental: true"
+    sim.stock(range(8))
+    sim.run(site)
+    right = sim.values("title")
+    assert again(sim, site.replace("css: h1,", "css: h1, process: [upper],"), write=True).changed == 8
+    sim.run(site)
+    assert sim.values("title") == right
