@@ -4,6 +4,7 @@ import re
 import shlex
 import sqlite3
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from support.project import values
@@ -16,7 +17,7 @@ from crawler.config.scope import Scope
 from crawler.config.site import Incremental, Site
 from crawler.config.start import Start
 from crawler.demo.server import serving
-from crawler.demo.shop import PRODUCTS
+from crawler.demo.stock import PRODUCTS, STORES
 from crawler.loaders.reader import compile_site
 
 ROOT = Path(__file__).parent.parent
@@ -37,22 +38,33 @@ def follow(project):
             for language, text in blocks(path, "yaml", "sh"):
                 text = text.replace(":8765", f":{port}")
                 if language == "yaml":
-                    project.write(text.splitlines()[0].removeprefix("# "), text)
+                    name, _, is_continued = text.splitlines()[0].removeprefix("# ").partition(", ")
+                    project.write(name, ((project.folder / name).read_text() if is_continued else "") + text)
                     continue
                 for line in text.splitlines():
                     program, *args = shlex.split(line)
+                    if [program, *args[:-1]] == ["curl", "-X", "POST"]:
+                        build_opener(ProxyHandler({})).open(args[-1], b"").close()
+                        continue
                     assert program == "sitewright"
                     project.run(*args)
+            return port
 
         yield follow
 
 
-def test_the_tutorial_and_the_storage_page_s_query(project, follow):
-    follow(ROOT / "docs/tutorial.md")
+def test_the_tutorial_and_the_storage_page_s_query(project, follow, capsys):
+    tutorial = ROOT / "docs/tutorial.md"
+    port = follow(tutorial)
     plants = [item.values for item in project.stored("plants")]
-    assert values(plants, "price") == sorted(product.price for product in PRODUCTS)
+    on_sale = [round(product.price * (0.8 if "shade" in product.tags else 1), 2) for product in PRODUCTS]
+    assert values(plants, "price") == sorted(on_sale)
     assert all(plant["added"] and plant["tags"] for plant in plants)
-    assert project.status("daily")["tasks"]["done"] == 1
+    ((_, alert),), inbox = blocks(tutorial, "text"), capsys.readouterr().out.replace(f":{port}", ":8765")
+    assert inbox.count("A message has arrived") == 1 and all(part.strip() in inbox for part in alert.split("\n\n"))
+    assert project.status("plants")["run"]["changed"] == inbox.count("Changed: ")  # so `--due` left it alone
+    cities = [item.values["city"] for item in project.stored("stores")]
+    assert sorted(cities) == sorted(store["address"]["city"] for store in STORES)
     assert (project.folder / "plants.csv").stat().st_size
     ((_, query),) = blocks(ROOT / "docs/storage.md", "sql")
     rows = sqlite3.connect(project.folder / "data/crawler.db").execute(query).fetchall()

@@ -1,6 +1,7 @@
 """The practice shop's pages."""
 
 import json
+from collections.abc import Sequence
 from html import escape
 from http import HTTPStatus
 from importlib.resources import files
@@ -26,15 +27,15 @@ def site_file_text(port: int) -> str:
     return _package_text(SITE_FILE).replace(f":{DEFAULT_PORT}/", f":{port}/")
 
 
-def page_at(target: str, port: int) -> Page:
+def page_at(target: str, port: int, products: Sequence[Product] = PRODUCTS) -> Page:
     path, _, query = target.partition("?")
     asked = parse_qs(query).get("page", ["1"])[0]
     number = int(asked) if asked.isdecimal() and len(asked) < 10 else 0
-    if path == "/" and 1 <= number <= _page_count(len(PRODUCTS), _PRODUCTS_A_PAGE):
-        return _product_list(number)
+    if path == "/" and 1 <= number <= _page_count(len(products), _PRODUCTS_A_PAGE):
+        return _product_list(products, number)
     if path == "/api/stores" and 1 <= number <= _page_count(len(STORES), _STORES_A_PAGE):
         return _stores(number)
-    if product := next((product for product in PRODUCTS if product.path == path.removesuffix(".svg")), None):
+    if product := next((product for product in products if product.path == path.removesuffix(".svg")), None):
         return _picture(product) if path.endswith(".svg") else _product(product)
     if path == "/basket":
         return Page(_layout("Basket", "<h1>Your basket is empty</h1><p>robots.txt keeps crawlers off this page.</p>"))
@@ -55,7 +56,7 @@ def _page_count(entries: int, per_page: int) -> int:
     return -(-entries // per_page)
 
 
-def _product_list(number: int) -> Page:
+def _product_list(products: Sequence[Product], number: int) -> Page:
     cards = "".join(
         f"""
   <li class="product" data-sku="{product.sku}">
@@ -63,9 +64,9 @@ def _product_list(number: int) -> Page:
     <a class="name" href="{product.path}">{escape(product.name)}</a>
     <p class="price">${product.price:,.2f}</p>
   </li>"""
-        for product in PRODUCTS[(number - 1) * _PRODUCTS_A_PAGE : number * _PRODUCTS_A_PAGE]
+        for product in products[(number - 1) * _PRODUCTS_A_PAGE : number * _PRODUCTS_A_PAGE]
     )
-    last = _page_count(len(PRODUCTS), _PRODUCTS_A_PAGE)
+    last = _page_count(len(products), _PRODUCTS_A_PAGE)
     earlier = "/" if number == 2 else f"/?page={number - 1}"
     back = f'<a class="previous" rel="prev" href="{earlier}">Previous</a>' if number > 1 else ""
     onward = f'<a class="next" rel="next" href="/?page={number + 1}">Next</a>' if number < last else ""
