@@ -6,6 +6,7 @@ from functools import partial
 
 from crawler.errors import InputError
 from crawler.runs.health.baseline import Baseline
+from crawler.runs.health.run_checks import without_advice
 from crawler.runs.items import journal
 from crawler.runs.items.news import accept_action
 from crawler.runs.items.pending import drop_pending, take_proposed_source
@@ -82,6 +83,6 @@ def _make_normal(store: Store, run: Run) -> Run:
     baseline = Baseline.load(store, run)
     baseline.accept(run)
     baseline.save(store)
-    run.accepted = True
+    run.accepted, run.problems = True, list(map(without_advice, run.problems))
     save_run(store, run)
     return run

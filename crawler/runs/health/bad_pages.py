@@ -50,6 +50,8 @@ class BadPages:
             self._add("list", task)
         elif task.note != Note.NOT_FOUND:
             self._add("other", task)
+        elif task.kind == Kind.DETAIL and not task.requeued:
+            self._add("dead links", task)
         if task.http_status == 403:
             self._add("refused", task)
         if is_doubted:

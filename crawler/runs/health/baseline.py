@@ -58,6 +58,8 @@ class Baseline:
     lows: dict[str, list[float]] = field(default_factory=dict)
     """For each `PAGE/FIELD`, its lowest recent fill rate and when that was. A sale price comes and goes."""
     pages: dict[str, PageNorm] = field(default_factory=dict)
+    dead_links: int = 0
+    """Rows whose detail page was not found in the last ok run."""
 
     @classmethod
     def load(cls, store: Store, run: Run) -> "Baseline":
@@ -112,6 +114,7 @@ class Baseline:
             weight = min(1, max(_REMEMBERED_ROWS, 3 * rows) / of) if of else 0
             doubted, among = self.doubts.pop(name, (0, 0))
             self.fills[name] = [had * weight + doubted + filled, of * weight + among + rows]
+        self.dead_links = run.counts.get("dead_links", 0)
         if run.is_full and run.listed_items:
             self.item_counts = [*self.item_counts, run.listed_items][-_REMEMBERED_COUNTS:]
 
@@ -119,6 +122,7 @@ class Baseline:
         """Makes a run the new normal."""
         self.fills |= {name: [filled, rows] for name, (filled, rows) in run.fills().items()}
         self.doubts, self.lows, self.tolerated = {}, {}, run.counts.get("bad_pages", 0)
+        self.dead_links = run.counts.get("dead_links", 0)
         if run.is_full:
             self.item_counts = [run.listed_items]
 
@@ -136,7 +140,9 @@ _NORMS = (
     lambda norms: {name: _NORM.encode(norm) for name, norm in norms.items()},
     lambda stored: {name: _NORM.decode(norm) for name, norm in stored.items()},
 )
-_CODEC = Codec(Baseline, "site track:scope_id time fills doubts item_counts tolerated lows pages", {"pages": _NORMS})
+_CODEC = Codec(
+    Baseline, "site track:scope_id time fills doubts item_counts tolerated lows pages dead_links", {"pages": _NORMS}
+)
 
 
 def _chance_of_at_most(hits: int, tries: int, rate: float) -> float:

@@ -66,6 +66,11 @@ def collapsed(field: FieldSample) -> Suspicion | None:
     return None
 
 
+def collapsed_whole(field: FieldSample) -> Suspicion | None:
+    """A selector that was mended may well find a few set words where the wrong one found many."""
+    return collapsed(field) if len(field.new_values) == 1 else None
+
+
 def _have_merged(field: FieldSample, value: Value, pairs: Sequence[Pair]) -> bool:
     changes = [pair for pair in pairs if pair.old]
     distinct, share = len({pair.old for pair in changes}), _share(field, changes)
@@ -257,7 +262,7 @@ def _part(field: FieldSample, pairs: Sequence[Pair]) -> str:
 
 
 Check = Callable[[FieldSample], Suspicion | None]
-_CHECKS_OF_ANY_FIELD: tuple[Check, ...] = (emptied, collapsed, site_name)
+_CHECKS_OF_ANY_FIELD: tuple[Check, ...] = (emptied, collapsed_whole, site_name)
 _CHECKS: tuple[Check, ...] = (emptied, swapped, collapsed, site_name, scattered, changed_in_kind, changed_in_scale)
 
 

@@ -68,6 +68,7 @@ class Inspector:
         notice, signs.heading = seen.notice
         signs.notice = None if notice is Notice.NO_RESULTS else notice
         signs.detour = seen.detour
+        signs.is_bare = not (seen.has_norm or seen.facts.is_open_ended) and seen.is_sparse and seen.text_is_short
         if signs.notice or signs.lost:
             signs.is_odd = seen.is_odd if seen.has_norm else seen.is_sparse
 

@@ -1,5 +1,6 @@
 """Checks of a run's figures. Each gives its findings, in words that name the field, the figures and a sample."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from crawler.runs.health.bad_pages import BadPages
 from crawler.runs.health.baseline import Baseline
 from crawler.runs.records import Run
 
+_ADVICE = re.compile(r"; (?:stored values are kept;|if that is right:) .* --accept$")
 _TOLERATED_SHARE = 0.1
 _LEAST_ON_A_QUIET_DAY = 3
 """An incremental run may read very few pages, of which one or two prove nothing."""
@@ -47,7 +49,9 @@ def broken_lists(evidence: Evidence) -> Iterator[Finding]:
     ):
         if count := evidence.pages.counts[group]:
             which = f"a {what} page" if count == 1 else f"{count:,} {what} pages"
-            yield Finding(f"{which} {fate}: {evidence.pages.cite(group)}")
+            may_be_redesigned = fate != "failed" and evidence.can_be_repaired and evidence.baseline.fills
+            advice = f"; after a redesign, try: scrapy repair {evidence.run.site}" if may_be_redesigned else ""
+            yield Finding(f"{which} {fate}: {evidence.pages.cite(group)}{advice}")
 
 
 def failed_pages(evidence: Evidence) -> Iterator[Finding]:
@@ -58,6 +62,15 @@ def failed_pages(evidence: Evidence) -> Iterator[Finding]:
     is_serious = evidence.is_too_many(fresh, pages.asked) or (is_sample and fresh > pages.known * _TOLERATED_SHARE)
     if is_serious and "other" in pages.examples:
         yield Finding(f"{bad:,} of {pages.asked:,} pages failed or matched nothing: {pages.cite('other')}")
+
+
+def dead_links(evidence: Evidence) -> Iterator[Finding]:
+    """A list may keep rows whose pages have expired, but most of them do not expire on one day."""
+    pages, usual = evidence.pages, evidence.baseline.dead_links
+    count = pages.counts["dead links"]
+    if evidence.baseline.time and count - usual >= max(_LEAST_ON_A_QUIET_DAY, (pages.asked - usual) / 2):
+        text = f"{count:,} detail pages were not found, against {usual:,} before: {pages.cite('dead links')}"
+        yield Finding(f"{text}; if that is right: {_accept(evidence.run)}")
 
 
 def doubted_pages(evidence: Evidence) -> Iterator[Finding]:
@@ -145,6 +158,7 @@ def shrunk_site(evidence: Evidence) -> Iterator[Finding]:
 CHECKS = (
     broken_lists,
     failed_pages,
+    dead_links,
     suspect_fields,
     doubted_pages,
     unreadable_values,
@@ -162,6 +176,11 @@ def _counted(run: Run, kind: str) -> Iterator[tuple[str, int, str | None]]:
     for key, count in run.counts.items():
         if key.startswith(f"{kind}/"):
             yield key.partition("/")[2], count, run.samples.get(key)
+
+
+def without_advice(problem: str) -> str:
+    """Once a run is accepted, what it said about keeping, mending and accepting no longer holds."""
+    return _ADVICE.sub("", problem)
 
 
 def _accept(run: Run) -> str:

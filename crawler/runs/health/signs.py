@@ -22,6 +22,8 @@ class Signs:
     """Whether it lacks much of what pages of its type are built of."""
     is_odd: bool = False
     """Whether it differs from them even a little. Known only for a page with another sign."""
+    is_bare: bool = False
+    """Whether it has hardly any text and half of its fields are empty, while no layout is known to compare it with."""
     notice: Notice | None = None
     heading: str = ""
     """The heading that reads as a notice."""
@@ -38,7 +40,7 @@ class Signs:
 
     @property
     def is_unusual(self) -> bool:
-        return bool(self.is_unlike or self.notice or self.detour or (self.lost and self.is_odd))
+        return bool(self.is_unlike or self.is_bare or self.notice or self.detour or (self.lost and self.is_odd))
 
 
 def is_odd(reading: LastRead | None) -> bool:

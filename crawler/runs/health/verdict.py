@@ -33,7 +33,7 @@ def judge(store: Store, plan: Plan, run: Run, survey: Survey, fields: Sequence[C
     is_cut_short = over_limit or any(count and name.startswith(_HIDE_ITEMS) for name, count in run.counts.items())
     run.is_full = plan.is_complete and not (is_cut_short or pages.hides_others)
     run.add_count("left_out", over_limit)
-    run.counts["bad_pages"] = pages.counts["bad"]
+    run.counts["bad_pages"], run.counts["dead_links"] = pages.counts["bad"], pages.counts["dead links"]
     _find_suspects(run, baseline, fields)
 
     evidence = Evidence(run, baseline, pages, can_be_repaired=plan.has_fixed_fields)

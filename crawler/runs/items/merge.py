@@ -98,7 +98,7 @@ class ItemMerge:
             self.counts["odd_pages"] += 1
         if signs.last_read and signs.last_read.is_newly_unlike:
             self.counts["unlike_lists"] += 1
-        if signs.notice:
+        if signs.notice or signs.is_bare:
             self.counts["notices"] += 1
         if not result.task.is_reread and not signs.is_ending:
             self.counts[f"pages/{result.task.page}"] += 1

@@ -98,7 +98,16 @@ class ResultBuilder:
         if signs and signs.doubt:  # the pages that a cut sitemap does name are real
             return replace(doubted(task, signs.doubt), children=result.children, later_children=result.later_children)
         result.signs = signs
+        if result.task.status == Status.NO_MATCH and self._adds_nothing_to_its_row(task, signs):
+            result.items = _row_alone(unmasked)
         return result
+
+    def _adds_nothing_to_its_row(self, task: Task, signs: Signs | None) -> bool:
+        """Whether an unmatched page is a usual detail page on which every optional field is absent."""
+        if task.kind != Kind.DETAIL or task.requeued or (signs and signs.is_unlike):
+            return False
+        page = self._plan.site.pages[task.page]
+        return not (page.rows or page.leads_on or page.where or page.call or self._lacks_a_required_field(task))
 
     def _read(self, task: Task, unmasked: Task, url: str, page: PageResult, set_cookie: str) -> TaskResult:
         if paging.is_past_end(task, page.signature):

@@ -1,0 +1,62 @@
+"""Detail pages that give little or nothing."""
+
+import pytest
+from support.web import BOOKS
+
+from crawler.runs.health.accept import accept
+
+OPTIONAL = BOOKS.replace("      title: {css: h1, required: true}\n", "")
+
+
+@pytest.mark.parametrize("extra", ["", "incremental: true"])
+def test_a_row_is_stored_though_its_page_has_none_of_the_optional_fields(sim, extra):
+    sim.stock(range(20), price=lambda number: "" if number == 7 else f"<b>£{number}</b>")
+    for _ in range(2):
+        assert sim.run(OPTIONAL + extra).outcome == "ok"
+        assert len(sim.items()) == 20 and not any(item.gone_time for item in sim.items())
+    sim.pages["/book/7"] += "<b>£7</b>"
+    sim.run(OPTIONAL + extra)
+    assert sim.values("price") == list(range(20))
+
+
+def test_stand_ins_in_unknown_words_are_no_items_of_a_first_run(sim):
+    site = BOOKS + "incremental: true"
+    sim.stock(range(12))
+    sim.pages |= {f"/book/{number}": "<h1>Hang on a tick</h1>" for number in (2, 3, 4)}
+    assert (sim.run(site).outcome, len(sim.items())) == ("degraded", 9)
+    sim.stock(range(12))
+    assert sim.run(site).outcome == "ok"
+    assert sim.values("title") == sorted(f"Book {number}" for number in range(12))
+
+
+def test_most_detail_pages_going_at_once_is_trouble_until_it_is_accepted(sim):
+    sim.stock(range(12))
+    sim.run(BOOKS)
+    sim.pages |= {f"/book/{number}": 404 for number in range(12)}
+    for _ in range(2):
+        run = sim.run(BOOKS)
+        assert run.outcome == "degraded" and "12 detail pages were not found, against 0" in run.problems[0]
+    assert accept(sim.store, "shop").run.problems[0].endswith("(HTTP 404)")  # with no more advice to accept it
+    assert sim.run(BOOKS).outcome == "ok"
+
+
+def test_detail_pages_that_expire_little_by_little_are_no_trouble(sim):
+    sim.stock(range(20))
+    for expired in range(0, 16, 3):
+        sim.pages |= {f"/book/{number}": 410 for number in range(expired)}
+        assert sim.run(OPTIONAL).outcome == "ok"
+
+
+def test_a_mended_selector_may_find_a_few_set_words(sim):
+    colours = ("red", "green", "blue")
+    sim.stock(range(15), price=lambda number: f"<b>£{number}</b><u>K-{number * 7}</u><i>{colours[number % 3]}</i>")
+    sim.run(BOOKS + "      colour: u")
+    assert sim.run(BOOKS + "      colour: i").outcome == "ok"
+    assert set(sim.values("colour")) == set(colours)
+
+
+def test_a_list_that_matches_nothing_any_more_points_to_repair(sim):
+    sim.stock(range(8))
+    sim.run(BOOKS)
+    sim.pages["/shelf/1"] = sim.pages["/shelf/1"].replace("li>", "div>")
+    assert "scrapy repair shop" in sim.run(BOOKS).problems[0]
