@@ -7,6 +7,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+from functools import cache
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
@@ -189,6 +190,7 @@ class _SiteFiles:
         return digest(self._common, texts)
 
 
+@cache
 def _release() -> str:
     with suppress(ImportError):  # a Scrapyd egg is not installed
         return version("sitewright")
