@@ -204,6 +204,8 @@ class LastRead:
     """The key of the one item that it gave, unless that is the task's id."""
     earlier_key: str = ""
     """The one that it gave before, where this reading gave another."""
+    next_link: str = ""
+    """A digest of the URL that its `next` selector last found."""
 
 
 @dataclass

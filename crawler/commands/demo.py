@@ -63,7 +63,9 @@ class Demo(commands.Command):
 def _serve_until_stopped(address: str, site_file: str) -> None:
     with suppress(KeyboardInterrupt):
         print(f"The practice shop is at {address}")
-        print(f"A site file that reads it is at {address}{site_file}\nCtrl-C stops it.", flush=True)
+        print(f"A site file that reads it is at {address}{site_file}")
+        print(f"A POST to {address}sale starts or ends a sale, and messages sent to {address}inbox appear here.")
+        print("Ctrl-C stops it.", flush=True)
         while True:
             time.sleep(3600)
 

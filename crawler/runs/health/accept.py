@@ -44,6 +44,9 @@ def accept(store: Store, site: str) -> Accepted:
     bad = (Status.FAILED, Status.NO_MATCH)
     for tasks in store.scan_tasks(run.queue, run=run.id, status=bad) if run.queue and not run.suspects else ():
         pages += store.atomically(site, partial(_believe, store, run, [task.id for task in tasks]))
+    has_lost_pagers = run.queue and any(name.startswith("next_lost/") for name in run.counts)
+    for tasks in store.scan_tasks(run.queue, run=run.id, status=Status.DONE) if has_lost_pagers else ():
+        store.atomically(site, partial(_forget_next_links, store, run, [task.id for task in tasks]))
     return Accepted(store.atomically(site, partial(_make_normal, store, run)), applied, pages)
 
 
@@ -74,6 +77,14 @@ def _believe(store: Store, run: Run, ids: Sequence[str]) -> int:
     unmatched = [task for task in tasks if task.status == Status.NO_MATCH]
     store.put_tasks(run.queue, [replace(task, last_read=LastRead(is_accepted=True)) for task in doubted + unmatched])
     return len(doubted)
+
+
+def _forget_next_links(store: Store, run: Run, ids: Sequence[str]) -> None:
+    paged = []
+    for task in store.get_tasks(run.queue, ids).values():
+        if task.last_read and task.last_read.next_link:
+            paged.append(replace(task, last_read=replace(task.last_read, next_link="")))
+    store.put_tasks(run.queue, paged)
 
 
 def _make_normal(store: Store, run: Run) -> Run:

@@ -67,4 +67,5 @@ class BadPages:
         self.examples.setdefault(group, task)
 
     def cite(self, group: str) -> str:
-        return f"{self.examples[group].url} ({self.examples[group].reason})"
+        example = self.examples[group]
+        return f"{example.url} ({example.reason})" if example.url else example.reason

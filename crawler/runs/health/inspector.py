@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 
 from crawler.documents.page import Page
+from crawler.items import digest
 from crawler.runs.health.baseline import Baseline, PageNorm
 from crawler.runs.health.inspection import Inspection
 from crawler.runs.health.layout import Layout
@@ -47,6 +48,9 @@ class Inspector:
             if reason := check(seen):
                 return Signs(doubt=reason)
         signs = Signs(last_read=self._to_remember(seen), is_ending=seen.is_ending)
+        if facts.selects_next and seen.has_content and signs.last_read:
+            signs.last_read.next_link = _next_link(seen)
+            signs.has_lost_next = bool(signs.last_read.next_link and not result.next)
         if not is_accepted:
             signs.lost, signs.is_unlike = seen.lost, has_norm and seen.is_unlike
         if seen.is_one_item and not is_accepted:
@@ -120,3 +124,11 @@ class Inspector:
         if not seen.has_norm and not seen.is_one_item and name not in self._first_layouts:
             self._first_layouts[name] = Layout(seen.task.host, dict.fromkeys(seen.features, 1.0))
         return self._pages[name] in _SAMPLED
+
+
+def _next_link(seen: Inspection) -> str:
+    """The link that `next` finds, or else the one that it used to find, if the page still has it."""
+    if seen.result.next:
+        return digest(seen.result.next[0].url.partition("#")[0])
+    last = seen.task.last_read.next_link if seen.task.last_read else ""
+    return last if last and seen.is_html and last in map(digest, seen.page.links) else ""

@@ -130,6 +130,9 @@ def missed_pagers(evidence: Evidence) -> Iterator[Finding]:
     for page, _, sample in _counted(evidence.run, "next_not_found"):
         advice = "give `next` a `param`, a selector or a cursor, or `max: 1`"
         yield Finding(f"`next: auto` of '{page}' found no link, but {sample}; {advice}")
+    for page, _, sample in _counted(evidence.run, "next_lost"):
+        text = f"`next` of '{page}' finds nothing at {sample}, which still links to the page that followed it"
+        yield Finding(f"{text}, so the list was cut short; if that is right: {_accept(evidence.run)}")
 
 
 def oversize_values(evidence: Evidence) -> Iterator[Finding]:

@@ -37,6 +37,8 @@ class Signs:
     """Of such a page; for an ending, its caption."""
     is_ending: bool = False
     """Whether it is a page with no new rows that ends a list."""
+    has_lost_next: bool = False
+    """Whether it still links to its following page, which `next` no longer finds."""
 
     @property
     def is_unusual(self) -> bool:

@@ -20,7 +20,7 @@ from crawler.store import Store
 from crawler.tasks import Note
 
 _SHOWN_SAMPLES = 5
-_HIDE_ITEMS = ("stopped_early", "skipped_with_links", "unlike_lists", "hook_failed/", "next_not_found/")
+_HIDE_ITEMS = ("stopped_early", "skipped_with_links", "unlike_lists", "hook_failed/", "next_not_found/", "next_lost/")
 """Counts of things after which an item that was not found may still be there."""
 CheckedField = tuple[FieldSample, Suspicion | None]
 
@@ -44,7 +44,7 @@ def judge(store: Store, plan: Plan, run: Run, survey: Survey, fields: Sequence[C
         group = next((group for group in ("start", "left out") if group in pages.examples), None)
         findings = [Finding(f"no start page could be read: {pages.cite(group)}" if group else "no start page")]
         run.verdict = Outcome.FAILED
-    if pages.counts["refused"] and not plan.site.http.user_agent:
+    if pages.counts["refused"] and plan.has_fixed_fields and not plan.site.http.user_agent:
         advice = "try -a http.user_agent=browser, or http.proxies"
         findings.append(Finding(f"the site answers 403 to Sitewright's own user agent; {advice}", False))
     run.problems = [*(finding.text for finding in sorted(findings, key=lambda one: not one.is_serious)), *run.problems]

@@ -98,6 +98,9 @@ class ItemMerge:
             self.counts["odd_pages"] += 1
         if signs.last_read and signs.last_read.is_newly_unlike:
             self.counts["unlike_lists"] += 1
+        if signs.has_lost_next:
+            self.counts[name := f"next_lost/{result.task.page}"] += 1
+            self.samples.setdefault(name, result.task.url)
         if signs.notice or signs.is_bare:
             self.counts["notices"] += 1
         if not result.task.is_reread and not signs.is_ending:
