@@ -1,0 +1,226 @@
+"""The console as a user meets it, in Chromium."""
+
+import re
+from urllib.parse import urlsplit
+
+from support.project import values
+from support.web import BOOKS, Answer, page
+
+from crawler.demo.shop import PRODUCTS, page_at
+
+PICTURE = b'<svg xmlns="http://www.w3.org/2000/svg" width="7" height="7"><script>fetch("/from-svg")</script></svg>'
+MARKUP = "<img src=/from-value onerror=alert(1)><script>alert(2)</script>"
+
+
+def sign_in(tab, console, path="/"):
+    tab.goto(f"{console.url}{path}?token={console.token}")
+
+
+def press(tab, name):
+    tab.get_by_role("button", name=name, exact=True).or_(tab.get_by_role("link", name=name, exact=True)).first.click()
+
+
+def see(tab, selector, text):
+    tab.locator(selector).filter(has_text=text).first.wait_for()
+
+
+def open_for_pointing(tab, url):
+    tab.get_by_label("Address").fill(url)
+    press(tab, "Open the page")
+    return frame_of(tab, "list")
+
+
+def frame_of(tab, side):
+    tab.locator(f"iframe[data-side={side}]").wait_for()
+    return tab.frame_locator("iframe")
+
+
+def serve_the_practice_shop(web, redesign=lambda text: text):
+    def answer(request):
+        found = page_at(request.target, web.port)
+        return Answer(redesign(found.text), found.status, {"Content-Type": f"{found.media_type}; charset=utf-8"})
+
+    for path in ("/", "/shop.css", *(product.path + ending for product in PRODUCTS for ending in ("", ".svg"))):
+        web[path] = answer
+
+
+def test_the_practice_shop_is_added_by_clicks_crawled_and_mended(project, web, serve, tab):
+    serve_the_practice_shop(web)
+    console = serve("-s", "DOWNLOAD_DELAY=0")
+    sign_in(tab, console)
+    press(tab, "Add your first site")
+    shop = open_for_pointing(tab, web.url)
+    shop.get_by_text("Barrel Cactus").click()
+    shop.get_by_text("$12.00").click()
+    see(tab, "#rows tr", re.compile(r"Kentia Palm\s*89"))
+    press(tab, "The row's own page")
+    own = frame_of(tab, "row")
+    for text in ("January 23, 2025", "sun", "easy"):
+        own.get_by_text(text, exact=True).click()
+    see(tab, "#rows tr", re.compile(r"2025-01-23\s*sun, easy"))
+    press(tab, "Save the site")
+    press(tab, "Make the first run")
+    see(tab, "#heading .outcome", "ok")
+    stored = [{name: item.values[name] for name in ("name", "price", "added", "tag")} for item in project.stored()]
+    expected = [{"name": p.name, "price": p.price, "added": str(p.added), "tag": list(p.tags)} for p in PRODUCTS]
+    assert sorted(stored, key=lambda item: item["added"]) == expected
+    assert len((project.folder / "sites/shop.yaml").read_text().splitlines()) < 18
+
+    serve_the_practice_shop(web, lambda text: text.replace('class="price"', 'class="cost"').replace("$89.00", "$79.00"))
+    press(tab, "Run now: shop")
+    see(tab, "#heading .outcome", "degraded")
+    see(tab, "table.held", "18.5")
+    press(tab, "Find a repair")
+    see(tab, ".diff .ok", "cost")
+    press(tab, "Apply the repair")
+    press(tab, "Store these values")
+    see(tab, ".notice", "1 of 12 items changed")
+    assert 79 in values([item.values for item in project.stored()], "price")
+    press(tab, "Run now: shop")
+    see(tab, "#heading .outcome", "ok")
+
+    tab.get_by_role("link", name="Items").click()
+    tab.get_by_label("Search").fill("kentia")
+    tab.keyboard.press("Enter")
+    tab.wait_for_url(re.compile("q=kentia"))
+    press(tab, "Open")
+    tab.get_by_role("img", name="price over time, between 79.0 and 89.0").wait_for()
+    tab.get_by_text("Show the page").click()
+    tab.frame_locator("iframe").get_by_text("As tall as a door").wait_for()
+
+
+def test_values_are_picked_renamed_and_removed_by_keyboard(web, serve, tab):
+    web.stock(range(1, 5))
+    console = serve("-s", "DOWNLOAD_DELAY=0")
+    sign_in(tab, console, "/new")
+    tab.keyboard.type(f"{web.url}/book/1\n")
+    frame_of(tab, "list").locator("h1").focus()
+    for key in ("Enter", "Tab", "Enter"):
+        tab.keyboard.press(key)
+    see(tab, "#draft", "price")
+    tab.keyboard.press("Escape")
+    tab.keyboard.press("Control+a")
+    tab.keyboard.type("book name\n")
+    see(tab, "#draft", "book_name: h1")
+    tab.get_by_label("Remove price").press("Enter")
+    tab.locator("#draft").filter(has_not_text="price").wait_for()
+
+
+def hostile_page(other):
+    head = f"""
+    <base href="/" target="_top"><meta http-equiv="refresh" content="600;url={other}/refresh">
+    <link rel="stylesheet" href="/looks.css"><link rel="prefetch" href="{other}/prefetch"><link rel="icon" href="{other}/icon">
+    <script src="{other}/script.js"></script><script>top.document.title = "taken"; fetch("{other}/fetch")</script>
+    <style>p::after {{ content: "</sty" "le>" }} u {{ background: u\\72l({other}/escaped) }} s {{ background: image-set("{other}/set" 1x) }}</style>"""
+    body = f"""
+    <h1 onclick="top.document.title = 'taken'">Lamp</h1><p>{MARKUP.replace("<", "&lt;")}</p><u>u</u><s>s</s>
+    <img id="picture" src="/lamp.svg" srcset="{other}/srcset 2x" onload="top.document.title = 'taken'">
+    <a id="link" href="javascript:top.document.title='taken'" ping="{other}/ping">link</a><a id="away" href="{other}/away">away</a>
+    <iframe src="{other}/frame" srcdoc="<script>top.document.title = 'taken'</script>"></iframe><object data="{other}/object"></object>
+    <video src="{other}/video" poster="{other}/poster" autoplay></video><table background="{other}/table"><tr><td>cell</table>
+    <form action="{other}/form" method="post"><button id="send" formaction="{other}/button">send</button></form>
+    <svg onload="top.document.title = 'taken'"><use href="{other}/use#x"/><style><![CDATA[</style><img src="{other}/cdata">]]></style></svg>
+    <noscript><p title="</noscript><b onmouseover=alert(1)>"></noscript><span data-sitewright="0">forged</span>"""
+    return page(body, head)
+
+
+def test_a_page_full_of_scripts_runs_none_and_the_browser_asks_for_nothing(project, web, new_web, serve, tab):
+    other = new_web()
+    web["/"] = hostile_page(other.url)
+    web["/looks.css"] = Answer(
+        '@import "more.css"; h1 { background: url(lamp.svg) }', headers={"Content-Type": "text/css"}
+    )
+    web["/more.css"] = Answer("h1 { color: rgb(1, 2, 3) }", headers={"Content-Type": "text/css"})
+    web["/lamp.svg"] = Answer(PICTURE, headers={"Content-Type": "image/svg+xml"})
+    project.site("start: URL/\npages: {lamp: {fields: {name: p, link: {css: '#link', attr: href}}}}")
+    project.crawl()
+    console, sent, dialogs = serve(), [], []
+    tab.on("response", lambda response: sent.append(response.url))
+    tab.on("dialog", lambda dialog: dialogs.append(dialog.message) or dialog.dismiss())
+
+    def check(frame):
+        assert frame.locator("h1").evaluate("h1 => getComputedStyle(h1).color") == "rgb(1, 2, 3)"
+        assert frame.locator("#picture").evaluate("async img => (await img.decode(), img.naturalWidth)") == 7
+        for selector in ("h1", "#link", "#away", "#send"):
+            frame.locator(selector).click()
+        assert (
+            frame.locator("script, iframe, object, meta, base, link, [onclick], [onload], [onmouseover]").count() == 0
+        )
+        assert "Sitewright" in tab.title() and tab.url.startswith(console.url)
+
+    sign_in(tab, console, "/new")
+    frame = open_for_pointing(tab, web.url)
+    frame.locator("p").first.click()
+    see(tab, "#rows td", MARKUP)
+    check(frame)
+    tab.goto(f"{console.url}/sites/shop/items")
+    see(tab, "td", MARKUP)
+    press(tab, "Open")
+    see(tab, "h2", MARKUP)
+    assert tab.locator("main img, main script, a[href^=javascript]").count() == 0
+    tab.get_by_text("Show the page").click()
+    check(tab.frame_locator("iframe"))
+    assert not dialogs and not other.requests
+    assert {urlsplit(url).port for url in sent if not url.startswith("data:")} == {console.port}
+    assert all("Sitewright" in request.headers["User-Agent"] for request in web.requests)
+    assert {request.path for request in web.seen()} == {"/", "/looks.css", "/more.css", "/lamp.svg"}
+
+
+def test_another_site_can_neither_act_nor_read_nor_frame(project, web, serve, tab):
+    project.site(BOOKS)
+    console = serve()
+    web["/"] = page(f"""<iframe src="{console.url}/"></iframe>
+        <form method="post" action="{console.url}/sites/shop/runs"><button>Win a prize</button></form>""")
+    sign_in(tab, console)
+    assert "token" not in tab.url and tab.evaluate("document.cookie") == ""
+    assert tab.evaluate("() => { const s = document.createElement('script'); s.text = 'window.ran = 1'; document.body.append(s); return window.ran }") is None  # fmt: skip
+    tab.goto(web.url)
+    assert "shop" not in tab.frames[1].content()
+    attempt = "url => fetch(url, {credentials: 'include'}).then(answer => answer.text(), () => 'refused')"
+    assert tab.evaluate(attempt, f"{console.url}/api/sites") == "refused"
+    press(tab, "Win a prize")
+    see(tab, "body", "no requests from other sites")
+    assert console.ask("POST", "/api/sites/shop/stop").status == 409 and console.status()["state"] == "never run"
+    assert console.token not in str(web.requests[0].headers)
+
+
+def test_the_editor_marks_lines_tries_and_keeps_both_sides_of_a_conflict(project, web, serve, tab):
+    web.stock(range(3))
+    file = project.site(BOOKS)
+    sound = file.read_text()
+    sign_in(tab, serve(), "/sites/shop/file")
+    editor = tab.get_by_label("The site file")
+    editor.fill(sound.replace("type: price", "type: prize"))
+    see(tab, "#gutter .failed", "11")
+    see(tab, "#problems", "price")
+    editor.fill(sound.replace("entry: a", "label: a"))
+    editor.press("Control+Enter")
+    see(tab, "#results", "gives 3 items")
+    file.write_text(f"# edited on disk\n{sound}")
+    press(tab, "Save")
+    see(tab, "#conflict .diff", "edited on disk")
+    assert "label: a" in editor.input_value() and "entry: a" in file.read_text()
+    editor.fill(f"# edited on disk\n{editor.input_value()}")
+    tab.get_by_role("checkbox").check()
+    press(tab, "Save")
+    see(tab, ".notice", "Saved")
+    assert file.read_text() == f"# edited on disk\n{sound}".replace("entry: a", "label: a")
+
+
+def test_no_screen_is_wider_than_a_phone(project, web, serve, tab):
+    web.stock(range(8))
+    project.site(BOOKS + "schedule: 0 3 1 1 *", name="a_shop_with_a_rather_long_name_for_a_phone")
+    project.run("crawl", "--all")
+    site = "/sites/a_shop_with_a_rather_long_name_for_a_phone"
+    key = project.stored(site[7:])[0].key
+    console = serve()
+    tab.set_viewport_size({"width": 360, "height": 700})
+    for path in (
+        "/",
+        "/timetable",
+        "/new",
+        site,
+        *(f"{site}/{part}" for part in ("items", f"items/{key}", "runs", "file")),
+    ):
+        sign_in(tab, console, path)
+        assert tab.evaluate("document.documentElement.scrollWidth") <= 360, path
