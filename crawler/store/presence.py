@@ -26,7 +26,7 @@ def _file(name: str, state: str) -> Path:
 
 @cache
 def own_name() -> str:
-    _tidy()
+    tidy()
     name = f"{os.getpid()}-{secrets.token_hex(6)}"
     with suppress(OSError):
         lock = FileLock(_file(name, "alive"), thread_local=False)
@@ -52,7 +52,9 @@ def _bury(name: str, lock: FileLock) -> None:
         _file(name, "alive").unlink()
 
 
-def _tidy() -> None:
+@cache
+def tidy() -> None:
+    """Removes the files of processes that ended long ago. Once is enough for a process and those that it forks."""
     for path in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*.*"):
         with suppress(OSError):
             if path.stat().st_mtime > time.time() - _KEPT_SECONDS:
