@@ -6,9 +6,12 @@ import os
 
 def main() -> None:
     os.environ.setdefault("SCRAPY_SETTINGS_MODULE", "crawler.settings")
-    gc.set_threshold(50_000)  # imports make much that stays, and little to collect
+    gc.disable()  # imports make much that stays, and little to collect
     from scrapy.cmdline import execute
 
+    gc.freeze()
+    gc.set_threshold(50_000)
+    gc.enable()
     execute()
 
 

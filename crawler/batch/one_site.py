@@ -15,10 +15,12 @@ from scrapy import Spider
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.settings import Settings
 from scrapy.signals import engine_started
+from scrapy.utils.reactor import is_reactor_installed
 
 from crawler.alerts.trouble import site_failed_to_load
 from crawler.batch.workers import OtherWorkers
 from crawler.config.catalog import SiteFile
+from crawler.config.pages import Field, PageType
 from crawler.errors import InputError
 from crawler.extensions.progress import Progress, ShowLine, log_line, terminal_line
 from crawler.extensions.run import RunExtension
@@ -73,6 +75,8 @@ def _crawl_site_file(
     settings: Settings, site: str | SiteFile, arguments: Mapping[str, str], progress_to: ShowLine | None
 ) -> Crawler:
     quieten(settings)
+    for model in (Field, PageType):  # they are needed alone too, and pydantic reuses only what was built first
+        model.model_rebuild()
     process = AsyncCrawlerProcess(settings)
     job, crawler = read_arguments(settings, site, arguments), process.create_crawler(SiteSpider)
     with ExitStack() as stack:
@@ -140,6 +144,9 @@ def _tune_process() -> None:
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)
     gc.enable()
+    # Scrapy makes a dozen async generators for each page. The loop lists them only for a shutdown that never comes.
+    if is_reactor_installed():
+        sys.set_asyncgen_hooks(firstiter=None)
     # Look-ups of host names run in these threads, and dead domains must not hold up the rest.
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(128))
     with suppress(ImportError, ValueError, OSError):  # each of a thousand hosts may keep a connection open
