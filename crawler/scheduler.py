@@ -36,6 +36,8 @@ class TaskQueueScheduler(BaseScheduler):
         self._held: Counter[str] = Counter()
         self._sent: dict[str, Task] = {}
         self._turns: list[tuple[TurnRequest, asyncio.Future[float]]] = []
+        self._finished_meanwhile: dict[str, bool] | None = None
+        """During a lease: the hosts whose tasks have finished, and whether any led to new ones."""
         self._is_stopping = False
         crawler.signals.connect(self._name_close_reason, signals.spider_idle)
 
@@ -71,14 +73,21 @@ class TaskQueueScheduler(BaseScheduler):
 
     def commit(self, result: TaskResult) -> None:
         """Takes a finished task, to be written with the next batch."""
-        assert self._run.worker
         self._sent.pop(result.task.id, None)
         self._run.add(result)
-        host, frontier = result.task.host, self._run.worker.frontier
-        held = self._held[host] = self._held[host] - 1
-        if not held:
+        host, leads_on = result.task.host, bool(result.next or result.children)
+        self._held[host] -= 1
+        if not self._held[host]:
             del self._held[host]
-        runs_low = frontier.wants_more(held) and (result.next or result.children or frontier.has_more_for(host))
+        if self._finished_meanwhile is None:
+            self._write_if_low(host, leads_on)
+        else:  # the lease may bring enough
+            self._finished_meanwhile[host] = leads_on or self._finished_meanwhile.get(host, False)
+
+    def _write_if_low(self, host: str, leads_on: bool) -> None:
+        assert self._run.worker
+        frontier = self._run.worker.frontier
+        runs_low = frontier.wants_more(self._held[host]) and (leads_on or frontier.has_more_for(host))
         if runs_low or not self._held:
             self._run.write_soon()
 
@@ -123,7 +132,9 @@ class TaskQueueScheduler(BaseScheduler):
 
     async def _commit_and_lease(self) -> None:
         turns, self._turns = self._turns, []
+        self._finished_meanwhile = finished = dict[str, bool]()
         lease = await self._run.commit_and_lease(self._held, [turn for turn, _ in turns])
+        self._finished_meanwhile = None
         for (_, waiting), moment in zip(turns, lease.turns, strict=False):
             if not waiting.done():
                 waiting.set_result(moment)
@@ -131,6 +142,8 @@ class TaskQueueScheduler(BaseScheduler):
             self._held.update(task.host for task in lease.tasks)
             self._leased += lease.tasks
             wake_engine(self._crawler)
+        for host, leads_on in finished.items():
+            self._write_if_low(host, leads_on)
 
     def _fail_lost_tasks(self, worker: Worker) -> None:
         """A user's component may drop a request, or swap it for one of its own. The run must not wait for ever."""
