@@ -86,7 +86,7 @@ class Jmes(SelectJmes):
         super().__init__(json_path)
         # The library's own `search` builds an interpreter for each value, which takes longer than a short path does.
         search = partial(_INTERPRETER.visit, self.compiled_path.parsed)
-        self.compiled_path = SimpleNamespace(search=search)  # type: ignore[assignment]
+        self.compiled_path = SimpleNamespace(search=search)
 
     def __call__(self, value: Any) -> Any:
         try:

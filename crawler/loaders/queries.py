@@ -155,8 +155,13 @@ class TextScope(ValueScope):
 def text_nodes(page: Page, query: Query | None) -> list[Text]:
     """Those that a query selects, but for blank ones. The engine gives only strings, so a predicate notes the nodes."""
     nodes: list[Any] = []
+
+    def note(context: Any) -> bool:
+        nodes.append(context.context_node)
+        return False
+
     if query and not page.is_data and re.search(r"text\(\)|::text", query.xpath or query.css or ""):
-        functions: Any = {(None, "note"): lambda context: nodes.append(context.context_node) or False}
+        functions: Any = {(None, "note"): note}
         with suppress(ValueError, TypeError):  # it gives a string, or needs more than plain XPath
             XPath(f"({query.xpath or css_to_xpath(query.css)})[note()]", extensions=functions)(page.tree)
     return [node for node in nodes if isinstance(node, Text) and node.data.strip()]

@@ -90,7 +90,14 @@ def _conflict(visit: Visit, text: str) -> Response:
 
 def page(visit: Visit, code: int = 200, **values: Any) -> Response:
     status = None if _is_new(visit) else status_of(visit)
-    usual = {"version": "", "label": "", "problems": [], "trial": None, "is_sound": False, "conflict": None}
+    usual: dict[str, Any] = {
+        "version": "",
+        "label": "",
+        "problems": [],
+        "trial": None,
+        "is_sound": False,
+        "conflict": None,
+    }
     usual |= {name: visit.text(name) for name in ("name", "url", "page")}
     activity = status and activity_of(visit, status)
     return visit.page("editor.jinja", code, status=status, activity=activity, **usual | values)

@@ -1,6 +1,7 @@
 """Starting and stopping a site, its runs, and their logs."""
 
 from dataclasses import dataclass
+from operator import attrgetter
 
 from markupsafe import Markup
 from starlette.exceptions import HTTPException
@@ -66,7 +67,7 @@ def show(visit: Visit) -> Response:
         runs, jobs = recent_runs(visit.store, status, RUNS_SHOWN), visit.console.jobs.history(status.site)
         since = runs[0].start_time if len(runs) >= RUNS_SHOWN else 0
         idle = [job for job in jobs if job.start_time > since and not any(map(job.worked_on, runs))]
-        entries = sorted([*runs, *idle], key=lambda entry: -entry.start_time)
+        entries = sorted([*runs, *idle], key=attrgetter("start_time"), reverse=True)
         return macro("parts.jinja", "runs_table")(status.site, entries)
 
     table = fragment(("runs", status.site), (status.run, status.outcome, last_job), draw)

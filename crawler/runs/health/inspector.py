@@ -47,10 +47,8 @@ class Inspector:
         for check in SURE_CHECKS if is_accepted else CHECKS:
             if reason := check(seen):
                 return Signs(doubt=reason)
-        signs = Signs(last_read=self._to_remember(seen), is_ending=seen.is_ending)
-        if facts.selects_next and seen.has_content and signs.last_read:
-            signs.last_read.next_link = _next_link(seen)
-            signs.has_lost_next = bool(signs.last_read.next_link and not result.next)
+        read = self._to_remember(seen)
+        signs = Signs(last_read=read, is_ending=seen.is_ending, has_lost_next=bool(read.next_link and not result.next))
         if not is_accepted:
             signs.lost, signs.is_unlike = seen.lost, has_norm and seen.is_unlike
         if seen.is_one_item and not is_accepted:
@@ -111,6 +109,7 @@ class Inspector:
             item_key=key,
             earlier_key=last.item_key if is_comparable else earlier.earlier_key,
             is_newly_unlike=(is_unlike and seen.has_norm and not last.is_unlike) or earlier.is_newly_unlike,
+            next_link=_next_link(seen) if seen.facts.selects_next and seen.has_content else "",
         )
 
     def _is_sampled(self, seen: Inspection) -> bool:
