@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 
+from crawler.documents.formats import HTML
 from crawler.documents.page import Page
 from crawler.items import digest
 from crawler.runs.health.baseline import Baseline, PageNorm
@@ -130,4 +131,4 @@ def _next_link(seen: Inspection) -> str:
     if seen.result.next:
         return digest(seen.result.next[0].url.partition("#")[0])
     last = seen.task.last_read.next_link if seen.task.last_read else ""
-    return last if last and seen.is_html and last in map(digest, seen.page.links) else ""
+    return last if last and seen.page.format == HTML and last in map(digest, seen.page.links) else ""
