@@ -87,7 +87,8 @@ def split_ending(css: str) -> tuple[str, str]:
 def through_tbody(xpath: str, guess: bool = False) -> str:
     """Lets a step from a table to its rows pass the `tbody` that the parser adds.
 
-    With `guess`, also a step that only may be one, as in `*[@id='prices']/tr` or `table/*`.
+    With `guess`, also a step that only may be one, as in `*[@id='prices']/tr` or `table/*`; and `table/tr`
+    passes a `tbody` that the page writes itself.
     """
     pieces, end = [], 0
     before = [""]  # the step before this one, for each open predicate
@@ -103,7 +104,7 @@ def through_tbody(xpath: str, guess: bool = False) -> str:
             is_certain = parent == "table" and token == "tr"
             is_likely = parent == "table" if token == "*" else parent in ("", "*", ".", "..")
             if (is_certain or (guess and is_likely)) and (token == "tr" or previous == "/"):
-                pieces += [xpath[end : found.start()], "tbody[is-implied()]/"]
+                pieces += [xpath[end : found.start()], "tbody/" if guess and is_certain else "tbody[is-implied()]/"]
                 end = found.start()
         if re.fullmatch(r"[\w.-]+|\*", token) and token not in ("and", "or"):
             before[-1] = token

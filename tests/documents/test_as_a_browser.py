@@ -82,7 +82,8 @@ def test_a_selector_works_with_or_without_the_implied_tbody(selector):
     assert value(selector, "<table id=t><tr class=r><td>a<tr><td>b</table>") in ("a", {"v": "a"})
 
 
-def test_a_written_tbody_is_not_passed_over():
+def test_a_written_tbody_is_passed_over_only_where_the_table_has_no_other_rows():
+    assert value("{css: table > tr, many: true}", "<table><tbody><tr><td>a<tr><td>b</table>") == ["a", "b"]
     assert value("{css: table > tr, many: true}", "<table><tr><td>a</tr><tbody><tr><td>b</table>") == ["a"]
 
 
