@@ -1,7 +1,9 @@
 """Checks and mends a page type's `rows`."""
 
 from collections.abc import Sequence
+from itertools import islice
 
+from crawler.authoring.inference.fragments import as_page, fragments_of, in_answer
 from crawler.authoring.inference.rows import Rows, json_rows, rows_around, select_rows, spread
 from crawler.authoring.inference.specs import field_spec
 from crawler.authoring.repair.fields import target_of
@@ -16,6 +18,7 @@ from crawler.loaders.queries import Scope
 
 _MAX_ROWS = 300
 _ANCHORS = 6
+_FRAGMENTS = 3
 
 
 def stored_values_of(copy: WorkingCopy, name: str, items: Sequence[StoredItem]) -> StoredValues:
@@ -36,6 +39,9 @@ def possible_rows(stored_values: StoredValues, page: Page) -> list[Rows]:
     locations = stored_values.known_locations(Scope(page))
     elements = [location.element for location in locations if location.element is not None]
     around = rows_around(spread(elements[:200], _ANCHORS), page, alone=len(stored_values.items) == 1)
+    for fragment in islice(fragments_of(page), _FRAGMENTS):
+        inner = possible_rows(stored_values, as_page(fragment, page))
+        around += filter(None, (in_answer(rows, fragment) for rows in inner))
     return around + (list(json_rows(page)) if any(location.block for location in locations) else [])
 
 

@@ -208,3 +208,16 @@ def test_a_base_is_overridden_and_not_changed(tmp_path):
 def test_a_site_that_is_down_is_an_error():
     with pytest.raises(PageError, match="no page of the site could be read"):
         Redesign(LIST, shop(CARD), {})
+
+
+@pytest.mark.parametrize("row", [TILE, '<tr><td><a href="/p/{n}">{name}</a></td><td>{price}</td></tr>'])
+@pytest.mark.parametrize("rows", ["{jmes: html, css: .card}", ".card"])
+def test_rows_of_html_inside_json(rows, row):
+    def answer(row, wrap):
+        html = "".join(row.format(n=n, name=name, price=f"${n + 10}.50") for n, name in enumerate(NAMES))
+        return {"/list/1": json.dumps(wrap(html))}
+
+    fields = "{name: .name, price: {css: .price, type: price}, url: {css: .name, type: url}}"
+    old, new = answer(CARD, lambda html: {"html": html}), answer(row, lambda html: {"data": {"markup": html}})
+    change = Redesign(f"pages:\n  list:\n    rows: {rows}\n    fields: {fields}\n", old, new)
+    assert change.is_whole_again() and "jmes: data.markup" in change.copy.text
