@@ -75,8 +75,13 @@ def tag_of(element: Element) -> str:
     return element.tag if _PLAIN_TAG.fullmatch(element.tag) else "*"
 
 
-def stable_classes(element: Element) -> list[str]:
-    return [name for name in classes(element) if names.is_lasting(name)]
+def stable_classes(element: Element) -> tuple[str, ...]:
+    return _lasting(attribute(element, "class"))
+
+
+@lru_cache(maxsize=10_000)
+def _lasting(written: str) -> tuple[str, ...]:
+    return tuple(filter(names.is_lasting, written.split()))
 
 
 def link_kinds(href: str) -> list[str]:

@@ -1,5 +1,7 @@
 """Tells which elements of a page are rows of one list."""
 
+from collections import Counter, defaultdict
+from functools import cached_property
 from itertools import islice
 
 from crawler.authoring.inference import names
@@ -35,6 +37,15 @@ class Similarity:
             self._parts[element] = frozenset((*(part.tag for part in parts), *classes))
         return self._parts[element]
 
+    @cached_property
+    def _cell_names(self) -> set[str]:
+        """Classes that several lists each give to just one `li`: such a list is a record, and these are its cells."""
+        holders: dict[str, Counter[object]] = defaultdict(Counter)
+        for element in self._page.tree.iter_elements("li"):
+            for name in own_names(element):
+                holders[name][element.parent] += 1
+        return {name for name, counts in holders.items() if len(counts) == counts.total() > 2}
+
     def alike(self, one: Element, other: Element) -> bool:
         if one.tag != other.tag:
             return False
@@ -42,8 +53,10 @@ class Similarity:
             return verdict
         classes, other_classes = set(stable_classes(one)), set(stable_classes(other))
         shared, is_as_long = classes & other_classes, len(children(one)) == len(children(other))
-        if (classes or other_classes) and not shared and not (one.tag in _ROWS_BY_NATURE and is_as_long):
-            return False
+        if (classes or other_classes) and not shared:
+            are_cells = not self._cell_names.isdisjoint(classes) and not self._cell_names.isdisjoint(other_classes)
+            if one.tag not in _ROWS_BY_NATURE or not is_as_long or are_cells:
+                return False
         parts, other_parts = self._parts_of(one), self._parts_of(other)
         needed = 0.25 if any(not names.is_styling(name) for name in shared) else 0.45
         if one.tag in ("tr", "li") and is_as_long and one.parent == other.parent and len(children(one)) > 1:
@@ -91,8 +104,19 @@ class Similarity:
                 is_peer = is_dated and self._is_near(element, other)
             if is_peer or (dates and is_dated and not is_sibling and self._is_dated_alike(element, other, dates)):
                 found[other] = None
-        holders = {part for one in found for part in ancestors(one) if part in found} if dates else set()
-        return [one for one in found if one not in holders]
+        twice = self._doubles(element, found, bool(dates))
+        return [one for one in found if one not in twice]
+
+    def _doubles(self, element: Element, found: dict[Element, None], is_dated: bool) -> set[Element]:
+        """Those that would give another's item again. A comment that holds its replies has text of its own."""
+        doubles, text, called = set(), self._layout.text, element.attr("class")
+        for inner in found:
+            for outer in filter(found.__contains__, ancestors(inner)):
+                if is_dated:
+                    doubles.add(outer)
+                elif text(inner) == text(outer):
+                    doubles.add(inner if outer.attr("class") == called != inner.attr("class") else outer)
+        return doubles
 
     def _is_near(self, element: Element, other: Element) -> bool:
         """For rows that both have a date: whether they differ in no more than what a typist varies."""

@@ -1,14 +1,16 @@
 """Drafts a page type with no examples: a list's columns, or else what the page says of its one subject."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from crawler.authoring.inference import field_types, labels, names
 from crawler.authoring.inference.columns import Column, columns_of, learn_column
 from crawler.authoring.inference.dom import Element, children, has
 from crawler.authoring.inference.layout import UNSEEN, layout_of
 from crawler.authoring.inference.locations import Location, continuations, locations_in
+from crawler.authoring.inference.paths import stable_classes
 from crawler.authoring.inference.rows import Rows, json_rows, rows_like, select_rows, spread
 from crawler.authoring.inference.similarity import similarity_of
 from crawler.authoring.learn.column_names import name_columns
@@ -22,6 +24,8 @@ from crawler.loaders.queries import Scope
 MAX_FIELDS = 14
 _SAMPLE_ROWS = 24
 _PROSE_LENGTH = 600
+_TRIES_PER_KIND = 4
+_MAX_COMPARISONS = 200_000
 
 
 def draft_from_page(pages: Sequence[Page], setting: Setting) -> Draft:
@@ -72,19 +76,31 @@ def _is_part_of_a_record(rows: Rows, page: Page) -> bool:
 
 
 def _repeats(page: Page) -> Iterator[list[Element]]:
-    similarity = similarity_of(page)
-    known, seen = layout_of(page), set[Element]()
+    """Each try reads the whole page, so the commonest kinds of element go first, and a large page gets few tries."""
+    similarity, seen, spent = similarity_of(page), set[Element](), 0
+    sizes = Counter(element.tag for element in page.tree.iter_elements())
+    for kind in _repeated_kinds(page):
+        untried = (one for one in kind if one not in seen and layout_of(page).is_content(one))
+        for element in islice(untried, _TRIES_PER_KIND):
+            if spent > _MAX_COMPARISONS:
+                return
+            spent += sizes[element.tag]
+            seen.update(peers := similarity.peers(element))
+            if len(peers) > 2 or (len(peers) == 2 and (element.attr("class") or page.is_xml)):
+                yield peers
+
+
+def _repeated_kinds(page: Page) -> list[list[Element]]:
+    """Elements with siblings of their tag, by what they and their parents are called. Long runs come first."""
+    kinds: dict[object, list[tuple[int, Element]]] = defaultdict(list)
     for holder in page.tree.iter_elements(include_self=True):
         counts = Counter(child.tag for child in children(holder))
-        tries: Counter[str] = Counter()
         for child in children(holder):
-            if counts[child.tag] < 2 or child in seen or child.tag in UNSEEN:
-                continue
-            tries[child.tag] += 1
-            if tries[child.tag] <= 4 and known.is_content(child):
-                seen.update(peers := similarity.peers(child))
-                if len(peers) > 2 or (len(peers) == 2 and (child.attr("class") or page.is_xml)):
-                    yield peers
+            if counts[child.tag] > 1 and child.tag not in UNSEEN:
+                kind = (holder.tag, stable_classes(holder), child.tag, stable_classes(child), len(children(child)))
+                kinds[kind].append((counts[child.tag], child))
+    commonest = sorted(kinds.values(), key=len, reverse=True)
+    return [[element for _, element in sorted(kind, key=lambda one: -one[0])] for kind in commonest]
 
 
 def _row_text(row: Element, page: Page) -> str:

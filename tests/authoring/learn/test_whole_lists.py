@@ -1,4 +1,5 @@
 import json
+import time
 
 import pytest
 
@@ -104,3 +105,29 @@ def test_rows_that_are_left_out_are_named():
     cards = "".join(f'<div class="event"><h3>Talk</h3><p class="day">{day}</p></div>' for day in DAYS[:6])
     (doubt,) = learn(cards + "".join(f"<p>{day}: Walk</p>" for day in DAYS[6:]), day=DAYS[0]).doubts
     assert doubt.cause == Cause.ROWS_LEFT_OUT and DAYS[6] in doubt.message
+
+
+def test_a_row_inside_a_wrapper_of_its_own_kind_is_one_item():
+    row = '<div class="post"><div class="box"><div class="box deep"><h2>{0}</h2><p>About {0}</p></div></div></div>'
+    assert column(learn("".join(map(row.format, NAMES)), title="Elm"), "title") == NAMES
+
+
+def test_replies_inside_a_comment_are_items():
+    row = '<div class="comment"><b>{}</b><p>Well said.</p>{}</div>'
+    threads = [row.format(one, row.format(other, "")) for one, other in zip(NAMES[:8:2], NAMES[1::2], strict=True)]
+    assert column(learn("".join(threads), author="Ash"), "author") == NAMES[:8]
+
+
+def test_list_entries_that_are_the_cells_of_a_record_are_no_rows():
+    row = (
+        '<ul class="topic"><li class="subject"><a href="/t/{0}">{0}</a> <i>by {0}son</i></li>'
+        '<li class="latest"><a href="/t/{0}#end">Just now</a> <i>by Ada</i></li></ul>'
+    )
+    assert column(learn("".join(map(row.format, NAMES)), title="Elm", author="by Elmson"), "title") == NAMES
+
+
+def test_a_long_list_of_nameless_parts_is_not_compared_part_by_part():
+    row = '<div><div><img src="/new.gif"></div><div><a href="/f/{0}">Notice {0} of the board</a> Room {0}</div></div>'
+    began = time.process_time()
+    result = learn(f'<div class="box">{"".join(map(row.format, range(1500)))}</div>')
+    assert len(result.items[0]) == 1500 and time.process_time() - began < 15
