@@ -66,15 +66,24 @@ def find_value(target: Target, sample: Sample, most: int | None = _MAX_MATCHES) 
     # A word that stands alone somewhere is mentioned elsewhere by chance.
     alone = [match.location for match in found if match.part is None and match.location.kind in ("element", "text")]
     chance = any(place_cost(location, sample.scope) < 2 for location in alone) + 3 * bool(alone)
-    found = [
-        Match(
-            match.location,
-            match.cost + place_cost(match.location, sample.scope) + chance * (match.part is not None),
-            match.part,
-        )
-        for match in found
-    ]
+    headlines = _naming_headlines(target, sample.scope, found)
+
+    def drawback(match: Match) -> float:
+        if (element := match.location.element) in headlines:
+            return 0
+        # The headline names the item on every page, and a review only where there is one.
+        is_optional = bool(headlines and element and layout_of(page).is_in_reviews(element))
+        return chance * (match.part is not None) + 2 * is_optional
+
+    found = [replace(one, cost=one.cost + place_cost(one.location, sample.scope) + drawback(one)) for one in found]
     return sorted(found, key=lambda match: match.cost + 2 * (match.part is not None))[:most]
+
+
+def _naming_headlines(target: Target, scope: Scope, found: list[Match]) -> list[Element]:
+    """Those that hold the value, where that is the name of a page's one item."""
+    if not is_whole_page(scope) or scope.page.is_data or not names.relatedness(target.name, "name"):
+        return []
+    return [one for one in layout_of(scope.page).headlines if any(match.location.element == one for match in found)]
 
 
 def _plain_text(value: Any) -> str:
@@ -106,7 +115,9 @@ def place_cost(location: Location, scope: Scope) -> float:
     is_unseen = location.element.tag == "title" and not scope.page.is_xml
     # A heading is a link on some pages only.
     is_optional = location.element.tag == "a" and getattr(location.element.parent, "tag", "") in HEADINGS
-    drawbacks = is_unseen + is_aside + (is_optional and not is_link and is_whole_page(scope))
+    # Bold type says less than the link inside it.
+    is_emphasis = location.element.tag in ("b", "strong", "i", "em") and _wraps_an_entry(location.element, scope)
+    drawbacks = is_unseen + is_aside + (is_optional and not is_link and is_whole_page(scope)) + is_emphasis
     return (0 if is_link else _KIND_COSTS[location.kind]) + 2 * drawbacks + 3 * is_struck_out(location.element)
 
 

@@ -11,10 +11,12 @@ from crawler.documents.page import Page
 
 UNSEEN = frozenset({"script", "style", "template", "svg"})
 _BOILERPLATE = re.compile(
-    r"crumb|sidebar|side[-_]?col|related|similar|recommend|\bnav|nav\b|menu|popup|modal|tooltip|advert|"
+    r"crumb|sidebar|side[-_]?col|related|similar|recommend|popup|modal|tooltip|advert|"
     r"sponsor|promo|cookie|toolbar|\btoc\b|pagin|pager|share|social|complementary|carousel|slider",
     re.I,
 )
+_MENU = re.compile(r"\bnav|nav\b|menu", re.I)
+_REVIEWS = re.compile(r"(?<!p)review|\brating|comment", re.I)
 _HEADER_OR_FOOTER = re.compile(r"footer|(?:site|global)[-_]?header|contentinfo", re.I)
 _SITE_NAME = re.compile(r"site[-_]?(?:title|name)|logo|branding", re.I)
 _HIDDEN = re.compile(r"display\s*:\s*none", re.I)
@@ -64,10 +66,20 @@ class Layout:
             return False
         if element.tag in ("nav", "aside", "select", "noscript") or _BOILERPLATE.search(called := _names_of(element)):
             return True
+        if _MENU.search(called) and self._is_mostly_links(element):  # a restaurant's menu is not
+            return True
         if element.tag in ("header", "footer") or _HEADER_OR_FOOTER.search(called):
             # A post or a card has a header and footer of its own.
             return element.closest("article, main, li, [role=main]") is None
         return element.tag == "h1" and element not in self.headlines
+
+    def _is_mostly_links(self, element: Element) -> bool:
+        linked = sum(len(self.text(part)) for part in element.select("a, button, select"))
+        return element.tag == "a" or 2 * linked >= len(self.text(element))
+
+    def is_in_reviews(self, element: Element) -> bool:
+        """Whether it lies among reviews or comments, which only some pages have."""
+        return any(_REVIEWS.search(_names_of(part)) and not self._holds_content(part) for part in lineage(element))
 
     def _holds_content(self, element: Element) -> bool:
         """As a wrapper named `with-sidebar` does, or the table of contents on a page that is little else."""

@@ -1,9 +1,11 @@
 """The reasons for which a draft may be wrong."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from crawler.authoring.inference import names
 from crawler.authoring.inference.dom import lineage
 from crawler.authoring.inference.layout import layout_of
 from crawler.authoring.inference.locations import row_element
@@ -17,6 +19,7 @@ from crawler.loaders.queries import Scope
 
 _SURE_COST = 3.2
 """What a selector may cost, at most, to be trusted on one page's evidence: a name or a label, and little else."""
+_BY_TAG_ABOVE = re.compile(r"(?!h1|main|article)[a-z]\w* [a-z]*\.[\w-]+$")
 _ONLY_ASIDE = "the example was found only in the header, a menu, a sidebar or the footer"
 _ADD_A_PAGE = "give a second page of this kind to check it on"
 
@@ -74,7 +77,7 @@ def page_field_doubts(target: Target, learned: Learned, page: Page) -> Iterator[
                     Cause.DISAGREES,
                     f"on another page it gives {quoted([ours])}, but {quoted([theirs])} may be meant",
                 )
-    if not learned.elsewhere and (weakness := _weakness(learned)):
+    if not learned.elsewhere and (weakness := _weakness(name, learned, page)):
         yield Doubt(name, Cause.UNCHECKED, f"{weakness}; {_ADD_A_PAGE}")
 
 
@@ -82,15 +85,24 @@ def _differ(one: object, other: object) -> bool:
     return bool(comparable(one) != comparable(other))
 
 
-def _weakness(learned: Learned) -> str:
+def _weakness(name: str, learned: Learned, page: Page) -> str:
     if learned.is_by_position and not learned.candidate.by_label:
         return "its selector goes by position"
-    element = learned.candidate.location.element
-    if learned.rivals and not learned.candidate.by_label and not (element and element.tag == "h1"):
+    if learned.rivals and not learned.candidate.by_label and not _is_meant_to_be_first(name, learned, page):
         return "its selector matches other values too, and the example is only the first"
+    if _BY_TAG_ABOVE.match(learned.selector.get("css", "")):
+        return "other values have its class too, and only the tag around it tells it from them"
     if "regex" in learned.selector and "jmes" not in learned.selector and learned.cost > _SURE_COST:
         return "it is cut out of a longer text"
     return "the page has no name or label for it" if learned.cost > _SURE_COST + 1 else ""
+
+
+def _is_meant_to_be_first(name: str, learned: Learned, page: Page) -> bool:
+    """As the first headline is, or the first line of the one element that is called like the field."""
+    element, css = learned.candidate.location.element, learned.selector.get("css", "")
+    if css.endswith("::text") and names.relatedness(name, css.split()[-1].removesuffix("::text")):
+        return len(page.select(css.removesuffix("::text"))) == 1
+    return element is not None and element.tag == "h1"
 
 
 def row_field_doubts(target: Target, learned: Learned, row: Scope) -> Iterator[Doubt]:

@@ -161,3 +161,42 @@ def test_elements_that_were_pointed_at_on_a_list_and_its_saved_detail_page():
 def test_an_element_settles_which_of_two_equal_texts_is_meant():
     page = Page(SITE, b'<h1>T</h1><p class="from">Oslo</p><p class="to">Oslo</p>')
     assert "town: .to" in learn_site([page], {"town": page.select(".to")}).text
+
+
+def alone(body, **examples):
+    result = learn_site([Page(SITE, body.encode())], {name: [text] for name, text in examples.items()})
+    return [doubt.cause for doubt in result.doubts], readers_of(result.text)[0]
+
+
+PROSE = "<p>" + "A long account of the place. " * 9 + "</p>"
+
+
+def test_what_is_called_a_menu_is_a_margin_only_if_it_is_mostly_links():
+    body = '<h1>Inn</h1><div class="menu">{}<a class="cuisine" href="/c">Thai</a></div>' + PROSE
+    assert alone(body.format("Lunch from noon, dinner from six. "), cuisine="Thai")[0] == []
+    assert alone(body.format('<a href="/">Home</a>'), cuisine="Thai")[0] == [Cause.BOILERPLATE]
+
+
+def test_a_name_is_taken_from_the_headline_rather_than_from_a_review():
+    review = '<div class="reviews"><span class="fn">Elm College</span> is fine.</div>'
+    doubts, reader = alone("<h1>Elm College (EC)</h1>" + PROSE + review, name="Elm College")
+    assert not doubts and reader.read(Page(SITE, b"<h1>Oak School (OS)</h1>")).items[0].values == {"name": "Oak School"}
+
+
+def test_the_first_line_of_an_element_named_like_the_field_is_trusted():
+    body = '<h1>Tides</h1><div class="{}">Elm Press<br>First edition</div>'
+    assert alone(body.format("publisher"), publisher="Elm Press")[0] == []
+    assert alone(body.format("details"), publisher="Elm Press")[0] == [Cause.UNCHECKED]
+
+
+def test_a_common_class_under_a_rare_tag_is_doubted():
+    heading = '<h{0}><span>[edit]</span> <span class="line">{1}</span></h{0}>'
+    body = "<h1>Ada</h1>" + heading.format(2, "Career") + PROSE + heading.format(3, "Rovers")
+    assert alone(body, name="Ada", team="Rovers")[0] == [Cause.UNCHECKED]
+
+
+def test_a_link_to_a_kind_of_page_is_preferred_to_the_bold_type_around_it():
+    body = '<h1>Inn</h1><a href="/food/all">All</a><div id="facts"><a href="/map">Map</a>{}</div>'
+    _, reader = alone(body.format('<b><a href="/food/thai">Thai</a></b>'), cuisine="Thai")
+    other = Page(SITE, body.format('<b>Closed</b><b><a href="/food/fish">Fish</a></b>').encode())
+    assert reader.read(other).items[0].values == {"cuisine": "Fish"}
