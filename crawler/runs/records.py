@@ -67,6 +67,11 @@ class Suspect:
     """The items with a held value for it."""
     samples: list[Sample] = dataclasses.field(default_factory=list)
     """Long values are shortened."""
+    keys: list[str] = dataclasses.field(default_factory=list)
+    """If the field itself is sound, the few items whose values of it wait. See `runs.health.lone_values`."""
+
+    def holds(self, key: str) -> bool:
+        return not self.keys or key in self.keys
 
 
 @dataclass
@@ -164,7 +169,7 @@ def list_of(codec: Codec[Any]) -> Conversion:
 
 _COORDINATION = Codec(Coordination, "workers turns inherits stage:phase leader has_crashed reading_id")
 _SAMPLE = Codec(Sample, "url old new")
-_SUSPECT = Codec(Suspect, "page field reason held samples", {"samples": list_of(_SAMPLE)})
+_SUSPECT = Codec(Suspect, "page field reason held samples keys", {"samples": list_of(_SAMPLE)})
 _RUN = Codec(
     Run,
     """id site plan:config_id track:scope_id ledger:queue start_time update_time resume_time end_time outcome problems

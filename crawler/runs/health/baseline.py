@@ -1,5 +1,6 @@
 """What is normal for a site, learnt from its ok runs with the same `start` and `scope`."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from math import exp, lgamma, log
 from statistics import median
@@ -22,6 +23,10 @@ _LEAST_FALL_IN_ITEMS = 4
 _ALWAYS = 0.98
 _LOWS_LAST = 90 * 86_400_000
 _ROWS_FOR_A_LOW = 10
+DAYS_TO_BELIEVE = 3
+"""What breaks on a Friday is often not mended before Monday."""
+_TIME_TO_BELIEVE = (DAYS_TO_BELIEVE * 24 - 1) * 3_600_000
+"""An hour short, for a daily run that starts early."""
 
 
 @dataclass
@@ -60,6 +65,8 @@ class Baseline:
     pages: dict[str, PageNorm] = field(default_factory=dict)
     dead_links: int = 0
     """Rows whose detail page was not found in the last ok run."""
+    oddities: dict[str, list[int]] = field(default_factory=dict)
+    """For each `PAGE/FIELD/REASON` of a lone value, when ok runs began to find such values and when one last did."""
 
     @classmethod
     def load(cls, store: Store, run: Run) -> "Baseline":
@@ -95,6 +102,18 @@ class Baseline:
         chance = _chance_of_at_most(int(all_filled), int(all_rows), min(usual, _HIGHEST_RATE))
         return chance < (_CHANCE if usual >= 0.9 else _CHANCE_IF_OPTIONAL)
 
+    def believes(self, oddity: str) -> bool:
+        first, last = self.oddities[oddity]
+        return last - first >= _TIME_TO_BELIEVE
+
+    def note_oddities(self, found: Collection[str], time: int) -> None:
+        self.oddities = {
+            name: times
+            for name, times in self.oddities.items()
+            if name in found or (self.believes(name) and time - times[1] <= _LOWS_LAST)
+        }
+        self.oddities |= {name: [self.oddities.get(name, [time])[0], time] for name in found}
+
     def usual_items(self) -> float:
         return median(self.item_counts) if self.item_counts else 0
 
@@ -123,6 +142,9 @@ class Baseline:
         self.fills |= {name: [filled, rows] for name, (filled, rows) in run.fills().items()}
         self.doubts, self.lows, self.tolerated = {}, {}, run.counts.get("bad_pages", 0)
         self.dead_links = run.counts.get("dead_links", 0)
+        self.oddities |= {
+            f"{one.page}/{one.field}/{one.reason}": [0, run.start_time] for one in run.suspects if one.keys
+        }
         if run.is_full:
             self.item_counts = [run.listed_items]
 
@@ -134,14 +156,16 @@ class Baseline:
 _NORM = Codec(
     PageNorm,
     "layout varied keys site_names definitions",
-    {"layout": Codec(Layout, "host shares endings ending_captions").conversion},
+    {"layout": Codec(Layout, "host shares endings ending_captions is_closed").conversion},
 )
 _NORMS = (
     lambda norms: {name: _NORM.encode(norm) for name, norm in norms.items()},
     lambda stored: {name: _NORM.decode(norm) for name, norm in stored.items()},
 )
 _CODEC = Codec(
-    Baseline, "site track:scope_id time fills doubts item_counts tolerated lows pages dead_links", {"pages": _NORMS}
+    Baseline,
+    "site track:scope_id time fills doubts item_counts tolerated lows pages dead_links oddities",
+    {"pages": _NORMS},
 )
 
 

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 from crawler.items import StoredItem
 from crawler.runs.health import crowd_checks, verdict
 from crawler.runs.health.baseline import Baseline
 from crawler.runs.health.field_checks import suspicion_of
+from crawler.runs.health.lone_values import LoneValues
 from crawler.runs.health.signs import is_odd
 from crawler.runs.health.survey import Survey
 from crawler.runs.items import finalize, gone
@@ -40,7 +41,7 @@ def _judge(store: Store, plan: Plan, run: Run) -> Generator[Step, None, Run]:
     def judge(stored: Run) -> None:
         nonlocal run
         if not stored.verdict:
-            verdict.judge(store, plan, stored, survey, fields)
+            verdict.judge(store, plan, stored, survey, fields, lone)
         run = stored
 
     baseline = Baseline.load(store, run)
@@ -60,10 +61,17 @@ def _judge(store: Store, plan: Plan, run: Run) -> Generator[Step, None, Run]:
             for item in items:
                 pairing.add(item)
             yield heartbeat
+    lone = LoneValues()
     for field in survey.fields():
         fields.append((field, suspicion_of(field)))
+        for pair in (*field.changes, *field.fresh):
+            lone.add(field, pair)
         if len(fields) % _FIELDS_A_HEARTBEAT == 0:
             yield heartbeat
+    for items in _news(store, run) if survey.has_left_out else ():
+        for field, pair in chain.from_iterable(map(survey.left_out, items)):
+            lone.add(field, pair)
+        yield heartbeat
     yield judge
     return run
 

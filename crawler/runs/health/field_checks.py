@@ -210,7 +210,7 @@ def changed_in_scale(field: FieldSample) -> Suspicion | None:
     ]
     for word, sign in (("larger", 1), ("smaller", -1)):
         far = [(ratio**sign, pair) for ratio, pair in ratios if ratio**sign >= _ANOTHER_SCALE]
-        exact = [pair for ratio, pair in far if _is_a_power_of_ten(ratio) and _is_an_amount(pair)]
+        exact = [pair for ratio, pair in far if is_a_power_of_ten(ratio) and is_an_amount(pair)]
         times = median(ratio for ratio, _ in far) if far else 1
         # Counts of views or votes grow that fast too, but not all by one factor.
         pairs = [pair for ratio, pair in far if not _is_a_count(pair) or 0.8 < ratio / times < 1.25]
@@ -236,7 +236,7 @@ def _new_items_in_another_scale(field: FieldSample) -> Suspicion | None:
     return Suspicion(f"is about {max(ratio, 1 / ratio):,.0f} times {word} in {len(beyond):,} new items", beyond)
 
 
-def _is_a_power_of_ten(ratio: float) -> bool:
+def is_a_power_of_ten(ratio: float) -> bool:
     return abs(log10(ratio) - round(log10(ratio))) < 0.001
 
 
@@ -244,7 +244,7 @@ def _is_a_count(pair: Pair) -> bool:
     return pair.new is not None and type(pair.new.shown) is int
 
 
-def _is_an_amount(pair: Pair) -> bool:
+def is_an_amount(pair: Pair) -> bool:
     """A count may well go from 1 to 10."""
     return all(value and value.kind == ValueKind.NUMBER and (value.size > 10 or value.size % 1) for value in pair[:2])
 

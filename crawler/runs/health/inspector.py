@@ -7,7 +7,7 @@ from crawler.documents.page import Page
 from crawler.items import digest
 from crawler.runs.health.baseline import Baseline, PageNorm
 from crawler.runs.health.inspection import Inspection
-from crawler.runs.health.layout import Layout
+from crawler.runs.health.layout import Layout, is_closed
 from crawler.runs.health.page_checks import CHECKS, SURE_CHECKS, cut_document
 from crawler.runs.health.signs import Signs
 from crawler.runs.health.wording import Notice
@@ -55,7 +55,7 @@ class Inspector:
         if seen.is_one_item and not is_accepted:
             self._note_item_signs(seen, signs, norm)
         if self._is_sampled(seen):
-            signs.sample = seen.features
+            signs.sample, signs.is_closed = seen.features, is_closed(page.body)
             signs.title = seen.caption if seen.is_ending else self._plan.secrets.hide(seen.title)
         if result.next and seen.has_content and seen.caption:
             if len(captions) > _MOST_CAPTIONS:

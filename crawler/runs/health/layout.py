@@ -21,6 +21,10 @@ def is_json(body: bytes) -> bool:
     return body[:200].lstrip()[:1] in (b"{", b"[")
 
 
+def is_closed(body: bytes) -> bool:
+    return body.rfind(b"</html") >= 0 or body.rfind(b"</body") >= 0
+
+
 def features_of(body: bytes) -> list[str]:
     """In the order of the source."""
     body = body[:_READ_BYTES]
@@ -41,6 +45,8 @@ class Layout:
     """The features of pages with no rows that ended a list."""
     ending_captions: list[str] = field(default_factory=list)
     """See `Inspection.caption`."""
+    is_closed: bool = False
+    """Whether the pages that were last sampled all had an end tag."""
 
     @cached_property
     def _landmarks(self) -> list[bytes]:

@@ -6,7 +6,7 @@ A page that is one item is also weighed beside the stored item (`item_checks`), 
 
 from crawler.documents import xml
 from crawler.runs.health.inspection import Inspection
-from crawler.runs.health.layout import is_json
+from crawler.runs.health.layout import is_closed, is_json
 from crawler.runs.health.wording import Notice, challenge_in
 from crawler.runs.queue import paging
 
@@ -34,6 +34,13 @@ def cut_document(seen: Inspection) -> str | None:
     if seen.had_content and seen.missing and _is_cut_html(page.body):
         return "the HTML stops half way"
     return None
+
+
+def cut_text(seen: Inspection) -> str | None:
+    """A page that is cut within its last value lacks nothing but its end tags."""
+    is_like_the_rest = seen.had_content or not seen.facts.is_open_ended
+    is_cut = seen.layout.is_closed and is_like_the_rest and _is_cut_html(body := seen.page.body)
+    return "the HTML stops half way" if is_cut and not body.rstrip().endswith(b">") else None
 
 
 def html_for_data(seen: Inspection) -> str | None:
@@ -96,9 +103,9 @@ def stray_rows(seen: Inspection) -> str | None:
 
 SURE_CHECKS = (challenge, cut_document)
 """These hold even for a page that the user has accepted."""
-CHECKS = (*SURE_CHECKS, html_for_data, strange_ending, detoured_list, notice_for_list, stray_rows)
+CHECKS = (*SURE_CHECKS, cut_text, html_for_data, strange_ending, detoured_list, notice_for_list, stray_rows)
 
 
 def _is_cut_html(body: bytes) -> bool:
-    """Both end tags are optional, so this counts only where a part of the usual layout is missing too."""
-    return b"</head>" in body and b"</body" not in body and b"</html" not in body
+    """Both end tags are optional, so this counts only beside another sign."""
+    return not is_closed(body) and b"</head>" in body

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import orjson
 
 from crawler.runs.health.bad_pages import BadPages
-from crawler.runs.health.baseline import Baseline
+from crawler.runs.health.baseline import DAYS_TO_BELIEVE, Baseline
 from crawler.runs.records import Run
 
 _ADVICE = re.compile(r"; (?:stored values are kept;|if that is right:) .* --accept$")
@@ -86,6 +86,7 @@ def suspect_fields(evidence: Evidence) -> Iterator[Finding]:
     run = evidence.run
     remedy = f"try: scrapy repair {run.site}" if evidence.can_be_repaired else "mend the spider"
     advice = f"stored values are kept; {remedy}, or if the site is right: {_accept(run)}"
+    waits = f"stored values are kept; it is believed after {DAYS_TO_BELIEVE} days, or now with: {_accept(run)}"
     for suspect in run.suspects:
         name, sample = f"{suspect.page}/{suspect.field}", next(iter(suspect.samples), None)
         if name in run.collapsed or sample is None:
@@ -93,7 +94,7 @@ def suspect_fields(evidence: Evidence) -> Iterator[Finding]:
         else:
             was = "" if sample.old is None else f"{_quoted(sample.old)} became "
             where = f": {was}{_quoted(sample.new)} at {sample.url}"
-        yield Finding(f"{_field(name)} {suspect.reason}{where}; {advice}")
+        yield Finding(f"{_field(name)} {suspect.reason}{where}; {waits if suspect.keys else advice}", not suspect.keys)
 
 
 def unreadable_values(evidence: Evidence) -> Iterator[Finding]:

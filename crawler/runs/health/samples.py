@@ -19,9 +19,10 @@ class PageSample:
     features: list[str] = field(default_factory=list)
     is_ending: bool = False
     title: str = ""
+    is_closed: bool = False
 
 
-_ENCODE, _DECODE = list_of(Codec(PageSample, "page task host features is_ending title"))
+_ENCODE, _DECODE = list_of(Codec(PageSample, "page task host features is_ending title is_closed"))
 
 
 def load_samples(store: Store, run: Run) -> list[PageSample]:

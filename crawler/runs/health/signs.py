@@ -35,6 +35,8 @@ class Signs:
     """Its features, for the few pages that a type's layout is learnt from."""
     title: str = ""
     """Of such a page; for an ending, its caption."""
+    is_closed: bool = False
+    """Whether such a page has an end tag."""
     is_ending: bool = False
     """Whether it is a page with no new rows that ends a list."""
     has_lost_next: bool = False

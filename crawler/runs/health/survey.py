@@ -160,6 +160,7 @@ class Survey:
         self._changed: dict[str, _Reservoir] = defaultdict(_Reservoir)
         self._fresh: dict[str, _Reservoir] = defaultdict(_Reservoir)
         self._usual: dict[str, dict[str, Mapping[str, Value | None]]] = {}
+        self._fields: dict[str, list[FieldSample]] = {}
         self._dice = random.Random(0)
 
     def add(self, item: StoredItem) -> None:
@@ -168,9 +169,28 @@ class Survey:
         sample.count += 1
         place = sample.count - 1 if sample.count <= _MOST_SAMPLED else self._dice.randrange(sample.count)
         if place < _MOST_SAMPLED:
-            values, pending = self._briefs(item.values), self._briefs(item.pending or {})
-            old, new = ({}, values | pending) if is_new else (values, pending)
-            sample.rows[place : place + 1] = [Row(item.key, item.url, old, new, item.tracking.is_from_unusual_page)]
+            sample.rows[place : place + 1] = [self._row(item)]
+
+    def _row(self, item: StoredItem) -> Row:
+        values, pending = self._briefs(item.values), self._briefs(item.pending or {})
+        old, new = ({}, values | pending) if item.tracking.created_in == self._run.id else (values, pending)
+        return Row(item.key, item.url, old, new, item.tracking.is_from_unusual_page)
+
+    @cached_property
+    def _sampled(self) -> set[str]:
+        return {row.key for sample in (*self._changed.values(), *self._fresh.values()) for row in sample.rows}
+
+    @property
+    def has_left_out(self) -> bool:
+        return any(sample.share < 1 for sample in (*self._changed.values(), *self._fresh.values()))
+
+    def left_out(self, item: StoredItem) -> Iterator[tuple[FieldSample, Pair]]:
+        """The new values of an item that is not in the sample, once `fields` has been read."""
+        if item.key not in self._sampled:
+            row = self._row(item)
+            for sample in self._fields.get(item.page, ()):
+                if new := row.new.get(sample.name):
+                    yield sample, Pair(row.old.get(sample.name), new, row)
 
     def pairing(self) -> "Pairing | None":
         rows = {page: new.rows for page, new in self._fresh.items() if facts_of(self._plan, page).is_keyed_by_values}
@@ -188,7 +208,7 @@ class Survey:
             sampled = fresh if len(edits) > len(changed.rows) else changed
             known = max(changed.count, self._run.counts.get(f"known/{page}", 0))
             known_in_sample = known * sampled.share + len(edits) - len(changed.rows)
-            samples: list[FieldSample] = []
+            samples = self._fields[page] = []
             for name in dict.fromkeys(name for row in (*changed.rows, *fresh.rows) for name in (*row.old, *row.new)):
                 owner = facts.owners.get(name, page)
                 pairs = [Pair(row.old.get(name), row.new[name], row) for row in edits if name in row.new]

@@ -7,12 +7,14 @@ from statistics import mode
 from crawler.runs.health.bad_pages import BadPages
 from crawler.runs.health.baseline import Baseline, PageNorm
 from crawler.runs.health.field_checks import Suspicion
+from crawler.runs.health.lone_values import LoneValues
 from crawler.runs.health.run_checks import CHECKS, Evidence, Finding
 from crawler.runs.health.samples import PageSample, drop_samples, load_samples
 from crawler.runs.health.survey import FieldSample, Pair, Survey
 from crawler.runs.health.task_totals import note_tasks
 from crawler.runs.health.wording import shared_parts
 from crawler.runs.items import journal
+from crawler.runs.items.page_facts import facts_of
 from crawler.runs.plan import Plan
 from crawler.runs.queue.frontier import over_limit_run
 from crawler.runs.records import TRACK, Outcome, Run, Sample, Suspect
@@ -25,7 +27,7 @@ _HIDE_ITEMS = ("stopped_early", "skipped_with_links", "unlike_lists", "hook_fail
 CheckedField = tuple[FieldSample, Suspicion | None]
 
 
-def judge(store: Store, plan: Plan, run: Run, survey: Survey, fields: Sequence[CheckedField]) -> None:
+def judge(store: Store, plan: Plan, run: Run, survey: Survey, fields: Sequence[CheckedField], lone: LoneValues) -> None:
     """Sets the run's verdict, suspect fields and problems."""
     note_tasks(store, run)
     pages, baseline = BadPages.of(store, plan, run), Baseline.load(store, run)
@@ -35,6 +37,7 @@ def judge(store: Store, plan: Plan, run: Run, survey: Survey, fields: Sequence[C
     run.add_count("left_out", over_limit)
     run.counts["bad_pages"], run.counts["dead_links"] = pages.counts["bad"], pages.counts["dead links"]
     _find_suspects(run, baseline, fields)
+    _hold_lone_values(plan, run, baseline, lone)
 
     evidence = Evidence(run, baseline, pages, can_be_repaired=plan.has_fixed_fields)
     if run.counts.get("starts_read"):
@@ -72,6 +75,16 @@ def _find_suspects(run: Run, baseline: Baseline, fields: Sequence[CheckedField])
     run.suspects = list(suspects.values())
 
 
+def _hold_lone_values(plan: Plan, run: Run, baseline: Baseline, lone: LoneValues) -> None:
+    held_whole = {(suspect.page, suspect.field) for suspect in run.suspects}
+    for (page, name, reason), pairs in lone.unconfirmed(run, baseline):
+        if (page, name) not in held_whole:
+            keys = [pair.row.key for pair in pairs]
+            run.suspects.append(Suspect(page, name, reason, samples=_samples(pairs), keys=keys))
+            if facts_of(plan, page).is_keyed_by(name):
+                run.is_full = False  # the item that a held one would replace is not gone
+
+
 def _samples(pairs: Sequence[Pair]) -> list[Sample]:
     return [Sample(row.url, old and old.shown, new and new.shown) for old, new, row in pairs[:_SHOWN_SAMPLES]]
 
@@ -88,6 +101,8 @@ def _learn(store: Store, run: Run, baseline: Baseline, survey: Survey) -> None:
         pages = [one.features for one in samples if one.host == host and not one.is_ending]
         endings = [one for one in samples if one.is_ending]
         norm.layout.learn(host, pages, [one.features for one in endings], [one.title for one in endings])
+        if pages:
+            norm.layout.is_closed = all(one.is_closed for one in samples if one.host == host and not one.is_ending)
     for page in run.fields:
         if run.counts.get(f"new/{page}") or run.counts.get(f"known/{page}"):
             survey.learn(page, baseline.pages.setdefault(page, PageNorm()))

@@ -26,7 +26,8 @@ def finalize_items(store: Store, plan: Plan, run: Run) -> Iterator[Step]:
 
 def _suspect_fields(plan: Plan, run: Run, item: StoredItem) -> set[str]:
     owners = facts_of(plan, item.page).owners
-    return {each.field for each in run.suspects if each.page == owners.get(each.field, item.page)}
+    suspects = (each for each in run.suspects if each.holds(item.key))
+    return {each.field for each in suspects if each.page == owners.get(each.field, item.page)}
 
 
 def _drop_stale(store: Store, keys: Sequence[str], run: Run) -> None:
@@ -75,7 +76,7 @@ def _apply_to(item: StoredItem, plan: Plan, run: Run, downloads: Downloads, writ
         else:
             writes.change(item, name, value)
     if held and not item.tracking.is_judged and not is_new:
-        _count_held(run, held)
+        _count_held(run, item, held)
     if is_ours:
         item.tracking.proposed_in, item.tracking.is_judged = run.id, True
         writes.put(item)
@@ -91,7 +92,7 @@ def _hold_new(store: Store, plan: Plan, keys: Sequence[str], run: Run) -> None:
         values = {name: item.values[name] for name in suspect - plan.file_fields if item.values.get(name) is not None}
         if item.is_held or not suspect:
             continue
-        if facts.is_keyed_by_values or not suspect.isdisjoint(facts.key):
+        if any(map(facts.is_keyed_by, suspect)):
             item.is_held = True
             run.add_count("new", -1)
         elif values:
@@ -100,12 +101,12 @@ def _hold_new(store: Store, plan: Plan, keys: Sequence[str], run: Run) -> None:
         else:
             continue
         item.tracking.proposed_in, item.tracking.is_judged = run.id, True
-        _count_held(run, suspect if item.is_held else values)
+        _count_held(run, item, suspect if item.is_held else values)
         writes.put(item)
     writes.write()
 
 
-def _count_held(run: Run, names: Collection[str]) -> None:
+def _count_held(run: Run, item: StoredItem, names: Collection[str]) -> None:
     run.add_count("held")
     for suspect in run.suspects:
-        suspect.held += suspect.field in names
+        suspect.held += suspect.field in names and suspect.holds(item.key)

@@ -92,7 +92,7 @@ class ItemMerge:
         if signs.sample is not None:
             task = result.task
             self._page_samples.append(
-                PageSample(task.page, task.id, task.host, signs.sample, signs.is_ending, signs.title)
+                PageSample(task.page, task.id, task.host, signs.sample, signs.is_ending, signs.title, signs.is_closed)
             )
         if is_odd(signs.last_read):
             self.counts["odd_pages"] += 1

@@ -41,6 +41,9 @@ class PageFacts:
     def is_keyed_by_values(self) -> bool:
         return not self.key and (self.has_rows or not self.owners)
 
+    def is_keyed_by(self, name: str) -> bool:
+        return self.is_keyed_by_values or name in self.key
+
     def content_of(self, names: Iterable[str]) -> list[str]:
         """A spider of the user's own declares no fields, so all that it gives count."""
         return [name for name in names if name in self.content or not self.owners]

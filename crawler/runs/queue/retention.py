@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from crawler.runs.items.page_facts import facts_of
 from crawler.runs.plan import Plan
 from crawler.runs.queue.frontier import over_limit_run
 from crawler.runs.queue.incremental import Freshness, distrust, skipped_run
@@ -30,11 +31,20 @@ def prune(store: Store, plan: Plan, run: Run) -> Iterator[Callable[[Run], None]]
                 task.id for task in tasks if task.requeued and task.create_time < run.start_time - NOT_FOUND_DAYS * DAY
             ]
             yield partial(_delete, store, old)
-    pages = {suspect.page for suspect in run.suspects}
-    for tasks in store.scan_tasks(run.queue, run=run.id, status=Status.DONE) if pages else ():
-        yield partial(_distrust, store, [t for t in tasks if pages & {t.page, t.row and t.row.page}])
+    is_to_be_read_again = _sources_of_held_values(store, plan, run)
+    for tasks in store.scan_tasks(run.queue, run=run.id, status=Status.DONE) if run.suspects else ():
+        yield partial(_distrust, store, [task for task in tasks if is_to_be_read_again(task)])
     yield from _forget_old_queues(store, run)
     yield partial(_forget_old_runs, store)
+
+
+def _sources_of_held_values(store: Store, plan: Plan, run: Run) -> Callable[[Task], bool]:
+    """All pages of a suspect field. Of a lone value, its item's page and the lists that it may have been carried from."""
+    pages = {suspect.page for suspect in run.suspects if not suspect.keys}
+    lists = {suspect.page for suspect in run.suspects if facts_of(plan, suspect.page).has_rows}
+    keys = {key for suspect in run.suspects for key in suspect.keys}
+    ids = {item.task for item in store.get_items(run.site, keys).values()} if keys else set()
+    return lambda task: task.id in ids or task.page in lists or bool(pages & {task.page, task.row and task.row.page})
 
 
 def _unneeded(store: Store, plan: Plan, run: Run, tasks: Sequence[Task]) -> list[str]:
@@ -63,7 +73,6 @@ def _delete(store: Store, ids: Sequence[str], run: Run) -> None:
 
 
 def _distrust(store: Store, tasks: Sequence[Task], run: Run) -> None:
-    """Pages that were read while a field was suspect are read again next time."""
     store.put_tasks(run.queue, list(map(distrust, tasks)))
 
 

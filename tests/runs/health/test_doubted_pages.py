@@ -210,3 +210,19 @@ def test_a_stand_ins_menu_is_no_list_of_items(sim):
     sim.pages["/"] = f"{WORDLESS}<li><a>Koti</a></li><li><a>Ohje</a></li>"
     run = sim.run(site)
     assert (run.outcome, run.counts["doubted"], len(sim.items())) == ("degraded", 1, 8)
+
+
+def test_a_page_that_is_cut_within_its_last_value_is_doubted(sim):
+    def publish(numbers, end="</body></html>"):
+        sim.stock(numbers)
+        sim.pages = {path: f"<html><head></head><body>{page}{end}" for path, page in sim.pages.items()}
+
+    publish(range(20))
+    sim.run(BOOKS)
+    before = state(sim)
+    publish(range(21))
+    sim.pages |= {path: sim.pages[path].partition("5</b>")[0] for path in ("/book/7", "/book/20")}
+    assert set(reasons(sim.run(BOOKS)).items()) == {(f"/book/{n}", "doubted: the HTML stops half way") for n in (7, 20)}
+    assert state(sim) == before
+    publish(range(21), end="")  # the end tags are optional
+    assert sim.run(BOOKS).problems == []

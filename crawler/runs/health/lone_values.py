@@ -1,0 +1,80 @@
+"""Single values that their field has never held the like of, where too few items have one to make it suspect.
+
+Such a value may be right, so it raises no alarm. It waits, and is believed once the site has stood by it.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from statistics import median
+
+from crawler.runs.health.baseline import Baseline
+from crawler.runs.health.field_checks import is_a_power_of_ten, is_an_amount
+from crawler.runs.health.survey import FieldSample, Pair, ValueKind
+from crawler.runs.records import Run
+
+_LEAST_USUAL = 10
+_MOST_HELD = 1000
+"""Of one kind in one field. Their keys are part of the run's record."""
+_NEARLY_ALL = 0.9
+
+
+class _Habits:
+    """What a field's stored values have in common."""
+
+    def __init__(self, field: FieldSample) -> None:
+        self._field = field
+        self._kinds = {value.kind for value in field.usual}
+        amounts = [value.shown for value in field.usual if type(value.shown) is float]
+        self._are_amounts = len(amounts) == len(field.usual) and min(amounts) > 0
+        self._middle, self._highest = (median(amounts), max(amounts)) if self._are_amounts else (0, 0)
+        self._have_decimals = sum(bool(amount % 1) for amount in amounts) >= _NEARLY_ALL * len(field.usual)
+
+    def oddity(self, pair: Pair) -> str:
+        if (new := pair.new) is None:
+            return ""
+        if self._are_amounts and type(new.shown) is float:
+            if not new.size:
+                return "is 0, unlike all its other values"
+            if self._has_moved_its_point(new.size, pair):
+                return "seems to have a misplaced decimal point"
+        if self._kinds == {ValueKind.TEXT} and new.kind in (ValueKind.DATE, ValueKind.MOMENT, ValueKind.LINK):
+            return "holds a date or a link, where it always held text"
+        return next((f"has changed places with '{name}'" for name in self._partners(pair)), "")
+
+    def _has_moved_its_point(self, size: float, pair: Pair) -> bool:
+        has_lost_decimals = self._have_decimals and not size % 1
+        if not (pair.old and (old := pair.old.size)):
+            return has_lost_decimals and size > 2 * self._highest
+        ratio = max(size / old, old / size)
+        if ratio < 9.9 or self._distance(size) <= self._distance(old):  # a wrong value may be put right
+            return False
+        return (is_a_power_of_ten(ratio) and is_an_amount(pair)) or (has_lost_decimals and size > 50 * old)
+
+    def _distance(self, size: float) -> float:
+        return max(size / self._middle, self._middle / size)
+
+    def _partners(self, pair: Pair) -> Iterator[str]:
+        """Numbers, such as a price and its "was", may well change places."""
+        if pair.old and pair.new and pair.new.kind == ValueKind.TEXT and pair.new not in self._field.usual_counts:
+            row = pair.row
+            yield from (name for name, value in row.new.items() if (row.old.get(name), value) == (pair.new, pair.old))
+
+
+class LoneValues:
+    def __init__(self) -> None:
+        self._habits: dict[int, _Habits] = {}
+        self._found: dict[tuple[str, str, str], list[Pair]] = defaultdict(list)
+
+    def add(self, field: FieldSample, pair: Pair) -> None:
+        if field.is_edited or len(field.usual) < _LEAST_USUAL:
+            return
+        if id(field) not in self._habits:
+            self._habits[id(field)] = _Habits(field)
+        if reason := self._habits[id(field)].oddity(pair):
+            pairs = self._found[field.page, field.name, reason]
+            pairs += [pair] if len(pairs) < _MOST_HELD else []
+
+    def unconfirmed(self, run: Run, baseline: Baseline) -> Iterator[tuple[tuple[str, str, str], list[Pair]]]:
+        """By page type, field and reason. The baseline notes how long each has been seen."""
+        baseline.note_oddities({"/".join(oddity) for oddity in self._found}, run.start_time)
+        return ((oddity, pairs) for oddity, pairs in self._found.items() if not baseline.believes("/".join(oddity)))

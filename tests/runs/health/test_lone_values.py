@@ -1,0 +1,102 @@
+"""One item's value is unlike all that its field has held."""
+
+import pytest
+from support.simulation import HOUR
+from support.web import BOOKS
+
+from crawler.runs.health.accept import accept
+
+KEYLESS = (
+    "start: URL/\npages:\n  p:\n    rows: li\n    fields: {code: b, name: i, town: u, price: {css: s, type: price}}\n"
+)
+TABLE = KEYLESS + "    key: code\n"
+DAY = 24 * HOUR
+
+
+def publish(sim, count=40, rise=0, **changes):
+    rows = {
+        f"A{n}": {"name": f"Lamp {chr(97 + n % 26)}", "town": "Ely", "price": 20.5 + n + rise} for n in range(count)
+    }
+    rows |= {code: rows[code] | change for code, change in changes.items()}
+    row = "<li><b>{0}</b><i>{name}</i><u>{town}</u><s>{price}</s></li>"
+    sim.pages["/"] = "".join(row.format(code, **values) for code, values in rows.items())
+
+
+def live(sim, name="price"):
+    return {item.values["code"]: item.values[name] for item in sim.items() if not item.gone_time}
+
+
+@pytest.mark.parametrize("site", [TABLE, KEYLESS], ids=["keyed", "keyless"])
+@pytest.mark.parametrize(
+    "change",
+    [{"price": 0}, {"price": 2350}, {"price": 2199}, {"name": "2025-03-01"}, {"name": "Ely", "town": "Lamp d"}],
+    ids=str,
+)
+def test_a_long_weekend_of_a_wrong_value_changes_nothing(sim, site, change):
+    publish(sim)
+    sim.run(site)
+    before = [(item.values, item.gone_time) for item in sim.items()]
+    for changes in ({"A3": change},) * 3 + ({},):
+        sim.wait(DAY)
+        publish(sim, **changes)
+        run = sim.run(site)
+        assert (run.outcome, bool(run.problems)) == ("ok", bool(changes))
+        assert [(item.values, item.gone_time) for item in sim.items()] == before
+
+
+@pytest.mark.parametrize("site", [TABLE, KEYLESS], ids=["keyed", "keyless"])
+def test_a_value_that_the_site_stands_by_is_stored(sim, site):
+    publish(sim)
+    sim.run(site)
+    publish(sim, A3={"price": 0})
+    prices = []
+    for _ in range(4):
+        sim.wait(DAY)
+        run = sim.run(site)
+        prices.append(live(sim)["A3"])
+    assert (prices, run.problems) == ([23.5, 23.5, 23.5, 0], [])
+
+
+def test_after_accept_its_like_is_believed_and_other_oddities_are_not(sim):
+    publish(sim)
+    sim.run(TABLE)
+    publish(sim, A3={"price": 0}, A4={"price": 19})
+    (suspect,) = sim.run(TABLE).suspects
+    assert (suspect.held, live(sim)["A3"], live(sim)["A4"]) == (1, 23.5, 19)
+    accept(sim.store, "shop")
+    assert live(sim)["A3"] == 0
+    publish(sim)
+    sim.run(TABLE)
+    publish(sim, A5={"price": 0}, A6={"price": 2650})
+    sim.run(TABLE)
+    assert (live(sim)["A5"], live(sim)["A6"]) == (0, 26.5)
+
+
+def test_likely_values_and_a_wrong_one_that_is_put_right_are_stored(sim):
+    publish(sim, A3={"price": 2350})
+    sim.run(TABLE)
+    publish(sim, 42, A4={"price": 1.99}, A40={"price": 99}, A41={"price": 7999.99})
+    assert sim.run(TABLE).problems == []
+    assert [live(sim)[code] for code in ("A3", "A4", "A40", "A41")] == [23.5, 1.99, 99, 7999.99]
+
+
+def test_it_is_found_among_more_changes_than_are_sampled(sim):
+    publish(sim, 1500)
+    sim.run(TABLE)
+    publish(sim, 1500, rise=1, **{f"A{n}": {"price": 0} for n in range(0, 1500, 150)})
+    run = sim.run(TABLE)
+    assert (run.outcome, run.counts["changed"], 0 in live(sim).values()) == ("ok", 1490, False)
+
+
+@pytest.mark.parametrize("wrong", ["0.00", "3025"])
+def test_an_incremental_site_reads_just_that_page_again(sim, wrong):
+    site = BOOKS + "incremental: true"
+    sim.stock(range(28, 10, -1))
+    sim.run(site)
+    sim.stock(range(30, 10, -1))
+    sim.pages["/book/30"] = f"<h1>Book 30</h1><b>£{wrong}</b>"
+    sim.run(site)
+    assert [item.values["price"] for item in sim.items() if item.values["title"] == "Book 30"] == [None]
+    sim.stock(range(30, 10, -1))
+    sim.run(site)
+    assert 30.25 in sim.values("price") and [path for path in sim.asked if "book" in path] == ["/book/30"]
