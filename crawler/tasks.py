@@ -61,6 +61,8 @@ class Link:
     data: Values | None = None
     """Added to the `data` of the page that it is on."""
     helpers: Values | None = None
+    key_body: str | None = None
+    """Stands for `body` in the task's id: a form's fields in the order that stored keys were made from."""
 
 
 @dataclass(slots=True)

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -32,6 +33,8 @@ class Entry(NamedTuple):
     name: str
     value: str
     is_file: bool = False
+    place: int = 0
+    """Of its control in the form."""
 
 
 @dataclass(frozen=True)
@@ -52,16 +55,34 @@ class Form:
     def entries(self, charset: str) -> Iterator[Entry]:
         """What it sends besides a button."""
         checked = {one.attr("name"): one for one in self.controls if kind_of(one) == "radio" and "checked" in one.attrs}
-        for control in self.controls:
+        for place, control in enumerate(self.controls):
             name, kind = control.attr("name"), kind_of(control)
             if not name or is_disabled(control) or (kind == "radio" and checked.get(name) != control):
                 continue
             if kind == "hidden" and name.lower() == "_charset_":
-                yield Entry(name, charset)
+                yield Entry(name, charset, place=place)
             else:
-                yield from (Entry(name, value, kind == "file") for value in _values(control, kind))
+                yield from (Entry(name, value, kind == "file", place) for value in _values(control, kind))
             if (direction := control.attr("dirname")) and kind in ("text", "search", "textarea"):
-                yield Entry(direction, "rtl" if control.closest("[dir=rtl i]") else "ltr")
+                yield Entry(direction, "rtl" if control.closest("[dir=rtl i]") else "ltr", place=place)
+
+    def filled_in(self, values: list[tuple[str, str]], button: Element | None) -> Iterator[Entry]:
+        """Each value goes to the next control of its name that can hold it. A name that the form lacks comes last."""
+        places: defaultdict[str | None, list[int]] = defaultdict(list)
+        for place, control in enumerate(self.controls):
+            if control == button and kind_of(control) == "image":
+                places |= {entry.name: [place] for entry in button_entries(control)}
+            elif control == button or kind_of(control) not in ("submit", "image"):
+                places[control.attr("name")].append(place)
+        for name, value in values:
+            free = places[name] or [len(self.controls)]
+            place = next((place for place in free if self._can_hold(place, value)), free[0])
+            places[name] = [later for later in free if later > place] or [place]
+            yield Entry(name, value, place=place)
+
+    def _can_hold(self, place: int, value: str) -> bool:
+        is_choice = place < len(self.controls) and kind_of(self.controls[place]) in ("checkbox", "radio")
+        return not is_choice or self.controls[place].attr("value") == value
 
 
 def forms_of(page: Page) -> dict[Element, Form]:
@@ -118,13 +139,13 @@ def is_disabled(control: Element) -> bool:
     return "disabled" in control.attrs
 
 
-def button_entries(button: Element) -> list[Entry]:
+def button_entries(button: Element, place: int = 0) -> list[Entry]:
     name, value = button.attr("name"), button.attr("value")
     if kind_of(button) == "image":
-        return [Entry(f"{name}.{axis}" if name else axis, "0") for axis in "xy"]
+        return [Entry(f"{name}.{axis}" if name else axis, "0", place=place) for axis in "xy"]
     if value is None:
         value = "Submit" if button.tag == "input" else ""
-    return [Entry(name, value)] if name else []
+    return [Entry(name, value, place=place)] if name else []
 
 
 def _values(control: Element, kind: str) -> list[str]:

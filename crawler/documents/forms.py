@@ -29,6 +29,8 @@ class Submission:
     url: str
     body: str | None
     headers: dict[str, str] | None
+    key_body: str | None = None
+    """See `Link.key_body`."""
 
 
 def posting(url: str, post: Posting, names: Values, value: Any = None, encoding: str = "utf-8") -> Submission:
@@ -89,17 +91,21 @@ def submit(page: Page, form: Form, overrides: list[tuple[str, str]], *, clicked:
     is_post, enctype = setting("method").lower() == "post", setting("enctype").lower()
     is_text = is_post and enctype in ("multipart/form-data", "text/plain")
     charset = "utf-8" if is_text else _charset(page, form)  # a task's body is text, and is sent as UTF-8
-    # Stored keys are made from the request, so this order stays: own inputs, overrides, button.
     entries = [entry for entry in form.entries(_as_chromium_names(charset)) if entry.name not in given]
-    entries += [Entry(*pair) for pair in overrides]
-    entries += [entry for entry in (button_entries(button) if button else ()) if entry.name not in given]
-    entries = [Entry(_LINE_END.sub("\r\n", name), _LINE_END.sub("\r\n", value), file) for name, value, file in entries]
-    if is_text:
-        return _plain_text(url, entries) if enctype == "text/plain" else _multipart(url, entries)
-    encoded = _encoded([entry[:2] for entry in entries], query_codec(charset))
-    if is_post:
-        return Submission(url, encoded, {"Content-Type": FORM})
-    return Submission(f"{url.partition('?')[0]}?{encoded}", None, None)
+    entries += form.filled_in(overrides, button)
+    if button:
+        entries += [entry for entry in button_entries(button, form.controls.index(button)) if entry.name not in given]
+    entries = [one._replace(name=_with_crlf(one.name), value=_with_crlf(one.value)) for one in entries]
+    # Stored keys are made from the request in this order: own inputs, overrides, button.
+    if not is_post:
+        query = _encoded([entry[:2] for entry in entries], query_codec(charset))
+        return Submission(f"{url.partition('?')[0]}?{query}", None, None)
+    body, content_type = _body(sorted(entries, key=lambda entry: entry.place), enctype, charset)
+    return Submission(url, body, {"Content-Type": content_type}, _body(entries, enctype, charset)[0])
+
+
+def _with_crlf(text: str) -> str:
+    return _LINE_END.sub("\r\n", text)
 
 
 def _button(form: Form, given: dict[str, str], clicked: Element | None, *, is_scripted: bool) -> Element | None:
@@ -131,16 +137,17 @@ def _as_chromium_names(charset: str) -> str:
     return {"shift_jis": "Shift_JIS", "big5": "Big5"}.get(charset, charset.upper())
 
 
-def _plain_text(url: str, entries: list[Entry]) -> Submission:
-    return Submission(url, "".join(f"{name}={value}\r\n" for name, value, _ in entries), {"Content-Type": "text/plain"})
-
-
-def _multipart(url: str, entries: list[Entry]) -> Submission:
-    boundary = digest([entry[:2] for entry in entries])  # the same inputs must make the same task
+def _body(entries: list[Entry], enctype: str, charset: str) -> tuple[str, str]:
+    """With its Content-Type."""
+    pairs = [entry[:2] for entry in entries]
+    if enctype == "text/plain":
+        return "".join(f"{name}={value}\r\n" for name, value in pairs), enctype
+    if enctype != "multipart/form-data":
+        return _encoded(pairs, query_codec(charset)), FORM
+    boundary = digest(pairs)  # the same inputs must make the same task
     parts = []
-    for name, value, is_file in entries:
+    for name, value, is_file, _ in entries:
         no_file = '; filename=""\r\nContent-Type: application/octet-stream' if is_file else ""
         disposition = f'Content-Disposition: form-data; name="{name.translate(_NAME_ESCAPES)}"{no_file}'
         parts.append(f"--{boundary}\r\n{disposition}\r\n\r\n{value}\r\n")
-    headers = {"Content-Type": f"multipart/form-data; boundary={boundary}"}
-    return Submission(url, "".join(parts) + f"--{boundary}--\r\n", headers)
+    return "".join(parts) + f"--{boundary}--\r\n", f"{enctype}; boundary={boundary}"

@@ -79,7 +79,7 @@ class LinkReader:
         except MissingValueError:
             return None
         headers = {**(request.headers or {}), **own} if own else request.headers
-        return Link(request.url, self.target, self.kind, request.body, headers)
+        return Link(request.url, self.target, self.kind, request.body, headers, key_body=request.key_body)
 
     def _request(self, page: Page, names: Values, value: Any, clicked: Element | None) -> forms.Submission | None:
         link = self.link

@@ -108,7 +108,11 @@ class Plan:
         url, body, headers, helpers = link.url, link.body, link.headers, link.helpers
         marks, secrets = set[str](), self.secrets
         identity = self.task_id(
-            link.page, url, body, data, "sitemap" if link.kind == Kind.SITEMAP else row.key if row else ""
+            link.page,
+            url,
+            link.key_body or body,
+            data,
+            "sitemap" if link.kind == Kind.SITEMAP else row.key if row else "",
         )
         watched = self._masked([row.values.get(name) for name in self._watch]) if row and self._watch else None
         if secrets:

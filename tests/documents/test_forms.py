@@ -3,7 +3,7 @@
 import random
 import re
 import shutil
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, unquote
 
 import pytest
 from support.servers import need
@@ -72,15 +72,14 @@ def random_page(chance):
 
 
 def comparable(url, body, content_type):
-    """We send the button last, so the order is left out."""
-    if body is None:
-        url, _, body = url.partition("?")
-        content_type = "GET"
+    if body is None:  # where we send the button last
+        url, _, query = url.partition("?")
+        return url, "GET", sorted(parse_qsl(query, keep_blank_values=True, encoding="latin-1"))
     if boundary := content_type.partition("boundary=")[2]:
-        return url, "multipart", sorted(body.split(f"--{boundary}"))
+        return url, "multipart", body.split(f"--{boundary}")
     if content_type == "text/plain":
-        return url, content_type, sorted(body.split("\r\n"))
-    return url, content_type, sorted(parse_qsl(body, keep_blank_values=True, encoding="latin-1"))
+        return url, content_type, body
+    return url, content_type, parse_qsl(body, keep_blank_values=True, encoding="latin-1")
 
 
 SUBMIT = """() => {
@@ -90,10 +89,10 @@ SUBMIT = """() => {
 }"""
 
 
-def test_a_form_is_sent_as_chromium_sends_it():
+def test_a_form_is_sent_as_chromium_sends_it(seed=1):
     need("chromium")
     playwright = pytest.importorskip("playwright.sync_api")
-    chance, source = random.Random(1), ""
+    chance, source = random.Random(seed), ""
     with playwright.sync_playwright() as driver:
         options = ["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server"]
         tab = driver.chromium.launch(executable_path=shutil.which("chromium"), args=options).new_page()
@@ -144,3 +143,12 @@ def test_which_button_is_pressed(clicked, overrides, path, sent):
 def test_the_clicked_elements_own_form_comes_first():
     page = Page(URL, b"<form id=a></form><table><tr><form id=b><td><button>Open</button></td></form></table>")
     assert [form.element.attr("id") for form in forms.find_forms(page, clicked=page.select("button")[0])] == ["b", "a"]
+
+
+def test_values_are_posted_where_their_controls_stand():
+    source = """<form method=post><input name=user><input type=checkbox name=c value=x><input name=n[]><button name=go>Go</button>
+        <input type=hidden name=token value=t><input name=n[]><input type=checkbox name=c value=y></form>"""
+    page = Page(URL, source.encode())
+    given = [("extra", "e"), ("c", "y"), ("n[]", "1"), ("n[]", "2"), ("n[]", "3"), ("user", "ann")]
+    sent = forms.submit(page, forms.find_forms(page)[0], given).body
+    assert unquote(sent) == "user=ann&n[]=1&go=&token=t&n[]=2&n[]=3&c=y&extra=e"

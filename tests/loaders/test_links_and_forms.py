@@ -1,5 +1,8 @@
 import pytest
 from support.sites import HOME, read
+from support.web import page
+
+from crawler.items import digest
 
 
 @pytest.mark.parametrize(
@@ -47,3 +50,13 @@ def test_a_form_keeps_its_own_inputs_and_the_page_s_encoding():
 def test_follow_all_takes_anchors_and_frames_once_each():
     result = read("follow: all", "<a href=a#1></a><a href=a#2></a><a href='mailto:x'></a><iframe src=/f></iframe>")
     assert result.follow == {"p": [HOME + "a", "https://shop.test/f"]}
+
+
+def test_the_item_of_a_posted_form_has_the_key_that_earlier_stores_hold(project, web):
+    web["/"] = page("<form method=post action=/find><input name=q><input type=hidden name=t value=1></form>")
+    web["/find"] = page("<h1>Found</h1>")
+    pages = "{home: {follow: {css: form, submit: form, form: {q: a}, page: hit}}, hit: {fields: {h: h1}}}"
+    project.site(f"start: URL/\npages: {pages}")
+    project.crawl()
+    assert web.seen("/find")[0].body == b"q=a&t=1"
+    assert project.stored()[0].key == digest("hit", f"{web.url}/find", "t=1&q=a", None, "")
