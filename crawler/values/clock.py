@@ -21,6 +21,10 @@ TIME = re.compile(
     re.I,
 )
 _NOON = re.compile(r"(?<![\d:])(?:12(?:[:.]00)? ?(?:p\.?m\.? )?|\b)(?:noon|midday)\b", re.I)
+_TIME_IN_WORDS = re.compile(
+    r"(?i)night|morning|noon|evening|正午|中午|\b(?:midi|minuit|soir|mittags?|mitternacht|abends?|mediodía|medianoche"
+    r"|mei[oa]-(?:dia|noite)|mezzogiorno|mezzanotte|полдень|полночь)\b"
+)
 _PART_OF_HOUR = re.compile(
     r"(?i)\b(?:half|halb|halv|quarter (?:to|of|after)|past|viertel|kwart|kvart|quart|cuarto|demie?|y media)\b"
     r"|\be me[zi]+a\b|一刻|三刻"
@@ -28,14 +32,14 @@ _PART_OF_HOUR = re.compile(
 _BARE_PERIOD = re.compile(r"(?:(?<=\d)|(?<=:\d\d) (?!a \w))([ap])\b(?!\.? ?m\b)\.?", re.I)
 _DOTTED_TIME = re.compile(r"(?<![\d.])(\d\d?)\.(\d\d)(?:\.(\d\d))?(?![\d.])")
 _ZONE_NAME = re.compile(
-    r"\b(?:[A-Z][a-z]+(?:/[A-Z][A-Za-z_]+)+|(?!S?AT\b)[A-Z]{1,4}T|(?i:utc|gmt|[ecmp][sd]t|ces?t)|Z|MSK|MES?Z|WIB|WITA"
+    r"\b(?:[A-Z][a-z]+(?:/[A-Z][A-Za-z_]+)+|(?!S?AT\b)[A-Z]{1,4}T|(?i:utc|gmt|мск|[ecmp][sd]t|ces?t)|Z|MSK|MES?Z|WIB|WITA"
     r"|(?:[A-Z][a-z]+ )+[Tt]ime|Eastern|Central|Mountain|Pacific)\b"
 )
 _OFFSET_HOURS = {
     "Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "MEZ": 1, "CEST": 2, "MESZ": 2,
-    "EET": 2, "SAST": 2, "EEST": 3, "MSK": 3, "WIB": 7, "HKT": 8, "SGT": 8, "AWST": 8, "JST": 9, "KST": 9, "ACST": 9.5,
-    "AEST": 10, "ACDT": 10.5, "AEDT": 11, "NZST": 12, "NZDT": 13, "BRT": -3, "EDT": -4, "EST": -5, "CDT": -5,
-    "MDT": -6, "MST": -7, "PDT": -7, "PST": -8, "AKDT": -8, "AKST": -9, "HST": -10,
+    "EET": 2, "SAST": 2, "EEST": 3, "MSK": 3, "МСК": 3, "WIB": 7, "HKT": 8, "SGT": 8, "AWST": 8, "JST": 9, "KST": 9,
+    "ACST": 9.5, "AEST": 10, "ACDT": 10.5, "AEDT": 11, "NZST": 12, "NZDT": 13, "BRT": -3, "EDT": -4, "EST": -5,
+    "CDT": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8, "AKDT": -8, "AKST": -9, "HST": -10,
 }  # fmt: skip
 _UNCLEAR = "has no single clear time of day; narrow it with `regex`, or set `date_format`"
 _US_ZONES = {"ET": "New_York", "CT": "Chicago", "MT": "Denver", "PT": "Los_Angeles"}
@@ -68,7 +72,7 @@ def with_time(day: datetime, rest: str, locale: str | None) -> Reading:
         rest := _DOTTED_TIME.sub(lambda m: ":".join(filter(None, m.groups())), rest)
     )
     if not time:
-        return Reading(day, doubt=_UNCLEAR if re.search(r"(?i)\d|night|morning|noon|evening", rest) else "")
+        return Reading(day, doubt=_UNCLEAR if re.search(r"\d", rest) or _TIME_IN_WORDS.search(rest) else "")
     rest = f"{rest[: time.start()]} {rest[time.end() :]}"
     hour = _hour(time, rest, locale)
     minute, second = int(time["minute"] or time["dotted"] or (30 if time["half"] else 0)), int(time["second"] or 0)

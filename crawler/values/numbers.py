@@ -21,6 +21,14 @@ _NUMBER = re.compile(
 )
 _GROUPED = re.compile(r"[1-9]\d{0,2}(\D)(?:\d{3}\1)*\d{3}|[1-9]\d?(?:,\d\d)+,\d{3}")
 _MINUS = re.compile(r"(?:(?<![A-Za-z\d.,%)-])[-–]|− ?)$")
+_MAYBE_MINUS = re.compile(
+    r"(?:(?:^|: ?)(?:—|[-–] |(?:moins|menos|meno|negative) )|\b(?:minus|минус) "
+    r"|(?:[⁻▼▽负負]|零下|マイナス|마이너스|영하) ?)$",
+    re.I,
+)
+_MAYBE_MINUS_AFTER = re.compile(r"[-−]$|.{0,12}\b(?:below zero|unter null|sous zéro|bajo cero)", re.I)
+_MASKED = re.compile(r"\d(?:[.,]\d?|\*[.,])[xX*?]{2}")
+_AREA_UNIT = re.compile(r"(?:^|[\W\d])(?:[ck]?m|ft)$")
 _OUT_OF = re.compile(r" ?/ ?(?:5|10|100)(?:[.,]0)?| (?:out of|of|von|sur|de|su|van|av|af|z|из) [\d.,]+", re.I)
 _FRACTION = re.compile(r" ?[¼-¾⅐-⅞]|[.,]? ?[⁰¹²³⁴-⁹]|[⁄^⁻]")
 _RAISED = re.compile(
@@ -32,7 +40,8 @@ _NOTE_IN_BRACKETS = re.compile(r"(?<=\S)\[(?:note )?\d{1,3}\]")
 _RANGE_WORD = re.compile(r" ?[-–—~〜] ?| (?:to|bis|à|a|tot|до) ")
 _AND = re.compile(r",? ?| (?:and|und|et|y|e|и) ")
 _SPACED = re.compile(r"\d+ \d+")
-_CENTS_APART = re.compile(r" ?[.,]? ?|:")
+_CENTS_APART = re.compile(r" ?[.,·]? ?|:")
+_ALTERNATIVE = re.compile(r"/| (?:or|and|oder|und|ou|et|o|y|e|или|и) ")
 _SEVERAL = "holds several {}s; pick one with `regex`"
 
 
@@ -108,8 +117,6 @@ def _read(value: Any, locale: str | None) -> Decimal:
 @lru_cache(maxsize=4096)
 def _read_text(text: str, locale: str | None) -> Decimal:
     numbers = _numbers_in(text, "number", locale)
-    if len(numbers) > 1:  # the 2 of m2 is part of a word
-        numbers = [number for number in numbers if not re.search(r"(?:^ ?|\W)[ck]?m$", number.before)] or numbers
     values = [_value(number, locale) for number in numbers]
     is_score = len(values) == 2 and values[0] <= values[1] and _OUT_OF.fullmatch(numbers[0].after + numbers[1].digits)
     if len(values) > 1 and not is_score:
@@ -127,9 +134,10 @@ def _numbers_in(text: str, kind: str, locale: str | None) -> list[_Number]:
     text = re.sub(r"(?<=\d),[-–—]{1,2}(?!\d)", ",00", locales.plain(text))
     text = re.sub(r"(?<=\d):(?=\d\d ?kr\b)", ",", text) if kind == "price" else text  # as Swedish shops write it
     text = _RAISED.sub(lambda raised: _without_raised(raised, kind), text) if not text.isascii() else text
-    if "[" in text and re.search(r"\d", bare := _NOTE_IN_BRACKETS.sub("", text)):
-        text = bare
-    matches = list(_NUMBER.finditer(text))
+    text = _NOTE_IN_BRACKETS.sub("", text) if "[" in text else text
+    if kind == "price" and _MASKED.search(text):
+        raise UnreadableError("has digits that are masked")
+    matches = [match for match in _NUMBER.finditer(text) if not _is_part_of_a_unit(match)]
     if not matches:
         raise UnreadableError(f"is not a {kind}")
     numbers, start = [], 0
@@ -140,6 +148,11 @@ def _numbers_in(text: str, kind: str, locale: str | None) -> list[_Number]:
         numbers.append(number)
         start = match.end()
     return _with_scales(numbers, kind, locale)
+
+
+def _is_part_of_a_unit(number: re.Match[str]) -> bool:
+    """As the 2 of `m2`."""
+    return number[0] in ("2", "3") and bool(_AREA_UNIT.search(number.string[: number.start()]))
 
 
 def _without_raised(raised: re.Match[str], kind: str) -> str:
@@ -222,8 +235,13 @@ def _refuse_if_one_amount(left: _Number, right: _Number) -> None:
     between = left.after
     if right.after.lstrip().startswith("%"):
         return
-    cents_apart = len(right.digits.lstrip(".,")) == 2 and not re.search(r"[.,]\d\d?$", left.digits)
-    if not between or _RANGE_WORD.fullmatch(between) or (cents_apart and _CENTS_APART.fullmatch(between)):
+    goes_on = not re.search(r"[.,]\d\d?$", left.digits) and (
+        (len(right.digits.lstrip(".,")) == 2 and _CENTS_APART.fullmatch(between))
+        or (between in (", ", ". ") and re.match(r"\d{3}(?!\d)", right.digits))
+        or (between == " " and right.after in ("/", "⁄"))
+    )
+    is_alternative = _ALTERNATIVE.fullmatch(between) and (not right.after or units.currency_after(right.after))
+    if not between or goes_on or is_alternative or _RANGE_WORD.fullmatch(between):
         raise UnreadableError(_SEVERAL.format("price"))
 
 
@@ -238,15 +256,19 @@ def _value(number: _Number, locale: str | None, currency: str | None = None) -> 
         raise UnreadableError("has a fraction or raised digits; rewrite them with `process`")
     is_cents = (currency is not None or sign) and number.after.lstrip().startswith(("¢", "￠"))
     value = value * number.factor / (100 if is_cents else 1)
-    return -value if (number.before or number.after) and _is_negative(number, currency) else value
+    return -value if (number.before or number.after) and _is_negative(number, currency, locale) else value
 
 
-def _is_negative(number: _Number, currency: str | None) -> bool:
+def _is_negative(number: _Number, currency: str | None, locale: str | None) -> bool:
     before, after = number.before, number.after
     lead = units.without_currency(before)
-    opens = number.is_first and lead.strip() in ("-", "–", "(")
-    in_brackets = opens and "(" in lead and after.endswith(")") and (currency or lead != before)
-    if in_brackets or (opens and lead in ("- ", "– ")) or (number.is_last and after in ("-", "−")):
+    in_brackets = number.is_first and lead.strip() == "(" and after.endswith(")") and (currency or lead != before)
+    language = locales.language(locale)
+    is_marked = _MAYBE_MINUS.search(lead if number.is_first else "0" + lead) or (
+        language == "ja" and lead.rstrip().endswith(("▲", "△"))
+    )
+    may_be_zero = language != "en" and number.digits[0] in ".," and before.endswith(("-", "–"))  # -,99 €
+    if in_brackets or is_marked or may_be_zero or (number.is_last and _MAYBE_MINUS_AFTER.match(after)):
         raise UnreadableError("may or may not be negative; rewrite its sign with `process`")
     return bool(_MINUS.search(lead if number.is_first else "0" + lead))
 
@@ -259,6 +281,8 @@ def _with_decimal_point(digits: str, locale: str | None, currency: str | None) -
     could_group = last != "٫" and _GROUPED.fullmatch(digits)
     if could_group and (others or last in " '" or _groups_thousands(digits, last, locale, currency)):
         return digits.replace(last, "")
+    if "'" in others and len(fraction) == 3 and locales.language(locale) == "es":  # there it marks the millions
+        return re.sub(r"\D", "", digits)
     if last in " '" or last in others or (others and not _GROUPED.fullmatch(whole)):
         raise UnreadableError("is not a number")
     return f"{whole.replace(others[0], '') if others else whole}.{fraction}"

@@ -46,8 +46,19 @@ _SLANG_OF_MONEY = re.compile(r" (ton|tonnen|lucas?|palos?|riesen|briques?|yards?
 _LAST_WORD = re.compile(rf" ({_LETTER}{{2,}})[.!*]?")
 _DOTTED_LETTERS = re.compile(r" [a-z]\.[a-z]\b")
 _SHORT_SCALE = re.compile(r" ?(?:MM|[кК]+|тр)(?!\w)")
-_SHORT_SCALE_OF_MONEY = re.compile(r" (?:mm|[TG])(?![\w&-]| [^\W\d])")
-_PART = re.compile(r"半| and an? (?:half|quarter)\b")
+_SHORT_SCALE_OF_MONEY = re.compile(r" (?:mm|[TG])(?![\w&-]| [^\W\d])| [מא]['׳]")
+_PART = re.compile(
+    r" (?:and an? (?:half|quarter)|y medi[oa]|et demie?|e mezz[oa]|e mei[oa]|einhalb|en een half|och en halv"
+    r"|i pół|buçuk|с половиной|rưỡi|(?:ten|hundred|thousand)ths?)\b"
+)
+_GOES_ON_IN_WORDS = re.compile(
+    r"[半〇零一二两三四五六七八九]| (?:and )?(?:(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
+    r"|one|two|three|four|five|six|seven|eight|nine|ten)(?![\w-])"
+)
+_BEGINS_IN_WORDS = re.compile(
+    r"(?:[一二两三四五六七八九][十百千万萬亿億]+|साढ़े |सवा |पौने |(?<=[a-z] )(?:hundred|thousand) )$"
+)
+_IN_WORDS = "is partly in words; rewrite it with `process`"
 
 
 class Scale(NamedTuple):
@@ -65,8 +76,8 @@ def read_scale(after: str, locale: str | None, *, is_money: bool) -> Scale:
         if found.factor < last or (factor > 1 and re.match(r" ?[a-zA-Z]\b", rest)):
             raise _doubtful(after)
         factor, last, rest = factor * found.factor, found.factor, found.rest
-    if _PART.match(rest) and (factor > 1 or rest[0] == " "):
-        raise UnreadableError("has a fraction in words; rewrite it with `process`")
+    if _PART.match(rest) or (factor > 1 and _GOES_ON_IN_WORDS.match(rest)):
+        raise UnreadableError(_IN_WORDS)
     if short := _SHORT_SCALE.match(rest) or (is_money and _SHORT_SCALE_OF_MONEY.match(rest)):
         raise _doubtful(short[0])
     nearby = _NEARBY_WORD.match(units.after_currency(rest))
@@ -172,6 +183,8 @@ def refuse_scale_before(before: str, after: str, currency: str, locale: str | No
     if not before:
         return
     lead = units.without_currency(before)[-40:]
+    if _BEGINS_IN_WORDS.search(before[-40:]):
+        raise UnreadableError(_IN_WORDS)
     if not (found := _LAST_WORDS.search(lead)):
         return
     word, has_currency = found[1], lead != before[-40:]

@@ -18,7 +18,8 @@ _AFTER = re.compile(
 )
 _WITHOUT_FRACTIONS = re.compile(r"[¥￥₩￦₫đ円원]|Rp|JPY|KRW|VND|IDR|CLP|HUF|Ft|ISK")
 _HUNDREDTHS = re.compile(
-    r"p\b| ?(?:(?:cents?|cts?|pence|öre|øre|grosz\w*|коп\w*|paise|centavos?|centimes?)\b|[角毛])", re.I
+    r"p\b| ?(?:(?:cents?|cts?|pence|öre|øre|grosz\w*|коп\w*|paise|centavos?|centimes?|rappen)\b|(?-i:Rp\.)|[角毛])",
+    re.I,
 )
 
 

@@ -226,3 +226,9 @@ def test_a_whole_hour_in_french_and_before_an_added_year():
 def test_a_spoken_time_is_not_taken_for_its_hour(text, locale):
     with pytest.raises(UnreadableError, match="no single clear time"):
         to_datetime(text, locale)
+
+
+def test_a_time_or_zone_in_another_language_is_read_or_refused():
+    assert to_datetime("9 мая 2024 г., 19:30 МСК", "ru") == "2024-05-09T16:30:00+00:00"
+    with pytest.raises(UnreadableError):
+        to_datetime("9 mai 2024 à midi", "fr")

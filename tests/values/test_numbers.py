@@ -248,3 +248,33 @@ def test_a_word_that_cannot_be_a_scale_leaves_the_price(text, locale, expected):
 
 def test_a_count_keeps_its_noun():
     assert (to_int("3 items", "en"), to_int("3 ton", "nl")) == (3, 3)
+
+
+@pytest.mark.parametrize(
+    ("text", "locale"),
+    [("minus 5 Grad", "de"), ("5 degrees below zero", "en"), ("零下5度", "zh"), ("▲1,200", "ja"), ("▼ 2.5%", "en"), ("Change: - 5", "en"),
+     ("—5", "en"), ("-,99 €", "de"), ("Fr. –.50", "de-CH"), ("3 millones y medio", "es"), ("2 triệu rưỡi", "vi"), ("3万五", "zh"),
+     ("三万5000", "zh"), ("2 hundred fifty", "en"), ("5 thousandths", "en"), ("n/a[1]", "en"), ("—[12]", "en"), ("— m2", "en")],
+)  # fmt: skip
+def test_digits_that_are_not_the_whole_number_give_none(text, locale):
+    for convert in (to_price, to_float):
+        with pytest.raises(UnreadableError):
+            convert(text, locale)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["$1 1/2", "$1, 299", "1. 299 €", "$12·99", "$10/20", "between $10 and 20", "$1,2**", "$1,xxx", "50 Rp.", "۲/۵ میلیون تومان"],
+)  # fmt: skip
+def test_a_price_that_goes_on_or_is_masked_is_refused(text):
+    with pytest.raises(UnreadableError):
+        to_price(text, "fa" if "تومان" in text else "en")
+
+
+@pytest.mark.parametrize(
+    ("text", "locale", "expected"),
+    [("$10 and 2 more offers", "en", 10), ("$10, 2 left", "en", 10), ("19,99** €", "de", 19.99), ("au moins 5 €", "fr", 5),
+     ("Lamp — $5", "en", 5), ("-.50", "en", -0.5), ("▲ $5", "en", 5), ("1'250.000 $", "es", 1_250_000), ("12 €/m2", "de", 12)],
+)  # fmt: skip
+def test_what_only_stands_beside_a_price_leaves_it(text, locale, expected):
+    assert to_price(text, locale) == expected
