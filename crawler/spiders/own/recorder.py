@@ -6,9 +6,10 @@ from functools import partial
 from itertools import count
 from typing import Any, Self
 
-from scrapy import Request, Spider, signals
+from pydispatch.dispatcher import getAllReceivers, liveReceivers
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import CloseSpider, IgnoreRequest
+from scrapy.exceptions import CloseSpider, DontCloseSpider, IgnoreRequest
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
@@ -39,6 +40,8 @@ class RecorderMiddleware:
         self._has_joined = asyncio.Event()
         self._parts = count(1)
         self._close_reason: str | None = None
+        self._has_start_failed = False
+        self._leaving: asyncio.Task[None] | None = None
         crawler.signals.connect(self._name_close_reason, signals.spider_idle)
         crawler.signals.connect(self._spider_closed, signals.spider_closed)
 
@@ -60,6 +63,7 @@ class RecorderMiddleware:
                 yield output
         except Exception as error:
             if self._results and not isinstance(error, CloseSpider):
+                self._has_start_failed = True
                 self._results.failed(None, f"start() raised {type(error).__name__}: {error}")
             raise
 
@@ -128,6 +132,22 @@ class RecorderMiddleware:
     def _name_close_reason(self) -> None:
         if self._results and not self._results.has_read_a_page:
             raise CloseSpider(_RUN_FAILED, error=True)
+        if self._results and not (self._has_start_failed or self._may_go_on()):
+            if self._leaving is None:
+                self._leave("finished", error=False)
+                self._closing = asyncio.create_task(self._close_as_judged())
+            raise DontCloseSpider
+
+    def _may_go_on(self) -> bool:
+        """Another handler of `spider_idle` may keep the spider open, and Scrapy tells none what the others did."""
+        handlers = liveReceivers(getAllReceivers(self._crawler, signals.spider_idle))
+        return any(not handler.__module__.startswith(("scrapy.", __name__)) for handler in handlers)
+
+    async def _close_as_judged(self) -> None:
+        assert self._leaving
+        await asyncio.wait([self._leaving])
+        reason = self._run.close_reason or "finished"
+        await self._crawler.engine.close_spider_async(reason=reason, error=reason == _RUN_FAILED)
 
     def _fail_if_fruitless(self) -> None:
         """A pipeline may rightly drop every item, as one that lets only news through does."""
@@ -137,16 +157,23 @@ class RecorderMiddleware:
             advice = f"if that can be right: scrapy status {self._plan.site.name} --accept"
             self._results.failed(None, f"the spider gave no items, though every ok run did; {advice}")
 
-    async def _spider_closed(self, spider: Spider, reason: str, error: bool) -> None:
+    async def _spider_closed(self, reason: str, error: bool) -> None:
+        await (self._leaving or self._leave(reason, error))
+        if reason == "finished" and self._run.close_reason:
+            self._crawler.stats.set_value("finish_reason", self._run.close_reason)
+
+    def _leave(self, reason: str, error: bool) -> asyncio.Task[None]:
+        """Has the run judged, unless it was stopped."""
         is_whole = reason == "finished" and not self._crawler.settings["JOBDIR"]
-        self._plan.is_complete = is_whole and getattr(spider, "complete", False) is True
+        self._plan.is_complete = is_whole and getattr(self._crawler.spider, "complete", False) is True
         if is_whole and not self._plan.is_complete:  # a complete one is held to its usual number of items
             self._fail_if_fruitless()
         if reason in _FAILURES or (error and reason != _RUN_FAILED):
             self._run.fail(f"the spider was closed: {reason}")
         self._close_reason = reason
         self._run.write_soon()
-        await self._run.leave()
+        self._leaving = asyncio.create_task(self._run.leave())
+        return self._leaving
 
 
 class DownloadErrorMiddleware:

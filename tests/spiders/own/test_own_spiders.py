@@ -277,3 +277,51 @@ def test_a_spider_that_stops_giving_items_is_degraded_until_that_is_accepted(pro
     assert "gave no items" in project.status()["problems"][0]
     project.run("status", "shop", "--accept")
     project.crawl()
+
+
+def test_spidermon_tells_a_degraded_run_by_its_close_reason(project, web):
+    pytest.importorskip("spidermon")
+    project.write("sites/spiders/shop.py", SHOP)
+    project.write(
+        "monitors.py",
+        """
+        from spidermon import MonitorSuite
+        from spidermon.contrib.scrapy.monitors import FinishReasonMonitor
+
+        class Suite(MonitorSuite):
+            monitors = [FinishReasonMonitor]
+        """,
+    )
+    options = [
+        '-sEXTENSIONS={"spidermon.contrib.scrapy.extensions.Spidermon": 500}',
+        *("-sSPIDERMON_ENABLED=1", "-sSPIDERMON_SPIDER_CLOSE_MONITORS=monitors.Suite"),
+    ]
+    shelve(web, range(20))
+    project.crawl(*options)
+    assert "finished reason(s)... OK" in project.output
+    shelve(web, range(20), price=lambda n: "")
+    project.crawl(*options, exits=3)
+    assert "finished reason(s)... FAIL" in project.output
+    assert "Spider closed (run_degraded)" in project.output
+
+
+def test_a_spider_that_goes_on_when_idle_is_judged_only_at_its_end(project, web):
+    second_round = """
+        @classmethod
+        def from_crawler(cls, crawler):
+            spider = super().from_crawler(crawler)
+            spider.later = [scrapy.Request("URL/shelf/2")]
+            crawler.signals.connect(spider.go_on, scrapy.signals.spider_idle)
+            return spider
+
+        def go_on(self):
+            if self.later:
+                self.crawler.engine.crawl(self.later.pop())
+    """
+    project.write("sites/spiders/shop.py", SHOP + second_round)
+    shelve(web, range(2))
+    shelve(web, range(2, 20), shelf=2)
+    assert len(project.crawl()) == 20
+    shelve(web, range(2, 20), shelf=2, price=lambda n: "")
+    project.crawl(exits=3)
+    assert "'finish_reason': 'run_degraded'" in project.output
