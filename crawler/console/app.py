@@ -8,6 +8,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from crawler.console import api
+from crawler.console.addresses import set_home
 from crawler.console.context import Console
 from crawler.console.guards import Guards, Hosts
 from crawler.console.pages import editor, items, mending, overview, pointing, runs, site
@@ -60,7 +61,10 @@ def make_app(console: Console, token: str, hosts: Hosts) -> ASGIApp:
         exception_handlers=dict.fromkeys((HTTPException, Exception, *_STATUSES), _explain),
     )
     app.state.console = console
-    return Guards(app, token, hosts, lambda is_wrong: render("sign_in.jinja", 401, is_wrong=is_wrong))
+    public = {f"/static/{name}" for name in STATIC}
+    guards = Guards(app, token, hosts, public, lambda is_wrong: render("sign_in.jinja", 401, is_wrong=is_wrong))
+    set_home(guards.home)
+    return guards
 
 
 async def _static(request: Request) -> Response:

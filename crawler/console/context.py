@@ -26,7 +26,7 @@ class Console:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.jobs = Dispatcher(settings, self.folder / "jobs", uses_scrapyd)
         self.board = Board(settings, self.catalog)
-        self.workers = Workers(settings)
+        self.workers = Workers(settings, self.jobs.pace_folder)
 
     @contextmanager
     def store(self) -> Iterator[Store]:

@@ -3,7 +3,7 @@
 import hmac
 import os
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address
@@ -19,6 +19,7 @@ from crawler.errors import InputError
 from crawler.export.whole_files import explaining_write_errors
 
 MAX_BODY_BYTES = 8 * 1024**2
+_COOKIE = "sitewright"
 _SIGNED_IN_FOR = 30 * 86_400
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -80,11 +81,14 @@ def _address(name: str) -> IPv4Address | IPv6Address | None:
 class Guards:
     """Every request passes here, and every answer gets the security headers."""
 
-    def __init__(self, app: ASGIApp, token: str, hosts: Hosts, sign_in_page: Callable[[bool], Response]) -> None:
-        """`sign_in_page` is told whether a wrong token was given."""
-        self._app, self._token, self._hosts, self._sign_in_page = app, token, hosts, sign_in_page
-        # Browsers send a host's cookies to all its ports, so the token itself stays out of them.
-        self._cookie_name = f"sitewright_{hmac.digest(token.encode(), b'name', 'sha256').hex()[:8]}"
+    def __init__(
+        self, app: ASGIApp, token: str, hosts: Hosts, public: Container[str], sign_in_page: Callable[[bool], Response]
+    ) -> None:
+        """Anyone may GET the `public` paths. `sign_in_page` is told whether a wrong token was given."""
+        self._app, self._token, self._hosts = app, token, hosts
+        self._public, self._sign_in_page = public, sign_in_page
+        self.home = f"/{hmac.digest(token.encode(), b'home', 'sha256').hex()[:16]}"
+        """The path that the cookie is for. No answer to a stranger may name it."""
         self._cookie = hmac.digest(token.encode(), b"cookie", "sha256").hex()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -95,11 +99,13 @@ class Guards:
                     headers.setdefault(name, value)
             await send(message)
 
+        if scope["path"].startswith(f"{self.home}/"):
+            scope = {**scope, "root_path": self.home}
         answer = await self._answer_instead(Request(scope, receive))
         await (answer or self._app)(scope, receive, send_with_headers)
 
     async def _answer_instead(self, request: Request) -> Response | None:
-        headers, path = request.headers, request.scope["path"]
+        headers, path = request.headers, request.scope["path"].removeprefix(request.scope["root_path"])
         if headers.get("host", "") not in self._hosts:
             return PlainTextResponse("The console does not go by this name; serve --allow-host NAME adds one.\n", 421)
         scheme, _, bearer = headers.get("authorization", "").partition(" ")
@@ -108,24 +114,24 @@ class Guards:
             return PlainTextResponse("The console takes no requests from other sites.\n", 403)
         if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
             return PlainTextResponse("A request must state its length, of 8 MB at most.\n", 413)
-        if has_token or path.startswith("/static/"):
+        if has_token or (request.method == "GET" and path in self._public):
             return None
-        is_signed_in = _is_same(request.cookies.get(self._cookie_name, ""), self._cookie)
         if path.startswith("/api/"):
-            refusal = JSONResponse({"error": "send Authorization: Bearer TOKEN"}, 401, {"WWW-Authenticate": "Bearer"})
-            return None if is_signed_in else refusal
+            return JSONResponse({"error": "send Authorization: Bearer TOKEN"}, 401, {"WWW-Authenticate": "Bearer"})
         if (request.method, path) == ("POST", "/sign-in"):
             form = dict(parse_qsl((await request.body()).decode(errors="replace")))
             return self._sign_in(request, form.get("token", ""), "/")
         if "token" in request.query_params:
             return self._sign_in(request, request.query_params["token"], "/" + quote(path.lstrip("/")))
-        return None if is_signed_in else self._sign_in_page(False)
+        return None if _is_same(request.cookies.get(_COOKIE, ""), self._cookie) else self._sign_in_page(False)
 
     def _sign_in(self, request: Request, given: str, path: str) -> Response:
         if not _is_same(given.strip(), self._token):
             return self._sign_in_page(True)
-        response, is_secure = RedirectResponse(path, 303), request.scope["scheme"] == "https"
-        response.set_cookie(self._cookie_name, self._cookie, _SIGNED_IN_FOR, httponly=True, secure=is_secure)
+        response, is_secure = RedirectResponse(self.home + path, 303), request.scope["scheme"] == "https"
+        response.set_cookie(
+            _COOKIE, self._cookie, _SIGNED_IN_FOR, path=f"{self.home}/", httponly=True, secure=is_secure
+        )
         return response
 
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from importlib.resources import files
 from threading import Lock
 from typing import Any, Generic, TypeVar
-from urllib.parse import quote, urlencode
 
 from markupsafe import Markup
 from starlette.concurrency import run_in_threadpool
@@ -16,8 +15,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
+from crawler.console.addresses import page_url, site_url
 from crawler.console.context import Console
 from crawler.console.guards import MAX_BODY_BYTES
+from crawler.console.wording import in_plain_words
 from crawler.errors import InputError
 from crawler.items import digest
 from crawler.report.templates import environment, stylesheet
@@ -34,13 +35,9 @@ STATIC["console.css"] = stylesheet() + STATIC["console.css"]
 _STATIC_VERSION = digest(STATIC)[:8]
 
 
-def site_url(site: str, *parts: str, **query: object) -> str:
-    given = urlencode({name: value for name, value in query.items() if value not in (None, "", False)})
-    return "/sites/" + "/".join(quote(part, safe="") for part in (site, *parts)) + f"?{given}" * bool(given)
-
-
 TEMPLATES = environment("crawler.console.templates")
-TEMPLATES.globals.update(site_url=site_url, static=lambda name: f"/static/{name}?{_STATIC_VERSION}")
+TEMPLATES.filters.update(as_problem=in_plain_words)
+TEMPLATES.globals.update(page_url=page_url, site_url=site_url, static=lambda name: f"/static/{name}?{_STATIC_VERSION}")
 
 
 class Recent(Generic[T]):

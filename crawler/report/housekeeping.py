@@ -6,36 +6,48 @@ from typing import Any
 
 from crawler.items import to_datetime
 from crawler.runs.housekeeping.undo import Action, Undone
-from crawler.runs.pages.replay import Fate, Replay
+from crawler.runs.pages.replay import Fate, FieldReport, Replay
 
 _SHOWN_CHARACTERS = 60
 _SHOWN_ERRORS = 5
+_FATES = {
+    Fate.FILLED: "filled in {:,}",
+    Fate.CHANGED: "changed in {:,}",
+    Fate.EMPTIED: "not found in {:,}, which keep their values",
+    Fate.WITHHELD: "different in {:,}, which keep their values, since a replay runs no pipelines",
+    Fate.ADDED: "empty in {:,}",
+    Fate.CONFIRMED: "right again in {:,}, whose held changes go",
+}
 
 
 def describe_replay(found: Replay) -> Iterator[str]:
-    words = {
-        Fate.FILLED: "filled in {:,}",
-        Fate.CHANGED: "changed in {:,}",
-        Fate.EMPTIED: "not found in {:,}, which keep their values",
-        Fate.WITHHELD: "different in {:,}, which keep their values, since a replay runs no pipelines",
-        Fate.ADDED: "empty in {:,}",
-        Fate.CONFIRMED: "right again in {:,}, whose held changes go",
-    }
-    verb = "changed" if found.is_written else "would change"
-    yield f"{found.site}: read {found.pages:,} kept pages; {found.changed:,} of {found.items:,} items {verb}"
+    yield f"{found.site}: {replay_summary(found)}"
     for name, field in found.fields.items():
-        yield f"  {name}: " + "; ".join(words[fate].format(count) for fate, count in field.items.most_common())
+        yield f"  {name}: {describe_fates(field)}"
         for sample in field.samples:
             yield f"    {_short(sample.old)} -> {_short(sample.new)}  {sample.url}"
+    yield from (f"  {remark}" for remark in replay_remarks(found))
+
+
+def replay_summary(found: Replay) -> str:
+    verb = "changed" if found.is_written else "would change"
+    return f"read {found.pages:,} kept pages; {found.changed:,} of {found.items:,} items {verb}"
+
+
+def describe_fates(field: FieldReport) -> str:
+    return "; ".join(_FATES[fate].format(count) for fate, count in field.items.most_common())
+
+
+def replay_remarks(found: Replay) -> Iterator[str]:
     for count, text in (
         (found.unpaired, "stored items are no longer read from their pages, and stay as they are"),
         (found.without_page, "stored items have no kept page"),
         (found.new, "rows are new; the next crawl stores them"),
     ):
         if count:
-            yield f"  {count:,} {text}"
+            yield f"{count:,} {text}"
     for error, count in found.errors.most_common(_SHOWN_ERRORS):
-        yield f"  {count:,} pages failed: {error}  {found.error_urls[error]}"
+        yield f"{count:,} pages failed: {error}  {found.error_urls[error]}"
 
 
 def _short(value: Any) -> str:

@@ -22,7 +22,7 @@ def environment(*packages: str) -> Environment:
         loader=FunctionLoader(load), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     made.filters.update(brief=brief, number="{:,}".format, time=_time, duration=_duration, percent=_percent)
-    made.filters.update(short_url=_short_url, as_typed=as_typed)
+    made.filters.update(short_url=_short_url, as_typed=as_typed, as_problem=as_typed)
     made.globals.update(bar_parts=BAR_PARTS, items_chart=items_chart, fill_lines=fill_lines, field_names=field_names)
     made.tests["web_url"] = is_web_url
     return made

@@ -1,6 +1,7 @@
 """The console as a user meets it, in Chromium."""
 
 import re
+import threading
 from urllib.parse import urlsplit
 
 from support.project import values
@@ -70,6 +71,7 @@ def test_the_practice_shop_is_added_by_clicks_crawled_and_mended(project, web, s
     press(tab, "Run now: shop")
     see(tab, "#heading .outcome", "degraded")
     see(tab, "table.held", "18.5")
+    assert "--accept" not in tab.locator("main").inner_text()
     press(tab, "Find a repair")
     see(tab, ".diff .ok", "cost")
     press(tab, "Apply the repair")
@@ -140,6 +142,7 @@ def test_a_page_full_of_scripts_runs_none_and_the_browser_asks_for_nothing(proje
 
     def check(frame):
         assert frame.locator("h1").evaluate("h1 => getComputedStyle(h1).color") == "rgb(1, 2, 3)"
+        frame.locator("#picture[src]").wait_for()
         assert frame.locator("#picture").evaluate("async img => (await img.decode(), img.naturalWidth)") == 7
         for selector in ("h1", "#link", "#away", "#send"):
             frame.locator(selector).click()
@@ -169,19 +172,71 @@ def test_a_page_full_of_scripts_runs_none_and_the_browser_asks_for_nothing(proje
 def test_another_site_can_neither_act_nor_read_nor_frame(project, web, serve, tab):
     project.site(BOOKS)
     console = serve()
-    web["/"] = page(f"""<iframe src="{console.url}/"></iframe>
-        <form method="post" action="{console.url}/sites/shop/runs"><button>Win a prize</button></form>""")
     sign_in(tab, console)
+    home = tab.url  # which another site could not even know
+    web["/"] = page(f"""<iframe src="{home}"></iframe>
+        <form method="post" action="{home}sites/shop/runs"><button>Win a prize</button></form>""")
     assert "token" not in tab.url and tab.evaluate("document.cookie") == ""
     assert tab.evaluate("() => { const s = document.createElement('script'); s.text = 'window.ran = 1'; document.body.append(s); return window.ran }") is None  # fmt: skip
     tab.goto(web.url)
     assert "shop" not in tab.frames[1].content()
     attempt = "url => fetch(url, {credentials: 'include'}).then(answer => answer.text(), () => 'refused')"
-    assert tab.evaluate(attempt, f"{console.url}/api/sites") == "refused"
+    assert tab.evaluate(attempt, home) == "refused"
     press(tab, "Win a prize")
     see(tab, "body", "no requests from other sites")
     assert console.ask("POST", "/api/sites/shop/stop").status == 409 and console.status()["state"] == "never run"
-    assert console.token not in str(web.requests[0].headers)
+
+
+def test_other_ports_get_no_cookie_and_the_plain_address_leads_home(project, web, serve, tab):
+    web.stock(range(2))
+    project.site(BOOKS)
+    project.crawl()
+    console = serve()
+    sign_in(tab, console, "/sites/shop/items")
+    secret = urlsplit(tab.url).path.split("/")[1]
+    press(tab, "Open")
+    web.requests.clear()
+    tab.locator(".values a").click()
+    see(tab, "h1", "Book")
+    sent = "".join(str(request.headers) for request in web.requests)
+    assert web.requests and "Cookie" not in sent and secret not in sent
+    tab.goto(f"{console.url}/timetable")
+    see(tab, "h1", "Timetable")
+
+
+def test_pictures_come_at_the_sites_pace_into_a_page_that_is_in_use(web, serve, tab):
+    released = threading.Event()
+    picture = Answer(PICTURE, headers={"Content-Type": "image/svg+xml"})
+    web["/"] = page("<h1>Lamp</h1><p style='background: url(/3.svg)'>Brass</p><img src=/1.svg><img src=/2.svg>")
+    web["/1.svg"], web["/3.svg"] = picture, picture
+    web["/2.svg"] = lambda request: released.wait(60) and picture
+    sign_in(tab, serve(), "/new")
+    frame = open_for_pointing(tab, web.url)
+    frame.locator("h1").click()
+    released.set()
+    frame.locator("p[style*='image/svg']").wait_for()
+    frame.locator("img[src]").nth(1).wait_for()
+    assert frame.locator("h1[data-picked]").count() == 1
+    assert [request.path for request in web.seen()] == ["/", "/1.svg", "/2.svg", "/3.svg"]
+    assert web.seen()[-1].time - web.seen()[0].time > 3 * 0.5 - 0.2
+
+
+def test_links_are_named_by_what_they_are_and_a_list_is_renamed_as_one(web, serve, tab):
+    def post(n):
+        tags = ", ".join(f'<a rel="tag" href="/tag/{tag}">{tag}</a>' for tag in ("salt", "rope", "fog")[: n % 3 + 1])
+        return f'<article><h2>Post {n}</h2><p><a rel="author" href="/by/{n}">Writer {n}</a></p><p>{tags}</p></article>'
+
+    web["/"] = page("".join(map(post, range(1, 7))))
+    sign_in(tab, serve("-s", "DOWNLOAD_DELAY=0"), "/new")
+    first = open_for_pointing(tab, web.url).locator("article").first
+    for text in ("Post 1", "Writer 1", "salt", "rope"):
+        first.get_by_text(text).click()
+    see(tab, ".picks li", "salt, rope")
+    assert [name.input_value() for name in tab.locator(".picks input").all()] == ["title", "author", "tag"]
+    tab.get_by_label("Name for salt").fill("topic")
+    tab.keyboard.press("Enter")
+    see(tab, "#draft", re.compile("topic: .*many: true"))
+    assert "tag:" not in tab.locator("#draft").inner_text()
 
 
 def test_the_editor_marks_lines_tries_and_keeps_both_sides_of_a_conflict(project, web, serve, tab):

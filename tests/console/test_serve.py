@@ -1,31 +1,11 @@
-"""The guards, the API and jobs of a real `serve`."""
+"""The API and jobs of a real `serve`."""
 
-import stat
 import threading
 
 import pytest
 from support.web import BOOKS
 
 from crawler.console.masking import MaskedFile
-
-
-def test_each_guard(project, serve):
-    project.site(BOOKS)
-    console = serve(token="")
-    assert stat.S_IMODE((project.folder / "data/console/token").stat().st_mode) == 0o600
-    for path in ("/", "/?token=wrong", "/sites/shop", "/api/sites", f"/api/sites?token={console.token}"):
-        reply = console.ask("GET", path, signed=False)
-        assert reply.status == 401 and "shop" not in reply.text
-    assert console.ask("GET", "/", Host="another.example").status == 421
-    assert console.ask("POST", "/api/sites/shop/runs", Content_Length=str(10**8)).status == 413
-    cookie = console.ask("GET", f"/?token={console.token}", signed=False).headers["Set-Cookie"]
-    assert "HttpOnly" in cookie and console.token not in cookie
-    browser = {"signed": False, "Cookie": cookie.partition(";")[0]}
-    assert "default-src 'none'" in console.ask("GET", "/", **browser).headers["Content-Security-Policy"]
-    for foreign in ({}, {"Origin": "http://another.example"}, {"Origin": "null"}, {"Sec_Fetch_Site": "same-site"}):
-        assert console.ask("POST", "/sites/shop/stop", **browser, **foreign).status == 403
-    assert console.ask("POST", "/sites/shop/stop", **browser, Origin=console.url).status == 303
-    assert console.stop() == 0 and serve(token="").token == console.token
 
 
 def test_items_are_found_sorted_downloaded_and_undone(each_project, web, serve):

@@ -41,3 +41,13 @@ def common_ancestor(elements: list[Element]) -> Element:
         own = set(lineage(element))
         line = [part for part in line if part in own]
     return line[0]
+
+
+def fellow_entries(element: Element) -> list[Element]:
+    """For a link or list item, those beside it that are built as it is, and itself. For any other element, none."""
+    if element.tag not in ("a", "li") or (holder := parent(element)) is None:
+        return []
+    outer = parent(holder) if holder.tag == "li" and len(children(holder)) == 1 else None
+    beside = [one for entry in children(outer) for one in children(entry)] if outer else children(holder)
+    looks = (element.tag, classes(element), attribute(element, "rel"))
+    return [one for one in beside if (one.tag, classes(one), attribute(one, "rel")) == looks]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from crawler.authoring.inference.candidates import Match, find_value
+from crawler.authoring.inference.dom import Element, fellow_entries
 from crawler.authoring.inference.headings import is_heading_row
 from crawler.authoring.inference.layout import layout_of
 from crawler.authoring.inference.lines import dates_left_out
@@ -17,7 +18,7 @@ from crawler.authoring.inference.specs import field_spec
 from crawler.authoring.inference.target import Sample, Target, comparable
 from crawler.authoring.learn.doubts import Cause, Doubt, page_field_doubts, quoted, row_field_doubts
 from crawler.authoring.learn.draft import Draft
-from crawler.authoring.learn.examples import Example
+from crawler.authoring.learn.examples import Example, texts_of
 from crawler.authoring.learn.lists import dated, lists_with
 from crawler.documents.page import Page
 from crawler.loaders.queries import Scope
@@ -168,6 +169,8 @@ def _learn(example: Example, own: Scope, others: list[Scope], rows: Sequence[Sco
         field = _learn_list(target, wanted, others, known)
         if field and (len(in_own) > 1 or _is_a_list(field)):
             return field
+    if len(example.values) == 1 and (field := _list_pointed_at(example, own, others)):
+        return field
     samples = [example.sample(own)]
     for index in sorted(set(range(1, len(example.values))) - set(in_own)):  # examples from other rows
         samples += [other for row in rows if find_value(target, other := example.sample(row, index))][:1]
@@ -182,6 +185,19 @@ def _learn_list(target: Target, sample: Sample, others: list[Scope], known: list
         return None
     wanted = comparable(sample.wanted)
     return _Field(many, learned, [value for value in learned.values[0] if comparable(value) not in wanted])
+
+
+def _list_pointed_at(example: Example, own: Scope, others: list[Scope]) -> _Field | None:
+    """A click on one category means them all, where items differ in how many they have."""
+    if example.element is None or example.target.type != "text" or not (entries := fellow_entries(example.element)):
+        return None
+    texts = texts_of(example.name, entries, own.page)
+    field = _learn_list(example.target, Sample(own, texts, written=texts[0]), others, None)
+    if field is None or field.unasked or (run := field.target.compile(field.learned.selector)) is None:
+        return None
+    groups = [found for scope in (own, *others) if (found := run(scope, {}).matches)]
+    are_entries = all(isinstance(found[0], Element) and fellow_entries(found[0]) == found for found in groups)
+    return field if are_entries and entries in groups and len(set(map(len, groups))) > 1 else None
 
 
 def _is_a_list(field: _Field) -> bool:

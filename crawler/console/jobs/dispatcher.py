@@ -33,6 +33,7 @@ class Dispatcher:
         self._sites_folder = settings["CRAWLER_SITES"]
         self._folder = JobFolder(folder)
         self._local = LocalJobs(settings, self._folder)
+        self.pace_folder = self._local.pace_folder
         self._active = {job.site: job for job in self._folder.unfinished()}
         self._last_heard: dict[str, int] = {}
         self._starting = threading.Lock()

@@ -21,7 +21,7 @@ class LocalJobs:
     def __init__(self, settings: Settings, folder: JobFolder) -> None:
         self._folder = folder
         self._children: dict[str, subprocess.Popen[bytes]] = {}
-        self._pace_folder = tempfile.mkdtemp(prefix="sitewright_pace_")
+        self.pace_folder = tempfile.mkdtemp(prefix="sitewright_pace_")
         self._given = {
             name: value if isinstance(value, str) else json.dumps(value, default=dict)
             for name, value in settings.items()
@@ -29,7 +29,7 @@ class LocalJobs:
         }
 
     def start(self, job: Job, reference: str) -> None:
-        given = self._given | {"CRAWLER_PACE_FOLDER": self._pace_folder, "CRAWLER_DIGEST": str(job.is_scheduled)}
+        given = self._given | {"CRAWLER_PACE_FOLDER": self.pace_folder, "CRAWLER_DIGEST": str(job.is_scheduled)}
         command = [sys.executable, "-m", "crawler.console.jobs.main", str(self._folder.file(job, "lock"))]
         command += ["crawl", reference, *(part for name in given for part in ("-s", f"{name}={given[name]}"))]
         with self._folder.file(job, "log").open("ab") as log:
@@ -66,7 +66,7 @@ class LocalJobs:
 
     def close(self) -> None:
         if all(child.poll() is not None for child in self._children.values()):
-            shutil.rmtree(self._pace_folder, ignore_errors=True)
+            shutil.rmtree(self.pace_folder, ignore_errors=True)
 
     def _holds_lock(self, job: Job) -> bool:
         try:

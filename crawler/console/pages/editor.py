@@ -9,9 +9,10 @@ from starlette.responses import Response
 
 from crawler.config.catalog import MAX_SITE_FILE_BYTES, SiteFile
 from crawler.console import site_texts
+from crawler.console.addresses import site_url
 from crawler.console.masking import MaskedFile
 from crawler.console.pages.runs import activity_of, status_of
-from crawler.console.rendering import Visit, redirect, render, site_url
+from crawler.console.rendering import Visit, redirect, render
 from crawler.console.site_texts import ChangedMeanwhileError, current_file, version_of
 from crawler.console.workers import site_work
 from crawler.errors import InputError, PageError

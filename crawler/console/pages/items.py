@@ -10,12 +10,12 @@ from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
 from starlette.responses import FileResponse, Response
 
+from crawler.console.pages.frames import show_in_frame
 from crawler.console.pages.paging import Paging
 from crawler.console.pages.runs import activity_of, status_of
 from crawler.console.pages.value_charts import value_charts
-from crawler.console.rendering import Recent, Visit
-from crawler.console.sandbox.markup import framed
-from crawler.console.workers import site_work
+from crawler.console.rendering import Visit
+from crawler.console.workers.showing import show_kept
 from crawler.errors import InputError
 from crawler.export.formats import FORMATS
 from crawler.export.job import export, file_names
@@ -26,7 +26,6 @@ from crawler.items import StoredItem
 ITEMS_A_PAGE = 25
 CHANGES_SHOWN = 500
 _SWITCHES = {"": False, "false": False, "0": False, "true": True, "1": True}
-_KEPT_PAGES = Recent[str](4)
 
 
 def selection_of(visit: Visit) -> Selection:
@@ -120,7 +119,5 @@ def kept_page(visit: Visit) -> Response:
     (site, known), page = visit.site(), visit.part("page")
     if not visit.store.get_pages(site, [page]):
         raise HTTPException(404, "This page is no longer kept.")
-    if (document := _KEPT_PAGES.get((site, page))) is None:
-        reference = known.reference if known and not (known.is_spider or known.is_foreign) else None
-        document = _KEPT_PAGES.put((site, page), visit.console.workers.run(site_work.show_kept, site, reference, page))
-    return framed(document)
+    reference = known.reference if known and not (known.is_spider or known.is_foreign) else None
+    return show_in_frame(visit, (site, page), lambda: visit.console.workers.start(show_kept, site, reference, page))

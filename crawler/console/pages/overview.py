@@ -2,15 +2,14 @@
 
 from functools import partial
 
-from cronsim import CronSim
 from markupsafe import Markup
 from starlette.responses import Response
 
-from crawler.config.schedule import is_cron
+from crawler.console.addresses import site_url
 from crawler.console.pages.paging import Paging
 from crawler.console.pages.runs import Activity, activity_of
-from crawler.console.rendering import Visit, fragment, macro, site_url
-from crawler.items import to_datetime
+from crawler.console.rendering import Visit, fragment, macro
+from crawler.console.wording import schedule_in_words, wait_in_words
 from crawler.report.views import recent_runs
 from crawler.runs.status import SiteStatus
 
@@ -68,25 +67,8 @@ def timetable(visit: Visit) -> Response:
 def _slot(status: SiteStatus, activity: Activity | None, now: int) -> Markup:
     def draw() -> Markup:
         assert status.known and status.known.schedule
-        words = _in_words(status.known.schedule, status.known.timezone)
+        words = schedule_in_words(status.known.schedule, status.known.timezone)
         return macro("parts.jinja", "slot_row")(status, words, wait, activity)
 
-    wait = _wait((status.next_run or 0) - now)
+    wait = wait_in_words((status.next_run or 0) - now)
     return fragment(("slot", status.site), (status, activity, wait), draw)
-
-
-def _in_words(schedule: str, timezone: str) -> str:
-    return f"{CronSim(schedule, to_datetime(0)).explain()} ({timezone})" if is_cron(schedule) else f"Every {schedule}"
-
-
-def _wait(milliseconds: int) -> str:
-    if milliseconds <= 0:
-        return "due"
-    minutes = -(-milliseconds // 60_000)
-    return (
-        f"in {minutes} min"
-        if minutes < 90
-        else f"in {minutes / 60:.0f} h"
-        if minutes < 2880
-        else f"in {minutes // 1440} days"
-    )

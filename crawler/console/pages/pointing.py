@@ -3,7 +3,8 @@
 import re
 import secrets
 from collections import OrderedDict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 from threading import Lock
 
 from starlette.exceptions import HTTPException
@@ -14,13 +15,15 @@ from crawler.authoring.inference.specs import inline
 from crawler.authoring.learn.draft import bare_site_file
 from crawler.config.catalog import SiteFile
 from crawler.console import site_texts
+from crawler.console.addresses import page_url, site_url
 from crawler.console.masking import MaskedFile
 from crawler.console.pages import editor
-from crawler.console.rendering import Visit, redirect, render, site_url
-from crawler.console.sandbox.markup import framed
+from crawler.console.pages.frames import show_in_frame
+from crawler.console.rendering import Visit, redirect, render
 from crawler.console.workers import pointing, site_work
 from crawler.console.workers.pointing import Deed, Desk
 from crawler.console.workers.process import Worker
+from crawler.console.workers.showing import show_live
 from crawler.errors import InputError, PageError
 
 MOST_SESSIONS = 4
@@ -34,8 +37,6 @@ class Session:
     file: SiteFile
     overrides: dict[str, str]
     worker: Worker
-    documents: dict[str, str] = field(default_factory=dict)
-    """The sandboxed pages, by URL."""
 
 
 _sessions: OrderedDict[str, Session] = OrderedDict()
@@ -59,7 +60,7 @@ def begin(visit: Visit) -> Response:
         _sessions[key := secrets.token_hex(6)] = Session(url, file, overrides, worker)
         while len(_sessions) > MOST_SESSIONS:
             _sessions.popitem(last=False)[1].worker.stop()
-    return redirect(f"/new/{key}")
+    return redirect(page_url(f"/new/{key}"))
 
 
 def show(visit: Visit) -> Response:
@@ -87,10 +88,8 @@ def act(visit: Visit) -> Response:
 def frame(visit: Visit) -> Response:
     session = _session(visit)
     url, body = session.worker.ask(Deed("source", visit.part("side")), _SECONDS)
-    if url not in session.documents:
-        show_live, workers = site_work.show_live, visit.console.workers
-        session.documents[url] = workers.run(show_live, session.file, session.overrides, session.url, url, body)
-    return framed(session.documents[url])
+    start = partial(visit.console.workers.start, show_live, session.file, session.overrides, session.url, url, body)
+    return show_in_frame(visit, (visit.part("session"), url), start)
 
 
 def _finish(visit: Visit, desk: Desk, kind: str) -> Response:
@@ -123,7 +122,7 @@ def _page(visit: Visit, session: Session, desk: Desk, error: str = "") -> Respon
         "pointing.jinja",
         desk=desk,
         text=MaskedFile(desk.text).text,
-        address=f"/new/{visit.part('session')}",
+        address=page_url(f"/new/{visit.part('session')}"),
         name=visit.text("name") or (host.partition(".")[0] if re.search(r"\.[a-z]+$", host) else "shop"),
         schedule=visit.text("schedule"),
         error=error,

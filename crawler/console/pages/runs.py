@@ -1,15 +1,16 @@
 """Starting and stopping a site, its runs, and their logs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 
 from markupsafe import Markup
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from crawler.console.addresses import page_url, site_url
 from crawler.console.jobs.records import Job
 from crawler.console.jobs.scrapyd import ScrapydError
-from crawler.console.rendering import Visit, fragment, macro, redirect, site_url
+from crawler.console.rendering import Visit, fragment, macro, redirect
 from crawler.report.summary import describe_run
 from crawler.report.views import RUNS_SHOWN, recent_runs
 from crawler.runs.records import Outcome, Run, load_run
@@ -56,7 +57,8 @@ def stop(visit: Visit) -> Response:
 
 
 def _back(visit: Visit, site: str) -> Response:
-    return redirect({"overview": "/", "timetable": "/timetable"}.get(visit.text("back"), site_url(site)))
+    path = {"overview": "/", "timetable": "/timetable"}.get(visit.text("back"))
+    return redirect(page_url(path) if path else site_url(site))
 
 
 def show(visit: Visit) -> Response:
@@ -82,14 +84,16 @@ def log(visit: Visit) -> Response:
     if not (run or jobs):
         raise HTTPException(404, "This run is no longer kept.")
     if run and status.run and run.id == status.run.id:
-        run = status.run
+        run = replace(status.run, outcome=str(status.outcome))
+    logs = [(job, _log_of(visit, job)) for job in reversed(jobs)]
+    is_summed_up = bool(run and logs and f"{run.site}: {run.outcome}" in logs[-1][1])
     return visit.page(
         "log.jinja",
         status=status,
         activity=activity_of(visit, status),
         run=run,
-        summary=describe_run(run, str(status.outcome) if run is status.run else run.outcome) if run else [],
-        logs=[(job, _log_of(visit, job)) for job in reversed(jobs)],
+        summary=[] if run is None or is_summed_up else describe_run(run, run.outcome),
+        logs=logs,
     )
 
 

@@ -5,10 +5,12 @@ from enum import StrEnum
 
 from starlette.responses import Response
 
+from crawler.console.addresses import site_url
 from crawler.console.jobs.records import Job
 from crawler.console.pages.paging import Paging
 from crawler.console.pages.runs import activity_of, status_of
-from crawler.console.rendering import Visit, fragment, macro, redirect, site_url
+from crawler.console.rendering import Visit, fragment, macro, redirect
+from crawler.console.wording import in_plain_words
 from crawler.errors import InputError
 from crawler.report.housekeeping import describe_undone
 from crawler.report.summary import describe_accepted
@@ -45,6 +47,8 @@ def next_steps(status: SiteStatus) -> list[Step]:
     if run and status.state in (State.FAILED, State.DEGRADED) and status.items:
         has_changed = run.tasks.get("no_match") or run.counts.get("doubted") or not run.tasks.get("failed")
         steps.insert(0 if has_changed or run.suspects or run.collapsed else 1, Step.REPAIR)
+    if Step.ACCEPT not in steps and not status.held and any(text.endswith("--accept") for text in status.problems):
+        steps.append(Step.ACCEPT)
     if known.is_foreign:
         return [step for step in steps if step in (Step.ACCEPT, Step.LOG)]
     return [step for step in steps if not (known.is_spider and step in (Step.EDIT, Step.REPAIR))]
@@ -87,7 +91,7 @@ def accept_run(visit: Visit) -> Response:
         raise InputError(f"{site} has run again since that page was drawn; look at the new run first")
     accepted = accept(visit.store, site)
     visit.console.board.forget()
-    return redirect(site_url(site), describe_accepted(site, accepted))
+    return redirect(site_url(site), in_plain_words(describe_accepted(site, accepted)))
 
 
 def undo_action(visit: Visit) -> Response:
@@ -96,4 +100,4 @@ def undo_action(visit: Visit) -> Response:
         raise InputError(f"that is no longer the last thing that was done to {site}, so nothing was undone")
     undone = undo(visit.store, site)
     visit.console.board.forget()
-    return redirect(site_url(site), f"{site}: {describe_undone(undone)}")
+    return redirect(site_url(site), in_plain_words(f"{describe_undone(undone)}."))

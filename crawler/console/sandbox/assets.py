@@ -1,11 +1,11 @@
-"""Fetches a page's styles, images and fonts through the site's downloader: its proxies, robots.txt and address rule."""
+"""Fetches a page's styles, images and fonts by the site's downloader: its delay, proxies, robots.txt, address rule."""
 
 import asyncio
 import mimetypes
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
-from time import monotonic
+from dataclasses import dataclass
 from typing import Any
 
 from scrapy import Request
@@ -13,38 +13,55 @@ from scrapy.settings import Settings
 
 from crawler.config.load import LoadedSite
 from crawler.console.sandbox.markup import inert_document
-from crawler.console.sandbox.styles import Asset, Assets
+from crawler.console.sandbox.styles import Asset, Assets, Need
 from crawler.documents.page import Page
+from crawler.downloader.engine import downloader_of
 from crawler.meta import DOWNLOAD_MAXSIZE, REFERER, START_URL, VERBATIM_URL
 from crawler.middlewares import header
 from crawler.spiders.probe import ProbeSpider, run_probe
 
 MOST_ASSETS = 120
 MOST_BYTES_EACH = 3 * 1024**2
-SECONDS = 10.0
 _AT_ONCE = 6
 _SHOWN_TYPE = re.compile(r"text/css|(?:image|font)/[\w.+-]+|application/(?:x-)?font-[\w-]+")
 
 
-def fetch_assets(settings: Settings, loaded: LoadedSite, page: Page, root: str) -> Assets:
-    """`root` is the start URL that led to the page. What fails or comes late is done without."""
-    assets = Assets()
-    inert_document(page, assets)
+@dataclass(frozen=True)
+class Fetching:
+    """Each is done when those assets are there, or have failed."""
+
+    styles: asyncio.Task[None]
+    everything: asyncio.Task[None]
+
+
+def fetch_assets(
+    settings: Settings,
+    loaded: LoadedSite,
+    page: Page,
+    root: str,
+    assets: Assets,
+    watch: Callable[[Fetching], Awaitable[None]],
+) -> None:
+    """Fills `assets` for as long as `watch` runs. `root` is the start URL that led to the page."""
 
     class AssetSpider(ProbeSpider):
         async def start(self) -> AsyncIterator[Any]:
-            self.error, end = None, monotonic() + SECONDS
-            places = asyncio.Semaphore(_AT_ONCE)
-            while wanted := _next_round(assets):
-                fetches = [asyncio.create_task(self._fetch_asset(url, places)) for url in wanted]
-                if late := (await asyncio.wait(fetches, timeout=max(end - monotonic(), 0)))[1]:
-                    for fetch in late:
-                        fetch.cancel()
-                    self.crawler.engine.downloader.halt()  # type: ignore[attr-defined]
-                    break
-                inert_document(page, assets)  # a style sheet wants more
+            styles = asyncio.create_task(self._fetch_up_to(Need.SHEET))
+            everything = asyncio.create_task(self._fetch_up_to(Need.ORNAMENT, after=styles))
+            await watch(Fetching(styles, everything))
+            everything.cancel()
+            downloader_of(self.crawler).halt()
+            self.error = None
             return
             yield
+
+        async def _fetch_up_to(self, need: Need, after: Awaitable[None] | None = None) -> None:
+            if after:
+                await after
+            places = asyncio.Semaphore(_AT_ONCE)
+            while wanted := _next_round(assets, need):
+                await asyncio.gather(*(self._fetch_asset(url, places) for url in wanted))
+                inert_document(page, assets)  # a style sheet wants more
 
         async def _fetch_asset(self, url: str, places: asyncio.Semaphore) -> None:
             meta = {START_URL: root, REFERER: page.url, VERBATIM_URL: True, DOWNLOAD_MAXSIZE: MOST_BYTES_EACH}
@@ -59,15 +76,12 @@ def fetch_assets(settings: Settings, loaded: LoadedSite, page: Page, root: str) 
 
     async def nothing(fetch: object) -> None: ...
 
-    if assets.wanted:
-        run_probe(settings, loaded, nothing, AssetSpider)
-    return assets
+    run_probe(settings, loaded, nothing, AssetSpider)
 
 
-def _next_round(assets: Assets) -> list[str]:
-    """Style sheets come before all else."""
-    wanted = {url: is_sheet for url, is_sheet in assets.wanted.items() if url not in assets.fetched}
-    return ([url for url in wanted if wanted[url]] or list(wanted))[: MOST_ASSETS - len(assets.fetched)]
+def _next_round(assets: Assets, least_needed: Need) -> list[str]:
+    wanted = [url for url, need in assets.wanted.items() if need <= least_needed and url not in assets.fetched]
+    return sorted(wanted, key=assets.wanted.__getitem__)[: MOST_ASSETS - len(assets.fetched)]
 
 
 def _media_type(stated: str, url: str) -> str:

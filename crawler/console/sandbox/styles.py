@@ -3,6 +3,7 @@
 import re
 from base64 import b64encode
 from dataclasses import dataclass, field
+from enum import IntEnum
 
 from crawler import urls
 
@@ -13,6 +14,15 @@ _REFERENCE = re.compile(
     rf"""/\*.*?(?:\*/|\Z)|(@import\s*(?:{_URL}|"([^"]*)"|'([^']*)')([^;{{}}]*);?)|{_URL}""", re.I | re.S
 )
 _OLDER_FONT = re.compile(r"\.(?:eot|ttf|otf)(?:$|[?#])", re.I)
+
+
+class Need(IntEnum):
+    """The order in which assets are fetched."""
+
+    SHEET = 0
+    PICTURE = 1
+    ORNAMENT = 2
+    """A font or background. A sheet names many that the page does not use."""
 
 
 @dataclass(frozen=True)
@@ -28,21 +38,20 @@ class Assets:
     """What has been fetched. What is asked for and is not here is noted as wanted."""
 
     fetched: dict[str, Asset | None] = field(default_factory=dict)
-    wanted: dict[str, bool] = field(default_factory=dict)
-    """For each URL, whether it is a style sheet."""
+    wanted: dict[str, Need] = field(default_factory=dict)
     inlined_bytes: int = 0
     """A picture that a page uses a thousand times is written as often."""
 
-    def data_url(self, address: str, base: str) -> str:
+    def data_url(self, address: str, base: str, need: Need = Need.PICTURE) -> str:
         """Empty where there is nothing to show."""
         if address.lstrip()[:5].lower() == "data:":
             return address.strip()
-        if (asset := self._take(address, base, is_sheet=False)) is None:
+        if (asset := self._take(address, base, need)) is None:
             return ""
         return f"data:{asset.media_type};base64,{b64encode(asset.body).decode()}"
 
     def sheet(self, address: str, base: str, depth: int = 0) -> str:
-        asset = self._take(address, base, is_sheet=True) if depth <= _MOST_IMPORTS_DEEP else None
+        asset = self._take(address, base, Need.SHEET) if depth <= _MOST_IMPORTS_DEEP else None
         return self.css(asset.body.decode("utf-8-sig", "replace"), asset.url, depth) if asset else ""
 
     def css(self, text: str, base: str, depth: int = 0) -> str:
@@ -57,16 +66,17 @@ class Assets:
                 return f"@media {media} {{{inner}}}" if media and not media.startswith("layer") else inner
             if address.startswith(("#", "data:")):
                 return found[0]
-            data = "" if _OLDER_FONT.search(address) else self.data_url(address, base)
+            data = "" if _OLDER_FONT.search(address) else self.data_url(address, base, Need.ORNAMENT)
             return f'url("{data or "data:,"}")'
 
         return _REFERENCE.sub(inline, text)
 
-    def _take(self, address: str, base: str, *, is_sheet: bool) -> Asset | None:
+    def _take(self, address: str, base: str, need: Need) -> Asset | None:
         url = (urls.resolve(base, address) or "").partition("#")[0] if address.strip() else ""
         if url and url not in self.fetched:
-            self.wanted.setdefault(url, is_sheet)
+            self.wanted.setdefault(url, need)
         asset = self.fetched.get(url)
+        is_sheet = need == Need.SHEET
         if asset is None or (asset.media_type == "text/css") != is_sheet or self.inlined_bytes > _MOST_INLINED_BYTES:
             return None
         self.inlined_bytes += len(asset.body)

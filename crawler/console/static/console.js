@@ -15,6 +15,13 @@ function swap(part, fresh) {
   if (focused) (document.getElementById(focused.id) ?? copy.querySelectorAll(FOCUSABLE)[place])?.focus({preventScroll: true});
 }
 
+// The console's pages are under a secret path. Storage, unlike a cookie, is kept apart by port, so it can lead there.
+const home = document.getElementById("home")?.pathname;
+if (home) localStorage.home = home;
+if (document.querySelector("[data-may-be-signed-in]") && localStorage.home && !location.pathname.startsWith(localStorage.home)) {
+  location.replace(localStorage.home + location.pathname.slice(1) + location.search);
+}
+
 const address = new URL(location);
 if (address.searchParams.has("notice")) {
   address.searchParams.delete("notice");
@@ -63,6 +70,35 @@ addEventListener("pageshow", () => {  // Back brings a page as it was left
   for (const form of document.querySelectorAll("form[data-sent]")) delete form.dataset.sent;
   for (const button of document.querySelectorAll("[data-label]")) button.textContent = button.dataset.label;
 });
+
+/** A framed page's pictures come at its site's pace. They are put in place as they do, with no reload. */
+async function fillIn(frame) {
+  const page = frame.contentDocument;
+  if (!page || page.URL === "about:blank" || page.isFilledIn) return;
+  page.isFilledIn = true;
+  const source = new URL(page.URL);
+  source.searchParams.set("more", "true");
+  const looks = root => root.querySelectorAll("style, img, image, [style]");
+  const shown = looks(page);
+  for (let hasMore = true; hasMore && frame.contentDocument === page; ) {
+    const response = await fetch(source).catch(() => null);
+    const text = response?.ok && (await response.text());
+    if (!text || frame.contentDocument !== page) return;
+    looks(new frame.contentWindow.DOMParser().parseFromString(text, "text/html")).forEach((fresh, index) => {
+      if (fresh.localName === "style" && shown[index].textContent !== fresh.textContent) shown[index].textContent = fresh.textContent;
+      for (const name of ["src", "href", "style"]) {
+        const value = fresh.getAttribute(name);
+        if (value && value !== shown[index].getAttribute(name)) shown[index].setAttribute(name, value);
+      }
+    });
+    hasMore = response.headers.get("Sitewright-More") === "true";
+  }
+}
+
+for (const frame of document.querySelectorAll("iframe")) {
+  frame.addEventListener("load", () => fillIn(frame));
+  if (frame.contentDocument?.readyState === "complete") fillIn(frame);
+}
 
 // A kept page's styles and images cost requests to its site, so it is loaded only when asked for.
 for (const details of document.querySelectorAll("details[data-frame]")) {

@@ -7,7 +7,7 @@ from multiprocessing.connection import Connection
 from scrapy.settings import Settings
 
 from crawler.authoring.inference import field_types, names
-from crawler.authoring.inference.dom import Element, classes, lineage, parent
+from crawler.authoring.inference.dom import Element, classes, fellow_entries, lineage
 from crawler.authoring.inference.target import default_setting
 from crawler.authoring.learn.details import detail_columns, example_urls
 from crawler.authoring.learn.examples import check_field_name, texts_of
@@ -31,6 +31,9 @@ ROWS_SHOWN = 50
 LIST, ROW = "list", "row"
 """The two pages that can be pointed at: the one that was asked for, and a row's own."""
 _BY_TAG = {"img": "image", "h1": "title", "h2": "title", "h3": "title", "h4": "title", "time": "date"}
+_NAMING_RELATIONS = ("author", "category", "tag", "license")
+_SHORT_TEXT = 60
+"""An element with no more text is about one value, so its class may name it."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ class Deed:
     name: str = ""
     text: str = ""
     names: dict[int, str] = field(default_factory=dict)
-    """The picks' names as they are in the form."""
+    """The fields' names as they are in the form, each by its first pick."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,8 @@ class Desk:
     side: str
     has_looks: bool
     has_row_page: bool
-    picks: list[Pick]
+    fields: list[list[Pick]]
+    """The picks of each name."""
     text: str
     rows: list[Values]
     row_count: int
@@ -108,13 +112,15 @@ class _Session:
             page = self._page(deed.side)
             return page.url, page.body
         before = (self._picks, self._suggests)
-        self._picks = [replace(pick, name=_checked(deed.names.get(pick.id, pick.name))) for pick in self._picks]
+        renamed = {pick.name: _checked(deed.names[pick.id]) for pick in self._picks if pick.id in deed.names}
+        self._picks = [replace(pick, name=renamed.get(pick.name, pick.name)) for pick in self._picks]
         if deed.kind == "pick":
             self._pick(deed.side, deed.number)
         elif deed.kind == "type" and deed.text.strip():
             self._add(_checked(deed.name.strip() or self._unused("value")), deed.text.strip(), self._side, None)
         elif deed.kind == "remove":
-            self._picks = [pick for pick in self._picks if pick.id != deed.number]
+            removed = [pick.name for pick in self._picks if pick.id == deed.number]
+            self._picks = [pick for pick in self._picks if pick.name not in removed]
         elif deed.kind == "turn":
             await self._turn(deed.side)
         self._suggests = not self._picks and (self._suggests or deed.kind == "suggest")
@@ -129,12 +135,13 @@ class _Session:
         notes += [] if result.text else hints_for_page(page)
         if self._suggests and not result.text:
             notes.append("Nothing on this page looks like data. Click a value that you want.")
+        fields = {pick.name: [same for same in self._picks if same.name == pick.name] for pick in self._picks}
         return Desk(
             SECRETS.hide(page.url),
             self._side,
             has_looks(page),
             self._row_url is not None or ROW in self._pages,
-            self._picks,
+            list(fields.values()),
             result.text,
             SECRETS.hide_in(rows[:ROWS_SHOWN]),
             len(rows),
@@ -170,23 +177,23 @@ class _Session:
 
     def _name_of_twin(self, side: str, element: Element) -> str | None:
         """Two tags side by side are one field with several values."""
-        for pick in self._picks:
-            other = self._element(side, pick.number) if pick.side == side and pick.number is not None else None
-            is_alike = other is not None and (other.tag, classes(other)) == (element.tag, classes(element))
-            if other is not None and is_alike and parent(other) == parent(element) and element.tag in ("li", "a"):
-                return pick.name
-        return None
+        entries = fellow_entries(element)
+        pointed = ((pick.name, pick.number) for pick in self._picks if pick.side == side and pick.number is not None)
+        return next((name for name, number in pointed if self._element(side, number) in entries), None)
 
     def _guess_name(self, element: Element, page: Page) -> str:
         near = lineage(element)[:2]
         kind = field_types.guess_type("", texts_of("", [element], page), page, self._setting)
-        own = [name for name in classes(element) if names.is_stable(name) and not names.is_styling(name)]
+        own, around = (_names_by_class(part) for part in (near[0], near[-1]))
+        relations = (element.attr("rel") or "").split()
         offers = [
             "image" * (element.tag == "img"),
             names.field_name(element.attr("itemprop") or ""),
-            *map(names.field_name_of_class, own),
+            *own,
+            *(relation for relation in relations if relation in _NAMING_RELATIONS),
             *(_BY_TAG.get(part.tag, "") for part in near),
             {"price": "price", "date": "date", "datetime": "date", "url": "url"}.get(kind, ""),
+            *(around if len(near[-1].text) < _SHORT_TEXT else ()),
         ]
         # Such a name would ask for the address of a link, where its text was clicked.
         is_text = element.tag != "img" and bool(element.text.strip())
@@ -228,6 +235,11 @@ class _Session:
         if isinstance(found := self._fetched[link.url], PageError):
             raise found
         return found
+
+
+def _names_by_class(element: Element) -> list[str]:
+    telling = (name for name in classes(element) if names.is_stable(name) and not names.is_styling(name))
+    return list(map(names.field_name_of_class, telling))
 
 
 def _checked(name: str) -> str:

@@ -6,7 +6,13 @@ from scrapy.settings import Settings
 
 from crawler.batch.warm_up import warm_up
 
-for name in ("authoring.repair.site", "console.workers.pointing", "console.workers.site_work", "runs.pages.replay"):
+for name in (
+    "authoring.repair.site",
+    "console.workers.pointing",
+    "console.workers.showing",
+    "console.workers.site_work",
+    "runs.pages.replay",
+):
     import_module(f"crawler.{name}")
 _settings = Settings()
 _settings.setmodule("crawler.settings")

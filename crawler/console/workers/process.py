@@ -64,8 +64,10 @@ class Worker:
 
 
 class Workers:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, pace_folder: str) -> None:
+        """Through `pace_folder` they keep a host's delay with each other, and with the runs."""
         self._settings = settings.copy()
+        self._settings.set("CRAWLER_PACE_FOLDER", pace_folder, priority="cmdline")
         self._settings.set("LOG_LEVEL", "ERROR", priority="cmdline")
         self._started: list[Worker] = []
         self._lock = threading.Lock()

@@ -1,6 +1,5 @@
 """One piece of work on a site, done as its command does it. Each answer has the site's secrets hidden."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from scrapy.settings import Settings
@@ -12,14 +11,12 @@ from crawler.authoring.preview.trace import shown
 from crawler.authoring.repair.findings import RepairResult
 from crawler.authoring.sources import start_for
 from crawler.config.catalog import SiteFile
-from crawler.config.load import LoadedSite, load_site
+from crawler.config.load import load_site
 from crawler.console.workers.process import within
-from crawler.documents.page import Page
-from crawler.errors import InputError, PageError
+from crawler.errors import InputError
 from crawler.items import Values
 from crawler.loaders.reader import compile_site
 from crawler.runs.pages.pipelines import has_own_pipelines
-from crawler.runs.pages.reading import open_page
 from crawler.runs.pages.replay import Replay, replay
 from crawler.runs.site_files import catalog_of
 from crawler.secrets import SECRETS
@@ -28,8 +25,6 @@ from crawler.store import open_store
 
 ROWS_SHOWN = 50
 _LINKS_SHOWN = 12
-_LIKE_A_TAB = {"http.delay": "0", "http.retries": "0", "http.timeout": "8", "login": "null"}
-"""A page's styles and images are fetched as a browser would: at once, and once."""
 
 
 @dataclass(frozen=True)
@@ -125,37 +120,6 @@ def replay_file(settings: Settings, file: SiteFile, *, write: bool) -> Replay:
     loaded = load_site(file, catalog_of(settings), complete=write)
     with open_store(settings["CRAWLER_STORE"]) as store:
         return replay(store, loaded, write=write, only_fill=has_own_pipelines(settings))
-
-
-@within(60)
-def show_kept(settings: Settings, site: str, reference: str | None, page_id: str) -> str:
-    """Where the site does not load, nothing is fetched: its requests might have to go through a proxy."""
-    with open_store(settings["CRAWLER_STORE"]) as store:
-        if (kept := store.get_pages(site, [page_id]).get(page_id)) is None:
-            raise PageError("the page is no longer kept")
-        page = open_page(store, site, kept)
-    loaded = None
-    with suppress(InputError):
-        loaded = load_site(reference, catalog_of(settings), _LIKE_A_TAB) if reference else None
-    return _sandboxed(settings, loaded, page, kept.task.root or page.url)
-
-
-@within(60)
-def show_live(settings: Settings, file: SiteFile, overrides: dict[str, str], root: str, url: str, body: bytes) -> str:
-    """`body` is UTF-8."""
-    loaded = load_site(file, catalog_of(settings), overrides | _LIKE_A_TAB)
-    return _sandboxed(settings, loaded, Page(url, body, encoding="utf-8"), root, is_for_pointing=True)
-
-
-def _sandboxed(
-    settings: Settings, loaded: LoadedSite | None, page: Page, root: str, *, is_for_pointing: bool = False
-) -> str:
-    from crawler.console.sandbox.assets import fetch_assets
-    from crawler.console.sandbox.markup import inert_document
-    from crawler.console.sandbox.styles import Assets
-
-    assets = fetch_assets(settings, loaded, page, root) if loaded else Assets()
-    return inert_document(page, assets, is_for_pointing=is_for_pointing)
 
 
 @within(600)

@@ -176,7 +176,8 @@ def _explained(error: Exception, call: Call) -> PageError:
     if isinstance(error, aiohttp.ClientConnectorError):
         cause = error.os_error
         has_code = cause.errno and cause.errno > 0
-        why = tls.reason if tls else os.strerror(cause.errno or 0) if has_code else cause.strerror or cause
+        why = tls.reason if tls else os.strerror(cause.errno or 0) if has_code else cause.strerror or str(cause)
+        why = why or "it hung up before TLS was set up, so it may not speak https"  # asyncio gives that no text
         if isinstance(error, aiohttp.ClientProxyConnectionError) or (
             call.proxy and error.host != call.host.strip("[]")
         ):

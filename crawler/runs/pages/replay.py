@@ -69,6 +69,10 @@ class Replay:
     errors: Counter[str] = field(default_factory=Counter)
     error_urls: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def has_writes(self) -> bool:
+        return any(found.items.keys() - _LEFT_ALONE for found in self.fields.values())
+
 
 def replay(store: Store, loaded: LoadedSite, *, write: bool = False, only_fill: bool = False) -> Replay:
     """No item pipeline is run. So for a project that has some, `only_fill` leaves the stored values alone."""

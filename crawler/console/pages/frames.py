@@ -1,0 +1,32 @@
+"""Scraped pages in their sandbox. The script asks for `more` of one until its pictures are all there."""
+
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+
+from starlette.responses import Response
+
+from crawler.console.rendering import Recent, Visit
+from crawler.console.sandbox.markup import framed
+from crawler.console.workers.process import Worker, WorkerError
+from crawler.console.workers.showing import Shown
+
+_SECONDS = 60
+_FRAMES = Recent[tuple[Worker, Shown]](8)
+
+
+def show_in_frame(visit: Visit, name: Hashable, start: Callable[[], Worker]) -> Response:
+    """`start` starts one of the processes of `workers.showing`."""
+    worker, shown = _FRAMES.get(name) or (None, None)
+    if worker and shown and not shown.is_whole:
+        before, shown = shown, None
+        with suppress(WorkerError):  # nobody looked for a while, and it ended
+            shown = worker.ask("more", _SECONDS)
+        if not shown and visit.text("more"):
+            return framed(before.document)
+    if not (worker and shown):
+        worker = start()
+        shown = worker.ask(seconds=_SECONDS)
+    _FRAMES.put(name, (worker, shown))
+    response = framed(shown.document)
+    response.headers["Sitewright-More"] = str(not shown.is_whole).lower()
+    return response

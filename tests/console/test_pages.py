@@ -1,0 +1,81 @@
+"""What the pages of a real `serve` say and do on a site's bad day."""
+
+import pytest
+from support.project import values
+from support.web import BOOKS, page
+
+from crawler.console.wording import in_plain_words, schedule_in_words
+
+
+def test_held_changes_are_shown_accepted_and_undone(project, web, serve):
+    web.stock(range(1, 21), per_page=20)
+    project.site(BOOKS)
+    console = serve()
+    console.run()
+    for number in range(1, 21):
+        web[f"/book/{number}"] = page(f"<h1>Book {number}</h1><b>£0.00</b>")
+    assert console.run()["outcome"] == "degraded"
+
+    def prices():
+        return set(values([item.values for item in project.stored()], "price"))
+
+    health, before = console.get("/sites/shop"), prices()
+    assert "Accept the held changes" in health.text and "--accept" not in health.text and len(before) == 20
+    assert "held back" in console.get(f"/sites/shop/items/{project.stored()[0].key}").text
+    console.post("/sites/shop/accept", 400, run="an earlier one")
+    accepted = console.post("/sites/shop/accept", run=health.field("run"))
+    assert prices() == {0} and "undo shop" not in accepted.text
+    console.post("/sites/shop/undo", step=accepted.field("step"))
+    assert prices() == before
+
+
+def test_a_replay_offers_to_store_only_what_would_be_stored(project, web, serve):
+    web.stock(range(1, 4))
+    file = project.site(BOOKS)
+    project.crawl()
+    console, sound = serve(), file.read_text()
+    file.write_text(sound.replace("css: b,", "css: i,"))
+    preview = console.post("/sites/shop/replay").text
+    assert "price: not found in 3" in preview and "Store these values" not in preview
+    file.write_text(sound + "      heading: h1\n")
+    preview = console.post("/sites/shop/replay")
+    assert "heading: filled in 3" in preview.text and "Store these values" in preview.text
+    file.write_text(sound + "      heading: b\n")
+    assert (
+        "has changed since" in console.post("/sites/shop/replay", 400, write=1, version=preview.field("version")).text
+    )
+    assert "heading" not in project.stored()[0].values
+
+
+def test_a_runs_page_sums_it_up_once(project, web, serve):
+    web.stock(range(2))
+    project.site(BOOKS)
+    console = serve()
+    job = console.post("/api/sites/shop/runs", 202).json()["job"]
+    console.wait_for(lambda _: "see it with" in console.get(f"/sites/shop/runs/{job}").text)
+    run = console.get("/sites/shop").field("step")
+    assert console.get(f"/sites/shop/runs/{run}").text.count("2 new, 0 changed") == 1
+
+
+def test_an_address_that_cannot_be_opened_is_explained(web, serve):
+    console = serve()
+    assert "is no http or https address" in console.post("/new", 422, url="file:///notes.txt").text
+    assert "HTTP 404" in console.post("/new", 422, url=f"{web.url}/nothing").text
+    assert "no longer open" in console.get("/new/0123", 410).text
+
+
+@pytest.mark.parametrize(
+    ("message", "plain"),
+    [
+        ("a page matched nothing; after a redesign, try: scrapy repair s", "A page matched nothing"),
+        ("x fell; values are kept; try: scrapy repair s, or: scrapy status s --accept", "X fell; values are kept"),
+        ("overdue: due at 3; is cron running scrapy crawl --due?", "overdue: due at 3"),
+        ("sites/s.yaml:4: unknown key; did you mean 'rows'?", "sites/s.yaml:4: unknown key; did you mean 'rows'?"),
+    ],
+)
+def test_a_problem_loses_the_command_that_a_button_stands_for(message, plain):
+    assert in_plain_words(message) == plain
+
+
+def test_schedules_are_said_in_words():
+    assert [schedule_in_words(text, "UTC") for text in ("1d", "6h")] == ["Every day", "Every 6 hours"]
