@@ -39,7 +39,7 @@ def prune(store: Store, plan: Plan, run: Run) -> Iterator[Callable[[Run], None]]
 
 
 def _sources_of_held_values(store: Store, plan: Plan, run: Run) -> Callable[[Task], bool]:
-    """All pages of a suspect field. Of a lone value, its item's page and the lists that it may have been carried from."""
+    """All pages of a suspect field. Of a lone value, its page and the lists that it may have been carried from."""
     pages = {suspect.page for suspect in run.suspects if not suspect.keys}
     lists = {suspect.page for suspect in run.suspects if facts_of(plan, suspect.page).has_rows}
     keys = {key for suspect in run.suspects for key in suspect.keys}
