@@ -24,9 +24,10 @@ class _Habits:
     def __init__(self, field: FieldSample) -> None:
         self._field = field
         self._kinds = {value.kind for value in field.usual}
-        amounts = [value.shown for value in field.usual if type(value.shown) is float]
+        amounts: list[float] = [value.shown for value in field.usual if type(value.shown) is float]
         self._are_amounts = len(amounts) == len(field.usual) and min(amounts) > 0
-        self._middle, self._highest = (median(amounts), max(amounts)) if self._are_amounts else (0, 0)
+        self._middle: float = median(amounts) if self._are_amounts else 0
+        self._highest: float = max(amounts, default=0)
         self._have_decimals = sum(bool(amount % 1) for amount in amounts) >= _NEARLY_ALL * len(field.usual)
 
     def oddity(self, pair: Pair) -> str:
