@@ -4,6 +4,7 @@ import io
 import signal
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -19,12 +20,15 @@ from crawler.logs import printable, quieten
 from crawler.store import presence
 
 _PROGRESS_SECONDS = 0.5
+_HEAD_START_SECONDS = 2
+_LOOK_SECONDS = 0.1
 
 
 class Report(StrEnum):
     OUTPUT = "output"
     PROGRESS = "progress"
     ERROR = "error"
+    SETTLED = "settled"
 
 
 class _Reporter(io.TextIOBase):
@@ -45,6 +49,16 @@ class _Reporter(io.TextIOBase):
         return len(text)
 
 
+def _report_when_settled(reporter: _Reporter) -> None:
+    """Once the crawl mostly waits, or has had a core for so long that it is no small one."""
+    for _ in range(int(_HEAD_START_SECONDS / _LOOK_SECONDS)):
+        before = time.process_time()
+        time.sleep(_LOOK_SECONDS)
+        if time.process_time() - before < _LOOK_SECONDS / 10:
+            break
+    reporter.send(Report.SETTLED, "")
+
+
 def crawl_and_report(
     settings: Settings, site: str, arguments: Mapping[str, str], parent: Connection, inherited: Sequence[Connection]
 ) -> None:
@@ -54,6 +68,7 @@ def crawl_and_report(
         connection.close()
     presence.own_name.cache_clear()
     sys.stderr = reporter = _Reporter(parent)
+    threading.Thread(target=_report_when_settled, args=(reporter,), daemon=True).start()
     quieten(settings)
     if settings["LOG_FILE"]:  # which all the sites share
         settings.set("LOG_FORMAT", f"{site.replace('%', '%%')}: {settings['LOG_FORMAT']}", priority="cmdline")

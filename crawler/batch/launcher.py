@@ -1,6 +1,7 @@
 """Runs each site in a process of its own, so that its crash, memory and secrets touch no other."""
 
 import multiprocessing
+import os
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -28,6 +29,8 @@ class Job:
     error: str = ""
     """Why the crawl could not begin, or how it crashed."""
     is_stopping: bool = False
+    needs_a_core: bool = True
+    """Until it has settled into its crawl."""
 
 
 class Launcher:
@@ -56,6 +59,11 @@ class Launcher:
         while self.running:
             self.wait()
         self._pace_folder.cleanup()
+
+    @property
+    def has_a_free_core(self) -> bool:
+        """Small crawls that take turns on a core need half as much CPU again as they do one after the other."""
+        return sum(job.needs_a_core for job in self.running) < (os.cpu_count() or 1)
 
     def start(self, site: str, arguments: Mapping[str, str] | None = None) -> Job:
         reports, sender = multiprocessing.Pipe(duplex=False)
@@ -95,6 +103,8 @@ class Launcher:
                 kind, text = job.reports.recv()
                 if kind == Report.PROGRESS:
                     job.progress = text
+                elif kind == Report.SETTLED:
+                    job.needs_a_core = False
                 elif kind == Report.ERROR:
                     job.error = text
                 else:

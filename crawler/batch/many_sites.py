@@ -95,7 +95,8 @@ class Batch:
         settings.set("CRAWLER_DIGEST", True, priority="cmdline")
         with Launcher(settings, display.log, fork=True) as launcher, self._stopping_on_signals(launcher):
             while launcher.running or (waiting and not self._result.is_interrupted):
-                if waiting and len(launcher.running) < self._jobs and not self._result.is_interrupted:
+                has_room = len(launcher.running) < self._jobs and launcher.has_a_free_core
+                if waiting and has_room and not self._result.is_interrupted:
                     self._start(launcher, waiting.popleft(), found_due)
                     continue
                 for job in launcher.wait():
