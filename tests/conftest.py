@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import uuid
 from contextlib import ExitStack
 
@@ -11,6 +12,9 @@ from support.web import WebSite
 
 from crawler.secrets import SECRETS
 from crawler.store import open_store
+
+# A background job ignores Ctrl-C, and so would the crawls that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(wrapper=True)
