@@ -158,7 +158,7 @@ class SavedFile:
     sha256: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Reading:
     """What a page gave, to be used again while it does not change."""
 
@@ -173,7 +173,7 @@ class Reading:
     """Whether its items have ever changed while its ETag and Last-Modified did not."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Fetched:
     """What the last fetch left, for the answer "not modified" to stand on."""
 
@@ -186,7 +186,7 @@ class Fetched:
     reading: Reading | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class LastRead:
     """What the last believed reading of a page showed, for the next one to be compared with."""
 

@@ -1,6 +1,7 @@
 """Page types, and the selectors, fields and links that they are made of."""
 
 import re
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 import pydantic
@@ -271,7 +272,7 @@ class PageType(Model):
                 raise wrong("every item has this field already; choose another name", "fields", name)
         return self
 
-    @property
+    @cached_property
     def stored_fields(self) -> list[str]:
         return [name for name in self.fields if not name.startswith("_")]
 

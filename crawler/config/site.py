@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import cached_property
 from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -129,7 +130,7 @@ class Site(Model):
         """Changes when hooks.py is edited. Empty for a site that calls none of it."""
         return self._hooks_id
 
-    @property
+    @cached_property
     def secrets(self) -> SiteSecrets:
         return self._secrets
 

@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from html import escape
 from typing import Any, Protocol
+
+from propcache.api import cached_property
 
 from crawler import urls
 from crawler.config.template import as_text

@@ -5,6 +5,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass
+from functools import lru_cache
 from hashlib import sha256
 from time import monotonic
 
@@ -27,7 +28,7 @@ class PaceFolder:
 
     def has(self, host: str) -> bool:
         """Whether any site keeps a delay there, or was asked to wait."""
-        return os.path.exists(self._file(host))
+        return os.access(_file(self._path, host), os.F_OK)
 
     def take_turn(self, host: str, gap: float) -> float:
         """Gives 0 and notes a request now, or else the seconds after which to ask again. The longer gap counts."""
@@ -42,14 +43,11 @@ class PaceFolder:
         with self._times(host) as times:
             times.free_at = max(times.free_at, monotonic() + seconds)
 
-    def _file(self, host: str) -> str:
-        return os.path.join(self._path, sha256(host.encode()).hexdigest()[:32])
-
     @contextmanager
     def _times(self, host: str) -> Iterator[_Times]:
         from filelock import FileLock
 
-        path = self._file(host)
+        path = _file(self._path, host)
         with FileLock(f"{path}.lock").acquire(poll_interval=0.001), open(path, "a+b") as file:
             file.seek(0)
             stored = file.read()
@@ -57,3 +55,8 @@ class PaceFolder:
             yield times
             file.truncate(0)
             file.write(_RECORD.pack(*astuple(times)))
+
+
+@lru_cache(maxsize=1024)
+def _file(folder: str, host: str) -> str:
+    return os.path.join(folder, sha256(host.encode()).hexdigest()[:32])

@@ -82,26 +82,22 @@ class CompiledField:
         functions = [stage for _, stage in (later if self.in_page else narrowing + later)]
         self.input_processor: Callable[..., Any] = MapCompose(*functions) if functions else Identity()
         self.output_processor = _output_processor(self.many, field.join)
-        self._on_data = next((CompiledField(one, setting, want, path) for one, path in variants_of(field)[1:]), None)
+        self.values: Callable[[Scope, Context], Iterable[list[Any]]] = (
+            self._copies if self.in_page else self.selection.one_by_one if self.takes_first else self._at_once
+        )
+        """For `add_value`. A field that takes its first value gets them one by one, and processes no more."""
+        self.on_data = next((CompiledField(one, setting, want, path) for one, path in variants_of(field)[1:]), None)
 
     def for_scope(self, scope: Scope, names: Values) -> "CompiledField":
-        if self._on_data is None:
+        if self.on_data is None:
             return self
         if source := self.field.source:
-            return self._on_data if isinstance(names.get(source), dict | list) else self
-        return self._on_data if (scope.page.is_data if self.in_page else scope.is_data) else self
-
-    def values(self, scope: Scope, context: Context) -> Iterable[list[Any]]:
-        """For `add_value`. A field that takes its first value gets them one by one, and processes no more."""
-        if not self.in_page:
-            selection = self.selection
-            return selection.one_by_one(scope, context) if self.takes_first else [selection.values(scope, context)]
-        found = scope.page.derive(self._in_whole_page)
-        return ([_own_copy(value)] for value in found) if self.takes_first else [list(map(_own_copy, found))]
+            return self.on_data if isinstance(names.get(source), dict | list) else self
+        return self.on_data if (scope.page.is_data if self.in_page else scope.is_data) else self
 
     def read(self, scope: Scope, names: Values) -> tuple[Any, list[Unreadable]]:
         """Its value when it stands alone, and the text that would not convert."""
-        loader = PageLoader(**new_context(scope.page, names))
+        loader = PageLoader(scope.page, names)
         try:
             value = loader.get_output_value("value") if loader.add_field("value", self, scope) else None
         except ValueError as error:
@@ -113,6 +109,13 @@ class CompiledField:
         field = self.for_scope(scope, names)
         values = [value for some in field.values(scope, new_context(scope.page, names)) for value in some]
         return run(field.input_processor, values, scope.page, names) if len(field.stages) > 1 else values
+
+    def _at_once(self, scope: Scope, context: Context) -> Iterable[list[Any]]:
+        return [self.selection.values(scope, context)]
+
+    def _copies(self, scope: Scope, context: Context) -> Iterable[list[Any]]:
+        found = scope.page.derive(self._in_whole_page)
+        return ([_own_copy(value)] for value in found) if self.takes_first else [list(map(_own_copy, found))]
 
     def _in_whole_page(self, page: Page) -> list[Any]:
         return run(self._narrow_in_page, self.selection.values(Scope(page), new_context(page, {})), page, {})
@@ -128,8 +131,8 @@ class CompiledField:
 class PageLoader(ItemLoader):
     """The ItemLoader of a page type. A field's processors are those of the alternative that was last added."""
 
-    def __init__(self, **context: Any) -> None:
-        super().__init__(**context)
+    def __init__(self, page: Page, names: Values) -> None:
+        super().__init__(**new_context(page, names))
         self.fields: dict[str, CompiledField] = {}
 
     def get_input_processor(self, field_name: str) -> Callable[..., Any]:
@@ -138,16 +141,18 @@ class PageLoader(ItemLoader):
     def get_output_processor(self, field_name: str) -> Callable[..., Any]:
         return self.fields[field_name].output_processor
 
-    def add_field(self, name: str, alternative: CompiledField, scope: Scope) -> bool:
+    def add_field(self, name: str, field: CompiledField, scope: Scope) -> bool:
         """Selects, as `add_css` would. Gives whether that found a value, and leaves nothing behind if not."""
         context = self.context
-        field = self.fields[name] = alternative.for_scope(scope, context["names"])
+        if field.on_data:
+            field = field.for_scope(scope, context["names"])
+        self.fields[name] = field
         for values in field.values(scope, context):
             if values and (collected := self.add_value(name, values).get_collected_values(name)):
                 break
         else:
             return False
-        if field.takes_first:
+        if field.takes_first and len(collected) > 1:
             del collected[1:]
         if field.converts:
             for index, value in enumerate(collected):
@@ -159,7 +164,7 @@ class PageLoader(ItemLoader):
         else:
             is_found = collected.count(None) < len(collected) and (field.many or self.get_output_value(name) != "")
         if not is_found:
-            self._values.pop(name)
+            self.replace_value(name, [])
         return is_found
 
 
@@ -222,35 +227,35 @@ class FieldSet:
 
     def load(self, scope: Scope, earlier: Values) -> Row:
         row = Row(own_copies(earlier) if earlier else {}, found=self._always_found)
-        loader = PageLoader(**new_context(scope.page, row.names))
+        loader = PageLoader(scope.page, row.names)
         try:
-            for field in self.fields:
-                if field.uses_names:
-                    self._take_values(loader, row, field)
-                self._add(field, loader, scope, row)
+            self._add_fields(loader, scope, row)
             self._take_values(loader, row, None)
         except ValueError as error:
             raise own_error(error) from None
         return row
 
-    @staticmethod
-    def _add(field: NamedField, loader: PageLoader, scope: Scope, row: Row) -> None:
+    def _add_fields(self, loader: PageLoader, scope: Scope, row: Row) -> None:
         unreadable, unparsed = loader.context["unreadable"], loader.context["unparsed"]
-        for alternative in field.alternatives:
-            misses = len(unreadable)
-            if loader.add_field(field.name, alternative, scope):
-                del unreadable[:misses]
-                # What is the same for every row does not show that there is one.
-                if not (field.is_constant or (alternative.in_page and type(scope) is not Scope)):
-                    row.found = True
-                break
-        else:
-            unreadable += unparsed
-        if unreadable:
-            row.found = True
-            row.unreadable.append((field.name, unreadable[0]))
-            unreadable.clear()
-        unparsed.clear()
+        for field in self.fields:
+            if field.uses_names:
+                self._take_values(loader, row, field)
+            for alternative in field.alternatives:
+                misses = len(unreadable)
+                if loader.add_field(field.name, alternative, scope):
+                    if misses:
+                        del unreadable[:misses]
+                    # What is the same for every row does not show that there is one.
+                    if not (field.is_constant or (alternative.in_page and type(scope) is not Scope)):
+                        row.found = True
+                    break
+            else:
+                unreadable += unparsed
+            if unreadable:
+                row.found = True
+                row.unreadable.append((field.name, unreadable[0]))
+                unreadable.clear()
+            unparsed.clear()
 
     def _take_values(self, loader: PageLoader, row: Row, until: NamedField | None) -> None:
         """Moves what has been loaded so far into the row, where later fields can use it."""
@@ -262,7 +267,7 @@ class FieldSet:
             if (value := item.get(name)) is None:
                 self._fall_back(field, row)
                 continue
-            if field.is_dated and (precisions := list(_precisions(value))):
+            if field.is_dated and type(value) is not str and (precisions := list(_precisions(value))):
                 row.precision = {**(row.precision or {}), name: max(precisions)}
             row.values[name] = row.names[name] = storable(_own_copy(value) if field.uses_names else value)
 

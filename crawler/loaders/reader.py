@@ -219,7 +219,7 @@ class PageReader:
         for reader in self.follows:
             if getattr(reader.link, "all", False):
                 anchors = page.links if self._strips_fragments else [*filter(None, map(page.resolve, page.hrefs))]
-                found = [*anchors, *filter(None, map(page.resolve, page.values("frame::attr(src), iframe::attr(src)")))]
+                found = [*anchors, *filter(None, map(page.resolve, page.frame_sources))]
             elif reader.is_plain:
                 hrefs = [value for value in reader.values(whole, names) if isinstance(value, str)]
                 found = [url for href in dict.fromkeys(hrefs) if (url := page.resolve(href))]

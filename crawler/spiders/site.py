@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Awaitable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
@@ -42,6 +42,8 @@ from crawler.store import Store
 from crawler.tasks import Kind, Link, SavedFile, Status, Task
 
 _FAILURES_LOGGED = 20
+_SMALL_PAGE = 128 * 1024
+"""A larger one is read without a pause, so that only one large tree is in memory."""
 
 logger = logging.getLogger(__name__)
 
@@ -114,18 +116,22 @@ class SiteSpider(FetchingSpider):
             request.meta[SHARED_AS] = (task.page, task.url, task.body, str(task.headers), str(validators))
         return request
 
-    def parse(self, response: Response, page: str = "", **kwargs: Any) -> Iterable[Values | Request]:
+    def parse(self, response: Response, page: str = "", **kwargs: Any) -> Iterable[Any] | Awaitable[Iterable[Values]]:
         if self._worker is None:
             return self._preview(response, page)
-        if STORED_TASK not in response.meta:  # a user's component added the request
-            return ()
+        return self._parse_task(response) if STORED_TASK in response.meta else ()  # else a user's component asked
+
+    async def _parse_task(self, response: Response) -> Iterable[Values]:
         task, unmasked = response.meta[STORED_TASK], response.meta[TASK]
         try:
-            result = self._read(response, task, unmasked)
+            for result in self._read(response, task, unmasked):
+                if result is None and len(response.body) < _SMALL_PAGE:
+                    await asyncio.sleep(0)
         except BaseException as error:  # a parser's panic is no Exception, and must not take the crawl with it
-            if isinstance(error, KeyboardInterrupt | SystemExit):
+            if isinstance(error, KeyboardInterrupt | SystemExit | asyncio.CancelledError | GeneratorExit):
                 raise
             result = self._failed(task, error)
+        assert result
         return self._items_of(result, unmasked)
 
     def _items_of(self, result: TaskResult, unmasked: Task) -> Iterable[Values]:
@@ -139,28 +145,37 @@ class SiteSpider(FetchingSpider):
             if page and page not in self.site.pages:
                 raise InputError(f"{self.name} has no page type '{page}'; it has: {', '.join(self.site.pages)}")
             task = self.plan.start_task(Start(Link(response.url, page or self.site.first_page, Kind.START), {}))
-        result = self._read(response, task, self.plan.unmasked(task))
+        (result,) = filter(None, self._read(response, task, self.plan.unmasked(task)))
         links = chain(result.children, *result.later_children, result.next[:1])
         return [*map(as_scraped, result.items), *(self.request_for(link) for link in links if link.kind != Kind.FILE)]
 
-    def _read(self, response: Response, task: Task, unmasked: Task) -> TaskResult:
+    def _read(self, response: Response, task: Task, unmasked: Task) -> Iterator[TaskResult | None]:
+        """Yields None between its stages, and last the result.
+
+        Pages that arrive together then pass each stage together, while its code is still in the processor's cache.
+        """
         if self._revisits and (unchanged := self._revisits.recall(response, task, self._results)):
-            return unchanged
+            yield unchanged
+            return
         page = self.page_of(response, unmasked)
+        yield None
         if task.kind == Kind.SITEMAP:
             found = read_sitemap(page, task.page, task.match)
         else:
             found = self._readers[task.page].read(page, unmasked)
+        yield None
         if found.follow and self._results.unsafe_links.applies:
             found.unsafe = marked_targets(page)
         set_cookie = b"\n".join(response.headers.getlist(b"Set-Cookie")).decode("latin-1")
         signs = self._inspector.inspect(page, task, unmasked.url, found) if self._inspector else None
         result = self._results.read(task, unmasked, page.url, found, set_cookie, signs)
+        yield None
         if task.kind != Kind.SITEMAP:
             result.kept = capture(self.site, result.task, page, response)
         if self._revisits:
             self._revisits.remember(response, result)
-        return result
+        yield None
+        yield result
 
     async def keep_file(self, response: Response) -> None:
         task = response.meta[STORED_TASK]

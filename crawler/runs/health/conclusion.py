@@ -123,7 +123,8 @@ def _doubt_pages(store: Store, plan: Plan, run: Run, baseline: Baseline, has_pas
     twins, odd = crowd_checks.SameValues(plan, run, baseline), list[Task]()
     for items in _news(store, run) if has_past or has_notices else ():
         for item in items:
-            twins.add(item)
+            if has_past or run.stand_ins or item.tracking.is_from_unusual_page:
+                twins.add(item)
         yield heartbeat
     for tasks in store.scan_tasks(run.queue, run=run.id, status=Status.DONE) if run.counts.get("odd_pages") else ():
         odd += [task for task in tasks if is_odd(task.last_read)]

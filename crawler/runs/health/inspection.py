@@ -3,9 +3,10 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from html import unescape
 from urllib.parse import urlsplit
+
+from propcache.api import cached_property
 
 from crawler import link_noise
 from crawler.documents.formats import HTML, JSON, XML

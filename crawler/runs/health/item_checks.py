@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
+
+from propcache.api import cached_property
 
 from crawler.items import Item, StoredItem, digest, is_empty
 from crawler.runs.health.signs import Signs

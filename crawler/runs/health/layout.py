@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+
+from propcache.api import cached_property
 
 _TAG = re.compile(rb"<[a-zA-Z][a-zA-Z0-9]{0,15}")
 _CLASS = re.compile(rb"class=[\"']?[a-zA-Z_][a-zA-Z_-]{0,40}")
