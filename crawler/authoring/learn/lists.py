@@ -41,7 +41,7 @@ def lists_with(examples: list[Example], page: Page) -> list[tuple[Rows, Scope]]:
         element = row_element(own)
         is_aside = element is not None and layout.is_boilerplate(element)
         size = 0 if element is None else len(layout.text(element))
-        held = len(inside) + _is_under_group_heading(own, examples, inside)
+        held = len(inside) + _is_under_group_heading(rows, own, examples, inside)
         if not dates or (element is None and rows is not lines):
             cut = sum(all(match.part is not None for match in one.matches_in(own)) for one in inside)
             return -held, is_aside, cut, -len(rows.records), -size, rows.cost
@@ -55,7 +55,7 @@ def lists_with(examples: list[Example], page: Page) -> list[tuple[Rows, Scope]]:
     return [(rows, own) for rows, own, _ in sorted(held, key=lambda one: rank(*one))]
 
 
-def _is_under_group_heading(own: Scope, examples: list[Example], inside: list[Example]) -> bool:
+def _is_under_group_heading(rows: Rows, own: Scope, examples: list[Example], inside: list[Example]) -> bool:
     """Whether the one example outside the row names its group. If not, the group is the item and these its parts."""
     outside, row = [one for one in examples if one not in inside], row_element(own)
     if len(outside) != 1 or row is None or row.tag in ("a", "span"):
@@ -65,7 +65,11 @@ def _is_under_group_heading(own: Scope, examples: list[Example], inside: list[Ex
     places = filter(None, (match.location.element for match in outside[0].matches if match.part is None))
     if not any(one.closest(_GROUP_TITLES) and not (one.closest("a[href]") or has(one, "a[href]")) for one in places):
         return False
-    return len(inside) > 1 or dated(inside) is not None or has(row, "a[href]")
+    if len(inside) > 1 or dated(inside) is not None:
+        return True
+    # An item is in one group, but a tag comes back under many items.
+    links = [link.attr("href") for one in rows.elements if (link := one.select_one("a[href]")) is not None]
+    return has(row, "a[href]") and len(set(links)) > 0.8 * len(links)
 
 
 def _says_more_than(date: Example | None, row: Scope) -> bool:
