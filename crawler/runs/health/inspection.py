@@ -25,6 +25,7 @@ _MAIN_HEADING = re.compile(_HEADING.pattern.replace(b"[12]", b"1"))
 _DIGITS = re.compile(r"\d+")
 _IS_HTML = re.compile(rb"\s*<(?:!doctype html|!--|html|head|body|h1|div|p|br|b|title|script|center)\b", re.I).match
 _IS_HOME = re.compile(r"/?(?:[a-z]{2}(?:[-_][a-z]{2})?(?:/|$))?(?:(?:index|default|home)(?:\.\w+)?/?)?", re.I).fullmatch
+_TWO_LETTERS = re.compile(r"/([a-z]{2})/?", re.I).fullmatch
 _NAMES_A_STAND_IN = re.compile(
     r"(?:^|[/._-])(?:log-?[io]n|sign[-_]?in|consent|captcha|maintenance|blocked|error|404|not-?found)(?:\.\w+)?/?$",
     re.I,
@@ -127,7 +128,15 @@ class Inspection:
         last = self.task.last_read
         if not self.redirect or (last.redirect if last else self.task.kind == Kind.START):
             return ""
-        return self.redirect if _is_a_detour(self.redirect) and not _is_a_detour(self.requested_url) else ""
+        is_a_detour = _is_a_detour(self.redirect) and not _is_a_detour(self.requested_url)
+        return self.redirect if is_a_detour and not self._has_a_short_name() else ""
+
+    def _has_a_short_name(self) -> bool:
+        """`/de` is a home page if that is its language or country, or the requested page was below it. `/tv` is not."""
+        if not (name := _TWO_LETTERS(urlsplit(self.redirect).path)):
+            return False
+        is_above = urlsplit(self.requested_url).path.startswith(f"/{name[1]}/")
+        return not (is_above or name[1].lower() in (self.page.language or "").lower().split("-"))
 
     def _unfilled(self, names: Sequence[str]) -> tuple[str, ...]:
         counts, page = self.result.counts, self.task.page

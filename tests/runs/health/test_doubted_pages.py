@@ -193,6 +193,16 @@ def test_a_start_url_may_redirect_to_the_home_page(sim):
     assert [sim.run("start: URL/start\npages: {p: {fields: {title: h1}}}").problems for _ in range(2)] == [[], []]
 
 
+@pytest.mark.parametrize(
+    ("link", "target", "language", "is_home"),
+    [("/p/1", "/tv", "en", False), ("/p/1", "/de/", "de", True), ("/p/1", "/us", "en-US", True), ("/uk/1", "/uk", "", True)],
+)  # fmt: skip
+def test_a_path_of_two_letters_is_a_home_page_only_if_it_names_the_locale(sim, link, target, language, is_home):
+    sim.pages = {"/": f'<a href="{link}">A</a>', link: Redirect(target), target: f'<html lang="{language}"><h1>Hi</h1>'}
+    run = sim.run("start: URL/\npages: {list: {follow: {css: a, page: p}}, p: {fields: {title: h1}}}")
+    assert (run.counts["doubted"], sim.values("title")) == ((1, []) if is_home else (0, ["Hi"]))
+
+
 def test_a_counted_list_still_ends_after_a_redesign(sim):
     site = "start: URL/s?p=1\npages: {p: {rows: li, key: n, fields: {n: li}, next: {param: p}}}"
     for theme, count in (("old", 4), ("new", 3), ("new", 3)):
