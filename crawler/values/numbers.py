@@ -22,12 +22,12 @@ _NUMBER = re.compile(
 _GROUPED = re.compile(r"[1-9]\d{0,2}(\D)(?:\d{3}\1)*\d{3}|[1-9]\d?(?:,\d\d)+,\d{3}")
 _MINUS = re.compile(r"(?:(?<![A-Za-z\d.,%)-])[-–]|− ?)$")
 _MAYBE_MINUS = re.compile(
-    r"(?:(?:^|: ?)(?:—|[-–] |(?:moins|menos|meno|negative) )|\b(?:minus|минус) "
-    r"|(?:[⁻▼▽负負]|零下|マイナス|마이너스|영하) ?)$",
+    r"(?:(?:^|: )(?:—|[-–] |(?:moins|menos|meno|negative) )|\b(?:minus|минус) "
+    r"|[负負]|(?:[⁻▼▽]|零下|マイナス|마이너스|영하) ?)$",
     re.I,
 )
 _MAYBE_MINUS_AFTER = re.compile(r"[-−]$|.{0,12}\b(?:below zero|unter null|sous zéro|bajo cero)", re.I)
-_MASKED = re.compile(r"\d(?:[.,]\d?|\*[.,])[xX*?]{2}")
+_MASKED = re.compile(r"\d(?:[.,]\d?|\*[.,])[xX*?]{2}(?![A-WYZ])")
 _AREA_UNIT = re.compile(r"(?:^|[\W\d])(?:[ck]?m|ft)$")
 _OUT_OF = re.compile(r" ?/ ?(?:5|10|100)(?:[.,]0)?| (?:out of|of|von|sur|de|su|van|av|af|z|из) [\d.,]+", re.I)
 _FRACTION = re.compile(r" ?[¼-¾⅐-⅞]|[.,]? ?[⁰¹²³⁴-⁹]|[⁄^⁻]")
@@ -37,10 +37,11 @@ _RAISED = re.compile(
 )
 _LOWERED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
 _NOTE_IN_BRACKETS = re.compile(r"(?<=\S)\[(?:note )?\d{1,3}\]")
+_COUNT_IN_BRACKETS = re.compile(r"\D*[^\W\d]{2}:?\[\d+\]\D*")
 _RANGE_WORD = re.compile(r" ?[-–—~〜] ?| (?:to|bis|à|a|tot|до) ")
 _AND = re.compile(r",? ?| (?:and|und|et|y|e|и) ")
 _SPACED = re.compile(r"\d+ \d+")
-_CENTS_APART = re.compile(r" ?[.,·]? ?|:")
+_CENTS_APART = re.compile(r" ?[.,]? ?|[:·]")
 _ALTERNATIVE = re.compile(r"/| (?:or|and|oder|und|ou|et|o|y|e|или|и) ")
 _SEVERAL = "holds several {}s; pick one with `regex`"
 
@@ -87,7 +88,7 @@ def to_price(value: Any, locale: str | None) -> float:
 @lru_cache(maxsize=4096)
 def _read_price(text: str, locale: str | None) -> float:
     numbers = _numbers_in(text, "price", locale)
-    if any(units.names_hundredths(number.after) for number in numbers):
+    if any(units.names_hundredths(number.digits, number.after) for number in numbers):
         raise UnreadableError("is in hundredths of its currency, or partly; use `type: float` or `process`")
     prices = _beside_currency(numbers, locale)
     if not prices:
@@ -134,7 +135,8 @@ def _numbers_in(text: str, kind: str, locale: str | None) -> list[_Number]:
     text = re.sub(r"(?<=\d),[-–—]{1,2}(?!\d)", ",00", locales.plain(text))
     text = re.sub(r"(?<=\d):(?=\d\d ?kr\b)", ",", text) if kind == "price" else text  # as Swedish shops write it
     text = _RAISED.sub(lambda raised: _without_raised(raised, kind), text) if not text.isascii() else text
-    text = _NOTE_IN_BRACKETS.sub("", text) if "[" in text else text
+    if "[" in text and not _COUNT_IN_BRACKETS.fullmatch(text):
+        text = _NOTE_IN_BRACKETS.sub("", text)
     if kind == "price" and _MASKED.search(text):
         raise UnreadableError("has digits that are masked")
     matches = [match for match in _NUMBER.finditer(text) if not _is_part_of_a_unit(match)]
@@ -267,7 +269,8 @@ def _is_negative(number: _Number, currency: str | None, locale: str | None) -> b
     is_marked = _MAYBE_MINUS.search(lead if number.is_first else "0" + lead) or (
         language == "ja" and lead.rstrip().endswith(("▲", "△"))
     )
-    may_be_zero = language != "en" and number.digits[0] in ".," and before.endswith(("-", "–"))  # -,99 €
+    is_cents = (currency is not None or lead != before or units.currency_after(after)) and number.digits[0] in ".,"
+    may_be_zero = is_cents and language != "en" and before.endswith(("-", "–"))  # -,99 €
     if in_brackets or is_marked or may_be_zero or (number.is_last and _MAYBE_MINUS_AFTER.match(after)):
         raise UnreadableError("may or may not be negative; rewrite its sign with `process`")
     return bool(_MINUS.search(lead if number.is_first else "0" + lead))

@@ -52,7 +52,8 @@ _PART = re.compile(
     r"|i pół|buçuk|с половиной|rưỡi|(?:ten|hundred|thousand)ths?)\b"
 )
 _GOES_ON_IN_WORDS = re.compile(
-    r"[半〇零一二两三四五六七八九]| (?:and )?(?:(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
+    r"(?!一[个個件台套平年月天次晚]|.[室房])[半〇零一二两三四五六七八九]"  # but "a piece", "a month" or "three rooms"
+    r"|(?<=[a-z]{4}) (?:and )?(?:(?:twen|thir|for|fif|six|seven|eigh|nine)ty"  # nobody goes on from `2k`
     r"|one|two|three|four|five|six|seven|eight|nine|ten)(?![\w-])"
 )
 _BEGINS_IN_WORDS = re.compile(
@@ -76,16 +77,23 @@ def read_scale(after: str, locale: str | None, *, is_money: bool) -> Scale:
         if found.factor < last or (factor > 1 and re.match(r" ?[a-zA-Z]\b", rest)):
             raise _doubtful(after)
         factor, last, rest = factor * found.factor, found.factor, found.rest
-    if _PART.match(rest) or (factor > 1 and _GOES_ON_IN_WORDS.match(rest)):
+    if _PART.match(rest) or (factor > 1 and _GOES_ON_IN_WORDS.match(after, len(after) - len(rest))):
         raise UnreadableError(_IN_WORDS)
     if short := _SHORT_SCALE.match(rest) or (is_money and _SHORT_SCALE_OF_MONEY.match(rest)):
         raise _doubtful(short[0])
     nearby = _NEARBY_WORD.match(units.after_currency(rest))
-    if nearby and may_be_scale(nearby[1].lower()):
+    if nearby and (may_be_scale(nearby[1].lower()) or _abbreviates_a_scale(nearby, locale)):
         raise _doubtful(nearby[1])
     if is_money:
         _refuse_unknown_word(rest)
     return Scale(factor, rest)
+
+
+def _abbreviates_a_scale(word: re.Match[str], locale: str | None) -> bool:
+    """Sites shorten a scale word in more ways than CLDR lists, as in Greek `εκατ.`."""
+    if len(word[1]) < 3 or not word.string.startswith(".", word.end()) or locales.language(locale) in _LISTED_LANGUAGES:
+        return False
+    return any(scale.startswith(word[1].lower()) for scale in locales.scales(locale))
 
 
 def _scale_word(text: str, locale: str | None, is_money: bool) -> Scale | None:

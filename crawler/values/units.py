@@ -18,9 +18,11 @@ _AFTER = re.compile(
 )
 _WITHOUT_FRACTIONS = re.compile(r"[¥￥₩￦₫đ円원]|Rp|JPY|KRW|VND|IDR|CLP|HUF|Ft|ISK")
 _HUNDREDTHS = re.compile(
-    r"p\b| ?(?:(?:cents?|cts?|pence|öre|øre|grosz\w*|коп\w*|paise|centavos?|centimes?|rappen)\b|(?-i:Rp\.)|[角毛])",
+    r"p\b| ?(?:(?:cents?|cts?|pence|öre|øre|grosz\w*|коп\w*|paise|centavos?|centimes?|rappen)\b|[角毛])",
     re.I,
 )
+_RAPPEN = re.compile(r"\d{1,3}(?:[.,]\d\d?)? ?Rp\.")
+"""After a larger number, `Rp.` is the rupiah."""
 
 
 def currency_before(text: str) -> str:
@@ -45,8 +47,8 @@ def after_currency(after: str) -> str:
     return after[found.end() :] if found else after
 
 
-def names_hundredths(after: str) -> bool:
-    return bool(_HUNDREDTHS.match(after))
+def names_hundredths(digits: str, after: str) -> bool:
+    return bool(_HUNDREDTHS.match(after) or _RAPPEN.match(digits + after))
 
 
 def is_grouped_by(currency: str, mark: str) -> bool:

@@ -254,7 +254,8 @@ def test_a_count_keeps_its_noun():
     ("text", "locale"),
     [("minus 5 Grad", "de"), ("5 degrees below zero", "en"), ("零下5度", "zh"), ("▲1,200", "ja"), ("▼ 2.5%", "en"), ("Change: - 5", "en"),
      ("—5", "en"), ("-,99 €", "de"), ("Fr. –.50", "de-CH"), ("3 millones y medio", "es"), ("2 triệu rưỡi", "vi"), ("3万五", "zh"),
-     ("三万5000", "zh"), ("2 hundred fifty", "en"), ("5 thousandths", "en"), ("n/a[1]", "en"), ("—[12]", "en"), ("— m2", "en")],
+     ("三万5000", "zh"), ("2 hundred fifty", "en"), ("5 thousandths", "en"), ("n/a[1]", "en"), ("—[12]", "en"), ("— m2", "en"),
+     ("2 εκατ.", "el"), ("2 δισεκ.", "el")],
 )  # fmt: skip
 def test_digits_that_are_not_the_whole_number_give_none(text, locale):
     for convert in (to_price, to_float):
@@ -278,3 +279,17 @@ def test_a_price_that_goes_on_or_is_masked_is_refused(text):
 )  # fmt: skip
 def test_what_only_stands_beside_a_price_leaves_it(text, locale, expected):
     assert to_price(text, locale) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "locale", "expected"),
+    [("$1.2M two bedroom", "en", 1_200_000), ("2万一个月", "zh", 20_000), ("350万三室两厅", "zh", 3_500_000), ("$5 · 12 left", "en", 5),
+     ("Price:- Rs. 500", "en", 500), ("Rp. 50.000", "id", 50_000), ("50.000 Rp.", "id", 50_000), ("$5,XXL", "en", 5)],
+)  # fmt: skip
+def test_what_only_looks_like_more_of_a_price_leaves_it(text, locale, expected):
+    assert to_price(text, locale) == expected
+
+
+def test_what_only_looks_like_a_note_or_a_sign_leaves_the_number():
+    assert [to_int("Reviews[12]", "en"), to_int("评论[12]", "zh"), to_int("勝負 3", "ja")] == [12, 12, 3]
+    assert [to_float("-.5", None), to_float("-,5 °C", "de")] == [-0.5, -0.5]
