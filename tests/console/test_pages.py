@@ -37,10 +37,10 @@ def test_a_replay_offers_to_store_only_what_would_be_stored(project, web, serve)
     file.write_text(sound.replace("css: b,", "css: i,"))
     preview = console.post("/sites/shop/replay").text
     assert "price: not found in 3" in preview and "Store these values" not in preview
-    file.write_text(sound + "      heading: h1\n")
+    file.write_text(sound.replace("      price:", "      heading: h1\n      price:"))
     preview = console.post("/sites/shop/replay")
     assert "heading: filled in 3" in preview.text and "Store these values" in preview.text
-    file.write_text(sound + "      heading: b\n")
+    file.write_text(sound.replace("      price:", "      heading: b\n      price:"))
     assert (
         "has changed since" in console.post("/sites/shop/replay", 400, write=1, version=preview.field("version")).text
     )

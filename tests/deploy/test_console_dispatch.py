@@ -5,6 +5,7 @@ import sys
 import pytest
 from support.checkouts import ROOT, copy_checkout, scrapyd_deploy
 from support.console import Served
+from support.project import wait_until
 from support.servers import free_port, serving
 from support.web import BOOKS
 
@@ -28,10 +29,13 @@ def test_deployed_and_new_sites_run_on_the_target_that_answers(project, web, tmp
         jobs = {site: console.post(f"/api/sites/{site}/runs", 202).json() for site in ("shop", "added_later")}
         for site, job in jobs.items():
             assert job["target"] == "east"
-            log = f"/sites/{site}/runs/{job['job']}"
-            console.wait_for(
-                lambda status, log=log: status["end_time"] and "see it with" in console.get(log).text, site
-            )
+            console.wait_for(lambda status: status["end_time"], site)
             assert console.status(site)["items"] == 4
-        assert len(list(folder.glob("logs/sitewright/*/*.log"))) == 2
+        logs = [next(folder.glob(f"logs/sitewright/*/{job['job']}.log")) for job in jobs.values()]
+        wait_until(lambda: all("see it with" in log.read_text() for log in logs))
+        for site, job in jobs.items():
+            assert f"export {site}" in console.get(f"/sites/{site}/runs/{job['job']}").text
+        logs[0].write_text("an early line\n" + "a line\n" * 50_000 + "the last line\n")
+        shown = console.get(f"/sites/shop/runs/{jobs['shop']['job']}").text
+        assert "the last line" in shown and "an early line" not in shown
         console.stop()

@@ -4,8 +4,9 @@ import json
 from base64 import b64encode
 from contextlib import suppress
 from dataclasses import dataclass, field
+from email.message import Message
 from http.client import HTTPException
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.error import HTTPError
 from urllib.parse import quote, urlencode
 from urllib.request import Request, urlopen
@@ -22,6 +23,11 @@ _SECONDS_TO_LIST = 90
 
 class ScrapydError(InputError):
     """A server cannot be reached, or refuses."""
+
+
+class _Reply(NamedTuple):
+    headers: Message
+    body: bytes
 
 
 @dataclass(frozen=True)
@@ -50,13 +56,18 @@ class Target:
 
     def log(self, job: Job) -> bytes:
         path = f"logs/{quote(self.project)}/{quote(job.spider)}/{job.id}.log"
-        return self._get(path, headers={"Range": f"bytes=-{LOG_BYTES}"})[-LOG_BYTES:]
+        # Twisted fails on `bytes=-N` where the file is shorter than N, so the size is asked for first.
+        size = int(self._send("HEAD", path).headers.get("Content-Length", 0))
+        return self._send("GET", path, headers={"Range": f"bytes={max(0, size - LOG_BYTES)}-"}).body[-LOG_BYTES:]
 
     def _ask(self, action: str, seconds: float = _SECONDS, **form: str) -> Any:
         query = urlencode({"project": self.project, **form})
-        body = self._get(f"{action}.json", seconds, query) if form else self._get(f"{action}.json?{query}", seconds)
+        if form:
+            reply = self._send("POST", f"{action}.json", seconds, query)
+        else:
+            reply = self._send("GET", f"{action}.json?{query}", seconds)
         try:
-            answer = json.loads(body)
+            answer = json.loads(reply.body)
             if answer["status"] == "ok":
                 return answer
             cause = str(answer["message"]).strip().splitlines()[-1]
@@ -64,18 +75,18 @@ class Target:
             cause = "it does not answer as Scrapyd does"
         raise ScrapydError(f"the Scrapyd target {self.name}: {cause}")
 
-    def _get(
-        self, path: str, seconds: float = _SECONDS, form: str = "", headers: dict[str, str] | None = None
-    ) -> bytes:
-        request = Request(f"{self.url.rstrip('/')}/{path}", form.encode() or None, headers or {})
+    def _send(
+        self, method: str, path: str, seconds: float = _SECONDS, form: str = "", headers: dict[str, str] | None = None
+    ) -> _Reply:
+        request = Request(f"{self.url.rstrip('/')}/{path}", form.encode() or None, headers or {}, method=method)
         if self.login:
             request.add_unredirected_header("Authorization", f"Basic {b64encode(self.login.encode()).decode()}")
         try:
             with urlopen(request, timeout=seconds) as response:
-                return bytes(response.read())
+                return _Reply(response.headers, response.read())
         except (OSError, HTTPException) as error:
             if isinstance(error, HTTPError) and error.code in (404, 416):  # a log that is not begun, or is pruned
-                return b""
+                return _Reply(Message(), b"")
             cause = error if isinstance(error, HTTPError) else getattr(error, "reason", error)
             raise ScrapydError(f"the Scrapyd target {self.name} cannot be used: {cause}") from None
 
