@@ -49,12 +49,32 @@ def test_a_masked_link_is_a_mail_link_again():
         ("$<b>1</b><b class=center>2</b><b>0</b>", 120),
         ("$1<span hidden>7</span><i style='DISPLAY: none'>8</i><i class=x>9</i><i class=wide>2</i>", 12),
         ("<span hidden>$12</span>", 12),
+        ("<span style='font-size: 0'><b style='font-size: 9px'>$12</b></span> <i>for 2</i>", 12),
         ("<span class=a-offscreen>$19.99</span><span>19</span><span>99</span>", 19.99),
     ],
 )
 def test_digits_that_only_touch_in_the_source_stay_apart(cell, expected):
     style = "<style>.x, .wide {display: none} @media (min-width: 9px) {.wide {display: inline}}</style>"
     assert value("{css: p, type: price}", f"{style}<p>{cell}</p>") == expected
+
+
+@pytest.mark.parametrize(
+    ("style", "expected"),
+    [("p b {display: none}", 19), (".a.b {opacity: 0}", 19), ("@media screen {[data-x='1,2'] {display: none}}", 19),
+     (":is(i, b):first-child {visibility: hidden} .a {display: inline}", 19), (".a {position: absolute; left: -9999px}", 19),
+     (".a {display: none} b {display: inline}", 19), ("b {display: none !important} .a {display: inline}", 19),
+     (".a {display: none} @media print {.a {display: inline}}", 19), (".a {display: none} p > .b {display: inline}", 179),
+     ("div b, b:hover, b::after {display: none}", 179), ("@media (max-width: 9px) {b {display: none}}", 179),
+     (".a {font-size: 0} .b {font-size: 0.9em}", 179), (".a {margin-left: -9999px; top: -1px}", 179), ("} b { .a {", 179)],
+)  # fmt: skip
+def test_the_page_s_own_styles_hide_digits_by_the_cascade(style, expected):
+    body = f"<style>{style}</style><p>$1<b class='a b' data-x=1,2>7</b>9</p>"
+    assert value("{css: p, type: price}", body) == expected
+
+
+def test_a_word_s_footnote_is_not_the_number():
+    assert value("{css: p, type: int}", "<p>Unknown<sup>2</sup></p>") is None
+    assert value("{css: p, type: int}", "<p>Population<sup>2</sup> 120</p>") == 120
 
 
 @pytest.mark.parametrize(
