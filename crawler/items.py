@@ -79,6 +79,8 @@ class Tracking:
     """For each field that was read from a time such as "3 days ago", how many seconds ago that was."""
     absences: list[list[int]] | None = None
     """When it was marked gone and when it came back, for its last few absences."""
+    added: dict[str, int] | None = None
+    """When it got each field that it did not have at first. That is no change of the site's, so it has no history."""
 
 
 @dataclass(slots=True)

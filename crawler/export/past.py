@@ -43,8 +43,11 @@ def _take_back(item: StoredItem, history: sqlite3.Connection, time: int) -> int:
     if item.change_time > time:
         for name, value in history.execute("SELECT field, value FROM earlier WHERE key = ?", [item.key]):
             item.values[name], size = orjson.loads(value), size + len(value)
+        added = item.tracking.added or {}
+        item.values |= {name: None for name in item.values if added.get(name, time) > time}
         changed = history.execute("SELECT time FROM changed WHERE key = ?", [item.key]).fetchone() or ()
-        item.change_time = max([item.create_time, *changed, *(back for _, back in absences if back <= time)])
+        times = (item.create_time, *changed, *added.values(), *(back for _, back in absences))
+        item.change_time = max(each for each in times if each <= time)
     if item.gone_time is None or item.gone_time > time:
         item.gone_time = next((gone for gone, back in absences if gone <= time < back), None)
     item.update_time = min(item.update_time, item.gone_time or time)

@@ -39,6 +39,16 @@ def test_as_of_gives_what_an_export_gave_then(store):
     assert rows(store, as_of=1) == []
 
 
+def test_as_of_leaves_a_field_empty_until_it_was_added(store):
+    simulation, times = Simulation(store), []
+    for site, price in ((PRICED.replace("price: {css: i, type: price}, ", ""), 20), (PRICED, 17), (PRICED, 18)):
+        simulation.pages["/"] = f"<li><b>Lamp</b><i>{price}</i></li>"
+        simulation.run(site)
+        times.append(store.now())
+        simulation.wait(24 * HOUR)
+    assert [row["price"] for time in times for row in rows(store, as_of=time)] == [None, 17, 18]
+
+
 def test_changes_name_their_item_and_take_the_filters(store):
     times = list(crawl_days(store, DAYS))
     assert [(row["_item"], row["new"]) for row in rows(store, changes=True, as_of=times[1])] == [("Lamp", 17)]

@@ -38,6 +38,8 @@ class ItemWrites:
             old = item.values[name]
             change_id = digest(self._action, item.key, name, old, value)
             self.changes.append(Change(change_id, item.key, item.page, item.url, self.now, name, old, value))
+        else:
+            item.tracking.added = (item.tracking.added or {}) | {name: self.now}
         item.values[name], item.change_time, item.tracking.changed_in = value, self.now, self._action
         self.put(item)
 
