@@ -41,7 +41,7 @@ def main() -> None:
     _print_row("all", total)
     bad, good = max(1, total["bad days"]), max(1, total["good days"])
     print(f"Bad days that were degraded or failed: {total['alarms'] / bad:.1%}")
-    print(f"Bad days that were that, or had their pages listed as failed: {1 - total['unnoticed'] / bad:.1%}")
+    print(f"Bad days that were that, or listed their failed pages or held values: {1 - total['unnoticed'] / bad:.1%}")
     print(f"False alarms in 200 good runs: {200 * total['false alarms'] / good:.2f}")
 
 

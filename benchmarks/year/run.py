@@ -117,7 +117,7 @@ def run_site(build: Build, seed: int, days: int, real: Sequence[Theme] = (), bad
             score.counts["bad days" if is_bad else "good days"] += 1
             if is_bad and run.outcome != Outcome.OK:
                 score.counts["alarms"] += 1
-            elif is_bad and (run.counts["doubted"] or run.failures):
+            elif is_bad and (run.counts["doubted"] or run.failures or run.suspects):
                 score.counts["listed only"] += 1
             elif is_bad:
                 score.miss("unnoticed", label)

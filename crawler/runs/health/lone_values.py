@@ -13,8 +13,8 @@ from crawler.runs.health.survey import FieldSample, Pair, ValueKind
 from crawler.runs.records import Run
 
 _LEAST_USUAL = 10
-_MOST_HELD = 1000
-"""Of one kind in one field. Their keys are part of the run's record."""
+MOST_LONE = 1000
+"""Of one kind in one field, since their keys are part of the run's record. That many make the field suspect."""
 _NEARLY_ALL = 0.9
 
 
@@ -73,7 +73,7 @@ class LoneValues:
             self._habits[id(field)] = _Habits(field)
         if reason := self._habits[id(field)].oddity(pair):
             pairs = self._found[field.page, field.name, reason]
-            pairs += [pair] if len(pairs) < _MOST_HELD else []
+            pairs += [pair] if len(pairs) < MOST_LONE else []
 
     def unconfirmed(self, run: Run, baseline: Baseline) -> Iterator[tuple[tuple[str, str, str], list[Pair]]]:
         """By page type, field and reason. The baseline notes how long each has been seen."""

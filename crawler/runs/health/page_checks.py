@@ -37,10 +37,12 @@ def cut_document(seen: Inspection) -> str | None:
 
 
 def cut_text(seen: Inspection) -> str | None:
-    """A page that is cut within its last value lacks nothing but its end tags."""
-    is_like_the_rest = seen.had_content or not seen.facts.is_open_ended
-    is_cut = seen.layout.is_closed and is_like_the_rest and _is_cut_html(body := seen.page.body)
-    return "the HTML stops half way" if is_cut and not body.rstrip().endswith(b">") else None
+    """It lacks the end tags that its type has, and stops within a value or short of what the others hold."""
+    is_another_kind = seen.facts.is_open_ended and seen.is_unlike and not seen.had_content
+    if is_another_kind or not (seen.layout.is_closed and _is_cut_html(seen.page.body)):
+        return None
+    lacks_its_end = seen.missing and not seen.foreign_share
+    return "the HTML stops half way" if lacks_its_end or not seen.page.body.rstrip().endswith(b">") else None
 
 
 def html_for_data(seen: Inspection) -> str | None:

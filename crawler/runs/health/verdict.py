@@ -7,7 +7,7 @@ from statistics import mode
 from crawler.runs.health.bad_pages import BadPages
 from crawler.runs.health.baseline import Baseline, PageNorm
 from crawler.runs.health.field_checks import Suspicion
-from crawler.runs.health.lone_values import LoneValues
+from crawler.runs.health.lone_values import MOST_LONE, LoneValues
 from crawler.runs.health.run_checks import CHECKS, Evidence, Finding
 from crawler.runs.health.samples import PageSample, drop_samples, load_samples
 from crawler.runs.health.survey import FieldSample, Pair, Survey
@@ -79,7 +79,7 @@ def _hold_lone_values(plan: Plan, run: Run, baseline: Baseline, lone: LoneValues
     held_whole = {(suspect.page, suspect.field) for suspect in run.suspects}
     for (page, name, reason), pairs in lone.unconfirmed(run, baseline):
         if (page, name) not in held_whole:
-            keys = [pair.row.key for pair in pairs]
+            keys = [pair.row.key for pair in pairs] if len(pairs) < MOST_LONE else []
             run.suspects.append(Suspect(page, name, reason, samples=_samples(pairs), keys=keys))
             if facts_of(plan, page).is_keyed_by(name):
                 run.is_full = False  # the item that a held one would replace is not gone

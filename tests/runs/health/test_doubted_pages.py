@@ -236,3 +236,14 @@ def test_a_page_that_is_cut_within_its_last_value_is_doubted(sim):
     assert state(sim) == before
     publish(range(21), end="")  # the end tags are optional
     assert sim.run(BOOKS).problems == []
+
+
+@pytest.mark.parametrize("cut_at", ["ath</u>", "Bath</u>"], ids=["within a value", "before it"])
+def test_a_new_page_that_is_cut_is_doubted_among_pages_of_any_kind(sim, cut_at):
+    site = "start: URL/\npages: {p: {fields: {title: h1, town: u}, follow: all}}"
+    page = '<html><head></head><body><h1>Inn {0}</h1><a href="/{1}">On</a><u>Bath</u><footer></footer></body></html>'
+    sim.pages = {f"/{n or ''}": page.format(n, min(n + 1, 5)) for n in range(6)}
+    sim.run(site)
+    sim.pages |= {"/5": page.format(5, 6), "/6": page.format(6, 6).partition(cut_at)[0]}
+    assert reasons(sim.run(site)) == {"/6": "doubted: the HTML stops half way"}
+    assert sim.values("town") == ["Bath"] * 6

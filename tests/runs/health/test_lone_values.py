@@ -4,6 +4,7 @@ import pytest
 from support.simulation import HOUR
 from support.web import BOOKS
 
+from crawler.runs.health import lone_values, verdict
 from crawler.runs.health.accept import accept
 
 KEYLESS = (
@@ -100,3 +101,12 @@ def test_an_incremental_site_reads_just_that_page_again(sim, wrong):
     sim.stock(range(30, 10, -1))
     sim.run(site)
     assert 30.25 in sim.values("price") and [path for path in sim.asked if "book" in path] == ["/book/30"]
+
+
+def test_more_than_can_be_listed_make_the_field_suspect(sim, monkeypatch):
+    for module in (lone_values, verdict):
+        monkeypatch.setattr(module, "MOST_LONE", 2)
+    publish(sim, 200)
+    sim.run(TABLE)
+    publish(sim, 200, **{f"A{n}": {"price": 0} for n in range(3)})
+    assert (sim.run(TABLE).outcome, 0 in live(sim).values()) == ("degraded", False)
