@@ -22,6 +22,7 @@ from crawler.downloader.errors import LeftOut, RunError
 from crawler.errors import PageError
 from crawler.meta import DONT_CACHE, DOWNLOAD, FIRST_BYTES, HEADERS, LOGIN_TRY, REDIRECT_URLS, RENDER, START_URL, TASK
 from crawler.middlewares import SiteMiddleware, header, is_html, side_request
+from crawler.middlewares.headers import OwnDomains, is_same_domain
 from crawler.middlewares.login_form import LoginForm, page_of
 from crawler.middlewares.session_signs import CHECK, LOG_OUT_LINK, USER_NAME, SessionSigns, Signs
 from crawler.runs.queue.unsafe_links import may_change_something
@@ -79,6 +80,9 @@ class LoginMiddleware(SiteMiddleware):
     async def process_request(self, request: Request) -> None:
         meta = request.meta
         if TASK not in meta:
+            # `fetch`, `parse` and `shell` send a bare request. Later ones never wait, since the login may need them.
+            if self._logging_in is None and START_URL not in meta and self._is_for_the_site(request):
+                await asyncio.shield(self._renew(request))
             return
         if self._logging_in is None:
             self._renew(request)
@@ -88,6 +92,9 @@ class LoginMiddleware(SiteMiddleware):
         if REDIRECT_URLS not in meta:
             first = meta.get(LOGIN_TRY) or _Try(request.url, request.method, request.body, meta.get(HEADERS))
             meta[LOGIN_TRY] = replace(first, session=self._session)
+
+    def _is_for_the_site(self, request: Request) -> bool:
+        return is_same_domain(request.url, self._login.url) or request in OwnDomains(self.site)
 
     async def process_response(self, request: Request, response: Response) -> Response | Request:
         if LOGIN_TRY not in request.meta:
@@ -219,11 +226,12 @@ class LoginMiddleware(SiteMiddleware):
         meta.pop(REDIRECT_URLS, None)
         return request.replace(url=tried.url, method=tried.method, body=tried.body, headers=None, meta=meta)
 
-    def _renew(self, cause: Request) -> None:
+    def _renew(self, cause: Request) -> asyncio.Task[None]:
         self._session += 1
         self._logins_in_a_row += 1
         self._logging_in = asyncio.create_task(self._log_in(cause))
         self._logging_in.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return self._logging_in
 
     async def _log_in(self, cause: Request) -> None:
         login, times = self._login, self._login_times

@@ -59,7 +59,8 @@ class LoginForm:
             HEADERS: target.headers,
             REFERER: referer,
             START_URL: self._login.url,
-            SITE_URL: cause.meta[START_URL],  # the site's headers and cookies are not for another domain's form
+            # The site's headers and cookies are not for another domain's form.
+            SITE_URL: cause.meta.get(START_URL, cause.url),
             DONT_CACHE: True,  # a cache would keep the password, and give back an old session
             DONT_RETRY: bool(referer or render),  # each try may count toward locking the account
         } | ({RENDER: render} if render else {})

@@ -226,3 +226,12 @@ def test_a_multipart_form():
     sent = submitted('<form method=post enctype="multipart/form-data"><input name=a value=1></form>')
     boundary = sent.headers["Content-Type"].partition("boundary=")[2]
     assert sent.body == f'--{boundary}\r\nContent-Disposition: form-data; name="a"\r\n\r\n1\r\n--{boundary}--\r\n'
+
+
+def test_scrapy_s_commands_for_one_page_log_in_first(project, web):
+    Club(project, moved("/login"))
+    project.site(f"start: URL/\n{LOGIN}\npages: {{p: {{fields: {{me: .me}}}}}}")
+    url = f"{web.url}/3"
+    assert "<i class=me>ann</i>" in project.run("fetch", "--spider=shop", url)
+    assert "'me': 'ann'" in project.run("parse", "--spider=shop", url)
+    assert project.run("shell", "--spider=shop", url, "-c", "response.css('.me::text').get()") == "ann\n"
