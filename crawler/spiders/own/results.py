@@ -13,6 +13,7 @@ from crawler.items import TIME_FIELDS, Item, Values, digest, is_empty
 from crawler.pipelines import PendingPage
 from crawler.runs.health.inspector import Inspector
 from crawler.runs.health.signs import Signs
+from crawler.runs.health.wording import Notice
 from crawler.runs.queue.results import ResultBuilder, TaskResult, doubted
 from crawler.runs.queue.worker import Worker
 from crawler.spiders.own.plan import PAGE, SpiderPlan
@@ -99,7 +100,10 @@ class SpiderResults:
             return None
         document = Page(response.url, response.body, response.headers, encoding=response.encoding)
         found = PageResult(items, counts=self._fill_counts(items), matched=page.has_output)
-        return self._inspector.inspect(document, page.task, _first_url(response.request), found)
+        signs = self._inspector.inspect(document, page.task, _first_url(response.request), found)
+        if signs.notice is Notice.ERROR and signs.lost:  # pages are of many kinds, but all had these fields
+            signs.is_one_of_a_kind = False
+        return signs
 
     def _learn_fields(self, items: Sequence[Item]) -> Counter[str]:
         """Gives the counts for new fields, which all earlier items lacked."""

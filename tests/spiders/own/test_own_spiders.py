@@ -325,3 +325,14 @@ def test_a_spider_that_goes_on_when_idle_is_judged_only_at_its_end(project, web)
     shelve(web, range(2, 20), shelf=2, price=lambda n: "")
     project.crawl(exits=3)
     assert "'finish_reason': 'run_degraded'" in project.output
+
+
+def test_a_maintenance_page_at_a_url_that_is_new_gives_no_item(project, web):
+    project.write("sites/spiders/shop.py", SHOP)
+    shelve(web, range(20))
+    project.crawl()
+    shelve(web, range(22))
+    web["/book/20"] = page("<h1>Back soon</h1><p>We are working on it.</p>", "<title>Maintenance</title>")
+    web["/book/21"] = page("<h1>Access Denied</h1><b>9.25</b>")
+    assert {item["title"] for item in project.crawl()} == {"Access Denied", *(f"Book {n}" for n in range(20))}
+    assert project.status()["doubted"] == 1
