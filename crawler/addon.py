@@ -1,11 +1,13 @@
 """The store, history, health and alerts for any Scrapy spider: `ADDONS = {"crawler.addon.Sitewright": 0}`."""
 
+import sys
 from typing import Self
 
 from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
 from crawler import settings as ours
+from crawler.errors import InputError
 
 _EXTERNAL = ("CRAWLER_STORE", "CRAWLER_FILES", "CRAWLER_SITES", "CRAWLER_NOTIFY", "CRAWLER_CONSOLE")
 
@@ -26,7 +28,14 @@ class Sitewright:
     def update_settings(self, settings: BaseSettings) -> None:
         from crawler.spiders.wiring import add_components
 
+        _check_reactor(settings)
         self.update_pre_crawler_settings(settings)
         # A site file's spider brings its components itself.
         if not any(base.__module__ == "crawler.spiders.fetching" for base in self._spider_class.__mro__):
             add_components(settings, ours.storing, ours.own_spiders)
+
+
+def _check_reactor(settings: BaseSettings) -> None:
+    reactor = settings["TWISTED_REACTOR"] or type(sys.modules.get("twisted.internet.reactor"))
+    if settings.getbool("TWISTED_REACTOR_ENABLED") and "asyncio" not in str(reactor).lower():
+        raise InputError("TWISTED_REACTOR: Sitewright needs the asyncio reactor, Scrapy's default; remove this setting")

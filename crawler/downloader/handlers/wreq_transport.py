@@ -30,6 +30,8 @@ _HEADER_ORDER = """Host Connection Content-Length Cache-Control sec-ch-ua sec-ch
     Content-Type Upgrade-Insecure-Requests User-Agent Accept Sec-Fetch-Site Sec-Fetch-Mode Sec-Fetch-User Sec-Fetch-Dest
     Referer Accept-Encoding Accept-Language Cookie Range If-Range If-None-Match If-Modified-Since Priority"""
 _ERRORS: tuple[Any, ...] = (RuntimeError, *(kind for _, kind in getmembers(exceptions, isclass)))
+_UNTRUSTED = "expired, for another host, or its intermediate certificate or authority is not in SSL_CERT_FILE"
+"""wreq does not say which."""
 _MOST_CLIENTS = 512
 _ADDRESSES_KEPT_SECONDS = 300
 
@@ -120,7 +122,7 @@ def _explained(error: Exception, call: Call) -> PageError:
     found = re.search(r'(?:message|reason): (?:Some\()?"([^"]+)"', text)
     why = found[1] if found else type(error).__name__
     if "CERTIFICATE_VERIFY_FAILED" in text:
-        return untrusted(call.host, "expired, for another host, or lacking its intermediate certificate or authority")
+        return untrusted(call.host, _UNTRUSTED)
     if isinstance(error, exceptions.ProxyConnectionError):
         if re.search("TunnelUnsuccessful|HostUnreachable|NetworkUnreachable|ConnectionRefused\\)|TtlExpired", text):
             return TransientError("the proxy did not reach the site")

@@ -336,3 +336,9 @@ def test_a_maintenance_page_at_a_url_that_is_new_gives_no_item(project, web):
     web["/book/21"] = page("<h1>Access Denied</h1><b>9.25</b>")
     assert {item["title"] for item in project.crawl()} == {"Access Denied", *(f"Book {n}" for n in range(20))}
     assert project.status()["doubted"] == 1
+
+
+def test_a_reactor_without_asyncio_is_named_before_any_request(project, web):
+    project.write("sites/spiders/shop.py", SHOP)
+    project.run("crawl", "shop", "-sTWISTED_REACTOR=twisted.internet.selectreactor.SelectReactor", exits=2)
+    assert "needs the asyncio reactor" in project.output and not web.requests
