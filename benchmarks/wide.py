@@ -1,4 +1,4 @@
-"""Sitewright alone, on inputs other than the two jobs, each against a plain catalogue crawl in the same run.
+"""Sitewright alone, on inputs other than the three jobs, each against a plain catalogue crawl in the same run.
 
 python -m benchmarks.wide [CASE...]     MongoDB is measured where --mongo names a server.
 """
@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks import jobs
+from benchmarks.documents import documents
 from benchmarks.harness import SITEWRIGHT, Usage, free_port, measure, nginx, scratch, serving
 from crawler.store import open_store
 
@@ -23,6 +24,7 @@ PRODUCTS = 3000
 PAGES = PRODUCTS + PRODUCTS // jobs.PER_LIST
 FAST = "http: {delay: 0, concurrency: 32}\n"
 ROW_PAGES, ROWS = 100, 500
+SMALL_FILE, FILE_ROWS = 20, 20_000
 LATENCY = 0.1
 
 
@@ -64,6 +66,20 @@ def stored(bench: Bench) -> Iterator[Result]:
         yield "incremental, no news", 1, "run", crawl(folder, bench.catalogue, PRODUCTS, "-a", "incremental=true")
         yield "status", 1, "run", measure([*SITEWRIGHT, "status", "job"], folder, env)
         yield "export", 1, "run", measure([*SITEWRIGHT, "export", "job", "-O", "all.csv"], folder, env)
+
+
+def changes(bench: Bench) -> Iterator[Result]:
+    """A field is added and replayed, that is undone, and a run announces every item to a server that takes it."""
+    with scratch() as folder, nginx(bench.root, "location /hook { return 200; }") as url:
+        env = {"CRAWLER_STORE": f"sqlite:///{folder}/crawler.db"}
+        site = bench.catalogue + f"announce: {{when: new, to: '{url.replace('http', 'json')}/hook'}}\n"
+        (folder / "job.yaml").write_text(site)
+        measure([*SITEWRIGHT, "crawl", "job.yaml", "-a", "scope.max_pages=60"], folder, env)
+        yield "with announcements", PAGES, "page", crawl(folder, site, PRODUCTS)
+        replay = [*SITEWRIGHT, "replay", "job.yaml", "-a", "pages.product.fields.heading=h1", "--write"]
+        yield "replay", PAGES, "page", measure(replay, folder, env)
+        yield "undo", PRODUCTS, "item", measure([*SITEWRIGHT, "undo", "job"], folder, env)
+        yield "WARC export", PAGES, "page", measure([*SITEWRIGHT, "export", "job", "-O", "all.warc.gz"], folder, env)
 
 
 def options(bench: Bench) -> Iterator[Result]:
@@ -116,6 +132,36 @@ def rows(bench: Bench) -> Iterator[Result]:
         yield label, ROW_PAGES * ROWS, "item", once(site, ROW_PAGES * ROWS)
 
 
+def formats(bench: Bench) -> Iterator[Result]:
+    """The same number of rows in many small files, and in one large one."""
+    for size in (SMALL_FILE, FILE_ROWS):
+        files = FILE_ROWS // size
+        for number, document in enumerate(documents(size)):
+            name = f"{size}-{number}.{document.ending}"
+            (bench.root / name).write_bytes(document.body)
+            start = {"url": f"{bench.url}/{name}?{{file}}", "each": {"file": {"from": 1, "to": files}}}
+            site = f"start: {json.dumps(start)}\n{FAST}pages: {json.dumps({'file': document.page_type})}"
+            yield f"{document.label}, {size:,} rows a file", FILE_ROWS, "row", once(site, files * document.items)
+
+
+def each(bench: Bench) -> Iterator[Result]:
+    """A range of days as start URLs, and as the links of one page."""
+    (bench.root / "day.html").write_text("<html><h1>A day</h1></html>")
+    for days in (SMALL_FILE, PRODUCTS):
+        each_day = {"day": {"from": f"{days - 1} days ago", "to": "today"}}
+        day = {"fields": {"title": "h1"}}
+        sites = {
+            "start": {"start": {"url": f"{bench.url}/day.html?{{day}}", "each": each_day}, "pages": {"day": day}},
+            "link": {
+                "start": f"{bench.url}/day.html",
+                "pages": {"days": {"follow": {"each": each_day, "format": "?{day}", "page": "day"}}, "day": day},
+            },
+        }
+        for label, site in sites.items():
+            text = FAST + "".join(f"{key}: {json.dumps(value)}\n" for key, value in site.items())
+            yield f"each on a {label}, {days:,} days", days, "page", once(text, days)
+
+
 def chain(bench: Bench) -> Iterator[Result]:
     pages = 2000
     (bench.root / "chain").mkdir()
@@ -133,6 +179,8 @@ def transport(bench: Bench) -> Iterator[Result]:
     with nginx(bench.root, f"gzip on; ssl_certificate {pem}; ssl_certificate_key {pem};", tls=True) as url:
         site = jobs.CATALOGUE_SITE.format(url=url)
         yield "gzip and TLS", PAGES, "page", once(site, PRODUCTS, "-a", "http.verify_tls=false")
+        as_browser = "-a", "http.verify_tls=false", "-a", "http.user_agent=browser"
+        yield "gzip and TLS, as a browser", PAGES, "page", once(site, PRODUCTS, *as_browser)
         if not shutil.which("tinyproxy"):
             return
         with ExitStack() as servers:
@@ -178,7 +226,18 @@ def mongo(bench: Bench) -> Iterator[Result]:
     yield f"MongoDB: {trips * 1000 / PAGES:.0f} trips/1,000 pages", PAGES, "page", usage
 
 
-CASES: list[Callable[[Bench], Iterator[Result]]] = [stored, options, rows, chain, transport, latency, mongo]
+CASES: list[Callable[[Bench], Iterator[Result]]] = [
+    stored,
+    changes,
+    options,
+    rows,
+    formats,
+    each,
+    chain,
+    transport,
+    latency,
+    mongo,
+]
 
 
 def main() -> None:
