@@ -238,7 +238,9 @@ def onward(start: Element, sibling: Element, element: Element, field: str = "", 
     across, cost = f"following-sibling::{tag_of(sibling)}[{place}]", POSITION * (place > 1)
     if sibling == element:
         yield Step("", across, cost)
-    else:
-        yield from (
-            Step("", across + down.xpath, cost + 0.3 * down.cost) for down in descents(sibling, element, field, value)
-        )
+        return
+    # The only one of its tag needs no class, which may be a passing state, as `new` is.
+    if list(sibling.iter_elements(element.tag)) == [element]:
+        yield Step("", f"{across}//{tag_of(element)}", cost + 0.25)
+    for down in descents(sibling, element, field, value):
+        yield Step("", across + down.xpath, cost + 0.3 * down.cost)

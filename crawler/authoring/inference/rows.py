@@ -52,6 +52,12 @@ def spread(scopes: list[T], most: int) -> list[T]:
     return scopes if len(scopes) <= most else [scopes[n * len(scopes) // most] for n in range(most)]
 
 
+def link_to_items(rows: list[Element]) -> bool:
+    """Whether most have a link that no other has. An item is in one group, but a tag comes back under many items."""
+    links = {link.attr("href") for row in rows if (link := row.select_one("a[href]")) is not None}
+    return len(links) > 0.8 * len(rows)
+
+
 def json_rows(page: Page) -> Iterator[Rows]:
     for selector, cost, records in json_data.record_lists(page):
         scopes: list[Scope] = [ValueScope(page, record) for record in records]

@@ -43,6 +43,10 @@ class Example:
     def is_plural(self) -> bool:
         return self.name.endswith("s") and not self.name.endswith(("ss", "us", "is"))
 
+    @property
+    def is_several(self) -> bool:
+        return self.is_plural or len(self.texts) > 1
+
     def sample(self, scope: Scope, index: int = 0) -> Sample:
         return Sample(scope, self.values[index], written=self.texts[index])
 
@@ -122,6 +126,11 @@ def _at(element: Element | None, matches: list[Match]) -> list[Match]:
 def is_in_content(example: Example, page: Page) -> bool:
     elements = [match.location.element for match in example.matches]
     return any(element is None or not layout_of(page).is_boilerplate(element) for element in elements)
+
+
+def is_in_headline(example: Example, page: Page) -> bool:
+    elements = filter(None, (match.location.element for match in example.matches))
+    return any(element.closest("h1") in layout_of(page).headlines for element in elements)
 
 
 def why_not_found(text: str, page: Page) -> str:

@@ -7,11 +7,11 @@ from itertools import islice
 
 from crawler.authoring.inference import field_types, labels, names
 from crawler.authoring.inference.columns import Column, columns_of, learn_column
-from crawler.authoring.inference.dom import Element, children, has
+from crawler.authoring.inference.dom import HEADINGS, Element, children, has
 from crawler.authoring.inference.layout import UNSEEN, layout_of
 from crawler.authoring.inference.locations import Location, continuations, locations_in
 from crawler.authoring.inference.paths import stable_classes
-from crawler.authoring.inference.rows import Rows, json_rows, rows_like, select_rows, spread
+from crawler.authoring.inference.rows import Rows, json_rows, link_to_items, rows_like, select_rows, spread
 from crawler.authoring.inference.similarity import similarity_of
 from crawler.authoring.learn.column_names import name_columns
 from crawler.authoring.learn.draft import Draft
@@ -55,8 +55,25 @@ def main_list(page: Page) -> Rows | None:
         ((_worth(peers, page), peers) for peers in _repeats(page)), key=lambda pair: pair[0], default=(0, [])
     )
     if worth and _is_the_content(peers, page):
+        peers = _entries_of_groups(peers, page) or peers
         return rows_like(_cell_of_grid(peers[len(peers) // 2], page), page)
     return in_json if in_json and len(in_json.scopes) > 2 and len(page.text) < _PROSE_LENGTH else None
+
+
+def _entries_of_groups(rows: list[Element], page: Page) -> list[Element]:
+    """Where each row is only a heading over a list of links, as in an index by letter, the entries of those lists."""
+    entries = []
+    for row in rows:
+        parts = [part for part in children(row) if layout_of(page).text(part)]
+        if (
+            len(parts) != 2
+            or parts[0].tag not in HEADINGS
+            or parts[1].tag not in ("ul", "ol")
+            or has(parts[0], "a[href]")
+        ):
+            return []
+        entries += children(parts[1])
+    return entries if link_to_items(entries) else []
 
 
 def _cell_of_grid(row: Element, page: Page) -> Element:

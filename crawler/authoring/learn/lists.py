@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from crawler.authoring.inference import labels
+from crawler.authoring.inference import labels, names
 from crawler.authoring.inference.dom import HEADINGS, has, lineage
 from crawler.authoring.inference.layout import layout_of
 from crawler.authoring.inference.lines import dates_left_out, line_rows
 from crawler.authoring.inference.locations import continuations, row_element
-from crawler.authoring.inference.rows import Rows, json_rows, rows_around
+from crawler.authoring.inference.rows import Rows, json_rows, link_to_items, rows_around
 from crawler.authoring.inference.similarity import own_names
-from crawler.authoring.learn.examples import Example
+from crawler.authoring.learn.examples import Example, is_in_headline
 from crawler.documents.page import Page
 from crawler.loaders.queries import Scope, ValueScope
 
@@ -60,16 +60,14 @@ def _is_under_group_heading(rows: Rows, own: Scope, examples: list[Example], ins
     outside, row = [one for one in examples if one not in inside], row_element(own)
     if len(outside) != 1 or row is None or row.tag in ("a", "span"):
         return False
-    if any(one.is_plural or len(one.texts) > 1 for one in inside):
+    if any(one.is_several for one in inside):
         return False
     places = filter(None, (match.location.element for match in outside[0].matches if match.part is None))
     if not any(one.closest(_GROUP_TITLES) and not (one.closest("a[href]") or has(one, "a[href]")) for one in places):
         return False
     if len(inside) > 1 or dated(inside) is not None:
         return True
-    # An item is in one group, but a tag comes back under many items.
-    links = [link.attr("href") for one in rows.elements if (link := one.select_one("a[href]")) is not None]
-    return has(row, "a[href]") and len(set(links)) > 0.8 * len(links)
+    return has(row, "a[href]") and link_to_items(rows.elements)
 
 
 def _says_more_than(date: Example | None, row: Scope) -> bool:
@@ -85,7 +83,15 @@ def _holds_enough(rows: Rows, examples: list[Example], inside: list[Example]) ->
     layout = layout_of(rows.records[0].page)
     shown = [match.location.element for match in outside[0].matches if match.part is None]
     is_heading = any(one and one.closest(_GROUP_TITLES) and layout.is_content(one) for one in shown)
+    is_heading = is_heading or _names_the_list(outside[0], examples, rows)
     return layout.is_content(rows.elements[0]) and (len(inside) > 1 or is_heading or dated(inside) is not None)
+
+
+def _names_the_list(example: Example, examples: list[Example], rows: Rows) -> bool:
+    """Whether it is the headline of a list of links, as a category is, and not that of the page's one item."""
+    if example is examples[0] or names.relatedness(example.name, "name") or any(one.is_several for one in examples):
+        return False
+    return is_in_headline(example, rows.records[0].page) and link_to_items(rows.elements)
 
 
 def _own_row(rows: Rows, examples: list[Example]) -> tuple[Scope, list[Example]]:

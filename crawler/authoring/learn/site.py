@@ -9,7 +9,7 @@ from crawler.authoring.inference.target import Target, comparable, default_setti
 from crawler.authoring.learn.details import detail_columns, draft_details
 from crawler.authoring.learn.doubts import Cause, Doubt
 from crawler.authoring.learn.draft import Draft, readers_of, site_text
-from crawler.authoring.learn.examples import Examples, is_in_content, locate, texts_of, why_not_found
+from crawler.authoring.learn.examples import Examples, is_in_content, is_in_headline, locate, texts_of, why_not_found
 from crawler.authoring.learn.fragments import draft_from_fragment
 from crawler.authoring.learn.from_examples import draft_from_examples
 from crawler.authoring.learn.from_page import draft_from_page, main_list
@@ -88,8 +88,10 @@ def first_draft(pages: Sequence[Page], examples: Examples, setting: Setting) -> 
     if not found:
         return Draft(main_list(pages[0]))
     draft = draft_from_examples(pages, found)
-    if not draft.rows and 0 < len(shown := [one for one in found if is_in_content(one, pages[0])]) < len(found):
-        # A value of the row's own page may be in the list's menu by chance.
+    # A value of the row's own page may be in the list's menu by chance, and one of its categories is the headline.
+    shown = [one for one in found if is_in_content(one, pages[0])]
+    shown = [one for one in shown if not (one.is_several and is_in_headline(one, pages[0]))]
+    if not draft.rows and 0 < len(shown) < len(found):
         listed = draft_from_examples(pages, shown)
         return listed if listed.rows and not listed.doubts and detail_columns(listed) else draft
     return draft

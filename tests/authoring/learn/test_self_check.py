@@ -200,3 +200,38 @@ def test_a_link_to_a_kind_of_page_is_preferred_to_the_bold_type_around_it():
     _, reader = alone(body.format('<b><a href="/food/thai">Thai</a></b>'), cuisine="Thai")
     other = Page(SITE, body.format('<b>Closed</b><b><a href="/food/fish">Fish</a></b>').encode())
     assert reader.read(other).items[0].values == {"cuisine": "Fish"}
+
+
+def index():
+    """A category's page, with its entries under their first letters."""
+    group = "<div class='group'><h3>{}</h3><ul>{}</ul></div>"
+    entries = [f"<li><a href='/p/{n}'>{name} lamp</a></li>" for n, name in enumerate(NAMES)]
+    groups = "".join(group.format(NAMES[n][0], "".join(entries[n : n + 3])) for n in (0, 3, 6))
+    topics = "<p class='topics'><a href='/'>Lights</a> <a href='/c/{0}'>Shelf {0}</a></p>"
+    pages = {f"/p/{n}": f"<h1>{name} lamp</h1>{topics.format(n)}" for n, name in enumerate(NAMES)}
+    return Web(pages | {"/": f"<h1>Category: <span class='own'>Lights</span></h1><div id='index'>{groups}</div>"})
+
+
+def test_a_lists_headline_joins_each_row():
+    web = index()
+    assert not web.learn("/", name="Anchor lamp", category="Lights")
+    assert [(one["name"], one["category"]) for one in web.result.items[0]] == [(f"{n} lamp", "Lights") for n in NAMES]
+
+
+def test_categories_come_from_the_rows_page_though_one_is_the_lists_headline():
+    web = index()
+    assert not web.learn("/", name="Anchor lamp", categories=["Lights", "Shelf 0"])
+    assert web.read("/p/5")["categories"] == ["Lights", "Shelf 5"]
+
+
+def test_without_examples_an_index_gives_its_entries_and_not_its_letters():
+    web = index()
+    assert not web.learn("/")
+    assert [one["url"] for one in web.result.items[0]] == [f"{SITE}/p/{n}" for n in range(8)]
+
+
+def test_the_only_link_under_a_label_is_not_taken_by_its_class():
+    fact = "<table><tr><th>Maker</th><td><a class='{}' href='/by/{n}'>Firm {n}</a></td></tr></table>"
+    web = blog(lambda n: fact.format("new" * (n < 7), n=NAMES[n]))
+    assert not web.learn("/post/0", maker="Firm Anchor")
+    assert web.read("/post/7") == {"maker": "Firm Harbour"}
