@@ -109,7 +109,14 @@ def _addresses(columns: list[Column], attributes: tuple[str, ...]) -> list[Colum
         if all(len({location.text for location in locations}) < 2 for _, locations in column.cells)
     ]
     found = [Column([(row, locations[:1]) for row, locations in column.cells]) for column in found]
-    return sorted(found, key=lambda column: (-len(set(column.values)), not is_heading(column.first[1])))
+    return sorted(found, key=lambda one: (-len(set(one.values)), not is_heading(one.first[1]), _is_an_action(one)))
+
+
+def _is_an_action(column: Column) -> bool:
+    """Whether its links have the same words in every row, as "edit" has."""
+    links = [(row.page, found[0].element) for row, found in column.cells if found]
+    texts = {layout_of(page).text(link) for page, link in links if link is not None}
+    return len(links) > 1 and len(texts) == 1 and any(texts)
 
 
 def is_heading(location: Location) -> bool:

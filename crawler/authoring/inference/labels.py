@@ -17,7 +17,7 @@ SURE = 1.2
 """The most that a label costs whose form leaves no doubt that it is one."""
 _MAX_CLIMB = 5
 _COLONS = (":", "：")
-_NAMED_LABEL = re.compile(r"label|lbl|key|head(?!er)|caption|term", re.I)
+_NAMED_LABEL = re.compile(r"label|lbl|key|head(?!er|line)|caption|term", re.I)
 
 
 @dataclass(frozen=True)

@@ -235,3 +235,16 @@ def test_the_only_link_under_a_label_is_not_taken_by_its_class():
     web = blog(lambda n: fact.format("new" * (n < 7), n=NAMES[n]))
     assert not web.learn("/post/0", maker="Firm Anchor")
     assert web.read("/post/7") == {"maker": "Firm Harbour"}
+
+
+def test_a_rows_address_is_the_link_with_its_name_and_not_an_action():
+    row = "<li>(<a href='/log/{0}'>history</a>) <a href='/p/{0}'>{1} lamp</a> [{0}00 bytes]</li>"
+    web = Web({"/": f"<ol>{''.join(row.format(n, name) for n, name in enumerate(NAMES))}</ol>"})
+    web.learn("/")
+    assert [one["url"] for one in web.result.items[0]] == [f"{SITE}/p/{n}" for n in range(8)]
+
+
+def test_a_sections_heading_is_no_label():
+    web = blog(lambda n: "<h2><span class='section-headline'>Song</span><span>[edit]</span></h2><p>It sings.</p>")
+    web.learn("/post/0")
+    assert web.read("/post/7") == {"title": "Harbour report"}
