@@ -74,6 +74,11 @@ def outline(css: str) -> str:
     return "".join(kept)
 
 
+def with_plain_spaces(css: str) -> str:
+    """A no-break space that came with pasted text would be part of a name. One in quotes or escaped is meant."""
+    return "".join(" " if token == "\xa0" else token for token in _CSS_TOKEN.findall(css)) if "\xa0" in css else css
+
+
 def split_ending(css: str) -> tuple[str, str]:
     """`a, b` and `@href` for `a::attr(href), b::attr(href)`. The ending is empty unless all parts share one."""
     parts = [css[found.start() : found.end()].strip() for found in re.finditer("[^,]+", outline(css))]

@@ -65,6 +65,7 @@ def _as_list(value: Any) -> Any:
 
 
 def _css(text: str) -> str:
+    text = selectors.with_plain_spaces(text)
     try:
         if not selectors.is_standard_css(selectors.split_ending(text)[0]):
             selectors.compile_xpath(selectors.css_to_xpath(text))

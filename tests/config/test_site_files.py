@@ -81,7 +81,7 @@ def test_a_file_as_windows_saves_it(tmp_path, encoding):
 
 
 def test_a_file_pasted_from_a_web_page():
-    text = with_page("fields:", "  name: h1")
+    text = with_page("fields:", "  name: main > h1 b")
     assert load(text.replace(" ", "\xa0")).site == load(text).site
 
 
