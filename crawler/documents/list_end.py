@@ -10,10 +10,11 @@ _PAGE_COUNT_HEADERS = ("x-wp-totalpages", "x-total-pages", "x-pagination-page-co
 _PAGE_COUNTS = ("totalpages", "pagecount", "nbpages", "numpages", "numberofpages", "pagestotal", "totalpage")
 _HAS_MORE = ("hasmore", "hasnext", "hasnextpage", "hasmorepages", "hasmoreresults", "moreavailable")
 _IS_LAST = ("last", "islast", "islastpage", "lastpage")
-_CURSORS = ("next", "nextpage", "nextcursor", "nextpagetoken", "nexttoken", "nextoffset", "continuationtoken")
+_CURSORS = ("next", "nextpage", "nextcursor", "nextpagetoken", "nexttoken", "nextoffset", "continuationtoken",
+            "continuation", "continue")  # fmt: skip
 _THIS_PAGE = ("page", "currentpage", "pagenumber", "pageno")
 _TOTALS = ("total", "totalcount", "totalresults", "totalitems", "totalelements", "totalhits", "nbhits", "numfound")
-_HOLDERS = re.compile(r"meta(data)?|pag(ination|ing|er|e|einfo)|info|data|results?|response")
+_HOLDERS = re.compile(r"meta(data)?|pag(ination|ing|er|e|einfo)|info|data|results?|response|continue")
 
 
 def is_last(page: Page, number: int) -> bool:

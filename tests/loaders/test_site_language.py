@@ -158,6 +158,8 @@ def test_a_counter_ends_at_the_stated_last_page(body, headers, goes_on):
         ({"has_more": True}, True),
         ({"total": 40}, True),
         ({"paging": {"next_cursor": "abc"}}, True),
+        ({"continue": {"apcontinue": "Heron", "continue": "-||"}}, True),
+        ({"metadata": {"continue": ""}}, False),
         ({"total": 1, "next": None}, False),
         ("<li>a</li><button class=more>Load more</button>", True),
         ("<li>a</li><a href='javascript:go(2)'>Next</a>", True),
