@@ -91,10 +91,10 @@ def same_item(tasks: Sequence[Task]) -> Iterator[tuple[str, str]]:
 
 def unlike_lists(tasks: Sequence[Task], run: Run) -> Iterator[tuple[str, str]]:
     """A few later pages of lists have another layout and caption than the rest. If most have, it is a redesign."""
-    unlike = [task for task in tasks if task.last_read and task.last_read.is_newly_unlike]
-    counts = Counter(task.page for task in unlike)
-    for task in unlike:
-        if task.kind == Kind.NEXT and 2 * counts[task.page] <= run.counts.get(f"pages/{task.page}", 0):
+    counts = Counter(run.counts)
+    for task in tasks:
+        is_unlike = task.kind == Kind.NEXT and task.last_read and task.last_read.is_newly_unlike
+        if is_unlike and 2 * counts[f"unlike_pages/{task.page}"] <= counts[f"pages/{task.page}"]:
             yield task.id, "it is unlike the other pages of its type"
 
 

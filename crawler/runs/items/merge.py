@@ -105,6 +105,8 @@ class ItemMerge:
             self.counts["notices"] += 1
         if not result.task.is_reread and not signs.is_ending:
             self.counts[f"pages/{result.task.page}"] += 1
+            if signs.is_unlike:
+                self.counts[f"unlike_pages/{result.task.page}"] += 1
 
     def _add(self, item: Item, result: TaskResult, window: str, is_repeat: bool) -> Sighting:
         run, task, stored = self._run, result.task, self._stored.get(item.key)

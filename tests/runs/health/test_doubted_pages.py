@@ -203,6 +203,16 @@ def test_a_path_of_two_letters_is_a_home_page_only_if_it_names_the_locale(sim, l
     assert (run.counts["doubted"], sim.values("title")) == ((1, []) if is_home else (0, ["Hi"]))
 
 
+def test_a_redesign_is_believed_though_later_pages_have_a_title_of_their_own(sim):
+    for theme in ("old", "new"):
+        sim.stock(range(30))
+        chrome = "".join(f'<div class="{theme}-{part}"></div>' for part in "abcdefghijklmn")
+        for number in range(1, 7):
+            path, title = f"/shelf/{number}", "Books" if number == 1 else f"Books, page {number}"
+            sim.pages[path] = f"<title>{title}</title>{chrome}{sim.pages[path]}"
+        assert sim.run(BOOKS).problems == []
+
+
 def test_a_counted_list_still_ends_after_a_redesign(sim):
     site = "start: URL/s?p=1\npages: {p: {rows: li, key: n, fields: {n: li}, next: {param: p}}}"
     for theme, count in (("old", 4), ("new", 3), ("new", 3)):
