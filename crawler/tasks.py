@@ -277,7 +277,7 @@ class Task:
     moved_to: str = ""
     """The task of the URL that it redirected to."""
     is_move_check: bool = False
-    """Whether it is asked for only to see if it redirects: no page leads to it any more."""
+    """Whether it is asked for only to see what became of it: no page leads to it any more."""
     pass_number: int = 0
     """How many times this run has begun its list again."""
     is_reread: bool = False

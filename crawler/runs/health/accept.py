@@ -6,7 +6,7 @@ from functools import partial
 
 from crawler.errors import InputError
 from crawler.runs.health.baseline import Baseline
-from crawler.runs.health.run_checks import without_advice
+from crawler.runs.health.run_checks import LOST_PAGERS, without_advice
 from crawler.runs.items import journal
 from crawler.runs.items.news import accept_action
 from crawler.runs.items.pending import drop_pending, take_proposed_source
@@ -44,7 +44,7 @@ def accept(store: Store, site: str) -> Accepted:
     bad = (Status.FAILED, Status.NO_MATCH)
     for tasks in store.scan_tasks(run.queue, run=run.id, status=bad) if run.queue and not run.suspects else ():
         pages += store.atomically(site, partial(_believe, store, run, [task.id for task in tasks]))
-    has_lost_pagers = run.queue and any(name.startswith("next_lost/") for name in run.counts)
+    has_lost_pagers = run.queue and any(name.startswith(LOST_PAGERS) for name in run.counts)
     for tasks in store.scan_tasks(run.queue, run=run.id, status=Status.DONE) if has_lost_pagers else ():
         store.atomically(site, partial(_forget_next_links, store, run, [task.id for task in tasks]))
     return Accepted(store.atomically(site, partial(_make_normal, store, run)), applied, pages)
@@ -82,7 +82,9 @@ def _believe(store: Store, run: Run, ids: Sequence[str]) -> int:
 def _forget_next_links(store: Store, run: Run, ids: Sequence[str]) -> None:
     paged = []
     for task in store.get_tasks(run.queue, ids).values():
-        if task.last_read and task.last_read.next_link:
+        if task.is_move_check:
+            paged.append(replace(task, last_read=None))
+        elif task.last_read and task.last_read.next_link:
             paged.append(replace(task, last_read=replace(task.last_read, next_link="")))
     store.put_tasks(run.queue, paged)
 

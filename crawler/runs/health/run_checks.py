@@ -12,6 +12,8 @@ from crawler.runs.health.bad_pages import BadPages
 from crawler.runs.health.baseline import DAYS_TO_BELIEVE, Baseline
 from crawler.runs.records import Run
 
+LOST_PAGERS = ("next_lost/", "pager_lost/")
+"""Counts of lists that `next` cut short."""
 _ADVICE = re.compile(r"; (?:stored values are kept;|if that is right:) .* --accept$")
 _TOLERATED_SHARE = 0.1
 _LEAST_ON_A_QUIET_DAY = 3
@@ -60,8 +62,12 @@ def failed_pages(evidence: Evidence) -> Iterator[Finding]:
     # An incremental run asks again for all that ever failed, however little else it has to do.
     fresh = bad - evidence.baseline.tolerated if is_sample else bad
     is_serious = evidence.is_too_many(fresh, pages.asked) or (is_sample and fresh > pages.known * _TOLERATED_SHARE)
-    if is_serious and "other" in pages.examples:
+    is_serious = is_serious and "other" in pages.examples
+    if is_serious and bad > pages.counts["doubted"]:
         yield Finding(f"{bad:,} of {pages.asked:,} pages failed or matched nothing: {pages.cite('other')}")
+    if count := pages.counts["doubted"]:
+        which, them = ("a page was", "it") if count == 1 else (f"{count:,} pages were", "them")
+        yield Finding(f"{which} doubted, and nothing was stored from {them}: {pages.cite('doubted')}", is_serious)
 
 
 def dead_links(evidence: Evidence) -> Iterator[Finding]:
@@ -71,15 +77,6 @@ def dead_links(evidence: Evidence) -> Iterator[Finding]:
     if evidence.baseline.time and count - usual >= max(_LEAST_ON_A_QUIET_DAY, (pages.asked - usual) / 2):
         text = f"{count:,} detail pages were not found, against {usual:,} before: {pages.cite('dead links')}"
         yield Finding(f"{text}; if that is right: {_accept(evidence.run)}")
-
-
-def doubted_pages(evidence: Evidence) -> Iterator[Finding]:
-    """Whether there are too many is for `failed_pages` to say."""
-    if count := evidence.pages.counts["doubted"]:
-        which = (
-            "a page was doubted, and nothing was" if count == 1 else f"{count:,} pages were doubted, and nothing was"
-        )
-        yield Finding(f"{which} stored from {'it' if count == 1 else 'them'}: {evidence.pages.cite('doubted')}", False)
 
 
 def suspect_fields(evidence: Evidence) -> Iterator[Finding]:
@@ -134,6 +131,9 @@ def missed_pagers(evidence: Evidence) -> Iterator[Finding]:
     for page, _, sample in _counted(evidence.run, "next_lost"):
         text = f"`next` of '{page}' finds nothing at {sample}, which still links to the page that followed it"
         yield Finding(f"{text}, so the list was cut short; if that is right: {_accept(evidence.run)}")
+    for page, _, sample in _counted(evidence.run, "pager_lost"):
+        text = f"`next` of '{page}' finds nothing on a list's first page, but {sample} still has items that are missing"
+        yield Finding(f"{text}; if that is right: {_accept(evidence.run)}")
 
 
 def oversize_values(evidence: Evidence) -> Iterator[Finding]:
@@ -164,7 +164,6 @@ CHECKS = (
     failed_pages,
     dead_links,
     suspect_fields,
-    doubted_pages,
     unreadable_values,
     incomplete_rows,
     failed_hooks,

@@ -8,7 +8,7 @@ from crawler.runs.health.bad_pages import BadPages
 from crawler.runs.health.baseline import Baseline, PageNorm
 from crawler.runs.health.field_checks import Suspicion
 from crawler.runs.health.lone_values import MOST_LONE, LoneValues
-from crawler.runs.health.run_checks import CHECKS, Evidence, Finding
+from crawler.runs.health.run_checks import CHECKS, LOST_PAGERS, Evidence, Finding
 from crawler.runs.health.samples import PageSample, drop_samples, load_samples
 from crawler.runs.health.survey import FieldSample, Pair, Survey
 from crawler.runs.health.task_totals import note_tasks
@@ -22,7 +22,7 @@ from crawler.store import Store
 from crawler.tasks import Note
 
 _SHOWN_SAMPLES = 5
-_HIDE_ITEMS = ("stopped_early", "skipped_with_links", "unlike_lists", "hook_failed/", "next_not_found/", "next_lost/")
+_HIDE_ITEMS = ("stopped_early", "skipped_with_links", "unlike_lists", "hook_failed/", "next_not_found/", *LOST_PAGERS)
 """Counts of things after which an item that was not found may still be there."""
 CheckedField = tuple[FieldSample, Suspicion | None]
 

@@ -31,7 +31,7 @@ class PageFacts:
     """The page type whose `key` identifies its items."""
     key: tuple[str, ...] = ()
     selects_next: bool = False
-    """Whether its list goes on for just as long as a selector finds a link."""
+    """Whether its list goes on for just as long as `next` finds a link."""
 
     @property
     def carried(self) -> list[str]:
@@ -69,7 +69,7 @@ def facts_of(plan: Plan, name: str) -> PageFacts:
         definitions={field: _definition(plan, alternatives) for field, alternatives in declared.items()},
         key_page=key_page,
         key=site.pages[key_page].key if key_page else (),
-        selects_next=bool(page.next) and not any(one.counts or one.auto or one.until or one.max for one in page.next),
+        selects_next=bool(page.next) and not any(one.counts or one.until or one.max for one in page.next),
     )
 
 

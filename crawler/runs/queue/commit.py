@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from crawler.runs.items.merge import ItemMerge
 from crawler.runs.pages.keeping import PageKeeper
-from crawler.runs.queue import lists, paging
+from crawler.runs.queue import lists, lost_pagers, paging
 from crawler.runs.queue.batch import TaskBatch
 from crawler.runs.queue.early_stop import PageRows
 from crawler.runs.queue.incremental import is_in_run
@@ -29,7 +29,7 @@ def commit(batch: TaskBatch, results: Sequence[TaskResult], keeper: PageKeeper) 
     results = [_unless_doubted(result, items) for result in results]
     for result in results:
         _add(batch, result, items)
-    pages = [(result.task, result.kept) for result in results if result.kept]
+    pages = [(result.task, result.kept) for result in results if result.kept and not result.task.is_move_check]
     keeper.write(pages, batch.now)
     items.write()
     batch.counts.update(items.counts)
@@ -61,6 +61,10 @@ def _add(batch: TaskBatch, result: TaskResult, items: ItemMerge) -> None:
         if not task.is_reread:
             batch.counts.update(result.counts)
             batch.samples |= result.samples
+    if result.unlinked:
+        lost_pagers.weigh_second_page(batch, task, result.unlinked)
+    if task.is_move_check:
+        return
     item_sightings = items.add(result)
     link_sightings = admit_links(batch, result.children, task.is_reread)
     page = batch.plan.site.pages.get(task.page)

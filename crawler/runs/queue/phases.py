@@ -16,7 +16,7 @@ from crawler.runs.items import journal
 from crawler.runs.items.rekey import rekey_items
 from crawler.runs.pages import pruning
 from crawler.runs.plan import Plan
-from crawler.runs.queue import moved_pages, paging, retention, second_look
+from crawler.runs.queue import lost_pagers, moved_pages, paging, retention, second_look
 from crawler.runs.queue.batch import TaskBatch
 from crawler.runs.queue.frontier import Frontier, over_limit_run
 from crawler.runs.queue.incremental import Freshness, is_in_run
@@ -108,6 +108,7 @@ def requeue(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Fr
 
 def look_again(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Frontier) -> Iterator[Step]:
     if second_look.may_mark_gone(store, run):
+        yield from lost_pagers.ask_second_pages(store, plan, run, frontier)
         yield from second_look.look_again(store, plan, run)
         yield from moved_pages.ask_old_urls(store, plan, run, frontier)
 

@@ -43,6 +43,8 @@ class TaskResult:
     signs: Signs | None = None
     kept: FetchedPage | None = None
     """The page itself, to be kept."""
+    unlinked: "TaskResult | None" = None
+    """What a list's page gave though nothing links to it any more. It is not stored: see `lost_pagers`."""
 
 
 class ResultBuilder:
@@ -89,6 +91,9 @@ class ResultBuilder:
         self, task: Task, unmasked: Task, url: str, page: PageResult, set_cookie: str = "", signs: Signs | None = None
     ) -> TaskResult:
         """`url` is the page's, after redirects, and `signs` are from `Inspector.inspect`."""
+        if task.is_move_check and task.position:
+            found = self._read(replace(task, position=None), unmasked, url, page, set_cookie)
+            return replace(_move_checked(task), unlinked=found)
         if task.is_move_check:
             self._move(result := _move_checked(task), unmasked, url)
             return result
