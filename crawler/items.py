@@ -147,6 +147,8 @@ def storable(value: Any, depth: int = 0) -> Any:
         return value if value.isascii() else _whole_characters(value)
     if value is None or kind is bool or (kind is list and set(map(type, value)) == {str} and "".join(value).isascii()):
         return value
+    if isinstance(value, dict) and depth < MAX_VALUE_DEPTH:
+        return {_storable_key(key): storable(inner, depth + 1) for key, inner in value.items()}
     if isinstance(value, Enum):
         return storable(value.value, depth)
     if isinstance(value, int):
@@ -155,8 +157,6 @@ def storable(value: Any, depth: int = 0) -> Any:
         return float(value) if math.isfinite(value) else str(value)
     if isinstance(value, dict | list | tuple | set) and depth >= MAX_VALUE_DEPTH:
         return json.dumps(value, default=str)
-    if isinstance(value, dict):
-        return {_storable_key(key): storable(inner, depth + 1) for key, inner in value.items()}
     if isinstance(value, list | tuple | set):
         return [storable(inner, depth + 1) for inner in (sorted(value, key=str) if kind is set else value)]
     if isinstance(value, bytes):

@@ -33,6 +33,8 @@ class Table:
         self._heading_rows = sorted(self._numbers[row] for row in found)
         self._has_hidden_cells = element.select_one(_HIDDEN) is not None
         self._columns: dict[str, tuple[list[int], list[list[int]]]] = {}
+        self._last_row: tuple[Element | None, list[Element | None], dict[str, list[Element] | None]] = None, [], {}
+        """With its cells, and what was found under each heading: a row's fields ask one after the other."""
 
     def cells(self, row: Element) -> list[Element | None]:
         """One for each column, so a merged cell is there several times."""
@@ -40,13 +42,20 @@ class Table:
 
     def under(self, heading: str, row: Element) -> list[Element] | None:
         """The row's cells under the nearest such heading above it. None for a row of headings."""
+        if row != self._last_row[0]:
+            self._last_row = row, self.cells(row), {}
+        _, cells, found = self._last_row
+        if heading not in found:
+            found[heading] = self._under(heading, row, cells)
+        return found[heading]
+
+    def _under(self, heading: str, row: Element, cells: list[Element | None]) -> list[Element] | None:
         numbers, columns = self._headed(heading)
         if not numbers or (number := self._numbers.get(row)) is None:
             return []
         above = bisect_right(numbers, number) - 1
         if above < 0 or numbers[above] == number or self._is_heading_row(number):
             return None
-        cells = self.cells(row)
         if len(cells) > 1 and cells[0] == cells[-1]:  # a title or note across the table is in no column
             return []
         if self._has_hidden_cells and len(cells) > len(self.cells(self.rows[numbers[above]])):
