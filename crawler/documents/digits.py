@@ -20,7 +20,7 @@ _SET_APART = ",".join([*sorted(BLOCK_TAGS), "del", "ins", "s", "strike", ".d-blo
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def hidden_by_styles(root: Element) -> str:
+def style_sheets(root: Element) -> str:
     """The page's own style sheets, as `number_text` takes them."""
     sheets = root.select("style:not([media]), style[media=''], style[media=all], style[media=screen]")
     return "\n".join(sheet.text for sheet in sheets)

@@ -24,7 +24,7 @@ _BLOCKS = (
 )
 BLOCK_TAGS = frozenset(_BLOCKS.split(","))
 _INLINE = f"span,a,code,:not({_BLOCKS})"
-UNSEEN = "script,style,template,title,desc,rt,rp,iframe,noembed,noframes"
+UNSEEN = "script,style,template,title,desc,rt,rp,iframe,noembed,noframes,video,audio,annotation"
 """Elements whose content a reader does not see, or does not read as part of the text."""
 _NOT_PLAIN = f"{_BLOCKS},{UNSEEN}"
 _CODE = ("script", "style")

@@ -138,8 +138,8 @@ class Selection:
         if want == "text":
             return markup.text_of(match, is_xml) or None
         if want in ("number", "digits") and not is_xml and digits.has_parts(match):
-            hidden = page.derive(_hidden_by_styles)
-            return digits.number_text(match, hidden, raises=want == "number", gap=self._digit_gap) or None
+            css = page.derive(_style_sheets)
+            return digits.number_text(match, css, raises=want == "number", gap=self._digit_gap) or None
         if want == "element":
             return match
         if want == "html":
@@ -175,8 +175,8 @@ def _has_xml_base(page: Page) -> bool:
     return b"xml:base" in page.body
 
 
-def _hidden_by_styles(page: Page) -> str:
-    return digits.hidden_by_styles(page.tree)
+def _style_sheets(page: Page) -> str:
+    return digits.style_sheets(page.tree)
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -13,6 +13,8 @@ def masked(text, key=0x42):
 @pytest.mark.parametrize(
     ("body", "expected"),
     [
+        ("Watch <video src=a.mp4>Your browser cannot play this.</video>", "Watch"),
+        ("<math><semantics><mi>x</mi><annotation>\\mathit{x}</annotation></semantics></math>", "x"),
         ("<ruby>漢<rp>(</rp><rt>kan</rt><rp>)</rp></ruby>字", "漢字"),
         ("<svg><title>icon</title><desc>d</desc><text>A</text></svg>B", "AB"),
         ("a\u200bb \ufeff c\u200dd", "ab c\u200dd"),

@@ -16,7 +16,7 @@ from crawler.documents import markup
 from crawler.documents.markup import Element
 from crawler.documents.page import Page
 
-_NEVER_TEXT = f"{markup.UNSEEN},head,noscript,svg,object,video,audio,canvas,button,select,textarea,label,figcaption"
+_NEVER_TEXT = f"{markup.UNSEEN},head,noscript,svg,object,canvas,button,select,textarea,label,figcaption"
 _INLINE = frozenset((
     "a", "abbr", "b", "bdi", "big", "br", "cite", "code", "del", "em", "font", "i", "img", "ins", "kbd", "mark", "q",
     "s", "samp", "small", "span", "strong", "sub", "sup", "time", "tt", "u", "var", "wbr",
