@@ -59,6 +59,8 @@ class FillLine:
     is_collapsed: bool
     points: list[tuple[float, float]]
     """Place and fill rate, both from 0 to 1, for each run that had rows of this page type."""
+    as_of: int | None
+    """The start of the run that gave `filled` and `rows`, unless that is the last."""
 
 
 def fill_lines(runs: Sequence[Run]) -> list[FillLine]:
@@ -73,5 +75,6 @@ def fill_lines(runs: Sequence[Run]) -> list[FillLine]:
             if known:
                 last, filled, rows = known[-1]
                 points = [(1 - (len(runs) - 1 - at) / max(len(runs) - 1, 1), had / of) for at, had, of in known]
-                lines.append(FillLine(page, name, filled, rows, key in runs[last].collapsed, points))
+                as_of = runs[last].start_time if last < len(runs) - 1 else None
+                lines.append(FillLine(page, name, filled, rows, key in runs[last].collapsed, points, as_of))
     return sorted(lines, key=lambda line: not line.is_collapsed)

@@ -12,7 +12,7 @@ from crawler.console import site_texts
 from crawler.console.addresses import site_url
 from crawler.console.masking import MaskedFile
 from crawler.console.pages.runs import activity_of, status_of
-from crawler.console.rendering import Visit, redirect, render
+from crawler.console.rendering import Recent, Visit, redirect, render
 from crawler.console.site_texts import ChangedMeanwhileError, current_file, version_of
 from crawler.console.workers import site_work
 from crawler.errors import InputError, PageError
@@ -26,6 +26,8 @@ pages:
       price: {css: .price, type: price}
     next: auto
 """
+_OPENED = Recent[str](20)
+"""The texts that editors began with, by version, so that a conflict can show the other edit alone."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,8 @@ def show(visit: Visit) -> Response:
         return page(visit, text=_BLANK)
     file = current_file(visit)
     problems = _problems(visit.known_site().error, file)
-    return page(visit, text=MaskedFile(file.text).text, version=version_of(file), label=file.label, problems=problems)
+    text = _OPENED.put(version_of(file), MaskedFile(file.text).text)
+    return page(visit, text=text, version=version_of(file), label=file.label, problems=problems)
 
 
 def act(visit: Visit) -> Response:
@@ -84,7 +87,9 @@ def _save(visit: Visit, file: SiteFile) -> Response:
 def _conflict(visit: Visit, text: str) -> Response:
     file = current_file(visit)
     theirs = MaskedFile(file.text).text
-    diff = difflib.unified_diff(text.splitlines(), theirs.splitlines(), "your text", "the file now", lineterm="")
+    opened = _OPENED.get(visit.text("version"))
+    label, before = ("as you opened it", opened) if opened else ("your text", text)
+    diff = difflib.unified_diff(before.splitlines(), theirs.splitlines(), label, "the file now", lineterm="")
     values = {"text": text, "version": visit.text("version"), "label": file.label}
     return page(visit, 409, conflict=list(diff), their_version=version_of(file), **values)
 

@@ -89,9 +89,9 @@ def accept_run(visit: Visit) -> Response:
     site, _ = visit.site()
     if (run := last_run(visit.store, site)) and run.id != visit.text("run"):
         raise InputError(f"{site} has run again since that page was drawn; look at the new run first")
-    accepted = accept(visit.store, site)
+    lines = describe_accepted(site, accept(visit.store, site)).splitlines()
     visit.console.board.forget()
-    return redirect(site_url(site), in_plain_words(describe_accepted(site, accepted)))
+    return redirect(site_url(site), " ".join(f"{in_plain_words(line).rstrip('.')}." for line in lines))
 
 
 def undo_action(visit: Visit) -> Response:

@@ -19,7 +19,8 @@ function swap(part, fresh) {
 const home = document.getElementById("home")?.pathname;
 if (home) localStorage.home = home;
 if (document.querySelector("[data-may-be-signed-in]") && localStorage.home && !location.pathname.startsWith(localStorage.home)) {
-  location.replace(localStorage.home + location.pathname.slice(1) + location.search);
+  const page = `${location.pathname}/` === localStorage.home ? "" : location.pathname.slice(1);
+  location.replace(localStorage.home + page + location.search);
 }
 
 const address = new URL(location);

@@ -8,8 +8,10 @@ from scrapy.settings import Settings
 
 from crawler.authoring.inference import field_types, names
 from crawler.authoring.inference.dom import Element, classes, fellow_entries, lineage
+from crawler.authoring.inference.locations import row_element
 from crawler.authoring.inference.target import default_setting
 from crawler.authoring.learn.details import detail_columns, example_urls
+from crawler.authoring.learn.draft import Draft
 from crawler.authoring.learn.examples import check_field_name, texts_of
 from crawler.authoring.learn.related import fetch_related
 from crawler.authoring.learn.site import LearnResult, first_draft, learn_site
@@ -20,6 +22,7 @@ from crawler.console.sandbox.markup import elements_of, has_looks
 from crawler.console.workers.process import reply, reply_with_error
 from crawler.documents.page import Page
 from crawler.errors import InputError, PageError
+from crawler.export.preview import brief
 from crawler.items import Values
 from crawler.runs.site_files import catalog_of
 from crawler.secrets import SECRETS
@@ -49,7 +52,7 @@ class Pick:
 @dataclass(frozen=True)
 class Deed:
     kind: str
-    """`look`, `pick`, `type`, `remove`, `suggest`, `turn`, or `source`, which gives a page's URL and body."""
+    """`look`, `pick`, `type`, `remove`, `split`, `suggest`, `turn`, or `source`, which gives a page's URL and body."""
     side: str = LIST
     number: int = 0
     name: str = ""
@@ -111,7 +114,7 @@ class _Session:
         if deed.kind == "source":
             page = self._page(deed.side)
             return page.url, page.body
-        before = (self._picks, self._suggests)
+        before = (list(self._picks), self._suggests)
         renamed = {pick.name: _checked(deed.names[pick.id]) for pick in self._picks if pick.id in deed.names}
         self._picks = [replace(pick, name=renamed.get(pick.name, pick.name)) for pick in self._picks]
         if deed.kind == "pick":
@@ -121,11 +124,17 @@ class _Session:
         elif deed.kind == "remove":
             removed = [pick.name for pick in self._picks if pick.id == deed.number]
             self._picks = [pick for pick in self._picks if pick.name not in removed]
+        elif deed.kind == "split":
+            self._split(deed.number)
         elif deed.kind == "turn":
             await self._turn(deed.side)
         self._suggests = not self._picks and (self._suggests or deed.kind == "suggest")
         if (self._picks, self._suggests) != before:
-            await self._learn()
+            try:
+                await self._learn()
+            except InputError:
+                self._picks, self._suggests = before
+                raise
         return self.desk()
 
     def desk(self) -> Desk:
@@ -136,6 +145,11 @@ class _Session:
         if self._suggests and not result.text:
             notes.append("Nothing on this page looks like data. Click a value that you want.")
         fields = {pick.name: [same for same in self._picks if same.name == pick.name] for pick in self._picks}
+        notes += [
+            f"{name} takes one of several alike. For all of them, click one more."
+            for name, picks in fields.items()
+            if len(picks) == 1 and self._has_fellows(picks[0]) and any(isinstance(row.get(name), str) for row in rows)
+        ]
         return Desk(
             SECRETS.hide(page.url),
             self._side,
@@ -147,6 +161,12 @@ class _Session:
             len(rows),
             list(map(SECRETS.hide, notes)),
         )
+
+    def _has_fellows(self, pick: Pick) -> bool:
+        """Beside it, and not picked."""
+        pointed = {one: self._element(one.side, one.number) for one in self._picks if one.number is not None}
+        entries = fellow_entries(pointed[pick]) if pick in pointed else []
+        return len(entries) > 1 and len(set(entries).intersection(pointed.values())) == 1
 
     def _page(self, side: str) -> Page:
         if side not in self._pages:
@@ -174,6 +194,13 @@ class _Session:
     def _add(self, name: str, text: str, side: str, number: int | None) -> None:
         self._last_id += 1
         self._picks.append(Pick(self._last_id, name, text, side, number))
+
+    def _split(self, first_id: int) -> None:
+        """Entries side by side may be fields of their own, as a flat's rooms and area are."""
+        shared = [pick.name for pick in self._picks if pick.id == first_id]
+        for index, pick in enumerate(self._picks):
+            if pick.name in shared and pick.id != first_id:
+                self._picks[index] = replace(pick, name=self._unused(pick.name))
 
     def _name_of_twin(self, side: str, element: Element) -> str | None:
         """Two tags side by side are one field with several values."""
@@ -214,16 +241,28 @@ class _Session:
         for pick in self._picks:
             example = pick.text if pick.number is None else self._element(pick.side, pick.number)
             examples.setdefault(pick.name, []).append(example)
-        self._result, self._row_url = LearnResult("", [], []), None
         if not (examples or self._suggests):
+            self._result, self._row_url = LearnResult("", [], []), None
             return
         first = self._pages[LIST]
         draft = first_draft([first], examples, self._setting)
+        self._check_one_row(draft)
         links = (url for column in (detail_columns(draft) if draft.rows else ()) for url in example_urls(draft, column))
         self._row_url = next(links, None)
         related = await fetch_related([first], examples, self._fetch, self._settings)
         own = [self._pages[ROW]] if any(pick.side == ROW and pick.number is not None for pick in self._picks) else []
         self._result = learn_site([first, *own], examples, [self._written_url], self._settings, related)
+
+    def _check_one_row(self, draft: Draft) -> None:
+        """A value of another row would be read as the page's, and so given to every item."""
+        if draft.rows is None or draft.example_row is None:
+            return
+        others = {row_element(row) for row in draft.rows.records} - {row_element(draft.example_row)}
+        for pick in self._picks:
+            if pick.side == LIST and pick.number is not None:
+                line = lineage(self._element(LIST, pick.number))
+                if others.intersection(line) and row_element(draft.example_row) not in line:
+                    raise InputError(f"“{brief(pick.text, 60)}” is in another row; all values must be from one row")
 
     async def _fetch(self, link: Link) -> Page:
         """Each address is asked for once, however often the draft is made anew."""

@@ -1,5 +1,6 @@
 """One piece of work on a site, done as its command does it. Each answer has the site's secrets hidden."""
 
+import re
 from dataclasses import dataclass, replace
 
 from scrapy.settings import Settings
@@ -25,6 +26,7 @@ from crawler.store import open_store
 
 ROWS_SHOWN = 50
 _LINKS_SHOWN = 12
+_PAGE_OPTION = re.compile(r": add --page .*")
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def try_file(settings: Settings, file: SiteFile, address: str, page_type: str) -
         [(link.kind, link.page, hide(link.url)) for link in preview.links[:_LINKS_SHOWN]],
         len(preview.links),
         [stage for part in preview.parts for stage in _stages(part)],
-        list(map(hide, preview.notes)),
+        [hide(_PAGE_OPTION.sub(": try it as that page type", note)) for note in preview.notes],
     )
 
 
