@@ -1,12 +1,17 @@
 """Ways through the tree that see only its elements."""
 
+import re
 from collections.abc import Iterator
+
+from turbohtml import Text
 
 from crawler.documents.markup import Element, ancestors, children, parent
 
 __all__ = ["Element", "ancestors", "attribute", "children", "classes", "earlier", "has", "later", "lineage", "parent"]
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 CELLS = ("td", "th")
+_PROSE_WORDS = 10
+_IN_SENTENCES = ("a", "b", "i", "em", "strong", "span")
 
 
 def lineage(element: Element) -> list[Element]:
@@ -33,6 +38,14 @@ def classes(element: Element) -> list[str]:
 
 def has(element: Element, css: str) -> bool:
     return element.select_one(css) is not None
+
+
+def is_in_prose(element: Element) -> bool:
+    """Whether it stands among the words of a sentence, where its place says nothing."""
+    around = (*element.previous_siblings, *element.next_siblings)
+    if element.tag not in _IN_SENTENCES or any(isinstance(node, Element) and node.tag == "br" for node in around):
+        return False
+    return sum(len(re.findall(r"[^\W\d]+", node.data)) for node in around if isinstance(node, Text)) > _PROSE_WORDS
 
 
 def common_ancestor(elements: list[Element]) -> Element:

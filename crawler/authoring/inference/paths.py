@@ -240,7 +240,7 @@ def onward(start: Element, sibling: Element, element: Element, field: str = "", 
         yield Step("", across, cost)
         return
     # The only one of its tag needs no class, which may be a passing state, as `new` is.
-    if list(sibling.iter_elements(element.tag)) == [element]:
+    if classes(element) and list(sibling.iter_elements(element.tag)) == [element]:
         yield Step("", f"{across}//{tag_of(element)}", cost + 0.25)
     for down in descents(sibling, element, field, value):
         yield Step("", across + down.xpath, cost + 0.3 * down.cost)

@@ -10,6 +10,8 @@ from typing import Any
 from crawler.authoring.inference import regexes
 from crawler.authoring.inference.candidates import Candidate, Match, candidates, find_value
 from crawler.authoring.inference.context import is_misplaced, uses_own_words
+from crawler.authoring.inference.dom import is_in_prose
+from crawler.authoring.inference.layout import layout_of
 from crawler.authoring.inference.locations import is_whole_page
 from crawler.authoring.inference.specs import Spec
 from crawler.authoring.inference.target import Reading, Sample, Target, comparable
@@ -41,6 +43,8 @@ class Learned:
     """How many other values it matches after the one that it gives."""
     misplaced: int = 0
     """The other pages on which it finds something in another place than the example's."""
+    crowded: float = 0
+    """The share of the other pages on which it matches several values, where the example's page has just one."""
     uses_own_words: bool = False
     runners_up: list["Learned"] = field(default_factory=list)
 
@@ -56,6 +60,17 @@ class Learned:
     @property
     def is_by_position(self) -> bool:
         return any(_POSITION.search(self.selector.get(key, "")) for key in ("css", "xpath"))
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether it gives the example again on several other pages, and nothing else."""
+        found = [one for one in self.elsewhere if not is_empty(one)]
+        return len(found) > 1 and all(one == self.values[0] for one in found)
+
+    @property
+    def counts_in_prose(self) -> bool:
+        element = self.candidate.location.element
+        return self.is_by_position and not self.candidate.by_label and element is not None and is_in_prose(element)
 
 
 def learn_field(
@@ -84,7 +99,20 @@ def learn_field(
             fitting.append(tried)
             to_beat = min(to_beat, tried.cost + _CLOSE * is_whole_page(source.scope))
     fitting.sort(key=lambda one: one.cost)
-    return replace(fitting[0], runners_up=[one for one in fitting[1:] if one.cost < to_beat]) if fitting else None
+    if not fitting:
+        return None
+    best = _steadier(fitting, samples[0].scope) or fitting[0]
+    return replace(best, runners_up=[one for one in fitting if one is not best and one.cost < to_beat])
+
+
+def _steadier(fitting: list[Learned], scope: Scope) -> Learned | None:
+    """Where all pages have the example in their content, a loose selector varies only by hitting other things."""
+    best = fitting[0]
+    is_loose = not best.candidate.by_label and (best.rivals or best.is_by_position or best.crowded)
+    if not is_loose or not is_whole_page(scope):
+        return None
+    constant = [(one, one.candidate.location.element) for one in fitting if one.is_constant and one.filled == 1]
+    return next((one for one, element in constant if element and layout_of(scope.page).is_content(element)), None)
 
 
 def _try(
@@ -132,6 +160,11 @@ def _judged_elsewhere(learned: Learned, target: Target, own: Reading, readings: 
     cost = (5 if is_page else 8) * (1 - learned.filled) + 9 * misplaced / len(readings) + 3 * (not filled)
     if filled and all(reading.value == own.value for reading in filled):
         cost += 3.5 if is_page and len(filled) > 1 else 1.5
+    # Other pages cannot bear out the third link of a sentence: they all have one.
+    cost += 6 * (is_page and learned.counts_in_prose)
+    if is_page and not (target.gathers or learned.rivals or learned.candidate.by_label):
+        several = sum(len(set(map(comparable, reading.choices()))) > 1 for reading in filled)
+        learned = replace(learned, crowded=several / len(readings))
     if filled and not isinstance(own.value, list):
         cost += 2 * sum(_strangeness(own.value, reading.value, target) for reading in filled) / len(filled)
     return replace(learned, cost=learned.cost + cost, misplaced=misplaced)

@@ -63,10 +63,18 @@ def page_field_doubts(target: Target, learned: Learned, page: Page) -> Iterator[
         yield Doubt(name, Cause.BOILERPLATE, _ONLY_ASIDE)
     if learned.uses_own_words:
         yield Doubt(name, Cause.OWN_WORDS, "its selector holds words of this one item, and may fit no other")
-    if len(found) > 1 and len(found) == len(learned.elsewhere) and not varies:
-        yield Doubt(name, Cause.SAME_EVERYWHERE, f"it gives {quoted([own])} on all {len(found) + 1} pages")
+    if learned.is_constant and (learned.filled == 1 or not learned.candidate.by_label):
+        yield Doubt(
+            name,
+            Cause.SAME_EVERYWHERE,
+            f"it gives {quoted([own])} on all {len(found) + 1} pages where it finds something",
+        )
     if learned.misplaced:
         yield Doubt(name, Cause.DISAGREES, "on another page it finds something under another label or in another place")
+    if learned.crowded >= 0.5:
+        yield Doubt(name, Cause.DISAGREES, "on other pages it matches several values, and gives only the first")
+    if learned.elsewhere and learned.counts_in_prose:
+        yield Doubt(name, Cause.UNCHECKED, "its selector goes by position in a sentence")
     if learned.elsewhere and not found:
         yield Doubt(name, Cause.DISAGREES, "it finds nothing on the other pages that were read")
     for other in learned.runners_up:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from crawler.authoring.inference import labels, names
-from crawler.authoring.inference.dom import HEADINGS, has, lineage
+from crawler.authoring.inference.dom import HEADINGS, has, is_in_prose, lineage
 from crawler.authoring.inference.layout import layout_of
 from crawler.authoring.inference.lines import dates_left_out, line_rows
 from crawler.authoring.inference.locations import continuations, row_element
@@ -117,6 +117,8 @@ def _is_one_thing(rows: Rows, own: Scope, examples: list[Example]) -> bool:
     layout = layout_of(page)
     headlines = [] if page.is_data else layout.headlines
     if row is not None and len(headlines) == 1 and row in lineage(headlines[0]):
+        return True
+    if row is not None and len(rows.records) < _TEMPLATE_ROWS and is_in_prose(row) and not dated(examples):
         return True
     tops = [top for element in rows.elements for top in (element, *continuations(element))]
     in_rows = {part for top in tops for part in top.iter_elements(include_self=True)}

@@ -248,3 +248,24 @@ def test_a_sections_heading_is_no_label():
     web = blog(lambda n: "<h2><span class='section-headline'>Song</span><span>[edit]</span></h2><p>It sings.</p>")
     web.learn("/post/0")
     assert web.read("/post/7") == {"title": "Harbour report"}
+
+
+def test_a_value_that_all_pages_share_does_not_lose_to_whatever_comes_first():
+    def body(n):
+        notice = f"<a href='/fix'>{NAMES[n]} needs work</a>" * bool(n)
+        return f"<div id='text'>{notice}<table><tr><th colspan=2><a href='/t'>Rovers</a></table><p>A life.</div>"
+
+    web = blog(body)
+    assert web.learn("/post/0", team="Rovers") == {"team": Cause.SAME_EVERYWHERE}
+    assert web.read("/post/7") == {"team": "Rovers"}
+
+
+def test_other_pages_do_not_bear_out_a_position_in_a_sentence():
+    links = "<a href=a>{0} town</a> and, after many long years in the lower leagues, now plays for <a href=b>{0} FC</a>"
+    web = blog(lambda n: f"<p>She was born in {links.format(NAMES[n])}.</p>")
+    assert web.learn("/post/0", team="Anchor FC") == {"team": Cause.UNCHECKED}
+
+
+def test_a_selector_that_matches_several_values_only_on_other_pages_is_doubted():
+    web = blog(lambda n: "".join(f"<h3>{name} FC</h3>" for name in NAMES[n : n + 1 + 2 * bool(n)]))
+    assert web.learn("/post/0", team="Anchor FC") == {"team": Cause.DISAGREES}
