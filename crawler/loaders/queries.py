@@ -142,8 +142,9 @@ class TextScope(ValueScope):
 
     __slots__ = ("node",)
 
-    def __init__(self, page: Page, node: Text) -> None:
-        super().__init__(page, node.data.strip())
+    def __init__(self, page: Page, node: Text, value: Any) -> None:
+        """`value` is its text, or what `regex` and `process` made of that."""
+        super().__init__(page, value)
         self.node = node
 
     def select(self, query: Query, first: bool = False) -> list[Any]:

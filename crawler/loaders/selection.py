@@ -1,10 +1,12 @@
 """The select stage: finds a field's matches, and turns each into the value that the later stages see."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, TypeVar
 
 from itemloaders.processors import MapCompose
+from turbohtml import Text
 
 from crawler import urls
 from crawler.config.each import Hooks
@@ -201,11 +203,19 @@ class Finder:
 
     def rows(self, whole: Scope, names: Values) -> Iterator[Scope] | None:
         """A scope for each match, or None if there is none. A text node keeps its place in the page."""
-        page, found = whole.page, self(whole, names)
-        nodes = text_nodes(page, self.selection.query) if found and type(found[0]) is str else []
-        if nodes and [node.data.strip() for node in nodes] == found:
-            return (TextScope(page, node) for node in nodes)
+        page = whole.page
+        if nodes := text_nodes(page, self.selection.query):
+            scopes = list(self._rows_in_place(whole, names, deque(nodes)))
+            return iter(scopes) if scopes else None
+        found = self(whole, names)
         return (scope_of(page, match) for match in found) if found else None
+
+    def _rows_in_place(self, whole: Scope, names: Values, nodes: deque[Text]) -> Iterator[Scope]:
+        page, (selection, processor) = whole.page, self._variants[0]
+        for match in selection.values(whole, new_context(page, names)):
+            node = nodes.popleft() if nodes and nodes[0].data.strip() == match else None
+            for value in run(processor, [match], page, names):
+                yield scope_of(page, value) if node is None else TextScope(page, node, value)
 
     def matches(self, scope: Scope, names: Values) -> bool:
         return any(value is not False for value in self(scope, names))

@@ -212,3 +212,10 @@ def test_a_time_counted_from_now_is_marked_and_is_no_part_of_a_row_s_key():
     one, other = (read(page_type, f"<li><b>a</b><i>{n} hours ago</i>").items[0] for n in (2, 3))
     assert one.precision["at"] >= 3600
     assert one.key == other.key
+
+
+@pytest.mark.parametrize("rows", [r"{css: 'p ::text', regex: '\w+ \d+'}", "{xpath: '//p/text() | //p/i'}"])
+def test_a_line_keeps_its_place_when_narrowed_or_among_elements(rows):
+    body = "<h2>2023</h2><p>May 4<br><i>May 5</i></p><h2>2024</h2><p>June 6</p>"
+    found = values(f"rows: {rows}\nfields: {{day: {{regex: '\\w+ \\d+'}}, year: {{xpath: 'preceding::h2[1]'}}}}", body)
+    assert [(one["day"], one["year"]) for one in found] == [("May 4", "2023"), ("May 5", "2023"), ("June 6", "2024")]
