@@ -202,6 +202,8 @@ class LastRead:
     is_newly_unlike: bool = False
     is_accepted: bool = False
     """Whether it was doubted since, and the user has said to believe its next reading."""
+    has_gap: bool = False
+    """Whether it is to be read again for a field that it lacked."""
     item_key: str = ""
     """The key of the one item that it gave, unless that is the task's id."""
     earlier_key: str = ""

@@ -26,7 +26,7 @@ _POSITION = Codec(
 _LAST_READ = Codec(
     LastRead,
     "has_content lost_content redirect is_newly_redirected is_unlike is_newly_unlike is_accepted item_key earlier_key "
-    "next_link",
+    "next_link has_gap",
 )
 _FILE = Codec(SavedFile, "path size sha256")
 _READING = Codec(Reading, "content inputs time result has_stale_validators")

@@ -25,7 +25,7 @@ _LOWS_LAST = 90 * 86_400_000
 _ROWS_FOR_A_LOW = 10
 DAYS_TO_BELIEVE = 3
 """What breaks on a Friday is often not mended before Monday."""
-_TIME_TO_BELIEVE = (DAYS_TO_BELIEVE * 24 - 1) * 3_600_000
+TIME_TO_BELIEVE = (DAYS_TO_BELIEVE * 24 - 1) * 3_600_000
 """An hour short, for a daily run that starts early."""
 
 
@@ -104,7 +104,7 @@ class Baseline:
 
     def believes(self, oddity: str) -> bool:
         first, last = self.oddities[oddity]
-        return last - first >= _TIME_TO_BELIEVE
+        return last - first >= TIME_TO_BELIEVE
 
     def note_oddities(self, found: Collection[str], time: int) -> None:
         self.oddities = {

@@ -17,7 +17,7 @@ _SEVERAL = 3
 _FEW, _SOME, _MANY, _MOST, _NEARLY_ALL = 0.03, 0.1, 0.25, 0.5, 0.8
 _ANOTHER_SCALE = 8
 _ANOTHER_SCALE_OF_NEW_ITEMS = 30
-_IS_AN_AGE = re.compile(r".{0,20}\b(?:ago|yesterday|today)\b.{0,10}", re.I).fullmatch
+IS_AN_AGE = re.compile(r".{0,20}\b(?:ago|yesterday|today)\b.{0,10}", re.I).fullmatch
 """Of "5 minutes ago" and "3 hours ago", left as text, both become "yesterday"."""
 _DIGITS = re.compile(r"\d+")
 _WORDED = (ValueKind.TEXT, ValueKind.CODE, ValueKind.LINK)
@@ -38,11 +38,15 @@ def emptied(field: FieldSample) -> Suspicion | None:
     unusual = [pair for pair in lost if pair.row.is_unusual]
     if len(unusual) >= _SEVERAL and _share(field, unusual) >= _SOME:
         return Suspicion(f"is now empty on {len(unusual):,} pages that are built otherwise than before", unusual)
-    # Another change in the item, as to "Sold out", is a cause for the value to go.
-    unexplained = [pair for pair in lost if not any(pair.row.new.values())]
+    unexplained = [pair for pair in lost if has_vanished(field, pair)]
     if len(unexplained) > _SEVERAL and _share(field, unexplained) > _SOME + (1 - field.fill_rate) / 2:
         return Suspicion(f"is now empty in {_part(field, lost)}", lost)
     return None
+
+
+def has_vanished(field: FieldSample, pair: Pair) -> bool:
+    """Another change in the item, as to "Sold out", is a cause for a value to go."""
+    return field.fill_rate >= _NEARLY_ALL and bool(pair.old) and not any(pair.row.new.values())
 
 
 def site_name(field: FieldSample) -> Suspicion | None:
@@ -74,7 +78,7 @@ def collapsed_whole(field: FieldSample) -> Suspicion | None:
 def _have_merged(field: FieldSample, value: Value, pairs: Sequence[Pair]) -> bool:
     changes = [pair for pair in pairs if pair.old]
     distinct, share = len({pair.old for pair in changes}), _share(field, changes)
-    if _IS_AN_AGE(str(value.shown)):
+    if IS_AN_AGE(str(value.shown)):
         return False
     is_common = field.usual_counts[value] >= 2
     if value.kind == ValueKind.MOMENT or (value.kind == ValueKind.DATE and all(len(p.row.new) > 1 for p in changes)):
@@ -98,7 +102,7 @@ def _are_all_alike(field: FieldSample, value: Value, pairs: Sequence[Pair]) -> b
         return len(pairs) >= _MANY * len(field.fresh) and len(fresh) >= 2
     if (
         value.kind in _TIMES
-        or _IS_AN_AGE(str(value.shown))
+        or IS_AN_AGE(str(value.shown))
         or len(field.usual) < 5
         or len(field.usual_counts) < 0.9 * len(field.usual)
     ):
@@ -211,6 +215,9 @@ def changed_in_scale(field: FieldSample) -> Suspicion | None:
     for word, sign in (("larger", 1), ("smaller", -1)):
         far = [(ratio**sign, pair) for ratio, pair in ratios if ratio**sign >= _ANOTHER_SCALE]
         exact = [pair for ratio, pair in far if is_a_power_of_ten(ratio) and is_an_amount(pair)]
+        whole = [pair for _, pair in far if sign > 0 and _has_lost_its_decimals(pair)]
+        if len(whole) >= max(_SEVERAL, _NEARLY_ALL * len(far)):
+            exact = whole  # a sale may begin on the same day, so that the ratio is no power of ten
         times = median(ratio for ratio, _ in far) if far else 1
         # Counts of views or votes grow that fast too, but not all by one factor.
         pairs = [pair for ratio, pair in far if not _is_a_count(pair) or 0.8 < ratio / times < 1.25]
@@ -238,6 +245,10 @@ def _new_items_in_another_scale(field: FieldSample) -> Suspicion | None:
 
 def is_a_power_of_ten(ratio: float) -> bool:
     return abs(log10(ratio) - round(log10(ratio))) < 0.001
+
+
+def _has_lost_its_decimals(pair: Pair) -> bool:
+    return bool(pair.old and pair.new and pair.old.size % 1 and not pair.new.size % 1) and is_an_amount(pair)
 
 
 def _is_a_count(pair: Pair) -> bool:

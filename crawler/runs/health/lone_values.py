@@ -3,12 +3,12 @@
 Such a value may be right, so it raises no alarm. It waits, and is believed once the site has stood by it.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from statistics import median
 
 from crawler.runs.health.baseline import Baseline
-from crawler.runs.health.field_checks import is_a_power_of_ten, is_an_amount
+from crawler.runs.health.field_checks import IS_AN_AGE, has_vanished, is_a_power_of_ten, is_an_amount
 from crawler.runs.health.survey import FieldSample, Pair, ValueKind
 from crawler.runs.records import Run
 
@@ -29,10 +29,19 @@ class _Habits:
         self._middle: float = median(amounts) if self._are_amounts else 0
         self._highest: float = max(amounts, default=0)
         self._have_decimals = sum(bool(amount % 1) for amount in amounts) >= _NEARLY_ALL * len(field.usual)
+        # One value may go or be rewritten on any day. Two in the same way at once are a sign.
+        self._are_vanishing = sum(has_vanished(field, pair) for pair in field.changes) >= 2
+        has_own_values = len(field.usual_counts) >= _NEARLY_ALL * len(field.usual)
+        rewrites = {(old, new) for old, new, _ in field.changes if has_own_values}
+        texts = Counter(new for _, new in rewrites if new and new.kind == ValueKind.TEXT)
+        self._merged = {text for text, count in texts.items() if count >= 2 and not IS_AN_AGE(str(text.shown))}
 
     def oddity(self, pair: Pair) -> str:
         if (new := pair.new) is None:
-            return ""
+            is_odd = self._are_vanishing and has_vanished(self._field, pair)
+            return "is now empty where nothing else has changed" if is_odd else ""
+        if new in self._merged:
+            return "is now the same in items where it used to differ"
         if self._are_amounts and type(new.shown) is float:
             if not new.size:
                 return "is 0, unlike all its other values"
@@ -47,9 +56,10 @@ class _Habits:
         if not (pair.old and (old := pair.old.size)):
             return has_lost_decimals and size > 2 * self._highest
         ratio = max(size / old, old / size)
-        if ratio < 9.9 or self._distance(size) <= self._distance(old):  # a wrong value may be put right
-            return False
-        return (is_a_power_of_ten(ratio) and is_an_amount(pair)) or (has_lost_decimals and size > 50 * old)
+        if has_lost_decimals and size > 9.9 * old:  # a sale may begin on the same day
+            return True
+        is_further_out = self._distance(size) > self._distance(old)  # a wrong value may be put right
+        return ratio >= 9.9 and is_further_out and is_a_power_of_ten(ratio) and is_an_amount(pair)
 
     def _distance(self, size: float) -> float:
         return max(size / self._middle, self._middle / size)

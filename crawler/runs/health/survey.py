@@ -189,8 +189,8 @@ class Survey:
         if item.key not in self._sampled:
             row = self._row(item)
             for sample in self._fields.get(item.page, ()):
-                if new := row.new.get(sample.name):
-                    yield sample, Pair(row.old.get(sample.name), new, row)
+                if sample.name in row.new:
+                    yield sample, Pair(row.old.get(sample.name), row.new[sample.name], row)
 
     def pairing(self) -> "Pairing | None":
         rows = {page: new.rows for page, new in self._fresh.items() if facts_of(self._plan, page).is_keyed_by_values}

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from crawler.runs.health.baseline import TIME_TO_BELIEVE
 from crawler.runs.items.merge import ItemMerge
 from crawler.runs.pages.keeping import PageKeeper
 from crawler.runs.queue import lists, lost_pagers, paging
@@ -50,8 +51,12 @@ def _add(batch: TaskBatch, result: TaskResult, items: ItemMerge) -> None:
         return
     before = batch.get(result.task.id)
     task = batch.close(result.task)
-    if result.signs:
-        task.last_read = result.signs.last_read
+    had_gap = bool(task.last_read and task.last_read.has_gap)
+    if signs := result.signs:
+        task.last_read = signs.last_read
+        if batch.plan.site.incremental and signs.is_one_item and signs.lost:
+            _note_gap(batch, task)
+            result = replace(result, counts=Counter()) if had_gap else result  # one gap is no fall in a fill rate
     task.moved_to = result.moved_to.id if result.moved_to else ""
     if result.moved_to and not task.is_move_check and not _claim(batch, result.moved_to, task):
         task.note, task.reason = Note.LEFT_OUT, "it redirects to a page that is read anyway"
@@ -71,6 +76,12 @@ def _add(batch: TaskBatch, result: TaskResult, items: ItemMerge) -> None:
     if page and task.kind != Kind.SITEMAP and (page.next or task.position):
         rows = _rows(batch, result, item_sightings, link_sightings)
         lists.page_on(batch, task, paging.last_walk(result.task), result.next, rows)
+
+
+def _note_gap(batch: TaskBatch, task: Task) -> None:
+    """A new page that lacks a usual field is read again for some days, or a bad day's gap would stay for good."""
+    if task.last_read and batch.now - task.create_time < TIME_TO_BELIEVE:
+        task.version, task.last_read.has_gap = "", True
 
 
 def _without_new_keyless_rows(batch: TaskBatch, result: TaskResult) -> TaskResult:

@@ -110,3 +110,43 @@ def test_more_than_can_be_listed_make_the_field_suspect(sim, monkeypatch):
     sim.run(TABLE)
     publish(sim, 200, **{f"A{n}": {"price": 0} for n in range(3)})
     assert (sim.run(TABLE).outcome, 0 in live(sim).values()) == ("degraded", False)
+
+
+@pytest.mark.parametrize("change", [{"price": ""}, {"name": "Welcome"}], ids=str)
+def test_what_may_happen_to_one_item_is_held_in_two(sim, change):
+    publish(sim, 26)
+    sim.run(TABLE)
+    before = [item.values for item in sim.items()]
+    publish(sim, 26, A3=change, A4=change)
+    assert (sim.run(TABLE).outcome, [item.values for item in sim.items()]) == ("ok", before)
+    publish(sim, 26, A3=change)
+    run = sim.run(TABLE)
+    assert (run.problems, run.counts["changed"]) == ([], 1)
+
+
+def test_values_may_go_at_once_with_another_change_in_their_items(sim):
+    publish(sim)
+    sim.run(TABLE)
+    publish(sim, **{code: {"price": "", "town": "Sold out"} for code in ("A3", "A4")})
+    assert (sim.run(TABLE).problems, live(sim)["A3"]) == ([], None)
+
+
+@pytest.mark.parametrize(("bad_days", "price"), [(3, 29.25), (5, None)])
+def test_an_incremental_site_reads_a_new_page_that_lacks_a_value_again_for_some_days(sim, bad_days, price):
+    site = BOOKS + "incremental: true"
+    sim.stock(range(28, -100, -1))
+    sim.run(site)
+    for day in range(bad_days + 1):
+        sim.wait(DAY)
+        sim.stock(range(29, -100, -1))
+        sim.pages |= {"/book/29": "<h1>Book 29</h1>"} if day < bad_days else {}
+        assert sim.run(site).outcome == "ok"
+    assert [item.values["price"] for item in sim.items() if item.values["title"] == "Book 29"] == [price]
+
+
+@pytest.mark.parametrize(("count", "outcome"), [(1, "ok"), (10, "degraded")])
+def test_prices_in_pence_are_held_on_the_first_day_of_a_sale(sim, count, outcome):
+    publish(sim)
+    sim.run(TABLE)
+    publish(sim, **{f"A{n}": {"price": round((20.5 + n) * 30)} for n in range(count)})
+    assert (sim.run(TABLE).outcome, max(live(sim).values())) == (outcome, 59.5)
