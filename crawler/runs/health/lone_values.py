@@ -56,7 +56,7 @@ class _Habits:
         if not (pair.old and (old := pair.old.size)):
             return has_lost_decimals and size > 2 * self._highest
         ratio = max(size / old, old / size)
-        if has_lost_decimals and size > 9.9 * old:  # a sale may begin on the same day
+        if has_lost_decimals and size > max(10, 9.9 * old):  # a sale may begin on the same day
             return True
         is_further_out = self._distance(size) > self._distance(old)  # a wrong value may be put right
         return ratio >= 9.9 and is_further_out and is_a_power_of_ten(ratio) and is_an_amount(pair)
