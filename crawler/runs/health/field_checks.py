@@ -115,13 +115,18 @@ def _are_all_alike(field: FieldSample, value: Value, pairs: Sequence[Pair]) -> b
 
 def scattered(field: FieldSample) -> Suspicion | None:
     """The reverse of a collapse: a field of a few set words now holds many that it never had."""
-    if len(field.usual) < 10 or any(value.kind != ValueKind.TEXT for value in field.usual_counts):
-        return None
-    pairs = [pair for pair in field.changes if pair.new and pair.new not in field.usual_counts]
-    words = {_DIGITS.sub("", str(pair.new.shown)) for pair in pairs if pair.new}
+    pairs, words = unheard_of(field)
     if len(words) > 2 * len(field.usual_counts) + 1 and _share(field, pairs) >= _MANY:
         return Suspicion(f"had a few set values, and now has {len(words):,} others", pairs)
     return None
+
+
+def unheard_of(field: FieldSample) -> tuple[list[Pair], set[str]]:
+    """The changes to values that a field of text never had, and their words without digits."""
+    if len(field.usual) < 10 or any(value.kind != ValueKind.TEXT for value in field.usual_counts):
+        return [], set()
+    pairs = [pair for pair in field.changes if pair.new and pair.new not in field.usual_counts]
+    return pairs, {_DIGITS.sub("", str(pair.new.shown)) for pair in pairs if pair.new}
 
 
 def swapped(field: FieldSample) -> Suspicion | None:

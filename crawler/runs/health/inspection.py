@@ -94,6 +94,8 @@ class Inspection:
     @cached_property
     def caption(self) -> str:
         """A digest of its title and first heading without their digits, which the pages of one list share."""
+        if self.is_blank:
+            return "blank"
         heading = _MAIN_HEADING.search(self.page.body)
         words = _DIGITS.sub("", self.title + (_as_text(heading[1]) if heading else ""))
         return digest(words) if words else ""
@@ -102,7 +104,12 @@ class Inspection:
     def is_usual_ending(self) -> bool:
         """A caption outlasts a redesign, and banners that differ from page to page."""
         is_named = self.caption in self.captions or self.caption in self.layout.ending_captions
-        return is_named or self.layout.is_known_ending(self.features)
+        return is_named or (not self.is_blank and self.layout.is_known_ending(self.features))
+
+    @property
+    def is_blank(self) -> bool:
+        """It has no features, just as `[]` has none, and yet is another answer."""
+        return not self.page.body or self.page.body.isspace()
 
     @cached_property
     def notice(self) -> tuple[Notice | None, str]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from statistics import median
 
 from crawler.runs.health.baseline import Baseline
-from crawler.runs.health.field_checks import IS_AN_AGE, has_vanished, is_a_power_of_ten, is_an_amount
+from crawler.runs.health.field_checks import IS_AN_AGE, has_vanished, is_a_power_of_ten, is_an_amount, unheard_of
 from crawler.runs.health.survey import FieldSample, Pair, ValueKind
 from crawler.runs.records import Run
 
@@ -35,6 +35,8 @@ class _Habits:
         rewrites = {(old, new) for old, new, _ in field.changes if has_own_values}
         texts = Counter(new for _, new in rewrites if new and new.kind == ValueKind.TEXT)
         self._merged = {text for text, count in texts.items() if count >= 2 and not IS_AN_AGE(str(text.shown))}
+        has_set_words = len(field.usual_counts) <= len(field.usual) / 5
+        self._is_scattering = has_set_words and len(unheard_of(field)[1]) > max(2, len(field.usual_counts))
 
     def oddity(self, pair: Pair) -> str:
         if (new := pair.new) is None:
@@ -42,6 +44,8 @@ class _Habits:
             return "is now empty where nothing else has changed" if is_odd else ""
         if new in self._merged:
             return "is now the same in items where it used to differ"
+        if self._is_scattering and new not in self._field.usual_counts:
+            return "had a few set values, and now has others"
         if self._are_amounts and type(new.shown) is float:
             if not new.size:
                 return "is 0, unlike all its other values"

@@ -68,8 +68,8 @@ def strange_ending(seen: Inspection) -> str | None:
         return f'it has no rows, and says "{heading}"'
     if is_repeat:
         return "it repeats an earlier page of its list" if seen.had_content and seen.has_norm and is_linked else None
-    is_blank = 0 < seen.landmarks == seen.missing
-    if seen.has_norm and (is_blank or seen.foreign_share) and not seen.says_no_results:
+    lacks_all = 0 < seen.landmarks == seen.missing
+    if seen.has_norm and (lacks_all or seen.foreign_share) and not seen.says_no_results:
         return "it has no rows, and is unlike the other pages of its list"
     return None
 

@@ -213,6 +213,15 @@ def test_a_redesign_is_believed_though_later_pages_have_a_title_of_their_own(sim
         assert sim.run(BOOKS).problems == []
 
 
+@pytest.mark.parametrize(("ending", "outcome", "gone"), [("[]", "degraded", 0), ("", "ok", 2)])
+def test_a_blank_answer_ends_only_a_list_that_ends_so(sim, ending, outcome, gone):
+    site = "start: URL/s?p=1\npages: {p: {rows: {jmes: '[*]'}, key: n, fields: {n: {jmes: n}}, next: {param: p}}}"
+    sim.pages = {f"/s?p={page}": json.dumps([{"n": page}, {"n": -page}]) for page in (1, 2, 3)} | {"/s?p=4": ending}
+    sim.run(site)
+    sim.pages["/s?p=3"] = ""
+    assert (sim.run(site).outcome, sum(bool(item.gone_time) for item in sim.items())) == (outcome, gone)
+
+
 def test_a_counted_list_still_ends_after_a_redesign(sim):
     site = "start: URL/s?p=1\npages: {p: {rows: li, key: n, fields: {n: li}, next: {param: p}}}"
     for theme, count in (("old", 4), ("new", 3), ("new", 3)):

@@ -150,3 +150,11 @@ def test_prices_in_pence_are_held_on_the_first_day_of_a_sale(sim, count, outcome
     sim.run(TABLE)
     publish(sim, **{f"A{n}": {"price": round((20.5 + n) * 30)} for n in range(count)})
     assert (sim.run(TABLE).outcome, max(live(sim).values())) == (outcome, 59.5)
+
+
+@pytest.mark.parametrize(("towns", "is_held"), [(("Hull", "Bath", "Hull"), False), (("Hull", "Bath", "Perth"), True)])
+def test_a_field_of_set_words_gains_few_at_once(sim, towns, is_held):
+    publish(sim)
+    sim.run(TABLE)
+    publish(sim, **{f"A{n}": {"town": town} for n, town in enumerate(towns)})
+    assert (sim.run(TABLE).outcome, set(live(sim, "town").values()) == {"Ely"}) == ("ok", is_held)
