@@ -56,7 +56,10 @@ def _unneeded(store: Store, plan: Plan, run: Run, tasks: Sequence[Task]) -> list
 
 
 def _is_worth_keeping(task: Task, plan: Plan, run: Run) -> bool:
-    """Of the tasks that this run did not do, an incremental site needs those that a later run may skip or owe."""
+    """Of the tasks that this run did not do. An incremental site needs those that a later run may skip or owe."""
+    is_recent = task.update_time > run.start_time - IDLE_QUEUE_DAYS * DAY
+    if run.verdict == Outcome.DEGRADED and task.last_read and task.run != over_limit_run(run) and is_recent:
+        return True  # a bad day may have hidden it, and what it showed before tells a stand-in on the next
     is_reached_by_link = task.kind in (Kind.DETAIL, Kind.FOLLOW, Kind.FILE)
     is_reached_by_link = is_reached_by_link or (task.run == over_limit_run(run) and task.kind == Kind.NEXT)
     return (

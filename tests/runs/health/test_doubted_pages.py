@@ -266,3 +266,14 @@ def test_a_new_page_that_is_cut_is_doubted_among_pages_of_any_kind(sim, cut_at):
     sim.pages |= {"/5": page.format(5, 6), "/6": page.format(6, 6).partition(cut_at)[0]}
     assert reasons(sim.run(site)) == {"/6": "doubted: the HTML stops half way"}
     assert sim.values("town") == ["Bath"] * 6
+
+
+def test_a_day_with_no_pages_leaves_what_they_showed_for_the_next_bad_day(sim):
+    site = "start: URL/shelf/1\npages: {p: {follow: all, key: title, fields: {title: h1, price: b}}}"
+    sim.stock(range(30))
+    sim.run(site)
+    before, good = state(sim), dict(sim.pages)
+    for down in (["/shelf/1"], [f"/book/{n}" for n in range(8)]):
+        sim.pages = good | dict.fromkeys(down, DOWN)
+        assert set(reasons(sim.run(site))) == set(down)
+    assert state(sim) == before
