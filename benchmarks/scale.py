@@ -1,4 +1,4 @@
-"""The ends of the scale: start-up beside stock Scrapy, a thousand hosts, and half a million pages.
+"""The ends of the scale: start-up beside stock Scrapy, a thousand hosts, and 200,000 pages.
 
 python -m benchmarks.scale [start_up] [hosts] [pages]
 """
@@ -83,7 +83,7 @@ def pages() -> None:
     each = []
     with scratch() as root, nginx(root, "location /product/ { try_files /product/0.html =404; }") as base:
         jobs.write_catalogue(root, 1)
-        for products in (50_000, 500_000):
+        for products in (20_000, 200_000):
             write_lists(root, products)
             usage = once(jobs.CATALOGUE_SITE.format(url=base), products)
             each.append(usage.wall / products)

@@ -105,12 +105,6 @@ class Table:
         return found
 
 
-def heading_of(cell: Element) -> str | None:
-    """What `column` would call the cell's column."""
-    row, table = cell.closest("tr"), cell.closest("table")
-    return Table(table).heading_over(cell, row) if row and table else None
-
-
 def _keys_of(cell: Element) -> Iterator[str]:
     yield heading_key(text_of(cell))
     if (note := cell.select_one("sup, [class*=sr-only], [class*=hidden]")) and (text := text_of(note)):

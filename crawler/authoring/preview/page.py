@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 
 from crawler.authoring.preview.hints import hints_for
 from crawler.authoring.preview.trace import Trace, trace, trace_compiled, trace_field
-from crawler.config.catalog import Catalog, SiteFile
-from crawler.config.load import LoadedSite, load_site
+from crawler.config.load import LoadedSite
 from crawler.config.site import Site
 from crawler.config.types import suggestion
 from crawler.documents.page import Page
@@ -36,13 +35,6 @@ class Preview:
     links: list[Link]
     parts: list[Part] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-
-
-def try_text(text: str, page: Page, page_type: str | None = None, catalog: Catalog | None = None) -> Preview:
-    """Runs a site file's text on a page. Raises InputError for a text that is no valid site file."""
-    loaded = load_site(SiteFile("preview", "the site file", text), catalog or Catalog("."), complete=False)
-    check_page_type(loaded.site, page_type)
-    return try_page(loaded, page_type or loaded.site.first_page, page, {})
 
 
 def check_page_type(site: Site, name: str | None) -> None:

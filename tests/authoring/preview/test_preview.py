@@ -4,13 +4,16 @@ import json
 import pytest
 
 from crawler.authoring.display import Display
-from crawler.authoring.preview.page import try_text
+from crawler.authoring.preview.page import try_page
+from crawler.config.catalog import Catalog, SiteFile
+from crawler.config.load import load_site
 from crawler.documents.page import Page
 from crawler.secrets import SECRETS
 
 
 def tried(page_type, body):
-    preview = try_text(f"pages: {{p: {page_type}}}", Page("https://shop.test/", body.encode()))
+    loaded = load_site(SiteFile("s", "s", f"pages: {{p: {page_type}}}"), Catalog("."), complete=False)
+    preview = try_page(loaded, "p", Page("https://shop.test/", body.encode()), {})
     Display(output := io.StringIO()).preview(preview)
     return output.getvalue()
 
