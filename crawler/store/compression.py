@@ -7,7 +7,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-_LEVEL = 1
+_LEVEL = 2
 _DICTIONARY_BYTES = 256 * 1024
 _LEAST_DICTIONARY_BYTES = 8
 
