@@ -11,6 +11,7 @@ from crawler.runs.items import journal
 from crawler.runs.items.news import accept_action
 from crawler.runs.items.pending import drop_pending, take_proposed_source
 from crawler.runs.items.writes import ItemWrites
+from crawler.runs.queue import paging
 from crawler.runs.queue.results import files_in
 from crawler.runs.records import RUN, TRACK, Outcome, Run, load_run, runs_of, save_run
 from crawler.store import Store
@@ -45,7 +46,7 @@ def accept(store: Store, site: str) -> Accepted:
     for tasks in store.scan_tasks(run.queue, run=run.id, status=bad) if run.queue and not run.suspects else ():
         pages += store.atomically(site, partial(_believe, store, run, [task.id for task in tasks]))
     has_lost_pagers = run.queue and any(name.startswith(LOST_PAGERS) for name in run.counts)
-    for tasks in store.scan_tasks(run.queue, run=run.id, status=Status.DONE) if has_lost_pagers else ():
+    for tasks in store.scan_tasks(run.queue, status=Status.DONE) if has_lost_pagers else ():
         store.atomically(site, partial(_forget_next_links, store, run, [task.id for task in tasks]))
     return Accepted(store.atomically(site, partial(_make_normal, store, run)), applied, pages)
 
@@ -82,7 +83,7 @@ def _believe(store: Store, run: Run, ids: Sequence[str]) -> int:
 def _forget_next_links(store: Store, run: Run, ids: Sequence[str]) -> None:
     paged = []
     for task in store.get_tasks(run.queue, ids).values():
-        if task.is_move_check:
+        if task.is_move_check or (task.run != run.id and paging.position_of(task) == 2):  # it would be asked for
             paged.append(replace(task, last_read=None))
         elif task.last_read and task.last_read.next_link:
             paged.append(replace(task, last_read=replace(task.last_read, next_link="")))
