@@ -6,10 +6,11 @@ import orjson
 from starlette.responses import Response
 
 from crawler.console.pages.items import selection_of
+from crawler.console.pages.runs import status_of
 from crawler.console.rendering import Visit
 from crawler.export.selection import check_names, item_row, read
 from crawler.items import Values
-from crawler.runs.status import add_failures, all_statuses, site_status
+from crawler.runs.status import add_failures, all_statuses
 
 MOST_ITEMS = 10_000
 
@@ -22,8 +23,7 @@ def sites(visit: Visit) -> Response:
 
 
 def site(visit: Visit) -> Response:
-    name, known = visit.site()
-    return _json(site_status(visit.store, known or name, is_retired=known is None).as_json())
+    return _json(status_of(visit).as_json())
 
 
 def items(visit: Visit) -> Response:

@@ -10,7 +10,7 @@ from crawler.export.preview import item_name
 from crawler.items import Change, StoredItem, Values, from_datetime
 from crawler.runs.records import runs_of
 from crawler.store import Store
-from crawler.store.items import ItemFilter
+from crawler.store.items import ItemFilter, mentions
 
 ITEM_BOOKKEEPING = tuple(StoredItem("", "", "", {}, 0, 0, 0).exported(""))
 CHANGE_COLUMNS = (*Change("", "", "", "", 0, "", None, None).exported(), "_item", "_site")
@@ -112,14 +112,8 @@ def selected_items(store: Store, selection: Selection) -> Iterator[list[StoredIt
             if not (selection.live and item.gone_time)
             and (item.gone_time or not selection.gone)
             and (since is None or max(item.change_time, item.gone_time or 0) >= since)
-            and _mention([item.url, *item.values.values()], selection.search)
+            and mentions([item.url, *item.values.values()], selection.search)
         ]
-
-
-def _mention(values: list[Any], search: str) -> bool:
-    """For past values, which the store cannot search."""
-    members = (one for value in values for one in (value if type(value) is list else [value]))
-    return not search or any(type(one) in (str, int, float) and search.lower() in str(one).lower() for one in members)
 
 
 def item_row(item: StoredItem, selection: Selection) -> Values:
@@ -145,7 +139,7 @@ def _change_rows(store: Store, selection: Selection) -> Iterator[Batch]:
             for each in changes
             if (owners[each.key].is_live or not selection.live)
             and not (owners[each.key].is_live and selection.gone)
-            and _mention([each.url, owners[each.key].name, each.old, each.new], selection.search)
+            and mentions([each.url, owners[each.key].name, each.old, each.new], selection.search)
         ]
         rows = [each.exported() | {"_item": owners[each.key].name, "_site": site} for each in changes]
         yield Batch(rows, [each.id for each in changes], [owners[each.key].start for each in changes])

@@ -1,9 +1,9 @@
 """The items of a store, and their history."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 from crawler.items import Change, StoredItem
 from crawler.store.codec import Codec
@@ -54,6 +54,12 @@ class ItemTotal:
     stored: int
     gone: int
     """How many of the stored ones are."""
+
+
+def mentions(values: Iterable[Any], search: str) -> bool:
+    """What `ItemFilter.search` means. Anything mentions an empty one."""
+    members = (one for value in values for one in (value if type(value) is list else [value]))
+    return not search or any(type(one) in (str, int, float) and search.lower() in str(one).lower() for one in members)
 
 
 class ItemStore(ABC):

@@ -20,9 +20,7 @@ def fragments_of(page: Page) -> Iterator[Location]:
 
 
 def as_page(fragment: Location, page: Page) -> Page:
-    # Outside a table, a parser drops the tags of rows and cells.
-    html = f"<table>{fragment.text}</table>" if re.match(r"\s*<tr\b", fragment.text, re.I) else fragment.text
-    return Page(page.url, html.encode(errors="replace"), {"content-type": "text/html"}, encoding="utf-8")
+    return Page(page.url, fragment.text.encode(errors="replace"), {"content-type": "text/html"}, encoding="utf-8")
 
 
 def in_answer(rows: Rows, fragment: Location) -> Rows | None:

@@ -16,8 +16,8 @@ from crawler.console.sandbox.markup import inert_document
 from crawler.console.sandbox.styles import Asset, Assets, Need
 from crawler.documents.page import Page
 from crawler.downloader.engine import downloader_of
+from crawler.downloader.headers import media_type
 from crawler.meta import DOWNLOAD_MAXSIZE, REFERER, START_URL, VERBATIM_URL
-from crawler.middlewares import header
 from crawler.spiders.probe import ProbeSpider, run_probe
 
 MOST_ASSETS = 120
@@ -69,7 +69,7 @@ def fetch_assets(
             async with places:
                 with suppress(Exception):
                     response = await self.crawler.engine.download_async(Request(url, meta=meta, dont_filter=True))
-                    stated = header(response.headers, b"Content-Type").partition(";")[0].strip().lower()
+                    stated = media_type(response.headers)
                     kind = stated if stated.startswith("text/html") else _media_type(stated, url)
                     if response.status == 200 and _SHOWN_TYPE.fullmatch(kind):
                         assets.fetched[url] = Asset(response.url, kind, response.body)

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import orjson
 
 from crawler.items import TIME_FIELDS, Change, StoredItem
-from crawler.store.items import CHANGE, ChangeFilter, ItemFilter, ItemStore, ItemTotal
+from crawler.store.items import CHANGE, ChangeFilter, ItemFilter, ItemStore, ItemTotal, mentions
 from crawler.store.sqlite.connection import ANY_OF, Connection, Row, as_json, listed, upsert, where
 from crawler.store.tracking_codec import TRACKING
 
@@ -119,8 +119,7 @@ def _mentions(url: str, data: str, text: str) -> bool:
         return True
     if as_json(text)[1:-1] not in data.lower():
         return False
-    members = (one for value in orjson.loads(data).values() for one in (value if type(value) is list else [value]))
-    return any(type(member) in (str, int, float) and text in str(member).lower() for member in members)
+    return mentions(orjson.loads(data).values(), text)
 
 
 def _row(site: str, item: StoredItem) -> Row:
