@@ -1,11 +1,12 @@
 """The items of a store, and their history."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
 
 from crawler.items import Change, StoredItem
+from crawler.store.base import T
 from crawler.store.codec import Codec
 from crawler.store.tracking_codec import TRACKING
 
@@ -66,6 +67,10 @@ class ItemStore(ABC):
     @abstractmethod
     def get_items(self, site: str, keys: Collection[str]) -> dict[str, StoredItem]: ...
 
+    def items_in_order(self, site: str, keys: Sequence[str]) -> list[StoredItem]:
+        found = self.get_items(site, keys)
+        return [found[key] for key in keys if key in found]
+
     @abstractmethod
     def put_items(self, site: str, items: Sequence[StoredItem], changes: Sequence[Change] = ()) -> None:
         """Inserts or replaces items. Their changes are written first, each at most once."""
@@ -95,7 +100,26 @@ class ItemStore(ABC):
         descending: bool = False,
         **wanted: Unpack[ItemFilter],
     ) -> list[StoredItem]:
-        """One page of a listing. `sort` is a field or one of the four times; empty values are least."""
+        """One page of a listing. `sort` is a field or one of the four times.
+
+        Empty values are least, A to Z count as a to z, and ties are in the order of first storing.
+        """
+
+    @abstractmethod
+    def read_sorted_keys(
+        self, site: str, sort: str | None, read: Callable[[Iterator[str]], T], **wanted: Unpack[ItemFilter]
+    ) -> T:
+        """Hands `read` the keys of a whole listing, in `find_items`' order, and again after an outage.
+
+        It keeps no writer waiting.
+        """
+
+    @abstractmethod
+    def items_version(self, site: str) -> object:
+        """Cheap, and another once a run, replay, accept or undo has changed the site's items.
+
+        None where that cannot be told just now.
+        """
 
     def count_items(self, site: str, **wanted: Unpack[ItemFilter]) -> int:
         page, gone = wanted.get("page"), wanted.get("gone")

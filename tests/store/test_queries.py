@@ -86,6 +86,15 @@ def test_a_listing_is_sorted_and_paged(store):
     assert keys([store.find_items("shop", 3, 9, "change_time")]) == ["d"]
 
 
+@pytest.mark.parametrize("values", [[None, "apple", "Bean", "bean", "Zebra"], [["a", "z"], ["b"], ["c", "d"]]])
+def test_a_listing_has_one_order_from_either_end(store, values):
+    expected = list(map(str, range(len(values))))
+    items = [item(key, {"v": value}) for key, value in zip(expected, values, strict=True)]
+    store.put_items("shop", [items[-1], *items[:-1]])
+    assert store.read_sorted_keys("shop", "v", list) == expected == keys([store.find_items("shop", sort="v")])
+    assert keys([store.find_items("shop", sort="v", descending=True)]) == expected[::-1]
+
+
 def test_totals_follow_every_write(store):
     def after(write, *args):
         store.atomically("shop", lambda: write("shop", *args))

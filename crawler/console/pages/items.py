@@ -10,6 +10,7 @@ from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
 from starlette.responses import FileResponse, Response
 
+from crawler.console.orders import order_of
 from crawler.console.pages.frames import show_in_frame
 from crawler.console.pages.paging import Paging
 from crawler.console.pages.runs import activity_of, status_of
@@ -22,14 +23,18 @@ from crawler.export.job import export, file_names
 from crawler.export.preview import field_names, item_name
 from crawler.export.selection import Selection, parse_selection
 from crawler.items import StoredItem
+from crawler.runs.records import Outcome
+from crawler.runs.status import SiteStatus
 
 ITEMS_A_PAGE = 25
 CHANGES_SHOWN = 500
+_FEW_TO_SKIP = 1000
+_MINUTE = 60_000
 _SWITCHES = {"": False, "false": False, "0": False, "true": True, "1": True}
 
 
-def selection_of(visit: Visit) -> Selection:
-    """The export's filters, and `q`. The listing says `show=live` or `show=gone`."""
+def selection_of(visit: Visit, now: int) -> Selection:
+    """The export's filters, and `q`. The listing says `show=live` or `show=gone`. Ages count back from `now`."""
 
     def switch(name: str) -> bool:
         if (text := visit.text(name).lower()) not in _SWITCHES:
@@ -40,7 +45,7 @@ def selection_of(visit: Visit) -> Selection:
         raise InputError("q: it holds a NUL character")
     return parse_selection(
         visit.site()[0],
-        visit.store.now(),
+        now,
         since=visit.text("since") or None,
         as_of=visit.text("as_of") or visit.text("as-of") or None,
         fields=visit.text("fields") or None,
@@ -50,11 +55,14 @@ def selection_of(visit: Visit) -> Selection:
     )
 
 
+def _listed(visit: Visit) -> Selection:
+    """ "In the last day" holds still for a minute, so that its pages share one order."""
+    return selection_of(visit, visit.store.now() // _MINUTE * _MINUTE)
+
+
 def listing(visit: Visit) -> Response:
-    status, selection = status_of(visit), selection_of(visit)
-    paging = Paging.of(visit, visit.store.count_items(status.site, **selection.item_filter), ITEMS_A_PAGE)
-    sort, is_descending = visit.text("sort") or None, bool(visit.text("desc"))
-    items = _find(visit, selection, paging, sort, is_descending)
+    status, sort, is_descending = status_of(visit), visit.text("sort") or None, bool(visit.text("desc"))
+    paging, items = _find(visit, status, sort, is_descending)
     return visit.page(
         "items.jinja",
         status=status,
@@ -69,22 +77,31 @@ def listing(visit: Visit) -> Response:
     )
 
 
-def _find(
-    visit: Visit, selection: Selection, paging: Paging, sort: str | None, is_descending: bool
-) -> list[StoredItem]:
-    """From the nearer end, since a store has to walk past all that it skips."""
-    if not (count := paging.end - paging.start):
-        return []
-    from_end = paging.total - paging.end
-    is_reversed = from_end < paging.start
-    found = visit.store.find_items(
-        selection.site, min(paging.start, from_end), count, sort, is_descending != is_reversed, **selection.item_filter
-    )
-    return found[::-1] if is_reversed else found
+def _find(visit: Visit, status: SiteStatus, sort: str | None, is_descending: bool) -> tuple[Paging, list[StoredItem]]:
+    store, site, wanted = visit.store, status.site, _listed(visit).item_filter
+    is_plain = sort is None and all(value is None for value in wanted.values())
+    is_running = status.outcome == Outcome.RUNNING  # so a whole order would be out of date at once
+    if is_plain or is_running:
+        paging = Paging.of(visit, store.count_items(site, **wanted), ITEMS_A_PAGE)
+        # From the nearer end, since a store has to walk past all that it skips.
+        skipped = min(paging.start, paging.total - paging.end)
+        if is_running or skipped <= _FEW_TO_SKIP:
+            is_reversed = skipped < paging.start
+            items = store.find_items(
+                site, skipped, paging.end - paging.start, sort, is_descending != is_reversed, **wanted
+            )
+            return paging, items[::-1] if is_reversed else items
+    order = order_of(store, site, sort, wanted)
+    paging = Paging.of(visit, order.total, ITEMS_A_PAGE)
+    if is_descending:
+        return paging, store.items_in_order(
+            site, order.keys(order.total - paging.end, order.total - paging.start)[::-1]
+        )
+    return paging, store.items_in_order(site, order.keys(paging.start, paging.end))
 
 
 def download(visit: Visit) -> Response:
-    selection, ending = selection_of(visit), visit.text("format") or "csv"
+    selection, ending = _listed(visit), visit.text("format") or "csv"
     if ending not in FORMATS:
         raise InputError(f"format: expected one of {', '.join(FORMATS)}")
     folder = tempfile.mkdtemp(prefix="sitewright_download_")

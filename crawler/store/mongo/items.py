@@ -2,13 +2,14 @@
 
 import logging
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Unpack
 
 from crawler.errors import StoreError
 from crawler.items import TIME_FIELDS, Change, StoredItem, Values, to_datetime
+from crawler.store.base import T
 from crawler.store.items import ChangeFilter, ItemFilter, ItemStore, ItemTotal
 from crawler.store.mongo.connection import DUPLICATE_KEY, Connection, Sort, given
 from crawler.store.mongo.documents import (
@@ -23,6 +24,7 @@ from crawler.store.mongo.driver import ReplaceOne, UpdateMany, UpdateOne, errors
 
 _REFUSED_BY_AN_INDEX = {171, 13026, 13027, 13068, 16755, 16766, 16804, 17261, 17262}
 """Parallel arrays, no place on earth, a list in a hashed index, and a `language` that a text index does not know."""
+_KEY_ALONE = {"$project": {"_key": 1, "_id": 0}}
 
 logger = logging.getLogger(__name__)
 
@@ -110,16 +112,23 @@ class MongoItems(Connection, ItemStore):
     ) -> list[StoredItem]:
         if limit < 1:
             return []
-        direction = -1 if descending else 1
-        # Only keys are sorted, so that long items need not be.
-        stages: list[Values] = [{"$match": _query(site, wanted)}]
-        if sort is not None:
-            stages.append({"$project": {"_key": 1, "_order": 1, "value": f"${stored_name(sort)}"}})
-        stages.append({"$sort": ({} if sort is None else {"value": direction}) | {"_order": direction}})
-        stages += [{"$skip": offset}, {"$limit": limit}, {"$project": {"_key": 1}}]
-        keys = [found["_key"] for found in self._aggregate("items", stages)]
-        found = self.get_items(site, keys)
-        return [found[key] for key in keys if key in found]
+        stages = [*_sorted(site, sort, descending, wanted), {"$skip": offset}, {"$limit": limit}, _KEY_ALONE]
+        return self.items_in_order(site, [found["_key"] for found in self._aggregate("items", stages)])
+
+    def read_sorted_keys(
+        self, site: str, sort: str | None, read: Callable[[Iterator[str]], T], **wanted: Unpack[ItemFilter]
+    ) -> T:
+        def attempt() -> T:
+            stages = [*_sorted(site, sort, False, wanted), _KEY_ALONE]
+            with self._db.items.aggregate(stages, allowDiskUse=True, batchSize=20_000) as documents:
+                return read(found["_key"] for found in documents)
+
+        return self._patiently(attempt)
+
+    def items_version(self, site: str) -> object:
+        """Whoever writes takes the site's lock, and with it a higher number. A rename takes the old name's."""
+        lock = next(iter(self._find("locks", {"_id": site})), {})
+        return None if lock.get("holder") else (lock.get("fence"), self.item_totals(site))
 
     def _count_items(self, site: str, wanted: ItemFilter) -> int:
         return self._patiently(lambda: self._db.items.count_documents(_query(site, wanted)))
@@ -158,6 +167,23 @@ class MongoItems(Connection, ItemStore):
 
     def delete_changes(self, site: str, ids: Collection[str]) -> None:
         self._delete("changes", ids, _site=site)
+
+
+def _sorted(site: str, sort: str | None, descending: bool, wanted: ItemFilter) -> list[Values]:
+    """Only keys are sorted, so that long items need not be."""
+    matching, direction = {"$match": _query(site, wanted)}, -1 if descending else 1
+    if sort is None:
+        return [matching, {"$sort": {"_order": direction}}]
+    # Left to itself, a list would count as its least member one way, and as its greatest the other.
+    field = f"${stored_name(sort)}"
+    first = {"$cond": [{"$isArray": field}, {"$arrayElemAt": [field, 0]}, field]}
+    folded = {"$cond": [{"$eq": [{"$type": "$$first"}, "string"]}, {"$toLower": "$$first"}, "$$first"]}
+    value = {"$let": {"vars": {"first": first}, "in": folded}}
+    return [
+        matching,
+        {"$project": {"_id": 0, "_key": 1, "_order": 1, "value": value}},
+        {"$sort": {"value": direction, "_order": direction}},
+    ]
 
 
 def _index(wanted: ItemFilter) -> Sort:

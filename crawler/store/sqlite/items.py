@@ -1,11 +1,14 @@
 """Items and their history in SQLite."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import closing
+from operator import itemgetter
 from typing import Any, Unpack
 
 import orjson
 
 from crawler.items import TIME_FIELDS, Change, StoredItem
+from crawler.store.base import T
 from crawler.store.items import CHANGE, ChangeFilter, ItemFilter, ItemStore, ItemTotal, mentions
 from crawler.store.sqlite.connection import ANY_OF, Connection, Row, as_json, listed, upsert, where
 from crawler.store.tracking_codec import TRACKING
@@ -58,15 +61,29 @@ class SqliteItems(Connection, ItemStore):
         descending: bool = False,
         **wanted: Unpack[ItemFilter],
     ) -> list[StoredItem]:
-        matching, values = where(_conditions(site, wanted))
-        terms = [] if sort is None else [sort if sort in TIME_FIELDS else _FIELD.format("data")]
-        order = ", ".join(term + " DESC" * descending for term in [*terms, "seq"])
-        values += [] if sort is None or sort in TIME_FIELDS else [sort]
-        # Only keys are sorted and skipped, so that long items need not be.
-        sql = f"SELECT key FROM {_table(wanted)} WHERE {matching} ORDER BY {order} LIMIT ? OFFSET ?"
-        keys = [key for (key,) in self._query(sql, [*values, limit, offset])]
-        found = self.get_items(site, keys)
-        return [found[key] for key in keys if key in found]
+        sql, values = _sorted_keys(site, sort, descending, wanted)
+        rows = self._query(f"{sql} LIMIT ? OFFSET ?", [*values, limit, offset])
+        return self.items_in_order(site, [key for (key,) in rows])
+
+    def read_sorted_keys(
+        self, site: str, sort: str | None, read: Callable[[Iterator[str]], T], **wanted: Unpack[ItemFilter]
+    ) -> T:
+        def attempt() -> T:
+            with closing(self._db.execute(*_sorted_keys(site, sort, False, wanted))) as rows:
+                return read(map(itemgetter(0), rows))
+
+        return self._patiently(attempt)
+
+    def items_version(self, site: str) -> object:
+        """A write adds to the journal in the same transaction, and `undo` takes from it.
+
+        What passes it by shows in the totals, or in the last run's record.
+        """
+        entry = self._query("SELECT seq, action, time FROM journal WHERE site = ? ORDER BY seq DESC LIMIT 1", [site])
+        run = self._query(
+            "SELECT record FROM records WHERE kind = 'run' AND site = ? ORDER BY time DESC LIMIT 1", [site]
+        )
+        return entry, run, self.item_totals(site)
 
     def _count_items(self, site: str, wanted: ItemFilter) -> int:
         matching, values = where(_conditions(site, wanted))
@@ -92,6 +109,15 @@ class SqliteItems(Connection, ItemStore):
 
     def delete_changes(self, site: str, ids: Collection[str]) -> None:
         self._execute(f"DELETE FROM changes WHERE +site = ? AND id {ANY_OF}", [site, listed(ids)])
+
+
+def _sorted_keys(site: str, sort: str | None, descending: bool, wanted: ItemFilter) -> tuple[str, list[Any]]:
+    """Only keys are sorted and skipped, so that long items need not be."""
+    matching, values = where(_conditions(site, wanted))
+    terms = [] if sort is None else [sort if sort in TIME_FIELDS else f"{_FIELD.format('data')} COLLATE NOCASE"]
+    order = ", ".join(term + " DESC" * descending for term in [*terms, "seq"])
+    values += [] if sort is None or sort in TIME_FIELDS else [sort]
+    return f"SELECT key FROM {_table(wanted)} WHERE {matching} ORDER BY {order}", values
 
 
 def _table(wanted: ItemFilter) -> str:

@@ -1,0 +1,60 @@
+"""A listing's order is kept, and is never out of date."""
+
+import re
+
+from support.web import BOOKS, page
+
+from crawler.console.orders import Order, order_of
+from crawler.items import StoredItem
+from crawler.runs.items import journal
+
+
+def test_any_stretch_of_a_long_order_is_read_back():
+    keys = [f"{number:024x}" for number in range(20_003)]
+    order = Order(iter(keys))
+    assert order.total == len(keys) and Order(iter(())).keys(0, 0) == []
+    for start, end in ((0, 25), (475, 500), (490, 515), (19_990, 20_003)):
+        assert order.keys(start, end) == keys[start:end]
+
+
+def test_it_is_kept_until_its_own_site_is_written(store):
+    def write(site, **prices):
+        items = [StoredItem(key, "p", "", {"price": price}, 1, 1, 1) for key, price in prices.items()]
+        store.atomically(site, lambda: journal.write_items(store, site, journal.new_action("replay"), items))
+
+    write("shop", a=2, b=1)
+    first = order_of(store, "shop", "price", {})
+    write("other", a=1)
+    assert order_of(store, "shop", "price", {}) is first and first.keys(0, 2) == ["b", "a"]
+    write("shop", b=3)
+    assert order_of(store, "shop", "price", {}).keys(0, 2) == ["a", "b"]
+
+
+def test_it_follows_a_run_an_accept_an_undo_and_a_replay(each_project, web, serve):
+    def price_books(price_of):
+        for number in range(1, 21):
+            web[f"/book/{number}"] = page(
+                f"<h1>Book {number}</h1><b>£{price_of(number)}.00</b><i>£{number * 7 % 20 + 1}</i>"
+            )
+
+    def cheapest():
+        return int(re.search(r"Book (\d+)<", console.get("/sites/shop/items?sort=price&show=live&since=1d").text)[1])
+
+    web.stock(range(1, 21), per_page=20)
+    price_books(lambda number: number + 10)
+    file, console = each_project.site(BOOKS), serve()
+    each_project.crawl()
+    assert cheapest() == 1
+    price_books(lambda number: 9 if number == 3 else number + 10)
+    each_project.crawl()
+    assert cheapest() == 3
+    price_books(lambda number: 0)
+    each_project.crawl(exits=3)
+    assert cheapest() == 3
+    console.post("/sites/shop/accept", run=console.get("/sites/shop").field("run"))
+    assert cheapest() == 1
+    each_project.run("undo", "shop")
+    assert cheapest() == 3
+    file.write_text(file.read_text().replace("css: b,", "css: i,"))
+    console.post("/sites/shop/replay", write=1, version=console.post("/sites/shop/replay").field("version"))
+    assert cheapest() == 20
