@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from threading import RLock
 from time import monotonic
 
 from scrapy.settings import Settings
@@ -35,19 +36,23 @@ class Board:
         self._snapshot: Snapshot | None = None
         self._edits = 0
         self._files: tuple[object, float, list[KnownSite]] = (None, 0.0, [])
+        self._refreshing = RLock()
 
     def snapshot(self, store: Store) -> Snapshot:
-        last = self._snapshot
-        return last if last and last.folder_time == self._folder_time() else self.refresh(store)
+        if current := self._current():
+            return current
+        with self._refreshing:  # who comes meanwhile waits for this one, and does not read every site file again
+            return self._current() or self.refresh(store)
 
     def refresh(self, store: Store) -> Snapshot:
-        edits, folder_time = self._edits, self._folder_time()
-        sites = self._known_sites(store)
-        statuses, changes = worst_first(all_statuses(store, sites)), recent_changes(store, None, NEWS_SHOWN)
-        made = Snapshot({site.name: site for site in sites}, statuses, changes, folder_time)
-        if edits == self._edits:
-            self._snapshot = made
-        return made
+        with self._refreshing:
+            edits, folder_time = self._edits, self._folder_time()
+            sites = self._known_sites(store)
+            statuses, changes = worst_first(all_statuses(store, sites)), recent_changes(store, None, NEWS_SHOWN)
+            made = Snapshot({site.name: site for site in sites}, statuses, changes, folder_time)
+            if edits == self._edits:
+                self._snapshot = made
+            return made
 
     def forget(self) -> None:
         """After anything that the next page must show."""
@@ -63,6 +68,10 @@ class Board:
         sites = self.snapshot(store).sites
         site = sites.get(name) or next((site for site in sites.values() if site.reference == name), None)
         return site or (None if "/" in name or name.startswith("_") else self._pushed_just_now(store, name))
+
+    def _current(self) -> Snapshot | None:
+        last = self._snapshot
+        return last if last and last.folder_time == self._folder_time() else None
 
     def _pushed_just_now(self, store: Store, name: str) -> KnownSite | None:
         catalog = self._catalog(store)
