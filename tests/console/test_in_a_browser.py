@@ -239,24 +239,25 @@ def test_links_are_named_by_what_they_are_and_a_list_is_renamed_as_one(web, serv
     assert "tag:" not in tab.locator("#draft").inner_text()
 
 
-def test_a_click_in_another_row_is_refused_and_entries_side_by_side_can_be_split(web, serve, tab):
+def test_a_click_in_another_row_is_read_in_each_and_entries_side_by_side_can_be_split(web, serve, tab):
     flat = (
         "<article><h2>Flat {0}</h2><b>£{0}00</b><i>Street {0}</i><ul><li>{0} rooms</li><li>{0}5 m²</li></ul></article>"
     )
     web["/"] = page("".join(map(flat.format, range(1, 7))))
     sign_in(tab, serve("-s", "DOWNLOAD_DELAY=0"), "/new")
     flats = open_for_pointing(tab, web.url)
-    for text in ("Flat 2", "£200", "Street 1"):
+    for text in ("Flat 2", "Flat 3", "£200", "Street 1"):
         flats.get_by_text(text).click()
-    see(tab, "#picks [role=alert]", "“Street 1” is in another row")
-    assert tab.locator(".picks li").count() == 2 and "Street" not in tab.locator("#rows").inner_text()
+    see(tab, "#rows td", "Street 6")
+    assert tab.locator(".picks li").count() == 3
     flats.get_by_text("2 rooms").click()
     see(tab, "#picks", "For all of them, click one more")
     flats.get_by_text("25 m²").click()
     see(tab, "#rows td", "6 rooms, 65 m²")
-    press(tab, "Split text")
+    press(tab, "Split text_2")
     see(tab, "#rows td", re.compile("^65 m²$"))
-    assert tab.locator("#rows tr").last.locator("td").all_inner_texts() == ["Flat 6", "600.0", "6 rooms", "65 m²"]
+    last = tab.locator("#rows tr").last.locator("td").all_inner_texts()
+    assert last == ["Flat 6", "600.0", "Street 6", "6 rooms", "65 m²"]
 
 
 def test_the_editor_marks_lines_tries_and_keeps_both_sides_of_a_conflict(project, web, serve, tab):

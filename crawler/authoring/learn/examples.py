@@ -10,8 +10,9 @@ from crawler.authoring.inference import field_types, names
 from crawler.authoring.inference.candidates import Match, find_value
 from crawler.authoring.inference.dates import date_format, strptime_format
 from crawler.authoring.inference.dom import Element, lineage
+from crawler.authoring.inference.headings import is_heading_row
 from crawler.authoring.inference.layout import layout_of
-from crawler.authoring.inference.locations import locations_in, normal
+from crawler.authoring.inference.locations import continuations, locations_in, normal, row_element
 from crawler.authoring.inference.specs import Spec
 from crawler.authoring.inference.target import Sample, Target
 from crawler.documents import markup
@@ -56,6 +57,19 @@ class Example:
         is_mention = all(match.part is not None and match.location.kind != "line" for match in found)
         is_shown_alone = best.part is None and best.location.kind != "attribute" and not best.location.block
         return [] if is_mention and is_shown_alone else found
+
+    def other_row(self, own: Scope, rows: Sequence[Scope]) -> Scope | None:
+        """The one that it was taken from, if that is not `own`. None for a value that is outside the rows too."""
+        if self.matches_in(own):
+            return None
+        row_of: dict[Element, Scope] = {}
+        for row in rows:
+            if (top := row_element(row)) is not None:
+                row_of |= {part: row for part in continuations(top) if not is_heading_row(part)} | {top: row}
+        shown = [one for one in self.matches if one.part is None] or self.matches[:1]
+        places = [self.element] if self.element else filter(None, (one.location.element for one in shown))
+        found = [next((row_of[part] for part in lineage(place) if part in row_of), None) for place in places]
+        return found[0] if found and None not in found and own not in found else None
 
 
 def check_field_name(name: str) -> None:

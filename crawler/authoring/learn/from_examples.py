@@ -21,6 +21,7 @@ from crawler.authoring.learn.draft import Draft
 from crawler.authoring.learn.examples import Example, texts_of
 from crawler.authoring.learn.lists import dated, lists_with
 from crawler.documents.page import Page
+from crawler.items import is_empty
 from crawler.loaders.queries import Scope
 
 _OTHER_ROWS = 40
@@ -46,9 +47,26 @@ def draft_from_examples(pages: Sequence[Page], examples: list[Example]) -> Draft
         further = [row for page in pages[1:] for row in select_rows(rows.selector, page)]
         others += spread([row for row in further if not is_heading_row(row_element(row))], _OTHER_ROWS // 2)
         fields = [one for example in examples if (one := _learn(example, own, others, rows.records))]
-        if len(fields) == len(examples) and sum(one.learned.filled >= 0.5 for one in fields) > len(fields) / 2 - 0.25:
+        if len(fields) == len(examples) and _are_of_one_item(fields, examples, own, rows.records):
             return _list_draft(rows, own, fields, examples)
     return draft_one_item(pages, examples)
+
+
+def _are_of_one_item(fields: list[_Field], examples: list[Example], own: Scope, rows: list[Scope]) -> bool:
+    """Most must be in most rows. One from another row may be rare, as a sale price is."""
+    usual, borrowed = list[_Field](), list[_Field]()
+    for field, example in zip(fields, examples, strict=True):
+        (borrowed if example.other_row(own, rows) else usual).append(field)
+    if sum(one.learned.filled >= 0.5 for one in usual) <= len(usual) / 2 - 0.25:
+        return False
+    return len(usual) > 1 or all(_share_a_row(one, other, rows) for one in borrowed for other in usual)
+
+
+def _share_a_row(one: _Field, other: _Field, rows: list[Scope]) -> bool:
+    """Each in a place of its own. If none has both, the rows are only the lines of one item."""
+    runs = [run for field in (one, other) if (run := field.target.compile(field.learned.selector))]
+    readings = ([run(row, {}) for run in runs] for row in spread(rows, _ROWS_CHECKED))
+    return any(not (is_empty(a.value) or is_empty(b.value)) and a.matches != b.matches for a, b in readings)
 
 
 def draft_one_item(pages: Sequence[Page], examples: list[Example]) -> Draft:
@@ -162,6 +180,8 @@ def _row_doubts(rows: Rows, own: Scope, date: Example | None) -> Iterator[Doubt]
 
 def _learn(example: Example, own: Scope, others: list[Scope], rows: Sequence[Scope]) -> _Field | None:
     target = example.target
+    if row := example.other_row(own, rows):
+        own, others = row, [own, *(other for other in others if other is not row)]
     in_own = [index for index in range(len(example.values)) if find_value(target, example.sample(own, index))]
     known = (example.matches_in(own) or example.matches) if example.element or 0 not in in_own else None
     if len(in_own) > 1 or (example.is_plural and in_own and target.type in ("text", "url")):

@@ -33,8 +33,14 @@ def lists_with(examples: list[Example], page: Page) -> list[tuple[Rows, Scope]]:
         options += json_rows(page)
     if lines := line_rows(first[0].matches[0].location, dates, page):
         options.append(lines)
-    held = [(rows, *_own_row(rows, examples)) for rows in options]
-    held = [one for one in held if _holds_enough(one[0], examples, one[2]) and not _is_one_thing(*one[:2], examples)]
+    held = []
+    for rows in options:
+        own, inside = _own_row(rows, examples)
+        # What was pointed at in another row is of the list too, but only the rest can show that there is a list.
+        borrowed = [one for one in examples if one.element and one.other_row(own, rows.records)] if inside else []
+        rest = [one for one in examples if one not in borrowed]
+        if _holds_enough(rows, rest, inside) and not _is_one_thing(rows, own, rest):
+            held.append((rows, own, inside + borrowed))
     most = max((len(rows.records) for rows, own, _ in held if _says_more_than(date, own)), default=0)
 
     def rank(rows: Rows, own: Scope, inside: list[Example]) -> tuple[float, ...]:
@@ -43,7 +49,7 @@ def lists_with(examples: list[Example], page: Page) -> list[tuple[Rows, Scope]]:
         size = 0 if element is None else len(layout.text(element))
         held = len(inside) + _is_under_group_heading(rows, own, examples, inside)
         if not dates or (element is None and rows is not lines):
-            cut = sum(all(match.part is not None for match in one.matches_in(own)) for one in inside)
+            cut = sum(all(match.part is not None for match in one.matches_in(own) or one.matches) for one in inside)
             return -held, is_aside, cut, -len(rows.records), -size, rows.cost
         # Where a template names its rows, dates outside them are other things.
         is_named = element is not None and bool(own_names(element)) and len(rows.records) >= _TEMPLATE_ROWS

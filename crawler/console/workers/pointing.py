@@ -9,7 +9,7 @@ from scrapy.settings import Settings
 from crawler.authoring.inference import field_types, names
 from crawler.authoring.inference.dom import Element, classes, fellow_entries, lineage
 from crawler.authoring.inference.locations import row_element
-from crawler.authoring.inference.target import default_setting
+from crawler.authoring.inference.target import Target, default_setting
 from crawler.authoring.learn.details import detail_columns, example_urls
 from crawler.authoring.learn.draft import Draft
 from crawler.authoring.learn.examples import check_field_name, texts_of
@@ -22,7 +22,6 @@ from crawler.console.sandbox.markup import elements_of, has_looks
 from crawler.console.workers.process import reply, reply_with_error
 from crawler.documents.page import Page
 from crawler.errors import InputError, PageError
-from crawler.export.preview import brief
 from crawler.items import Values
 from crawler.runs.site_files import catalog_of
 from crawler.secrets import SECRETS
@@ -104,7 +103,7 @@ class _Session:
         self._pages: dict[str, Page] = {}
         self._picks: list[Pick] = []
         self._side, self._last_id, self._suggests = LIST, 0, False
-        self._result = LearnResult("", [], [])
+        self._draft, self._result = Draft(), LearnResult("", [], [])
         self._row_url: str | None = None
 
     async def begin(self) -> None:
@@ -186,10 +185,23 @@ class _Session:
             self._picks.remove(same[0])
             return
         element, page = self._element(side, number), self._pages[side]
+        if side == LIST and self._is_read_already(element):
+            return
         name = self._name_of_twin(side, element) or self._unused(self._guess_name(element, page))
         if not (text := texts_of(name, [element], page)[0]):
             raise InputError("there is no text, link or picture at that spot")
         self._add(name, text, side, number)
+
+    def _is_read_already(self, element: Element) -> bool:
+        """As the second row's title is, once the first's was clicked."""
+        draft, line = self._draft, lineage(element)
+        rows = [row for row in draft.rows.records if row_element(row) in line] if draft.rows else []
+        if not rows or rows[0] is draft.example_row:
+            return False
+        picked = {pick.name for pick in self._picks} & draft.fields.keys()
+        runs = filter(None, (Target(name, {}, self._setting).compile(draft.fields[name]) for name in picked))
+        found = [one for run in runs if (got := run(rows[0], {})).value is not None for one in got.matches[:1]]
+        return any(one in line and one.text.strip() == element.text.strip() for one in found)
 
     def _add(self, name: str, text: str, side: str, number: int | None) -> None:
         self._last_id += 1
@@ -242,27 +254,15 @@ class _Session:
             example = pick.text if pick.number is None else self._element(pick.side, pick.number)
             examples.setdefault(pick.name, []).append(example)
         if not (examples or self._suggests):
-            self._result, self._row_url = LearnResult("", [], []), None
+            self._draft, self._result, self._row_url = Draft(), LearnResult("", [], []), None
             return
         first = self._pages[LIST]
-        draft = first_draft([first], examples, self._setting)
-        self._check_one_row(draft)
+        draft = self._draft = first_draft([first], examples, self._setting)
         links = (url for column in (detail_columns(draft) if draft.rows else ()) for url in example_urls(draft, column))
         self._row_url = next(links, None)
         related = await fetch_related([first], examples, self._fetch, self._settings)
         own = [self._pages[ROW]] if any(pick.side == ROW and pick.number is not None for pick in self._picks) else []
         self._result = learn_site([first, *own], examples, [self._written_url], self._settings, related)
-
-    def _check_one_row(self, draft: Draft) -> None:
-        """A value of another row would be read as the page's, and so given to every item."""
-        if draft.rows is None or draft.example_row is None:
-            return
-        others = {row_element(row) for row in draft.rows.records} - {row_element(draft.example_row)}
-        for pick in self._picks:
-            if pick.side == LIST and pick.number is not None:
-                line = lineage(self._element(LIST, pick.number))
-                if others.intersection(line) and row_element(draft.example_row) not in line:
-                    raise InputError(f"“{brief(pick.text, 60)}” is in another row; all values must be from one row")
 
     async def _fetch(self, link: Link) -> Page:
         """Each address is asked for once, however often the draft is made anew."""
