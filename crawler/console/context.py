@@ -24,7 +24,7 @@ class Console:
         self._idle_stores = [self._open_store()]
         with explaining_write_errors(self.folder):
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.jobs = Dispatcher(settings, self.folder / "jobs", uses_scrapyd)
+        self.jobs = Dispatcher(settings, self.catalog, self.folder / "jobs", uses_scrapyd)
         self.board = Board(settings, self.catalog)
         self.workers = Workers(settings, self.jobs.pace_folder)
 

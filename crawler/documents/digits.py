@@ -17,7 +17,7 @@ _READ_ALOUD = (
 _RAISED = "sup, sub, [style*=super]"
 _NAMED_CENTS = re.compile(r"(?:(?<![a-zA-Z])|(?=[A-Z]))(?i:cents?|decimals?|fraction|sup|super(?:script)?)(?![a-z])")
 _SET_APART = ",".join([*sorted(BLOCK_TAGS), "del", "ins", "s", "strike", ".d-block"])
-_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def style_sheets(root: Element) -> str:
@@ -53,7 +53,7 @@ def number_text(element: Element, css: str = "", *, raises: bool = True, gap: st
         if part.tag == "sup" and part.text.strip().startswith("["):
             part.extract()
         elif _is_raised(part):
-            part.text = part.text.translate(_SUPERSCRIPTS)
+            part.text = part.text.translate(SUPERSCRIPTS)
     if gap:
         _keep_apart(shown, gap)
     return text_of(shown)

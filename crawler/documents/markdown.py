@@ -5,11 +5,12 @@ from copy import deepcopy
 
 from turbohtml import Element, Text
 
+from crawler.documents.digits import SUPERSCRIPTS
 from crawler.documents.images import image_url
 from crawler.documents.markup import UNSEEN
 from crawler.documents.tables import Table
 
-_SHIFTED = {"sup": str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"), "sub": str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")}
+_SHIFTED = {"sup": SUPERSCRIPTS, "sub": str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")}
 
 
 def markdown_of(element: Element, resolve: Callable[[str], str | None]) -> str:

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,12 +26,14 @@ logger = logging.getLogger(__name__)
 
 
 class Dispatcher:
-    def __init__(self, settings: Settings, folder: Path, uses_scrapyd: bool) -> None:
+    def __init__(
+        self, settings: Settings, catalog: Callable[[Store], Catalog], folder: Path, uses_scrapyd: bool
+    ) -> None:
         self.uses_scrapyd = uses_scrapyd
         self._targets = configured_targets()
         if uses_scrapyd and not self._targets:
             raise InputError("--scrapyd: no scrapy.cfg here has a [deploy] section with a url and a project")
-        self._sites_folder = settings["CRAWLER_SITES"]
+        self._catalog, self._sites_folder = catalog, settings["CRAWLER_SITES"]
         self._folder = JobFolder(folder)
         self._local = LocalJobs(settings, self._folder)
         self.pace_folder = self._local.pace_folder
@@ -134,6 +137,6 @@ class Dispatcher:
 
     def _push(self, store: Store, reference: str) -> None:
         """A site that was not deployed reaches the servers through the store."""
-        file = Catalog(self._sites_folder, lambda: site_files.stored_site_files(store)).find(reference)
+        file = self._catalog(store).find(reference)
         if file.folder is not None:
             site_files.push(store, [Path(file.label)], self._sites_folder)

@@ -46,8 +46,11 @@ class Job:
         return cls(job_id, site, store_time, store_time - now(), is_scheduled=is_scheduled)
 
     def worked_on(self, run: Run) -> bool:
-        last_heard = max(run.update_time, run.end_time or 0)
-        return self.start_time <= last_heard and (self.end_time is None or run.start_time <= self.end_time)
+        return not self.began_after(run) and (self.end_time is None or run.start_time <= self.end_time)
+
+    def began_after(self, run: Run | None) -> bool:
+        """After the last that was heard of it."""
+        return run is None or self.start_time > max(run.update_time, run.end_time or 0)
 
 
 class JobFolder:

@@ -73,8 +73,7 @@ def show(visit: Visit) -> Response:
 
 def _job_that_began_no_run(visit: Visit, status: SiteStatus) -> Job | None:
     jobs = visit.console.jobs.history(status.site, 1)
-    last_heard = max(status.run.update_time, status.run.end_time or 0) if status.run else 0
-    return next((job for job in jobs if job.end_time and job.start_time > last_heard and not job.is_stopping), None)
+    return next((job for job in jobs if job.end_time and job.began_after(status.run) and not job.is_stopping), None)
 
 
 def failures(visit: Visit) -> Response:
