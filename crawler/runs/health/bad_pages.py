@@ -29,6 +29,8 @@ class BadPages:
         for tasks in store.scan_tasks(run.queue, run=run.id, status=(Status.FAILED, Status.NO_MATCH)):
             for task in tasks:
                 pages._sort(plan, task)
+                if task.note == Note.DOUBTED and task.create_time >= run.start_time:
+                    pages._add("new and doubted", task)
         if run.is_sample and pages.counts["bad"]:
             pages.known = store.count_tasks(run.queue).total()
         if not run.counts.get("starts_read"):

@@ -103,7 +103,7 @@ class Baseline:
         return chance < (_CHANCE if usual >= 0.9 else _CHANCE_IF_OPTIONAL)
 
     def believes(self, oddity: str) -> bool:
-        first, last = self.oddities[oddity]
+        first, last = self.oddities.get(oddity, (0, 0))
         return last - first >= TIME_TO_BELIEVE
 
     def note_oddities(self, found: Collection[str], time: int) -> None:
@@ -142,9 +142,7 @@ class Baseline:
         self.fills |= {name: [filled, rows] for name, (filled, rows) in run.fills().items()}
         self.doubts, self.lows, self.tolerated = {}, {}, run.counts.get("bad_pages", 0)
         self.dead_links = run.counts.get("dead_links", 0)
-        self.oddities |= {
-            f"{one.page}/{one.field}/{one.reason}": [0, run.start_time] for one in run.suspects if one.keys
-        }
+        self.oddities |= {f"{one.page}/{one.field}/{one.reason}": [0, run.start_time] for one in run.suspects}
         if run.is_full:
             self.item_counts = [run.listed_items]
 

@@ -1,7 +1,7 @@
 """The end of a run, in order: pages are doubted, the run is judged, and only then are items changed or marked gone."""
 
 from collections import Counter
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
@@ -9,10 +9,11 @@ from itertools import chain, islice
 from crawler.items import StoredItem
 from crawler.runs.health import crowd_checks, verdict
 from crawler.runs.health.baseline import Baseline
+from crawler.runs.health.displacement import Displacement
 from crawler.runs.health.field_checks import suspicion_of
 from crawler.runs.health.lone_values import LoneValues
 from crawler.runs.health.signs import is_odd
-from crawler.runs.health.survey import Survey
+from crawler.runs.health.survey import FieldSample, Pair, Survey
 from crawler.runs.items import finalize, gone
 from crawler.runs.items.news import fate, found_by
 from crawler.runs.items.pending import awaits_verdict
@@ -25,6 +26,7 @@ from crawler.store.base import BATCH
 from crawler.tasks import Note, Status, Task
 
 _FIELDS_A_HEARTBEAT = 20
+_CHANGES_A_HEARTBEAT = 100
 
 
 def conclude(store: Store, plan: Plan, run: Run) -> Generator[Step, None, Run]:
@@ -61,19 +63,26 @@ def _judge(store: Store, plan: Plan, run: Run) -> Generator[Step, None, Run]:
             for item in items:
                 pairing.add(item)
             yield heartbeat
-    lone = LoneValues()
+    lone = LoneValues(Displacement(store, plan))
     for field in survey.fields():
         fields.append((field, suspicion_of(field)))
-        for pair in (*field.changes, *field.fresh):
-            lone.add(field, pair)
+        yield from _weigh(lone, ((field, pair) for pair in (*field.changes, *field.fresh)))
         if len(fields) % _FIELDS_A_HEARTBEAT == 0:
             yield heartbeat
     for items in _news(store, run) if survey.has_left_out else ():
-        for field, pair in chain.from_iterable(map(survey.left_out, items)):
-            lone.add(field, pair)
+        yield from _weigh(lone, chain.from_iterable(map(survey.left_out, items)))
         yield heartbeat
     yield judge
     return run
+
+
+def _weigh(lone: LoneValues, values: Iterable[tuple[FieldSample, Pair]]) -> Iterator[Step]:
+    """A changed value may have its pages parsed, which takes time."""
+    changes = 0
+    for field, pair in values:
+        lone.add(field, pair)
+        if pair.old and (changes := changes + 1) % _CHANGES_A_HEARTBEAT == 0:
+            yield heartbeat
 
 
 def finish_abandoned(store: Store, plan: Plan, run: Run) -> Iterator[Step]:

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from statistics import median
 
 from crawler.runs.health.baseline import Baseline
+from crawler.runs.health.displacement import SHADOWED, Displacement
 from crawler.runs.health.field_checks import IS_AN_AGE, has_vanished, is_a_power_of_ten, is_an_amount, unheard_of
-from crawler.runs.health.survey import FieldSample, Pair, ValueKind
+from crawler.runs.health.survey import LEAST_USUAL, FieldSample, Pair, ValueKind
 from crawler.runs.records import Run
 
-_LEAST_USUAL = 10
 MOST_LONE = 1000
 """Of one kind in one field, since their keys are part of the run's record. That many make the field suspect."""
 _NEARLY_ALL = 0.9
@@ -76,20 +76,26 @@ class _Habits:
 
 
 class LoneValues:
-    def __init__(self) -> None:
+    def __init__(self, displacement: Displacement) -> None:
+        self._displacement = displacement
         self._habits: dict[int, _Habits] = {}
         self._found: dict[tuple[str, str, str], list[Pair]] = defaultdict(list)
 
     def add(self, field: FieldSample, pair: Pair) -> None:
-        if field.is_edited or len(field.usual) < _LEAST_USUAL:
-            return
-        if id(field) not in self._habits:
-            self._habits[id(field)] = _Habits(field)
-        if reason := self._habits[id(field)].oddity(pair):
+        if not field.is_edited and (reason := self._oddity(field, pair) or self._displacement.reason(field, pair)):
             pairs = self._found[field.page, field.name, reason]
             pairs += [pair] if len(pairs) < MOST_LONE else []
 
+    def _oddity(self, field: FieldSample, pair: Pair) -> str:
+        if len(field.usual) < LEAST_USUAL:
+            return ""
+        if id(field) not in self._habits:
+            self._habits[id(field)] = _Habits(field)
+        return self._habits[id(field)].oddity(pair)
+
     def unconfirmed(self, run: Run, baseline: Baseline) -> Iterator[tuple[tuple[str, str, str], list[Pair]]]:
         """By page type, field and reason. The baseline notes how long each has been seen."""
-        baseline.note_oddities({"/".join(oddity) for oddity in self._found}, run.start_time)
+        names = {"/".join(oddity) for oddity in self._found}
+        # Time does not mend a selector, so only the user can vouch for what it now finds.
+        baseline.note_oddities({name for name in names if not name.endswith(SHADOWED)}, run.start_time)
         return ((oddity, pairs) for oddity, pairs in self._found.items() if not baseline.believes("/".join(oddity)))

@@ -10,6 +10,7 @@ import orjson
 
 from crawler.runs.health.bad_pages import BadPages
 from crawler.runs.health.baseline import DAYS_TO_BELIEVE, Baseline
+from crawler.runs.health.displacement import SHADOWED
 from crawler.runs.records import Run
 
 LOST_PAGERS = ("next_lost/", "pager_lost/")
@@ -62,6 +63,8 @@ def failed_pages(evidence: Evidence) -> Iterator[Finding]:
     # An incremental run asks again for all that ever failed, however little else it has to do.
     fresh = bad - evidence.baseline.tolerated if is_sample else bad
     is_serious = evidence.is_too_many(fresh, pages.asked) or (is_sample and fresh > pages.known * _TOLERATED_SHARE)
+    if is_sample and not evidence.baseline.tolerated:  # however quiet the day, and unless some pages are always so
+        is_serious = is_serious or pages.counts["new and doubted"] >= max(1, evidence.run.items)
     is_serious = is_serious and "other" in pages.examples
     if is_serious and bad > pages.counts["doubted"]:
         yield Finding(f"{bad:,} of {pages.asked:,} pages failed or matched nothing: {pages.cite('other')}")
@@ -91,7 +94,8 @@ def suspect_fields(evidence: Evidence) -> Iterator[Finding]:
         else:
             was = "" if sample.old is None else f"{_quoted(sample.old)} became "
             where = f": {was}{_quoted(sample.new)} at {sample.url}"
-        yield Finding(f"{_field(name)} {suspect.reason}{where}; {waits if suspect.keys else advice}", not suspect.keys)
+        is_waiting = suspect.keys and suspect.reason != SHADOWED
+        yield Finding(f"{_field(name)} {suspect.reason}{where}; {waits if is_waiting else advice}", not suspect.keys)
 
 
 def unreadable_values(evidence: Evidence) -> Iterator[Finding]:

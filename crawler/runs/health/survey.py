@@ -20,6 +20,8 @@ from crawler.store import Store
 
 _MOST_SAMPLED = 500
 _USUAL_ITEMS = 40
+LEAST_USUAL = 10
+"""Fewer values say too little of what a field holds."""
 _SHOWN = 80
 _VARIED = 0.7
 
@@ -81,6 +83,10 @@ class Row:
     new: Mapping[str, Value | None]
     """Only the values that differ."""
     is_unusual: bool
+    page: str = ""
+    kept_page: str = ""
+    old_page: str = ""
+    """The kept pages that its new and its old values were read from."""
 
 
 class Pair(NamedTuple):
@@ -108,6 +114,8 @@ class FieldSample:
     is_open_ended: bool = False
     others: "Sequence[FieldSample]" = ()
     """All the fields of the same items."""
+    usual_pages: Sequence[str] = ()
+    """The kept pages that `usual` was read from, the latest first."""
 
     @cached_property
     def usual_counts(self) -> Counter[Value]:
@@ -121,6 +129,10 @@ class FieldSample:
     def is_varied(self) -> bool:
         """Whether most items have a value of their own."""
         return len(self.usual) >= 3 and len(self.usual_counts) >= _VARIED * len(self.usual)
+
+    @property
+    def has_set_words(self) -> bool:
+        return len(self.usual) >= LEAST_USUAL and not self.is_varied
 
 
 @dataclass
@@ -151,6 +163,7 @@ class Pairing:
             row = self._by_value.get((missing.page, name, value))
             if row and not row.old and 2 * sum(row.new.get(other) == filled[other] for other in filled) >= len(filled):
                 row.old, row.new = old, {other: new for other, new in row.new.items() if new != old.get(other)}
+                row.old_page = missing.kept_page
                 return
 
 
@@ -160,6 +173,8 @@ class Survey:
         self._changed: dict[str, _Reservoir] = defaultdict(_Reservoir)
         self._fresh: dict[str, _Reservoir] = defaultdict(_Reservoir)
         self._usual: dict[str, dict[str, Mapping[str, Value | None]]] = {}
+        self._old_pages: dict[str, str] = {}
+        """Of the usual items, by key."""
         self._fields: dict[str, list[FieldSample]] = {}
         self._dice = random.Random(0)
 
@@ -173,8 +188,12 @@ class Survey:
 
     def _row(self, item: StoredItem) -> Row:
         values, pending = self._briefs(item.values), self._briefs(item.pending or {})
-        old, new = ({}, values | pending) if item.tracking.created_in == self._run.id else (values, pending)
-        return Row(item.key, item.url, old, new, item.tracking.is_from_unusual_page)
+        tracking = item.tracking
+        if tracking.created_in == self._run.id:
+            old, new, pages = {}, values | pending, (item.kept_page, "")
+        else:
+            old, new, pages = values, pending, (tracking.proposed_page, item.kept_page)
+        return Row(item.key, item.url, old, new, tracking.is_from_unusual_page, item.page, *pages)
 
     @cached_property
     def _sampled(self) -> set[str]:
@@ -203,7 +222,7 @@ class Survey:
     def fields(self) -> Iterator[FieldSample]:
         for page in {**self._changed, **self._fresh}:
             facts, norm = facts_of(self._plan, page), self._baseline.pages.get(page) or PageNorm()
-            changed, fresh, usual = self._changed[page], self._fresh[page], self._usual_items(page).values()
+            changed, fresh, usual = self._changed[page], self._fresh[page], self._usual_items(page)
             edits, new = [*changed.rows, *(row for row in fresh.rows if row.old)], [r for r in fresh.rows if not r.old]
             sampled = fresh if len(edits) > len(changed.rows) else changed
             known = max(changed.count, self._run.counts.get(f"known/{page}", 0))
@@ -218,12 +237,13 @@ class Survey:
                     known_in_sample,
                     [pair for pair in pairs if pair.old],
                     [pair for pair in pairs if not pair.old] + [Pair(None, row.new.get(name), row) for row in new],
-                    [value for values in usual if (value := values.get(name))],
+                    [value for values in usual.values() if (value := values.get(name))],
                     self._baseline.least_rate(f"{owner}/{name}"),
                     norm.site_names,
                     norm.is_edited(facts, name),
                     facts.is_open_ended,
                     samples,
+                    [self._old_pages[key] for key in reversed(usual) if usual[key].get(name)],
                 )
                 samples.append(sample)
             yield from samples
@@ -248,10 +268,10 @@ class Survey:
             found = self._store.get_items(self._run.site, norm.keys) if norm and norm.keys else {}
             items = [found[key] for key in norm.keys if key in found] if norm and found else self._first_items(page)
             earlier = [item for item in items if item.tracking.created_in != self._run.id]
+            rows = [row for row in (*self._changed[page].rows, *self._fresh[page].rows) if row.old]
             self._usual[page] = {item.key: self._briefs(item.values) for item in earlier}
-            self._usual[page] |= {
-                row.key: row.old for row in (*self._changed[page].rows, *self._fresh[page].rows) if row.old
-            }
+            self._usual[page] |= {row.key: row.old for row in rows}
+            self._old_pages |= {item.key: item.kept_page for item in earlier} | {row.key: row.old_page for row in rows}
         return self._usual[page]
 
     def _first_items(self, page: str) -> list[StoredItem]:

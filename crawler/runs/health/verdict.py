@@ -22,6 +22,8 @@ from crawler.store import Store
 from crawler.tasks import Note
 
 _SHOWN_SAMPLES = 5
+_SEVERAL, _SHARE_OF_LONE = 3, 0.1
+"""Lone values of one kind make their field suspect once they are that many, and that share of the items read."""
 _HIDE_ITEMS = ("stopped_early", "skipped_with_links", "unlike_lists", "hook_failed/", "next_not_found/", *LOST_PAGERS)
 """Counts of things after which an item that was not found may still be there."""
 CheckedField = tuple[FieldSample, Suspicion | None]
@@ -79,7 +81,8 @@ def _hold_lone_values(plan: Plan, run: Run, baseline: Baseline, lone: LoneValues
     held_whole = {(suspect.page, suspect.field) for suspect in run.suspects}
     for (page, name, reason), pairs in lone.unconfirmed(run, baseline):
         if (page, name) not in held_whole:
-            keys = [pair.row.key for pair in pairs] if len(pairs) < MOST_LONE else []
+            is_many = len(pairs) >= min(MOST_LONE, max(_SEVERAL, _SHARE_OF_LONE * run.items))
+            keys = [] if is_many else [pair.row.key for pair in pairs]
             run.suspects.append(Suspect(page, name, reason, samples=_samples(pairs), keys=keys))
             if facts_of(plan, page).is_keyed_by(name):
                 run.is_full = False  # the item that a held one would replace is not gone

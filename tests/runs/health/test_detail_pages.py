@@ -60,3 +60,17 @@ def test_a_list_that_matches_nothing_any_more_points_to_repair(sim):
     sim.run(BOOKS)
     sim.pages["/shelf/1"] = sim.pages["/shelf/1"].replace("li>", "div>")
     assert "scrapy repair shop" in sim.run(BOOKS).problems[0]
+
+
+@pytest.mark.parametrize(
+    ("days", "outcomes"),
+    [([(22, {20, 21}), (22, {20, 21})], ["degraded", "ok"]), ([(22, {20}), (23, {20, 23})], ["ok", "ok"])],
+    ids=["it is told once", "unless the site has such pages"],
+)
+def test_a_quiet_day_is_bad_if_half_of_its_new_pages_are_stand_ins(sim, days, outcomes):
+    found = []
+    for newest, stand_ins in [(19, ()), *days]:
+        sim.stock(range(newest, -1, -1))
+        sim.pages |= {f"/book/{number}": "<h1>Down for maintenance</h1>" for number in stand_ins}
+        found.append(sim.run(BOOKS + "incremental: true").outcome)
+    assert found[1:] == outcomes

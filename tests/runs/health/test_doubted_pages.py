@@ -43,11 +43,11 @@ def test_one_stand_in_is_a_remark_and_an_incremental_run_asks_again(sim, stand_i
     site = BOOKS + "incremental: true"
     sim.stock(range(30, 10, -1))
     sim.run(site)
-    sim.stock(range(31, 10, -1))
+    sim.stock(range(33, 10, -1))
     sim.pages |= {"/book/31": stand_in, "/": "<h1>Hi</h1><b>£1</b>"}
     run = sim.run(site)
-    assert (run.outcome, len(sim.items())) == ("ok", 20) and "doubted" in run.problems[0]
-    sim.stock(range(31, 10, -1))
+    assert (run.outcome, len(sim.items())) == ("ok", 22) and "doubted" in run.problems[0]
+    sim.stock(range(33, 10, -1))
     sim.run(site)
     assert "Book 31" in sim.values("title")
 

@@ -1,0 +1,136 @@
+"""Tells from the kept pages that a new value, however likely it looks, is that of something else on its page.
+
+It opens a page only for a value that changed, or for a word that is new to a field of set words.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+
+from propcache.api import cached_property
+from turbohtml import Element
+
+from crawler.config.pages import Selector
+from crawler.documents import markup
+from crawler.documents.page import Page
+from crawler.documents.query import Query
+from crawler.errors import PageError
+from crawler.runs.health.places import Places, path_of, texts_by_place
+from crawler.runs.health.survey import FieldSample, Pair, Row, ValueKind
+from crawler.runs.pages.reading import KeptBodies
+from crawler.runs.plan import Plan
+from crawler.store import Store
+
+SHADOWED = "is now read from another element, in front of the one that it used to be read from"
+CROSSED = "has changed places with something else on its page"
+_OPEN_PAGES = 16
+_EARLIER_PAGES = 5
+
+
+class _Version:
+    """One kept page."""
+
+    def __init__(self, page: Page, page_type: str, rows: tuple[Selector, ...]) -> None:
+        self._page, self.page_type, self._rows = page, page_type, rows
+
+    @cached_property
+    def places(self) -> Places:
+        return texts_by_place(self._page, bool(self._rows))
+
+    def paths(self, query: Query, row: Row) -> list[str]:
+        """Of the elements that a field's selector matches for an item, without those that have no text."""
+        if (inside := self._element_of(row)) is None and self._rows:
+            return []
+        found = self._page.find(query, inside)
+        return [path_of(match) for match in found if isinstance(match, Element) and match.text.strip()]
+
+    def _element_of(self, row: Row) -> Element | None:
+        """A row is known by an unchanged text that no other row has."""
+        texts = (value.shown for name, value in row.old.items() if value and name not in row.new)
+        return next((found for text in texts if (found := self._rows_by_text.get(str(text))) is not None), None)
+
+    @cached_property
+    def _rows_by_text(self) -> dict[str, Element | None]:
+        rows: dict[str, Element | None] = {}
+        query = _query(self._rows[0].css, self._rows[0].xpath) if self._rows else None
+        for row in self._page.find(query) if query else ():
+            for text in set(map(markup.collapse, row.stripped_strings)) if isinstance(row, Element) else ():
+                rows[text] = None if text in rows else row
+        return rows
+
+
+class Displacement:
+    def __init__(self, store: Store, plan: Plan) -> None:
+        self._store, self._site, self._bodies = store, plan.site, KeptBodies(store, plan.site.name)
+        self._version = lru_cache(_OPEN_PAGES)(self._open)
+
+    def reason(self, field: FieldSample, pair: Pair) -> str:
+        if pair.new is None or field.page != pair.row.page:  # a carried value is from another page
+            return ""
+        try:
+            return SHADOWED if self._is_shadowed(field, pair) else CROSSED if self._has_crossed(field, pair) else ""
+        except PageError:  # pruned meanwhile
+            return ""
+
+    def _is_shadowed(self, field: FieldSample, pair: Pair) -> bool:
+        """The selector still matches its old element, but something of another kind now comes first."""
+        if not (pair.old and (query := self._first_match_query(field))):
+            return False
+        now = [path for page in self._versions(field, pair.row.kept_page) for path in page.paths(query, pair.row)]
+        if len(set(now)) < 2:
+            return False
+        before = [path for page in self._versions(field, pair.row.old_page) for path in page.paths(query, pair.row)]
+        return bool(before) and before[0] != now[0] and before[0] in now
+
+    def _first_match_query(self, field: FieldSample) -> Query | None:
+        """None for a field that is meant to choose among its matches, as `.sale, .price` is."""
+        page = self._site.pages.get(field.page)
+        if page is None or len(alternatives := page.fields.get(field.name, ())) != 1:
+            return None
+        (one,) = alternatives
+        if one.many or one.join is not None or one.regex or one.jmes or one.source or one.column or one.attr:
+            return None
+        is_choice = "," in (one.css or "") or "|" in (one.xpath or "")
+        return None if is_choice or one.within == "page" else _query(one.css, one.xpath)
+
+    def _has_crossed(self, field: FieldSample, pair: Pair) -> bool:
+        """A word that the field never held stands in its place, and texts have moved between that place and another.
+
+        In a field of set words, one way is enough: the word has left the other place, or one of the set has come to it.
+        """
+        old, new, row = pair
+        if not new or new.kind != ValueKind.TEXT or new in field.usual_counts or not (old or field.has_set_words):
+            return False
+        own = {value.shown for value in (old, *(field.usual_counts if field.has_set_words else ())) if value}
+        ids = dict.fromkeys([row.old_page if old else "", *(field.usual_pages if field.has_set_words else ())])
+        others = self._versions(field, *(one for one in ids if one != row.kept_page))
+        earlier = [page.places for page in islice(others, _EARLIER_PAGES)]
+        now = next((page.places for page in self._versions(field, row.kept_page)), {})
+        own_places = {place for places in earlier for place, texts in places.items() if not own.isdisjoint(texts)}
+        if not any(new.shown in now.get(place, ()) for place in own_places):
+            return False
+        for place in set(now).intersection(*earlier) - own_places:
+            has_come = not own.isdisjoint(now[place])
+            was_there = 2 * sum(new.shown in places[place] for places in earlier) > len(earlier)
+            has_left = was_there and new.shown not in now[place]
+            if (has_come or has_left) if field.has_set_words else (has_come and has_left):
+                return True
+        return False
+
+    def _versions(self, field: FieldSample, *ids: str) -> Iterator[_Version]:
+        return (page for one in ids if one and (page := self._version(one)) and page.page_type == field.page)
+
+    def _open(self, page_id: str) -> _Version | None:
+        kept = self._store.get_pages(self._site.name, [page_id]).get(page_id)
+        if kept is None or (config := self._site.pages.get(kept.task.page)) is None:
+            return None
+        return _Version(self._bodies.open(kept), kept.task.page, config.rows)
+
+
+@lru_cache(maxsize=256)
+def _query(css: str | None, xpath: str | None) -> Query | None:
+    """For the elements, where the selector goes on to their text."""
+    if not (css or xpath):
+        return None
+    query = Query(css, xpath)
+    return query.holders[0] if query.holders else query

@@ -1,0 +1,130 @@
+"""A new value looks like any other, and only the kept pages show that it is something else's."""
+
+import json
+
+import pytest
+from support.simulation import HOUR
+
+from crawler.runs.health import displacement
+from crawler.runs.health.accept import accept
+
+DAY = 24 * HOUR
+TOWNS = ("Leeds", "Derby", "Truro", "Perth", "Bangor", "Ely")
+FIELDS = "fields: {name: .name, town: .town, price: {css: .price, type: price}}"
+PAGES = f"start: URL/\npages: {{list: {{follow: {{css: a, page: p}}}}, p: {{{FIELDS}}}}}"
+ROWS = f"start: URL/\npages: {{p: {{rows: li, key: name, {FIELDS}}}}}"
+KEYLESS = ROWS.replace("key: name, ", "")
+FACTS = (
+    '{first}<h1 class="name">{name}</h1><p class="town">{town}</p><p class="state">{state}</p>'
+    '<p class="price">£{price}</p>{last}'
+)
+PROMO = '<div class="promo"><p class="price">£24.99</p></div>'
+SWAPPED = {"town": "In stock", "state": "Perth"}
+
+
+def things(count=40, **changes):
+    usual = {"state": "In stock", "first": "", "last": ""}
+    return {
+        f"n{n}": usual | {"name": f"Lamp {n}", "town": TOWNS[n % 6], "price": 20.5 + n} | changes.get(f"n{n}", {})
+        for n in range(count)
+    }
+
+
+def publish(sim, count=40, **changes):
+    shown = {f"/{code}": FACTS.format(**values) for code, values in things(count, **changes).items()}
+    sim.pages = shown | {"/": "".join(f'<li><a href="{path}">More</a>{html}</li>' for path, html in shown.items())}
+    sim.wait(DAY)
+
+
+def live(sim, name):
+    return {item.values["name"]: item.values[name] for item in sim.items() if not item.gone_time}
+
+
+@pytest.mark.parametrize("site", [PAGES, ROWS, KEYLESS], ids=["pages", "rows", "keyless"])
+@pytest.mark.parametrize("change", [SWAPPED, SWAPPED | {"town": "Sold out"}, {"first": PROMO}], ids=str)
+def test_the_value_of_an_element_that_no_field_reads_is_held(sim, site, change):
+    publish(sim)
+    sim.run(site)
+    before = [(item.values, item.gone_time) for item in sim.items()]
+    for changes in ({"n3": change},) * 2 + ({},):
+        publish(sim, **changes)
+        run = sim.run(site)
+        assert (run.outcome, bool(run.problems)) == ("ok", bool(changes))
+        assert [(item.values, item.gone_time) for item in sim.items()] == before
+
+
+def test_a_new_item_is_compared_with_the_pages_of_others(sim):
+    publish(sim)
+    sim.run(PAGES)
+    publish(sim, 43, n40=SWAPPED, n41=SWAPPED | {"state": "Wells"}, n42={"town": "Ripon"})
+    sim.run(PAGES)
+    assert [live(sim, "town")[f"Lamp {n}"] for n in (40, 41, 42)] == [None, None, "Ripon"]
+
+
+def test_keys_of_json_that_change_places(sim):
+    site = "start: URL/\npages: {p: {rows: {jmes: '[*]'}, key: name, fields: {name: {jmes: name}, town: {jmes: town}}}}"
+    for changes in ({}, {"n3": SWAPPED, "n4": {"price": 1}}):
+        sim.pages["/"] = json.dumps(list(things(**changes).values()))
+        sim.run(site)
+    assert live(sim, "town")["Lamp 3"] == "Perth"
+
+
+def test_a_text_of_its_own_that_changes_places(sim):
+    publish(sim)
+    sim.run(PAGES)
+    publish(sim, n3={"name": "In stock", "state": "Lamp 3"})
+    sim.run(PAGES)
+    assert "In stock" not in live(sim, "town")
+
+
+def test_a_tenth_of_the_items_make_the_field_suspect(sim):
+    publish(sim)
+    sim.run(PAGES)
+    publish(sim, **{f"n{n}": SWAPPED for n in range(4)})
+    assert (sim.run(PAGES).outcome, set(live(sim, "town").values())) == ("degraded", set(TOWNS))
+
+
+def test_a_selector_that_slipped_is_believed_only_by_accept_even_on_a_small_site(sim):
+    publish(sim, 2)
+    sim.run(PAGES)
+    for day in range(6):
+        publish(sim, 2, n1={"first": PROMO, "price": 30 + day})
+        assert "scrapy repair" in sim.run(PAGES).problems[0]
+    assert live(sim, "price")["Lamp 1"] == 21.5
+    accept(sim.store, "shop")
+    publish(sim, 2, n0={"first": PROMO}, n1={"first": PROMO})
+    assert (sim.run(PAGES).problems, sim.values("price")) == ([], [24.99, 24.99])
+
+
+@pytest.mark.parametrize("site", [PAGES, ROWS], ids=["pages", "rows"])
+@pytest.mark.parametrize(
+    ("change", "name", "value"),
+    [
+        ({"town": "Ripon"}, "town", "Ripon"),
+        ({"town": "Ripon", "last": "<small>Perth</small>"}, "town", "Ripon"),
+        ({"price": 19.5, "last": '<del class="price">£23.5</del>'}, "price", 19.5),
+        ({"price": 19.5, "last": PROMO}, "price", 19.5),
+        ({"first": '<p class="price newest">£19.5</p>'}, "price", 19.5),
+    ],
+    ids=["a new word", "formerly", "a sale", "an offer below", "a list that grew"],
+)
+def test_true_changes_are_stored_though_the_old_value_is_still_on_the_page(sim, site, change, name, value):
+    publish(sim)
+    sim.run(site)
+    publish(sim, n3=change)
+    assert (sim.run(site).problems, live(sim, name)["Lamp 3"]) == ([], value)
+
+
+def test_a_selector_that_is_meant_to_choose(sim):
+    site = PAGES.replace("css: .price", "css: '.promo .price, .price'")
+    publish(sim)
+    sim.run(site)
+    publish(sim, n3={"first": PROMO})
+    assert (sim.run(site).problems, live(sim, "price")["Lamp 3"]) == ([], 24.99)
+
+
+def test_no_page_is_opened_for_what_is_unchanged_or_new_and_usual(sim, monkeypatch):
+    monkeypatch.delattr(displacement.KeptBodies, "open")
+    for count in (40, 40, 45):
+        publish(sim, count)
+        assert sim.run(PAGES).outcome == "ok"
