@@ -72,8 +72,10 @@ def draft_details(
     found, column, url, page = max(located, key=lambda entry: len(entry[0]), default=([], None, "", None))
     if not found or column is None or page is None or not (link := learn_column("url", column, setting)):
         return None
-    pages = {other: by_url[other] for other in urls_of(column) if other and other in by_url} | {url: page}
     list_page = column.first[0].page
+    if page.url in list_page.links and url in by_url:  # it is the page of another row than the example's
+        url = page.url
+    pages = {other: by_url[other] for other in urls_of(column) if other and other in by_url} | {url: page}
     alike = [one for one in given if template_similarity(one, page) > template_similarity(one, list_page)]
     all_pages = list(dict.fromkeys([page, *pages.values(), *alike]))
     detail = draft_one_item(all_pages, found)

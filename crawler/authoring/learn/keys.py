@@ -21,12 +21,14 @@ def add_key(draft: Draft, setting: Setting, run: Callable[[], list[list[Values]]
     """`run` gives the draft's items, page by page. A row's link to its own page becomes a field if it is none yet."""
     assert draft.rows is not None
     link = next(filter(_is_own_link, link_columns(spread(draft.rows.records, _SAMPLE_ROWS))), None)
-    if link and not any(spec.get("type") == "url" for spec in draft.fields.values()):
+    own_urls = set(map(link.first[0].page.resolve, link.values)) if link else set()
+    pages = run()
+    urls = [name for name, spec in draft.fields.items() if spec.get("type") == "url" and not spec.get("many")]
+    if link and own_urls.isdisjoint(item[name] for item in pages[0] for name in urls if item[name]):
         name = names.unused("url", draft.fields)
         if spec := learn_column(name, link, setting):
             draft.fields[name] = spec
-    own_urls = set(map(link.first[0].page.resolve, link.values)) if link else set()
-    pages = run()
+            pages = run()
 
     def rank(name: str) -> int | None:
         spec, values = draft.fields[name], [item[name] for item in pages[0]]

@@ -105,6 +105,8 @@ def _own_row(rows: Rows, examples: list[Example]) -> tuple[Scope, list[Example]]
     elements = filter(None, (match.location.element for one in examples for match in one.matches))
     near = {part for element in elements for part in lineage(element)}
     likely = [scope for scope in rows.records if (element := row_element(scope)) is None or element in near]
+    if (first := examples[0].element) is not None:  # it wins a tie
+        likely.sort(key=lambda scope: row_element(scope) not in lineage(first))
     best: tuple[tuple[int, int], Scope, list[Example]] | None = None
     for scope in likely or rows.records:
         held = [(one, found) for one in examples if (found := one.matches_in(scope))]

@@ -65,7 +65,9 @@ async def _detail_pages(draft: Draft, host: _Host, shown: Callable[[Page], int])
     for column in detail_columns(draft):
         found = {url: page for url in example_urls(draft, column) if (page := await host.get(url, Kind.DETAIL))}
         if any(map(shown, found.values())):
-            for url in filter(None, urls_of(column)[::-3]):
+            urls = urls_of(column)
+            # A neighbour too, since even steps can meet the same kind of row each time.
+            for url in filter(None, [*urls[1:2], *urls[::-3], *urls]):
                 if len(found) <= WANTED and (page := await host.get(url, Kind.DETAIL)):
                     found[url] = page
             return found

@@ -1,8 +1,13 @@
 """Examples that were taken from different rows of a list."""
 
+import asyncio
+
 import pytest
 
-from crawler.authoring.learn.site import learn_site
+from crawler.authoring.inference.target import default_setting
+from crawler.authoring.learn.details import detail_columns, example_urls
+from crawler.authoring.learn.related import fetch_related
+from crawler.authoring.learn.site import first_draft, learn_site
 from crawler.documents.page import Page
 
 CARD = "<article><h2>Flat {0}</h2><p><b>£{0}00</b></p><p><i>Street {0}</i></p>{1}</article>"
@@ -55,3 +60,41 @@ def test_the_lines_of_one_item_stay_one_item(line):
     facts = [("Code", "AB-12"), ("Colour", "red"), ("Cost", "£12.50"), ("Maker", "Acme"), ("Size", "large")]
     html = f"<h1>Lamp</h1><table>{''.join(line.format(*fact) for fact in facts)}</table>"
     assert items(html, colour=1, cost=2) == [{"colour": "red", "cost": 12.5}]
+
+
+def shelf():
+    card = '<article><img src="/{0}.png"><h2><a href="/p/{0}">Flat {0}</a></h2><b>£{0}00</b><i>Street {0}</i></article>'
+    pages = {f"/p/{n}": f"<h1>Flat {n}</h1><p class=floor>Floor {n}</p>" for n in range(1, 7)}
+    pages["/"] = "".join(map(card.format, range(1, 7)))
+    return {path: Page(f"https://flats.test{path}", f"<main>{html}</main>".encode()) for path, html in pages.items()}
+
+
+def test_the_rows_own_page_is_that_of_the_first_click():
+    page = shelf()["/"]
+    draft = first_draft([page], {"title": [page.select("h2")[2]], "price": [page.select("b")[0]]}, default_setting())
+    assert example_urls(draft, detail_columns(draft)[0]) == ["https://flats.test/p/3"]
+
+
+def test_a_page_that_was_clicked_on_stays_with_its_row():
+    pages = shelf()
+    page, own = pages["/"], pages["/p/3"]
+    examples = {"title": [page.select("h2")[2]], "floor": own.select("p")}
+    examples |= {"price": [page.select("b")[0]], "street": [page.select("i")[0]]}
+    related = {one.url: one for one in (pages["/p/1"], pages["/p/2"])}
+    found = learn_site([page, own], examples, related=related).items[0]
+    assert [item.get("floor") for item in found[:4]] == ["Floor 1", "Floor 2", "Floor 3", None]
+
+
+def test_a_picture_does_not_take_the_place_of_the_link_that_is_the_key():
+    page = shelf()["/"]
+    result = learn_site([page], {"name": page.select("h2")[:1], "image": page.select("img")[:1]})
+    assert "key: [url]" in result.text and result.items[0][1]["url"] == "https://flats.test/p/2"
+
+
+def test_a_short_list_is_checked_on_four_more_pages_of_its_rows():
+    async def fetch(link):
+        return pages[link.url.removeprefix("https://flats.test")]
+
+    pages = shelf()
+    related = asyncio.run(fetch_related([pages["/"]], {"title": ["Flat 1"], "floor": ["Floor 1"]}, fetch))
+    assert len(related) == 5 and "https://flats.test/p/2" in related
