@@ -239,6 +239,23 @@ def test_links_are_named_by_what_they_are_and_a_list_is_renamed_as_one(web, serv
     assert "tag:" not in tab.locator("#draft").inner_text()
 
 
+def test_a_second_blog_gets_a_free_name_and_fitting_columns(project, web, serve, tab):
+    post = '<article><h2><a href="/{0}">Post {0}</a></h2><p class="post-author__name">Writer {0}</p></article>'
+    web["/"] = page("".join(map(post.format, range(1, 10))))
+    for n in range(1, 10):
+        web[f"/{n}"] = page(f'<h1>Post {n}</h1><p class="taxonomy-category"><a rel="tag" href="/c">Topic {n}</a></p>')
+    project.site(BOOKS)
+    sign_in(tab, serve("-s", "DOWNLOAD_DELAY=0"), "/new")
+    posts = open_for_pointing(tab, web.url)
+    for text in ("Post 2", "Writer 2"):
+        posts.get_by_text(text).click()
+    press(tab, "The row's own page")
+    frame_of(tab, "row").get_by_text("Topic 2").click()
+    see(tab, "#rows td", "not read")
+    assert tab.locator("#rows th").all_inner_texts() == ["title", "author", "category", "url"]
+    assert tab.get_by_label("Name of the site").input_value() == "shop_2"
+
+
 def test_a_click_in_another_row_is_read_in_each_and_entries_side_by_side_can_be_split(web, serve, tab):
     flat = (
         "<article><h2>Flat {0}</h2><b>£{0}00</b><i>Street {0}</i><ul><li>{0} rooms</li><li>{0}5 m²</li></ul></article>"

@@ -58,3 +58,16 @@ def test_it_follows_a_run_an_accept_an_undo_and_a_replay(each_project, web, serv
     file.write_text(file.read_text().replace("css: b,", "css: i,"))
     console.post("/sites/shop/replay", write=1, version=console.post("/sites/shop/replay").field("version"))
     assert cheapest() == 20
+
+
+def test_the_sorted_column_is_shown_where_no_item_on_the_page_has_it(project, web, serve):
+    web["/"] = page("".join(f"<p>Note {number}</p>" for number in range(30)) + "<a href=/book></a>")
+    web["/book"] = page("<h1>Book</h1>")
+    project.site("""
+        start: URL/
+        pages:
+          notes: {rows: p, fields: {note: {xpath: .}}, follow: {css: a, page: book}}
+          book: {fields: {title: h1}}
+    """)
+    project.crawl()
+    assert "?sort=title&amp;desc=1" in serve().get("/sites/shop/items?sort=title").text

@@ -63,12 +63,15 @@ def _listed(visit: Visit) -> Selection:
 def listing(visit: Visit) -> Response:
     status, sort, is_descending = status_of(visit), visit.text("sort") or None, bool(visit.text("desc"))
     paging, items = _find(visit, status, sort, is_descending)
+    names = field_names(items)
+    if sort and sort not in names and status.run and sort in chain(*status.run.fields.values()):
+        names.append(sort)  # items of other page types come first, and its heading turns the order round
     return visit.page(
         "items.jinja",
         status=status,
         activity=activity_of(visit, status),
         items=items,
-        names=field_names(items),
+        names=names,
         page_types=sorted((total.page, total.page) for total in visit.store.item_totals(status.site)),
         paging=paging,
         sort=sort,

@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from crawler import urls
+from crawler.authoring.inference.names import unused
 from crawler.authoring.inference.specs import inline
 from crawler.authoring.learn.draft import bare_site_file
 from crawler.config.catalog import SiteFile
@@ -117,13 +118,18 @@ def _session(visit: Visit) -> Session:
 
 
 def _page(visit: Visit, session: Session, desk: Desk, error: str = "") -> Response:
-    host = urls.host(session.url).removeprefix("www.")
     return render(
         "pointing.jinja",
         desk=desk,
         text=MaskedFile(desk.text).text,
         address=page_url(f"/new/{visit.part('session')}"),
-        name=visit.text("name") or (host.partition(".")[0] if re.search(r"\.[a-z]+$", host) else "shop"),
+        name=visit.text("name") or _suggested_name(visit, session.url),
         schedule=visit.text("schedule"),
         error=error,
     )
+
+
+def _suggested_name(visit: Visit, url: str) -> str:
+    host, statuses = urls.host(url).removeprefix("www."), visit.console.board.snapshot(visit.store).statuses
+    name = host.partition(".")[0] if re.search(r"\.[a-z]+$", host) else "shop"
+    return unused(name, {status.site for status in statuses})

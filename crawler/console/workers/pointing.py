@@ -228,7 +228,9 @@ class _Session:
         offers = [
             "image" * (element.tag == "img"),
             names.field_name(element.attr("itemprop") or ""),
+            *_roles_by_class(element),
             *own,
+            *(_roles_by_class(near[-1]) if "tag" in relations else ()),  # which is said of categories too
             *(relation for relation in relations if relation in _NAMING_RELATIONS),
             *(_BY_TAG.get(part.tag, "") for part in near),
             {"price": "price", "date": "date", "datetime": "date", "url": "url"}.get(kind, ""),
@@ -279,6 +281,12 @@ class _Session:
 def _names_by_class(element: Element) -> list[str]:
     telling = (name for name in classes(element) if names.is_stable(name) and not names.is_styling(name))
     return list(map(names.field_name_of_class, telling))
+
+
+def _roles_by_class(element: Element) -> list[str]:
+    """`post-author__name` is the author, and not the item's name."""
+    endings = (names.words(name.removesuffix("__name"))[-1:] for name in classes(element))
+    return [word for ending in endings for word in ending if word in _NAMING_RELATIONS]
 
 
 def _checked(name: str) -> str:
