@@ -8,8 +8,9 @@ from crawler import commands
 class Command(commands.Command):
     """Read a site's kept pages with today's site file, and show what would change
 
-    It sends no request, so it is also the test of an edit. With --write the changes are stored, for gone items too.
-    Nothing is marked gone or live, nothing is announced, and `scrapy undo` takes it back.
+    It sends no request, so it is also the test of an edit. With --write the changes are stored, for gone items too,
+    and so are rows that were missed. No stored item is marked gone or live, nothing is announced, and `scrapy undo`
+    takes it back.
     """
 
     usage = "SITE [--write] [-a key.path=value]"
@@ -32,7 +33,7 @@ class Command(commands.Command):
             found = replay(store, loaded, write=opts.write, only_fill=has_own_pipelines(self.settings))
         for line in describe_replay(found):
             print(printable(line))
-        if found.changed:
+        if found.changed or found.new:
             again = " ".join([args[0], *(f"-a {override}" for override in opts.overrides or ())])
             hint = (
                 f"scrapy undo {found.site}` takes it back"

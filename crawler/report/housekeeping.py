@@ -31,7 +31,8 @@ def describe_replay(found: Replay) -> Iterator[str]:
 
 def replay_summary(found: Replay) -> str:
     verb = "changed" if found.is_written else "would change"
-    return f"read {found.pages:,} kept pages; {found.changed:,} of {found.items:,} items {verb}"
+    new = f", and {found.new:,} {'added' if found.is_written else 'would be added'}" if found.new else ""
+    return f"read {found.pages:,} kept pages; {found.changed:,} of {found.items:,} items {verb}{new}"
 
 
 def describe_fates(field: FieldReport) -> str:
@@ -39,10 +40,11 @@ def describe_fates(field: FieldReport) -> str:
 
 
 def replay_remarks(found: Replay) -> Iterator[str]:
+    yield from (f"new: {_short(sample.new)}  {sample.url}" for sample in found.new_samples)
     for count, text in (
         (found.unpaired, "stored items are no longer read from their pages, and stay as they are"),
         (found.without_page, "stored items have no kept page"),
-        (found.new, "rows are new; the next crawl stores them"),
+        (found.left_to_crawl, "rows may be new, and are left to the next crawl"),
     ):
         if count:
             yield f"{count:,} {text}"

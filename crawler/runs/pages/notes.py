@@ -1,13 +1,15 @@
-"""What a replay notes for later pages: whose items they are, and the rows that lead to them.
+"""What a replay notes for later pages: whose items they are, the rows that lead to them, and rows that no item has.
 
 It is a temporary database, since a site may have millions of items.
 """
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import orjson
 
+from crawler.items import StoredItem
+from crawler.store.items import ITEM
 from crawler.store.pages import KeptPage
 from crawler.store.task_codec import TASK
 from crawler.tasks import Task
@@ -19,7 +21,10 @@ class Notes:
         self._db.executescript(
             """CREATE TABLE sources (page, key, PRIMARY KEY (page, key)) WITHOUT ROWID;
             CREATE TABLE links (task, referer, first_time, time, is_edited, link);
-            CREATE INDEX links_by_task ON links (task, referer);"""
+            CREATE INDEX links_by_task ON links (task, referer);
+            CREATE TABLE latest (task PRIMARY KEY, page, time) WITHOUT ROWID;
+            CREATE TABLE taken (key PRIMARY KEY) WITHOUT ROWID;
+            CREATE TABLE missed (key PRIMARY KEY, is_live, time, item);"""
         )
 
     def close(self) -> None:
@@ -30,6 +35,33 @@ class Notes:
 
     def keys_from(self, page: KeptPage) -> list[str]:
         return [key for (key,) in self._db.execute("SELECT key FROM sources WHERE page = ?", [page.id])]
+
+    def add_versions(self, pages: Iterable[KeptPage]) -> None:
+        self._db.executemany(
+            "INSERT INTO latest VALUES (?, ?, ?) ON CONFLICT (task) DO UPDATE "
+            "SET page = excluded.page, time = excluded.time WHERE excluded.time >= time",
+            ((page.task.id, page.id, page.time) for page in pages),
+        )
+
+    def is_latest(self, page: KeptPage) -> bool:
+        return (page.id,) in self._db.execute("SELECT page FROM latest WHERE task = ?", [page.task.id]).fetchall()
+
+    def add_taken(self, keys: Iterable[str]) -> None:
+        """The keys that stored items have under today's site file."""
+        self._db.executemany("INSERT OR IGNORE INTO taken VALUES (?)", zip(keys))
+
+    def add_missed(self, items: Iterable[StoredItem]) -> None:
+        """Of a row that is on several pages, a live reading counts, and then the latest."""
+        self._db.executemany(
+            "INSERT INTO missed VALUES (?, ?, ?, ?) ON CONFLICT (key) DO UPDATE "
+            "SET is_live = excluded.is_live, time = excluded.time, item = excluded.item "
+            "WHERE (excluded.is_live, excluded.time) > (is_live, time)",
+            ((item.key, not item.gone_time, item.update_time, orjson.dumps(ITEM.encode(item))) for item in items),
+        )
+
+    def missed(self) -> Iterator[StoredItem]:
+        found = self._db.execute("SELECT item FROM missed WHERE key NOT IN taken ORDER BY rowid")
+        return (ITEM.decode(orjson.loads(item)) for (item,) in found)
 
     def add_links(self, page: KeptPage, links: Iterable[Task], is_edited: bool) -> None:
         """Where differing rows lead to one task, there is no telling which of them a kept page belongs to."""

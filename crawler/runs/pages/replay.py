@@ -1,7 +1,8 @@
 """What today's site file would make of the stored items, from kept pages alone, and storing that."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import partial
@@ -16,7 +17,8 @@ from crawler.runs.items.compare import is_news
 from crawler.runs.items.page_facts import facts_of
 from crawler.runs.items.pending import drop_pending, take_proposed_source
 from crawler.runs.items.writes import ItemWrites
-from crawler.runs.pages.rereading import Reread, reread
+from crawler.runs.pages.notes import Notes
+from crawler.runs.pages.rereading import Reread, Rereading
 from crawler.runs.plan import Plan
 from crawler.runs.queue.incremental import distrust
 from crawler.runs.records import Sample
@@ -65,13 +67,16 @@ class Replay:
     """Stored items that their page no longer gives. They stay as they are."""
     without_page: int = 0
     new: int = 0
-    """Rows that are not stored. Only a crawl can say that they are live."""
+    """Rows that the site file of their day missed, and that become items."""
+    new_samples: list[Sample] = field(default_factory=list)
+    left_to_crawl: int = 0
+    """More such rows, of which a replay cannot be sure."""
     errors: Counter[str] = field(default_factory=Counter)
     error_urls: dict[str, str] = field(default_factory=dict)
 
     @property
     def has_writes(self) -> bool:
-        return any(found.items.keys() - _LEFT_ALONE for found in self.fields.values())
+        return bool(self.new) or any(found.items.keys() - _LEFT_ALONE for found in self.fields.values())
 
 
 def replay(store: Store, loaded: LoadedSite, *, write: bool = False, only_fill: bool = False) -> Replay:
@@ -85,13 +90,18 @@ def replay(store: Store, loaded: LoadedSite, *, write: bool = False, only_fill: 
     merge = _Merge(store, plan, action, report, only_fill)
     if write:
         store.atomically(site, partial(merge.write, []))
-    pairs = (pair for page in reread(store, loaded, plan) for pair in _noted(page, report))
-    for batch in in_batches(pairs, lambda pair: store.size_of(pair[0].values)):
-        if (changing := [pair for pair in batch if merge.count(*pair)]) and write:
-            store.atomically(site, partial(merge.write, changing))
+    with closing(Notes()) as notes:
+        pages = Rereading(store, loaded, plan, notes)
+        pairs = (pair for page in pages for pair in _noted(page, report))
+        for batch in in_batches(pairs, lambda pair: store.size_of(pair[0].values)):
+            if (changing := [pair for pair in batch if merge.count(*pair)]) and write:
+                store.atomically(site, partial(merge.write, changing))
+        report.without_page = max(0, store.count_items(site) - report.items - report.unpaired)
+        for items in in_batches(merge.count_new(pages.missed), lambda item: store.size_of(item.values)):
+            if write:
+                store.atomically(site, partial(merge.create, items))
     if write:
         store.atomically(site, partial(journal.add_entry, store, site, action, journal.Before()))
-    report.without_page = max(0, store.count_items(site) - report.items - report.unpaired)
     return report
 
 
@@ -99,7 +109,6 @@ def _noted(page: Reread, report: Replay) -> list[_Pair]:
     report.pages += 1
     report.items += len(page.pairs)
     report.unpaired += page.unpaired
-    report.new += page.new
     if page.error:
         report.errors[page.error] += 1
         report.error_urls.setdefault(page.error, page.page.url)
@@ -121,11 +130,39 @@ class _Merge:
         self._report.changed += bool({Fate.FILLED, Fate.CHANGED} & set(fates.values()))
         return bool(set(fates.values()) - _LEFT_ALONE)
 
-    def write(self, pairs: Sequence[_Pair]) -> None:
+    def count_new(self, missed: Iterable[tuple[StoredItem, bool]]) -> Iterator[StoredItem]:
+        """Adds rows to the report, and gives those to write. A pipeline might have dropped or edited any of them."""
+        report = self._report
+        for item, is_sure in missed:
+            if self._only_fill or not is_sure:
+                report.left_to_crawl += 1
+                continue
+            report.new += 1
+            report.new_samples += [Sample(item.url, None, item.values)] if report.new <= SAMPLES else []
+            yield item
+
+    def create(self, items: Sequence[StoredItem]) -> None:
+        writes, stored = self._begin(), self._store.get_items(self._report.site, [item.key for item in items])
+        for item in items:
+            if item.key not in stored:  # else a run has come in between
+                item.tracking.created_in, item.change_time = self._action, writes.now
+                writes.put(item)
+        self._read_again({item.task for item in items})
+        writes.write()
+
+    def _begin(self) -> ItemWrites:
         store, site = self._store, self._report.site
         marks.check_free(store, site)
         marks.check_not_running(store, site)
-        writes = ItemWrites(store, site, self._action, store.now())
+        return ItemWrites(store, site, self._action, store.now())
+
+    def _read_again(self, tasks: set[str]) -> None:
+        """If the edit is taken back, or was only an `-a`, an incremental site would never look at these pages again."""
+        for queue in self._store.queues(self._report.site) if tasks else ():
+            self._store.put_tasks(queue, list(map(distrust, self._store.get_tasks(queue, tasks).values())))
+
+    def write(self, pairs: Sequence[_Pair]) -> None:
+        store, site, writes = self._store, self._report.site, self._begin()
         current = store.get_items(site, {key for stored, item in pairs for key in (stored.key, item.key)})
         new_keys, outdated = {}, set()
         for as_read, item in pairs:
@@ -138,9 +175,7 @@ class _Merge:
             is_whole = not _LEFT_ALONE & set(fates.values())
             if is_whole and item.key not in current and self._is_keyed_by_values(item):
                 new_keys[stored.key] = item.key  # or the next crawl would take the row for a new one
-        # If the edit is taken back, or was only an `-a`, an incremental site would never look at these pages again.
-        for queue in store.queues(site) if outdated else ():
-            store.put_tasks(queue, list(map(distrust, store.get_tasks(queue, outdated).values())))
+        self._read_again(outdated)
         writes.write()
         journal.move_items(store, site, self._action, new_keys)
 

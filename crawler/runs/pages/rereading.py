@@ -1,7 +1,6 @@
 """Reads a site's kept pages with today's site file, and pairs what they give with the stored items."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
@@ -9,12 +8,12 @@ from crawler.config.load import LoadedSite
 from crawler.errors import PageError
 from crawler.items import Item, StoredItem, storable
 from crawler.loaders.reader import compile_site
+from crawler.runs.pages.missed_rows import MissedRows
 from crawler.runs.pages.notes import Notes
 from crawler.runs.pages.pairing import pair_up
 from crawler.runs.pages.reading import KeptBodies
 from crawler.runs.plan import Plan
 from crawler.runs.queue.results import ResultBuilder, TaskResult
-from crawler.runs.records import RUN
 from crawler.store import Store
 from crawler.store.pages import KeptPage
 from crawler.tasks import Status, Task
@@ -30,33 +29,29 @@ class Reread:
     """Each stored item that was last read from it, with its new reading."""
     unpaired: int = 0
     """Stored items that it no longer gives."""
-    new: int = 0
-    """Rows that no stored item answers to, if the last run read this page."""
     error: str = ""
 
 
-def reread(store: Store, loaded: LoadedSite, plan: Plan) -> Iterator[Reread]:
-    with closing(Notes()) as notes:
-        yield from _Rereading(store, loaded, plan, notes)
-
-
-class _Rereading:
+class Rereading:
     def __init__(self, store: Store, loaded: LoadedSite, plan: Plan, notes: Notes) -> None:
         self._store, self._plan, self._site, self._notes = store, plan, loaded.site, notes
         self._readers, self._bodies = compile_site(loaded), KeptBodies(store, loaded.site.name)
+        self.missed = MissedRows(store, plan, notes)
 
     def __iter__(self) -> Iterator[Reread]:
         site = self._site
         self._note_sources()
-        last_run = self._store.latest_records(RUN, site.name).get(site.name, {}).get("id")
+        for pages in self._store.scan_pages(site.name):
+            self._notes.add_versions(pages)
         for name in self._lists_first():
             config = site.pages[name]
             has_helpers = len(config.stored_fields) < len(config.fields)
             carries = bool(config.detail or (config.leads_on and (has_helpers or not config.stored_fields)))
             for kept in chain.from_iterable(self._store.scan_pages(site.name, name)):
-                keys, is_current = self._notes.keys_from(kept), kept.task.run == last_run
-                if keys or ((carries or is_current) and not kept.is_doubted):
-                    yield self._reread(kept, keys, carries, is_current)
+                keys = self._notes.keys_from(kept)
+                may_have_items = bool(keys) or (not kept.is_doubted and self.missed.is_current(kept))
+                if may_have_items or (carries and not kept.is_doubted):
+                    yield self._reread(kept, keys, carries, may_have_items)
 
     def _lists_first(self) -> list[str]:
         pages = self._site.pages
@@ -77,7 +72,7 @@ class _Rereading:
                 for item in items
             )
 
-    def _reread(self, kept: KeptPage, keys: Sequence[str], carries: bool, is_current: bool) -> Reread:
+    def _reread(self, kept: KeptPage, keys: Sequence[str], carries: bool, may_have_items: bool) -> Reread:
         link = self._notes.link_to(kept) or self._notes.later_link_to(kept)
         task = replace(kept.task)
         if link:
@@ -99,10 +94,11 @@ class _Rereading:
             item.values = self._plan.secrets.hide_in(storable(values))
         stored = list(self._store.get_items(self._site.name, keys).values()) if keys else []
         pairs, others = pair_up(stored, result.items, is_one_item=not config.rows)
-        known = self._store.get_items(self._site.name, [item.key for item in others]) if others else {}
-        new = sum(item.key not in known for item in others) if is_current else 0
+        self._notes.add_taken(item.key for old, item in pairs if item.key != old.key)
+        if others and may_have_items:
+            self.missed.add(kept, others, stored, has_unpaired=len(pairs) < len(stored))
         reason = result.task.reason if stored and result.task.status == Status.NO_MATCH else ""
-        return Reread(kept, pairs, len(stored) - len(pairs), new, reason)
+        return Reread(kept, pairs, len(stored) - len(pairs), reason)
 
     def _read(self, kept: KeptPage, task: Task) -> TaskResult:
         page, unmasked = self._bodies.open(kept, self._site), self._plan.unmasked(task)

@@ -160,3 +160,60 @@ def test_an_incremental_site_mends_what_an_edit_that_was_taken_back_had_written(
     assert again(sim, site.replace("css: h1,", "css: h1, process: [upper],"), write=True).changed == 8
     sim.run(site)
     assert sim.values("title") == right
+
+
+def trees(sim, *names):
+    sim.pages = {"/": "".join(f'<li class="{name[0]}"><b>{name}</b><i>{len(name)} m</i></li>' for name in names)}
+
+
+@pytest.mark.parametrize("key", ["", "key: name, "], ids=["keyless", "keyed"])
+@pytest.mark.parametrize("more", ["", ", again: b"], ids=["the same fields", "a new field"])
+def test_rows_that_were_missed_are_stored_once_and_gone_with_their_page(sim, key, more):
+    site = ROWS.replace("rows: li,", f"{key}rows: li.A,")
+    edited = site.replace("li.A", "li").replace("size: i", f"size: i{more}")
+    for names in (("Ash", "Aspen", "Beech", "Birch"), ("Alder", "Aspen", "Birch", "Cedar")):
+        trees(sim, *names)
+        sim.run(site)
+    before = sim.items()
+    assert (again(sim, edited).new, sim.items()) == (3, before)
+    again(sim, edited, write=True)
+    gone = [item.values["name"] for item in sim.items() if item.gone_time]
+    assert (sim.values("name"), gone) == (["Alder", "Ash", "Aspen", "Beech", "Birch", "Cedar"], ["Ash", "Beech"])
+    assert not again(sim, edited).has_writes
+    undo(sim.store, "shop")
+    assert {item.key: item for item in sim.items()} == {item.key: item for item in before}
+    again(sim, edited, write=True)
+    trees(sim, "Alder", "Aspen", "Birch")
+    counts = sim.run(edited).counts
+    assert [counts.get(name, 0) for name in ("new", "changed", "unchanged", "gone")] == [0, 0, 3, 1]
+
+
+@pytest.mark.parametrize("extra", ["", "incremental: true"])
+def test_detail_pages_that_where_dropped_become_items(sim, extra):
+    for _ in range(2):
+        sim.stock(range(12))
+        sim.run(BOOKS + "    where: price < `8`\n" + extra)
+    assert again(sim, BOOKS + extra, write=True).new == 4
+    assert {"entry": "No. 9", "title": "Book 9", "price": 9.25} in [item.values for item in sim.items()]
+    assert (sim.run(BOOKS + extra).counts["unchanged"], len(sim.items())) == (12, 12)
+
+
+def test_rows_that_may_be_stored_ones_or_that_a_pipeline_may_drop_are_left_to_a_crawl(sim):
+    trees(sim, "Ash", "Aspen", "Beech")
+    sim.run(ROWS.replace("li,", "li.A,"))
+    for site, only_fill, count in ((ROWS.replace("name: b, size: i", "name: i, size: b"), False, 3), (ROWS, True, 1)):
+        report = again(sim, site, write=True, only_fill=only_fill)
+        assert (report.new, report.left_to_crawl, len(sim.items())) == (0, count, 2)
+
+
+def test_a_bad_day_and_a_run_that_was_undone_give_no_new_rows(sim):
+    edited = BOOKS + "      raw: b"
+    sim.stock(range(8))
+    sim.run(BOOKS)
+    sim.stock(range(12))
+    sim.run(BOOKS)
+    undo(sim.store, "shop")
+    assert again(sim, edited, write=True).new == 0
+    sim.pages |= {f"/book/{number}": "<h1>Hang on</h1><b>£1</b>" for number in range(12)}
+    assert sim.run(BOOKS).outcome == "degraded"
+    assert (again(sim, edited, write=True).new, len(sim.items())) == (0, 8)
