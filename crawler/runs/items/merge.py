@@ -113,14 +113,24 @@ class ItemMerge:
         if stored is None or (stored.is_held and stored.seen.get(run.scope_id) != run.id):
             self._create(item, result, window)
             return Sighting.NEW
+        if is_row_alone := item.page != stored.page and task.row and stored.page == task.page:
+            item = self._beside_its_page(item, stored)
         sighting = self._sighting(stored, item)
         if stored.seen.get(run.scope_id) == run.id and (is_repeat or stored.task != task.id):
             if not task.is_reread and self._differs_from_first(stored, item):
                 return self._add_rival(item, result, window) or sighting
             return sighting
         self._see(stored, task, window)
-        self._propose(stored, item, result)
+        # A row that is as it was says nothing against the values that are held.
+        if not (is_row_alone and item.values.items() <= stored.values.items()):
+            self._propose(stored, item, result)
         return sighting
+
+    def _beside_its_page(self, row: Item, stored: StoredItem) -> Item:
+        """A row whose detail page gives nothing today leaves alone what that page once gave."""
+        of_page = self._plan.fields[stored.page]
+        values = {name: value for name, value in row.values.items() if name not in of_page}
+        return replace(row, page=stored.page, url=stored.url, values=values)
 
     def _create(self, item: Item, result: TaskResult, window: str) -> None:
         now = self._now

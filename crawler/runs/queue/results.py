@@ -64,7 +64,7 @@ class ResultBuilder:
             return TaskResult(_closed(task, Status.FAILED, reason=reason))
         if paging.is_counted(task):
             return TaskResult(_closed(task, Status.DONE, reason="the end of its list"))
-        is_listed = task.kind == Kind.DETAIL and not task.requeued and not self._lacks_a_required_field(task)
+        is_listed = task.kind == Kind.DETAIL and not task.requeued
         return TaskResult(_closed(task, Status.FAILED, Note.NOT_FOUND, reason), _row_alone(task) if is_listed else [])
 
     def _lacks_a_required_field(self, task: Task) -> bool:
@@ -259,7 +259,8 @@ def _row_alone(task: Task) -> list[Item]:
     """The row that was to travel to a page that cannot be had."""
     if not task.row or all(map(is_empty, (values := stored_values(task.row.values)).values())):
         return []
-    return [replace(task.row, key=task.row.key or task.id, values=values)]
+    key = (task.last_read and task.last_read.item_key) or task.row.key or task.id  # its page may have given the key
+    return [replace(task.row, key=key, values=values)]
 
 
 def _drop_session_ids(page: PageResult, sessions: list[str]) -> None:

@@ -74,3 +74,31 @@ def test_a_quiet_day_is_bad_if_half_of_its_new_pages_are_stand_ins(sim, days, ou
         sim.pages |= {f"/book/{number}": "<h1>Down for maintenance</h1>" for number in stand_ins}
         found.append(sim.run(BOOKS + "incremental: true").outcome)
     assert found[1:] == outcomes
+
+
+@pytest.mark.parametrize("extra", ["", "incremental: true"])
+def test_a_row_whose_page_is_not_found_is_stored_without_that_page_s_required_field(sim, extra):
+    sim.stock(range(8))
+    sim.pages["/book/3"] = 404
+    sim.run(BOOKS + extra)
+    assert {"entry": "No. 3"} in [item.values for item in sim.items()]
+    sim.stock(range(8))
+    sim.run(BOOKS + extra)
+    assert sim.values("title") == [f"Book {number}" for number in range(8)]
+
+
+@pytest.mark.parametrize("key", ["", "    key: title\n"], ids=["by its URL", "by a field of the page"])
+def test_a_row_leaves_alone_what_its_page_gave_before_it_went(sim, key):
+    def stored():
+        return [(item.key, item.page, item.url, item.values, item.gone_time) for item in sim.items()]
+
+    site = BOOKS.replace("{entry: a}", "{entry: a, title: a}") + key
+    sim.stock(range(8))
+    sim.run(site)
+    before = stored()
+    sim.pages["/book/3"] = 410
+    for _ in range(2):
+        assert (sim.run(site).outcome, stored()) == ("ok", before)
+    sim.pages["/shelf/1"] = sim.pages["/shelf/1"].replace("No. 3", "No. 3!")
+    sim.run(site)
+    assert {"entry": "No. 3!", "title": "Book 3", "price": 3.25} in [item.values for item in sim.items()]
