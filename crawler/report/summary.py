@@ -1,5 +1,6 @@
 """Runs and sites in a few lines, for a terminal."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -62,10 +63,14 @@ def closing_summary(run: Run, store_address: str) -> str:
 def describe_accepted(site: str, accepted: "Accepted") -> str:
     lines = [f"The last run of {site} is now the norm."]
     if accepted.applied:
-        lines.append(f"Stored the held values of {_items(accepted.applied)}; to take that back: scrapy undo {site}")
+        lines.append(describe_applied(site, accepted.applied))
     if accepted.pages:
         lines.append(f"The next run will believe the pages that were doubted ({accepted.pages:,}).")
     return as_typed("\n".join(lines))
+
+
+def describe_applied(site: str, items: int) -> str:
+    return as_typed(f"Stored the held values of {_items(items)}; to take that back: scrapy undo {site}")
 
 
 def describe_site(status: SiteStatus) -> str:
@@ -96,13 +101,16 @@ def _site_lines(status: SiteStatus) -> Iterator[str]:
         yield from _held_lines(suspect)
     if status.held:
         yield f"  If the new values are right: scrapy status {name} --accept"
+    for suspect in status.held_earlier:
+        yield from _held_lines(suspect, ", by earlier runs, in items that have not been read since")
+        yield f"  If those are right: scrapy status {name} --accept-earlier {shlex.quote(suspect.field)}"
     yield from (f"  {each['status']:<8} {each['url']}: {each['reason']}" for each in run.failures[:_FAILURES_SHOWN])
     if len(run.failures) > _FAILURES_SHOWN:
         yield "  --json lists more failures."
 
 
-def _held_lines(suspect: Suspect) -> Iterator[str]:
-    yield f"  held     {_changes(suspect.held)} to '{suspect.field}' of '{suspect.page}'"
+def _held_lines(suspect: Suspect, when: str = "") -> Iterator[str]:
+    yield f"  held     {_changes(suspect.held)} to '{suspect.field}' of '{suspect.page}'{when}"
     rows = [[brief(each.old, 40) or "(empty)", brief(each.new, 40) or "(empty)", each.url] for each in suspect.samples]
     yield from (" " * 11 + line for line in _aligned([["old", "new", "at"], *rows], "<<<") if rows)
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from crawler import link_noise, urls
 from crawler.config.site import Site
-from crawler.items import Item, Values, digest, is_empty, storable
+from crawler.items import Item, StoredItem, Values, digest, is_empty, storable
 from crawler.runs.queue import paging
 from crawler.runs.queue.scope import ScopeRules
 from crawler.runs.queue.starts import Start
@@ -93,7 +93,7 @@ class Plan:
             unmasked.row = replace(task.row, url=url, values=values)
         return unmasked
 
-    def lasting_values(self, row: Item) -> Values:
+    def lasting_values(self, row: Item | StoredItem) -> Values:
         """A row without what differs from one visit to the next."""
         return {
             name: link_noise.stable_in(value)

@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 
 from crawler.items import Values, iso_time, to_datetime
+from crawler.runs.health.earlier import earlier_suspects
 from crawler.runs.health.task_totals import KEPT_FAILURES, failures, note_tasks
 from crawler.runs.known_sites import KnownSite
 from crawler.runs.messages import Message, waiting_messages
@@ -54,6 +55,8 @@ class SiteStatus:
     """Those that are not yet delivered."""
     next_run: int | None = None
     is_overdue: bool = False
+    held_earlier: Sequence[Suspect] = ()
+    """See `runs.health.earlier`. `add_held_earlier` looks for them."""
 
     @property
     def state(self) -> State:
@@ -122,6 +125,7 @@ class SiteStatus:
             "failures": run.failures,
             **{name: run.counts.get(name, 0) for name in ("left_out", "gone", "doubted", "unsafe_links")},
             "held": [asdict(suspect) for suspect in self.held],
+            "held_earlier": [asdict(suspect) for suspect in self.held_earlier],
             "accepted": run.accepted,
             "start_time": iso_time(run.start_time or None),
             "end_time": iso_time(run.end_time),
@@ -145,7 +149,7 @@ def site_status(store: Store, site: str | KnownSite, *, is_retired: bool = False
     run, messages = last_run(store, known.name), waiting_messages(store, known.name)
     status = _status(store, known.name, None if is_retired else known, run, items, messages, store.now())
     add_failures(store, status)
-    return status
+    return add_held_earlier(store, status)
 
 
 def all_statuses(store: Store, sites: Iterable[KnownSite]) -> list[SiteStatus]:
@@ -170,6 +174,13 @@ def add_failures(store: Store, status: SiteStatus) -> None:
     run = status.run
     if run and len(run.failures) == KEPT_FAILURES and run.queue:
         run.failures = failures(store, run, SHOWN_FAILURES) or run.failures
+
+
+def add_held_earlier(store: Store, status: SiteStatus) -> SiteStatus:
+    """A run that has not finished may yet read those items."""
+    if status.run is None or status.outcome not in (Outcome.OK, Outcome.DEGRADED):
+        return status
+    return replace(status, held_earlier=earlier_suspects(store, status.run))
 
 
 def last_run(store: Store, site: str) -> Run | None:

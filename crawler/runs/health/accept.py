@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from crawler.errors import InputError
+from crawler.items import StoredItem, Values
 from crawler.runs.health.baseline import Baseline
+from crawler.runs.health.earlier import held_earlier, held_values, waiting_items
 from crawler.runs.health.run_checks import LOST_PAGERS, without_advice
 from crawler.runs.items import journal
 from crawler.runs.items.news import accept_action
 from crawler.runs.items.pending import drop_pending, take_proposed_source
 from crawler.runs.items.writes import ItemWrites
 from crawler.runs.queue import paging
-from crawler.runs.queue.results import files_in
 from crawler.runs.records import RUN, TRACK, Outcome, Run, load_run, runs_of, save_run
 from crawler.store import Store
 from crawler.tasks import LastRead, Note, Status
@@ -33,14 +34,9 @@ def accept(store: Store, site: str) -> Accepted:
     Raises:
         InputError: The site's last run did not finish.
     """
-    run = max(runs_of(store, site), key=lambda run: max(run.start_time, run.update_time), default=None)
-    if run is None or run.outcome not in (Outcome.OK, Outcome.DEGRADED):
-        state = f"the last one is {run.outcome}" if run else "there is none"
-        raise InputError(f"{site}: only a run that finished can be accepted, and {state}")
-    applied = pages = 0
-    for scan in (store.scan_items(site, pending=True), store.scan_items(site, held=True)):
-        for items in scan:
-            applied += store.atomically(site, partial(_apply, store, run, [item.key for item in items]))
+    run, applied, pages = _finished_run(store, site), 0, 0
+    for items in waiting_items(store, site):
+        applied += store.atomically(site, partial(_apply, store, run, [item.key for item in items]))
     # Someone who accepts held changes has said nothing of the few stand-ins beside them.
     bad = (Status.FAILED, Status.NO_MATCH)
     for tasks in store.scan_tasks(run.queue, run=run.id, status=bad) if run.queue and not run.suspects else ():
@@ -51,25 +47,61 @@ def accept(store: Store, site: str) -> Accepted:
     return Accepted(store.atomically(site, partial(_make_normal, store, run)), applied, pages)
 
 
+def accept_earlier(store: Store, site: str, field: str) -> int:
+    """Applies what earlier runs held of one field, and counts the items. `accept` leaves those: many are a bad day's.
+
+    Raises:
+        InputError: The site's last run did not finish, or nothing of that field is held.
+    """
+
+    def apply(keys: Sequence[str]) -> int:
+        writes = ItemWrites(store, site, action, run.time(store.now()))
+        for item in store.get_items(site, keys).values():
+            if field in (held := held_earlier(item, run)):
+                _store_values(item, {field: held[field]}, writes, is_new=item.is_held)
+                if item.is_held and len(held) == 1:
+                    item.is_held, item.tracking.created_in = False, action
+        writes.write()
+        return len(writes.items)
+
+    run, action = _finished_run(store, site), journal.new_action("accept")
+    batches = ([item.key for item in items] for items in waiting_items(store, site))
+    if not (applied := sum(store.atomically(site, partial(apply, keys)) for keys in batches)):
+        raise InputError(f"{site}: no value of '{field}' is held from an earlier run; see: scrapy status {site}")
+    return applied
+
+
+def _finished_run(store: Store, site: str) -> Run:
+    run = max(runs_of(store, site), key=lambda run: max(run.start_time, run.update_time), default=None)
+    if run is None or run.outcome not in (Outcome.OK, Outcome.DEGRADED):
+        state = f"the last one is {run.outcome}" if run else "there is none"
+        raise InputError(f"{site}: only a run that finished can be accepted, and {state}")
+    return run
+
+
 def _apply(store: Store, run: Run, keys: Sequence[str]) -> int:
     writes = ItemWrites(store, run.site, accept_action(run), run.time(store.now()))
     for item in store.get_items(run.site, keys).values():
-        held = {name: value for name, value in (item.pending or {}).items() if not any(files_in(value))}
+        held = held_values(item)
         if item.tracking.proposed_in != run.id or not (held or item.is_held):
             continue
-        take_proposed_source(item)
-        for name, value in held.items():
-            if item.tracking.created_in == run.id:
-                item.values[name] = value
-            else:
-                writes.change(item, name, value)
+        _store_values(item, held, writes, is_new=item.tracking.created_in == run.id)
         if item.is_held:
             item.is_held, item.tracking.created_in = False, accept_action(run)
-        item.change_time = writes.now
-        drop_pending(item, held)
-        writes.put(item)
     writes.write()
     return len(writes.items)
+
+
+def _store_values(item: StoredItem, values: Values, writes: ItemWrites, is_new: bool) -> None:
+    take_proposed_source(item)
+    for name, value in values.items():
+        if is_new:
+            item.values[name] = value
+        else:
+            writes.change(item, name, value)
+    item.change_time = writes.now
+    drop_pending(item, values)
+    writes.put(item)
 
 
 def _believe(store: Store, run: Run, ids: Sequence[str]) -> int:

@@ -1,23 +1,26 @@
 """What a run's verdict does to its items: changes become true or are held, and files take their place."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
+from itertools import chain, islice
 
-from crawler.items import StoredItem, Values
+from crawler.items import StoredItem, Values, digest
 from crawler.runs.items.compare import is_news
 from crawler.runs.items.files import Downloads
+from crawler.runs.items.news import found_by
 from crawler.runs.items.page_facts import facts_of
 from crawler.runs.items.pending import awaits_verdict, drop_pending, take_proposed_source
 from crawler.runs.items.writes import ItemWrites
 from crawler.runs.plan import Plan
 from crawler.runs.queue.results import files_in
-from crawler.runs.records import Run, Step
+from crawler.runs.records import Outcome, Run, Step, heartbeat
 from crawler.store import Store
+from crawler.store.base import BATCH
 
 
 def finalize_items(store: Store, plan: Plan, run: Run) -> Iterator[Step]:
-    for items in store.scan_items(run.site, held=True):
-        yield partial(_drop_stale, store, [item.key for item in items])
+    yield from _settle_held_items(store, plan, run)
     for items in store.scan_items(run.site, pending=True):
         yield partial(_apply_pending, store, plan, [item.key for item in items])
     for items in store.scan_items(run.site, since=run.start_time) if run.suspects else ():
@@ -30,12 +33,47 @@ def _suspect_fields(plan: Plan, run: Run, item: StoredItem) -> set[str]:
     return {each.field for each in suspects if each.page == owners.get(each.field, item.page)}
 
 
-def _drop_stale(store: Store, keys: Sequence[str], run: Run) -> None:
-    """New items that an earlier run held, and that this one did not find again."""
+def _settle_held_items(store: Store, plan: Plan, run: Run) -> Iterator[Step]:
+    """New items that an earlier run held, and that this one did not find again.
+
+    One is dropped if the run found it with other values in the held fields. Otherwise it has left, and stays held.
+    """
+
+    def rest_of(item: StoredItem, names: Collection[str]) -> str:
+        return digest(
+            item.page, {name: value for name, value in plan.lasting_values(item).items() if name not in names}
+        )
+
+    missing: dict[frozenset[str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for items in store.scan_items(run.site, held=True):
+        for item in items:
+            if item.gone_time is None and item.seen.get(run.scope_id, run.id) != run.id:
+                names = frozenset(item.pending or item.values)  # older stores do not say which fields held it
+                missing[names][rest_of(item, names)].append(item.key)
+        yield heartbeat
+    for items in found_by(store, run) if missing else ():
+        found = (rests.pop(rest_of(item, names), ()) for item in items for names, rests in missing.items())
+        yield partial(_drop_held, store, list(chain.from_iterable(found)))
+    left = (key for rests in missing.values() for keys in rests.values() for key in keys)
+    while keys := list(islice(left, BATCH)):
+        yield partial(_keep_held, store, keys)
+
+
+def _drop_held(store: Store, keys: Sequence[str], run: Run) -> None:
     writes = ItemWrites(store, run.site, run.id, run.time(store.now()))
     for item in store.get_items(run.site, keys).values():
-        if item.is_held and item.seen.get(run.scope_id, run.id) != run.id:
+        writes.delete(item)
+    writes.write()
+
+
+def _keep_held(store: Store, keys: Sequence[str], run: Run) -> None:
+    writes = ItemWrites(store, run.site, run.id, run.time(store.now()))
+    for item in store.get_items(run.site, keys).values():
+        if not item.pending:
             writes.delete(item)
+        elif run.is_full and run.verdict == Outcome.OK:
+            item.gone_time = writes.now
+            writes.put(item)
     writes.write()
 
 
@@ -94,6 +132,7 @@ def _hold_new(store: Store, plan: Plan, keys: Sequence[str], run: Run) -> None:
             continue
         if any(map(facts.is_keyed_by, suspect)):
             item.is_held = True
+            item.pending = (item.pending or {}) | {name: item.values.get(name) for name in suspect - plan.file_fields}
             run.add_count("new", -1)
         elif values:
             item.pending = (item.pending or {}) | values

@@ -4,8 +4,12 @@ import pytest
 from support.simulation import HOUR
 from support.web import BOOKS
 
+from crawler.errors import InputError
+from crawler.report.summary import describe_site
 from crawler.runs.health import lone_values, verdict
-from crawler.runs.health.accept import accept
+from crawler.runs.health.accept import accept, accept_earlier
+from crawler.runs.housekeeping.undo import undo
+from crawler.runs.status import site_status
 
 KEYLESS = (
     "start: URL/\npages:\n  p:\n    rows: li\n    fields: {code: b, name: i, town: u, price: {css: s, type: price}}\n"
@@ -158,3 +162,37 @@ def test_a_field_of_set_words_gains_few_at_once(sim, towns, is_held):
     sim.run(TABLE)
     publish(sim, **{f"A{n}": {"town": town} for n, town in enumerate(towns)})
     assert (sim.run(TABLE).outcome, set(live(sim, "town").values()) == {"Ely"}) == ("ok", is_held)
+
+
+@pytest.mark.parametrize("site", [TABLE, KEYLESS], ids=["keyed", "keyless"])
+@pytest.mark.parametrize("count", [40, 39], ids=["changed", "new"])
+def test_a_value_whose_item_leaves_first_stays_in_the_status_and_can_be_accepted(sim, site, count):
+    publish(sim, count)
+    sim.run(site)
+    publish(sim, A39={"price": 0})
+    sim.run(site)
+    publish(sim, 39)
+    for _ in range(2):
+        assert sim.run(site).problems == []
+    accept(sim.store, "shop")  # which is about the last run alone
+    status = site_status(sim.store, "shop")
+    (held,) = status.held_earlier
+    assert (held.field, held.held, held.samples[0].new, 0 in [item.values["price"] for item in sim.items()]) == (
+        "price", 1, 0, False,
+    )  # fmt: skip
+    assert "--accept-earlier price" in describe_site(status) and not status.needs_attention
+    with pytest.raises(InputError, match="no value of 'name'"):
+        accept_earlier(sim.store, "shop", "name")
+    assert accept_earlier(sim.store, "shop", "price") == 1
+    (item,) = [item for item in sim.items() if item.values["price"] == 0]
+    assert item.gone_time and not site_status(sim.store, "shop").held_earlier
+    undo(sim.store, "shop")
+    assert site_status(sim.store, "shop").held_earlier == [held]
+
+
+def test_a_held_value_outlasts_its_page_while_the_row_is_listed(sim):
+    sim.stock(range(1, 20))
+    for page in (sim.pages["/book/3"], "<h1>Book 3</h1><b>£0</b>", 404):
+        sim.pages["/book/3"] = page
+        sim.run(BOOKS)
+    assert accept_earlier(sim.store, "shop", "price") == 1 and 0 in sim.values("price")
