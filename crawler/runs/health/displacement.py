@@ -16,6 +16,7 @@ from crawler.documents.page import Page
 from crawler.documents.query import Query
 from crawler.errors import PageError
 from crawler.runs.health.places import Places, path_of, texts_by_place
+from crawler.runs.health.sources import Sources
 from crawler.runs.health.survey import FieldSample, Pair, Row, ValueKind
 from crawler.runs.pages.reading import KeptBodies
 from crawler.runs.plan import Plan
@@ -62,10 +63,11 @@ class _Version:
 class Displacement:
     def __init__(self, store: Store, plan: Plan) -> None:
         self._store, self._site, self._bodies = store, plan.site, KeptBodies(store, plan.site.name)
+        self._sources = Sources(store, plan.site.name)
         self._version = lru_cache(_OPEN_PAGES)(self._open)
 
     def reason(self, field: FieldSample, pair: Pair) -> str:
-        if pair.new is None or field.page != pair.row.page:  # a carried value is from another page
+        if pair.new is None:
             return ""
         try:
             return SHADOWED if self._is_shadowed(field, pair) else CROSSED if self._has_crossed(field, pair) else ""
@@ -76,10 +78,11 @@ class Displacement:
         """The selector still matches its old element, but something of another kind now comes first."""
         if not (pair.old and (query := self._first_match_query(field))):
             return False
-        now = [path for page in self._versions(field, pair.row.kept_page) for path in page.paths(query, pair.row)]
+        source = self._sources.of(field, pair)
+        now = [path for page in self._versions(field, source.new) for path in page.paths(query, pair.row)]
         if len(set(now)) < 2:
             return False
-        before = [path for page in self._versions(field, pair.row.old_page) for path in page.paths(query, pair.row)]
+        before = [path for page in self._versions(field, source.old) for path in page.paths(query, pair.row)]
         return bool(before) and before[0] != now[0] and before[0] in now
 
     def _first_match_query(self, field: FieldSample) -> Query | None:
@@ -98,15 +101,16 @@ class Displacement:
 
         In a field of set words, one way is enough: the word has left the other place, or one of the set has come to it.
         """
-        old, new, row = pair
+        old, new, _ = pair
         if not new or new.kind != ValueKind.TEXT or new in field.usual_counts or not (old or field.has_set_words):
             return False
         own = {value.shown for value in (old, *(field.usual_counts if field.has_set_words else ())) if value}
-        ids = dict.fromkeys([row.old_page if old else "", *(field.usual_pages if field.has_set_words else ())])
-        others = self._versions(field, *(one for one in ids if one != row.kept_page))
+        source, is_carried = self._sources.of(field, pair), field.page != pair.row.page
+        ids = dict.fromkeys([source.old, *(field.usual_pages if field.has_set_words and not is_carried else ())])
+        others = self._versions(field, *(one for one in ids if one != source.new))
         earlier = [page.places for page in islice(others, _EARLIER_PAGES)]
-        now = next((page.places for page in self._versions(field, row.kept_page)), {})
         own_places = {place for places in earlier for place, texts in places.items() if not own.isdisjoint(texts)}
+        now = next((page.places for page in self._versions(field, source.new)), {}) if own_places else {}
         if not any(new.shown in now.get(place, ()) for place in own_places):
             return False
         for place in set(now).intersection(*earlier) - own_places:

@@ -97,5 +97,6 @@ class LoneValues:
         """By page type, field and reason. The baseline notes how long each has been seen."""
         names = {"/".join(oddity) for oddity in self._found}
         # Time does not mend a selector, so only the user can vouch for what it now finds.
-        baseline.note_oddities({name for name in names if not name.endswith(SHADOWED)}, run.start_time)
+        aging = {name for name in names if not name.endswith(SHADOWED) or baseline.believes(name)}
+        baseline.note_oddities(aging, run.start_time)
         return ((oddity, pairs) for oddity, pairs in self._found.items() if not baseline.believes("/".join(oddity)))

@@ -14,6 +14,7 @@ FIELDS = "fields: {name: .name, town: .town, price: {css: .price, type: price}}"
 PAGES = f"start: URL/\npages: {{list: {{follow: {{css: a, page: p}}}}, p: {{{FIELDS}}}}}"
 ROWS = f"start: URL/\npages: {{p: {{rows: li, key: name, {FIELDS}}}}}"
 KEYLESS = ROWS.replace("key: name, ", "")
+CARRIED = f"start: URL/\npages: {{list: {{rows: li, {FIELDS}, detail: {{css: a, page: p}}}}, p: {{fields: {{h: h1}}}}}}"
 FACTS = (
     '{first}<h1 class="name">{name}</h1><p class="town">{town}</p><p class="state">{state}</p>'
     '<p class="price">£{price}</p>{last}'
@@ -40,13 +41,13 @@ def live(sim, name):
     return {item.values["name"]: item.values[name] for item in sim.items() if not item.gone_time}
 
 
-@pytest.mark.parametrize("site", [PAGES, ROWS, KEYLESS], ids=["pages", "rows", "keyless"])
+@pytest.mark.parametrize("site", [PAGES, ROWS, KEYLESS, CARRIED], ids=["pages", "rows", "keyless", "carried"])
 @pytest.mark.parametrize("change", [SWAPPED, SWAPPED | {"town": "Sold out"}, {"first": PROMO}], ids=str)
 def test_the_value_of_an_element_that_no_field_reads_is_held(sim, site, change):
     publish(sim)
     sim.run(site)
     before = [(item.values, item.gone_time) for item in sim.items()]
-    for changes in ({"n3": change},) * 2 + ({},):
+    for changes in ({"n3": change}, {"n3": change | {"last": "New!"}}, {}):
         publish(sim, **changes)
         run = sim.run(site)
         assert (run.outcome, bool(run.problems)) == ("ok", bool(changes))
@@ -96,7 +97,7 @@ def test_a_selector_that_slipped_is_believed_only_by_accept_even_on_a_small_site
     assert (sim.run(PAGES).problems, sim.values("price")) == ([], [24.99, 24.99])
 
 
-@pytest.mark.parametrize("site", [PAGES, ROWS], ids=["pages", "rows"])
+@pytest.mark.parametrize("site", [PAGES, ROWS, CARRIED], ids=["pages", "rows", "carried"])
 @pytest.mark.parametrize(
     ("change", "name", "value"),
     [
