@@ -3,6 +3,7 @@
 It opens a page only for a value that changed, or for a word that is new to a field of set words.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
@@ -15,7 +16,7 @@ from crawler.documents import markup
 from crawler.documents.page import Page
 from crawler.documents.query import Query
 from crawler.errors import PageError
-from crawler.runs.health.places import Places, path_of, texts_by_place
+from crawler.runs.health.places import Places, path_of
 from crawler.runs.health.sources import Sources
 from crawler.runs.health.survey import FieldSample, Pair, Row, ValueKind
 from crawler.runs.pages.reading import KeptBodies
@@ -36,7 +37,7 @@ class _Version:
 
     @cached_property
     def places(self) -> Places:
-        return texts_by_place(self._page, bool(self._rows))
+        return Places(self._page, bool(self._rows))
 
     def paths(self, query: Query, row: Row) -> list[str]:
         """Of the elements that a field's selector matches for an item, without those that have no text."""
@@ -109,17 +110,14 @@ class Displacement:
         ids = dict.fromkeys([source.old, *(field.usual_pages if field.has_set_words and not is_carried else ())])
         others = self._versions(field, *(one for one in ids if one != source.new))
         earlier = [page.places for page in islice(others, _EARLIER_PAGES)]
-        own_places = {place for places in earlier for place, texts in places.items() if not own.isdisjoint(texts)}
-        now = next((page.places for page in self._versions(field, source.new)), {}) if own_places else {}
-        if not any(new.shown in now.get(place, ()) for place in own_places):
+        own_places = {place for places in earlier for place in places.of(own)}
+        now = next((page.places for page in self._versions(field, source.new)), None) if own_places else None
+        if now is None or own_places.isdisjoint(taken := now.of([new.shown])):
             return False
-        for place in set(now).intersection(*earlier) - own_places:
-            has_come = not own.isdisjoint(now[place])
-            was_there = 2 * sum(new.shown in places[place] for places in earlier) > len(earlier)
-            has_left = was_there and new.shown not in now[place]
-            if (has_come or has_left) if field.has_set_words else (has_come and has_left):
-                return True
-        return False
+        before = Counter(place for places in earlier for place in places.of([new.shown]))
+        left = {place for place, pages in before.items() if 2 * pages > len(earlier)} - taken
+        moved = left | now.of(own) if field.has_set_words else left & now.of(own)
+        return any(all(place in places.all for places in (now, *earlier)) for place in moved - own_places)
 
     def _versions(self, field: FieldSample, *ids: str) -> Iterator[_Version]:
         return (page for one in ids if one and (page := self._version(one)) and page.page_type == field.page)

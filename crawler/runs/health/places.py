@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from turbohtml import Element, Text
@@ -10,8 +10,6 @@ from turbohtml import Element, Text
 from crawler.documents import markup
 from crawler.documents.page import Page
 
-Places = dict[str, set[str]]
-"""The texts in each place."""
 _DIGITS = re.compile(r"\d+")
 
 
@@ -21,13 +19,18 @@ def path_of(element: Element) -> str:
     return _DIGITS.sub("", " ".join(map(".".join, steps)))
 
 
-def texts_by_place(page: Page, has_rows: bool) -> Places:
-    """On a page of rows, a place is a column."""
-    places: Places = defaultdict(set)
-    for place, text in _in_data(page.data) if page.is_data else _in_tree(page.tree, has_rows):
-        if text := markup.collapse(text):
-            places[place].add(text)
-    return dict(places)
+class Places:
+    """Those that hold a text. On a page of rows, a place is a column."""
+
+    def __init__(self, page: Page, has_rows: bool) -> None:
+        self._by_text: dict[object, set[str]] = defaultdict(set)
+        for place, text in _in_data(page.data) if page.is_data else _in_tree(page.tree, has_rows):
+            if text := markup.collapse(text):
+                self._by_text[text].add(place)
+        self.all = set[str]().union(*self._by_text.values())
+
+    def of(self, texts: Iterable[object]) -> set[str]:
+        return {place for text in texts for place in self._by_text.get(text, ())}
 
 
 def _in_data(data: Any) -> Iterator[tuple[str, str]]:
