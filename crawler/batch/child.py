@@ -1,4 +1,4 @@
-"""What runs in a site's own process."""
+"""What runs in a process of a batch: one site at a time."""
 
 import io
 import signal
@@ -6,22 +6,34 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from enum import StrEnum
 from multiprocessing.connection import Connection
 
+from scrapy.crawler import Crawler
+from scrapy.extensions.memusage import MemoryUsage
 from scrapy.settings import Settings
 
-from crawler.batch.one_site import crawl
+from crawler.batch.one_site import crawl_in
+from crawler.batch.process import CrawlProcess
 from crawler.errors import InputError, StoreError
 from crawler.extensions.progress import ShowLine
 from crawler.logs import printable, quieten
+from crawler.runs.records import EXIT_CODES, Outcome
+from crawler.spiders.site import SiteSpider
 from crawler.store import presence
 
 _PROGRESS_SECONDS = 0.5
 _HEAD_START_SECONDS = 2
 _LOOK_SECONDS = 0.1
+_MOST_BYTES_TO_GO_ON = 200 * 1024**2
+_COMPONENTS = """ADDONS EXTENSIONS ITEM_PIPELINES DOWNLOADER_MIDDLEWARES SPIDER_MIDDLEWARES DOWNLOAD_HANDLERS
+    FEED_EXPORTERS FEED_STORAGES"""
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+Order = tuple[str, Mapping[str, str]]
+"""A site, and its `-a` arguments."""
 
 
 class Report(StrEnum):
@@ -29,6 +41,8 @@ class Report(StrEnum):
     PROGRESS = "progress"
     ERROR = "error"
     SETTLED = "settled"
+    DONE = "done"
+    """With the exit code, from a process that waits for another site."""
 
 
 class _Reporter(io.TextIOBase):
@@ -49,40 +63,93 @@ class _Reporter(io.TextIOBase):
         return len(text)
 
 
-def _report_when_settled(reporter: _Reporter) -> None:
-    """Once the crawl mostly waits, or has had a core for so long that it is no small one."""
-    for _ in range(int(_HEAD_START_SECONDS / _LOOK_SECONDS)):
-        before = time.process_time()
-        time.sleep(_LOOK_SECONDS)
-        if time.process_time() - before < _LOOK_SECONDS / 10:
-            break
-    reporter.send(Report.SETTLED, "")
-
-
-def crawl_and_report(
-    settings: Settings, site: str, arguments: Mapping[str, str], parent: Connection, inherited: Sequence[Connection]
-) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # until Scrapy takes them over
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+def crawl_and_report(settings: Settings, first: Order, parent: Connection, inherited: Sequence[Connection]) -> None:
+    """Unless it reports DONE, it exits with its last site's code."""
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)  # until Scrapy takes them over
     for connection in inherited:
         connection.close()
     presence.own_name.cache_clear()
     sys.stderr = reporter = _Reporter(parent)
-    threading.Thread(target=_report_when_settled, args=(reporter,), daemon=True).start()
     quieten(settings)
-    if settings["LOG_FILE"]:  # which all the sites share
-        settings.set("LOG_FORMAT", f"{site.replace('%', '%%')}: {settings['LOG_FORMAT']}", priority="cmdline")
-        settings.set("LOG_FILE_APPEND", True, priority="cmdline")
+    log_format, order = settings["LOG_FORMAT"], first
+    with closing(CrawlProcess()) as process:
+        while True:
+            if settings["LOG_FILE"]:  # which all the sites share
+                settings.set("LOG_FORMAT", f"{order[0].replace('%', '%%')}: {log_format}", priority="cmdline")
+                settings.set("LOG_FILE_APPEND", True, priority="cmdline")
+            with _reporting_when_settled(reporter):
+                code = _crawl(process, settings, order, reporter)
+            if code not in (EXIT_CODES[Outcome.OK], EXIT_CODES[Outcome.DEGRADED]) or not _is_as_good_as_new(process):
+                break
+            with _dying_on_signals():
+                reporter.send(Report.DONE, str(code))
+                try:
+                    order = parent.recv()
+                except (EOFError, OSError):
+                    break
+    sys.exit(code)
+
+
+def _crawl(process: CrawlProcess, settings: Settings, order: Order, reporter: _Reporter) -> int:
     progress = ShowLine(lambda line: reporter.send(Report.PROGRESS, line), _PROGRESS_SECONDS)
     try:
-        code = crawl(settings, site, arguments, progress)
+        return crawl_in(process, settings, *order, progress)
     except (InputError, StoreError) as error:
         reporter.send(Report.ERROR, str(error))
-        code = 2 if isinstance(error, InputError) else 1
+        return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
-        code = 130
+        return 130
     except Exception as error:
         traceback.print_exc()
         reporter.send(Report.ERROR, f"{type(error).__name__}: {error}")
-        code = 1
-    sys.exit(code)
+        return 1
+
+
+def _is_as_good_as_new(process: CrawlProcess) -> bool:
+    """The user's code may keep state that the next site must not meet, and memory once taken is not given back."""
+    crawler = process.last_crawler
+    if not (process.can_go_on and crawler and isinstance(crawler.spider, SiteSpider)) or crawler.spider.loaded.hooks:
+        return False
+    components = [
+        component if name.startswith(("FEED", "DOWNLOAD_H")) else key
+        for name in _COMPONENTS.split()
+        for key, component in crawler.settings.getdict(name).items()
+        if component is not None
+    ]
+    is_all_ours = all(str(path).startswith(("crawler.", "scrapy.")) for path in components)
+    return is_all_ours and _peak_bytes(crawler) < _MOST_BYTES_TO_GO_ON
+
+
+def _peak_bytes(crawler: Crawler) -> float:
+    usage = crawler.get_extension(MemoryUsage)
+    return usage.get_virtual_size() if usage else float("inf")
+
+
+@contextmanager
+def _dying_on_signals() -> Iterator[None]:
+    """Scrapy's handlers need the event loop, which is paused."""
+    handlers = {number: signal.signal(number, signal.SIG_DFL) for number in _STOP_SIGNALS}
+    yield
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+
+
+@contextmanager
+def _reporting_when_settled(reporter: _Reporter) -> Iterator[None]:
+    """Once the crawl mostly waits, or has had a core for so long that it is no small one."""
+
+    def watch() -> None:
+        for _ in range(int(_HEAD_START_SECONDS / _LOOK_SECONDS)):
+            before = time.process_time()
+            if has_ended.wait(_LOOK_SECONDS):
+                return
+            if time.process_time() - before < _LOOK_SECONDS / 10:
+                break
+        reporter.send(Report.SETTLED, "")
+
+    has_ended, thread = threading.Event(), threading.Thread(target=watch, daemon=True)
+    thread.start()
+    yield
+    has_ended.set()
+    thread.join()

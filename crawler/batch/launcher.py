@@ -1,9 +1,10 @@
-"""Runs each site in a process of its own, so that its crash, memory and secrets touch no other."""
+"""Runs sites in processes that take one at a time, so that a site's crash or memory touches no other."""
 
 import multiprocessing
 import os
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
@@ -12,7 +13,7 @@ from typing import Self
 
 from scrapy.settings import Settings
 
-from crawler.batch.child import Report, crawl_and_report
+from crawler.batch.child import Order, Report, crawl_and_report
 from crawler.batch.warm_up import warm_up
 from crawler.runs.records import EXIT_CODES, Outcome
 
@@ -43,6 +44,8 @@ class Launcher:
     def __init__(self, settings: Settings, on_output: Callable[[str, str], None], *, fork: bool = False) -> None:
         """`on_output` gets a site and a line of its log."""
         self.running: list[Job] = []
+        self._idle: list[tuple[BaseProcess, Connection]] = []
+        """Processes that wait for another site. A new one costs as much CPU as a hundred pages."""
         self._on_output = on_output
         self._forks = fork and sys.platform == "linux"  # macOS has fork, but its system libraries do not bear it
         self._pace_folder = TemporaryDirectory(prefix="sitewright_pace_")
@@ -58,6 +61,10 @@ class Launcher:
         self.stop()
         while self.running:
             self.wait()
+        for _, reports in self._idle:
+            reports.close()
+        for process, _ in self._idle:
+            process.join()
         self._pace_folder.cleanup()
 
     @property
@@ -65,15 +72,30 @@ class Launcher:
         """Small crawls that take turns on a core need half as much CPU again as they do one after the other."""
         return sum(job.needs_a_core for job in self.running) < (os.cpu_count() or 1)
 
-    def start(self, site: str, arguments: Mapping[str, str] | None = None) -> Job:
-        reports, sender = multiprocessing.Pipe(duplex=False)
-        inherited = [reports, *(job.reports for job in self.running)] if self._forks else []
-        make = multiprocessing.get_context("fork" if self._forks else "spawn").Process  # type: ignore[attr-defined]
-        process = make(target=crawl_and_report, args=(self._settings, site, dict(arguments or {}), sender, inherited))
-        process.start()
-        sender.close()
+    def start(self, site: str, arguments: Mapping[str, str] | None = None, *, is_own_spider: bool = False) -> Job:
+        """A spider of the user's gets a new process, as its settings may concern the reactor."""
+        order = site, dict(arguments or {})
+        process, reports = (not is_own_spider and self._hand_to_idle(order)) or self._new_process(order)
         self.running.append(Job(site, process, reports))
         return self.running[-1]
+
+    def _hand_to_idle(self, order: Order) -> tuple[BaseProcess, Connection] | None:
+        while self._idle:
+            process, reports = self._idle.pop()
+            with suppress(OSError):  # it has been killed
+                reports.send(order)
+                return process, reports
+        return None
+
+    def _new_process(self, order: Order) -> tuple[BaseProcess, Connection]:
+        reports, sender = multiprocessing.Pipe()
+        others = [*(job.reports for job in self.running), *(pipe for _, pipe in self._idle)]
+        inherited = [reports, *others] if self._forks else []
+        make = multiprocessing.get_context("fork" if self._forks else "spawn").Process  # type: ignore[attr-defined]
+        process = make(target=crawl_and_report, args=(self._settings, order, sender, inherited))
+        process.start()
+        sender.close()
+        return process, reports
 
     def wait(self, seconds: float = 0.25) -> list[Job]:
         """Waits at most that long for news of the running jobs, and gives those that have ended."""
@@ -87,6 +109,9 @@ class Launcher:
                 ended.append(self._close(job))
             elif job.reports in ready:
                 self._read_reports(job)
+                if job.exit_code is not None:
+                    self._idle.append((job.process, job.reports))
+                    ended.append(job)
         self.running = [job for job in self.running if job.exit_code is None]
         return ended
 
@@ -105,16 +130,18 @@ class Launcher:
                     job.progress = text
                 elif kind == Report.SETTLED:
                     job.needs_a_core = False
+                elif kind == Report.DONE:
+                    job.exit_code = int(text)
                 elif kind == Report.ERROR:
                     job.error = text
-                else:
+                elif kind == Report.OUTPUT:
                     self._on_output(job.site, text)
         except (EOFError, OSError):
             job.reports.close()
 
     @staticmethod
     def _close(job: Job) -> Job:
-        job.exit_code = code = job.process.exitcode or 0
+        job.exit_code = code = (job.process.exitcode or 0) if job.exit_code is None else job.exit_code
         if code < 0 and job.is_stopping:
             job.exit_code = EXIT_CODES[Outcome.INTERRUPTED]
         elif code < 0:

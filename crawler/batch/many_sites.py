@@ -111,7 +111,7 @@ class Batch:
                 with self._open_store(create=True) as store:
                     if not timetable.claim(store, site, found_due):
                         return
-            job = launcher.start(site.reference, self._arguments)
+            job = launcher.start(site.reference, self._arguments, is_own_spider=site.reference in self._spiders)
         except (StoreError, OSError) as error:
             self._result.exit_codes[site.reference], self._result.errors[site.reference] = 1, str(error)
         else:

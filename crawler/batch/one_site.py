@@ -1,23 +1,20 @@
 """Crawls one site, or one spider, in this process."""
 
-import asyncio
-import gc
 import logging
 import sys
 from collections import Counter
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 
 from scrapy import Spider
-from scrapy.crawler import AsyncCrawlerProcess, Crawler
+from scrapy.crawler import Crawler
 from scrapy.settings import Settings
-from scrapy.signals import engine_started
 from scrapy.utils.reactor import is_reactor_installed
 
 from crawler.alerts.trouble import site_failed_to_load
+from crawler.batch.process import CrawlProcess
 from crawler.batch.workers import OtherWorkers
 from crawler.config.catalog import SiteFile
 from crawler.config.pages import Field, PageType
@@ -43,6 +40,18 @@ def crawl(
 
     Raises InputError or StoreError where the run could not begin.
     """
+    with closing(CrawlProcess()) as process:
+        return crawl_in(process, settings, site, arguments, progress_to)
+
+
+def crawl_in(
+    process: CrawlProcess,
+    settings: Settings,
+    site: str | SiteFile,
+    arguments: Mapping[str, str],
+    progress_to: ShowLine | None,
+) -> int:
+    """As `crawl`, in a process that may go on to another site."""
     if settings["FEEDS"]:
         from crawler.extensions.feeds import check_feeds
 
@@ -50,9 +59,10 @@ def crawl(
     loader, is_first = SiteLoader(settings), "_run" not in arguments
     try:
         if isinstance(site, str) and (spider := loader.own_spider(site)):
-            crawler = _crawl_own_spider(settings, spider, arguments, progress_to)
+            crawler = _crawl_own_spider(process, settings, spider, arguments, progress_to)
         else:
-            crawler = _crawl_site_file(settings, site, arguments, progress_to or _own_progress(settings, is_first))
+            shown = progress_to or _own_progress(settings, is_first)
+            crawler = _crawl_site_file(process, settings, site, arguments, shown)
     except InputError as error:
         reference = arguments.get("site", site) if site == ANY_SITE else site
         is_overridden = any(name != "site" and name[:1] != "_" for name in arguments)
@@ -72,28 +82,39 @@ def crawl(
 
 
 def _crawl_site_file(
-    settings: Settings, site: str | SiteFile, arguments: Mapping[str, str], progress_to: ShowLine | None
+    process: CrawlProcess,
+    settings: Settings,
+    site: str | SiteFile,
+    arguments: Mapping[str, str],
+    progress_to: ShowLine | None,
 ) -> Crawler:
     quieten(settings)
     for model in (Field, PageType):  # they are needed alone too, and pydantic reuses only what was built first
         model.model_rebuild()
-    process = AsyncCrawlerProcess(settings)
-    job, crawler = read_arguments(settings, site, arguments), process.create_crawler(SiteSpider)
+    if sys.platform != "win32" and not (settings["ASYNCIO_EVENT_LOOP"] or is_reactor_installed()):
+        settings.set("ASYNCIO_EVENT_LOOP", "uvloop.Loop", priority="command")
+    runner = process.open(settings)
+    job, crawler = read_arguments(settings, site, arguments), runner.create_crawler(SiteSpider)
     with ExitStack() as stack:
         if job.workers > 1:
             others = OtherWorkers(crawler, job.workers - 1, partial(crawl, _without_feeds(settings), site), arguments)
             stack.callback(others.stop)
-        _run(process, crawler, process.crawl(crawler, job), progress_to)
+        _progress = progress_to and Progress(crawler, progress_to)  # signals hold their handlers only weakly
+        process.run(crawler, job)
     return crawler
 
 
 def _crawl_own_spider(
-    settings: Settings, spider: type[Spider], arguments: Mapping[str, str], progress_to: ShowLine | None
+    process: CrawlProcess,
+    settings: Settings,
+    spider: type[Spider],
+    arguments: Mapping[str, str],
+    progress_to: ShowLine | None,
 ) -> Crawler:
     settings.set("CRAWLER_SPIDER_ARGUMENTS", dict(arguments), priority="cmdline")
-    process = AsyncCrawlerProcess(settings)
-    crawler = process.create_crawler(spider)
-    _run(process, crawler, process.crawl(crawler, **arguments), progress_to)
+    crawler = process.open(settings).create_crawler(spider)
+    _progress = progress_to and Progress(crawler, progress_to)
+    process.run(crawler, **arguments)
     return crawler
 
 
@@ -108,17 +129,6 @@ def _without_feeds(settings: Settings) -> Settings:
     shared = settings.copy()
     shared.set("FEEDS", {}, priority="cmdline")
     return shared
-
-
-def _run(
-    process: AsyncCrawlerProcess, crawler: Crawler, crawling: asyncio.Task[None], progress_to: ShowLine | None
-) -> None:
-    crawler.signals.connect(_tune_process, engine_started)
-    _progress = progress_to and Progress(crawler, progress_to)  # signals hold their handlers only weakly
-    process.start()
-    if not crawling.done() or crawling.cancelled():
-        raise KeyboardInterrupt
-    crawling.result()
 
 
 def _has_failed(crawler: Crawler, extension: RunExtension | None) -> bool:
@@ -138,19 +148,3 @@ def _are_feeds_whole(crawler: Crawler, run: Run) -> bool:
     feeds = Counter(name.split("/")[1] for name in crawler.stats.get_stats() if name.startswith("feedexport/"))
     is_due = crawler.settings["FEEDS"] and run.end_time and crawler.settings.getbool("FEED_STORE_EMPTY")
     return not (feeds["failed_count"] or feeds["conflicts"] or (is_due and not feeds["success_count"]))
-
-
-def _tune_process() -> None:
-    gc.freeze()
-    gc.set_threshold(20_000, 20, 20)
-    gc.enable()
-    # Scrapy makes a dozen async generators for each page. The loop lists them only for a shutdown that never comes.
-    if is_reactor_installed():
-        sys.set_asyncgen_hooks(firstiter=None)
-    # Look-ups of host names run in these threads, and dead domains must not hold up the rest.
-    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(128))
-    with suppress(ImportError, ValueError, OSError):  # each of a thousand hosts may keep a connection open
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 65_536) if hard > 0 else 10_240), hard))

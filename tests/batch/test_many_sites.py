@@ -124,3 +124,39 @@ def test_a_program_with_threads_can_launch_without_forking(project, web):
 def test_a_wrong_call(project, args, words):
     project.run("crawl", *args.split(), exits=2)
     assert words in project.output
+
+
+SEEN_BY_ALL = """
+    from scrapy.exceptions import DropItem
+
+    class Unique:
+        seen = set()
+
+        def process_item(self, item):
+            if item["_url"] in self.seen:
+                raise DropItem("seen")
+            self.seen.add(item["_url"])
+            return item
+"""
+
+
+def test_sites_that_follow_each_other_in_a_process_keep_their_own_items_and_log_lines(project, web):
+    web.stock(range(3))
+    for name in "abc":
+        project.site(BOOKS, name)
+    log_format = "LOG_FORMAT=%(process)d %(message)s"
+    project.run("crawl", "--all", "--jobs", "1", "-L", "INFO", "-s", "LOG_FILE=log", "-s", log_format)
+    assert [len(project.stored(name)) for name in "abc"] == [3, 3, 3]
+    opened = [line.split()[:2] for line in (project.folder / "log").read_text().splitlines() if "Spider opened" in line]
+    assert [site for site, _ in opened] == ["a:", "b:", "c:"]
+    assert len({process for _, process in opened}) == 1
+
+
+def test_a_pipelines_state_does_not_reach_the_next_site(project, web):
+    web.stock(range(3))
+    for name in "ab":
+        project.site(BOOKS, name)
+    project.write("unique.py", SEEN_BY_ALL)
+    project.env["PYTHONPATH"] = os.pathsep.join([str(project.folder), project.env.get("PYTHONPATH", "")])
+    project.run("crawl", "--all", "--jobs", "1", "-s", 'ITEM_PIPELINES={"unique.Unique": 1}')
+    assert [len(project.stored(name)) for name in "ab"] == [3, 3]
