@@ -8,8 +8,9 @@ from datetime import UTC, datetime, timedelta
 from enum import Enum
 from functools import lru_cache
 from hashlib import blake2b
-from typing import Any
+from typing import Any, Self
 
+import msgspec
 import orjson
 
 Values = dict[str, Any]
@@ -41,8 +42,14 @@ def is_empty(value: Any) -> bool:
     return not value and (value is None or isinstance(value, str | list))
 
 
-@dataclass(slots=True)
-class Item:
+class Record(msgspec.Struct, omit_defaults=True, gc=False):
+    """What the store keeps as JSON. An attribute's name is its stored name unless its field gives another."""
+
+    def replace(self, **changes: Any) -> Self:
+        return msgspec.structs.replace(self, **changes)
+
+
+class Item(Record):
     """One row or page, as read."""
 
     page: str
@@ -55,23 +62,22 @@ class Item:
     """For each field that was read from a time such as "3 days ago", the seconds by which it may be off."""
 
 
-@dataclass(slots=True)
-class Tracking:
+class Tracking(Record):
     """What runs remember of an item beside its values. Runs are named by id, since clocks can be wrong."""
 
-    created_in: str = ""
-    changed_in: str = ""
-    gone_in: str = ""
-    returned_in: str = ""
-    proposed_in: str = ""
+    created_in: str = msgspec.field(name="new", default="")
+    changed_in: str = msgspec.field(name="changed", default="")
+    gone_in: str = msgspec.field(name="gone", default="")
+    returned_in: str = msgspec.field(name="back", default="")
+    proposed_in: str = msgspec.field(name="by", default="")
     """The run that read the item's `pending` values."""
-    is_judged: bool = False
+    is_judged: bool = msgspec.field(name="judged", default=False)
     """Whether that run's verdict held them back."""
-    proposed_url: str = ""
+    proposed_url: str = msgspec.field(name="url", default="")
     """Where they were read, if that is not the item's URL."""
-    proposed_page: str = ""
+    proposed_page: str = msgspec.field(name="kept", default="")
     """The kept page that they were read from."""
-    is_from_unusual_page: bool = False
+    is_from_unusual_page: bool = msgspec.field(name="unusual", default=False)
     """Whether they, or a new item's values, come from a page that is unlike the others of its type."""
     window: str = ""
     """A digest of the `each` values that led to it."""

@@ -5,7 +5,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 
-from crawler.items import Item, Values
+import msgspec
+
+from crawler.items import Item, Record, Values
 
 
 class Status(IntEnum):
@@ -92,8 +94,7 @@ class PageResult:
     """An example for each `unreadable` count, and a URL for each `unfilled` one."""
 
 
-@dataclass(frozen=True, slots=True)
-class LastPage:
+class LastPage(Record):
     """The last page of a list that had rows."""
 
     task: str
@@ -102,8 +103,7 @@ class LastPage:
     rows_hash: str
 
 
-@dataclass(frozen=True, slots=True)
-class Walk:
+class Walk(Record):
     """What an incremental run knows of a list from walking it."""
 
     version: str = ""
@@ -113,17 +113,16 @@ class Walk:
     is_cut: bool = False
     """Whether `max_pages` spread it over several runs."""
     rows: int = 0
-    first_rows: list[str] = field(default_factory=list)
+    first_rows: list[str] = msgspec.field(default_factory=list)
     last_page: LastPage | None = None
     changes_move_to_front: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Progress:
+class Progress(Record):
     """What an incremental run has seen of a list so far."""
 
-    first_rows: list[str] = field(default_factory=list)
-    awaited: list[str] = field(default_factory=list)
+    first_rows: list[str] = msgspec.field(default_factory=list)
+    awaited: list[str] = msgspec.field(default_factory=list)
     """The last walk's `first_rows` that have not turned up yet."""
     rows: int = 0
     new_rows: int = 0
@@ -135,31 +134,28 @@ class Progress:
     """Whether the walk has jumped to the list's last page."""
 
 
-@dataclass(frozen=True, slots=True)
-class ListPosition:
+class ListPosition(Record):
     """Where a page stands in a paged list. The first page has none."""
 
-    number: int
-    first_task: str
-    signatures: list[tuple[int, str]] = field(default_factory=list)
+    number: int = msgspec.field(name="position")
+    first_task: str = msgspec.field(name="head")
+    signatures: list[tuple[int, str]] = msgspec.field(name="seen", default_factory=list)
     """Of some earlier pages, by number: a list that repeats one has ended."""
-    is_counted: bool = False
+    is_counted: bool = msgspec.field(name="counted", default=False)
     """Whether a counter made the link, so that a 404 is the end."""
-    last_walk: Walk | None = None
+    last_walk: Walk | None = msgspec.field(name="walked", default=None)
     is_cut: bool = False
     """Whether `max_pages` had no room for this page in the last run."""
     progress: Progress | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class SavedFile:
+class SavedFile(Record):
     path: str
     size: int
     sha256: str
 
 
-@dataclass(slots=True)
-class Reading:
+class Reading(Record):
     """What a page gave, to be used again while it does not change."""
 
     content: str
@@ -173,21 +169,19 @@ class Reading:
     """Whether its items have ever changed while its ETag and Last-Modified did not."""
 
 
-@dataclass(slots=True)
-class Fetched:
+class Fetched(Record):
     """What the last fetch left, for the answer "not modified" to stand on."""
 
-    validators: dict[str, str] = field(default_factory=dict)
+    validators: dict[str, str] = msgspec.field(default_factory=dict)
     """The headers of a conditional request."""
-    item_keys: list[str] = field(default_factory=list)
+    item_keys: list[str] = msgspec.field(name="keys", default_factory=list)
     file: SavedFile | None = None
     source: str = ""
     """Where redirects led to the URL that gave the validators, a digest of that URL."""
     reading: Reading | None = None
 
 
-@dataclass(slots=True)
-class LastRead:
+class LastRead(Record):
     """What the last believed reading of a page showed, for the next one to be compared with."""
 
     has_content: bool = False
@@ -212,8 +206,7 @@ class LastRead:
     """A digest of the URL that its `next` selector last found."""
 
 
-@dataclass
-class Task:
+class Task(Record):
     """One request in the task queue. Secrets in it are hidden."""
 
     id: str
@@ -237,11 +230,11 @@ class Task:
     depth: int = 0
     root: str = ""
     """The start URL that led here."""
-    scope_root: str = ""
+    scope_root: str = msgspec.field(name="anchor", default="")
     """The part of the web that is in scope from that start URL."""
-    depth_group: str = ""
+    depth_group: str = msgspec.field(name="zone", default="")
     """Where depth must be exact, the tasks among which it is: those with the same `scope_root`."""
-    page_limit_key: str = ""
+    page_limit_key: str = msgspec.field(name="budget", default="")
     """Shared by the tasks that count toward one `max_pages`."""
     body: str | None = None
     headers: dict[str, str] | None = None
@@ -263,18 +256,18 @@ class Task:
     """As a sitemap gives it."""
     match: str | None = None
     """For a sitemap, which of its pages are wanted."""
-    position: ListPosition | None = None
+    position: ListPosition | None = msgspec.field(name="paging", default=None)
     version: str = ""
     """Of the page type that last read it."""
-    watch_hash: str = ""
+    watch_hash: str = msgspec.field(name="watched", default="")
     """Changes with its row's `watch` fields, and with the page types that made the row."""
-    changed_in_run: str = ""
+    changed_in_run: str = msgspec.field(name="news", default="")
     """The last run in which it was new or its `watch_hash` changed."""
-    requeued: bool = False
+    requeued: bool = msgspec.field(name="swept", default=False)
     """Whether this run took it from the store, no page having led to it."""
-    completed_walk: Walk | None = None
+    completed_walk: Walk | None = msgspec.field(name="walked", default=None)
     """On a list's first page, the last walk that reached the list's end."""
-    fetched: Fetched | None = None
+    fetched: Fetched | None = msgspec.field(name="result", default=None)
     last_read: LastRead | None = None
     moved_to: str = ""
     """The task of the URL that it redirected to."""
@@ -284,9 +277,3 @@ class Task:
     """How many times this run has begun its list again."""
     is_reread: bool = False
     """Whether this run has read it before."""
-
-    def copy(self) -> "Task":
-        """Every page needs some, and `dataclasses.replace` takes ten times as long."""
-        task = object.__new__(Task)
-        task.__dict__ = vars(self).copy()
-        return task

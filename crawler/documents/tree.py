@@ -16,6 +16,8 @@ _TABLE_PART = re.compile(r"<!--.*?(?:-->|\Z)|<script.*?(?:</script|\Z)|<(table|t
 _OFTEN_UNCLOSED = re.compile(r"<(font|b|i|u|small|big|center)[\s>]", re.I)
 _MASKED_LINK = "/cdn-cgi/l/email-protection"
 _MASKED = f'[data-cfemail], a[href*="{_MASKED_LINK}#"]'
+_DEEP_OR_MASKED = f"{_DEEP}, {_MASKED}"
+"""One walk of the tree rules out both."""
 _DRAWN = "drawn--"
 """Before the name of an element that a script put where markup cannot, and then an attribute of the root too.
 
@@ -38,7 +40,8 @@ def parse_html(source: str) -> Element:
 def parse_tree(source: str) -> Tree:
     """What a browser's scripts would put right at once is put right here."""
     root = _root_of(_with_table(source))
-    if _is_too_deep(root):  # old pages open a font on every line, and close none
+    is_odd = root.select_one(_DEEP_OR_MASKED) is not None
+    if is_odd and _is_too_deep(root):  # old pages open a font on every line, and close none
         root = _root_of(_OFTEN_UNCLOSED.sub(r"</\1>\g<0>", _with_table(source)))
         if _is_too_deep(root):
             raise PageError(f"elements are nested more than {MAX_NESTING} deep")
@@ -52,7 +55,7 @@ def parse_tree(source: str) -> Tree:
         elif element.tag == "template" and element.attr("shadowrootmode") and len(element):
             element.replace_with(*element[0].children)
             is_changed = True
-    if root.select_one(_MASKED):
+    if (is_odd or is_changed) and root.select_one(_MASKED):
         _unmask_addresses(root)
         is_changed = True
     return Tree(root, list(root.iter_elements(_RARE)) if is_changed else rare)

@@ -87,10 +87,10 @@ class Plan:
             ("url", "body", "headers", "data", "helpers", "referer", "root", "scope_root"),
             self.secrets.reveal_in,
         )
-        unmasked = replace(task, **{name: reveal(getattr(task, name), task.secrets) for name in names})
+        unmasked = task.replace(**{name: reveal(getattr(task, name), task.secrets) for name in names})
         if task.row:
             url, values = reveal([task.row.url, task.row.values], task.secrets)
-            unmasked.row = replace(task.row, url=url, values=values)
+            unmasked.row = task.row.replace(url=url, values=values)
         return unmasked
 
     def lasting_values(self, row: Item | StoredItem) -> Values:
@@ -119,7 +119,7 @@ class Plan:
             url, body, headers, data, referer, helpers = secrets.hide_in(
                 [url, body, headers, data, referer, helpers], marks
             )
-            row = row and replace(row, url=secrets.hide(row.url, marks), values=secrets.hide_in(row.values, marks))
+            row = row and row.replace(url=secrets.hide(row.url, marks), values=secrets.hide_in(row.values, marks))
         task = Task(identity, url, link.page, link.kind, secrets.hide(urls.host(link.url)))
         task.body, task.headers, task.data, task.row, task.referer = body, headers, data, row, referer
         task.helpers, task.secrets = helpers, sorted(marks) or None

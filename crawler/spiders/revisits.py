@@ -1,7 +1,5 @@
 """What a page's last fetch saves: a conditional request, or reading the same bytes again."""
 
-from dataclasses import replace
-
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
 
@@ -41,7 +39,7 @@ class Revisits:
             return self._readings.recall(task, reading) if reading else results.not_modified(task)
         if reading is None or response.status != 200 or reading.content != _content_of(response):
             return None
-        task.fetched = replace(fetched_from(response, item_keys=task.fetched.item_keys), reading=reading)
+        task.fetched = fetched_from(response, item_keys=task.fetched.item_keys).replace(reading=reading)
         return self._readings.recall(task, reading)
 
     def remember(self, response: Response, result: TaskResult) -> None:

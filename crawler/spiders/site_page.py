@@ -1,7 +1,6 @@
 """A site file's items between its spider and the store."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from itemadapter import ItemAdapter
@@ -34,7 +33,7 @@ class SitePage(PendingPage):
         values = {name: value for name, value in values.items() if name[:1] != "_" and name not in TIME_FIELDS}
         if (item := self._as_read.get(key)) is None:  # a spider middleware made it
             return Item(self._unmasked.page, digest(self._unmasked.page, values), self._unmasked.url, values)
-        return replace(item, values=values)
+        return item.replace(values=values)
 
     def commit(self, items: list[Item], error: BaseException | None) -> None:
         result, secrets = self._result, self._builder.secrets

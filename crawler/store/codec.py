@@ -6,11 +6,26 @@ from itertools import compress
 from operator import attrgetter, ne
 from typing import Any, Generic, TypeVar
 
-from crawler.items import Values
+import msgspec
+
+from crawler.items import Record, Values, storable
 
 R = TypeVar("R")
+S = TypeVar("S", bound=Record)
 Conversion = tuple[Callable[[Any], Any], Callable[[Any], Any]]
 """How a value is encoded, and how it is decoded."""
+
+
+_encode = msgspec.json.Encoder(enc_hook=storable).encode
+
+
+def to_json(record: Record) -> str:
+    return _encode(record).decode()
+
+
+def from_json(stored: str | bytes, record: type[S]) -> S:
+    """Passes over stored names that it does not know."""
+    return msgspec.json.decode(stored, type=record)
 
 
 class Codec(Generic[R]):

@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 
-from crawler.store.codec import Codec
-from crawler.store.task_codec import TASK
+import msgspec
+
+from crawler.items import Record
 from crawler.tasks import Task
 
 
@@ -32,24 +33,23 @@ class FetchedPage:
     """The marks that stand for secrets in its body, URL and headers."""
 
 
-@dataclass(slots=True)
-class KeptPage:
+class KeptPage(Record):
     """One version of a page, with all that is needed to read it again but its body."""
 
     id: str
     task: Task
     url: str
-    body_hash: str
+    body_hash: str = msgspec.field(name="body")
     first_time: int
     time: int
     """When this version was first and last stored."""
     fetch_time: int = 0
     """By the clock that its relative dates were read with."""
     status: int = 200
-    headers: dict[str, str] = field(default_factory=dict)
+    headers: dict[str, str] = msgspec.field(default_factory=dict)
     encoding: str = "utf-8"
-    is_doubted: bool = False
-    secrets: list[str] = field(default_factory=list)
+    is_doubted: bool = msgspec.field(name="doubted", default=False)
+    secrets: list[str] = msgspec.field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,13 +58,6 @@ class Body:
     dictionary: str
     """The hash of the body that it was compressed against, if any. That one has no dictionary itself."""
     data: bytes = field(repr=False)
-
-
-KEPT_PAGE = Codec(
-    KeptPage,
-    "id task url body:body_hash first_time time fetch_time status headers encoding doubted:is_doubted secrets",
-    {"task": TASK.conversion},
-)
 
 
 class PageStore(ABC):

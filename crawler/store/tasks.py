@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
+import msgspec
 import orjson
 
-from crawler.store.task_codec import TASK
-from crawler.tasks import Task
+from crawler.store.codec import from_json
+from crawler.tasks import Kind, SavedFile, Task
 
 TASK_COLUMNS = {name: name for name in ("run", "status", "note", "host", "depth", "owner")} | {
     "depth_group": "zone",
@@ -69,6 +70,8 @@ def site_of(queue: str) -> str:
 
 def decode_task(run: str, status: int, owner: str, stored: str) -> Task:
     """`move_tasks` and `lease_tasks` rewrite only columns, so those have the last word."""
-    task = TASK.decode(orjson.loads(stored))
+    task = from_json(stored, Task)
+    if task.kind == Kind.FILE and task.fetched and "sha256" in (result := orjson.loads(stored)["result"]):
+        task.fetched.file = msgspec.convert(result, SavedFile)  # format 1 has a file's facts beside its validators
     task.run, task.status, task.owner = run, status, owner
     return task

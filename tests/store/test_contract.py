@@ -61,7 +61,7 @@ def test_a_scan_of_tasks_meets_each_once_though_they_are_rewritten(store):
     met = []
     for batch in store.scan_tasks(QUEUE, run="r"):
         met += [each.id for each in batch]
-        store.put_tasks(QUEUE, [replace(each, status=Status.FAILED) for each in batch])
+        store.put_tasks(QUEUE, [each.replace(status=Status.FAILED) for each in batch])
     assert sorted(met, key=int) == [str(number) for number in range(300)]
 
 

@@ -3,7 +3,6 @@
 import os
 import threading
 import time
-from dataclasses import replace
 
 import pytest
 
@@ -153,8 +152,8 @@ def test_more_ids_than_one_command_holds(store):
 def test_a_page_keeps_its_first_time_and_a_body_may_be_of_any_size(store):
     page = KeptPage("a", Task("t", "u", "p"), "u", "large", 1000, 1000, 990, headers={"etag": "x"})
     store.put_pages("shop", [page])
-    store.put_pages("shop", [replace(page, first_time=2000, time=2000)])
-    assert list(store.scan_pages("shop", "p")) == [[replace(page, time=2000)]]
+    store.put_pages("shop", [page.replace(first_time=2000, time=2000)])
+    assert list(store.scan_pages("shop", "p")) == [[page.replace(time=2000)]]
     large = Body("large", "base", os.urandom(17 * 1024**2))
     store.put_bodies("shop", [Body("base", "", b"1"), large, Body("unused", "", b"2")])
     assert store.get_body("shop", "large") == large

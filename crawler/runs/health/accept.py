@@ -1,7 +1,7 @@
 """`status SITE --accept`: the user vouches for the site's last run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from crawler.errors import InputError
@@ -108,7 +108,7 @@ def _believe(store: Store, run: Run, ids: Sequence[str]) -> int:
     tasks = [task for task in store.get_tasks(run.queue, ids).values() if task.run == run.id]
     doubted = [task for task in tasks if task.note == Note.DOUBTED]
     unmatched = [task for task in tasks if task.status == Status.NO_MATCH]
-    store.put_tasks(run.queue, [replace(task, last_read=LastRead(is_accepted=True)) for task in doubted + unmatched])
+    store.put_tasks(run.queue, [task.replace(last_read=LastRead(is_accepted=True)) for task in doubted + unmatched])
     return len(doubted)
 
 
@@ -116,9 +116,9 @@ def _forget_next_links(store: Store, run: Run, ids: Sequence[str]) -> None:
     paged = []
     for task in store.get_tasks(run.queue, ids).values():
         if task.is_move_check or (task.run != run.id and paging.position_of(task) == 2):  # it would be asked for
-            paged.append(replace(task, last_read=None))
+            paged.append(task.replace(last_read=None))
         elif task.last_read and task.last_read.next_link:
-            paged.append(replace(task, last_read=replace(task.last_read, next_link="")))
+            paged.append(task.replace(last_read=task.last_read.replace(next_link="")))
     store.put_tasks(run.queue, paged)
 
 

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from crawler.items import StoredItem, digest
@@ -101,7 +100,7 @@ def unlike_lists(tasks: Sequence[Task], run: Run) -> Iterator[tuple[str, str]]:
 def doubt_tasks(store: Store, reasons: Mapping[str, str], run: Run) -> None:
     tasks = {key: task for key, task in store.get_tasks(run.queue, reasons).items() if task.status == Status.DONE}
     heads = store.get_tasks(run.queue, {paging.head_of(task) for task in tasks.values()})
-    written = {key: replace(head, completed_walk=None) for key, head in heads.items()}
+    written = {key: head.replace(completed_walk=None) for key, head in heads.items()}
     for key in tasks:
         written[key] = doubted(written.get(key) or tasks[key], reasons[key]).task
         last = tasks[key].last_read or LastRead()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 
-import orjson
+import msgspec
 
 from crawler.errors import InputError
 from crawler.items import StoredItem
@@ -82,7 +82,7 @@ def _copy_site(source: Store, target: Store, site: str) -> CopiedSite:
 
 
 def _size(record: object) -> int:
-    return len(record.data if isinstance(record, Body) else orjson.dumps(record))
+    return len(record.data if isinstance(record, Body) else msgspec.json.encode(record))
 
 
 def _checked(items: list[StoredItem], target: Store, site: str) -> list[StoredItem]:

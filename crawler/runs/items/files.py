@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from copy import deepcopy
-from dataclasses import asdict
 from typing import Any
+
+from msgspec.structs import asdict
 
 from crawler import link_noise
 from crawler.items import StoredItem

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from crawler.items import Item, StoredItem, Tracking, Values, digest, is_empty
@@ -130,7 +129,7 @@ class ItemMerge:
         """A row whose detail page gives nothing today leaves alone what that page once gave."""
         of_page = self._plan.fields[stored.page]
         values = {name: value for name, value in row.values.items() if name not in of_page}
-        return replace(row, page=stored.page, url=stored.url, values=values)
+        return row.replace(page=stored.page, url=stored.url, values=values)
 
     def _create(self, item: Item, result: TaskResult, window: str) -> None:
         now = self._now
@@ -221,7 +220,7 @@ class ItemMerge:
         key = digest(item.key, {name: value for name, value in item.values.items() if name not in ignored})
         if key not in self._stored:
             self._stored |= self._store.get_items(self._run.site, [key])
-        return self._add(replace(item, key=key), result, window, is_repeat=False)
+        return self._add(item.replace(key=key), result, window, is_repeat=False)
 
     def _see(self, stored: StoredItem, task: Task, window: str) -> None:
         """Marks it as found by this run. It counts as changed only once the verdict has applied a change."""

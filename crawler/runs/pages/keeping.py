@@ -82,9 +82,9 @@ class PageKeeper:
 
 
 def _kept(task: Task, page: FetchedPage, now: int) -> KeptPage:
-    request = task.copy()
-    request.fetched = request.last_read = request.completed_walk = request.sharers = None
-    request.watch_hash = request.found_on = request.owner = ""
+    request = task.replace(
+        fetched=None, last_read=None, completed_walk=None, sharers=None, watch_hash="", found_on="", owner=""
+    )
     answer = page.fetch_time, page.status, page.headers, page.encoding
     is_doubted = task.note == Note.DOUBTED
     return KeptPage(page.id, request, page.url, page.body_hash, now, now, *answer, is_doubted, sorted(page.secrets))

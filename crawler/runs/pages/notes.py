@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator
 import orjson
 
 from crawler.items import StoredItem
+from crawler.store.codec import from_json, to_json
 from crawler.store.items import ITEM
 from crawler.store.pages import KeptPage
-from crawler.store.task_codec import TASK
 from crawler.tasks import Task
 
 
@@ -65,10 +65,10 @@ class Notes:
 
     def add_links(self, page: KeptPage, links: Iterable[Task], is_edited: bool) -> None:
         """Where differing rows lead to one task, there is no telling which of them a kept page belongs to."""
-        found: dict[tuple[str, str], bytes | None] = {}
+        found: dict[tuple[str, str], str | None] = {}
         for link in links:
             if link.row or link.helpers:
-                name, stored = (link.id, _referer(link)), orjson.dumps(TASK.encode(link))
+                name, stored = (link.id, _referer(link)), to_json(link)
                 found[name] = stored if found.get(name, stored) == stored else None
         rows = [(*name, page.first_time, page.time, is_edited, link) for name, link in found.items()]
         self._db.executemany("INSERT INTO links VALUES (?, ?, ?, ?, ?, ?)", rows)
@@ -80,7 +80,7 @@ class Notes:
             "ORDER BY min(time, ?3) DESC, time - first_time LIMIT 1",
             [page.task.id, _referer(page.task), page.time],
         ).fetchone()
-        return TASK.decode(orjson.loads(found[0])) if found and found[0] else None
+        return from_json(found[0], Task) if found and found[0] else None
 
     def later_link_to(self, page: KeptPage) -> Task | None:
         """For a page that has outlived its list: of the rows that lead to it now, the one most like its own.
@@ -94,7 +94,7 @@ class Notes:
         def likeness(link: Task) -> int:
             return sum(own.get(name) == value for name, value in link.row.values.items()) if link.row else 0
 
-        links = (TASK.decode(orjson.loads(link)) for link in stored if all(stored))
+        links = (from_json(link, Task) for link in stored if all(stored))
         return max(links, key=likeness, default=None)
 
 

@@ -1,7 +1,7 @@
 """Reads a site's kept pages with today's site file, and pairs what they give with the stored items."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain
 
 from crawler.config.load import LoadedSite
@@ -74,7 +74,7 @@ class Rereading:
 
     def _reread(self, kept: KeptPage, keys: Sequence[str], carries: bool, may_have_items: bool) -> Reread:
         link = self._notes.link_to(kept) or self._notes.later_link_to(kept)
-        task = replace(kept.task)
+        task = kept.task.replace()
         if link:
             marks = sorted({*(task.secrets or ()), *(link.secrets or ())})
             task.row, task.helpers, task.secrets = link.row, link.helpers, marks or None

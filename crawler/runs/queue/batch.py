@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 
 from crawler.items import Values
 from crawler.runs.items.writes import shed_oversize
@@ -67,9 +66,9 @@ class TaskBatch:
 
     def close(self, finished: Task) -> Task:
         before = self.get(finished.id)
-        task = self._closed[finished.id] = self._known[finished.id] = finished.copy()
-        task.owner, task.update_time, task.completed_walk = "", self.now, None
-        task.sharers = before.sharers if before else None
+        sharers = before.sharers if before else None
+        task = finished.replace(owner="", update_time=self.now, completed_walk=None, sharers=sharers)
+        self._closed[task.id] = self._known[task.id] = task
         return task
 
     def admit(self, link: Task) -> Sighting:
@@ -110,11 +109,11 @@ class TaskBatch:
 
     def read_again(self, head: Task) -> None:
         """Has a page read once more in this run, with all of the list that it begins."""
-        again = replace(head, status=Status.NEW, note=Note.NONE, reason="", owner="", is_reread=True)
+        again = head.replace(status=Status.NEW, note=Note.NONE, reason="", owner="", is_reread=True)
         again.pass_number += 1
         self.open(again, is_known=True)
         again.fetched = None
-        again.completed_walk = head.completed_walk and replace(head.completed_walk, last_page=None, is_cut=False)
+        again.completed_walk = head.completed_walk and head.completed_walk.replace(last_page=None, is_cut=False)
 
     def _skip(self, old: Task, link: Task) -> None:
         old.run, old.found_on, old.lastmod = skipped_run(self.run), link.found_on, link.lastmod or old.lastmod

@@ -40,7 +40,7 @@ def commit(batch: TaskBatch, results: Sequence[TaskResult], keeper: PageKeeper) 
 
 def _unless_doubted(result: TaskResult, items: ItemMerge) -> TaskResult:
     reason = items.doubt(result)
-    return replace(doubted(replace(result.task), reason), kept=result.kept) if reason else result
+    return replace(doubted(result.task.replace(), reason), kept=result.kept) if reason else result
 
 
 def _add(batch: TaskBatch, result: TaskResult, items: ItemMerge) -> None:
@@ -98,7 +98,7 @@ def _claim(batch: TaskBatch, target: Task, redirecting: Task) -> bool:
         batch.admit(target)
         return False
     if redirecting.page in batch.plan.open_ended:
-        done = replace(target, status=Status.DONE, run=batch.run.id, version=redirecting.version, page_limit_key="")
+        done = target.replace(status=Status.DONE, run=batch.run.id, version=redirecting.version, page_limit_key="")
         done.note, done.reason, done.create_time = Note.LEFT_OUT, "it was read through a redirect", batch.now
         batch.close(done)
     return True

@@ -5,7 +5,7 @@ list's last page, which must hold known rows only, and be pushed on by just as m
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from crawler.items import digest
 from crawler.runs.queue import paging
@@ -44,8 +44,7 @@ def progress_after(task: Task, rows: PageRows) -> Progress | None:
             behind |= has_known_row
             in_front |= not has_known_row and row not in last.first_rows
     count, seen = len(ids) + rows.dropped, set(ids)
-    return replace(
-        before,
+    return before.replace(
         awaited=[row for row in before.awaited if row not in seen],
         rows=before.rows + count,
         new_rows=before.new_rows + sum(sighting == Sighting.NEW for _, sighting in rows.sightings),
@@ -75,8 +74,7 @@ def completed(walk: Walk, last: Walk | None, progress: Progress | None) -> Walk:
     if progress is None:
         return walk
     has_shown = bool(last and last.changes_move_to_front) or (progress.has_change_in_front and progress.has_known_row)
-    return replace(
-        walk,
+    return walk.replace(
         rows=progress.rows,
         first_rows=progress.first_rows,
         last_page=progress.last_page,

@@ -5,7 +5,6 @@ No gap can last: a task that is not done, or is stale, is taken up again unless 
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 
 from crawler.items import from_datetime
@@ -30,7 +29,7 @@ def is_in_run(task: Task | None, run: Run) -> bool:
 
 def distrust(task: Task) -> Task:
     """A copy that the next run reads again, unconditionally, and whose list it walks whole."""
-    return replace(task, version="", completed_walk=None, fetched=None)
+    return task.replace(version="", completed_walk=None, fetched=None)
 
 
 class Freshness:

@@ -1,7 +1,6 @@
 """What follows a page of a list: its next page, a jump to its last, or the note on its first that the walk is over."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from crawler.runs.queue import early_stop, paging
 from crawler.runs.queue.batch import TaskBatch
@@ -13,7 +12,7 @@ from crawler.tasks import LastPage, Note, Progress, Status, Task, Walk
 def page_on(batch: TaskBatch, task: Task, last: Walk | None, candidates: Sequence[Task], rows: PageRows) -> None:
     """`task` is closed by now, and `last` is the walk before this one."""
     incremental, head = batch.plan.site.incremental, batch.get(paging.head_of(task))
-    progress = early_stop.progress_after(replace(task, completed_walk=last), rows) if incremental else None
+    progress = early_stop.progress_after(task.replace(completed_walk=last), rows) if incremental else None
     following = next((link for link in candidates if not _is_in_this_pass(batch, link, task)), None)
     if following is None and any(_is_ahead(batch.get(link.id), task) for link in candidates):
         return  # this page was read twice, and the walk goes on from its first reading
@@ -39,7 +38,7 @@ def page_on(batch: TaskBatch, task: Task, last: Walk | None, candidates: Sequenc
 def _open(batch: TaskBatch, following: Task, task: Task, progress: Progress | None) -> None:
     assert following.position
     old = batch.get(following.id)
-    following.position = replace(following.position, progress=progress)
+    following.position = following.position.replace(progress=progress)
     following.pass_number = task.pass_number
     following.is_reread = bool(old and old.run == batch.run.id and old.status == Status.DONE and not old.note)
     batch.open(following)
@@ -52,9 +51,9 @@ def _jump(batch: TaskBatch, task: Task, following: Task, end: LastPage, progress
     stored = batch.get(end.task)
     if not (stored and stored.position and following.position) or is_in_run(stored, batch.run):
         return False
-    position = replace(following.position, number=end.number, is_counted=stored.position.is_counted)
-    page = replace(stored, status=Status.NEW, note=Note.NONE, reason="", requeued=False, position=position)
-    _open(batch, page, task, replace(progress, rows=end.rows_before, is_checking_end=True))
+    position = following.position.replace(number=end.number, is_counted=stored.position.is_counted)
+    page = stored.replace(status=Status.NEW, note=Note.NONE, reason="", requeued=False, position=position)
+    _open(batch, page, task, progress.replace(rows=end.rows_before, is_checking_end=True))
     return True
 
 

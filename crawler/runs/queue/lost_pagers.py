@@ -1,7 +1,6 @@
 """A list that has become one page may only have lost its pager. Its old second page says which."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 from crawler.runs.items.gone import unseen_items
@@ -22,7 +21,7 @@ def ask_second_pages(store: Store, plan: Plan, run: Run, frontier: Frontier) -> 
         tasks = [task for task in store.get_tasks(run.queue, ids).values() if not is_in_run(task, run)]
         heads = store.get_tasks(run.queue, set(map(paging.head_of, tasks)))
         cut_off = (task for task in tasks if _ends_its_list(heads.get(paging.head_of(task)), run))
-        checks = [replace(task, is_move_check=True, page_limit_key="", pass_number=0, fetched=None) for task in cut_off]
+        checks = [task.replace(is_move_check=True, page_limit_key="", pass_number=0, fetched=None) for task in cut_off]
         frontier.reopen(run, checks)
 
     paged = {name for name in plan.site.pages if facts_of(plan, name).selects_next}

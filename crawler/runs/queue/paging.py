@@ -1,7 +1,5 @@
 """A page's position in its list, which travels from task to task."""
 
-from dataclasses import replace
-
 from crawler.tasks import ListPosition, Task, Walk
 
 _RECENT_PAGES = 24
@@ -37,7 +35,7 @@ def is_where_a_walk_was_cut(task: Task) -> bool:
 def go_on_to_the_end(task: Task) -> None:
     """Makes a page the start of the rest of its list. The pages before it may have changed since."""
     assert task.position
-    task.position = replace(task.position, signatures=[], last_walk=Walk(is_cut=True), is_cut=False)
+    task.position = task.position.replace(signatures=[], last_walk=Walk(is_cut=True), is_cut=False)
 
 
 def is_counted(task: Task) -> bool:

@@ -5,7 +5,6 @@ Its work reads outside any transaction and yields steps, each of which is run in
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from enum import StrEnum
 from functools import partial
 from itertools import islice
@@ -59,7 +58,7 @@ def seed(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Front
 
     def inherit(tasks: Sequence[Task], run: Run) -> None:
         present = store.get_tasks(run.queue, [task.id for task in tasks])
-        store.put_tasks(run.queue, [replace(task, run="") for task in tasks if task.id not in present])
+        store.put_tasks(run.queue, [task.replace(run="") for task in tasks if task.id not in present])
 
     def on_bad_line(message: str) -> None:
         logger.warning("%s", message)
@@ -131,7 +130,7 @@ def _note_cut_walks(store: Store, plan: Plan, tasks: Sequence[Task], run: Run) -
         head.completed_walk = Walk(plan.versions[head.page], run.start_time, is_cut=True)
     store.put_tasks(
         run.queue,
-        [*(replace(task, position=replace(task.position, is_cut=True)) for task in tasks if task.position), *heads],
+        [*(task.replace(position=task.position.replace(is_cut=True)) for task in tasks if task.position), *heads],
     )
 
 

@@ -92,7 +92,7 @@ class ResultBuilder:
     ) -> TaskResult:
         """`url` is the page's, after redirects, and `signs` are from `Inspector.inspect`."""
         if task.is_move_check and task.position:
-            found = self._read(replace(task, position=None), unmasked, url, page, set_cookie)
+            found = self._read(task.replace(position=None), unmasked, url, page, set_cookie)
             return replace(_move_checked(task), unlinked=found)
         if task.is_move_check:
             self._move(result := _move_checked(task), unmasked, url)
@@ -120,7 +120,7 @@ class ResultBuilder:
             is_real = page.items and not page.signature and not paging.is_counted(task)
             return TaskResult(_closed(task, Status.DONE, reason="the end of its list"), page.items if is_real else [])
         if task.root == task.url and task.depth == 0 and url != unmasked.url:
-            unmasked = replace(unmasked, scope_root=self._scope.root_of(url))
+            unmasked = unmasked.replace(scope_root=self._scope.root_of(url))
         if set_cookie and (sessions := link_noise.session_cookies(set_cookie)):
             _drop_session_ids(page, sessions)
         closed = self._done(task) if page.matched else _closed(task, Status.NO_MATCH, reason=_why_unmatched(page))
@@ -260,7 +260,7 @@ def _row_alone(task: Task) -> list[Item]:
     if not task.row or all(map(is_empty, (values := stored_values(task.row.values)).values())):
         return []
     key = (task.last_read and task.last_read.item_key) or task.row.key or task.id  # its page may have given the key
-    return [replace(task.row, key=key, values=values)]
+    return [task.row.replace(key=key, values=values)]
 
 
 def _drop_session_ids(page: PageResult, sessions: list[str]) -> None:

@@ -7,7 +7,6 @@ turned up.
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from crawler.items import Values, digest
 from crawler.runs.queue.batch import TaskBatch, row_values
@@ -46,7 +45,7 @@ def decide_rows(batch: TaskBatch) -> bool:
     batch.load(task_id for row in rows for task_id in (row.shares_with, row.found_on))
     for row in rows:
         if first := batch.get(row.shares_with):
-            _decide(batch, first, replace(row, id=first.id, shares_with=""))
+            _decide(batch, first, row.replace(id=first.id, shares_with=""))
     if rows:
         batch.write()
         batch.store.delete_tasks(batch.run.queue, [row.id for row in rows])
@@ -68,7 +67,7 @@ def _admit_other_row(
     is_changed_row = is_alike and not (is_taken or first.sharers)
     if is_changed_row and not (first.watch_hash == link.watch_hash and batch.freshness.may_skip(link, first)):
         return first.id, batch.admit(link)
-    undecided = replace(link, id=digest("undecided", first.id, row_hash), shares_with=first.id)
+    undecided = link.replace(id=digest("undecided", first.id, row_hash), shares_with=first.id)
     undecided.run = undecided_run(batch.run)
     batch.save(undecided)
     return (first.id, Sighting.KNOWN) if is_changed_row else (digest(first.id, row_hash), Sighting.NEW)
@@ -117,7 +116,7 @@ def _add_sharer(batch: TaskBatch, first: Task, link: Task) -> str:
 
 def _as_task(link: Task, first: Task, own_id: str) -> Task:
     assert link.row
-    return replace(link, id=own_id, shares_with=first.id, row=replace(link.row, key=own_id))
+    return link.replace(id=own_id, shares_with=first.id, row=link.row.replace(key=own_id))
 
 
 def _has_no_key(link: Task) -> bool:

@@ -6,7 +6,6 @@ where it depends on nothing but the page's bytes, its task and the site file.
 
 import re
 from collections import Counter
-from dataclasses import replace
 from typing import Any
 
 import orjson
@@ -53,7 +52,7 @@ class Readings:
         task.version = self._plan.versions[task.page]
         result = TaskResult(task, counts=Counter(counts, recalled=1), samples=samples)
         result.items = [Item(task.page, key, url, values, tuple(defaulted)) for key, url, values, defaulted in items]
-        result.signs = Signs(last_read=task.last_read and replace(task.last_read, earlier_key=""))
+        result.signs = Signs(last_read=task.last_read and task.last_read.replace(earlier_key=""))
         return result
 
     def remember(self, result: TaskResult, content: str, fetched: Fetched, before: Fetched | None) -> Fetched:
@@ -71,8 +70,8 @@ class Readings:
         if before and (last := before.reading):
             is_news = last.inputs == reading.inputs and last.result != reading.result
             is_caught = is_news and bool(fetched.validators) and fetched.validators == before.validators
-            reading = replace(reading, has_stale_validators=last.has_stale_validators or is_caught)
-        return replace(fetched, reading=reading)
+            reading = reading.replace(has_stale_validators=last.has_stale_validators or is_caught)
+        return fetched.replace(reading=reading)
 
     def _is_plain(self, result: TaskResult) -> bool:
         """Whether it gave items and nothing else, and nothing about it was odd or counted from now."""

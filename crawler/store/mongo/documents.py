@@ -5,10 +5,10 @@ from typing import Any
 
 import orjson
 
-from crawler.items import TIME_FIELDS, Change, StoredItem, Values, from_datetime, storable, to_datetime
+from crawler.items import TIME_FIELDS, Change, StoredItem, Tracking, Values, from_datetime, storable, to_datetime
+from crawler.store.codec import from_json, to_json
 from crawler.store.mongo.connection import given, order
 from crawler.store.mongo.driver import DBRef
-from crawler.store.tracking_codec import TRACKING
 
 _UNFIT_IN_NAME = re.compile(r"\.|^\$|^$|%(?=2E|24|25|00)")
 _ESCAPE_IN_NAME = re.compile(r"%(2E|24|25|00)")
@@ -32,7 +32,7 @@ def item_document(site: str, item: StoredItem) -> Values:
         "_seen": item.seen,
         "_waits": item.pending is not None,
         "_pending": orjson.dumps(item.pending).decode(),
-        "_tracking": orjson.dumps(TRACKING.encode(item.tracking)).decode(),
+        "_tracking": to_json(item.tracking),
         "_held": item.is_held or None,
         "_kept_page": item.kept_page or None,
         "_return_time": item.return_time and to_datetime(item.return_time),
@@ -68,7 +68,7 @@ def item_of(document: Values) -> StoredItem:
         seen=document["_seen"],
         pending=orjson.loads(document["_pending"]),
         start=document["_start"],
-        tracking=TRACKING.decode(orjson.loads(document.get("_tracking", "{}"))),
+        tracking=from_json(document.get("_tracking", "{}"), Tracking),
         is_held="_held" in document,
         return_time=back,
         kept_page=document.get("_kept_page", ""),

@@ -2,13 +2,12 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-import orjson
-
 from crawler.items import Values
 from crawler.store.base import BATCH
+from crawler.store.codec import from_json, to_json
 from crawler.store.mongo.connection import Connection, given, order
 from crawler.store.mongo.driver import UpdateOne
-from crawler.store.pages import KEPT_PAGE, Body, KeptPage, PageStore
+from crawler.store.pages import Body, KeptPage, PageStore
 
 
 class MongoPages(Connection, PageStore):
@@ -16,7 +15,7 @@ class MongoPages(Connection, PageStore):
         writes = []
         for page in pages:
             first = {"site": site, "page": page.task.page, "body": page.body_hash, "first_time": page.first_time}
-            fields = {"time": page.time, "record": orjson.dumps(KEPT_PAGE.encode(page)).decode()}
+            fields = {"time": page.time, "record": to_json(page)}
             writes.append(self._upsert(site, f"{site}/{page.id}", fields, first | {"_order": order(page.first_time)}))
         self._bulk_write("pages", writes)
 
@@ -82,4 +81,4 @@ def _name(document: Values) -> str:
 
 
 def _page(document: Values) -> KeptPage:
-    return KEPT_PAGE.decode(orjson.loads(document["record"]) | {"first_time": document["first_time"]})
+    return from_json(document["record"], KeptPage).replace(first_time=document["first_time"])

@@ -4,13 +4,11 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-import orjson
-
 from crawler.items import Values, to_datetime
 from crawler.store.base import BATCH, for_a_moment
+from crawler.store.codec import to_json
 from crawler.store.mongo.connection import Connection
 from crawler.store.mongo.driver import ReplaceOne
-from crawler.store.task_codec import TASK
 from crawler.store.tasks import MOVED_A_STEP, TASK_COLUMNS, TaskStore, decode_task, site_of
 from crawler.tasks import Status, Task
 
@@ -90,7 +88,7 @@ def _document(queue: str, task: Task) -> Values:
     }
     times = {"create_time": to_datetime(task.create_time), "update_time": to_datetime(task.update_time)}
     readable = {"site": site_of(queue), "url": task.url, "page": task.page, "reason": task.reason}
-    return {"ledger": queue, **readable, **columns, **times, "task": orjson.dumps(TASK.encode(task)).decode()}
+    return {"ledger": queue, **readable, **columns, **times, "task": to_json(task)}
 
 
 def _task(document: Values) -> Task:

@@ -7,11 +7,11 @@ from typing import Any, Unpack
 
 import orjson
 
-from crawler.items import TIME_FIELDS, Change, StoredItem
+from crawler.items import TIME_FIELDS, Change, StoredItem, Tracking
 from crawler.store.base import T
+from crawler.store.codec import from_json, to_json
 from crawler.store.items import CHANGE, ChangeFilter, ItemFilter, ItemStore, ItemTotal, mentions
 from crawler.store.sqlite.connection import ANY_OF, Connection, Row, as_json, listed, upsert, where
-from crawler.store.tracking_codec import TRACKING
 
 _COLUMNS = (
     "key, page, url, create_time, update_time, change_time, gone_time, return_time, held, kept_page, task, seen, "
@@ -151,7 +151,7 @@ def _mentions(url: str, data: str, text: str) -> bool:
 def _row(site: str, item: StoredItem) -> Row:
     times = item.create_time, item.update_time, item.change_time, item.gone_time, item.return_time
     origin = item.kept_page or None, item.task, as_json(item.seen), item.start
-    tracking, pending = as_json(TRACKING.encode(item.tracking)), None if item.pending is None else as_json(item.pending)
+    tracking, pending = to_json(item.tracking), None if item.pending is None else as_json(item.pending)
     return site, item.key, item.page, item.url, *times, item.is_held, *origin, tracking, pending, as_json(item.values)
 
 
@@ -172,7 +172,7 @@ def _item(row: Row) -> StoredItem:
         seen=orjson.loads(seen),
         pending=pending and orjson.loads(pending),
         start=start,
-        tracking=TRACKING.decode(orjson.loads(tracking or "{}")),
+        tracking=from_json(tracking or "{}", Tracking),
         is_held=bool(held),
         return_time=back,
         kept_page=kept or "",

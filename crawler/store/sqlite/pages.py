@@ -2,20 +2,17 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-import orjson
-
 from crawler.store.base import BATCH
-from crawler.store.pages import KEPT_PAGE, Body, KeptPage, PageStore
-from crawler.store.sqlite.connection import ANY_OF, Connection, Row, as_json, listed, upsert
+from crawler.store.codec import from_json, to_json
+from crawler.store.pages import Body, KeptPage, PageStore
+from crawler.store.sqlite.connection import ANY_OF, Connection, Row, listed, upsert
 
 _IN_ORDER = "pages INDEXED BY pages_in_order"
 
 
 class SqlitePages(Connection, PageStore):
     def put_pages(self, site: str, pages: Sequence[KeptPage]) -> None:
-        rows = [
-            (site, p.id, p.task.page, p.body_hash, p.first_time, p.time, as_json(KEPT_PAGE.encode(p))) for p in pages
-        ]
+        rows = [(site, p.id, p.task.page, p.body_hash, p.first_time, p.time, to_json(p)) for p in pages]
         into = "pages (site, id, page, body, first_time, time, record)"
         self._insert(into, upsert("site, id", ("time", "record")), rows)
 
@@ -67,4 +64,4 @@ class SqlitePages(Connection, PageStore):
 
 def _page(row: Row) -> KeptPage:
     _, first_time, record = row
-    return KEPT_PAGE.decode(orjson.loads(record) | {"first_time": first_time})
+    return from_json(record, KeptPage).replace(first_time=first_time)

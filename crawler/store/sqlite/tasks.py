@@ -6,8 +6,8 @@ from itertools import starmap
 from typing import Any
 
 from crawler.store.base import BATCH, for_a_moment
-from crawler.store.sqlite.connection import ANY_OF, FEW_ROWS, Connection, Row, as_json, distinct, listed, upsert
-from crawler.store.task_codec import TASK
+from crawler.store.codec import to_json
+from crawler.store.sqlite.connection import ANY_OF, FEW_ROWS, Connection, Row, distinct, listed, upsert
 from crawler.store.tasks import MOVED_A_STEP, TASK_COLUMNS, TaskStore, decode_task, site_of
 from crawler.tasks import Status, Task
 
@@ -77,7 +77,7 @@ class SqliteTasks(Connection, TaskStore):
 
 def _row(queue: str, task: Task) -> Row:
     place = (task.host, task.depth, task.depth_group or None, task.page_limit_key or None)
-    return (queue, task.id, task.run, int(task.status), str(task.note), *place, task.owner, as_json(TASK.encode(task)))
+    return (queue, task.id, task.run, int(task.status), str(task.note), *place, task.owner, to_json(task))
 
 
 def _filter(queue: str, equal: dict[str, Any]) -> tuple[str, list[Any]]:
