@@ -57,6 +57,12 @@ class Page:
             self._derived[view] = view(self)
         return self._derived[view]
 
+    def drop_tree(self) -> None:
+        """Frees the largest views, so that the next page takes the same memory. They would be made again."""
+        for name in ("source", "tree", "_parsed"):
+            vars(self).pop(name, None)
+        self._derived.clear()
+
     def find(self, query: Query, inside: markup.Element | None = None, *, first: bool = False) -> list[Any]:
         """The matches in the whole page, or in one of its rows."""
         return query.in_tree(inside or self.tree, self.is_xml, bool(inside), templates=self._has_templates, first=first)

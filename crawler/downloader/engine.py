@@ -25,6 +25,7 @@ from crawler.downloader.pace import HostPace, SharedTurn
 from crawler.downloader.shared_fetches import SharedFetches
 from crawler.downloader.shared_pace import PaceFolder
 from crawler.downloader.transfer import transfer
+from crawler.downloader.waves import Waves
 from crawler.meta import DOWNLOAD_SLOT, NOT_BEFORE, SHARED_AS, TASK
 
 _STRAINED = frozenset({429, 502, 503, 504})
@@ -62,6 +63,7 @@ class SiteDownloader(Downloader):
         self._memory = MemoryGate(crawler)
         self._pace_folder = PaceFolder(path) if (path := self.settings["CRAWLER_PACE_FOLDER"]) else None
         self._fetches: set[asyncio.Task[Any]] = set()
+        self._waves = Waves(2 * self._http.concurrency)
         self._shared = SharedFetches()
         self._is_halted = False
 
@@ -82,7 +84,7 @@ class SiteDownloader(Downloader):
         outcome: Deferred[Response | Request] = Deferred()
         task = asyncio.get_running_loop().create_task(self._fetch(request))
         self._fetches.add(task)
-        task.add_done_callback(partial(self._deliver, request, outcome))
+        task.add_done_callback(partial(self._finish, request, outcome))
         return outcome
 
     def halt(self) -> None:
@@ -100,13 +102,20 @@ class SiteDownloader(Downloader):
         self.slots.clear()
         super().close()
 
-    def _deliver(self, request: Request, outcome: Deferred[Any], task: asyncio.Task[Any]) -> None:
+    def _finish(self, request: Request, outcome: Deferred[Any], task: asyncio.Task[Any]) -> None:
         self._fetches.remove(task)
+        result = Halted() if task.cancelled() else task.exception() or task.result()
+        size = len(result.body) if isinstance(result, Response) else None
+        # Other requests may be waiting for one without a task.
+        is_urgent = size is None or TASK not in request.meta or not self._fetches
+        self._waves.add(partial(self._deliver, request, outcome, result), size or 0, is_urgent=is_urgent)
+
+    def _deliver(self, request: Request, outcome: Deferred[Any], result: Response | Request | BaseException) -> None:
         self.active.discard(request)
-        if error := Halted() if task.cancelled() else task.exception():
-            outcome.errback(as_page_error(error) if isinstance(error, Exception) else error)
+        if isinstance(result, BaseException):
+            outcome.errback(as_page_error(result) if isinstance(result, Exception) else result)
         else:
-            outcome.callback(task.result())
+            outcome.callback(result)
 
     async def _fetch(self, request: Request) -> Response | Request:
         if self._is_halted:

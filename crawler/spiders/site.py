@@ -43,7 +43,7 @@ from crawler.tasks import Kind, Link, SavedFile, Status, Task
 
 _FAILURES_LOGGED = 20
 _SMALL_PAGE = 128 * 1024
-"""A larger one is read without a pause, so that only one large tree is in memory."""
+"""A larger one is read without a pause, so that the links and rows of only one are in memory."""
 
 logger = logging.getLogger(__name__)
 
@@ -152,7 +152,7 @@ class SiteSpider(FetchingSpider):
     def _read(self, response: Response, task: Task, unmasked: Task) -> Iterator[TaskResult | None]:
         """Yields None between its stages, and last the result.
 
-        Pages that arrive together then pass each stage together, while its code is still in the processor's cache.
+        So the pages of one wave (`crawler.downloader.waves`) pass each stage together.
         """
         if self._revisits and (unchanged := self._revisits.recall(response, task, self._results)):
             yield unchanged
@@ -163,18 +163,17 @@ class SiteSpider(FetchingSpider):
             found = read_sitemap(page, task.page, task.match)
         else:
             found = self._readers[task.page].read(page, unmasked)
-        yield None
         if found.follow and self._results.unsafe_links.applies:
             found.unsafe = marked_targets(page)
-        set_cookie = b"\n".join(response.headers.getlist(b"Set-Cookie")).decode("latin-1")
         signs = self._inspector.inspect(page, task, unmasked.url, found) if self._inspector else None
-        result = self._results.read(task, unmasked, page.url, found, set_cookie, signs)
+        page.drop_tree()
         yield None
+        set_cookie = b"\n".join(response.headers.getlist(b"Set-Cookie")).decode("latin-1")
+        result = self._results.read(task, unmasked, page.url, found, set_cookie, signs)
         if task.kind != Kind.SITEMAP:
             result.kept = capture(self.site, result.task, page, response)
         if self._revisits:
             self._revisits.remember(response, result)
-        yield None
         yield result
 
     async def keep_file(self, response: Response) -> None:
