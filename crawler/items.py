@@ -151,7 +151,9 @@ def storable(value: Any, depth: int = 0) -> Any:
     kind = type(value)
     if kind is str:
         return value if value.isascii() else _whole_characters(value)
-    if value is None or kind is bool or (kind is list and set(map(type, value)) == {str} and "".join(value).isascii()):
+    if value is None or kind is bool or (kind is float and math.isfinite(value)):
+        return value
+    if kind is list and set(map(type, value)) == {str} and "".join(value).isascii():
         return value
     if isinstance(value, dict) and depth < MAX_VALUE_DEPTH:
         return {_storable_key(key): storable(inner, depth + 1) for key, inner in value.items()}

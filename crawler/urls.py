@@ -78,6 +78,7 @@ def origin(url: str) -> str:
     return f"{scheme}//{authority.rpartition('@')[2]}"
 
 
+@lru_cache(maxsize=1024)  # several components ask for each request's
 def host(url: str) -> str:
     authority = url.split("/", 3)[2].rpartition("@")[2]
     return authority if authority.endswith("]") else authority.rpartition(":")[0] or authority

@@ -26,7 +26,7 @@ BLOCK_TAGS = frozenset(_BLOCKS.split(","))
 _INLINE = f"span,a,code,:not({_BLOCKS})"
 UNSEEN = "script,style,template,title,desc,rt,rp,iframe,noembed,noframes,video,audio,annotation"
 """Elements whose content a reader does not see, or does not read as part of the text."""
-_NOT_PLAIN = f"{_BLOCKS},{UNSEEN}"
+_NOT_PLAIN = BLOCK_TAGS.union(UNSEEN.split(","))
 _CODE = ("script", "style")
 
 
@@ -61,9 +61,10 @@ def text_of(element: Element, xml: bool = False) -> str:
         return element.text.strip()
     if xml:
         return _xml_text(element)
-    # The long selector is compiled anew for each page, which most fields, having no tags inside, can spare.
-    has_blocks = element.select_one("*") and element.select_one(_NOT_PLAIN)
-    return collapse(" ".join(blocks_of(element)) if has_blocks else element.text)
+    for inner in element.iter_elements():
+        if inner.tag in _NOT_PLAIN:
+            return collapse(" ".join(blocks_of(element)))
+    return collapse(element.text)
 
 
 def _xml_text(element: Element) -> str:

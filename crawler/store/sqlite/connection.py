@@ -55,6 +55,8 @@ class Connection(Database):
         if self._version() < versions.FORMAT_VERSION:
             self._exclusively("", self._upgrade)
         versions.check_format(self.address, self._version())
+        # A statement of many rows would copy each page that it changes to a file. An upgrade's are too large for this.
+        self._db.execute("PRAGMA temp_store = MEMORY")
 
     def _version(self) -> int:
         return int(self._db.execute("PRAGMA user_version").fetchone()[0])
