@@ -85,7 +85,10 @@ class Client:
 
     def milliseconds(self, page: str, turn: int = 0) -> float:
         path = page.format(f"/sites/{self._site}").replace("KEY", self._key)
-        path, began = path.replace("TURN", str(1 + turn * max(1, self._pages // REPEATS))), time.perf_counter()
+        path = path.replace("TURN", str(1 + turn * max(1, self._pages // REPEATS)))
+        self._connection.close()  # the console hangs up if the other client takes seconds
+        self._connection.connect()
+        began = time.perf_counter()
         self._connection.request("GET", path, headers={"Authorization": "Bearer t"})
         response = self._connection.getresponse()
         if not response.read() or response.status != 200:
