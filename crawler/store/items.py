@@ -103,7 +103,7 @@ class ItemStore(ABC):
     ) -> list[StoredItem]:
         """One page of a listing. `sort` is a field or one of the four times.
 
-        Empty values are least, A to Z count as a to z, and ties are in the order of first storing.
+        Empty values are least, a list counts as its first member, and A to Z as a to z. Ties stay in stored order.
         """
 
     @abstractmethod

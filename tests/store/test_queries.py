@@ -85,7 +85,7 @@ def test_a_listing_is_sorted_and_paged(store):
     assert keys([store.find_items("shop", 3, 9, "change_time")]) == ["d"]
 
 
-@pytest.mark.parametrize("values", [[None, "apple", "Bean", "bean", "Zebra"], [["a", "z"], ["b"], ["c", "d"]]])
+@pytest.mark.parametrize("values", [[None, "apple", "Bean", "bean", "Zebra"], [[], ["a", "z"], ["b"]], [[9], [10]]])
 def test_a_listing_has_one_order_from_either_end(store, values):
     expected = list(map(str, range(len(values))))
     items = [item(key, {"v": value}) for key, value in zip(expected, values, strict=True)]

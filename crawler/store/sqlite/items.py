@@ -20,6 +20,8 @@ _COLUMNS = (
 _INSERT = f"items (site, {_COLUMNS})", upsert("site, key", _COLUMNS.split(", ")[1:])
 _FIELD = "(SELECT value FROM json_each({}) WHERE key = ?)"
 """A JSON path cannot spell every name."""
+_SORTED_BY = """(SELECT iif(type = 'array', json_extract(value, '$[0]'), value) FROM json_each(data) WHERE key = ?)
+    COLLATE NOCASE"""
 
 
 class SqliteItems(Connection, ItemStore):
@@ -114,7 +116,7 @@ class SqliteItems(Connection, ItemStore):
 def _sorted_keys(site: str, sort: str | None, descending: bool, wanted: ItemFilter) -> tuple[str, list[Any]]:
     """Only keys are sorted and skipped, so that long items need not be."""
     matching, values = where(_conditions(site, wanted))
-    terms = [] if sort is None else [sort if sort in TIME_FIELDS else f"{_FIELD.format('data')} COLLATE NOCASE"]
+    terms = [] if sort is None else [sort if sort in TIME_FIELDS else _SORTED_BY]
     order = ", ".join(term + " DESC" * descending for term in [*terms, "seq"])
     values += [] if sort is None or sort in TIME_FIELDS else [sort]
     return f"SELECT key FROM {_table(wanted)} WHERE {matching} ORDER BY {order}", values
