@@ -156,7 +156,10 @@ def storable(value: Any, depth: int = 0) -> Any:
     if kind is list and set(map(type, value)) == {str} and "".join(value).isascii():
         return value
     if isinstance(value, dict) and depth < MAX_VALUE_DEPTH:
-        return {_storable_key(key): storable(inner, depth + 1) for key, inner in value.items()}
+        return {
+            key if type(key) is str and key.isidentifier() else _storable_key(key): storable(inner, depth + 1)
+            for key, inner in value.items()
+        }
     if isinstance(value, Enum):
         return storable(value.value, depth)
     if isinstance(value, int):
@@ -189,8 +192,6 @@ def _contents_of(value: Any) -> dict[Any, Any] | list[Any] | set[Any] | None:
 
 
 def _storable_key(key: Any) -> str:
-    if type(key) is str and key.isidentifier():
-        return key
     return _whole_characters(str(key)).replace("\0", "\ufffd")
 
 

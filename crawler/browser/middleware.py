@@ -1,7 +1,6 @@
 """`render`: a page is fetched like any other, and then its scripts run in Chromium."""
 
 import asyncio
-from collections.abc import Awaitable
 from typing import Any
 
 from scrapy import Request, signals
@@ -30,12 +29,11 @@ class RenderMiddleware(SiteMiddleware):
         self._tabs = asyncio.Semaphore(MOST_TABS)
         crawler.signals.connect(self._chromium.close, signals.spider_closed)
 
-    def process_response(self, request: Request, response: Response) -> Response | Awaitable[Response]:
+    async def process_response(self, request: Request, response: Response) -> Response:
         if RENDER not in request.meta or not isinstance(response, TextResponse):
             return response
-        return self._render(request, response) if is_html(response) and not refresh_target(response) else response
-
-    async def _render(self, request: Request, response: TextResponse) -> Response:
+        if not is_html(response) or refresh_target(response):
+            return response
         from crawler.browser.tab import render
 
         async with self._tabs:

@@ -1,4 +1,4 @@
-"""One concern a module. A hook returns an awaitable only when it has to wait, which most requests need not."""
+"""One concern a module. The hooks that every request passes are coroutines, which Scrapy calls at less cost."""
 
 from typing import Any, Self
 

@@ -19,7 +19,7 @@ class BanMiddleware(SiteMiddleware):
             raise NotConfigured
         self._is_block_page = regex_test(self.site.http.ban, regex.DOTALL)
 
-    def process_response(self, request: Request, response: Response) -> Response:
+    async def process_response(self, request: Request, response: Response) -> Response:
         # A real robots.txt may well say "Disallow: /captcha", and a rendered page's scripts may hold any word.
         is_rules = request.meta.get(IS_ROBOTS) and b"user-agent:" in response.body.lower()
         is_exempt = is_rules or (IS_FOR_TAB in request.meta and not is_html(response))

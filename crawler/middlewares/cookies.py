@@ -39,7 +39,7 @@ class CookiesMiddleware(SiteMiddleware):
         self._is_enabled = crawler.settings.getbool("COOKIES_ENABLED")
         self._jars: dict[Hashable, CookieJar] = defaultdict(CookieJar)
 
-    def process_request(self, request: Request) -> None:
+    async def process_request(self, request: Request) -> None:
         if not (self._own or self._jars or request.cookies):
             return
         given = self.own_cookies(request) | _pairs(header(request.headers, b"Cookie"))
@@ -49,7 +49,7 @@ class CookiesMiddleware(SiteMiddleware):
         if pairs := pairs + [cookie.pair for cookie in kept]:
             request.headers[b"Cookie"] = "; ".join(pairs).encode("latin-1")
 
-    def process_response(self, request: Request, response: Response) -> Response:
+    async def process_response(self, request: Request, response: Response) -> Response:
         if (lines := response.headers.getlist(b"Set-Cookie")) and self._uses_jar(request):
             jar, server_time = self._jars[request.meta.get(COOKIEJAR)], http_time(header(response.headers, b"Date"))
             for line in lines:

@@ -17,7 +17,7 @@ class DecodingMiddleware(SiteMiddleware):
         label = self.site.http.encoding
         self._encoding = resolve_label(label) if label else None
 
-    def process_response(self, request: Request, response: Response) -> Response:
+    async def process_response(self, request: Request, response: Response) -> Response:
         if response.status >= 300 or "rendered" in response.flags:
             return response
         http, headers = self.site.http, response.headers

@@ -54,7 +54,7 @@ class HeadersMiddleware(SiteMiddleware):
             else {}
         )
 
-    def process_request(self, request: Request) -> None:
+    async def process_request(self, request: Request) -> None:
         meta = request.meta
         wanted = self._defaults | (
             self._for_files if DOWNLOAD in meta else self._for_pages if FIRST_BYTES in meta else {}

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import random
-from collections.abc import Awaitable
 from time import monotonic
 from urllib.request import getproxies, proxy_bypass
 
@@ -56,8 +55,15 @@ class ProxyMiddleware(SiteMiddleware):
         self._suspected_until: dict[str, float] = {}
         """Proxies that failed a page which no other has tried yet. New requests avoid them."""
 
-    def process_request(self, request: Request) -> Awaitable[None] | None:
-        return None if self._assign(request) else self._wait_for_one(request)
+    async def process_request(self, request: Request) -> None:
+        while not self._assign(request):
+            if self._all_dead_since is None:
+                self._all_dead_since = monotonic()
+                logger.warning("Every proxy is dead or blocked; trying them for %d s more", PATIENCE)
+            if monotonic() - self._all_dead_since >= PATIENCE:
+                raise RunError(f"every proxy is dead or blocked; the last: {self._last_fault}")
+            await asyncio.sleep(_TRY_AGAIN_SECONDS)
+            self._pool.reset()
 
     def _assign(self, request: Request) -> bool:
         meta, pool = request.meta, self._pool
@@ -77,17 +83,7 @@ class ProxyMiddleware(SiteMiddleware):
     def _untried(self, suspects: tuple[str, ...]) -> list[str]:
         return list((self._pool.good | self._pool.unchecked).difference(suspects))
 
-    async def _wait_for_one(self, request: Request) -> None:
-        while not self._assign(request):
-            if self._all_dead_since is None:
-                self._all_dead_since = monotonic()
-                logger.warning("Every proxy is dead or blocked; trying them for %d s more", PATIENCE)
-            if monotonic() - self._all_dead_since >= PATIENCE:
-                raise RunError(f"every proxy is dead or blocked; the last: {self._last_fault}")
-            await asyncio.sleep(_TRY_AGAIN_SECONDS)
-            self._pool.reset()
-
-    def process_response(self, request: Request, response: Response) -> Response | Request:
+    async def process_response(self, request: Request, response: Response) -> Response | Request:
         if PROXY_LABEL not in request.meta:
             return response
         if response.status == 407:
@@ -152,7 +148,7 @@ class EnvironmentProxyMiddleware(SiteMiddleware):
         for url in self._by_scheme.values():
             self.site.secrets.add_password_in(url)
 
-    def process_request(self, request: Request) -> None:
+    async def process_request(self, request: Request) -> None:
         meta = request.meta
         if PROXY not in meta or meta.get(PROXY_IS_FROM_ENVIRONMENT):
             is_exempt = proxy_bypass(urls.host(request.url))

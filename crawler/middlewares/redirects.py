@@ -72,7 +72,7 @@ class RedirectMiddleware(SiteMiddleware):
         self._most = crawler.settings.getint("REDIRECT_MAX_TIMES")
         self._follows_refresh = crawler.settings.getbool("METAREFRESH_ENABLED")
 
-    def process_response(self, request: Request, response: Response) -> Response | Request:
+    async def process_response(self, request: Request, response: Response) -> Response | Request:
         if request.meta.get(DONT_REDIRECT):
             return response
         if response.status in _REDIRECTS and (location := response.headers.get(b"Location")):

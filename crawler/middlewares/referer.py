@@ -28,7 +28,7 @@ class RefererMiddleware(SiteMiddleware):
         if self._referer == "none" or not crawler.settings.getbool("REFERER_ENABLED"):
             raise NotConfigured
 
-    def process_request(self, request: Request) -> None:
+    async def process_request(self, request: Request) -> None:
         if self._referer != "auto":
             request.headers.setdefault(b"Referer", self._referer)
         elif page := request.meta.get(REFERER):

@@ -37,7 +37,7 @@ class RefusalMiddleware(SiteMiddleware):
         super().__init__(crawler)
         self._streaks: dict[str, _Streak] = {}
 
-    def process_request(self, request: Request) -> None:
+    async def process_request(self, request: Request) -> None:
         if (
             not self._streaks
             or TASK not in request.meta
@@ -50,7 +50,7 @@ class RefusalMiddleware(SiteMiddleware):
             self.crawler.stats.inc_value("refusals/pages_not_asked_for")
             raise PageError(f"not asked for: {host} has refused {MOST_IN_A_ROW} pages in a row ({streak.last})")
 
-    def process_response(self, request: Request, response: Response) -> Response:
+    async def process_response(self, request: Request, response: Response) -> Response:
         if response.status in _REFUSALS:
             self._count(request, f"HTTP {response.status}")
         elif self._streaks and TASK in request.meta:

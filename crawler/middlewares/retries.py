@@ -28,7 +28,7 @@ class RetryMiddleware(SiteMiddleware):
         self._statuses = frozenset(map(int, crawler.settings.getlist("RETRY_HTTP_CODES")))
         self._retries = self.site.http.retries if crawler.settings.getbool("RETRY_ENABLED") else 0
 
-    def process_response(self, request: Request, response: Response) -> Response | Request:
+    async def process_response(self, request: Request, response: Response) -> Response | Request:
         if response.status not in self._statuses or retry_after(response) > LONGEST_WAIT:
             return response
         return self._retry(request, f"HTTP {response.status}") or response

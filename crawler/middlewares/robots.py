@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import re
-from collections.abc import Awaitable
 from dataclasses import dataclass, field
 from time import monotonic
 
@@ -68,21 +67,15 @@ class RobotsMiddleware(SiteMiddleware):
         self._token = product_token(agent)
         self._verdicts: dict[str, asyncio.Task[_Verdict]] = {}
 
-    def process_request(self, request: Request) -> Awaitable[None] | None:
+    async def process_request(self, request: Request) -> None:
         if request.meta.get(IS_ROBOTS) or request.meta.get(IS_LOGIN) or request.meta.get(DONT_OBEY_ROBOTSTXT):
-            return None
+            return
         origin = urls.origin(request.url)
         verdict = self._verdicts.get(origin)
         if verdict is None or (verdict.done() and verdict.result().is_old()):
             verdict = self._verdicts[origin] = asyncio.create_task(self._fetch(origin, request))
             verdict.add_done_callback(lambda done: done.cancelled() or done.exception())
-        if not verdict.done():
-            return self._check_later(request, verdict)
-        self._check(request, verdict.result())
-        return None
-
-    async def _check_later(self, request: Request, verdict: asyncio.Task[_Verdict]) -> None:
-        self._check(request, await asyncio.shield(verdict))
+        self._check(request, verdict.result() if verdict.done() else await asyncio.shield(verdict))
 
     def _check(self, request: Request, verdict: _Verdict) -> None:
         if verdict.failure:

@@ -40,7 +40,7 @@ class UserAgentMiddleware(SiteMiddleware):
         single = cls(crawler)
         return single if len(single._agents) == 1 else RotatingAgents(crawler)
 
-    def process_request(self, request: Request) -> None:
+    async def process_request(self, request: Request) -> None:
         agent = self._choose(request)
         request.headers.setdefault(b"User-Agent", agent)
         if self._browser:
@@ -60,7 +60,7 @@ class RotatingAgents(UserAgentMiddleware):
         self._rotation = cycle(self._agents)
         self._by_session: dict[str, bytes] = {}
 
-    def process_response(self, request: Request, response: Response) -> Response:
+    async def process_response(self, request: Request, response: Response) -> Response:
         if b"Set-Cookie" in response.headers and (agent := request.headers.get(b"User-Agent")):
             self._by_session.setdefault(_domain(request), agent)
         return response
