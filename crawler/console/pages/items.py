@@ -28,7 +28,6 @@ from crawler.runs.status import SiteStatus
 
 ITEMS_A_PAGE = 25
 CHANGES_SHOWN = 500
-_FEW_TO_SKIP = 1000
 _MINUTE = 60_000
 _SWITCHES = {"": False, "false": False, "0": False, "true": True, "1": True}
 
@@ -88,12 +87,9 @@ def _find(visit: Visit, status: SiteStatus, sort: str | None, is_descending: boo
         paging = Paging.of(visit, store.count_items(site, **wanted), ITEMS_A_PAGE)
         # From the nearer end, since a store has to walk past all that it skips.
         skipped = min(paging.start, paging.total - paging.end)
-        if is_running or skipped <= _FEW_TO_SKIP:
-            is_reversed = skipped < paging.start
-            items = store.find_items(
-                site, skipped, paging.end - paging.start, sort, is_descending != is_reversed, **wanted
-            )
-            return paging, items[::-1] if is_reversed else items
+        is_reversed = skipped < paging.start
+        items = store.find_items(site, skipped, paging.end - paging.start, sort, is_descending != is_reversed, **wanted)
+        return paging, items[::-1] if is_reversed else items
     order = order_of(store, site, sort, wanted)
     paging = Paging.of(visit, order.total, ITEMS_A_PAGE)
     if is_descending:

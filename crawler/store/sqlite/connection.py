@@ -53,10 +53,8 @@ class Connection(Database):
         for pragma in ("synchronous = NORMAL", "cache_size = -40000", "wal_autocheckpoint = 2500"):
             self._db.execute(f"PRAGMA {pragma}")
         if self._version() < versions.FORMAT_VERSION:
-            self._exclusively("", self._upgrade)
+            self._in_transaction(self._upgrade)
         versions.check_format(self.address, self._version())
-        # A statement of many rows would copy each page that it changes to a file. An upgrade's are too large for this.
-        self._db.execute("PRAGMA temp_store = MEMORY")
 
     def _version(self) -> int:
         return int(self._db.execute("PRAGMA user_version").fetchone()[0])
@@ -86,6 +84,14 @@ class Connection(Database):
             yield
 
     def _exclusively(self, site: str, work: Callable[[], T]) -> T:
+        # A statement of many rows would copy each page that it changes to a file. Only sorts and upgrades need files.
+        self._db.execute("PRAGMA temp_store = MEMORY")
+        try:
+            return self._in_transaction(work)
+        finally:
+            self._db.execute("PRAGMA temp_store = DEFAULT")
+
+    def _in_transaction(self, work: Callable[[], T]) -> T:
         self._db.execute("BEGIN IMMEDIATE")
         with self._db:
             return work()
