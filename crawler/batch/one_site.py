@@ -92,7 +92,7 @@ def _crawl_site_file(
     for model in (Field, PageType):  # they are needed alone too, and pydantic reuses only what was built first
         model.model_rebuild()
     if sys.platform != "win32" and not (settings["ASYNCIO_EVENT_LOOP"] or is_reactor_installed()):
-        settings.set("ASYNCIO_EVENT_LOOP", "uvloop.Loop", priority="command")
+        settings.set("ASYNCIO_EVENT_LOOP", "crawler.batch.event_loop.Loop", priority="command")
     runner = process.open(settings)
     job, crawler = read_arguments(settings, site, arguments), runner.create_crawler(SiteSpider)
     with ExitStack() as stack:
