@@ -22,6 +22,9 @@ _DOLLAR = "${$}"
 
 class Secrets:
     def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
         self._marks: dict[str, str] = {}
         self._values = {_DOLLAR: "$"}
         self._leads: dict[str, set[str]] = {}

@@ -1,5 +1,6 @@
 """What runs in a process of a batch: one site at a time."""
 
+import gc
 import io
 import signal
 import sys
@@ -21,6 +22,7 @@ from crawler.errors import InputError, StoreError
 from crawler.extensions.progress import ShowLine
 from crawler.logs import printable, quieten
 from crawler.runs.records import EXIT_CODES, Outcome
+from crawler.secrets import SECRETS
 from crawler.spiders.site import SiteSpider
 from crawler.store import presence
 
@@ -28,8 +30,12 @@ _PROGRESS_SECONDS = 0.5
 _HEAD_START_SECONDS = 2
 _LOOK_SECONDS = 0.1
 _MOST_BYTES_TO_GO_ON = 200 * 1024**2
-_COMPONENTS = """ADDONS EXTENSIONS ITEM_PIPELINES DOWNLOADER_MIDDLEWARES SPIDER_MIDDLEWARES DOWNLOAD_HANDLERS
-    FEED_EXPORTERS FEED_STORAGES"""
+_CODE_IN_KEYS = "ADDONS EXTENSIONS ITEM_PIPELINES DOWNLOADER_MIDDLEWARES SPIDER_MIDDLEWARES"
+_CODE_IN_VALUES = "DOWNLOAD_HANDLERS FEED_EXPORTERS FEED_STORAGES"
+_CODE = """STATS_CLASS LOG_FORMATTER REQUEST_FINGERPRINTER_CLASS HTTPCACHE_STORAGE HTTPCACHE_POLICY FEED_URI_PARAMS
+    PLAYWRIGHT_BROWSER_PROVIDER"""
+_OURS = ("scrapy.", "crawler.addon.Sitewright", "crawler.export.feed_formats.")
+"""Not all of `crawler`, where a Scrapy user puts components too. Our others are in Scrapy's base lists."""
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 Order = tuple[str, Mapping[str, str]]
@@ -75,6 +81,7 @@ def crawl_and_report(settings: Settings, first: Order, parent: Connection, inher
     log_format, order = settings["LOG_FORMAT"], first
     with closing(CrawlProcess()) as process:
         while True:
+            _forget_secrets()
             if settings["LOG_FILE"]:  # which all the sites share
                 settings.set("LOG_FORMAT", f"{order[0].replace('%', '%%')}: {log_format}", priority="cmdline")
                 settings.set("LOG_FILE_APPEND", True, priority="cmdline")
@@ -89,6 +96,13 @@ def crawl_and_report(settings: Settings, first: Order, parent: Connection, inher
                 except (EOFError, OSError):
                     break
     sys.exit(code)
+
+
+def _forget_secrets() -> None:
+    """Another site's would be hidden in this one's file names, referers and messages, wherever the text turns up."""
+    if SECRETS:
+        gc.collect()  # what the last crawl left may log as it is freed
+        SECRETS.clear()
 
 
 def _crawl(process: CrawlProcess, settings: Settings, order: Order, reporter: _Reporter) -> int:
@@ -111,14 +125,18 @@ def _is_as_good_as_new(process: CrawlProcess) -> bool:
     crawler = process.last_crawler
     if not (process.can_go_on and crawler and isinstance(crawler.spider, SiteSpider)) or crawler.spider.loaded.hooks:
         return False
-    components = [
-        component if name.startswith(("FEED", "DOWNLOAD_H")) else key
-        for name in _COMPONENTS.split()
-        for key, component in crawler.settings.getdict(name).items()
-        if component is not None
-    ]
-    is_all_ours = all(str(path).startswith(("crawler.", "scrapy.")) for path in components)
+    is_all_ours = all(str(path).startswith(_OURS) for path in _code_named_in(crawler.settings) if path)
     return is_all_ours and _peak_bytes(crawler) < _MOST_BYTES_TO_GO_ON
+
+
+def _code_named_in(settings: Settings) -> Iterator[object]:
+    yield from map(settings.get, _CODE.split())
+    for name in _CODE_IN_KEYS.split():
+        yield from (path for path, order in settings.getdict(name).items() if order is not None)
+    for name in _CODE_IN_VALUES.split():
+        yield from settings.getdict(name).values()
+    for feed in settings.getdict("FEEDS").values():
+        yield from (feed.get("item_filter"), feed.get("uri_params"), *feed.get("postprocessing", ()))
 
 
 def _peak_bytes(crawler: Crawler) -> float:

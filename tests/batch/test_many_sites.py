@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import pytest
 from support.project import wait_until
-from support.web import BOOKS
+from support.web import BOOKS, Answer, page
 
 CRASHING = """
     import os, scrapy
@@ -152,11 +152,49 @@ def test_sites_that_follow_each_other_in_a_process_keep_their_own_items_and_log_
     assert len({process for _, process in opened}) == 1
 
 
-def test_a_pipelines_state_does_not_reach_the_next_site(project, web):
+@pytest.mark.parametrize("module", ["unique", "crawler.unique"])
+def test_a_pipelines_state_does_not_reach_the_next_site(project, web, module):
     web.stock(range(3))
     for name in "ab":
         project.site(BOOKS, name)
     project.write("unique.py", SEEN_BY_ALL)
+    project.write("sitecustomize.py", "import os, crawler\ncrawler.__path__.append(os.getcwd())")
     project.env["PYTHONPATH"] = os.pathsep.join([str(project.folder), project.env.get("PYTHONPATH", "")])
-    project.run("crawl", "--all", "--jobs", "1", "-s", 'ITEM_PIPELINES={"unique.Unique": 1}')
+    project.run("crawl", "--all", "--jobs", "1", "-s", f'ITEM_PIPELINES={{"{module}.Unique": 1}}')
     assert [len(project.stored(name)) for name in "ab"] == [3, 3]
+
+
+def test_a_feed_filters_state_does_not_reach_the_next_site(project, web):
+    web.stock(range(3))
+    for name in "ab":
+        project.site(BOOKS, name)
+    project.write(
+        "unique.py",
+        """
+        from scrapy.extensions.feedexport import ItemFilter
+
+        seen = []
+
+        class Unique(ItemFilter):
+            def accepts(self, item):
+                return item["title"] not in seen and not seen.append(item["title"])
+        """,
+    )
+    feeds = {"%(name)s.jsonl": {"format": "jsonlines", "item_filter": "unique.Unique"}}
+    project.run("crawl", "--all", "--jobs", "1", "-s", f"FEEDS={json.dumps(feeds)}")
+    assert [len((project.folder / f"{name}.jsonl").read_text().splitlines()) for name in "ab"] == [3, 3]
+
+
+def test_one_sites_secret_is_plain_text_to_the_others(project, web, new_web):
+    files = new_web(host="127.0.0.2")
+    files["/germany.pdf"] = Answer(b"%PDF", headers={"Content-Type": "application/pdf"})
+    web["/germany"] = page(f'<a href="{files.url}/germany.pdf">Map</a>')
+    project.env["MARKET"] = "germany"
+    maps = "start: URL/germany\npages: {map: {fields: {pdf: {css: a, type: file}}}}"
+    project.site(maps, "b", headers='{X-Market: "${MARKET}"}')
+    for name in "ac":
+        project.site(maps, name)
+    project.run("crawl", "--all", "--jobs", "1")
+    paths = [project.stored(name)[0].values["pdf"]["path"] for name in "abc"]
+    assert ["germany" in path for path in paths] == [True, False, True]
+    assert [request.headers["Referer"].endswith("/germany") for request in files.seen()] == [True, False, True]
