@@ -180,7 +180,10 @@ _RUN = Codec(
 
 
 def decode_run(record: Values) -> Run:
-    return _RUN.decode({"coordination": record, **record})  # format 1 has those fields beside the others
+    run = _RUN.decode({"coordination": record, **record})  # format 1 has those fields beside the others
+    if "coordination" not in record and run.end_time is None and run.counts.get("skipped"):
+        run.counts = run.counts | {"skipped_unmarked": 1}  # it left no mark on those tasks, so their items seem gone
+    return run
 
 
 def runs_of(store: Store, site: str | None = None) -> list[Run]:

@@ -99,6 +99,22 @@ def test_all_that_was_stored_is_there_and_runs_go_on_from_it(old):
         assert (sim.asked, store.count_items("killed"), len(runs_of(store, "killed"))) == (["/book/4"], 6, 1)
 
 
+def test_a_stopped_incremental_run_does_not_take_what_it_skipped_for_gone(old):
+    site = BOOKS.replace("URL", old.expected["url"]) + "incremental: true\nname: known"
+    with open_store(old.url) as store:
+        (first,), (killed,) = store.records("run", "known"), store.records("run", "killed")
+        stopped = killed | {name: first[name] for name in ("site", "plan", "track", "ledger")}
+        stopped |= {"id": "stopped", "counts": {"skipped": 6, "starts_read": 1}}
+        store.put_record("run", "known", "stopped", stopped)
+        lists = [task for tasks in store.scan_tasks(first["ledger"]) for task in tasks if task.kind == "start"]
+        store.put_tasks(first["ledger"], [task.replace(run="stopped") for task in lists])
+        sim = Simulation(store)
+        sim.wait(stopped["update_time"] - store.now())
+        run = sim.run(site)
+        assert (run.id, run.problems) == ("stopped", [])
+        assert store.item_totals("known") == [ItemTotal("known", "book", 6, 0)]
+
+
 def test_it_is_not_migrated_under_a_live_older_worker(old):
     old.hear_from_a_worker(seconds_ago=1)
     with pytest.raises(StoreError, match="an older Sitewright is crawling killed"):

@@ -24,7 +24,15 @@ from crawler.tasks import Note
 _SHOWN_SAMPLES = 5
 _SEVERAL, _SHARE_OF_LONE = 3, 0.1
 """Lone values of one kind make their field suspect once they are that many, and that share of the items read."""
-_HIDE_ITEMS = ("stopped_early", "skipped_with_links", "unlike_lists", "hook_failed/", "next_not_found/", *LOST_PAGERS)
+_HIDE_ITEMS = (
+    "stopped_early",
+    "skipped_with_links",
+    "skipped_unmarked",
+    "unlike_lists",
+    "hook_failed/",
+    "next_not_found/",
+    *LOST_PAGERS,
+)
 """Counts of things after which an item that was not found may still be there."""
 CheckedField = tuple[FieldSample, Suspicion | None]
 
