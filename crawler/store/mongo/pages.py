@@ -81,4 +81,4 @@ def _name(document: Values) -> str:
 
 
 def _page(document: Values) -> KeptPage:
-    return from_json(document["record"], KeptPage).replace(first_time=document["first_time"])
+    return from_json(document["record"], KeptPage).replace(first_time=int(document["first_time"]))  # not BSON's Int64
