@@ -20,7 +20,7 @@ from crawler.runs.items.pending import awaits_verdict
 from crawler.runs.plan import Plan
 from crawler.runs.queue.incremental import distrust
 from crawler.runs.queue.joining import is_live
-from crawler.runs.records import Outcome, Run, Step, heartbeat, load_run, runs_of, save_run
+from crawler.runs.records import Outcome, Run, Step, Suspect, heartbeat, load_run, runs_of, save_run
 from crawler.store import Store
 from crawler.store.base import BATCH
 from crawler.tasks import Note, Status, Task
@@ -63,7 +63,7 @@ def _judge(store: Store, plan: Plan, run: Run) -> Generator[Step, None, Run]:
             for item in items:
                 pairing.add(item)
             yield heartbeat
-    lone = LoneValues(Displacement(store, plan))
+    lone = LoneValues(Displacement(store, plan), _last_suspects(store, run) if has_past else ())
     for field in survey.fields():
         fields.append((field, suspicion_of(field)))
         yield from _weigh(lone, ((field, pair) for pair in (*field.changes, *field.fresh)))
@@ -74,6 +74,11 @@ def _judge(store: Store, plan: Plan, run: Run) -> Generator[Step, None, Run]:
         yield heartbeat
     yield judge
     return run
+
+
+def _last_suspects(store: Store, run: Run) -> list[Suspect]:
+    earlier = [other for other in runs_of(store, run.site) if other.scope_id == run.scope_id and other.id != run.id]
+    return earlier[-1].suspects if earlier and not earlier[-1].accepted else []
 
 
 def _weigh(lone: LoneValues, values: Iterable[tuple[FieldSample, Pair]]) -> Iterator[Step]:

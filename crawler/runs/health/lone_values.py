@@ -4,14 +4,14 @@ Such a value may be right, so it raises no alarm. It waits, and is believed once
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from statistics import median
 
 from crawler.runs.health.baseline import Baseline
 from crawler.runs.health.displacement import SHADOWED, Displacement
 from crawler.runs.health.field_checks import IS_AN_AGE, has_vanished, is_a_power_of_ten, is_an_amount, unheard_of
 from crawler.runs.health.survey import LEAST_USUAL, FieldSample, Pair, ValueKind
-from crawler.runs.records import Run
+from crawler.runs.records import Run, Suspect
 
 MOST_LONE = 1000
 """Of one kind in one field, since their keys are part of the run's record. That many make the field suspect."""
@@ -21,8 +21,8 @@ _NEARLY_ALL = 0.9
 class _Habits:
     """What a field's stored values have in common."""
 
-    def __init__(self, field: FieldSample) -> None:
-        self._field = field
+    def __init__(self, field: FieldSample, held_before: Collection[str]) -> None:
+        self._field, self._held_before = field, held_before
         self._kinds = {value.kind for value in field.usual}
         amounts: list[float] = [value.shown for value in field.usual if type(value.shown) is float]
         self._are_amounts = len(amounts) == len(field.usual) and min(amounts) > 0
@@ -40,7 +40,7 @@ class _Habits:
 
     def oddity(self, pair: Pair) -> str:
         if (new := pair.new) is None:
-            is_odd = self._are_vanishing and has_vanished(self._field, pair)
+            is_odd = (self._are_vanishing or pair.row.key in self._held_before) and has_vanished(self._field, pair)
             return "is now empty where nothing else has changed" if is_odd else ""
         if new in self._merged:
             return "is now the same in items where it used to differ"
@@ -76,8 +76,11 @@ class _Habits:
 
 
 class LoneValues:
-    def __init__(self, displacement: Displacement) -> None:
+    def __init__(self, displacement: Displacement, last_suspects: Iterable[Suspect]) -> None:
         self._displacement = displacement
+        self._held_before: dict[tuple[str, str], set[str]] = defaultdict(set)
+        for suspect in last_suspects:
+            self._held_before[suspect.page, suspect.field].update(suspect.keys)
         self._habits: dict[int, _Habits] = {}
         self._found: dict[tuple[str, str, str], list[Pair]] = defaultdict(list)
 
@@ -90,7 +93,7 @@ class LoneValues:
         if len(field.usual) < LEAST_USUAL:
             return ""
         if id(field) not in self._habits:
-            self._habits[id(field)] = _Habits(field)
+            self._habits[id(field)] = _Habits(field, self._held_before[field.page, field.name])
         return self._habits[id(field)].oddity(pair)
 
     def unconfirmed(self, run: Run, baseline: Baseline) -> Iterator[tuple[tuple[str, str, str], list[Pair]]]:

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from crawler.runs.health.baseline import TIME_TO_BELIEVE
 from crawler.runs.items.merge import ItemMerge
 from crawler.runs.pages.keeping import PageKeeper
 from crawler.runs.queue import lists, lost_pagers, paging
@@ -14,6 +13,9 @@ from crawler.runs.queue.incremental import is_in_run
 from crawler.runs.queue.results import TaskResult, doubted
 from crawler.runs.queue.shared_details import admit_links
 from crawler.tasks import Kind, Note, Sighting, Status, Task
+
+_GAP_LIFE = 14 * 86_400_000
+"""Longer than a site is likely to stay broken."""
 
 
 def commit(batch: TaskBatch, results: Sequence[TaskResult], keeper: PageKeeper) -> None:
@@ -80,7 +82,7 @@ def _add(batch: TaskBatch, result: TaskResult, items: ItemMerge) -> None:
 
 def _note_gap(batch: TaskBatch, task: Task) -> None:
     """A new page that lacks a usual field is read again for some days, or a bad day's gap would stay for good."""
-    if task.last_read and batch.now - task.create_time < TIME_TO_BELIEVE:
+    if task.last_read and batch.now - task.create_time < _GAP_LIFE:
         task.version, task.last_read.has_gap = "", True
 
 

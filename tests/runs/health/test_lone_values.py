@@ -123,9 +123,21 @@ def test_what_may_happen_to_one_item_is_held_in_two(sim, change):
     before = [item.values for item in sim.items()]
     publish(sim, 26, A3=change, A4=change)
     assert (sim.run(TABLE).outcome, [item.values for item in sim.items()]) == ("ok", before)
+    publish(sim, 26)
+    sim.run(TABLE)
     publish(sim, 26, A3=change)
     run = sim.run(TABLE)
     assert (run.problems, run.counts["changed"]) == ([], 1)
+
+
+def test_a_value_that_vanished_with_another_stays_held_when_that_one_is_back(sim):
+    prices = []
+    for codes in ((), ("A3", "A4"), ("A3",), ("A3",), ("A3",)):
+        sim.wait(DAY)
+        publish(sim, **{code: {"price": ""} for code in codes})
+        sim.run(TABLE)
+        prices.append(live(sim)["A3"])
+    assert prices == [23.5, 23.5, 23.5, 23.5, None]
 
 
 def test_values_may_go_at_once_with_another_change_in_their_items(sim):
@@ -135,7 +147,7 @@ def test_values_may_go_at_once_with_another_change_in_their_items(sim):
     assert (sim.run(TABLE).problems, live(sim)["A3"]) == ([], None)
 
 
-@pytest.mark.parametrize(("bad_days", "price"), [(3, 29.25), (5, None)])
+@pytest.mark.parametrize(("bad_days", "price"), [(13, 29.25), (16, None)])
 def test_an_incremental_site_reads_a_new_page_that_lacks_a_value_again_for_some_days(sim, bad_days, price):
     site = BOOKS + "incremental: true"
     sim.stock(range(28, -100, -1))
