@@ -48,7 +48,7 @@ def test_it_follows_a_run_an_accept_an_undo_and_a_replay(each_project, web, serv
     price_books(lambda number: 9 if number == 3 else number + 10)
     each_project.crawl()
     assert cheapest() == 3
-    price_books(lambda number: 0)
+    price_books(lambda number: 4 if number == 1 else 5)
     each_project.crawl(exits=3)
     assert cheapest() == 3
     console.post("/sites/shop/accept", run=console.get("/sites/shop").field("run"))
