@@ -64,6 +64,8 @@ class Batch:
                 raise InputError(f"there is no site in {self._settings['CRAWLER_SITES']} or the store")
             if sites:
                 self._crawl(sites, now if only_due else None)
+                if only_due:
+                    self._give_back_stopped(sites)
                 self._add_statuses(sites)
         except StoreError as error:
             store_failed("the batch", Recipients.of(self._settings), str(error))
@@ -122,6 +124,12 @@ class Batch:
         self._result.exit_codes[job.site] = job.exit_code or 0
         if job.error:
             self._result.errors[job.site] = job.error
+
+    def _give_back_stopped(self, sites: Sequence[KnownSite]) -> None:
+        for site in sites:
+            if self._result.exit_codes.get(site.reference) == 130:
+                with self._open_store(create=True) as store:
+                    timetable.give_back(store, site.name)
 
     def _add_statuses(self, sites: Sequence[KnownSite]) -> None:
         result = self._result

@@ -42,20 +42,37 @@ def claim(store: Store, site: KnownSite, found_due: int) -> bool:
     """Call it just before starting a site that `due_sites` gave. It is true for only one of all who do."""
 
     def take() -> bool:
-        run = next(map(decode_run, store.latest_records(RUN, site.name).values()), None)
-        last = next(map(_CLAIM.decode, store.records(CLAIM, site.name)), None)
-        if taken := _next_claim(site, run, last, found_due, store.now()):
+        if taken := _next_claim(site, *_run_and_claim(store, site.name), found_due, store.now()):
             store.put_record(CLAIM, site.name, "", _CLAIM.encode(taken))
         return taken is not None
 
     return store.atomically(site.name, take)
 
 
+def give_back(store: Store, site: str) -> None:
+    """For a site that was claimed and then stopped. If its run had not begun by then, it is due again at once."""
+
+    def give() -> None:
+        run, last = _run_and_claim(store, site)
+        if last and _has_not_begun(run, last):
+            store.delete_record(CLAIM, site, "")
+
+    store.atomically(site, give)
+
+
+def _run_and_claim(store: Store, site: str) -> tuple[Run | None, Claim | None]:
+    run = next(map(decode_run, store.latest_records(RUN, site).values()), None)
+    return run, next(map(_CLAIM.decode, store.records(CLAIM, site)), None)
+
+
+def _has_not_begun(run: Run | None, last: Claim) -> bool:
+    return run is None or run.update_time < last.started
+
+
 def _next_claim(site: KnownSite, run: Run | None, last: Claim | None, found_due: int, now: int) -> Claim | None:
     if not site.schedule or site.is_foreign or (run and is_live(run, now)):
         return None
-    is_starting = last is not None and now < last.started + _TIME_TO_START
-    if last and is_starting and (run is None or run.update_time < last.started):
+    if last and now < last.started + _TIME_TO_START and _has_not_begun(run, last):
         return None
     stop, since = _stop_of(run), _last_start(run, last)
     if since is None or found_due >= next_run(site.schedule, site.timezone, since) - _leeway(site.schedule):

@@ -79,6 +79,30 @@ def test_two_commands_run_what_is_due_once_and_a_third_says_nothing(each_project
     assert (len(web.seen("/shelf")), project.output, project.stored("by_hand")) == (2, "", [])
 
 
+def test_a_due_site_that_is_stopped_before_its_run_begins_stays_due(each_project, web):
+    project = each_project
+    web.stock(range(2))
+    project.site(BOOKS.replace("URL/shelf/1", "{url: 'URL/shelf/{n}', each: {n: {call: shelves}}}") + "schedule: 1d")
+    project.write(
+        "sites/hooks.py",
+        """
+        import os, time
+
+        def shelves():
+            if not os.path.exists("loading"):
+                open("loading", "w").close()
+                time.sleep(60)
+            return [1]
+        """,
+    )
+    process = project.start("crawl", "--due")
+    wait_until((project.folder / "loading").exists)
+    process.terminate()
+    assert (process.wait(30), web.seen()) == (130, [])
+    project.run("crawl", "--due")
+    assert len(project.stored()) == 2
+
+
 def test_a_terminal_shows_a_line_for_each_running_site(project, web):
     web.stock(range(8), per_page=8)
     for name in "ab":
