@@ -27,6 +27,7 @@ from crawler.downloader.shared_pace import PaceFolder
 from crawler.downloader.transfer import transfer
 from crawler.downloader.waves import Waves
 from crawler.meta import DOWNLOAD_SLOT, NOT_BEFORE, SHARED_AS, TASK
+from crawler.tasks import Kind
 
 _STRAINED = frozenset({429, 502, 503, 504})
 
@@ -106,8 +107,9 @@ class SiteDownloader(Downloader):
         self._fetches.remove(task)
         result = Halted() if task.cancelled() else task.exception() or task.result()
         size = len(result.body) if isinstance(result, Response) else None
-        # Other requests may be waiting for one without a task.
-        is_urgent = size is None or TASK not in request.meta or not self._fetches
+        # Other requests may be waiting for one without a task, and the rest of a list waits for each of its pages.
+        is_awaited = TASK not in request.meta or request.meta[TASK].kind == Kind.NEXT
+        is_urgent = size is None or is_awaited or not self._fetches
         self._waves.add(partial(self._deliver, request, outcome, result), size or 0, is_urgent=is_urgent)
 
     def _deliver(self, request: Request, outcome: Deferred[Any], result: Response | Request | BaseException) -> None:
