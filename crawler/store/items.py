@@ -21,6 +21,10 @@ ITEM = Codec(
 """A whole item as one value. The stores spread it over columns."""
 
 
+UNUSUAL = '"unusual":true'
+"""How `Tracking.is_from_unusual_page` is stored."""
+
+
 class ItemFilter(TypedDict, total=False):
     """None is as good as left out."""
 
@@ -36,6 +40,8 @@ class ItemFilter(TypedDict, total=False):
     """Not gone, and last found in that scope by another run."""
     pending: bool
     """Only those with values that wait for a verdict."""
+    unusual: bool
+    """Only those from a page that is unlike the others of its type."""
     held: bool
     """Only held items. Otherwise they are left out."""
 

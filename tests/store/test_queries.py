@@ -51,7 +51,7 @@ def test_items_are_filtered_by_run_and_state(store):
             item("seen", {"name": "Ölkanne", "n": 1250}, seen={"s": "2"}, kept_page="k"),
             item("unseen", {"tags": ['say "hi"', {"deep": "name"}]}, seen={"s": "1"}, pending={}),
             item("gone", seen={"s": "1"}, gone_time=1000),
-            item("back", seen={"other": "1"}, return_time=3000),
+            item("back", seen={"other": "1"}, return_time=3000, tracking=Tracking(is_from_unusual_page=True)),
             item("held", seen={"s": "2"}, is_held=True),
         ],
     )
@@ -64,6 +64,7 @@ def test_items_are_filtered_by_run_and_state(store):
         ({"gone": True}, "gone"),
         ({"gone": False}, "seen unseen back"),
         ({"pending": True}, "unseen"),
+        ({"unusual": True}, "back"),
         ({"search": "öLK"}, "seen"),
         ({"search": "125"}, "seen"),
         ({"search": '"HI"'}, "unseen"),

@@ -123,22 +123,21 @@ def _adopt(store: Store, run: Run) -> Iterator[Step]:
         yield note
 
 
-def _news(store: Store, run: Run) -> Iterator[list[StoredItem]]:
+def _news(store: Store, run: Run, *, unusual: bool = False) -> Iterator[list[StoredItem]]:
     """The items that the run would change, and those that it added."""
-    for items in store.scan_items(run.site, pending=True):
+    for items in store.scan_items(run.site, pending=True, unusual=unusual):
         yield [item for item in items if awaits_verdict(item, run) and item.tracking.created_in != run.id]
     if run.counts.get("new") or run.coordination.has_crashed:
-        for items in store.scan_items(run.site, since=run.start_time):
+        for items in store.scan_items(run.site, since=run.start_time, unusual=unusual):
             yield [item for item in items if item.tracking.created_in == run.id]
 
 
 def _doubt_pages(store: Store, plan: Plan, run: Run, baseline: Baseline, has_past: bool) -> Iterator[Step]:
     has_notices = run.stand_ins or run.counts.get("notices", 0) >= crowd_checks.MANY
     twins, odd = crowd_checks.SameValues(plan, run, baseline), list[Task]()
-    for items in _news(store, run) if has_past or has_notices else ():
+    for items in _news(store, run, unusual=not (has_past or run.stand_ins)) if has_past or has_notices else ():
         for item in items:
-            if has_past or run.stand_ins or item.tracking.is_from_unusual_page:
-                twins.add(item)
+            twins.add(item)
         yield heartbeat
     for tasks in store.scan_tasks(run.queue, run=run.id, status=Status.DONE) if run.counts.get("odd_pages") else ():
         odd += [task for task in tasks if is_odd(task.last_read)]

@@ -10,7 +10,7 @@ from typing import Unpack
 from crawler.errors import StoreError
 from crawler.items import TIME_FIELDS, Change, StoredItem, Values, to_datetime
 from crawler.store.base import T
-from crawler.store.items import ChangeFilter, ItemFilter, ItemStore, ItemTotal
+from crawler.store.items import UNUSUAL, ChangeFilter, ItemFilter, ItemStore, ItemTotal
 from crawler.store.mongo.connection import DUPLICATE_KEY, Connection, Sort, given
 from crawler.store.mongo.documents import (
     change_document,
@@ -208,6 +208,8 @@ def _query(site: str, wanted: ItemFilter) -> Values:
         conditions.append({f"_seen.{by[0]}": by[1]})
     if by := wanted.get("unseen_by"):
         conditions.append({f"_seen.{by[0]}": {"$nin": [None, by[1]]}, "gone_time": None})
+    if wanted.get("unusual"):
+        conditions.append({"_tracking": {"$regex": UNUSUAL}})
     if text := wanted.get("search"):
         conditions.append({"$expr": _mentions(text)})
     return given(query | {"$and": conditions or None})
