@@ -10,7 +10,7 @@ from crawler.console.pages.runs import status_of
 from crawler.console.rendering import Visit
 from crawler.export.selection import check_names, item_row, read
 from crawler.items import Values
-from crawler.runs.status import add_failures, all_statuses
+from crawler.runs.status import add_failures, add_held_earlier, all_statuses
 
 MOST_ITEMS = 10_000
 
@@ -19,7 +19,7 @@ def sites(visit: Visit) -> Response:
     statuses = all_statuses(visit.store, visit.console.board.read_sites(visit.store))
     for status in statuses:
         add_failures(visit.store, status)
-    return _json([status.as_json() for status in statuses])
+    return _json([add_held_earlier(visit.store, status).as_json() for status in statuses])
 
 
 def site(visit: Visit) -> Response:

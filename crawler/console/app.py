@@ -22,6 +22,7 @@ _ROUTES = {
     "GET /timetable": overview.timetable,
     "GET /sites/{site}": site.show,
     "POST /sites/{site}/accept": site.accept_run,
+    "POST /sites/{site}/accept-earlier": site.accept_field,
     "POST /sites/{site}/undo": site.undo_action,
     "GET /sites/{site}/failures": site.failures,
     "GET /sites/{site}/runs": runs.show,

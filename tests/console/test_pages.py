@@ -31,6 +31,27 @@ def test_held_changes_are_shown_accepted_and_undone(project, web, serve):
     assert prices() == before
 
 
+def test_what_is_held_of_an_item_that_left_is_shown_and_accepted(project, web, serve):
+    project.site(BOOKS)
+    console = serve()
+    for last, price in ((20, "£20.50"), (20, "£0.00"), (19, "")):
+        web.stock(range(1, last + 1), per_page=20)
+        web["/book/20"] = page(f"<h1>Book 20</h1><b>{price}</b>")
+        console.run()
+
+    def price():
+        return next(item.values["price"] for item in project.stored() if item.url.endswith("/20"))
+
+    health = console.get("/sites/shop")
+    assert "Accept the earlier values of price" in health.text and "20.5" in health.text
+    console.post("/sites/shop/accept-earlier", 400, run="an earlier one", field="price")
+    console.post("/sites/shop/accept-earlier", 400, run=health.field("run"), field="title")
+    accepted = console.post("/sites/shop/accept-earlier", run=health.field("run"), field=health.field("field"))
+    assert price() == 0 and "Held by earlier runs" not in accepted.text and "undo shop" not in accepted.text
+    assert "Held by earlier runs" in console.post("/sites/shop/undo", step=accepted.field("step")).text
+    assert price() == 20.5
+
+
 def test_a_replay_offers_to_store_only_what_would_be_stored(project, web, serve):
     web.stock(range(1, 4))
     file = project.site(BOOKS)

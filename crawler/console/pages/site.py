@@ -13,9 +13,9 @@ from crawler.console.rendering import Visit, fragment, macro, redirect
 from crawler.console.wording import in_plain_words
 from crawler.errors import InputError
 from crawler.report.housekeeping import describe_undone
-from crawler.report.summary import describe_accepted
+from crawler.report.summary import describe_accepted, describe_applied
 from crawler.report.views import recent_changes, recent_runs
-from crawler.runs.health.accept import accept
+from crawler.runs.health.accept import accept, accept_earlier
 from crawler.runs.housekeeping.undo import last_action, undo
 from crawler.runs.status import SiteStatus, State, last_run
 
@@ -85,12 +85,25 @@ def failures(visit: Visit) -> Response:
 
 
 def accept_run(visit: Visit) -> Response:
+    site = _site_as_drawn(visit)
+    return _accepted(visit, site, describe_accepted(site, accept(visit.store, site)))
+
+
+def accept_field(visit: Visit) -> Response:
+    site = _site_as_drawn(visit)
+    return _accepted(visit, site, describe_applied(site, accept_earlier(visit.store, site, visit.text("field"))))
+
+
+def _site_as_drawn(visit: Visit) -> str:
     site, _ = visit.site()
     if (run := last_run(visit.store, site)) and run.id != visit.text("run"):
         raise InputError(f"{site} has run again since that page was drawn; look at the new run first")
-    lines = describe_accepted(site, accept(visit.store, site)).splitlines()
+    return site
+
+
+def _accepted(visit: Visit, site: str, text: str) -> Response:
     visit.console.board.forget()
-    return redirect(site_url(site), " ".join(f"{in_plain_words(line).rstrip('.')}." for line in lines))
+    return redirect(site_url(site), " ".join(f"{in_plain_words(line).rstrip('.')}." for line in text.splitlines()))
 
 
 def undo_action(visit: Visit) -> Response:
