@@ -36,6 +36,8 @@ class PageNorm:
     layout: Layout = field(default_factory=Layout)
     varied: list[str] | None = None
     """The fields whose values tell its pages apart. None while it has too few items to say."""
+    varied_together: list[str] = field(default_factory=list)
+    """Other fields, which do so only together, as a town and a date may."""
     keys: list[str] = field(default_factory=list)
     """Some recent items, whose values show what each field usually holds."""
     site_names: list[str] = field(default_factory=list)
@@ -153,7 +155,7 @@ class Baseline:
 
 _NORM = Codec(
     PageNorm,
-    "layout varied keys site_names definitions",
+    "layout varied varied_together keys site_names definitions",
     {"layout": Codec(Layout, "host shares endings ending_captions is_closed").conversion},
 )
 _NORMS = (

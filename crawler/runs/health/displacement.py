@@ -3,8 +3,9 @@
 It opens a page only for a value that changed, or for a word that is new to a field of set words.
 """
 
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from itertools import islice
 
@@ -27,6 +28,8 @@ SHADOWED = "is now read from another element, in front of the one that it used t
 CROSSED = "has changed places with something else on its page"
 _OPEN_PAGES = 16
 _EARLIER_PAGES = 5
+_FIGURES = re.compile(r"[\d.,\s]+")
+_NAMES_A_SALE = re.compile(r"(?<![a-z])(?:sale|special|discount|reduced)", re.I).search
 
 
 class _Version:
@@ -39,12 +42,18 @@ class _Version:
     def places(self) -> Places:
         return Places(self._page, bool(self._rows))
 
-    def paths(self, query: Query, row: Row) -> list[str]:
-        """Of the elements that a field's selector matches for an item, without those that have no text."""
+    def matches(self, query: Query, row: Row) -> list[Element]:
+        """Of a field's selector for an item, without those that have no text."""
         if (inside := self._element_of(row)) is None and self._rows:
             return []
         found = self._page.find(query, inside)
-        return [path_of(match) for match in found if isinstance(match, Element) and match.text.strip()]
+        return [match for match in found if isinstance(match, Element) and match.text.strip()]
+
+    def choices(self, query: Query, row: Row, word: object, others: Collection[object]) -> list[str]:
+        """The texts of the smallest element around the field's that has the word and one of the others."""
+        around = (outer for match in self.matches(query, row)[:1] for outer in markup.ancestors(match))
+        texts = (list(map(markup.collapse, outer.stripped_strings)) for outer in around)
+        return next((some for some in texts if word in some and any(text in others for text in some)), [])
 
     def _element_of(self, row: Row) -> Element | None:
         """A row is known by an unchanged text that no other row has."""
@@ -80,11 +89,14 @@ class Displacement:
         if not (pair.old and (query := self._first_match_query(field))):
             return False
         source = self._sources.of(field, pair)
-        now = [path for page in self._versions(field, source.new) for path in page.paths(query, pair.row)]
-        if len(set(now)) < 2:
+        now = [match for page in self._versions(field, source.new) for match in page.matches(query, pair.row)]
+        if len(set(paths := list(map(path_of, now)))) < 2:
             return False
-        before = [path for page in self._versions(field, source.old) for path in page.paths(query, pair.row)]
-        return bool(before) and before[0] != now[0] and before[0] in now
+        before = [match for page in self._versions(field, source.old) for match in page.matches(query, pair.row)]
+        if not before or (path := path_of(before[0])) not in paths or path == paths[0]:
+            return False
+        has_fallen = pair.new and pair.new.kind == ValueKind.NUMBER and pair.new.size < pair.old.size
+        return not (has_fallen and _is_a_sale(now[0], now[paths.index(path)], before[0]))
 
     def _first_match_query(self, field: FieldSample) -> Query | None:
         """None for a field that is meant to choose among its matches, as `.sale, .price` is."""
@@ -109,15 +121,23 @@ class Displacement:
         source, is_carried = self._sources.of(field, pair), field.page != pair.row.page
         ids = dict.fromkeys([source.old, *(field.usual_pages if field.has_set_words and not is_carried else ())])
         others = self._versions(field, *(one for one in ids if one != source.new))
-        earlier = [page.places for page in islice(others, _EARLIER_PAGES)]
+        versions = list(islice(others, _EARLIER_PAGES))
+        earlier = [page.places for page in versions]
         own_places = {place for places in earlier for place in places.of(own)}
-        now = next((page.places for page in self._versions(field, source.new)), None) if own_places else None
-        if now is None or own_places.isdisjoint(taken := now.of([new.shown])):
+        today = next(self._versions(field, source.new), None) if own_places else None
+        if today is None or own_places.isdisjoint(taken := (now := today.places).of([new.shown])):
             return False
         before = Counter(place for places in earlier for place in places.of([new.shown]))
         left = {place for place, pages in before.items() if 2 * pages > len(earlier)} - taken
         moved = left | now.of(own) if field.has_set_words else left & now.of(own)
-        return any(all(place in places.all for places in (now, *earlier)) for place in moved - own_places)
+        if not any(all(place in places.all for places in (now, *earlier)) for place in moved - own_places):
+            return False
+        # In a list of steps or tabs the texts stay, and the mark that the selector looks for moves.
+        if not (
+            (query := self._first_match_query(field)) and (steps := today.choices(query, pair.row, new.shown, own))
+        ):
+            return True
+        return all(page.choices(query, pair.row, new.shown, own) != steps for page in versions)
 
     def _versions(self, field: FieldSample, *ids: str) -> Iterator[_Version]:
         return (page for one in ids if one and (page := self._version(one)) and page.page_type == field.page)
@@ -127,6 +147,17 @@ class Displacement:
         if kept is None or (config := self._site.pages.get(kept.task.page)) is None:
             return None
         return _Version(self._bodies.open(kept), kept.task.page, config.rows)
+
+
+def _is_a_sale(first: Element, old: Element, as_it_was: Element) -> bool:
+    """The site has marked the old price as such, or the one beside it as reduced. An advert does neither."""
+
+    def marks(element: Element) -> tuple[object, ...]:
+        inner = [(child.tag, child.attr("class")) for child in markup.children(element)]
+        return element.attr("class"), element.attr("style"), inner, _FIGURES.sub("", element.text)
+
+    is_reduced = first.tag == "ins" or _NAMES_A_SALE(first.attr("class") or "")
+    return marks(old) != marks(as_it_was) or bool(is_reduced and markup.parent(first) == markup.parent(old))
 
 
 @lru_cache(maxsize=256)

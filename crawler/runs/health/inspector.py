@@ -68,6 +68,7 @@ class Inspector:
         signs.is_one_item, signs.is_one_of_a_kind = True, seen.facts.is_open_ended and not seen.had_content
         if norm and norm.varied is not None:
             signs.varied = [name for name in norm.varied if not norm.is_edited(seen.facts, name)]
+            signs.varied_together = norm.varied_together
         notice, signs.heading = seen.notice
         signs.notice = None if notice is Notice.NO_RESULTS else notice
         signs.detour = seen.detour

@@ -26,10 +26,9 @@ class Reading:
 
     @cached_property
     def fields(self) -> list[str]:
-        """Those that say which page this is. A value taken from the URL is the same on any page at that URL."""
+        """Those that say which page this is."""
         names = self.facts.content_of(self.item.values) if self.signs.varied is None else self.signs.varied
-        values = self.item.values
-        return [name for name in names if _is_telling(values.get(name)) and str(values[name]) not in self.item.url]
+        return list(filter(self._tells, names))
 
     @cached_property
     def new_texts(self) -> list[str]:
@@ -40,7 +39,13 @@ class Reading:
     def is_the_stored_page(self) -> bool:
         """Whether it still has something of its own, which no stand-in would know."""
         old, new = self.stored.values if self.stored else {}, self.item.values
-        return any(_is_recognisable(old.get(name), new[name]) for name in self.fields)
+        together = self.signs.varied_together
+        keeps_all = bool(together) and all(self._tells(name) and new[name] == old.get(name) for name in together)
+        return keeps_all or any(_is_recognisable(old.get(name), new[name]) for name in self.fields)
+
+    def _tells(self, name: str) -> bool:
+        """A value taken from the URL is the same on any page at that URL."""
+        return _is_telling(value := self.item.values.get(name)) and str(value) not in self.item.url
 
     def fits_its_link(self) -> bool:
         """Whether its text shares a word with its URL's last part, or with the row that led to it."""

@@ -1,5 +1,6 @@
 """What a page showed of itself when it was read, for the commit to weigh beside the stored item."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from crawler.runs.health.wording import Notice
@@ -31,6 +32,8 @@ class Signs:
     """The home or login page that it has begun to redirect to."""
     varied: list[str] | None = None
     """The fields whose values tell pages of its type apart. None until that is known."""
+    varied_together: Sequence[str] = ()
+    """See `PageNorm`."""
     sample: list[str] | None = None
     """Its features, for the few pages that a type's layout is learnt from."""
     title: str = ""

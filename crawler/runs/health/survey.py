@@ -58,10 +58,15 @@ def brief(value: Any) -> Value | None:
         return None
     if isinstance(value, int | float):
         return Value(value, hash(repr(value)), ValueKind.OTHER if type(value) is bool else ValueKind.NUMBER, abs(value))
-    text = value if isinstance(value, str) else orjson.dumps(value).decode()
     first = value[0] if isinstance(value, list) else value
     kind = _kind_of_text(first[:_SHOWN]) if isinstance(first, str) else ValueKind.OTHER
-    return Value(text if len(text) <= _SHOWN else f"{text[: _SHOWN - 1]}…", hash(text), kind, len(text))
+    text = _as_text(value)
+    shown = ", ".join(map(_as_text, value[:_SHOWN])) if isinstance(value, list) else text
+    return Value(shown if len(shown) <= _SHOWN else f"{shown[: _SHOWN - 1]}…", hash(text), kind, len(text))
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else orjson.dumps(value).decode()
 
 
 def _kind_of_text(text: str) -> ValueKind:
@@ -259,6 +264,9 @@ class Survey:
             columns = {name: [value for values in recent.values() if (value := values.get(name))] for name in names}
             varied = [name for name, usual in columns.items() if FieldSample(page, name, 0, [], [], usual).is_varied]
             norm.keys, norm.varied = list(recent), varied if len(recent) >= 3 else None
+            norm.varied_together = _varied_together(
+                {name: usual for name, usual in columns.items() if name not in varied and len(usual) == len(recent)}
+            )
         norm.definitions = dict(facts.definitions)
 
     def _usual_items(self, page: str) -> dict[str, Mapping[str, Value | None]]:
@@ -284,3 +292,8 @@ class Survey:
             for name, value in values.items()
             if name not in plan.file_fields and name not in plan.volatile_fields
         }
+
+
+def _varied_together(full_columns: Mapping[str, Sequence[Value]]) -> list[str]:
+    rows = list(zip(*full_columns.values(), strict=True))
+    return list(full_columns) if len(rows) >= LEAST_USUAL and len(set(rows)) >= _VARIED * len(rows) else []

@@ -116,6 +116,47 @@ def test_true_changes_are_stored_though_the_old_value_is_still_on_the_page(sim, 
     assert (sim.run(site).problems, live(sim, name)["Lamp 3"]) == ([], value)
 
 
+@pytest.mark.parametrize("site", [PAGES, ROWS, CARRIED], ids=["pages", "rows", "carried"])
+@pytest.mark.parametrize(
+    ("prices", "is_a_sale"),
+    [
+        ('<b class="sale-price price">£19.5</b><p class="price">£23.5</p>', True),
+        ('<ins class="price">£19.5</ins><p class="price">£23.5</p>', True),
+        ('<div><p class="price">£19.5</p></div><p class="price was">£23.5</p>', True),
+        ('<b class="price">£19.5</b><p class="price"><s>£23.5</s></p>', True),
+        ('<b class="price">£19.5</b><p class="price">Was £23.5</p>', True),
+        ('<b class="shipping price">£19.5</b><p class="price">£23.5</p>', False),
+        ('<aside><b class="sale price">£19.5</b></aside><p class="price">£23.5</p>', False),
+        ('<b class="price">£29.5</b><p class="price was">£23.5</p>', False),
+    ],
+)
+def test_a_sale_may_put_its_price_in_front_of_the_old_one(sim, site, prices, is_a_sale):
+    publish(sim)
+    sim.run(site)
+    sim.pages = {path: html.replace('<p class="price">£23.5</p>', prices) for path, html in sim.pages.items()}
+    assert (not sim.run(site).problems, live(sim, "price")["Lamp 3"]) == (is_a_sale, 19.5 if is_a_sale else 23.5)
+
+
+@pytest.mark.parametrize("site", [PAGES, ROWS, CARRIED], ids=["pages", "rows", "carried"])
+def test_a_status_moves_on_along_a_list_of_steps(sim, site):
+    def at(current):
+        steps = (f"<b class={'step' if step == current else 'other'}>{step}</b>" for step in ("Made", "Sent", "Here"))
+        return {"last": f"<div>{''.join(steps)}</div>"}
+
+    site = site.replace("town: .town", "step: .step")
+    for moved in (0, 8):
+        publish(sim, **{f"n{n}": at("Sent" if n < moved else "Made") for n in range(40)})
+        assert (sim.run(site).problems, sim.values("step").count("Sent")) == ([], moved)
+
+
+def test_held_lists_are_shown_as_words(sim):
+    site = PAGES.replace("town: .town", "town: {css: .town, many: true}")
+    for towns in (lambda n: f"{TOWNS[n % 6]}<p class=town>Hull", lambda n: ""):
+        publish(sim, **{f"n{n}": {"town": towns(n)} for n in range(40)})
+        run = sim.run(site)
+    assert {sample.old.partition(", ")[2] for sample in run.suspects[0].samples} == {"Hull"}
+
+
 def test_a_selector_that_is_meant_to_choose(sim):
     site = PAGES.replace("css: .price", "css: '.promo .price, .price'")
     publish(sim)

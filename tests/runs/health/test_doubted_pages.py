@@ -74,6 +74,17 @@ def test_real_pages_that_sound_like_stand_ins_are_items(sim):
     assert (run.outcome, run.failures, run.counts["changed"], run.counts["new"]) == ("ok", [], 2, 3)
 
 
+@pytest.mark.parametrize("days", [5, 1], ids=["together they tell pages apart", "they do not"])
+@pytest.mark.parametrize("town", [2, 3], ids=["its own", "another"])
+def test_a_page_renamed_like_a_notice_is_known_by_its_other_values(sim, days, town):
+    site = BOOKS.replace("price: {css: b, type: price}", "town: b\n      day: i")
+    sim.stock(range(20), price=lambda number: f"<b>Town {number % 4}</b><i>Day {number % days}</i>")
+    sim.run(site)
+    sim.pages["/book/2"] = f"<h1>Page not found: a history</h1><b>Town {town}</b><i>Day {2 % days}</i>"
+    is_real = (days, town) == (5, 2)
+    assert (not sim.run(site).failures, "Book 2" not in sim.values("title")) == (is_real, is_real)
+
+
 def test_a_notice_is_the_news_of_a_status_page(sim):
     site = "start: URL/\npages: {p: {fields: {state: h1}}}"
     for text in ("All systems go", "Service unavailable"):
