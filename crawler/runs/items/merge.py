@@ -8,12 +8,14 @@ from crawler.items import Item, StoredItem, Tracking, Values, digest, is_empty
 from crawler.runs.health.item_checks import Reading, doubt_of, fingerprint
 from crawler.runs.health.samples import PageSample, add_samples
 from crawler.runs.health.signs import is_odd
+from crawler.runs.items import journal
 from crawler.runs.items.compare import age_of, differs, is_news
 from crawler.runs.items.gone import window_of
 from crawler.runs.items.page_facts import facts_of
 from crawler.runs.items.pending import drop_pending
 from crawler.runs.items.rekey import Aliases
 from crawler.runs.items.writes import ItemWrites
+from crawler.runs.pages.keeping import carry_rows
 from crawler.runs.plan import Plan
 from crawler.runs.queue.results import TaskResult, files_in
 from crawler.runs.records import Run
@@ -33,12 +35,15 @@ class ItemMerge:
     def __init__(self, store: Store, plan: Plan, run: Run, now: int, results: Sequence[TaskResult]) -> None:
         self._store, self._plan, self._run, self._now = store, plan, run, run.time(now)
         keys = {item.key for result in results for item in result.items}.union(*(each.unchanged for each in results))
+        keys.update(_key_of_row(result.task) for result in results if result.task.row)
         self._stored = store.get_items(run.site, keys) if keys else {}
         if run.has_aliases:
             unknown = [item for result in results for item in result.items if item.key not in self._stored]
             self._stored |= Aliases(store, plan, run).claim(unknown)
         self._writes = ItemWrites(store, run.site, run.id, self._now)
         self._page_samples: list[PageSample] = []
+        self._rows_alone: dict[str, Task] = {}
+        """By the kept page that each would have been carried to."""
         self._watch = plan.site.incremental.watch if plan.site.incremental else ()
         self.counts: Counter[str] = Counter()
         self.samples: dict[str, str] = {}
@@ -83,6 +88,8 @@ class ItemMerge:
             self.samples[f"oversize/{name}"] = self._writes.oversize_urls[name]
         if self._page_samples:
             add_samples(self._store, self._run, self._page_samples)
+        if self._rows_alone:
+            carry_rows(self._store, self._run.site, self._rows_alone, self._now)
 
     def _note_signs(self, result: TaskResult) -> None:
         """The counts tell the verdict which of its searches can find anything."""
@@ -108,7 +115,7 @@ class ItemMerge:
                 self.counts[f"unlike_pages/{result.task.page}"] += 1
 
     def _add(self, item: Item, result: TaskResult, window: str, is_repeat: bool) -> Sighting:
-        run, task, stored = self._run, result.task, self._stored.get(item.key)
+        run, task, stored = self._run, result.task, self._stored.get(item.key) or self._claim_row(item, result)
         if stored is None or (stored.is_held and stored.seen.get(run.scope_id) != run.id):
             self._create(item, result, window)
             return Sighting.NEW
@@ -120,10 +127,25 @@ class ItemMerge:
                 return self._add_rival(item, result, window) or sighting
             return sighting
         self._see(stored, task, window)
-        # A row that is as it was says nothing against the values that are held.
+        # A row that is as it was says nothing against its page's values that are held.
         if not (is_row_alone and item.values.items() <= stored.values.items()):
             self._propose(stored, item, result)
+        elif not item.values.keys().isdisjoint(stored.pending or ()):
+            drop_pending(stored, item.values)
+            self._writes.put(stored)
+        if is_row_alone:
+            self._rows_alone[stored.tracking.proposed_page or stored.kept_page] = task
         return sighting
+
+    def _claim_row(self, item: Item, result: TaskResult) -> StoredItem | None:
+        """A row that was stored without its page takes the key that the page now gives it."""
+        task, run = result.task, self._run
+        row = self._stored.get(_key_of_row(task)) if task.row and len(result.items) == 1 else None
+        if not row or row.task != task.id or row.page == task.page or row.seen.get(run.scope_id) == run.id:
+            return None
+        journal.move_items(self._store, run.site, run.id, {self._stored.pop(row.key).key: item.key})
+        self._stored |= self._store.get_items(run.site, [item.key])
+        return self._stored[item.key]
 
     def _beside_its_page(self, row: Item, stored: StoredItem) -> Item:
         """A row whose detail page gives nothing today leaves alone what that page once gave."""
@@ -238,3 +260,7 @@ class ItemMerge:
             self._writes.put(stored)
         stored.update_time, stored.task, stored.start, tracking.window = self._now, task.id, task.root, window
         self._writes.touch(stored)
+
+
+def _key_of_row(task: Task) -> str:
+    return (task.row and task.row.key) or task.id

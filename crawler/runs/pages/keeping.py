@@ -1,6 +1,6 @@
 """Keeps the pages that a run reads: with secrets hidden, compressed, and the same bytes once."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from scrapy.http import Response
 
@@ -79,6 +79,17 @@ class PageKeeper:
             if body and not body.dictionary:
                 return body.hash, Dictionary(compression.decompress(body.data))
         return None
+
+
+def carry_rows(store: Store, site: str, tasks: Mapping[str, Task], now: int) -> None:
+    """Gives the kept copies of pages that are gone, by id, today's rows. A replay would bring back the old ones."""
+    pages = []
+    for kept in store.get_pages(site, tasks).values():
+        if (task := tasks[kept.id]).id == kept.task.id and task.row != kept.task.row:
+            request = kept.task.replace(row=task.row, helpers=task.helpers, secrets=task.secrets)
+            pages.append(kept.replace(task=request, time=now))
+    if pages:
+        store.put_pages(site, pages)
 
 
 def _kept(task: Task, page: FetchedPage, now: int) -> KeptPage:

@@ -11,7 +11,7 @@ from crawler.runs.plan import Plan
 from crawler.runs.records import Run, runs_of
 from crawler.store import Store
 from crawler.store.pages import KeptPage
-from crawler.tasks import Note, Status
+from crawler.tasks import Note, Status, Task
 
 
 class MissedRows:
@@ -19,8 +19,11 @@ class MissedRows:
         self._store, self._plan, self._notes = store, plan, notes
         self._runs = {run.id: run for run in runs_of(store, plan.site.name)}
         self._last = next(reversed(self._runs.values()), None)
+        self._undone = {run.id: run for run in self._runs.values() if UNDONE in run.problems}
         self._unsure_types: set[str] = set()
         self._unsure_pages: set[str] = set()
+        self.unfetched: set[str] = set()
+        """The detail pages of such rows that no run has asked for."""
 
     def _may_be_on(self, kept: KeptPage) -> bool:
         """Whether the page was read with another site file than today's, or matched nothing."""
@@ -33,6 +36,11 @@ class MissedRows:
             return False
         task = self._store.get_tasks(self._last.queue, [kept.task.id]).get(kept.task.id)
         return task is not None and task.status in (Status.DONE, Status.NO_MATCH) and task.note == Note.NONE
+
+    def is_undone(self, kept: KeptPage) -> bool:
+        """Whether only runs that were taken back have read this version."""
+        is_last = kept.task.run in self._undone
+        return is_last and any(run.start_time <= kept.first_time <= run.update_time for run in self._undone.values())
 
     def add(self, kept: KeptPage, rows: Sequence[Item], stored: Sequence[StoredItem], has_unpaired: bool) -> None:
         """`rows` are those that none of the page's `stored` items answers to. They are gone if all of those are."""
@@ -49,6 +57,11 @@ class MissedRows:
         is_gone = not self.is_current(kept) and all(item.gone_time for item in stored)
         gone_time = max((item.gone_time or 0 for item in stored), default=None) if is_gone else None
         self._notes.add_missed(self._as_item(kept, row, run or self._last, gone_time) for row in rows)
+
+    def add_links(self, kept: KeptPage, links: Sequence[Task]) -> None:
+        ids = {link.id for link in links if link.row}
+        if ids and self._last and self._may_be_on(kept) and self.is_current(kept):
+            self.unfetched |= ids - self._store.get_tasks(self._last.queue, ids).keys()
 
     def _as_item(self, kept: KeptPage, row: Item, run: Run, gone_time: int | None) -> StoredItem:
         values = {name: None if name in self._plan.file_fields else value for name, value in row.values.items()}

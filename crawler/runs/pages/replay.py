@@ -97,6 +97,7 @@ def replay(store: Store, loaded: LoadedSite, *, write: bool = False, only_fill: 
             if (changing := [pair for pair in batch if merge.count(*pair)]) and write:
                 store.atomically(site, partial(merge.write, changing))
         report.without_page = max(0, store.count_items(site) - report.items - report.unpaired)
+        report.left_to_crawl = len(pages.missed.unfetched)
         for items in in_batches(merge.count_new(pages.missed), lambda item: store.size_of(item.values)):
             if write:
                 store.atomically(site, partial(merge.create, items))

@@ -83,9 +83,10 @@ class Rereading:
         except Exception as error:  # a hook's or a parser's, which costs this page alone, as in a crawl
             reason = str(error) if isinstance(error, PageError) else f"{type(error).__name__}: {error}"
             return Reread(kept, unpaired=len(keys), error=self._plan.secrets.hide(reason))
-        if carries and not kept.is_doubted:
+        if carries and not kept.is_doubted and not self.missed.is_undone(kept):
             is_edited = kept.task.version != self._plan.versions[task.page]
             self._notes.add_links(kept, chain(result.children, *result.later_children, result.next), is_edited)
+            self.missed.add_links(kept, result.children)
         config = self._site.pages[task.page]
         # A row that no kept list gives any more is as the site file of its day read it, and says nothing new.
         outdated = task.row.values.keys() - config.fields.keys() if task.row and not link else set()

@@ -1,9 +1,13 @@
 """Detail pages that give little or nothing."""
 
 import pytest
+from support.sites import load
 from support.web import BOOKS
 
 from crawler.runs.health.accept import accept
+from crawler.runs.health.earlier import earlier_suspects
+from crawler.runs.housekeeping.undo import undo
+from crawler.runs.pages.replay import replay
 
 OPTIONAL = BOOKS.replace("      title: {css: h1, required: true}\n", "")
 
@@ -102,3 +106,35 @@ def test_a_row_leaves_alone_what_its_page_gave_before_it_went(sim, key):
     sim.pages["/shelf/1"] = sim.pages["/shelf/1"].replace("No. 3", "No. 3!")
     sim.run(site)
     assert {"entry": "No. 3!", "title": "Book 3", "price": 3.25} in [item.values for item in sim.items()]
+    sim.pages["/shelf/1"], sim.pages["/shelf/2"] = (  # and it moves to another page of its list
+        sim.pages["/shelf/1"].replace(row := '<li><a href="/book/3">No. 3!</a></li>', ""),
+        sim.pages["/shelf/2"] + row.replace("!", "?"),
+    )
+    sim.run(site)
+    assert "No. 3?" in sim.values("entry")
+    assert not replay(sim.store, load(site.replace("URL", "https://shop.test"))).has_writes
+
+
+@pytest.mark.parametrize("extra", ["", "incremental: true"])
+def test_a_row_stays_one_item_when_its_page_comes_and_gives_the_key(sim, extra):
+    site = f"{BOOKS}    key: title\n{extra}"
+    sim.stock(range(8))
+    sim.pages["/book/3"] = 404
+    sim.run(site)
+    before = {item.key: item.values for item in sim.items()}
+    sim.stock(range(8))
+    run = sim.run(site)
+    assert [run.counts.get(name, 0) for name in ("new", "gone", "changed")] == [0, 0, 1]
+    assert sim.values("title") == [f"Book {number}" for number in range(8)]
+    undo(sim.store, "shop")
+    assert {item.key: item.values for item in sim.items()} == before
+
+
+def test_a_row_without_its_page_drops_its_own_held_value(sim):
+    sim.stock(range(20), entry=lambda number: "abcdefghijklmnopqrst"[number] * 5)
+    sim.run(BOOKS)
+    sim.pages["/book/3"], shelf = 404, sim.pages["/shelf/1"]
+    sim.pages["/shelf/1"] = shelf.replace("ddddd", "2027-01-01")
+    assert sim.run(BOOKS).suspects
+    sim.pages["/shelf/1"] = shelf
+    assert earlier_suspects(sim.store, sim.run(BOOKS)) == []

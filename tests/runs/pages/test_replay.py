@@ -217,3 +217,20 @@ def test_a_bad_day_and_a_run_that_was_undone_give_no_new_rows(sim):
     sim.pages |= {f"/book/{number}": "<h1>Hang on</h1><b>£1</b>" for number in range(12)}
     assert sim.run(BOOKS).outcome == "degraded"
     assert (again(sim, edited, write=True).new, len(sim.items())) == (0, 8)
+
+
+def test_missed_rows_whose_pages_were_never_fetched_are_counted(sim):
+    sim.stock(range(10))
+    sim.run(BOOKS.replace("rows: li", "rows: li:not(:first-child)"))
+    report = again(sim, BOOKS, write=True)
+    assert (report.new, report.left_to_crawl, len(sim.items())) == (0, 2, 8)
+
+
+def test_a_row_of_runs_that_were_undone_does_not_come_back(sim):
+    for mark in ("", "!", "!"):
+        sim.stock(range(8), entry=lambda number, mark=mark: f"No. {number}{mark}")
+        sim.run(BOOKS)
+    for _ in range(2):
+        undo(sim.store, "shop")
+    again(sim, BOOKS.replace("{entry: a}", "{entry: a, label: a}"), write=True)
+    assert sim.values("entry") == sim.values("label") == [f"No. {number}" for number in range(8)]
