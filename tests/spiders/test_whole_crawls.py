@@ -24,9 +24,9 @@ def test_a_crawl_its_summary_its_status_and_a_second_run(each_project, web):
     web["/book/3"], web["/book/4"] = page("<h1>Book 3</h1><b>£9</b>"), None
     project.crawl("-O", "run.json")
     fed = json.loads((project.folder / "run.json").read_text())
-    assert (len(fed), set(fed[0])) == (12, {"entry", "title", "price", "_page", "_url"})
+    assert (len(fed), set(fed[0])) == (11, {"entry", "title", "price", "_page", "_url"})
     status = json.loads(project.run("status", "shop", "--json"))
-    assert (status["outcome"], status["items"], status["run"]) == ("ok", 12, {"new": 0, "changed": 1, "unchanged": 11})
+    assert (status["outcome"], status["items"], status["run"]) == ("ok", 12, {"new": 0, "changed": 1, "unchanged": 10})
     assert status["failures"] == [{"url": f"{web.url}/book/4", "status": "failed", "reason": "HTTP 404 Not Found"}]
 
 

@@ -64,7 +64,7 @@ class ResultBuilder:
             return TaskResult(_closed(task, Status.FAILED, reason=reason))
         if paging.is_counted(task):
             return TaskResult(_closed(task, Status.DONE, reason="the end of its list"))
-        is_listed = task.kind == Kind.DETAIL and not task.requeued
+        is_listed = task.kind == Kind.DETAIL and not task.requeued and not self._lacks_a_required_field(task)
         return TaskResult(_closed(task, Status.FAILED, Note.NOT_FOUND, reason), _row_alone(task) if is_listed else [])
 
     def _lacks_a_required_field(self, task: Task) -> bool:

@@ -9,6 +9,7 @@ from crawler.runs.health.earlier import earlier_suspects
 from crawler.runs.housekeeping.undo import undo
 from crawler.runs.pages.replay import replay
 
+NOTHING_REQUIRED = BOOKS.replace(", required: true", "")
 OPTIONAL = BOOKS.replace("      title: {css: h1, required: true}\n", "")
 
 
@@ -81,11 +82,11 @@ def test_a_quiet_day_is_bad_if_half_of_its_new_pages_are_stand_ins(sim, days, ou
 
 
 @pytest.mark.parametrize("extra", ["", "incremental: true"])
-def test_a_row_whose_page_is_not_found_is_stored_without_that_page_s_required_field(sim, extra):
+def test_a_row_whose_page_is_not_found_waits_for_that_page_s_required_field(sim, extra):
     sim.stock(range(8))
     sim.pages["/book/3"] = 404
     sim.run(BOOKS + extra)
-    assert {"entry": "No. 3"} in [item.values for item in sim.items()]
+    assert sim.values("entry") == [f"No. {number}" for number in range(8) if number != 3]
     sim.stock(range(8))
     sim.run(BOOKS + extra)
     assert sim.values("title") == [f"Book {number}" for number in range(8)]
@@ -117,7 +118,7 @@ def test_a_row_leaves_alone_what_its_page_gave_before_it_went(sim, key):
 
 @pytest.mark.parametrize("extra", ["", "incremental: true"])
 def test_a_row_stays_one_item_when_its_page_comes_and_gives_the_key(sim, extra):
-    site = f"{BOOKS}    key: title\n{extra}"
+    site = f"{NOTHING_REQUIRED}    key: title\n{extra}"
     sim.stock(range(8))
     sim.pages["/book/3"] = 404
     sim.run(site)
@@ -132,9 +133,9 @@ def test_a_row_stays_one_item_when_its_page_comes_and_gives_the_key(sim, extra):
 
 def test_a_row_without_its_page_drops_its_own_held_value(sim):
     sim.stock(range(20), entry=lambda number: "abcdefghijklmnopqrst"[number] * 5)
-    sim.run(BOOKS)
+    sim.run(NOTHING_REQUIRED)
     sim.pages["/book/3"], shelf = 404, sim.pages["/shelf/1"]
     sim.pages["/shelf/1"] = shelf.replace("ddddd", "2027-01-01")
-    assert sim.run(BOOKS).suspects
+    assert sim.run(NOTHING_REQUIRED).suspects
     sim.pages["/shelf/1"] = shelf
-    assert earlier_suspects(sim.store, sim.run(BOOKS)) == []
+    assert earlier_suspects(sim.store, sim.run(NOTHING_REQUIRED)) == []

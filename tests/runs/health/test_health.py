@@ -126,7 +126,7 @@ def test_only_a_full_run_of_the_same_start_marks_items_gone_and_not_those_it_cou
     sim.stock(range(19))
     sim.pages |= {"/book/1": 500, "/book/2": 404}
     sim.run(BOOKS)
-    assert gone() == ["Book 19"]  # the row of book 2 is still listed
+    assert gone() == ["Book 19", "Book 2"]
 
 
 def test_the_time_of_fetching_is_no_change(sim):
