@@ -10,6 +10,8 @@ from propcache.api import cached_property
 _TAG = re.compile(rb"<[a-zA-Z][a-zA-Z0-9]{0,15}")
 _CLASS = re.compile(rb"class=[\"']?[a-zA-Z_][a-zA-Z_-]{0,40}")
 _KEY = re.compile(rb'"[a-zA-Z_][a-zA-Z_-]{0,40}":')
+_BLOCK_TAG = re.compile(rb"<(/?(?:table|[uod]l|div|main|section|article))[\s>]")
+_CODE = re.compile(rb"<script.*?(?:</script|\Z)|<!--.*?(?:-->|\Z)", re.S)
 _READ_BYTES = 300_000
 _MOST_FEATURES = 500
 _MOST_LANDMARKS = 24
@@ -24,6 +26,12 @@ def is_json(body: bytes) -> bool:
 
 def is_closed(body: bytes) -> bool:
     return body.rfind(b"</html") >= 0 or body.rfind(b"</body") >= 0
+
+
+def has_open_block(body: bytes) -> bool:
+    """Whether it lacks an end tag that HTML requires."""
+    tags = Counter(_BLOCK_TAG.findall(_CODE.sub(b"", body.lower())))
+    return any(count > tags[b"/" + name] for name, count in tags.items() if not name.startswith(b"/"))
 
 
 def features_of(body: bytes) -> list[str]:

@@ -6,7 +6,7 @@ A page that is one item is also weighed beside the stored item (`item_checks`), 
 
 from crawler.documents import xml
 from crawler.runs.health.inspection import Inspection
-from crawler.runs.health.layout import is_closed, is_json
+from crawler.runs.health.layout import has_open_block, is_closed, is_json
 from crawler.runs.health.wording import Notice, challenge_in
 from crawler.runs.queue import paging
 
@@ -37,11 +37,11 @@ def cut_document(seen: Inspection) -> str | None:
 
 
 def cut_text(seen: Inspection) -> str | None:
-    """It lacks the end tags that its type has, and stops within a value or short of what the others hold."""
+    """It lacks the end tags that its type has, and stops within a value or block, or short of what the others hold."""
     is_another_kind = seen.facts.is_open_ended and seen.is_unlike and not seen.had_content
     if is_another_kind or not (seen.layout.is_closed and _is_cut_html(seen.page.body)):
         return None
-    lacks_its_end = seen.missing and not seen.foreign_share
+    lacks_its_end = (seen.missing and not seen.foreign_share) or (has_open_block(seen.page.body) and not seen.is_unlike)
     return "the HTML stops half way" if lacks_its_end or not seen.page.body.rstrip().endswith(b">") else None
 
 

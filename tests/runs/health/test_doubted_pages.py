@@ -268,6 +268,21 @@ def test_a_page_that_is_cut_within_its_last_value_is_doubted(sim):
     assert sim.run(BOOKS).problems == []
 
 
+@pytest.mark.parametrize("cut_at", ["<td>Town 5", "<tr><td>6"], ids=["between cells", "between rows"])
+def test_a_table_that_is_cut_after_a_tag_is_doubted(sim, cut_at):
+    site = "start: URL/\npages: {p: {rows: tr, key: n, fields: {n: td, town: td + td}}}"
+    rows = "".join(f"<tr><td>{n}</td><td>Town {n}</td></tr>" for n in range(9))
+    page = f"<html><head><script>write('<div>')</script></head><body><table>{rows}</table>"
+    sim.pages["/"] = f"{page}</body></html>"
+    sim.run(site)
+    before = state(sim)
+    sim.pages["/"] = page.partition(cut_at)[0]
+    assert reasons(sim.run(site)) == {"/": "doubted: the HTML stops half way"}
+    assert state(sim) == before
+    sim.pages["/"] = page
+    assert sim.run(site).problems == []
+
+
 @pytest.mark.parametrize("cut_at", ["ath</u>", "Bath</u>"], ids=["within a value", "before it"])
 def test_a_new_page_that_is_cut_is_doubted_among_pages_of_any_kind(sim, cut_at):
     site = "start: URL/\npages: {p: {fields: {title: h1, town: u}, follow: all}}"
