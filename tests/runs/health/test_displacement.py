@@ -149,6 +149,15 @@ def test_a_status_moves_on_along_a_list_of_steps(sim, site):
         assert (sim.run(site).problems, sim.values("step").count("Sent")) == ([], moved)
 
 
+def test_two_facts_that_keep_their_order_and_trade_their_classes_are_no_list_of_steps(sim):
+    publish(sim)
+    sim.run(PAGES)
+    traded = '<p class="state">Perth</p><p class="town">In stock</p>'
+    sim.pages["/n3"] = sim.pages["/n3"].replace('<p class="town">Perth</p><p class="state">In stock</p>', traded)
+    sim.wait(DAY)
+    assert (len(sim.run(PAGES).suspects), live(sim, "town")["Lamp 3"]) == (1, "Perth")
+
+
 def test_held_lists_are_shown_as_words(sim):
     site = PAGES.replace("town: .town", "town: {css: .town, many: true}")
     for towns in (lambda n: f"{TOWNS[n % 6]}<p class=town>Hull", lambda n: ""):
