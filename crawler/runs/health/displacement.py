@@ -135,7 +135,9 @@ class Displacement:
         # In a list of steps or tabs the texts stay, and the mark that the selector looks for moves.
         query = self._first_match_query(field)
         steps = today.choices(query, pair.row, new.shown, own) if query else []
-        facts = {value.shown for name, value in (pair.row.old | pair.row.new).items() if value and name != field.name}
+        facts = {
+            value.shown for name, value in {**pair.row.old, **pair.row.new}.items() if value and name != field.name
+        }
         if not (query and steps and facts.isdisjoint(steps)):  # among the item's other facts it is no such list
             return True
         return all(page.choices(query, pair.row, new.shown, own) != steps for page in versions)

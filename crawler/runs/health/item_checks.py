@@ -81,7 +81,8 @@ def lost_and_changed(reading: Reading) -> str | None:
     if not lost:
         return None
     if stored is None:
-        is_doubted = signs.is_odd and not signs.is_one_of_a_kind and not reading.fits_its_link()
+        is_hollow = len(lost) >= 3 and 2 * len(lost) > len(reading.facts.content)
+        is_doubted = (signs.is_odd or is_hollow) and not signs.is_one_of_a_kind and not reading.fits_its_link()
         rest = "it is unlike the other pages of its type"
     else:
         is_doubted = bool(reading.new_texts) and (bool(signs.varied) or signs.is_odd)

@@ -179,3 +179,26 @@ def test_no_page_is_opened_for_what_is_unchanged_or_new_and_usual(sim, monkeypat
     for count in (40, 40, 45):
         publish(sim, count)
         assert sim.run(PAGES).outcome == "ok"
+
+
+def test_two_pages_that_have_become_one_change_nothing(sim):
+    publish(sim)
+    sim.run(PAGES)
+    before = [item.values for item in sim.items()]
+    home = {"name": "Welcome", "town": "Ely", "price": 29.99}
+    publish(sim, n3=home, n8=home)
+    sim.run(PAGES)
+    assert [item.values for item in sim.items()] == before
+
+
+def test_a_new_page_with_a_heading_alone_is_doubted_though_it_has_the_sites_frame(sim):
+    def publish_in_frame(count, **instead):
+        publish(sim, count)
+        sim.pages = {path: frame + page for path, page in (sim.pages | instead).items()}
+
+    frame = "".join(f'<div class="{one}{other}"></div>' for one in "abcdefgh" for other in "abcdefghijklmnopqrst")
+    site = PAGES.replace("town: .town", "town: .town, state: .state")
+    publish_in_frame(40)
+    sim.run(site)
+    publish_in_frame(41, **{"/n40": '<h1 class="name">Sidan saknas</h1>'})
+    assert (sim.run(site).counts.get("doubted"), len(sim.items())) == (1, 40)
