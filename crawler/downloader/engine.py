@@ -27,8 +27,9 @@ from crawler.downloader.shared_pace import PaceFolder
 from crawler.downloader.transfer import transfer
 from crawler.downloader.waves import Waves
 from crawler.meta import DOWNLOAD_SLOT, NOT_BEFORE, SHARED_AS, TASK
-from crawler.tasks import Kind
 
+_FEW_FETCHES = 8
+"""With fewer under way, a response does not wait for a wave: its links may be all the work that there is."""
 _STRAINED = frozenset({429, 502, 503, 504})
 
 
@@ -106,11 +107,13 @@ class SiteDownloader(Downloader):
     def _finish(self, request: Request, outcome: Deferred[Any], task: asyncio.Task[Any]) -> None:
         self._fetches.remove(task)
         result = Halted() if task.cancelled() else task.exception() or task.result()
-        size = len(result.body) if isinstance(result, Response) else None
-        # Other requests may be waiting for one without a task, and the rest of a list waits for each of its pages.
-        is_awaited = TASK not in request.meta or request.meta[TASK].kind == Kind.NEXT
-        is_urgent = size is None or is_awaited or not self._fetches
-        self._waves.add(partial(self._deliver, request, outcome, result), size or 0, is_urgent=is_urgent)
+        deliver = partial(self._deliver, request, outcome, result)
+        if isinstance(result, Response) and TASK in request.meta:  # others may be waiting for one without a task
+            self._waves.add(deliver, len(result.body))
+        else:
+            deliver()
+        if len(self._fetches) < _FEW_FETCHES:
+            self._waves.release()
 
     def _deliver(self, request: Request, outcome: Deferred[Any], result: Response | Request | BaseException) -> None:
         self.active.discard(request)

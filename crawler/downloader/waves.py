@@ -16,15 +16,15 @@ class Waves:
         self._bytes = 0
         self._timer: asyncio.TimerHandle | None = None
 
-    def add(self, deliver: Callable[[], None], size: int, *, is_urgent: bool) -> None:
+    def add(self, deliver: Callable[[], None], size: int) -> None:
         self._waiting.append(deliver)
         self._bytes += size
-        if is_urgent or len(self._waiting) >= self._size or self._bytes >= _MOST_BYTES:
-            self._release()
+        if len(self._waiting) >= self._size or self._bytes >= _MOST_BYTES:
+            self.release()
         elif not self._timer:
-            self._timer = asyncio.get_running_loop().call_later(_LONGEST_WAIT, self._release)
+            self._timer = asyncio.get_running_loop().call_later(_LONGEST_WAIT, self.release)
 
-    def _release(self) -> None:
+    def release(self) -> None:
         if self._timer:
             self._timer.cancel()
         waiting, self._waiting, self._bytes, self._timer = self._waiting, [], 0, None
