@@ -95,6 +95,7 @@ def test_values_are_picked_renamed_and_removed_by_keyboard(web, serve, tab):
     web.stock(range(1, 5))
     console = serve("-s", "DOWNLOAD_DELAY=0")
     sign_in(tab, console, "/new")
+    tab.locator("input[name=url]:focus").wait_for()  # autofocus may come after the load event
     tab.keyboard.type(f"{web.url}/book/1\n")
     frame_of(tab, "list").locator("h1").focus()
     for key in ("Enter", "Tab", "Enter"):
