@@ -11,14 +11,12 @@ from dataclasses import dataclass
 from math import log10
 from statistics import median
 
-from crawler.runs.health.survey import FieldSample, Pair, Value, ValueKind
+from crawler.runs.health.survey import IS_AN_AGE, FieldSample, Pair, Value, ValueKind
 
 _SEVERAL = 3
 _FEW, _SOME, _MANY, _MOST, _NEARLY_ALL = 0.03, 0.1, 0.25, 0.5, 0.8
 _ANOTHER_SCALE = 8
 _ANOTHER_SCALE_OF_NEW_ITEMS = 30
-IS_AN_AGE = re.compile(r".{0,20}\b(?:ago|yesterday|today)\b.{0,10}", re.I).fullmatch
-"""Of "5 minutes ago" and "3 hours ago", left as text, both become "yesterday"."""
 _DIGITS = re.compile(r"\d+")
 _WORDED = (ValueKind.TEXT, ValueKind.CODE, ValueKind.LINK)
 _TIMES = (ValueKind.DATE, ValueKind.MOMENT)

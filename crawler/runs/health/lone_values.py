@@ -9,23 +9,13 @@ from statistics import median
 
 from crawler.runs.health.baseline import Baseline
 from crawler.runs.health.displacement import SHADOWED, Displacement
-from crawler.runs.health.field_checks import IS_AN_AGE, has_vanished, is_a_power_of_ten, is_an_amount, unheard_of
-from crawler.runs.health.survey import LEAST_USUAL, FieldSample, Pair, Row, Value, ValueKind
+from crawler.runs.health.field_checks import has_vanished, is_a_power_of_ten, is_an_amount, unheard_of
+from crawler.runs.health.survey import LEAST_USUAL, FieldSample, Pair, ValueKind
 from crawler.runs.records import Run, Suspect
 
 MOST_LONE = 1000
 """Of one kind in one field, since their keys are part of the run's record. That many make the field suspect."""
 _NEARLY_ALL = 0.9
-
-
-def _merged(field: FieldSample) -> dict[Value, list[Row]]:
-    """The items whose own texts have become one, by that text."""
-    olds, rows = defaultdict(set), defaultdict(list)
-    for old, new, row in field.changes if len(field.usual_counts) >= _NEARLY_ALL * len(field.usual) else ():
-        if new and new.kind == ValueKind.TEXT:
-            olds[new].add(old)
-            rows[new].append(row)
-    return {text: rows[text] for text, was in olds.items() if len(was) >= 2 and not IS_AN_AGE(str(text.shown))}
 
 
 class _Habits:
@@ -41,8 +31,7 @@ class _Habits:
         self._have_decimals = sum(bool(amount % 1) for amount in amounts) >= _NEARLY_ALL * len(field.usual)
         # One value may go or be rewritten on any day. Two in the same way at once are a sign.
         self._are_vanishing = sum(has_vanished(field, pair) for pair in field.changes) >= 2
-        self._merged = _merged(field)
-        groups = (rows for other in field.others if other is not field for rows in _merged(other).values())
+        groups = (rows for other in field.others if other is not field for rows in other.merged.values())
         alike = (
             rows for rows in groups if len({row.new.get(field.name, row.old.get(field.name)) for row in rows}) == 1
         )
@@ -52,7 +41,7 @@ class _Habits:
         self._is_scattering = has_set_words and len(unheard_of(field)[1]) > max(2, len(field.usual_counts))
 
     def oddity(self, pair: Pair) -> str:
-        if pair.new in self._merged or pair.row.key in self._twins:
+        if pair.new in self._field.merged or pair.row.key in self._twins:
             return "is now the same in items where it used to differ"
         if (new := pair.new) is None:
             is_odd = (self._are_vanishing or pair.row.key in self._held_before) and has_vanished(self._field, pair)
@@ -71,7 +60,7 @@ class _Habits:
     def _has_moved_its_point(self, size: float, pair: Pair) -> bool:
         has_lost_decimals = self._have_decimals and not size % 1
         if not (pair.old and (old := pair.old.size)):
-            return has_lost_decimals and size > 2 * self._highest
+            return has_lost_decimals and size > self._highest
         ratio = max(size / old, old / size)
         if has_lost_decimals and size > max(10, 9.9 * old):  # a sale may begin on the same day
             return True

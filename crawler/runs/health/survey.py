@@ -23,7 +23,9 @@ _USUAL_ITEMS = 40
 LEAST_USUAL = 10
 """Fewer values say too little of what a field holds."""
 _SHOWN = 80
-_VARIED = 0.7
+_VARIED, _NEARLY_ALL = 0.7, 0.9
+IS_AN_AGE = re.compile(r".{0,20}\b(?:ago|yesterday|today)\b.{0,10}", re.I).fullmatch
+"""Of "5 minutes ago" and "3 hours ago", left as text, both become "yesterday"."""
 
 
 class ValueKind(StrEnum):
@@ -129,6 +131,16 @@ class FieldSample:
     @cached_property
     def new_values(self) -> set[Value]:
         return {pair.new for pair in (*self.changes, *self.fresh) if pair.new}
+
+    @cached_property
+    def merged(self) -> dict[Value, list[Row]]:
+        """The items whose own texts have become one, by that text."""
+        olds, rows = defaultdict(set), defaultdict(list)
+        for old, new, row in self.changes if len(self.usual_counts) >= _NEARLY_ALL * len(self.usual) else ():
+            if new and new.kind == ValueKind.TEXT:
+                olds[new].add(old)
+                rows[new].append(row)
+        return {text: rows[text] for text, was in olds.items() if len(was) >= 2 and not IS_AN_AGE(str(text.shown))}
 
     @property
     def is_varied(self) -> bool:

@@ -168,6 +168,14 @@ def test_prices_in_pence_are_held_on_the_first_day_of_a_sale(sim, count, outcome
     assert (sim.run(TABLE).outcome, max(live(sim).values())) == (outcome, 59.5)
 
 
+@pytest.mark.parametrize(("price", "stored"), [(74, None), (74.5, 74.5), (45, 45)])
+def test_a_new_item_waits_for_a_price_that_is_both_the_only_whole_one_and_the_highest(sim, price, stored):
+    publish(sim)
+    sim.run(TABLE)
+    publish(sim, 41, A40={"price": price})
+    assert (sim.run(TABLE).outcome, live(sim)["A40"]) == ("ok", stored)
+
+
 @pytest.mark.parametrize(("towns", "is_held"), [(("Hull", "Bath", "Hull"), False), (("Hull", "Bath", "Perth"), True)])
 def test_a_field_of_set_words_gains_few_at_once(sim, towns, is_held):
     publish(sim)
