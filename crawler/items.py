@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from enum import Enum
 from functools import lru_cache
@@ -89,8 +88,7 @@ class Tracking(Record):
     """When it got each field that it did not have at first. That is no change of the site's, so it has no history."""
 
 
-@dataclass(slots=True)
-class StoredItem:
+class StoredItem(Record):
     """An item as the store keeps it."""
 
     key: str
@@ -103,14 +101,14 @@ class StoredItem:
     gone_time: int | None = None
     task: str = ""
     """The task that last gave it."""
-    seen: dict[str, str] = field(default_factory=dict)
+    seen: dict[str, str] = msgspec.field(default_factory=dict)
     """For each `Run.scope_id`, the last run that found it."""
     pending: Values | None = None
     """Changed values and files, which wait for their run's verdict or were held back by it."""
     start: str = ""
     """The start URL that led to it."""
-    tracking: Tracking = field(default_factory=Tracking)
-    is_held: bool = False
+    tracking: Tracking = msgspec.field(default_factory=Tracking)
+    is_held: bool = msgspec.field(name="held", default=False)
     """A new item whose key rests on a suspect field. It is not counted or exported until it is accepted."""
     return_time: int | None = None
     """When it was last found again after being gone."""
@@ -122,8 +120,7 @@ class StoredItem:
         return {**self.values, "_site": site, "_page": self.page, "_key": self.key, "_url": self.url, **times}
 
 
-@dataclass(slots=True)
-class Change:
+class Change(Record):
     """One field of one item took another value."""
 
     id: str

@@ -1,14 +1,15 @@
 """What has been said of a site, so that each run is reported once and lasting trouble is not repeated."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from enum import StrEnum
 
-from crawler.items import digest, to_datetime
+import msgspec
+
+from crawler.items import Record, digest, to_datetime
 from crawler.runs.messages import Kind, Message, save_message
 from crawler.secrets import SECRETS
 from crawler.store import Store
-from crawler.store.codec import Codec
+from crawler.store.codec import from_values
 
 ALERT = "alert"
 HOUR = 3_600_000
@@ -23,20 +24,18 @@ class Topic(StrEnum):
     LOADING = "loading"
 
 
-@dataclass
-class OpenTrouble:
+class OpenTrouble(Record):
     signs: list[str]
     """What tells it from other trouble."""
     since: int
     alert_time: int
 
 
-@dataclass
-class AlertState:
+class AlertState(Record):
     site: str
-    reported: list[str] = field(default_factory=list)
+    reported: list[str] = msgspec.field(default_factory=list)
     """See `trouble.run_mark`."""
-    troubles: dict[str, OpenTrouble] = field(default_factory=dict)
+    troubles: dict[str, OpenTrouble] = msgspec.field(default_factory=dict)
     """By topic."""
 
     def alert(self, store: Store, topic: Topic, headline: str, problems: Sequence[str], signs: Sequence[str]) -> None:
@@ -63,30 +62,17 @@ class AlertState:
             self.troubles = {}
 
     def save(self, store: Store) -> None:
-        store.put_record(ALERT, self.site, "open", _STATE.encode(self))
-
-
-_TROUBLE = Codec(OpenTrouble, "signs since alert_time")
-_STATE = Codec(
-    AlertState,
-    "site reported troubles",
-    {
-        "troubles": (
-            lambda troubles: {str(topic): _TROUBLE.encode(trouble) for topic, trouble in troubles.items()},
-            lambda troubles: {topic: _TROUBLE.decode(trouble) for topic, trouble in troubles.items()},
-        )
-    },
-)
+        store.put_record(ALERT, self.site, "open", self)
 
 
 def load_state(store: Store, site: str) -> tuple[AlertState, bool]:
     """The state, and whether it is new: the site had no address until now."""
     record = next(iter(store.records(ALERT, site)), {})
-    state = _STATE.decode(record | {"site": site})
+    state = from_values(record | {"site": site}, AlertState)
     if "run" in record:  # format 1 noted only that an alert was open
         state.troubles[Topic.RUN] = OpenTrouble([], 0, 0)
     return state, "site" not in record
 
 
 def all_states(store: Store) -> dict[str, AlertState]:
-    return {record["site"]: _STATE.decode(record) for record in store.records(ALERT) if "site" in record}
+    return {record["site"]: from_values(record, AlertState) for record in store.records(ALERT) if "site" in record}

@@ -5,7 +5,6 @@ import sys
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from functools import partial
 
 from scrapy import Spider
@@ -137,7 +136,7 @@ def _has_failed(crawler: Crawler, extension: RunExtension | None) -> bool:
 
 
 def _print_summary(worker: Worker, settings: Settings, is_resumable: bool) -> None:
-    run = worker.run if is_resumable else replace(worker.run, end_time=worker.run.end_time or worker.run.update_time)
+    run = worker.run if is_resumable else worker.run.replace(end_time=worker.run.end_time or worker.run.update_time)
     summary = closing_summary(run, worker.store.address)
     print(as_typed(summary), file=sys.stderr)
     if settings["LOG_FILE"]:

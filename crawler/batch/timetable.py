@@ -1,23 +1,22 @@
 """Which sites are due, and which of several machines starts each."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from crawler.config.schedule import is_cron, period_seconds
+from crawler.items import Record
 from crawler.runs.known_sites import KnownSite
 from crawler.runs.queue.joining import is_live
 from crawler.runs.records import RUN, Outcome, Run, decode_run
 from crawler.runs.schedule import next_run
 from crawler.store import Store
-from crawler.store.codec import Codec
+from crawler.store.codec import from_values
 
 CLAIM = "claim"
 _TIME_TO_START = 60_000
 _MOST_LEEWAY = 30_000
 
 
-@dataclass(frozen=True)
-class Claim:
+class Claim(Record):
     """The last time that the timetable started a site."""
 
     site: str
@@ -28,13 +27,10 @@ class Claim:
     """The stop after which it took a run up again."""
 
 
-_CLAIM = Codec(Claim, "site found_due started resumed")
-
-
 def due_sites(store: Store, sites: Iterable[KnownSite], now: int) -> list[KnownSite]:
     """`now` is by the store's clock. However many runs were missed, a site is due once."""
     runs = {name: decode_run(record) for name, record in store.latest_records(RUN).items()}
-    claims = {record["site"]: _CLAIM.decode(record) for record in store.records(CLAIM)}
+    claims = {record["site"]: from_values(record, Claim) for record in store.records(CLAIM)}
     return [site for site in sites if _next_claim(site, runs.get(site.name), claims.get(site.name), now, now)]
 
 
@@ -43,7 +39,7 @@ def claim(store: Store, site: KnownSite, found_due: int) -> bool:
 
     def take() -> bool:
         if taken := _next_claim(site, *_run_and_claim(store, site.name), found_due, store.now()):
-            store.put_record(CLAIM, site.name, "", _CLAIM.encode(taken))
+            store.put_record(CLAIM, site.name, "", taken)
         return taken is not None
 
     return store.atomically(site.name, take)
@@ -62,7 +58,7 @@ def give_back(store: Store, site: str) -> None:
 
 def _run_and_claim(store: Store, site: str) -> tuple[Run | None, Claim | None]:
     run = next(map(decode_run, store.latest_records(RUN, site).values()), None)
-    return run, next(map(_CLAIM.decode, store.records(CLAIM, site)), None)
+    return run, next((from_values(record, Claim) for record in store.records(CLAIM, site)), None)
 
 
 def _has_not_begun(run: Run | None, last: Claim) -> bool:

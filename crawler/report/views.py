@@ -1,6 +1,6 @@
 """What a page shows of a site, as typed records. Each costs a few small queries, however many items there are."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from crawler.export.preview import brief, is_web_url
 from crawler.export.selection import owners_of
@@ -42,7 +42,7 @@ def recent_runs(store: Store, status: SiteStatus, count: int = RUNS_SHOWN) -> li
     if status.run is None:
         return []
     runs = sorted(map(decode_run, store.records(RUN, status.site, newest=count)), key=lambda run: run.start_time)
-    return [*(run for run in runs if run.id != status.run.id), replace(status.run, outcome=str(status.outcome))]
+    return [*(run for run in runs if run.id != status.run.id), status.run.replace(outcome=str(status.outcome))]
 
 
 def recent_changes(store: Store, site: str | None, count: int = CHANGES_SHOWN) -> list[NamedChange]:
@@ -52,7 +52,7 @@ def recent_changes(store: Store, site: str | None, count: int = CHANGES_SHOWN) -
         name: owners_of(store, name, [each for its_site, each in changes if its_site == name]) for name in dict(changes)
     }
     return [
-        NamedChange(replace(each, old=_cut(each.old), new=_cut(each.new)), owners[name][each.key].name, name)
+        NamedChange(each.replace(old=_cut(each.old), new=_cut(each.new)), owners[name][each.key].name, name)
         for name, each in changes
     ]
 
@@ -62,7 +62,7 @@ def sample_items(store: Store, site: str, count: int = SAMPLES_SHOWN) -> dict[st
     pages = sorted(total.page for total in store.item_totals(site) if total.stored > total.gone)
     return {
         page: [
-            replace(item, values=_cut_all(item.values))
+            item.replace(values=_cut_all(item.values))
             for item in store.find_items(site, limit=count, page=page, gone=False)
         ]
         for page in pages

@@ -1,10 +1,12 @@
 """Alerts and announcements as the store keeps them until they are delivered."""
 
-from dataclasses import dataclass, field
 from enum import StrEnum
 
+import msgspec
+
+from crawler.items import Record
 from crawler.store import Store
-from crawler.store.codec import Codec
+from crawler.store.codec import from_values
 
 OUTBOX = "outbox"
 
@@ -15,8 +17,7 @@ class Kind(StrEnum):
     NEWS = "news"
 
 
-@dataclass
-class Message:
+class Message(Record):
     id: str
     """The same when a crash makes it be written twice."""
     site: str
@@ -24,14 +25,14 @@ class Message:
     time: int
     headline: str
     """What follows the site's name in the title. It holds no scraped text."""
-    entries: list[str] = field(default_factory=list)
+    entries: list[str] = msgspec.field(default_factory=list)
     """Problems or items. A service that takes only short messages gets the first of them."""
     more: int = 0
     """How many further entries were left out."""
     hint: str = ""
     rule: str = ""
     """The id of the `announce` rule that made it."""
-    delivered_to: list[str] = field(default_factory=list)
+    delivered_to: list[str] = msgspec.field(default_factory=list)
     """Ids of addresses. The addresses themselves hold credentials."""
     error: str = ""
     """Why the last delivery failed."""
@@ -40,16 +41,14 @@ class Message:
     claim_time: int = 0
 
 
-_MESSAGE = Codec(Message, "id site kind time headline entries more hint rule delivered_to error sender claim_time")
-
-
 def waiting_messages(store: Store, site: str | None = None) -> list[Message]:
     """Oldest first."""
-    return sorted(map(_MESSAGE.decode, store.records(OUTBOX, site)), key=lambda message: message.time)
+    messages = (from_values(record, Message) for record in store.records(OUTBOX, site))
+    return sorted(messages, key=lambda message: message.time)
 
 
 def save_message(store: Store, message: Message) -> None:
-    store.put_record(OUTBOX, message.site, message.id, _MESSAGE.encode(message))
+    store.put_record(OUTBOX, message.site, message.id, message)
 
 
 def delete_message(store: Store, message: Message) -> None:

@@ -1,14 +1,15 @@
 """What the store remembers of runs."""
 
-import dataclasses
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from crawler.items import Values
+import msgspec
+from msgspec.structs import asdict
+
+from crawler.items import Record, Values
 from crawler.store import Store
-from crawler.store.codec import Codec, Conversion
+from crawler.store.codec import from_values
 
 RUN = "run"
 TRACK = "track"
@@ -25,17 +26,16 @@ class Outcome(StrEnum):
 EXIT_CODES = {Outcome.OK: 0, Outcome.FAILED: 1, Outcome.DEGRADED: 3, Outcome.INTERRUPTED: 130, Outcome.RUNNING: 130}
 
 
-@dataclass
-class Coordination:
+class Coordination(Record):
     """What a run's workers share while it lasts."""
 
-    workers: dict[str, int] = field(default_factory=dict)
+    workers: dict[str, int] = msgspec.field(default_factory=dict)
     """When each was last heard of."""
-    turns: dict[str, int] = field(default_factory=dict)
+    turns: dict[str, int] = msgspec.field(default_factory=dict)
     """For each host, when the next request may go."""
     inherits: str = ""
     """A task queue whose finished tasks are still to be copied into the run's own."""
-    phase: str = "seeding"
+    phase: str = msgspec.field(name="stage", default="seeding")
     """See `runs.queue.phases.Phase`."""
     leader: str = ""
     """The worker that does this phase's work on behalf of all."""
@@ -45,8 +45,7 @@ class Coordination:
     """A digest of what else decides the values that pages give: locale, timezone, encoding, hooks."""
 
 
-@dataclass
-class Sample:
+class Sample(Record):
     """One held change."""
 
     url: str
@@ -55,8 +54,7 @@ class Sample:
     new: Any
 
 
-@dataclass
-class Suspect:
+class Suspect(Record):
     """A field whose changes a run's verdict held back."""
 
     page: str
@@ -65,24 +63,26 @@ class Suspect:
     """What happened to the field, to follow its name in a sentence."""
     held: int = 0
     """The items with a held value for it."""
-    samples: list[Sample] = dataclasses.field(default_factory=list)
+    samples: list[Sample] = msgspec.field(default_factory=list)
     """Long values are shortened."""
-    keys: list[str] = dataclasses.field(default_factory=list)
+    keys: list[str] = msgspec.field(default_factory=list)
     """If the field itself is sound, the few items whose values of it wait. See `runs.health.lone_values`."""
 
     def holds(self, key: str) -> bool:
         return not self.keys or key in self.keys
 
+    def as_json(self) -> Values:
+        return asdict(self) | {"samples": list(map(asdict, self.samples))}
 
-@dataclass
-class Run:
+
+class Run(Record):
     id: str
     site: str
-    config_id: str
+    config_id: str = msgspec.field(name="plan")
     """A digest of `start`, `pages` and `scope`: the same command has the same one."""
-    scope_id: str
+    scope_id: str = msgspec.field(name="track")
     """A digest of `start` and `scope`. Runs that share it are compared with each other."""
-    queue: str
+    queue: str = msgspec.field(name="ledger")
     """Names its task queue. Empty once its tasks have been pruned."""
     start_time: int
     update_time: int
@@ -91,31 +91,31 @@ class Run:
     end_time: int | None = None
     """None while it is live or can be resumed."""
     outcome: str = Outcome.RUNNING
-    problems: list[str] = field(default_factory=list)
+    problems: list[str] = msgspec.field(default_factory=list)
     """Why it is not ok, and then what else is worth knowing."""
     accepted: bool = False
-    fields: dict[str, list[str]] = field(default_factory=dict)
+    fields: dict[str, list[str]] = msgspec.field(default_factory=dict)
     """The stored fields of each page type."""
-    counts: dict[str, int] = field(default_factory=dict)
+    counts: dict[str, int] = msgspec.field(default_factory=dict)
     """`new`, `changed`, `unchanged`, `gone`, `held`, `doubted`, `left_out`, `skipped`, `lost`, and those of
     `PageResult.counts`."""
-    samples: dict[str, str] = field(default_factory=dict)
-    tasks: dict[str, int] = field(default_factory=dict)
+    samples: dict[str, str] = msgspec.field(default_factory=dict)
+    tasks: dict[str, int] = msgspec.field(default_factory=dict)
     """By status, as they were when it ended."""
-    failures: list[Values] = field(default_factory=list)
+    failures: list[Values] = msgspec.field(default_factory=list)
     """The first of its failed and unmatched tasks, as `{url, status, reason}`."""
-    coordination: Coordination = field(default_factory=Coordination)
-    collapsed: list[str] = field(default_factory=list)
+    coordination: Coordination = msgspec.field(default_factory=Coordination)
+    collapsed: list[str] = msgspec.field(default_factory=list)
     """`PAGE/FIELD` for each field whose fill rate collapsed."""
-    suspects: list[Suspect] = field(default_factory=list)
+    suspects: list[Suspect] = msgspec.field(default_factory=list)
     """The fields whose changes are held, those that collapsed among them."""
     verdict: str = ""
     """The outcome that it will have once it is wound up."""
     is_full: bool = False
     """Whether it saw every list whole, so that what it did not find is gone."""
-    stand_ins: list[str] = field(default_factory=list)
+    stand_ins: list[str] = msgspec.field(default_factory=list)
     """Digests of what some doubted pages gave, by which others like them are known."""
-    adopts: list[str] = field(default_factory=list)
+    adopts: list[str] = msgspec.field(default_factory=list)
     """Runs that stopped before their verdict, whose pending values this one judges."""
     has_aliases: bool = False
     """Whether some stored items may still have a temporary key, from an edit to `key`. See `runs.items.rekey`."""
@@ -163,24 +163,8 @@ def heartbeat(run: Run) -> None:
     """A step that only shows the leader to be alive."""
 
 
-def list_of(codec: Codec[Any]) -> Conversion:
-    return lambda records: list(map(codec.encode, records)), lambda stored: list(map(codec.decode, stored))
-
-
-_COORDINATION = Codec(Coordination, "workers turns inherits stage:phase leader has_crashed reading_id")
-_SAMPLE = Codec(Sample, "url old new")
-_SUSPECT = Codec(Suspect, "page field reason held samples keys", {"samples": list_of(_SAMPLE)})
-_RUN = Codec(
-    Run,
-    """id site plan:config_id track:scope_id ledger:queue start_time update_time resume_time end_time outcome problems
-    accepted fields counts samples tasks failures coordination collapsed suspects verdict is_full
-    stand_ins adopts has_aliases""",
-    {"coordination": _COORDINATION.conversion, "suspects": list_of(_SUSPECT)},
-)
-
-
 def decode_run(record: Values) -> Run:
-    run = _RUN.decode({"coordination": record, **record})  # format 1 has those fields beside the others
+    run = from_values({"coordination": record, **record}, Run)  # format 1 has those fields beside the others
     if "coordination" not in record and run.end_time is None and run.counts.get("skipped"):
         run.counts = run.counts | {"skipped_unmarked": 1}  # it left no mark on those tasks, so their items seem gone
     return run
@@ -196,4 +180,4 @@ def load_run(store: Store, site: str, run_id: str) -> Run | None:
 
 
 def save_run(store: Store, run: Run) -> None:
-    store.put_record(RUN, run.site, run.id, _RUN.encode(run))
+    store.put_record(RUN, run.site, run.id, run)

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from crawler.items import Values, iso_time, to_datetime
@@ -124,8 +124,8 @@ class SiteStatus:
             "tasks": {status.name.lower(): run.tasks.get(status.name.lower(), 0) for status in Status},
             "failures": run.failures,
             **{name: run.counts.get(name, 0) for name in ("left_out", "gone", "doubted", "unsafe_links")},
-            "held": [asdict(suspect) for suspect in self.held],
-            "held_earlier": [asdict(suspect) for suspect in self.held_earlier],
+            "held": [suspect.as_json() for suspect in self.held],
+            "held_earlier": [suspect.as_json() for suspect in self.held_earlier],
             "accepted": run.accepted,
             "start_time": iso_time(run.start_time or None),
             "end_time": iso_time(run.end_time),

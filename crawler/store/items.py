@@ -5,21 +5,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
 
-import msgspec
-
-from crawler.items import Change, StoredItem, Tracking
+from crawler.items import Change, StoredItem
 from crawler.store.base import T
-from crawler.store.codec import Codec
-
-CHANGE = Codec(Change, "id key page url time field old new run")
-ITEM = Codec(
-    StoredItem,
-    """key page url values create_time update_time change_time gone_time return_time task seen pending start
-    tracking held:is_held kept_page""",
-    {"tracking": (msgspec.to_builtins, lambda stored: msgspec.convert(stored, Tracking))},
-)
-"""A whole item as one value. The stores spread it over columns."""
-
 
 UNUSUAL = '"unusual":true'
 """How `Tracking.is_from_unusual_page` is stored."""

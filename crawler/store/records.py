@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from crawler.items import Values
+from crawler.items import Record, Values
 
 
 @dataclass(frozen=True)
-class Record:
+class KeyedRecord:
     kind: str
     key: str
     content: Values
@@ -38,12 +38,12 @@ class RecordStore(ABC):
         """The newest of each site."""
 
     @abstractmethod
-    def records_of(self, site: str) -> list[Record]:
+    def records_of(self, site: str) -> list[KeyedRecord]:
         """Of every kind."""
 
     @abstractmethod
-    def put_record(self, kind: str, site: str, key: str, record: Any) -> None:
-        """`record` is a dict or dataclass. This and all earlier writes are durable on return."""
+    def put_record(self, kind: str, site: str, key: str, record: Record | Values) -> None:
+        """This and all earlier writes are durable on return."""
 
     @abstractmethod
     def delete_record(self, kind: str, site: str, key: str) -> None: ...
@@ -63,6 +63,6 @@ class RecordStore(ABC):
     def delete_from_journal(self, site: str, entry_id: Any) -> None: ...
 
 
-def time_of(record: Any) -> int:
+def time_of(record: Record | Values) -> int:
     time = record.get("update_time") if isinstance(record, dict) else getattr(record, "update_time", None)
     return time if isinstance(time, int) else 0

@@ -3,7 +3,6 @@
 import datetime
 import decimal
 import threading
-from dataclasses import replace
 
 import pytest
 
@@ -85,7 +84,7 @@ def test_items_are_upserted_and_keep_their_order(store):
     ],
 )
 def test_items_are_filtered(store, question, keys):
-    seen = replace(item("seen", pending={"v": None}), update_time=2000)
+    seen = item("seen", pending={"v": None}).replace(update_time=2000)
     store.put_items("shop", [item("old"), item("changed", time=2000), seen, item("gone", gone_time=2000)])
     assert sorted(each.key for each in flat(store.scan_items("shop", **question))) == keys
 

@@ -1,6 +1,6 @@
 """Starting and stopping a site, its runs, and their logs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from operator import attrgetter
 
 from markupsafe import Markup
@@ -84,7 +84,7 @@ def log(visit: Visit) -> Response:
     if not (run or jobs):
         raise HTTPException(404, "This run is no longer kept.")
     if run and status.run and run.id == status.run.id:
-        run = replace(status.run, outcome=str(status.outcome))
+        run = status.run.replace(outcome=str(status.outcome))
     logs = [(job, _log_of(visit, job)) for job in reversed(jobs)]
     is_summed_up = bool(run and logs and f"{run.site}: {run.outcome}" in logs[-1][1])
     return visit.page(

@@ -1,6 +1,5 @@
 """One site: what is wrong, what to do about it, and how its runs went."""
 
-from dataclasses import replace
 from enum import StrEnum
 
 from starlette.responses import Response
@@ -80,7 +79,7 @@ def failures(visit: Visit) -> Response:
     status = status_of(visit)
     known = status.run.failures if status.run else []
     paging = Paging.of(visit, len(known), FAILURES_A_PAGE)
-    run = status.run and replace(status.run, failures=list(paging.slice(known)))
+    run = status.run and status.run.replace(failures=list(paging.slice(known)))
     return visit.page("failures.jinja", status=status, activity=activity_of(visit, status), run=run, paging=paging)
 
 

@@ -1,15 +1,17 @@
 """What is normal for a site, learnt from its ok runs with the same `start` and `scope`."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
 from math import exp, lgamma, log
 from statistics import median
 
+import msgspec
+
+from crawler.items import Record
 from crawler.runs.health.layout import Layout
 from crawler.runs.items.page_facts import PageFacts
 from crawler.runs.records import TRACK, Run
 from crawler.store import Store
-from crawler.store.codec import Codec
+from crawler.store.codec import from_values
 
 _REMEMBERED_ROWS = 200
 _REMEMBERED_COUNTS = 7
@@ -29,20 +31,19 @@ TIME_TO_BELIEVE = (DAYS_TO_BELIEVE * 24 - 1) * 3_600_000
 """An hour short, for a daily run that starts early."""
 
 
-@dataclass
-class PageNorm:
+class PageNorm(Record):
     """What is normal for one page type."""
 
-    layout: Layout = field(default_factory=Layout)
+    layout: Layout = msgspec.field(default_factory=Layout)
     varied: list[str] | None = None
     """The fields whose values tell its pages apart. None while it has too few items to say."""
-    varied_together: list[str] = field(default_factory=list)
+    varied_together: list[str] = msgspec.field(default_factory=list)
     """Other fields, which do so only together, as a town and a date may."""
-    keys: list[str] = field(default_factory=list)
+    keys: list[str] = msgspec.field(default_factory=list)
     """Some recent items, whose values show what each field usually holds."""
-    site_names: list[str] = field(default_factory=list)
+    site_names: list[str] = msgspec.field(default_factory=list)
     """What the titles of its pages share."""
-    definitions: dict[str, str] = field(default_factory=dict)
+    definitions: dict[str, str] = msgspec.field(default_factory=dict)
     """See `PageFacts.definitions`."""
 
     def is_edited(self, facts: PageFacts, name: str) -> bool:
@@ -50,36 +51,35 @@ class PageNorm:
         return bool(self.definitions) and self.definitions.get(name) != facts.definitions.get(name)
 
 
-@dataclass
-class Baseline:
+class Baseline(Record):
     site: str
-    scope_id: str
+    scope_id: str = msgspec.field(name="track")
     time: int = 0
-    fills: dict[str, list[float]] = field(default_factory=dict)
+    fills: dict[str, list[float]] = msgspec.field(default_factory=dict)
     """For each `PAGE/FIELD`, rows that had it and all rows, with older runs weighing less."""
-    doubts: dict[str, list[float]] = field(default_factory=dict)
+    doubts: dict[str, list[float]] = msgspec.field(default_factory=dict)
     """Low fills of runs that were too small to judge alone. They add up until they can be."""
-    item_counts: list[int] = field(default_factory=list)
+    item_counts: list[int] = msgspec.field(default_factory=list)
     tolerated: int = 0
     """Pages that fail in every incremental run, on a site that otherwise works."""
-    lows: dict[str, list[float]] = field(default_factory=dict)
+    lows: dict[str, list[float]] = msgspec.field(default_factory=dict)
     """For each `PAGE/FIELD`, its lowest recent fill rate and when that was. A sale price comes and goes."""
-    pages: dict[str, PageNorm] = field(default_factory=dict)
+    pages: dict[str, PageNorm] = msgspec.field(default_factory=dict)
     dead_links: int = 0
     """Rows whose detail page was not found in the last ok run."""
-    oddities: dict[str, list[int]] = field(default_factory=dict)
+    oddities: dict[str, list[int]] = msgspec.field(default_factory=dict)
     """For each `PAGE/FIELD/REASON` of a lone value, when ok runs began to find such values and when one last did."""
 
     @classmethod
     def load(cls, store: Store, run: Run) -> "Baseline":
         return next(
-            (_CODEC.decode(record) for record in store.records(TRACK, run.site, run.scope_id)),
+            (from_values(record, cls) for record in store.records(TRACK, run.site, run.scope_id)),
             cls(run.site, run.scope_id),
         )
 
     def save(self, store: Store) -> None:
         self.time = store.now()
-        store.put_record(TRACK, self.site, self.scope_id, _CODEC.encode(self))
+        store.put_record(TRACK, self.site, self.scope_id, self)
 
     def rate(self, name: str) -> float | None:
         filled, rows = self.fills.get(name, (0, 0))
@@ -151,22 +151,6 @@ class Baseline:
     def _with_doubts(self, name: str, filled: int, rows: int, is_full: bool) -> list[float]:
         doubted, among = (0, 0) if is_full else self.doubts.get(name, (0, 0))
         return [doubted + filled, among + rows]
-
-
-_NORM = Codec(
-    PageNorm,
-    "layout varied varied_together keys site_names definitions",
-    {"layout": Codec(Layout, "host shares endings ending_captions is_closed").conversion},
-)
-_NORMS = (
-    lambda norms: {name: _NORM.encode(norm) for name, norm in norms.items()},
-    lambda stored: {name: _NORM.decode(norm) for name, norm in stored.items()},
-)
-_CODEC = Codec(
-    Baseline,
-    "site track:scope_id time fills doubts item_counts tolerated lows pages dead_links oddities",
-    {"pages": _NORMS},
-)
 
 
 def _chance_of_at_most(hits: int, tries: int, rate: float) -> float:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 
@@ -102,7 +101,7 @@ def finish_abandoned(store: Store, plan: Plan, run: Run) -> Iterator[Step]:
                 yield partial(_as_run, step, old)
             for tasks in store.scan_tasks(old.queue, run=old.id, status=Status.DONE) if old.suspects else ():
                 yield partial(reread, tasks)
-            yield partial(_as_run, partial(save_run, store), replace(old, verdict=""))
+            yield partial(_as_run, partial(save_run, store), old.replace(verdict=""))
 
 
 def _as_run(step: Step, other: Run, run: Run) -> None:

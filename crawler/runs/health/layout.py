@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
 
+import msgspec
 from propcache.api import cached_property
+
+from crawler.items import Record
 
 _TAG = re.compile(rb"<[a-zA-Z][a-zA-Z0-9]{0,15}")
 _CLASS = re.compile(rb"class=[\"']?[a-zA-Z_][a-zA-Z_-]{0,40}")
@@ -42,17 +44,16 @@ def features_of(body: bytes) -> list[str]:
     return [feature for feature in features if feature not in _IN_EVERY_PAGE][:_MOST_FEATURES]
 
 
-@dataclass
-class Layout:
+class Layout(Record, dict=True, gc=True):
     """What the pages of one type are built of."""
 
     host: str = ""
     """Where the samples are from. One page type may read several sites, which are not built alike."""
-    shares: dict[str, float] = field(default_factory=dict)
+    shares: dict[str, float] = msgspec.field(default_factory=dict)
     """For each feature, the share of sampled pages that had it, with older runs weighing less."""
-    endings: list[list[str]] = field(default_factory=list)
+    endings: list[list[str]] = msgspec.field(default_factory=list)
     """The features of pages with no rows that ended a list."""
-    ending_captions: list[str] = field(default_factory=list)
+    ending_captions: list[str] = msgspec.field(default_factory=list)
     """See `Inspection.caption`."""
     is_closed: bool = False
     """Whether the pages that were last sampled all had an end tag."""

@@ -6,16 +6,14 @@ are stored ahead of the write. Undone from the last to the first, they are right
 
 import secrets
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 
-import orjson
+import msgspec
 
-from crawler.items import Change, StoredItem, Values
+from crawler.items import Change, Record, StoredItem, Values
 from crawler.runs.records import Run
 from crawler.store import Store, compression
 from crawler.store.base import for_a_moment, in_batches
-from crawler.store.codec import Codec
-from crawler.store.items import ITEM
+from crawler.store.codec import from_json, to_json
 from crawler.store.records import JournalEntry
 
 KEPT_ACTIONS = 30
@@ -23,26 +21,18 @@ KEPT_DAYS = 7
 """An action goes only once it is past both, so that a site that runs all day can be undone after a weekend."""
 
 
-@dataclass
-class Before:
+class Before(Record):
     """What one write replaced."""
 
-    created: list[str] = field(default_factory=list)
+    created: list[str] = msgspec.field(default_factory=list)
     """Keys that had no item."""
-    items: list[StoredItem] = field(default_factory=list)
-    changes: list[str] = field(default_factory=list)
+    items: list[StoredItem] = msgspec.field(default_factory=list)
+    changes: list[str] = msgspec.field(default_factory=list)
     """The ids of those that it added to the history."""
-    moved: dict[str, str] = field(default_factory=dict)
+    moved: dict[str, str] = msgspec.field(default_factory=dict)
     """New keys, by old."""
-    records: list[tuple[str, str, Values | None]] = field(default_factory=list)
+    records: list[tuple[str, str, Values | None]] = msgspec.field(default_factory=list)
     """Kind, key and content."""
-
-
-_BEFORE = Codec(
-    Before,
-    "created items changes moved records",
-    {"items": (lambda items: list(map(ITEM.encode, items)), lambda stored: list(map(ITEM.decode, stored)))},
-)
 
 
 def new_action(kind: str) -> str:
@@ -99,11 +89,11 @@ def close(store: Store, run: Run) -> Iterator[Callable[[Run], object]]:
 
 
 def add_entry(store: Store, site: str, action: str, before: Before) -> None:
-    store.add_to_journal(site, action, store.now(), compression.compress(orjson.dumps(_BEFORE.encode(before))))
+    store.add_to_journal(site, action, store.now(), compression.compress(to_json(before).encode()))
 
 
 def decode(entry: JournalEntry) -> Before:
-    return _BEFORE.decode(orjson.loads(compression.decompress(entry.data)))
+    return from_json(compression.decompress(entry.data), Before)
 
 
 def _state(item: StoredItem) -> tuple[object, ...]:

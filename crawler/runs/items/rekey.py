@@ -7,12 +7,13 @@ an unknown item looks for its alias. Where the new key is made of stored values,
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice, pairwise
 
+import msgspec
+
 from crawler import link_noise
-from crawler.items import Change, Item, StoredItem, digest, is_empty
+from crawler.items import Change, Item, Record, StoredItem, digest, is_empty
 from crawler.runs.items import journal
 from crawler.runs.items.compare import is_news
 from crawler.runs.items.page_facts import facts_of
@@ -20,30 +21,26 @@ from crawler.runs.plan import Plan
 from crawler.runs.records import Run, Step, heartbeat, runs_of
 from crawler.store import Store
 from crawler.store.base import BATCH
-from crawler.store.codec import Codec
+from crawler.store.codec import from_values
 
 KEYS = "keys"
 
 
-@dataclass
-class KeyRule:
+class KeyRule(Record):
     """What a page type's stored items are keyed by."""
 
     site: str
     page: str
     key_page: str = ""
-    key: list[str] = field(default_factory=list)
-    fields: list[str] = field(default_factory=list)
+    key: list[str] = msgspec.field(default_factory=list)
+    fields: list[str] = msgspec.field(default_factory=list)
     """The fields that its items have."""
     alias: list[str] | None = None
     """The fields that an alias is made of, or none of them for the item's URL. None if `key` was never edited."""
 
 
-_CODEC = Codec(KeyRule, "site page key_page key fields alias")
-
-
 def _rules(store: Store, site: str) -> dict[str, KeyRule]:
-    return {rule.page: rule for rule in map(_CODEC.decode, store.records(KEYS, site))}
+    return {record["page"]: from_values(record, KeyRule) for record in store.records(KEYS, site)}
 
 
 def _alias(plan: Plan, rule: KeyRule, item: Item | StoredItem) -> str:
@@ -172,7 +169,7 @@ def move_item(store: Store, run: Run, old_key: str, new_key: str) -> None:
 def _save(store: Store, rule: KeyRule, run: Run) -> None:
     if rule.alias is not None:
         journal.remember_record(store, run.site, run.id, KEYS, rule.page)
-    store.put_record(KEYS, run.site, rule.page, _CODEC.encode(rule))
+    store.put_record(KEYS, run.site, rule.page, rule)
 
 
 def _note_aliases(run: Run) -> None:

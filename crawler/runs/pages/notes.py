@@ -6,11 +6,8 @@ It is a temporary database, since a site may have millions of items.
 import sqlite3
 from collections.abc import Iterable, Iterator
 
-import orjson
-
 from crawler.items import StoredItem
 from crawler.store.codec import from_json, to_json
-from crawler.store.items import ITEM
 from crawler.store.pages import KeptPage
 from crawler.tasks import Task
 
@@ -56,12 +53,12 @@ class Notes:
             "INSERT INTO missed VALUES (?, ?, ?, ?) ON CONFLICT (key) DO UPDATE "
             "SET is_live = excluded.is_live, time = excluded.time, item = excluded.item "
             "WHERE (excluded.is_live, excluded.time) > (is_live, time)",
-            ((item.key, not item.gone_time, item.update_time, orjson.dumps(ITEM.encode(item))) for item in items),
+            ((item.key, not item.gone_time, item.update_time, to_json(item)) for item in items),
         )
 
     def missed(self) -> Iterator[StoredItem]:
         found = self._db.execute("SELECT item FROM missed WHERE key NOT IN taken ORDER BY rowid")
-        return (ITEM.decode(orjson.loads(item)) for (item,) in found)
+        return (from_json(item, StoredItem) for (item,) in found)
 
     def add_links(self, page: KeptPage, links: Iterable[Task], is_edited: bool) -> None:
         """Where differing rows lead to one task, there is no telling which of them a kept page belongs to."""

@@ -4,7 +4,6 @@ import logging
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Unpack
 
 from crawler.errors import StoreError
@@ -46,7 +45,7 @@ class MongoItems(Connection, ItemStore):
 
     def _fitted(self, change: Change) -> Change:
         fits = self.size_of([change.old, change.new]) <= self.max_item_bytes
-        return change if fits else replace(change, new=None)  # the item has it
+        return change if fits else change.replace(new=None)  # the item has it
 
     def _replace_items(self, site: str, items: Sequence[StoredItem]) -> None:
         """An index of the user's may refuse a value. That must cost neither the item nor the run."""

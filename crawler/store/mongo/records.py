@@ -5,9 +5,10 @@ from typing import Any
 
 import orjson
 
-from crawler.items import Values
+from crawler.items import Record, Values
+from crawler.store.codec import to_json
 from crawler.store.mongo.connection import Connection, given, order
-from crawler.store.records import JournalEntry, Record, RecordStore, time_of
+from crawler.store.records import JournalEntry, KeyedRecord, RecordStore, time_of
 
 
 class MongoRecords(Connection, RecordStore):
@@ -26,14 +27,16 @@ class MongoRecords(Connection, RecordStore):
         ]
         return {found["_id"]: orjson.loads(found["record"]) for found in self._aggregate("records", stages)}
 
-    def records_of(self, site: str) -> list[Record]:
+    def records_of(self, site: str) -> list[KeyedRecord]:
         return [
-            Record(found["kind"], found["_id"].removeprefix(f"{found['kind']}/{site}/"), orjson.loads(found["record"]))
+            KeyedRecord(
+                found["kind"], found["_id"].removeprefix(f"{found['kind']}/{site}/"), orjson.loads(found["record"])
+            )
             for found in self._find("records", {"site": site}, sort=[("_id", 1)])
         ]
 
-    def put_record(self, kind: str, site: str, key: str, record: Any) -> None:
-        fields = {"kind": kind, "site": site, "time": time_of(record), "record": orjson.dumps(record).decode()}
+    def put_record(self, kind: str, site: str, key: str, record: Record | Values) -> None:
+        fields = {"kind": kind, "site": site, "time": time_of(record), "record": to_json(record)}
         self._bulk_write("records", [self._upsert(site, f"{kind}/{site}/{key}", fields)], durable=True)
 
     def delete_record(self, kind: str, site: str, key: str) -> None:

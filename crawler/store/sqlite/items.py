@@ -10,7 +10,7 @@ import orjson
 from crawler.items import TIME_FIELDS, Change, StoredItem, Tracking
 from crawler.store.base import T
 from crawler.store.codec import from_json, to_json
-from crawler.store.items import CHANGE, UNUSUAL, ChangeFilter, ItemFilter, ItemStore, ItemTotal, mentions
+from crawler.store.items import UNUSUAL, ChangeFilter, ItemFilter, ItemStore, ItemTotal, mentions
 from crawler.store.sqlite.connection import ANY_OF, Connection, Row, as_json, listed, upsert, where
 
 _COLUMNS = (
@@ -34,7 +34,7 @@ class SqliteItems(Connection, ItemStore):
         return {item.key: item for item in map(_item, rows)}
 
     def put_items(self, site: str, items: Sequence[StoredItem], changes: Sequence[Change] = ()) -> None:
-        history = [(site, c.id, c.page, c.time, c.key, c.run, as_json(CHANGE.encode(c))) for c in changes]
+        history = [(site, c.id, c.page, c.time, c.key, c.run, to_json(c)) for c in changes]
         self._insert("changes (site, id, page, time, key, run, change)", "DO NOTHING", history)
         self._insert(*_INSERT, [_row(site, item) for item in items])
 
@@ -101,13 +101,13 @@ class SqliteItems(Connection, ItemStore):
         conditions |= {f"{name} = ?": [wanted.get(name)] for name in ("page", "key", "run")}
         index = next((f"by_{name}" for name in ("key", "run") if wanted.get(name) is not None), "in_order")
         for rows in self._scan("change", f"changes INDEXED BY changes_{index}", conditions):
-            yield [CHANGE.decode(orjson.loads(change)) for _, change in rows]
+            yield [from_json(change, Change) for _, change in rows]
 
     def latest_changes(self, limit: int, site: str | None = None) -> list[tuple[str, Change]]:
         matching, values = where({"site = ?": [site]})
         order = "seq DESC" if site else "time DESC, seq DESC"
         sql = f"SELECT site, change FROM changes WHERE {matching} ORDER BY {order} LIMIT ?"
-        return [(name, CHANGE.decode(orjson.loads(one))) for name, one in self._first_batch(sql, [*values, limit])]
+        return [(name, from_json(one, Change)) for name, one in self._first_batch(sql, [*values, limit])]
 
     def delete_changes(self, site: str, ids: Collection[str]) -> None:
         self._execute(f"DELETE FROM changes WHERE +site = ? AND id {ANY_OF}", [site, listed(ids)])

@@ -5,9 +5,10 @@ from typing import Any
 
 import orjson
 
-from crawler.items import Values
-from crawler.store.records import JournalEntry, Record, RecordStore, time_of
-from crawler.store.sqlite.connection import Connection, as_json, upsert, where
+from crawler.items import Record, Values
+from crawler.store.codec import to_json
+from crawler.store.records import JournalEntry, KeyedRecord, RecordStore, time_of
+from crawler.store.sqlite.connection import Connection, upsert, where
 
 
 class SqliteRecords(Connection, RecordStore):
@@ -25,12 +26,12 @@ class SqliteRecords(Connection, RecordStore):
         rows = self._query(f"SELECT site, record FROM ({latest}) JOIN records ON records.rowid = row", values)
         return {name: orjson.loads(record) for name, record in rows}
 
-    def records_of(self, site: str) -> list[Record]:
+    def records_of(self, site: str) -> list[KeyedRecord]:
         rows = self._query("SELECT kind, key, record FROM records WHERE site = ? ORDER BY kind, key", [site])
-        return [Record(kind, key, orjson.loads(record)) for kind, key, record in rows]
+        return [KeyedRecord(kind, key, orjson.loads(record)) for kind, key, record in rows]
 
-    def put_record(self, kind: str, site: str, key: str, record: Any) -> None:
-        row = kind, site, key, time_of(record), as_json(record)
+    def put_record(self, kind: str, site: str, key: str, record: Record | Values) -> None:
+        row = kind, site, key, time_of(record), to_json(record)
         self._insert("records (kind, site, key, time, record)", upsert("kind, site, key", ("time", "record")), [row])
 
     def delete_record(self, kind: str, site: str, key: str) -> None:
