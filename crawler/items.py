@@ -194,7 +194,7 @@ def _storable_key(key: Any) -> str:
 
 def _whole_characters(text: str) -> str:
     try:
-        text.encode()
-    except UnicodeEncodeError:
+        orjson.dumps(text)  # which leaves its UTF-8 with it, for the store
+    except orjson.JSONEncodeError:
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return text

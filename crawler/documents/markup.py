@@ -1,7 +1,7 @@
 """What an element gives: its visible text, its link or its HTML."""
 
 from collections.abc import Callable, Iterator
-from copy import deepcopy
+from copy import copy
 from typing import Any
 
 from turbohtml import Element, Text
@@ -26,7 +26,8 @@ BLOCK_TAGS = frozenset(_BLOCKS.split(","))
 _INLINE = f"span,a,code,:not({_BLOCKS})"
 UNSEEN = "script,style,template,title,desc,rt,rp,iframe,noembed,noframes,video,audio,annotation"
 """Elements whose content a reader does not see, or does not read as part of the text."""
-_NOT_PLAIN = BLOCK_TAGS.union(UNSEEN.split(","))
+_UNSEEN_TAGS = tuple(UNSEEN.split(","))
+_NOT_PLAIN = BLOCK_TAGS.union(_UNSEEN_TAGS)
 _CODE = ("script", "style")
 
 
@@ -75,18 +76,19 @@ def _xml_text(element: Element) -> str:
         if not (inner := children(part)):
             pieces.append(part.text)
         elif any(isinstance(child, Text) and child.data.strip() for child in part):
-            pieces += blocks_of(part, unseen="script,style")
+            pieces += blocks_of(part, unseen=_CODE)
         else:
             pending += reversed(inner)
     return collapse(" ".join(pieces))
 
 
-def blocks_of(element: Element, unseen: str = UNSEEN) -> Iterator[str]:
-    """The visible text between one block's edge and the next, with its white space as it is."""
-    copy = deepcopy(element).remove(unseen).strip_tags(_INLINE)
-    strip_comments_node(copy)
-    copy.normalize()
-    return copy.strings
+def blocks_of(element: Element, unseen: tuple[str, ...] = _UNSEEN_TAGS) -> Iterator[str]:
+    """The visible text between one block's edge and the next, trimmed."""
+    shown = copy(element)
+    for inner in list(shown.iter_elements(unseen)):
+        inner.extract()
+    strip_comments_node(shown.strip_tags(_INLINE)).normalize()
+    return shown.stripped_strings
 
 
 def own_link(element: Element) -> str | None:
@@ -102,7 +104,7 @@ def inner_link(element: Element) -> str | None:
 
 def without(element: Element, unwanted: Callable[[Element], list[Any]]) -> Element:
     """A copy of the element without the unwanted elements."""
-    element = deepcopy(element)
+    element = copy(element)
     for found in unwanted(element):
         if isinstance(found, Element) and found.parent is not None:
             if found.tag in BLOCK_TAGS:

@@ -1,9 +1,9 @@
 """One fetched page, with each view of it made at most once and only when asked for."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from html import escape
-from typing import Any, Protocol
+from typing import Any
 
 from propcache.api import cached_property
 
@@ -16,26 +16,22 @@ from crawler.documents.query import Query, css_query, is_in_template
 from crawler.documents.tree import Tree, parse_tree
 
 
-class Headers(Protocol):
-    def get(self, name: str, /) -> Any: ...
-
-
 class Page:
     def __init__(
         self,
         url: str,
         body: bytes,
-        headers: Headers | None = None,
+        headers: Mapping[str, str] | None = None,
         *,
         status: int = 200,
         encoding: str | None = None,
         depth: int = 0,
     ) -> None:
-        """`headers` is Scrapy's, or a dict with lower-case names. Without `encoding`, it is chosen here."""
+        """`headers` has lower-case names. Without `encoding`, it is chosen here."""
         self.url, self.status, self.depth = url, status, depth
         self.fetched_at = time.time()
-        self._headers: Headers = {} if headers is None else headers
-        content_type = self.header("content-type") or ""
+        self.headers = headers or {}
+        content_type = self.headers.get("content-type", "")
         self.format = formats.format_of(body, content_type, url)
         self.encoding = "utf-8" if self.format.is_binary else encoding or choose_encoding(body, content_type, url)
         if self.encoding != "utf-8":
@@ -48,8 +44,7 @@ class Page:
         self._derived: dict[Callable[[Page], Any], Any] = {}
 
     def header(self, name: str) -> str | None:
-        value: str | bytes | None = self._headers.get(name.lower())
-        return value.decode(errors="replace") if isinstance(value, bytes) else value
+        return self.headers.get(name.lower())
 
     def derive(self, view: "Callable[[Page], Any]") -> Any:
         """`view(page)`, computed once for this page."""

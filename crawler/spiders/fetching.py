@@ -8,7 +8,7 @@ from scrapy.http import Response
 
 from crawler.config.load import LoadedSite
 from crawler.documents.page import Page
-from crawler.downloader.headers import retry_after
+from crawler.downloader.headers import as_texts, retry_after
 from crawler.errors import PageError
 from crawler.meta import (
     DONT_CACHE,
@@ -72,7 +72,5 @@ class FetchingSpider(Spider):
     def page_of(response: Response, task: Task) -> Page:
         if response.status >= 300:
             raise HttpStatusError(response)
-        encoding = getattr(response, "encoding", None)
-        return Page(
-            response.url, response.body, response.headers, status=response.status, encoding=encoding, depth=task.depth
-        )
+        headers, encoding = as_texts(response.headers), getattr(response, "encoding", None)
+        return Page(response.url, response.body, headers, status=response.status, encoding=encoding, depth=task.depth)

@@ -171,7 +171,7 @@ class SiteSpider(FetchingSpider):
         set_cookie = b"\n".join(response.headers.getlist(b"Set-Cookie")).decode("latin-1")
         result = self._results.read(task, unmasked, page.url, found, set_cookie, signs)
         if task.kind != Kind.SITEMAP:
-            result.kept = capture(self.site, result.task, page, response)
+            result.kept = capture(self.site, result.task, page, response.body)
         if self._revisits:
             self._revisits.remember(response, result)
         yield result

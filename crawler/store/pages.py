@@ -3,16 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from hashlib import sha256
 
 import msgspec
+from xxhash import xxh3_128_hexdigest
 
 from crawler.items import Record
 from crawler.tasks import Task
 
 
 def body_hash(body: bytes) -> str:
-    return sha256(body).hexdigest()[:32]
+    return xxh3_128_hexdigest(body)
 
 
 @dataclass(slots=True)

@@ -11,12 +11,12 @@ from support.web import BOOKS, Answer
 
 from crawler.config.catalog import Catalog, SiteFile
 from crawler.config.load import load_site
-from crawler.documents.page import Page
 from crawler.loaders.reader import compile_site
 from crawler.runs.health.signs import Signs
 from crawler.runs.plan import Plan
 from crawler.runs.queue.results import ResultBuilder
 from crawler.runs.records import runs_of
+from crawler.spiders.fetching import FetchingSpider
 from crawler.spiders.revisits import Revisits
 from crawler.tasks import Kind, Task
 
@@ -72,7 +72,7 @@ class Lamp:
         )
         if revisits.recall(response, task, results):
             return is_conditional, True
-        found = compile_site(loaded)["p"].read(Page(URL, response.body, response.headers), task)
+        found = compile_site(loaded)["p"].read(FetchingSpider.page_of(response, task), task)
         revisits.remember(response, results.read(task, task, URL, found, signs=Signs()))
         return is_conditional, False
 

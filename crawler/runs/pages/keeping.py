@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-from scrapy.http import Response
-
 from crawler.config.site import Site
 from crawler.documents.page import Page
 from crawler.items import digest
@@ -18,19 +16,15 @@ _DICTIONARY_LIFE = 7 * 86_400_000
 """Pages drift away from it, and after a redesign it is of no use."""
 _CREDENTIALS = {"set-cookie", "set-cookie2", "authorization", "authentication-info", "x-csrf-token", "x-auth-token"}
 _OF_THE_TRANSFER = {"connection", "keep-alive", "content-encoding", "content-length", "transfer-encoding"}
-_UNKEPT_HEADERS = {name.encode() for name in _CREDENTIALS | _OF_THE_TRANSFER}
+_UNKEPT_HEADERS = _CREDENTIALS | _OF_THE_TRANSFER
 
 
-def capture(site: Site, task: Task, page: Page, response: Response | None = None) -> FetchedPage | None:
-    """`response` has the headers and the body as served. Nothing of it but bytes is held on to."""
+def capture(site: Site, task: Task, page: Page, served: bytes | None = None) -> FetchedPage | None:
+    """`served` is the body in its own encoding."""
     if site.keep_pages is None:
         return None
-    body, encoding = (page.body, "utf-8") if response is None else (response.body, page.encoding)
-    headers = {
-        name.decode("latin-1").lower(): values[-1].decode(errors="replace")
-        for name, values in dict.items(response.headers if response is not None else {})
-        if values and name.lower() not in _UNKEPT_HEADERS
-    }
+    body, encoding = (page.body, "utf-8") if served is None else (served, page.encoding)
+    headers = {name: value for name, value in page.headers.items() if name not in _UNKEPT_HEADERS}
     url, marks = page.url, set[str]()
     if secrets := site.secrets:
         text = page.body.decode(errors="surrogateescape")

@@ -81,11 +81,10 @@ class ScopeRules:
             return False
         if scope.max_path_depth is not None and len(urls.path_segments(url)) > scope.max_path_depth:
             return False
-        if any_link and scope.skip_media and urls.path(url).rpartition(".")[2].lower() in _MEDIA:
+        if not self.is_within(url, scope_root) or (self._allowed and not any(allows(url) for allows in self._allowed)):
             return False
-        if any_link and _is_endless(url):
-            return False
-        return self.is_within(url, scope_root) and (not self._allowed or any(allows(url) for allows in self._allowed))
+        is_media = any_link and scope.skip_media and urls.path(url).rpartition(".")[2].lower() in _MEDIA
+        return not (is_media or (any_link and _is_endless(url)))
 
 
 def _is_endless(url: str) -> bool:

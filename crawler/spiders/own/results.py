@@ -9,6 +9,7 @@ from scrapy.http import Response, TextResponse
 
 from crawler import urls
 from crawler.documents.page import Page
+from crawler.downloader.headers import as_texts
 from crawler.items import TIME_FIELDS, Item, Values, digest, is_empty
 from crawler.pipelines import PendingPage
 from crawler.runs.health.inspector import Inspector
@@ -98,7 +99,7 @@ class SpiderResults:
         response = page.response
         if not isinstance(response, TextResponse) or response.request is None:
             return None
-        document = Page(response.url, response.body, response.headers, encoding=response.encoding)
+        document = Page(response.url, response.body, as_texts(response.headers), encoding=response.encoding)
         found = PageResult(items, counts=self._fill_counts(items), matched=page.has_output)
         signs = self._inspector.inspect(document, page.task, _first_url(response.request), found)
         if signs.notice is Notice.ERROR and signs.lost:  # pages are of many kinds, but all had these fields

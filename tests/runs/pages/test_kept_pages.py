@@ -1,13 +1,14 @@
 import io
 import random
 
-from scrapy.http import Response
+from scrapy.http import Headers
 from support.simulation import HOUR
 from support.sites import load
 from support.web import BOOKS
 from warcio import ArchiveIterator
 
 from crawler.documents.page import Page
+from crawler.downloader.headers import as_texts
 from crawler.runs.pages.keeping import PageKeeper, capture
 from crawler.runs.pages.reading import KeptBodies
 from crawler.runs.pages.warc import write_warc
@@ -26,9 +27,9 @@ def bodies(store):
 
 
 def keep(store, site, name, body, headers=None, encoding=None):
-    response = Response(f"https://shop.test/{name}", body=body, headers=headers)
-    task, page = Task(name, response.url, "p"), Page(response.url, body, response.headers, encoding=encoding)
-    PageKeeper(store, "shop").write([(task, capture(site, task, page, response))], store.now())
+    url = f"https://shop.test/{name}"
+    task, page = Task(name, url, "p"), Page(url, body, as_texts(Headers(headers)), encoding=encoding)
+    PageKeeper(store, "shop").write([(task, capture(site, task, page, body))], store.now())
 
 
 def test_pages_of_one_type_share_what_they_have_in_common_and_equal_bytes_are_kept_once(store):
