@@ -101,17 +101,12 @@ class Launcher:
         """Waits at most that long for news of the running jobs, and gives those that have ended."""
         pipes = [job.reports for job in self.running if not job.reports.closed]
         ready = wait([*pipes, *(job.process.sentinel for job in self.running)], seconds)
-        ended = []
         for job in self.running:
-            if job.process.sentinel in ready or not job.process.is_alive():
-                job.process.join()
-                self._read_reports(job)
-                ended.append(self._close(job))
-            elif job.reports in ready:
-                self._read_reports(job)
-                if job.exit_code is not None:
-                    self._idle.append((job.process, job.reports))
-                    ended.append(job)
+            has_exited = job.process.sentinel in ready or not job.process.is_alive()
+            reported_code = self._read_reports(job) if has_exited or job.reports in ready else None
+            if has_exited or reported_code is not None:
+                self._end(job, reported_code)
+        ended = [job for job in self.running if job.exit_code is not None]
         self.running = [job for job in self.running if job.exit_code is None]
         return ended
 
@@ -122,7 +117,8 @@ class Launcher:
             if each.exit_code is None:
                 each.process.terminate()
 
-    def _read_reports(self, job: Job) -> None:
+    def _read_reports(self, job: Job) -> int | None:
+        """Gives the exit code of a job whose process waits for another."""
         try:
             while not job.reports.closed and job.reports.poll():
                 kind, text = job.reports.recv()
@@ -131,21 +127,25 @@ class Launcher:
                 elif kind == Report.SETTLED:
                     job.needs_a_core = False
                 elif kind == Report.DONE:
-                    job.exit_code = int(text)
+                    return int(text)
                 elif kind == Report.ERROR:
                     job.error = text
                 elif kind == Report.OUTPUT:
                     self._on_output(job.site, text)
         except (EOFError, OSError):
             job.reports.close()
+        return None
 
-    @staticmethod
-    def _close(job: Job) -> Job:
-        job.exit_code = code = (job.process.exitcode or 0) if job.exit_code is None else job.exit_code
+    def _end(self, job: Job, reported_code: int | None) -> None:
+        if reported_code is not None:
+            job.exit_code = reported_code
+            self._idle.append((job.process, job.reports))
+            return
+        job.process.join()
+        job.exit_code = code = job.process.exitcode or 0
         if code < 0 and job.is_stopping:
             job.exit_code = EXIT_CODES[Outcome.INTERRUPTED]
         elif code < 0:
             job.exit_code, job.error = EXIT_CODES[Outcome.FAILED], f"its process was killed by signal {-code}"
         job.reports.close()
         job.process.close()
-        return job
