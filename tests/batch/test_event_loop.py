@@ -8,8 +8,9 @@ SLOW_NAME_SERVER = """
     look_up, answered, all_asked = socket.getaddrinfo, [], threading.Barrier(20)
 
     def getaddrinfo(host, *args, **options):
-        all_asked.wait(10)
-        answered.append(host)
+        if host != "127.0.0.1":  # which no name server is asked for
+            all_asked.wait(10)
+            answered.append(host)
         return look_up("127.0.0.1", *args, **options)
 
     socket.getaddrinfo = getaddrinfo
