@@ -12,6 +12,8 @@ from crawler.runs.queue.worker import TurnRequest
 LONGEST_WAIT = 300
 """Seconds. A host that asks for more has its pages fail, to be taken up by a later run."""
 _FIRST_PENALTY = 0.05
+_LOOK_SECONDS = 0.005
+"""Requests that leave together ask only once whether another site keeps a delay at their host."""
 
 SharedTurn = Callable[[TurnRequest], Awaitable[float] | None]
 """Gives the moment for a request where other workers share the host, and else None."""
@@ -30,7 +32,8 @@ class HostPace:
         """AutoThrottle's, which takes this for a download slot."""
         self.transferring: set[object] = set()
         self._penalty = 0.0
-        self._last_sent = self._paused_until = float("-inf")
+        self._is_shared = False
+        self._last_sent = self._paused_until = self._looked = float("-inf")
         self._line = asyncio.Lock()
 
     @property
@@ -38,9 +41,10 @@ class HostPace:
         return max(self.least_delay, self.delay, self._penalty)
 
     def is_free(self) -> bool:
-        if self._folder and self._folder.has(self.host):
-            return False
-        return not (self.least_delay or self.delay or self._penalty) and self._paused_until < monotonic()
+        now = monotonic()
+        if self._folder and now - self._looked > _LOOK_SECONDS:
+            self._looked, self._is_shared = now, self._folder.has(self.host)
+        return not (self._is_shared or self.least_delay or self.delay or self._penalty) and self._paused_until < now
 
     def pause(self, seconds: float) -> None:
         self._paused_until = max(self._paused_until, monotonic() + seconds)
