@@ -10,8 +10,8 @@ R = TypeVar("R", bound=Record)
 _encode = msgspec.json.Encoder(enc_hook=storable).encode
 
 
-def to_json(record: Record | Values) -> str:
-    return _encode(record).decode()
+def to_json(record: Record | Values) -> bytes:
+    return _encode(record)
 
 
 def from_json(stored: str | bytes, record: type[R]) -> R:

@@ -70,6 +70,10 @@ class ItemStore(ABC):
         """Inserts or replaces items. Their changes are written first, each at most once."""
 
     @abstractmethod
+    def put_sightings(self, site: str, items: Sequence[StoredItem]) -> None:
+        """Of items that are stored, writes only `update_time`, `task`, `seen`, `start` and `tracking`."""
+
+    @abstractmethod
     def delete_items(self, site: str, keys: Collection[str]) -> None:
         """Their history stays."""
 

@@ -68,7 +68,7 @@ def site_of(queue: str) -> str:
     return queue.rpartition("/")[0]
 
 
-def decode_task(run: str, status: int, owner: str, stored: str) -> Task:
+def decode_task(run: str, status: int, owner: str, stored: str | bytes) -> Task:
     """`move_tasks` and `lease_tasks` rewrite only columns, so those have the last word."""
     task = from_json(stored, Task)
     if task.kind == Kind.FILE and task.fetched and "sha256" in (result := orjson.loads(stored)["result"]):

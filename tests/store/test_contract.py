@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from crawler.errors import InputError, StoreError
-from crawler.items import Change, Item, StoredItem, storable
+from crawler.items import Change, Item, StoredItem, Tracking, storable
 from crawler.store import open_store
 from crawler.tasks import Status, Task
 
@@ -87,6 +87,16 @@ def test_items_are_filtered(store, question, keys):
     seen = item("seen", pending={"v": None}).replace(update_time=2000)
     store.put_items("shop", [item("old"), item("changed", time=2000), seen, item("gone", gone_time=2000)])
     assert sorted(each.key for each in flat(store.scan_items("shop", **question))) == keys
+
+
+def test_a_sighting_writes_its_own_fields_and_no_others(store):
+    keys = [str(number) for number in range(70)]
+    for site in ("shop", "other"):
+        store.put_items(site, [item(key, kept_page="k") for key in keys])
+    sighting = {"update_time": 2000, "task": "t", "seen": {"s": "r"}, "start": "é", "tracking": Tracking(window="w")}
+    store.put_sightings("shop", [item(key, {"v": "unwritten"}).replace(**sighting) for key in [*keys[1:], "unknown"]])
+    assert flat(store.scan_items("other")) == (before := [item(key, kept_page="k") for key in keys])
+    assert flat(store.scan_items("shop")) == [before[0], *(each.replace(**sighting) for each in before[1:])]
 
 
 def test_awkward_names_and_values_come_back_as_they_went_in(store):

@@ -85,7 +85,8 @@ class Simulation:
         self.asked = []
         self.wait(joining.SILENCE)
         loaded = load(site.replace("URL", "https://shop.test"), **overrides)
-        writes = {name: getattr(self.store, name) for name in ("put_tasks", "put_items", "put_record", "delete_tasks")}
+        names = "put_tasks", "put_items", "put_sightings", "put_record", "delete_tasks"
+        writes = {name: getattr(self.store, name) for name in names}
         left = [crash_at_write or float("inf")]
 
         def crashing(write):

@@ -74,8 +74,8 @@ def _as_text(value: Any) -> str:
 def _kind_of_text(text: str) -> ValueKind:
     if (match := _KINDS_OF_TEXT.match(text)) and match.lastgroup:
         return ValueKind[match.lastgroup]
-    digits, letters = len(_DIGIT.findall(text)), len(_LETTER.findall(text))
-    if not digits or letters > 3 * digits:
+    digits = len(_DIGIT.findall(text))
+    if not digits or (letters := len(_LETTER.findall(text))) > 3 * digits:
         return ValueKind.TEXT
     return ValueKind.CODE if letters else ValueKind.FIGURES
 

@@ -89,7 +89,7 @@ def close(store: Store, run: Run) -> Iterator[Callable[[Run], object]]:
 
 
 def add_entry(store: Store, site: str, action: str, before: Before) -> None:
-    store.add_to_journal(site, action, store.now(), compression.compress(to_json(before).encode()))
+    store.add_to_journal(site, action, store.now(), compression.compress(to_json(before)))
 
 
 def decode(entry: JournalEntry) -> Before:

@@ -189,6 +189,7 @@ class ItemMerge:
                 continue
             elif name in self._plan.volatile_fields or (is_empty(value) and is_empty(old.get(name))):
                 old[name] = value
+                self._writes.refresh(stored)
             elif self._is_same_time(stored, item, name):
                 continue
             elif (is_new and not is_empty(value)) or not is_news(old.get(name), value):
@@ -201,8 +202,10 @@ class ItemMerge:
                 name: age for name in item.precision if (age := age_of(new.get(name), self._now)) is not None
             }
         kept_page = result.kept.id if result.kept else ""
+        if item.page != stored.page or kept_page not in ("", stored.kept_page):
+            self._writes.refresh(stored)
         stored.page = item.page
-        if pending or earlier or item.url != stored.url:
+        if pending or stored.pending is not None or item.url != stored.url:
             self._writes.put(stored)
         if pending:
             stored.pending, tracking.proposed_in, tracking.is_judged = pending, self._run.id, False

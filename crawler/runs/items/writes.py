@@ -20,14 +20,19 @@ class ItemWrites:
         """By field, the values that were dropped since the store cannot hold them."""
         self.oversize_urls: dict[str, str] = {}
         self._touched: dict[str, StoredItem] = {}
+        self._refreshed: dict[str, StoredItem] = {}
         self._deleted: list[str] = []
 
     def put(self, item: StoredItem) -> None:
         self.items[item.key] = item
 
     def touch(self, item: StoredItem) -> None:
-        """For an item that was merely seen again. That is most of them, and `undo` needs no copy of those."""
+        """For an item that was merely seen again, as most are. See `Store.put_sightings`."""
         self._touched[item.key] = item
+
+    def refresh(self, item: StoredItem) -> None:
+        """For one that differs in nothing that `undo` needs a copy of, such as a volatile value or its kept page."""
+        self._refreshed[item.key] = item
 
     def delete(self, item: StoredItem) -> None:
         self._deleted.append(item.key)
@@ -50,8 +55,12 @@ class ItemWrites:
                 self.oversize_urls[name] = item.url
         if self.items:
             journal.write_items(self._store, self._site, self._action, list(self.items.values()), self.changes)
-        if touched := [item for key, item in self._touched.items() if key not in self.items]:
-            self._store.put_items(self._site, touched)
+        if refreshed := [item for key, item in self._refreshed.items() if key not in self.items]:
+            self._store.put_items(self._site, refreshed)
+        if touched := [
+            item for key, item in self._touched.items() if not (key in self.items or key in self._refreshed)
+        ]:
+            self._store.put_sightings(self._site, touched)
         if self._deleted:
             journal.delete_items(self._store, self._site, self._action, self._deleted)
 

@@ -27,18 +27,20 @@ def item_document(site: str, item: StoredItem) -> Values:
     values = {stored_name(name): value for name, value in item.values.items()}
     times = {name: None if (moment := getattr(item, name)) is None else to_datetime(moment) for name in TIME_FIELDS}
     bookkeeping = {
-        "_start": item.start,
-        "_task": item.task,
-        "_seen": item.seen,
         "_waits": item.pending is not None,
         "_pending": orjson.dumps(item.pending).decode(),
-        "_tracking": to_json(item.tracking),
         "_held": item.is_held or None,
         "_kept_page": item.kept_page or None,
         "_return_time": item.return_time and to_datetime(item.return_time),
     }
     head = {"_id": f"{site}/{item.key}", "_site": site, "_page": item.page, "_key": item.key, "_url": item.url}
-    return {**values, **head, **times, **given(bookkeeping), "_order": order(item.create_time)}
+    return {**values, **head, **times, **sighting_fields(item), **given(bookkeeping), "_order": order(item.create_time)}
+
+
+def sighting_fields(item: StoredItem) -> Values:
+    """The part of its document that each run rewrites."""
+    origin = {"_start": item.start, "_task": item.task, "_seen": item.seen}
+    return {"update_time": to_datetime(item.update_time), **origin, "_tracking": to_json(item.tracking).decode()}
 
 
 def with_values_as_text(document: Values, item: StoredItem) -> Values:

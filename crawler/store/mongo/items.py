@@ -16,6 +16,7 @@ from crawler.store.mongo.documents import (
     change_of,
     item_document,
     item_of,
+    sighting_fields,
     stored_name,
     with_values_as_text,
 )
@@ -81,6 +82,13 @@ class MongoItems(Connection, ItemStore):
         place = {"_order": {"$ifNull": ["$_order", document["_order"]]}}
         merged = {"$mergeObjects": [{"$literal": document | self._stamp(site)}, place]}
         return UpdateOne(self._fenced({"_id": document["_id"]}), [{"$replaceWith": merged}], upsert=True)
+
+    def put_sightings(self, site: str, items: Sequence[StoredItem]) -> None:
+        writes = [
+            UpdateOne(self._fenced({"_id": f"{site}/{item.key}"}), {"$set": sighting_fields(item) | self._stamp(site)})
+            for item in items
+        ]
+        self._bulk_write("items", writes)
 
     def delete_items(self, site: str, keys: Collection[str]) -> None:
         self._delete("items", (f"{site}/{key}" for key in keys))

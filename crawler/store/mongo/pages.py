@@ -15,7 +15,7 @@ class MongoPages(Connection, PageStore):
         writes = []
         for page in pages:
             first = {"site": site, "page": page.task.page, "body": page.body_hash, "first_time": page.first_time}
-            fields = {"time": page.time, "record": to_json(page)}
+            fields = {"time": page.time, "record": to_json(page).decode()}
             writes.append(self._upsert(site, f"{site}/{page.id}", fields, first | {"_order": order(page.first_time)}))
         self._bulk_write("pages", writes)
 

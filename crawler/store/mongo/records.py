@@ -36,7 +36,7 @@ class MongoRecords(Connection, RecordStore):
         ]
 
     def put_record(self, kind: str, site: str, key: str, record: Record | Values) -> None:
-        fields = {"kind": kind, "site": site, "time": time_of(record), "record": to_json(record)}
+        fields = {"kind": kind, "site": site, "time": time_of(record), "record": to_json(record).decode()}
         self._bulk_write("records", [self._upsert(site, f"{kind}/{site}/{key}", fields)], durable=True)
 
     def delete_record(self, kind: str, site: str, key: str) -> None:

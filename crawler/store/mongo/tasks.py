@@ -88,7 +88,7 @@ def _document(queue: str, task: Task) -> Values:
     }
     times = {"create_time": to_datetime(task.create_time), "update_time": to_datetime(task.update_time)}
     readable = {"site": site_of(queue), "url": task.url, "page": task.page, "reason": task.reason}
-    return {"ledger": queue, **readable, **columns, **times, "task": to_json(task)}
+    return {"ledger": queue, **readable, **columns, **times, "task": to_json(task).decode()}
 
 
 def _task(document: Values) -> Task:

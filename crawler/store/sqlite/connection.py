@@ -20,6 +20,8 @@ ANY_OF = "IN (SELECT value FROM json_each(?))"
 """Takes a list of any length as one parameter: see `listed`."""
 FEW_ROWS = 32
 """As many as can be rewritten in a moment, if each has megabytes."""
+_JSON = "CAST(? AS TEXT)"
+"""Long JSON goes in and comes out as bytes, since making a `str` of it costs as much as parsing it."""
 _ROWS_A_STATEMENT = (64, 16, 4, 1)
 _BUSY_SECONDS = 0.02
 """SQLite's own wait polls ever more rarely, and misses the short gaps between another process's transactions."""
@@ -74,6 +76,9 @@ class Connection(Database):
     def now(self) -> int:
         return time.time_ns() // 1_000_000
 
+    def flush(self) -> None:
+        self._query("PRAGMA wal_checkpoint(PASSIVE)")
+
     def close(self) -> None:
         self._db.close()
 
@@ -126,14 +131,17 @@ class Connection(Database):
             last = rows[-1][0]
             yield rows
 
-    def _insert(self, into: str, on_conflict: str, rows: Sequence[Row]) -> None:
-        """Many rows to a statement, because each statement hands Python's lock to the crawling thread."""
+    def _insert(self, into: str, on_conflict: str, rows: Sequence[Row], last: str = _JSON) -> None:
+        """`last` is the parameter for the last column."""
+        self._execute_for(rows, f"INSERT INTO {into} VALUES {{}} ON CONFLICT {on_conflict}", last)
+
+    def _execute_for(self, rows: Sequence[Row], sql: str, last: str = _JSON) -> None:
+        """Many rows to a statement, in place of its `{}`, because each hands Python's lock to the crawling thread."""
         done = 0
         for size in _ROWS_A_STATEMENT:
             while len(rows) - done >= size:
-                places = ",".join([f"({','.join('?' * len(rows[0]))})"] * size)
-                values = list(chain.from_iterable(rows[done : done + size]))
-                self._execute(f"INSERT INTO {into} VALUES {places} ON CONFLICT {on_conflict}", values)
+                places = ",".join([f"({'?,' * (len(rows[0]) - 1)}{last})"] * size)
+                self._execute(sql.format(places), list(chain.from_iterable(rows[done : done + size])))
                 done += size
 
 

@@ -18,6 +18,7 @@ _COLUMNS = (
     "start, tracking, pending, data"
 )
 _INSERT = f"items (site, {_COLUMNS})", upsert("site, key", _COLUMNS.split(", ")[1:])
+_READ = _COLUMNS.removesuffix("data") + "CAST(data AS BLOB)"
 _FIELD = "(SELECT value FROM json_each({}) WHERE key = ?)"
 """A JSON path cannot spell every name."""
 _SORTED_BY = """(SELECT iif(type = 'array', json_extract(value, '$[0]'), value) FROM json_each(data) WHERE key = ?)
@@ -30,13 +31,20 @@ class SqliteItems(Connection, ItemStore):
         self._db.create_function("mentions", 3, _mentions, deterministic=True)
 
     def get_items(self, site: str, keys: Collection[str]) -> dict[str, StoredItem]:
-        rows = self._query(f"SELECT seq, {_COLUMNS} FROM items WHERE site = ? AND key {ANY_OF}", [site, listed(keys)])
+        rows = self._query(f"SELECT seq, {_READ} FROM items WHERE site = ? AND key {ANY_OF}", [site, listed(keys)])
         return {item.key: item for item in map(_item, rows)}
 
     def put_items(self, site: str, items: Sequence[StoredItem], changes: Sequence[Change] = ()) -> None:
         history = [(site, c.id, c.page, c.time, c.key, c.run, to_json(c)) for c in changes]
         self._insert("changes (site, id, page, time, key, run, change)", "DO NOTHING", history)
         self._insert(*_INSERT, [_row(site, item) for item in items])
+
+    def put_sightings(self, site: str, items: Sequence[StoredItem]) -> None:
+        self._execute_for(
+            [(site, i.key, i.update_time, i.task, as_json(i.seen), i.start, to_json(i.tracking)) for i in items],
+            "UPDATE items SET update_time = column3, task = column4, seen = column5, start = column6, "
+            "tracking = column7 FROM (VALUES {}) WHERE site = column1 AND key = column2",
+        )
 
     def delete_items(self, site: str, keys: Collection[str]) -> None:
         self._execute(f"DELETE FROM items WHERE site = ? AND key {ANY_OF}", [site, listed(keys)])
@@ -52,7 +60,7 @@ class SqliteItems(Connection, ItemStore):
                 self._execute(sql, [site, old, new])
 
     def scan_items(self, site: str, **wanted: Unpack[ItemFilter]) -> Iterator[list[StoredItem]]:
-        return (list(map(_item, rows)) for rows in self._scan(_COLUMNS, _table(wanted), _conditions(site, wanted)))
+        return (list(map(_item, rows)) for rows in self._scan(_READ, _table(wanted), _conditions(site, wanted)))
 
     def find_items(
         self,
@@ -154,8 +162,19 @@ def _mentions(url: str, data: str, text: str) -> bool:
 def _row(site: str, item: StoredItem) -> Row:
     times = item.create_time, item.update_time, item.change_time, item.gone_time, item.return_time
     origin = item.kept_page or None, item.task, as_json(item.seen), item.start
-    tracking, pending = to_json(item.tracking), None if item.pending is None else as_json(item.pending)
-    return site, item.key, item.page, item.url, *times, item.is_held, *origin, tracking, pending, as_json(item.values)
+    tracking, pending = to_json(item.tracking).decode(), None if item.pending is None else as_json(item.pending)
+    return (
+        site,
+        item.key,
+        item.page,
+        item.url,
+        *times,
+        item.is_held,
+        *origin,
+        tracking,
+        pending,
+        orjson.dumps(item.values),
+    )
 
 
 def _item(row: Row) -> StoredItem:

@@ -39,7 +39,7 @@ class SqlitePages(Connection, PageStore):
 
     def put_bodies(self, site: str, bodies: Sequence[Body]) -> None:
         rows = [(site, body.hash, body.dictionary, body.data) for body in bodies]
-        self._insert("bodies (site, hash, dictionary, data)", "DO NOTHING", rows)
+        self._insert("bodies (site, hash, dictionary, data)", "DO NOTHING", rows, last="?")
 
     def get_body(self, site: str, hash: str) -> Body | None:
         rows = self._query("SELECT hash, dictionary, data FROM bodies WHERE site = ? AND hash = ?", [site, hash])

@@ -12,7 +12,7 @@ from crawler.store.tasks import MOVED_A_STEP, TASK_COLUMNS, TaskStore, decode_ta
 from crawler.tasks import Status, Task
 
 _COLUMNS = ("run", "status", "note", "host", "depth", "zone", "budget", "owner", "task")
-_READ = "run, status, owner, task"
+_READ = "run, status, owner, CAST(task AS BLOB)"
 _INSERT = f"tasks (ledger, id, {', '.join(_COLUMNS)})", upsert("ledger, id", _COLUMNS)
 
 

@@ -95,3 +95,16 @@ def test_a_new_signature_or_session_id_is_no_news_but_is_stored(sim, key, link):
         sim.pages["/"] = f'<li><a href="{link.format(n=n)}">Report</a></li>'
         run = sim.run(site)
     assert (list(news_of(sim.store, run)), sim.values("link")) == ([], ["https://shop.test" + link.format(n=2)])
+
+
+def test_an_unchanged_item_takes_its_new_page_and_the_values_that_are_no_news(sim):
+    site = "start: URL/\npages: {home: {fields: {title: h1%s}}}"
+    seen = []
+    for extra, footer in [("", "a"), ("", "a"), ("", "b"), (", note: i", "b")]:
+        sim.pages["/"] = f"<h1>Lamp</h1><footer>{footer}</footer>"
+        run = sim.run(site % extra)
+        (item,) = sim.items()
+        assert item.seen == {run.scope_id: run.id} and item.update_time >= run.start_time
+        seen.append(item)
+    assert seen[0].kept_page == seen[1].kept_page != seen[2].kept_page
+    assert seen[3].values == {"title": "Lamp", "note": None}
