@@ -20,6 +20,7 @@ from crawler.batch.one_site import crawl_in
 from crawler.batch.process import CrawlProcess
 from crawler.errors import InputError, StoreError
 from crawler.extensions.progress import ShowLine
+from crawler.extensions.run import keeping_stores_open
 from crawler.logs import printable, quieten
 from crawler.runs.records import EXIT_CODES, Outcome
 from crawler.secrets import SECRETS
@@ -79,7 +80,7 @@ def crawl_and_report(settings: Settings, first: Order, parent: Connection, inher
     sys.stderr = reporter = _Reporter(parent)
     quieten(settings)
     log_format, order = settings["LOG_FORMAT"], first
-    with closing(CrawlProcess()) as process:
+    with keeping_stores_open(), closing(CrawlProcess()) as process:
         while True:
             _forget_secrets()
             if settings["LOG_FILE"]:  # which all the sites share

@@ -2,9 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any, Self, TypeVar
 
 from scrapy.crawler import Crawler
@@ -16,6 +16,7 @@ from crawler.errors import InputError, StoreError
 from crawler.runs.queue.results import TaskResult
 from crawler.runs.queue.worker import Lease, TurnRequest, Worker
 from crawler.runs.records import Outcome, Run
+from crawler.secrets import SECRETS
 from crawler.store import Store, open_store
 
 T = TypeVar("T")
@@ -26,6 +27,21 @@ _BYTES_AN_ITEM = 8000
 CLOSE_REASONS: dict[str, str] = {Outcome.FAILED: "run_failed", Outcome.DEGRADED: "run_degraded"}
 
 logger = logging.getLogger(__name__)
+_open_stores: dict[str, Store] | None = None
+"""By URL, those that wait for the next crawl."""
+
+
+@contextmanager
+def keeping_stores_open() -> Iterator[None]:
+    """For a process that runs one crawl after another. A new connection must compile every statement again."""
+    global _open_stores
+    _open_stores = stores = dict[str, Store]()
+    try:
+        yield
+    finally:
+        _open_stores = None
+        for store in stores.values():
+            store.close()
 
 
 class RunExtension:
@@ -136,7 +152,7 @@ class RunExtension:
 
     async def _join_and_work(self, join: Callable[[Store], Worker], work: Callable[[Worker], Awaitable[None]]) -> None:
         try:
-            self._store = await self.in_thread(open_store, self._crawler.settings["CRAWLER_STORE"])
+            self._store = await self._open_store()
             await self._send(signals.store_opened, store=self._store)
             self.worker = await self.in_thread(join, self._store)
             await self._send(signals.run_started, run=self.worker.run)
@@ -155,11 +171,21 @@ class RunExtension:
     async def _send(self, signal: object, **arguments: Any) -> None:
         await self._crawler.signals.send_catch_log_async(signal, spider=self._crawler.spider, **arguments)
 
+    async def _open_store(self) -> Store:
+        url = self._crawler.settings["CRAWLER_STORE"]
+        SECRETS.add_password_in(url)  # which is forgotten between crawls
+        return (_open_stores or {}).pop(url, None) or await self.in_thread(open_store, url)
+
     def _close_store(self) -> None:
         self._thread.shutdown()
-        if self._store:
-            with suppress(StoreError):
+        if self._store is None:
+            return
+        with suppress(StoreError):
+            if _open_stores is None or self._is_store_lost:
                 self._store.close()
+            else:
+                self._store.flush()
+                _open_stores[self._crawler.settings["CRAWLER_STORE"]] = self._store
 
 
 def run_of(crawler: Crawler) -> RunExtension:
