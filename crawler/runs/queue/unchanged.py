@@ -50,7 +50,7 @@ class Readings:
         items, counts, samples = orjson.loads(reading.result)
         task.status, task.note, task.reason = Status.DONE, Note.NONE, ""
         task.version = self._plan.versions[task.page]
-        result = TaskResult(task, counts=Counter(counts, recalled=1), samples=samples)
+        result = TaskResult(task, counts=Counter(counts | {"recalled": 1}), samples=samples)
         result.items = [Item(task.page, key, url, values, tuple(defaulted)) for key, url, values, defaulted in items]
         result.signs = Signs(last_read=task.last_read and task.last_read.replace(earlier_key=""))
         return result

@@ -22,7 +22,7 @@ FEW_ROWS = 32
 """As many as can be rewritten in a moment, if each has megabytes."""
 _JSON = "CAST(? AS TEXT)"
 """Long JSON goes in and comes out as bytes, since making a `str` of it costs as much as parsing it."""
-_ROWS_A_STATEMENT = (64, 16, 4, 1)
+_ROWS_A_STATEMENT = (64, 32, 16, 8, 4, 2, 1)
 _BUSY_SECONDS = 0.02
 """SQLite's own wait polls ever more rarely, and misses the short gaps between another process's transactions."""
 
