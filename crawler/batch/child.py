@@ -82,7 +82,7 @@ def crawl_and_report(settings: Settings, first: Order, parent: Connection, inher
     log_format, order = settings["LOG_FORMAT"], first
     with keeping_stores_open(), closing(CrawlProcess()) as process:
         while True:
-            _forget_secrets()
+            _forget_last_site(process)
             if settings["LOG_FILE"]:  # which all the sites share
                 settings.set("LOG_FORMAT", f"{order[0].replace('%', '%%')}: {log_format}", priority="cmdline")
                 settings.set("LOG_FILE_APPEND", True, priority="cmdline")
@@ -99,11 +99,11 @@ def crawl_and_report(settings: Settings, first: Order, parent: Connection, inher
     sys.exit(code)
 
 
-def _forget_secrets() -> None:
-    """Another site's would be hidden in this one's file names, referers and messages, wherever the text turns up."""
-    if SECRETS:
-        gc.collect()  # what the last crawl left may log as it is freed
-        SECRETS.clear()
+def _forget_last_site(process: CrawlProcess) -> None:
+    """Its secrets would be hidden in the next one's file names, referers and messages, wherever the text turns up."""
+    process.last_crawler = None
+    gc.collect()  # first, since what the crawl left may log as it is freed; and the next can use its memory
+    SECRETS.clear()
 
 
 def _crawl(process: CrawlProcess, settings: Settings, order: Order, reporter: _Reporter) -> int:
