@@ -75,6 +75,8 @@ class Inspector:
         signs.is_bare = not (seen.has_norm or seen.facts.is_open_ended) and seen.is_sparse and seen.text_is_short
         if signs.notice or signs.lost:
             signs.is_odd = seen.is_odd if seen.has_norm else seen.is_sparse
+        elif seen.missing and seen.had_content and not seen.facts.is_open_ended:
+            signs.is_odd = seen.is_odd and seen.foreign_share > 0
 
     def _inspect_sitemap(self, seen: Inspection) -> Signs:
         if reason := cut_document(seen):

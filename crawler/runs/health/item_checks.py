@@ -91,8 +91,13 @@ def lost_and_changed(reading: Reading) -> str | None:
 
 
 def unlike_and_changed(reading: Reading) -> str | None:
-    """A redesign alone changes no value, and a lone page's text may be new every day."""
-    if reading.stored and reading.signs.is_unlike and reading.signs.varied and reading.new_texts:
+    """A redesign alone changes no value, and a lone page's text may be new every day.
+
+    Where several values of its own have all gone, it need differ only a little.
+    """
+    signs = reading.signs
+    is_unlike = signs.is_unlike or (signs.is_odd and len(reading.fields) > 1)
+    if reading.stored and is_unlike and signs.varied and reading.new_texts:
         return None if reading.fits_its_link() else "it is unlike the other pages of its type, and its text is another"
     return None
 

@@ -4,18 +4,29 @@ Such a value may be right, so it raises no alarm. It waits, and is believed once
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from statistics import median
 
 from crawler.runs.health.baseline import Baseline
 from crawler.runs.health.displacement import SHADOWED, Displacement
 from crawler.runs.health.field_checks import has_vanished, is_a_power_of_ten, is_an_amount, unheard_of
-from crawler.runs.health.survey import LEAST_USUAL, FieldSample, Pair, ValueKind
+from crawler.runs.health.survey import LEAST_USUAL, FieldSample, Pair, Row, ValueKind
 from crawler.runs.records import Run, Suspect
 
 MOST_LONE = 1000
 """Of one kind in one field, since their keys are part of the run's record. That many make the field suspect."""
+HOLLOW = "is nearly all that a new page has, which is built unlike the others"
 _NEARLY_ALL = 0.9
+
+
+def _is_hollow(row: Row, fields: Sequence[FieldSample]) -> bool:
+    """A new page may be of any kind. But this one lacks most of what all recent ones have, and adds nothing."""
+    if row.old or not row.is_unusual:
+        return False
+    most = max(len(field.usual) for field in fields)
+    lacking = [field for field in fields if len(field.usual) == most and not row.new.get(field.name)]
+    filled = [field for field in fields if row.new.get(field.name)]
+    return len(lacking) > len(filled) and all(len(field.usual) == most for field in filled)
 
 
 class _Habits:
@@ -27,7 +38,8 @@ class _Habits:
         amounts: list[float] = [value.shown for value in field.usual if type(value.shown) is float]
         self._are_amounts = len(amounts) == len(field.usual) and min(amounts) > 0
         self._middle: float = median(amounts) if self._are_amounts else 0
-        self._highest: float = max(amounts, default=0)
+        self._too_high: float = max(*amounts, 5 * min(amounts)) if amounts else 0
+        """For a whole amount. A top rating is the highest too, but no lost decimal point makes so little of any."""
         self._have_decimals = sum(bool(amount % 1) for amount in amounts) >= _NEARLY_ALL * len(field.usual)
         # One value may go or be rewritten on any day. Two in the same way at once are a sign.
         self._are_vanishing = sum(has_vanished(field, pair) for pair in field.changes) >= 2
@@ -46,6 +58,8 @@ class _Habits:
         if (new := pair.new) is None:
             is_odd = (self._are_vanishing or pair.row.key in self._held_before) and has_vanished(self._field, pair)
             return "is now empty where nothing else has changed" if is_odd else ""
+        if self._field.is_open_ended and _is_hollow(pair.row, self._field.others):
+            return HOLLOW
         if self._is_scattering and new not in self._field.usual_counts:
             return "had a few set values, and now has others"
         if self._are_amounts and type(new.shown) is float:
@@ -60,7 +74,7 @@ class _Habits:
     def _has_moved_its_point(self, size: float, pair: Pair) -> bool:
         has_lost_decimals = self._have_decimals and not size % 1
         if not (pair.old and (old := pair.old.size)):
-            return has_lost_decimals and size > self._highest
+            return has_lost_decimals and size > self._too_high
         ratio = max(size / old, old / size)
         if has_lost_decimals and size > max(10, 9.9 * old):  # a sale may begin on the same day
             return True

@@ -287,7 +287,7 @@ class Survey:
             norm = self._baseline.pages.get(page)
             found = self._store.get_items(self._run.site, norm.keys) if norm and norm.keys else {}
             items = [found[key] for key in norm.keys if key in found] if norm and found else self._first_items(page)
-            earlier = [item for item in items if item.tracking.created_in != self._run.id]
+            earlier = [item for item in items if item.tracking.created_in != self._run.id and not item.is_held]
             rows = [row for row in (*self._changed[page].rows, *self._fresh[page].rows) if row.old]
             self._usual[page] = {item.key: self._briefs(item.values) for item in earlier}
             self._usual[page] |= {row.key: row.old for row in rows}

@@ -7,7 +7,7 @@ from statistics import mode
 from crawler.runs.health.bad_pages import BadPages
 from crawler.runs.health.baseline import Baseline, PageNorm
 from crawler.runs.health.field_checks import Suspicion
-from crawler.runs.health.lone_values import MOST_LONE, LoneValues
+from crawler.runs.health.lone_values import HOLLOW, MOST_LONE, LoneValues
 from crawler.runs.health.run_checks import CHECKS, LOST_PAGERS, Evidence, Finding
 from crawler.runs.health.samples import PageSample, drop_samples, load_samples
 from crawler.runs.health.survey import FieldSample, Pair, Survey
@@ -62,7 +62,10 @@ def judge(store: Store, plan: Plan, run: Run, survey: Survey, fields: Sequence[C
         findings.append(Finding(f"the site answers 403 to Sitewright's own user agent; {advice}", False))
     run.problems = [*(finding.text for finding in sorted(findings, key=lambda one: not one.is_serious)), *run.problems]
     if run.verdict == Outcome.OK:
-        _learn(store, run, baseline, survey)
+        if not any(suspect.reason == HOLLOW for suspect in run.suspects):  # else that page would pass as usual
+            _learn(store, run, baseline, survey)
+        journal.remember_record(store, run.site, run.id, TRACK, run.scope_id)
+        baseline.save(store)
     drop_samples(store, run)
 
 
@@ -92,8 +95,8 @@ def _hold_lone_values(plan: Plan, run: Run, baseline: Baseline, lone: LoneValues
             is_many = len(pairs) >= min(MOST_LONE, max(_SEVERAL, _SHARE_OF_LONE * run.items))
             keys = [] if is_many else [pair.row.key for pair in pairs]
             run.suspects.append(Suspect(page, name, reason, samples=_samples(pairs), keys=keys))
-            if facts_of(plan, page).is_keyed_by(name):
-                run.is_full = False  # the item that a held one would replace is not gone
+            if facts_of(plan, page).is_keyed_by(name) or reason == HOLLOW:
+                run.is_full = False  # neither the item that a held one would replace is gone, nor those it leads to
 
 
 def _samples(pairs: Sequence[Pair]) -> list[Sample]:
@@ -118,8 +121,6 @@ def _learn(store: Store, run: Run, baseline: Baseline, survey: Survey) -> None:
         if run.counts.get(f"new/{page}") or run.counts.get(f"known/{page}"):
             survey.learn(page, baseline.pages.setdefault(page, PageNorm()))
     baseline.pages = {page: norm for page, norm in baseline.pages.items() if page in run.fields}
-    journal.remember_record(store, run.site, run.id, TRACK, run.scope_id)
-    baseline.save(store)
 
 
 def _by_page(store: Store, run: Run, samples: Iterable[PageSample]) -> dict[str, list[PageSample]]:

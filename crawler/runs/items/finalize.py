@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
 
-from crawler.items import StoredItem, Values, digest
+from crawler.items import StoredItem, Values, digest, is_empty
 from crawler.runs.items.compare import is_news
 from crawler.runs.items.files import Downloads
 from crawler.runs.items.news import found_by
@@ -123,14 +123,15 @@ def _apply_to(item: StoredItem, plan: Plan, run: Run, downloads: Downloads, writ
 
 
 def _hold_new(store: Store, plan: Plan, keys: Sequence[str], run: Run) -> None:
-    """A new item is stored without its suspect values, or not at all if they make its key."""
+    """A new item is stored without its suspect values, or not at all if they make its key or are all it has."""
     writes = ItemWrites(store, run.site, run.id, run.time(store.now()))
     for item in store.get_items(run.site, keys).values():
         facts, suspect = facts_of(plan, item.page), _suspect_fields(plan, run, item)
         values = {name: item.values[name] for name in suspect - plan.file_fields if item.values.get(name) is not None}
         if item.is_held or not suspect:
             continue
-        if any(map(facts.is_keyed_by, suspect)):
+        has_more = any(not is_empty(item.values[name]) for name in facts.content_of(item.values.keys() - suspect))
+        if any(map(facts.is_keyed_by, suspect)) or (facts.is_open_ended and values and not has_more):
             item.is_held = True
             item.pending = (item.pending or {}) | {name: item.values.get(name) for name in suspect - plan.file_fields}
             run.add_count("new", -1)

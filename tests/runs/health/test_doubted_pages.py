@@ -303,3 +303,18 @@ def test_a_day_with_no_pages_leaves_what_they_showed_for_the_next_bad_day(sim):
         sim.pages = good | dict.fromkeys(down, DOWN)
         assert set(reasons(sim.run(site))) == set(down)
     assert state(sim) == before
+
+
+@pytest.mark.parametrize(
+    ("foreign", "price", "is_doubted"), [("hero", 9.99, True), ("a", 9.99, False), ("hero", 3.5, False)]
+)
+def test_a_page_that_keeps_none_of_its_values_is_doubted_for_a_small_change_in_layout(sim, foreign, price, is_doubted):
+    def page(parts, title, price):
+        return "".join(f'<div class="{part}"></div>' for part in parts) + f"<h1>{title}</h1><b>{price}</b>"
+
+    site = "start: URL/\npages: {list: {follow: {css: a, page: p}}, p: {fields: {title: h1, price: {css: b, type: price}}}}"
+    sim.pages = {f"/{n}": page("abcdefghijklmn", f"Lamp {n}", n + 0.5) for n in range(12)}
+    sim.pages["/"] = "".join(f'<a href="{path}">See</a>' for path in sim.pages)
+    sim.run(site)
+    sim.pages["/3"] = page([*"abcdefghijk", foreign], "Welcome to our shop", price)
+    assert (list(reasons(sim.run(site))), "Lamp 3" in sim.values("title")) == (["/3"] if is_doubted else [], is_doubted)

@@ -1,7 +1,9 @@
 """One item's value is unlike all that its field has held."""
 
+from itertools import pairwise
+
 import pytest
-from support.simulation import HOUR
+from support.simulation import HOUR, Redirect
 from support.web import BOOKS
 
 from crawler.errors import InputError
@@ -168,8 +170,8 @@ def test_prices_in_pence_are_held_on_the_first_day_of_a_sale(sim, count, outcome
     assert (sim.run(TABLE).outcome, max(live(sim).values())) == (outcome, 59.5)
 
 
-@pytest.mark.parametrize(("price", "stored"), [(74, None), (74.5, 74.5), (45, 45)])
-def test_a_new_item_waits_for_a_price_that_is_both_the_only_whole_one_and_the_highest(sim, price, stored):
+@pytest.mark.parametrize(("price", "stored"), [(110, None), (110.5, 110.5), (45, 45), (60, 60)])
+def test_a_new_item_waits_for_a_price_that_is_the_only_whole_one_and_well_above_all(sim, price, stored):
     publish(sim)
     sim.run(TABLE)
     publish(sim, 41, A40={"price": price})
@@ -216,3 +218,39 @@ def test_a_held_value_outlasts_its_page_while_the_row_is_listed(sim):
         sim.pages["/book/3"] = page
         sim.run(BOOKS)
     assert accept_earlier(sim.store, "shop", "price") == 1 and 0 in sim.values("price")
+
+
+WIKI = "start: URL/0\npages: {p: {follow: all, fields: {name: h1, town: u, posted: i}}}"
+
+
+def publish_chain(sim, numbers):
+    blocks = "".join(f'<div class="inn-{part}"></div>' for part in "abcdef")
+    page = blocks + '<h1>Inn {0}</h1><u>Town {0}</u><i>May {0}</i><a href="/{1}">On</a>'
+    sim.pages = {f"/{here}": page.format(here, there) for here, there in pairwise([*numbers, 0])}
+
+
+@pytest.mark.parametrize("is_redirected", [False, True])
+def test_a_hollow_new_page_waits_and_nothing_behind_it_is_gone(sim, is_redirected):
+    publish_chain(sim, range(20))
+    sim.run(WIKI)
+    for day in range(4):
+        sim.wait(DAY)
+        publish_chain(sim, [*range(15), 99, *range(15, 20)])
+        stand_in = '<form class="wall"><h1>Kirjaudu</h1></form>'
+        sim.pages |= {"/99": Redirect("/me") if is_redirected else stand_in, "/me": stand_in} if day < 3 else {}
+        assert sim.run(WIKI).outcome == "ok"
+        names = {item.values["name"] for item in sim.items() if not item.gone_time}
+        assert names == {f"Inn {n}" for n in (*range(20), *([] if day < 3 else [99]))}
+
+
+def test_a_new_page_of_another_kind_is_stored_once_the_site_has_stood_by_it(sim):
+    publish_chain(sim, range(20))
+    sim.run(WIKI)
+    publish_chain(sim, [*range(20), 99])
+    sim.pages["/99"] = '<main class="plain"><h1>About us</h1></main>'
+    is_stored = []
+    for _ in range(5):
+        sim.wait(DAY)
+        assert sim.run(WIKI).outcome == "ok"
+        is_stored.append("About us" in sim.values("name"))
+    assert is_stored == [False, False, False, True, True]
