@@ -209,6 +209,27 @@ def test_a_feed_filters_state_does_not_reach_the_next_site(project, web):
     assert [len((project.folder / f"{name}.jsonl").read_text().splitlines()) for name in "ab"] == [3, 3]
 
 
+def test_the_stores_password_is_hidden_in_the_log_of_each_site_in_a_process(project, web, mongo_url):
+    from crawler.store.mongo import MongoClient
+
+    password = "s3cret-of-the-store"
+    web["/"] = page(f'<h1>Home</h1><a href="/lost/{password}">Lost</a>')
+    for name in "ab":
+        project.site("start: URL/\npages: {p: {follow: all, fields: {title: h1}}}", name)
+    project.env["CRAWLER_STORE"] = mongo_url.replace("://", f"://crawler:{password}@")
+    logging = "-L", "DEBUG", "-s", "LOG_FILE=log", "-s", "LOG_FORMAT=%(process)d %(message)s"
+    with MongoClient(mongo_url) as client:
+        client.get_database().command("createUser", "crawler", pwd=password, roles=["readWrite"])
+        try:
+            project.run("crawl", "--all", "--jobs", "1", *logging)
+        finally:
+            client.get_database().command("dropUser", "crawler")
+    log = (project.folder / "log").read_text()
+    lost = {tuple(line.split()[:2]) for line in log.splitlines() if "Crawled" in line and "/lost/" in line}
+    assert {site for site, _ in lost} == {"a:", "b:"} and len({process for _, process in lost}) == 1
+    assert password not in log + project.output
+
+
 def test_one_sites_secret_is_plain_text_to_the_others(project, web, new_web):
     files = new_web(host="127.0.0.2")
     files["/germany.pdf"] = Answer(b"%PDF", headers={"Content-Type": "application/pdf"})
