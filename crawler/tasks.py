@@ -196,6 +196,8 @@ class LastRead(Record):
     is_newly_unlike: bool = False
     is_accepted: bool = False
     """Whether it was doubted since, and the user has said to believe its next reading."""
+    odd_since: int = 0
+    """When it began to be doubted for a layout that differs only a little."""
     has_gap: bool = False
     """Whether it is to be read again for a field that it lacked."""
     item_key: str = ""

@@ -13,6 +13,7 @@ from crawler.runs.health.wording import Notice, notice_in
 from crawler.runs.items.compare import differs
 from crawler.runs.items.page_facts import PageFacts
 
+UNLIKE = "it is unlike the other pages of its type, and its text is another"
 _TELLING_WORD = re.compile(r"[^\W\d_]{4,}|\d{2,}")
 
 
@@ -98,7 +99,7 @@ def unlike_and_changed(reading: Reading) -> str | None:
     signs = reading.signs
     is_unlike = signs.is_unlike or (signs.is_odd and len(reading.fields) > 1)
     if reading.stored and is_unlike and signs.varied and reading.new_texts:
-        return None if reading.fits_its_link() else "it is unlike the other pages of its type, and its text is another"
+        return None if reading.fits_its_link() else UNLIKE
     return None
 
 

@@ -9,6 +9,8 @@ from propcache.api import cached_property
 
 from crawler.items import Record
 
+ODD_IF_MISSING, ODD_IF_FOREIGN = 0.1, 0.15
+"""The shares of features from which a page differs a little."""
 _TAG = re.compile(rb"<[a-zA-Z][a-zA-Z0-9]{0,15}")
 _CLASS = re.compile(rb"class=[\"']?[a-zA-Z_][a-zA-Z_-]{0,40}")
 _KEY = re.compile(rb'"[a-zA-Z_][a-zA-Z_-]{0,40}":')
@@ -77,6 +79,10 @@ class Layout(Record, dict=True, gc=True):
 
     def foreign_share(self, features: Collection[str]) -> float:
         return sum(feature not in self.shares for feature in features) / max(1, len(features))
+
+    def is_odd(self, body: bytes) -> bool:
+        missing, landmarks = self.missing_from(body)
+        return missing > ODD_IF_MISSING * landmarks or self.foreign_share(features_of(body)) >= ODD_IF_FOREIGN
 
     def is_known_ending(self, features: Collection[str]) -> bool:
         """A few features may differ, as a banner's do."""

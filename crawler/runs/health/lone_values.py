@@ -10,13 +10,18 @@ from statistics import median
 from crawler.runs.health.baseline import Baseline
 from crawler.runs.health.displacement import SHADOWED, Displacement
 from crawler.runs.health.field_checks import has_vanished, is_a_power_of_ten, is_an_amount, unheard_of
-from crawler.runs.health.survey import LEAST_USUAL, FieldSample, Pair, Row, ValueKind
+from crawler.runs.health.survey import LEAST_USUAL, FieldSample, Pair, Row, Value, ValueKind
 from crawler.runs.records import Run, Suspect
 
 MOST_LONE = 1000
 """Of one kind in one field, since their keys are part of the run's record. That many make the field suspect."""
-HOLLOW = "is nearly all that a new page has, which is built unlike the others"
+HOLLOW = "is from a new page that is built unlike the others and lacks most of their fields"
 _NEARLY_ALL = 0.9
+
+
+def said_by(row: Row) -> tuple[Value, ...]:
+    """A new page's values without its links. Any page has its own URL, which a spider often makes a field."""
+    return tuple(value for value in row.new.values() if value and value.kind != ValueKind.LINK)
 
 
 def _is_hollow(row: Row, fields: Sequence[FieldSample]) -> bool:
@@ -26,7 +31,7 @@ def _is_hollow(row: Row, fields: Sequence[FieldSample]) -> bool:
     most = max(len(field.usual) for field in fields)
     lacking = [field for field in fields if len(field.usual) == most and not row.new.get(field.name)]
     filled = [field for field in fields if row.new.get(field.name)]
-    return len(lacking) > len(filled) and all(len(field.usual) == most for field in filled)
+    return len(lacking) > max(1, len(said_by(row))) and all(len(field.usual) == most for field in filled)
 
 
 class _Habits:

@@ -11,6 +11,7 @@ import orjson
 from crawler.runs.health.bad_pages import BadPages
 from crawler.runs.health.baseline import DAYS_TO_BELIEVE, Baseline
 from crawler.runs.health.displacement import SHADOWED
+from crawler.runs.health.lone_values import HOLLOW
 from crawler.runs.records import Run
 
 LOST_PAGERS = ("next_lost/", "pager_lost/")
@@ -95,6 +96,7 @@ def suspect_fields(evidence: Evidence) -> Iterator[Finding]:
             was = "" if sample.old is None else f"{_quoted(sample.old)} became "
             where = f": {was}{_quoted(sample.new)} at {sample.url}"
         is_waiting = suspect.keys and suspect.reason != SHADOWED
+        where += "; nothing is marked gone meanwhile" if suspect.reason == HOLLOW else ""
         yield Finding(f"{_field(name)} {suspect.reason}{where}; {waits if is_waiting else advice}", not suspect.keys)
 
 

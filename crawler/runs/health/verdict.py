@@ -1,13 +1,13 @@
 """Judges a run that has no more to do, and learns from it if it is ok."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import mode
 
 from crawler.runs.health.bad_pages import BadPages
 from crawler.runs.health.baseline import Baseline, PageNorm
 from crawler.runs.health.field_checks import Suspicion
-from crawler.runs.health.lone_values import HOLLOW, MOST_LONE, LoneValues
+from crawler.runs.health.lone_values import HOLLOW, MOST_LONE, LoneValues, said_by
 from crawler.runs.health.run_checks import CHECKS, LOST_PAGERS, Evidence, Finding
 from crawler.runs.health.samples import PageSample, drop_samples, load_samples
 from crawler.runs.health.survey import FieldSample, Pair, Survey
@@ -92,11 +92,16 @@ def _hold_lone_values(plan: Plan, run: Run, baseline: Baseline, lone: LoneValues
     held_whole = {(suspect.page, suspect.field) for suspect in run.suspects}
     for (page, name, reason), pairs in lone.unconfirmed(run, baseline):
         if (page, name) not in held_whole:
-            is_many = len(pairs) >= min(MOST_LONE, max(_SEVERAL, _SHARE_OF_LONE * run.items))
+            is_many = len(pairs) >= MOST_LONE or _alike(pairs, reason) >= max(_SEVERAL, _SHARE_OF_LONE * run.items)
             keys = [] if is_many else [pair.row.key for pair in pairs]
             run.suspects.append(Suspect(page, name, reason, samples=_samples(pairs), keys=keys))
             if facts_of(plan, page).is_keyed_by(name) or reason == HOLLOW:
                 run.is_full = False  # neither the item that a held one would replace is gone, nor those it leads to
+
+
+def _alike(pairs: Sequence[Pair], reason: str) -> int:
+    """One stand-in gives the same values everywhere. Hollow pages that differ may be a new section."""
+    return max(Counter(said_by(pair.row) for pair in pairs).values()) if reason == HOLLOW else len(pairs)
 
 
 def _samples(pairs: Sequence[Pair]) -> list[Sample]:

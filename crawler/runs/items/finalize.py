@@ -36,7 +36,8 @@ def _suspect_fields(plan: Plan, run: Run, item: StoredItem) -> set[str]:
 def _settle_held_items(store: Store, plan: Plan, run: Run) -> Iterator[Step]:
     """New items that an earlier run held, and that this one did not find again.
 
-    One is dropped if the run found it with other values in the held fields. Otherwise it has left, and stays held.
+    One is dropped if the run found it with other values in the held fields, or found the real page where it had stood
+    in. Otherwise it has left, and stays held.
     """
 
     def rest_of(item: StoredItem, names: Collection[str]) -> str:
@@ -45,15 +46,20 @@ def _settle_held_items(store: Store, plan: Plan, run: Run) -> Iterator[Step]:
         )
 
     missing: dict[frozenset[str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    stand_ins: dict[str, list[str]] = defaultdict(list)  # by task
     for items in store.scan_items(run.site, held=True):
         for item in items:
             if item.gone_time is None and item.seen.get(run.scope_id, run.id) != run.id:
                 names = frozenset(item.pending or item.values)  # older stores do not say which fields held it
                 missing[names][rest_of(item, names)].append(item.key)
+                if item.tracking.is_from_unusual_page and facts_of(plan, item.page).is_open_ended:
+                    stand_ins[item.task].append(item.key)
         yield heartbeat
     for items in found_by(store, run) if missing else ():
         found = (rests.pop(rest_of(item, names), ()) for item in items for names, rests in missing.items())
-        yield partial(_drop_held, store, list(chain.from_iterable(found)))
+        new = (item for item in items if item.tracking.created_in == run.id)
+        replaced = (stand_ins.pop(item.task, ()) for item in new if not item.tracking.is_from_unusual_page)
+        yield partial(_drop_held, store, list(chain(*found, *replaced)))
     left = (key for rests in missing.values() for keys in rests.values() for key in keys)
     while keys := list(islice(left, BATCH)):
         yield partial(_keep_held, store, keys)

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from support.simulation import Redirect
+from support.simulation import HOUR, Redirect
 from support.web import BOOKS
 
 from crawler.runs.health.accept import accept
@@ -305,16 +305,47 @@ def test_a_day_with_no_pages_leaves_what_they_showed_for_the_next_bad_day(sim):
     assert state(sim) == before
 
 
+LAMPS = (
+    "start: URL/\npages: {list: {follow: {css: a, page: p}}, p: {fields: {title: h1, price: {css: b, type: price}}}}"
+)
+
+
+def lamp(parts, title, price):
+    return "".join(f'<div class="{part}"></div>' for part in parts) + f"<h1>{title}</h1><b>{price}</b>"
+
+
+def publish_lamps(sim, count=12):
+    sim.pages = {f"/{n}": lamp("abcdefghijklmn", f"Lamp {n}", n + 0.5) for n in range(count)}
+    sim.pages["/"] = "".join(f'<a href="{path}">See</a>' for path in sim.pages)
+
+
 @pytest.mark.parametrize(
     ("foreign", "price", "is_doubted"), [("hero", 9.99, True), ("a", 9.99, False), ("hero", 3.5, False)]
 )
 def test_a_page_that_keeps_none_of_its_values_is_doubted_for_a_small_change_in_layout(sim, foreign, price, is_doubted):
-    def page(parts, title, price):
-        return "".join(f'<div class="{part}"></div>' for part in parts) + f"<h1>{title}</h1><b>{price}</b>"
+    publish_lamps(sim)
+    sim.run(LAMPS)
+    sim.pages["/3"] = lamp([*"abcdefghijk", foreign], "Welcome to our shop", price)
+    doubted = list(reasons(sim.run(LAMPS)))
+    assert (doubted, "Lamp 3" in sim.values("title")) == (["/3"] if is_doubted else [], is_doubted)
 
-    site = "start: URL/\npages: {list: {follow: {css: a, page: p}}, p: {fields: {title: h1, price: {css: b, type: price}}}}"
-    sim.pages = {f"/{n}": page("abcdefghijklmn", f"Lamp {n}", n + 0.5) for n in range(12)}
-    sim.pages["/"] = "".join(f'<a href="{path}">See</a>' for path in sim.pages)
-    sim.run(site)
-    sim.pages["/3"] = page([*"abcdefghijk", foreign], "Welcome to our shop", price)
-    assert (list(reasons(sim.run(site))), "Lamp 3" in sim.values("title")) == (["/3"] if is_doubted else [], is_doubted)
+
+@pytest.mark.parametrize(("parts", "days"), [("abcdefghijk", 3), ("", 5)], ids=["a little unlike", "wholly unlike"])
+def test_only_a_small_change_in_layout_is_believed_after_three_days(sim, parts, days):
+    publish_lamps(sim)
+    sim.run(LAMPS)
+    sim.pages["/3"] = lamp([*parts, "soldout"], "Reading light", 9.99)
+    is_stored = []
+    for _ in range(5):
+        sim.wait(24 * HOUR)
+        sim.run(LAMPS)
+        is_stored.append("Reading light" in sim.values("title"))
+    assert is_stored == [day >= days for day in range(5)]
+
+
+@pytest.mark.parametrize("parts", ["abcdefghijk", "xyz"], ids=["a little unlike", "wholly unlike"])
+def test_a_page_with_a_layout_of_its_own_may_have_other_values_every_day(sim, parts):
+    publish_lamps(sim, 40)
+    for day, deal in enumerate(["Red kettle", "Blue toaster", "Green mixer"]):
+        sim.pages["/30"] = lamp([*parts, "timer"], deal, day + 7.25)
+        assert (reasons(sim.run(LAMPS)), deal in sim.values("title")) == ({}, True)

@@ -241,6 +241,16 @@ def test_a_hollow_new_page_waits_and_nothing_behind_it_is_gone(sim, is_redirecte
         assert sim.run(WIKI).outcome == "ok"
         names = {item.values["name"] for item in sim.items() if not item.gone_time}
         assert names == {f"Inn {n}" for n in (*range(20), *([] if day < 3 else [99]))}
+    assert not site_status(sim.store, "shop").held_earlier
+
+
+def test_a_hollow_page_is_no_fuller_for_a_field_that_holds_its_url(sim):
+    site = WIKI.replace("name: h1", "name: h1, link: {builtin: url}")
+    publish_chain(sim, range(20))
+    sim.run(site)
+    publish_chain(sim, [*range(20), 99])
+    sim.pages["/99"] = '<form class="wall"><h1>Kirjaudu</h1></form>'
+    assert sim.run(site).outcome == "ok" and len(sim.items()) == 20
 
 
 def test_a_new_page_of_another_kind_is_stored_once_the_site_has_stood_by_it(sim):
@@ -254,3 +264,23 @@ def test_a_new_page_of_another_kind_is_stored_once_the_site_has_stood_by_it(sim)
         assert sim.run(WIKI).outcome == "ok"
         is_stored.append("About us" in sim.values("name"))
     assert is_stored == [False, False, False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("titles", "outcome"), [(["Ale", "Beds", "Cider", "Darts"], "ok"), (["Hetki"] * 4, "degraded")]
+)
+def test_a_new_section_raises_no_alarm_and_costs_other_new_pages_nothing(sim, titles, outcome):
+    publish_chain(sim, range(20))
+    sim.run(WIKI)
+    publish_chain(sim, range(21))
+    for number, title in enumerate(titles, 90):
+        sim.pages["/0"] += f'<a href="/{number}">Blog</a>'
+        sim.pages[f"/{number}"] = f'<main class="post"><h1>{title}</h1></main>'
+    run = sim.run(WIKI)
+    names = {item.values["name"] for item in sim.items()}
+    assert run.outcome == outcome and names.isdisjoint(titles)
+    if outcome == "ok":
+        assert "Inn 20" in names and "nothing is marked gone" in run.problems[0]
+        sim.wait(3 * DAY)
+        sim.run(WIKI)
+        assert set(titles) < set(sim.values("name"))
