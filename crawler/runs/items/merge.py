@@ -4,13 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from crawler.errors import PageError
 from crawler.items import Item, StoredItem, Tracking, Values, digest, is_empty
-from crawler.runs.health.baseline import TIME_TO_BELIEVE
 from crawler.runs.health.item_checks import UNLIKE, Reading, doubt_of, fingerprint
-from crawler.runs.health.layout import Layout, features_of
+from crawler.runs.health.own_past import has_lasted, is_built_as_before
 from crawler.runs.health.samples import PageSample, add_samples
-from crawler.runs.health.signs import Signs, is_odd
+from crawler.runs.health.signs import is_odd
 from crawler.runs.items import journal
 from crawler.runs.items.compare import age_of, differs, is_news
 from crawler.runs.items.gone import window_of
@@ -19,7 +17,6 @@ from crawler.runs.items.pending import drop_pending
 from crawler.runs.items.rekey import Aliases
 from crawler.runs.items.writes import ItemWrites
 from crawler.runs.pages.keeping import carry_rows
-from crawler.runs.pages.reading import KeptBodies
 from crawler.runs.plan import Plan
 from crawler.runs.queue.results import TaskResult, files_in
 from crawler.runs.records import Run
@@ -67,29 +64,12 @@ class ItemMerge:
             return ""
         reading = Reading(item, stored, task.url, signs, facts)
         reason = doubt_of(reading)
-        if reason == UNLIKE and stored and (self._is_built_as_before(result, stored) or self._has_lasted(task, signs)):
-            return ""
+        if reason == UNLIKE and stored:
+            is_as_before = is_built_as_before(self._store, self._run.site, result.kept, stored.kept_page)
+            reason = "" if is_as_before or has_lasted(task, signs, self._now) else reason
         if reason and len(known := self._run.stand_ins) < _REMEMBERED_STAND_INS:
             known += {fingerprint(map(item.values.get, reading.fields), item.url)} - {"", *known}
         return self._plan.secrets.hide(reason)
-
-    def _is_built_as_before(self, result: TaskResult, stored: StoredItem) -> bool:
-        """A page such as the deal of the day has a layout of its own, and other values every day."""
-        site = self._run.site
-        if not (result.kept and (before := self._store.get_pages(site, [stored.kept_page]).get(stored.kept_page))):
-            return False
-        try:
-            features = features_of(KeptBodies(self._store, site).read(before))
-        except PageError:  # pruned meanwhile
-            return False
-        return bool(features) and not Layout(shares=dict.fromkeys(features, 1.0)).is_odd(result.kept.body)
-
-    def _has_lasted(self, task: Task, signs: Signs) -> bool:
-        """A small difference is weak evidence, so it waits no longer than a lone value. The task notes how long."""
-        if signs.is_unlike or not (last := task.last_read):
-            return False
-        last.odd_since = last.odd_since or self._now
-        return self._now - last.odd_since >= TIME_TO_BELIEVE
 
     def add(self, result: TaskResult) -> list[Sighting]:
         """For each item, what it is to an incremental run."""
