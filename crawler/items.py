@@ -109,7 +109,7 @@ class StoredItem(Record):
     """The start URL that led to it."""
     tracking: Tracking = msgspec.field(default_factory=Tracking)
     is_held: bool = msgspec.field(name="held", default=False)
-    """A new item whose key rests on a suspect field. It is not counted or exported until it is accepted."""
+    """A new item whose key, or all it has, is suspect. It is not counted or exported until it is accepted."""
     return_time: int | None = None
     """When it was last found again after being gone."""
     kept_page: str = ""
