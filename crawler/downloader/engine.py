@@ -27,6 +27,7 @@ from crawler.downloader.shared_pace import PaceFolder
 from crawler.downloader.transfer import transfer
 from crawler.downloader.waves import Waves
 from crawler.meta import DOWNLOAD_SLOT, NOT_BEFORE, SHARED_AS, TASK
+from crawler.tasks import Kind
 
 _FEW_FETCHES = 8
 """With fewer under way, a response does not wait for a wave: its links may be all the work that there is."""
@@ -108,7 +109,8 @@ class SiteDownloader(Downloader):
         self._fetches.remove(task)
         result = Halted() if task.cancelled() else task.exception() or task.result()
         deliver = partial(self._deliver, request, outcome, result)
-        if isinstance(result, Response) and TASK in request.meta:  # others may be waiting for one without a task
+        # Others may be waiting for a request without a task, and the rest of a list waits for each of its pages.
+        if isinstance(result, Response) and TASK in request.meta and request.meta[TASK].kind != Kind.NEXT:
             self._waves.add(deliver, len(result.body))
         else:
             deliver()

@@ -1,16 +1,20 @@
 """Responses are passed on in groups."""
 
-from itertools import pairwise
-from statistics import median
-
 from support.project import wait_until
 from support.web import BOOKS, page
 
+ENDLESS_WAIT = """
+from crawler.downloader import waves
 
-def test_a_slow_page_elsewhere_does_not_hold_up_each_page_of_a_list(project, web, new_web):
-    web.stock(range(30), per_page=1)
-    slow = new_web("127.0.0.2")
-    slow["/"] = lambda request: wait_until(lambda: web.seen("/shelf/30")) or page("<li><a>Late</a>")
-    project.site(BOOKS.replace("URL/shelf/1", f"[URL/shelf/1, {slow.url}/]"))
-    assert len(project.crawl()) == 31
-    assert median(later.time - earlier.time for earlier, later in pairwise(web.seen("/shelf"))) < 0.04
+class EndlessWait:
+    waves._LONGEST_WAIT = 3600
+"""
+
+
+def test_neither_a_list_nor_the_last_responses_wait_for_a_wave(project, web):
+    web.stock(range(20), per_page=1)
+    for number in range(20):
+        web[f"/book/{number}"] = lambda request: wait_until(lambda: web.seen("/shelf/20")) or page("<h1>Late</h1>")
+    project.write("endless.py", ENDLESS_WAIT)
+    project.site(BOOKS, concurrency=32, retries=0)
+    assert len(project.crawl("-s", 'EXTENSIONS={"endless.EndlessWait": 0}')) == 20
