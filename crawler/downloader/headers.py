@@ -12,15 +12,6 @@ def header(headers: Headers, name: bytes) -> str:
     return value.decode(errors="replace") if value else ""
 
 
-def as_texts(headers: Headers) -> dict[str, str]:
-    """The last value of each, by its lower-case name."""
-    return {
-        name.decode("latin-1").lower(): values[-1].decode(errors="replace")
-        for name, values in dict.items(headers)
-        if values
-    }
-
-
 def media_type(headers: Headers) -> str:
     return header(headers, b"Content-Type").partition(";")[0].strip().lower()
 

@@ -19,11 +19,12 @@ from scrapy.http import HtmlResponse, Response, TextResponse
 from crawler import urls
 from crawler.downloader.bodies import decompress
 from crawler.downloader.errors import LeftOut, RunError
+from crawler.downloader.responses import page_of
 from crawler.errors import PageError
 from crawler.meta import DONT_CACHE, DOWNLOAD, FIRST_BYTES, HEADERS, LOGIN_TRY, REDIRECT_URLS, RENDER, START_URL, TASK
 from crawler.middlewares import SiteMiddleware, header, is_html, side_request
 from crawler.middlewares.headers import OwnDomains, is_same_domain
-from crawler.middlewares.login_form import LoginForm, page_of
+from crawler.middlewares.login_form import LoginForm
 from crawler.middlewares.session_signs import CHECK, LOG_OUT_LINK, USER_NAME, SessionSigns, Signs
 from crawler.runs.queue.unsafe_links import may_change_something
 

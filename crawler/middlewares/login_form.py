@@ -11,15 +11,10 @@ from crawler.config.render import Render
 from crawler.documents import forms
 from crawler.documents.page import Page
 from crawler.downloader.errors import LeftOut, RunError
-from crawler.downloader.headers import as_texts
+from crawler.downloader.responses import page_of
 from crawler.errors import PageError
 from crawler.meta import DONT_CACHE, DONT_RETRY, HEADERS, IS_LOGIN, REDIRECT_URLS, REFERER, RENDER, SITE_URL, START_URL
 from crawler.middlewares import side_request
-
-
-def page_of(response: Response) -> Page:
-    headers, encoding = as_texts(response.headers), getattr(response, "encoding", None)
-    return Page(response.url, response.body, headers, encoding=encoding)
 
 
 class LoginForm:

@@ -5,9 +5,9 @@ import re
 from scrapy.http import TextResponse
 
 from crawler.config.site import Site
+from crawler.downloader.responses import page_of
 from crawler.loaders.queries import Scope
 from crawler.loaders.selection import Finder
-from crawler.middlewares.login_form import page_of
 from crawler.runs.queue.unsafe_links import LOG_OUT
 
 Signs = frozenset[str]

@@ -8,7 +8,8 @@ from scrapy.http import Response
 
 from crawler.config.load import LoadedSite
 from crawler.documents.page import Page
-from crawler.downloader.headers import as_texts, retry_after
+from crawler.downloader.headers import retry_after
+from crawler.downloader.responses import page_of
 from crawler.errors import PageError
 from crawler.meta import (
     DONT_CACHE,
@@ -69,8 +70,7 @@ class FetchingSpider(Spider):
         )
 
     @staticmethod
-    def page_of(response: Response, task: Task) -> Page:
+    def page_to_read(response: Response, task: Task) -> Page:
         if response.status >= 300:
             raise HttpStatusError(response)
-        headers, encoding = as_texts(response.headers), getattr(response, "encoding", None)
-        return Page(response.url, response.body, headers, status=response.status, encoding=encoding, depth=task.depth)
+        return page_of(response, task.depth)

@@ -57,7 +57,7 @@ class ProbeSpider(FetchingSpider):
         )
         task.referer = link.row.url if link.row else None if root == link.url else root
         try:
-            return self.page_of(await self.crawler.engine.download_async(self.make_request(task)), task)
+            return self.page_to_read(await self.crawler.engine.download_async(self.make_request(task)), task)
         except (PageError, IgnoreRequest, RunError) as error:
             raise PageError(f"{link.url}: {error}") from None
 

@@ -157,7 +157,7 @@ class SiteSpider(FetchingSpider):
         if self._revisits and (unchanged := self._revisits.recall(response, task, self._results)):
             yield unchanged
             return
-        page = self.page_of(response, unmasked)
+        page = self.page_to_read(response, unmasked)
         yield None
         if task.kind == Kind.SITEMAP:
             found = read_sitemap(page, task.page, task.match)

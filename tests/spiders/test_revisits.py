@@ -72,7 +72,7 @@ class Lamp:
         )
         if revisits.recall(response, task, results):
             return is_conditional, True
-        found = compile_site(loaded)["p"].read(FetchingSpider.page_of(response, task), task)
+        found = compile_site(loaded)["p"].read(FetchingSpider.page_to_read(response, task), task)
         revisits.remember(response, results.read(task, task, URL, found, signs=Signs()))
         return is_conditional, False
 

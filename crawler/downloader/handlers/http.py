@@ -127,7 +127,7 @@ class _Answer:
 
 
 def _call_for(request: Request) -> Call:
-    headers = [(name, value) for name, values in dict.items(request.headers) for value in values]
+    headers = [(name, value) for name, values in request.headers.items() for value in values]
     for_site = [pair for pair in headers if pair[0].lower() != b"proxy-authorization"]
     proxy = None
     if address := request.meta.get(meta.PROXY):

@@ -8,8 +8,7 @@ from scrapy import Request
 from scrapy.http import Response, TextResponse
 
 from crawler import urls
-from crawler.documents.page import Page
-from crawler.downloader.headers import as_texts
+from crawler.downloader.responses import page_of
 from crawler.items import TIME_FIELDS, Item, Values, digest, is_empty
 from crawler.pipelines import PendingPage
 from crawler.runs.health.inspector import Inspector
@@ -99,9 +98,8 @@ class SpiderResults:
         response = page.response
         if not isinstance(response, TextResponse) or response.request is None:
             return None
-        document = Page(response.url, response.body, as_texts(response.headers), encoding=response.encoding)
         found = PageResult(items, counts=self._fill_counts(items), matched=page.has_output)
-        signs = self._inspector.inspect(document, page.task, _first_url(response.request), found)
+        signs = self._inspector.inspect(page_of(response), page.task, _first_url(response.request), found)
         if signs.notice is Notice.ERROR and signs.lost:  # pages are of many kinds, but all had these fields
             signs.is_one_of_a_kind = False
         return signs

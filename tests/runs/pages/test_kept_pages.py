@@ -1,14 +1,13 @@
 import io
 import random
 
-from scrapy.http import Headers
+from scrapy.http import HtmlResponse
 from support.simulation import HOUR
 from support.sites import load
 from support.web import BOOKS
 from warcio import ArchiveIterator
 
-from crawler.documents.page import Page
-from crawler.downloader.headers import as_texts
+from crawler.downloader.responses import page_of
 from crawler.runs.pages.keeping import PageKeeper, capture
 from crawler.runs.pages.reading import KeptBodies
 from crawler.runs.pages.warc import write_warc
@@ -28,7 +27,7 @@ def bodies(store):
 
 def keep(store, site, name, body, headers=None, encoding=None):
     url = f"https://shop.test/{name}"
-    task, page = Task(name, url, "p"), Page(url, body, as_texts(Headers(headers)), encoding=encoding)
+    task, page = Task(name, url, "p"), page_of(HtmlResponse(url, 200, headers, body, encoding=encoding or "utf-8"))
     PageKeeper(store, "shop").write([(task, capture(site, task, page, body))], store.now())
 
 
