@@ -13,7 +13,7 @@ from crawler.documents.formats import HTML, JSON, XML
 from crawler.documents.page import Page
 from crawler.items import digest
 from crawler.runs.health import layout
-from crawler.runs.health.layout import ODD_IF_FOREIGN, ODD_IF_MISSING, Layout
+from crawler.runs.health.layout import Layout
 from crawler.runs.health.wording import Notice, notice_in
 from crawler.runs.items.page_facts import PageFacts
 from crawler.runs.queue import paging
@@ -71,9 +71,7 @@ class Inspection:
 
     @property
     def is_odd(self) -> bool:
-        return self.has_norm and (
-            self.missing > ODD_IF_MISSING * self.landmarks or self.foreign_share >= ODD_IF_FOREIGN
-        )
+        return self.has_norm and layout.differs_a_little(self.missing, self.landmarks, lambda: self.foreign_share)
 
     @cached_property
     def is_sparse(self) -> bool:

@@ -2,15 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import msgspec
 from propcache.api import cached_property
 
 from crawler.items import Record
 
-ODD_IF_MISSING, ODD_IF_FOREIGN = 0.1, 0.15
-"""The shares of features from which a page differs a little."""
 _TAG = re.compile(rb"<[a-zA-Z][a-zA-Z0-9]{0,15}")
 _CLASS = re.compile(rb"class=[\"']?[a-zA-Z_][a-zA-Z_-]{0,40}")
 _KEY = re.compile(rb'"[a-zA-Z_][a-zA-Z_-]{0,40}":')
@@ -44,6 +42,11 @@ def features_of(body: bytes) -> list[str]:
     found = _KEY.findall(body) if is_json(body) else _TAG.findall(body) + _CLASS.findall(body)
     features = (feature.decode() for feature in dict.fromkeys(found))
     return [feature for feature in features if feature not in _IN_EVERY_PAGE][:_MOST_FEATURES]
+
+
+def differs_a_little(missing: int, landmarks: int, foreign_share: Callable[[], float]) -> bool:
+    """From `Layout.missing_from`, or else from `Layout.foreign_share`, which is dearer."""
+    return missing > 0.1 * landmarks or foreign_share() >= 0.15
 
 
 class Layout(Record, dict=True, gc=True):
@@ -81,8 +84,7 @@ class Layout(Record, dict=True, gc=True):
         return sum(feature not in self.shares for feature in features) / max(1, len(features))
 
     def is_odd(self, body: bytes) -> bool:
-        missing, landmarks = self.missing_from(body)
-        return missing > ODD_IF_MISSING * landmarks or self.foreign_share(features_of(body)) >= ODD_IF_FOREIGN
+        return differs_a_little(*self.missing_from(body), lambda: self.foreign_share(features_of(body)))
 
     def is_known_ending(self, features: Collection[str]) -> bool:
         """A few features may differ, as a banner's do."""
