@@ -17,6 +17,7 @@ from crawler.documents import markup
 from crawler.documents.page import Page
 from crawler.documents.query import Query
 from crawler.errors import PageError
+from crawler.runs.health.oddity import Oddity
 from crawler.runs.health.places import Places, path_of
 from crawler.runs.health.sources import Sources
 from crawler.runs.health.survey import FieldSample, Pair, Row, ValueKind
@@ -24,8 +25,11 @@ from crawler.runs.pages.reading import KeptBodies
 from crawler.runs.plan import Plan
 from crawler.store import Store
 
-SHADOWED = "is now read from another element, in front of the one that it used to be read from"
-CROSSED = "has changed places with something else on its page"
+_SHADOWED = Oddity(
+    "is now read from another element, in front of the one that it used to be read from",
+    is_believed_in_time=False,  # time does not mend a selector
+)
+_CROSSED = Oddity("has changed places with something else on its page")
 _OPEN_PAGES = 16
 _EARLIER_PAGES = 5
 _FIGURES = re.compile(r"[\d.,\s]+")
@@ -76,13 +80,13 @@ class Displacement:
         self._sources = Sources(store, plan.site.name)
         self._version = lru_cache(_OPEN_PAGES)(self._open)
 
-    def reason(self, field: FieldSample, pair: Pair) -> str:
+    def oddity(self, field: FieldSample, pair: Pair) -> Oddity | None:
         if pair.new is None:
-            return ""
+            return None
         try:
-            return SHADOWED if self._is_shadowed(field, pair) else CROSSED if self._has_crossed(field, pair) else ""
+            return _SHADOWED if self._is_shadowed(field, pair) else _CROSSED if self._has_crossed(field, pair) else None
         except PageError:  # pruned meanwhile
-            return ""
+            return None
 
     def _is_shadowed(self, field: FieldSample, pair: Pair) -> bool:
         """The selector still matches its old element, but something of another kind now comes first."""

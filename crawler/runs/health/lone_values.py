@@ -4,34 +4,27 @@ Such a value may be right, so it raises no alarm. It waits, and is believed once
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from statistics import median
 
 from crawler.runs.health.baseline import Baseline
-from crawler.runs.health.displacement import SHADOWED, Displacement
+from crawler.runs.health.displacement import Displacement
 from crawler.runs.health.field_checks import has_vanished, is_a_power_of_ten, is_an_amount, unheard_of
+from crawler.runs.health.oddity import Oddity
 from crawler.runs.health.survey import LEAST_USUAL, FieldSample, Pair, Row, Value, ValueKind
 from crawler.runs.records import Run, Suspect
 
 MOST_LONE = 1000
 """Of one kind in one field, since their keys are part of the run's record. That many make the field suspect."""
-HOLLOW = "is from a new page that is built unlike the others and lacks most of their fields"
+_HOLLOW = Oddity(
+    "is from a new page that is built unlike the others and lacks most of their fields", is_of_whole_page=True
+)
 _NEARLY_ALL = 0.9
 
 
 def said_by(row: Row) -> tuple[Value, ...]:
     """A new page's values without its links. Any page has its own URL, which a spider often makes a field."""
     return tuple(value for value in row.new.values() if value and value.kind != ValueKind.LINK)
-
-
-def _is_hollow(row: Row, fields: Sequence[FieldSample]) -> bool:
-    """A new page may be of any kind. But this one lacks most of what all recent ones have, and adds nothing."""
-    if row.old or not row.is_unusual:
-        return False
-    most = max(len(field.usual) for field in fields)
-    lacking = [field for field in fields if len(field.usual) == most and not row.new.get(field.name)]
-    filled = [field for field in fields if row.new.get(field.name)]
-    return len(lacking) > max(1, len(said_by(row))) and all(len(field.usual) == most for field in filled)
 
 
 class _Habits:
@@ -56,25 +49,34 @@ class _Habits:
         """Items that have become the same in this field and in a text of their own: one page stands in for them."""
         has_set_words = len(field.usual_counts) <= len(field.usual) / 5
         self._is_scattering = has_set_words and len(unheard_of(field)[1]) > max(2, len(field.usual_counts))
+        most = max((len(other.usual) for other in field.others), default=0)
+        self._always_filled = {other.name for other in field.others if len(other.usual) == most}
 
-    def oddity(self, pair: Pair) -> str:
+    def oddity(self, pair: Pair) -> Oddity | None:
         if pair.new in self._field.merged or pair.row.key in self._twins:
-            return "is now the same in items where it used to differ"
+            return Oddity("is now the same in items where it used to differ")
         if (new := pair.new) is None:
             is_odd = (self._are_vanishing or pair.row.key in self._held_before) and has_vanished(self._field, pair)
-            return "is now empty where nothing else has changed" if is_odd else ""
-        if self._field.is_open_ended and _is_hollow(pair.row, self._field.others):
-            return HOLLOW
+            return Oddity("is now empty where nothing else has changed") if is_odd else None
+        if self._field.is_open_ended and self._is_hollow(pair.row):
+            return _HOLLOW
         if self._is_scattering and new not in self._field.usual_counts:
-            return "had a few set values, and now has others"
+            return Oddity("had a few set values, and now has others")
         if self._are_amounts and type(new.shown) is float:
             if not new.size:
-                return "is 0, unlike all its other values"
+                return Oddity("is 0, unlike all its other values")
             if self._has_moved_its_point(new.size, pair):
-                return "seems to have a misplaced decimal point"
+                return Oddity("seems to have a misplaced decimal point")
         if self._kinds == {ValueKind.TEXT} and new.kind in (ValueKind.DATE, ValueKind.MOMENT, ValueKind.LINK):
-            return "holds a date or a link, where it always held text"
-        return next((f"has changed places with '{name}'" for name in self._partners(pair)), "")
+            return Oddity("holds a date or a link, where it always held text")
+        return next((Oddity(f"has changed places with '{name}'") for name in self._partners(pair)), None)
+
+    def _is_hollow(self, row: Row) -> bool:
+        """A new page may be of any kind. But this one lacks most of what all recent ones have, and adds nothing."""
+        if row.old or not row.is_unusual:
+            return False
+        filled = {field.name for field in self._field.others if row.new.get(field.name)}
+        return filled <= self._always_filled and len(self._always_filled - filled) > max(1, len(said_by(row)))
 
     def _has_moved_its_point(self, size: float, pair: Pair) -> bool:
         has_lost_decimals = self._have_decimals and not size % 1
@@ -103,24 +105,23 @@ class LoneValues:
         for suspect in last_suspects:
             self._held_before[suspect.page, suspect.field].update(suspect.keys)
         self._habits: dict[int, _Habits] = {}
-        self._found: dict[tuple[str, str, str], list[Pair]] = defaultdict(list)
+        self._found: dict[tuple[str, str, Oddity], list[Pair]] = defaultdict(list)
 
     def add(self, field: FieldSample, pair: Pair) -> None:
-        if not field.is_edited and (reason := self._oddity(field, pair) or self._displacement.reason(field, pair)):
-            pairs = self._found[field.page, field.name, reason]
+        if not field.is_edited and (oddity := self._oddity(field, pair) or self._displacement.oddity(field, pair)):
+            pairs = self._found[field.page, field.name, oddity]
             pairs += [pair] if len(pairs) < MOST_LONE else []
 
-    def _oddity(self, field: FieldSample, pair: Pair) -> str:
+    def _oddity(self, field: FieldSample, pair: Pair) -> Oddity | None:
         if len(field.usual) < LEAST_USUAL:
-            return ""
+            return None
         if id(field) not in self._habits:
             self._habits[id(field)] = _Habits(field, self._held_before[field.page, field.name])
         return self._habits[id(field)].oddity(pair)
 
-    def unconfirmed(self, run: Run, baseline: Baseline) -> Iterator[tuple[tuple[str, str, str], list[Pair]]]:
-        """By page type, field and reason. The baseline notes how long each has been seen."""
-        names = {"/".join(oddity) for oddity in self._found}
-        # Time does not mend a selector, so only the user can vouch for what it now finds.
-        aging = {name for name in names if not name.endswith(SHADOWED) or baseline.believes(name)}
+    def unconfirmed(self, run: Run, baseline: Baseline) -> Iterator[tuple[tuple[str, str, Oddity], list[Pair]]]:
+        """By page type, field and oddity. The baseline notes how long each has been seen."""
+        found = {f"{page}/{field}/{oddity.reason}": (page, field, oddity) for page, field, oddity in self._found}
+        aging = {name for name, (*_, oddity) in found.items() if oddity.is_believed_in_time or baseline.believes(name)}
         baseline.note_oddities(aging, run.start_time)
-        return ((oddity, pairs) for oddity, pairs in self._found.items() if not baseline.believes("/".join(oddity)))
+        return ((key, self._found[key]) for name, key in found.items() if not baseline.believes(name))

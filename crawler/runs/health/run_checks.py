@@ -10,8 +10,7 @@ import orjson
 
 from crawler.runs.health.bad_pages import BadPages
 from crawler.runs.health.baseline import DAYS_TO_BELIEVE, Baseline
-from crawler.runs.health.displacement import SHADOWED
-from crawler.runs.health.lone_values import HOLLOW
+from crawler.runs.health.oddity import Oddity
 from crawler.runs.records import Run
 
 LOST_PAGERS = ("next_lost/", "pager_lost/")
@@ -33,6 +32,8 @@ class Evidence:
     run: Run
     baseline: Baseline
     pages: BadPages
+    oddities: dict[str, Oddity]
+    """Of the lone values that are held, by reason."""
     can_be_repaired: bool
     """`repair` mends site files, not spiders."""
 
@@ -95,8 +96,9 @@ def suspect_fields(evidence: Evidence) -> Iterator[Finding]:
         else:
             was = "" if sample.old is None else f"{_quoted(sample.old)} became "
             where = f": {was}{_quoted(sample.new)} at {sample.url}"
-        is_waiting = suspect.keys and suspect.reason != SHADOWED
-        where += "; nothing is marked gone meanwhile" if suspect.reason == HOLLOW else ""
+        oddity = evidence.oddities.get(suspect.reason)
+        is_waiting = suspect.keys and oddity and oddity.is_believed_in_time
+        where += "; nothing is marked gone meanwhile" if oddity and oddity.is_of_whole_page else ""
         yield Finding(f"{_field(name)} {suspect.reason}{where}; {waits if is_waiting else advice}", not suspect.keys)
 
 

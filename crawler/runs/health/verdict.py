@@ -7,7 +7,8 @@ from statistics import mode
 from crawler.runs.health.bad_pages import BadPages
 from crawler.runs.health.baseline import Baseline, PageNorm
 from crawler.runs.health.field_checks import Suspicion
-from crawler.runs.health.lone_values import HOLLOW, MOST_LONE, LoneValues, said_by
+from crawler.runs.health.lone_values import MOST_LONE, LoneValues, said_by
+from crawler.runs.health.oddity import Oddity
 from crawler.runs.health.run_checks import CHECKS, LOST_PAGERS, Evidence, Finding
 from crawler.runs.health.samples import PageSample, drop_samples, load_samples
 from crawler.runs.health.survey import FieldSample, Pair, Survey
@@ -47,9 +48,9 @@ def judge(store: Store, plan: Plan, run: Run, survey: Survey, fields: Sequence[C
     run.add_count("left_out", over_limit)
     run.counts["bad_pages"], run.counts["dead_links"] = pages.counts["bad"], pages.counts["dead links"]
     _find_suspects(run, baseline, fields)
-    _hold_lone_values(plan, run, baseline, lone)
+    oddities = _hold_lone_values(plan, run, baseline, lone)
 
-    evidence = Evidence(run, baseline, pages, can_be_repaired=plan.has_fixed_fields)
+    evidence = Evidence(run, baseline, pages, oddities, can_be_repaired=plan.has_fixed_fields)
     if run.counts.get("starts_read"):
         findings = [finding for check in CHECKS for finding in check(evidence)]
         run.verdict = Outcome.DEGRADED if any(finding.is_serious for finding in findings) else Outcome.OK
@@ -62,7 +63,7 @@ def judge(store: Store, plan: Plan, run: Run, survey: Survey, fields: Sequence[C
         findings.append(Finding(f"the site answers 403 to Sitewright's own user agent; {advice}", False))
     run.problems = [*(finding.text for finding in sorted(findings, key=lambda one: not one.is_serious)), *run.problems]
     if run.verdict == Outcome.OK:
-        if not any(suspect.reason == HOLLOW for suspect in run.suspects):  # else that page would pass as usual
+        if not any(oddity.is_of_whole_page for oddity in oddities.values()):
             _learn(store, run, baseline, survey)
         journal.remember_record(store, run.site, run.id, TRACK, run.scope_id)
         baseline.save(store)
@@ -88,20 +89,23 @@ def _find_suspects(run: Run, baseline: Baseline, fields: Sequence[CheckedField])
     run.suspects = list(suspects.values())
 
 
-def _hold_lone_values(plan: Plan, run: Run, baseline: Baseline, lone: LoneValues) -> None:
-    held_whole = {(suspect.page, suspect.field) for suspect in run.suspects}
-    for (page, name, reason), pairs in lone.unconfirmed(run, baseline):
+def _hold_lone_values(plan: Plan, run: Run, baseline: Baseline, lone: LoneValues) -> dict[str, Oddity]:
+    """Adds their suspects, and gives their oddities by reason."""
+    held_whole, oddities = {(suspect.page, suspect.field) for suspect in run.suspects}, {}
+    for (page, name, oddity), pairs in lone.unconfirmed(run, baseline):
         if (page, name) not in held_whole:
-            is_many = len(pairs) >= MOST_LONE or _alike(pairs, reason) >= max(_SEVERAL, _SHARE_OF_LONE * run.items)
+            is_many = len(pairs) >= MOST_LONE or _alike(pairs, oddity) >= max(_SEVERAL, _SHARE_OF_LONE * run.items)
             keys = [] if is_many else [pair.row.key for pair in pairs]
-            run.suspects.append(Suspect(page, name, reason, samples=_samples(pairs), keys=keys))
-            if facts_of(plan, page).is_keyed_by(name) or reason == HOLLOW:
+            run.suspects.append(Suspect(page, name, oddity.reason, samples=_samples(pairs), keys=keys))
+            oddities[oddity.reason] = oddity
+            if facts_of(plan, page).is_keyed_by(name) or oddity.is_of_whole_page:
                 run.is_full = False  # neither the item that a held one would replace is gone, nor those it leads to
+    return oddities
 
 
-def _alike(pairs: Sequence[Pair], reason: str) -> int:
-    """One stand-in gives the same values everywhere. Hollow pages that differ may be a new section."""
-    return max(Counter(said_by(pair.row) for pair in pairs).values()) if reason == HOLLOW else len(pairs)
+def _alike(pairs: Sequence[Pair], oddity: Oddity) -> int:
+    """One stand-in gives the same values everywhere. Odd pages that differ may be a new section."""
+    return max(Counter(said_by(pair.row) for pair in pairs).values()) if oddity.is_of_whole_page else len(pairs)
 
 
 def _samples(pairs: Sequence[Pair]) -> list[Sample]:
