@@ -20,8 +20,9 @@ ANY_OF = "IN (SELECT value FROM json_each(?))"
 """Takes a list of any length as one parameter: see `listed`."""
 FEW_ROWS = 32
 """As many as can be rewritten in a moment, if each has megabytes."""
-_JSON = "CAST(? AS TEXT)"
+JSON = "CAST(? AS TEXT)"
 """Long JSON goes in and comes out as bytes, since making a `str` of it costs as much as parsing it."""
+BLOB = "?"
 _ROWS_A_STATEMENT = (64, 32, 16, 8, 4, 2, 1)
 _BUSY_SECONDS = 0.02
 """SQLite's own wait polls ever more rarely, and misses the short gaps between another process's transactions."""
@@ -131,11 +132,11 @@ class Connection(Database):
             last = rows[-1][0]
             yield rows
 
-    def _insert(self, into: str, on_conflict: str, rows: Sequence[Row], last: str = _JSON) -> None:
-        """`last` is the parameter for the last column."""
-        self._execute_for(rows, f"INSERT INTO {into} VALUES {{}} ON CONFLICT {on_conflict}", last)
+    def _insert(self, into: str, on_conflict: str, rows: Sequence[Row], *, last: str) -> None:
+        """`last` is the parameter for the last column: JSON or BLOB."""
+        self._execute_for(rows, f"INSERT INTO {into} VALUES {{}} ON CONFLICT {on_conflict}", last=last)
 
-    def _execute_for(self, rows: Sequence[Row], sql: str, last: str = _JSON) -> None:
+    def _execute_for(self, rows: Sequence[Row], sql: str, *, last: str) -> None:
         """Many rows to a statement, in place of its `{}`, because each hands Python's lock to the crawling thread."""
         done = 0
         for size in _ROWS_A_STATEMENT:

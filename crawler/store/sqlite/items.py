@@ -11,7 +11,7 @@ from crawler.items import TIME_FIELDS, Change, StoredItem, Tracking
 from crawler.store.base import T
 from crawler.store.codec import from_json, to_json
 from crawler.store.items import UNUSUAL, ChangeFilter, ItemFilter, ItemStore, ItemTotal, mentions
-from crawler.store.sqlite.connection import ANY_OF, Connection, Row, as_json, listed, upsert, where
+from crawler.store.sqlite.connection import ANY_OF, JSON, Connection, Row, as_json, listed, upsert, where
 
 _COLUMNS = (
     "key, page, url, create_time, update_time, change_time, gone_time, return_time, held, kept_page, task, seen, "
@@ -36,14 +36,15 @@ class SqliteItems(Connection, ItemStore):
 
     def put_items(self, site: str, items: Sequence[StoredItem], changes: Sequence[Change] = ()) -> None:
         history = [(site, c.id, c.page, c.time, c.key, c.run, to_json(c)) for c in changes]
-        self._insert("changes (site, id, page, time, key, run, change)", "DO NOTHING", history)
-        self._insert(*_INSERT, [_row(site, item) for item in items])
+        self._insert("changes (site, id, page, time, key, run, change)", "DO NOTHING", history, last=JSON)
+        self._insert(*_INSERT, [_row(site, item) for item in items], last=JSON)
 
     def put_sightings(self, site: str, items: Sequence[StoredItem]) -> None:
         self._execute_for(
             [(site, i.key, i.update_time, i.task, as_json(i.seen), i.start, to_json(i.tracking)) for i in items],
             "UPDATE items SET update_time = column3, task = column4, seen = column5, start = column6, "
             "tracking = column7 FROM (VALUES {}) WHERE site = column1 AND key = column2",
+            last=JSON,
         )
 
     def delete_items(self, site: str, keys: Collection[str]) -> None:

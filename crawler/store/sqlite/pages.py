@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from crawler.store.base import BATCH
 from crawler.store.codec import from_json, to_json
 from crawler.store.pages import Body, KeptPage, PageStore
-from crawler.store.sqlite.connection import ANY_OF, Connection, Row, listed, upsert
+from crawler.store.sqlite.connection import ANY_OF, BLOB, JSON, Connection, Row, listed, upsert
 
 _IN_ORDER = "pages INDEXED BY pages_in_order"
 
@@ -14,7 +14,7 @@ class SqlitePages(Connection, PageStore):
     def put_pages(self, site: str, pages: Sequence[KeptPage]) -> None:
         rows = [(site, p.id, p.task.page, p.body_hash, p.first_time, p.time, to_json(p)) for p in pages]
         into = "pages (site, id, page, body, first_time, time, record)"
-        self._insert(into, upsert("site, id", ("time", "record")), rows)
+        self._insert(into, upsert("site, id", ("time", "record")), rows, last=JSON)
 
     def get_pages(self, site: str, ids: Collection[str]) -> dict[str, KeptPage]:
         sql = f"SELECT seq, first_time, record FROM pages WHERE site = ? AND id {ANY_OF}"
@@ -39,7 +39,7 @@ class SqlitePages(Connection, PageStore):
 
     def put_bodies(self, site: str, bodies: Sequence[Body]) -> None:
         rows = [(site, body.hash, body.dictionary, body.data) for body in bodies]
-        self._insert("bodies (site, hash, dictionary, data)", "DO NOTHING", rows, last="?")
+        self._insert("bodies (site, hash, dictionary, data)", "DO NOTHING", rows, last=BLOB)
 
     def get_body(self, site: str, hash: str) -> Body | None:
         rows = self._query("SELECT hash, dictionary, data FROM bodies WHERE site = ? AND hash = ?", [site, hash])

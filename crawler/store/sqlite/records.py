@@ -8,7 +8,7 @@ import orjson
 from crawler.items import Record, Values
 from crawler.store.codec import to_json
 from crawler.store.records import JournalEntry, KeyedRecord, RecordStore, time_of
-from crawler.store.sqlite.connection import Connection, upsert, where
+from crawler.store.sqlite.connection import JSON, Connection, upsert, where
 
 
 class SqliteRecords(Connection, RecordStore):
@@ -32,7 +32,9 @@ class SqliteRecords(Connection, RecordStore):
 
     def put_record(self, kind: str, site: str, key: str, record: Record | Values) -> None:
         row = kind, site, key, time_of(record), to_json(record)
-        self._insert("records (kind, site, key, time, record)", upsert("kind, site, key", ("time", "record")), [row])
+        self._insert(
+            "records (kind, site, key, time, record)", upsert("kind, site, key", ("time", "record")), [row], last=JSON
+        )
 
     def delete_record(self, kind: str, site: str, key: str) -> None:
         self._execute("DELETE FROM records WHERE kind = ? AND site = ? AND key = ?", [kind, site, key])

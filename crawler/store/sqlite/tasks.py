@@ -7,7 +7,7 @@ from typing import Any
 
 from crawler.store.base import BATCH, for_a_moment
 from crawler.store.codec import to_json
-from crawler.store.sqlite.connection import ANY_OF, FEW_ROWS, Connection, Row, distinct, listed, upsert
+from crawler.store.sqlite.connection import ANY_OF, FEW_ROWS, JSON, Connection, Row, distinct, listed, upsert
 from crawler.store.tasks import MOVED_A_STEP, TASK_COLUMNS, TaskStore, decode_task, site_of
 from crawler.tasks import Status, Task
 
@@ -22,7 +22,7 @@ class SqliteTasks(Connection, TaskStore):
         return {task.id: task for task in starmap(decode_task, rows)}
 
     def put_tasks(self, queue: str, tasks: Sequence[Task]) -> None:
-        self._insert(*_INSERT, [_row(queue, task) for task in tasks])
+        self._insert(*_INSERT, [_row(queue, task) for task in tasks], last=JSON)
 
     def find_tasks(self, queue: str, limit: int, **equal: Any) -> list[Task]:
         matching, values = _filter(queue, equal)
