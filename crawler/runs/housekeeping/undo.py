@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from crawler.errors import InputError
-from crawler.items import StoredItem
+from crawler.items import StoredItem, digest
 from crawler.runs.housekeeping import marks
 from crawler.runs.housekeeping.rename import under_name
 from crawler.runs.items import journal
@@ -40,6 +40,8 @@ class Undone:
     held_changes: set[str] = field(default_factory=set)
     """Their held changes were dropped, or are held again."""
     rekeyed: set[str] = field(default_factory=set)
+    last_held: dict[str, str] = field(default_factory=dict)
+    """Digests of the held changes as the action left them."""
 
 
 def last_action(store: Store, site: str) -> Action | None:
@@ -128,5 +130,6 @@ def _note(earlier: StoredItem, later: StoredItem | None, undone: Undone) -> None
         undone.restored.add(earlier.key)
     if later and bool(later.gone_time) != bool(earlier.gone_time):
         (undone.live_again if later.gone_time else undone.gone_again).add(earlier.key)
-    if later and bool(later.pending) != bool(earlier.pending):
-        undone.held_changes ^= {earlier.key}  # a value that was pending only until the verdict cancels out
+    if later and later.pending != earlier.pending:  # a value that was pending only until the verdict cancels out
+        last = undone.last_held.setdefault(earlier.key, digest(later.pending or {}))
+        (undone.held_changes.discard if last == digest(earlier.pending or {}) else undone.held_changes.add)(earlier.key)

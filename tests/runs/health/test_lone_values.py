@@ -212,6 +212,16 @@ def test_a_value_whose_item_leaves_first_stays_in_the_status_and_can_be_accepted
     assert site_status(sim.store, "shop").held_earlier == [held]
 
 
+def test_undo_names_an_accepted_value_of_an_item_that_is_still_held(sim):
+    publish(sim, 39)
+    sim.run(KEYLESS)
+    for rows in ({"count": 40, "A39": {"price": 0, "town": "2026-01-05"}}, {"count": 39}):
+        publish(sim, **rows)
+        sim.run(KEYLESS)
+    accept_earlier(sim.store, "shop", "price")
+    assert len(undo(sim.store, "shop").held_changes) == 1
+
+
 def test_a_held_value_outlasts_its_page_while_the_row_is_listed(sim):
     sim.stock(range(1, 20))
     for page in (sim.pages["/book/3"], "<h1>Book 3</h1><b>£0</b>", 404):
