@@ -3,6 +3,7 @@
 import re
 from urllib.parse import quote
 
+import regex
 import turbohtml
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -35,7 +36,8 @@ _MOST_RETURNS = 2
 """A cookie gate sends a client back to where it was, but not again and again."""
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
 _REFRESH_HEADER = re.compile(r"""\s*(\d+)[\d.]*\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.I)
-_REFRESH_TAG = re.compile(rb"""equiv\s*=\s*["']?\s*refresh""", re.I)
+_REFRESH_TAG = regex.compile(rb"""http-equiv\s*=\s*["']?\s*refresh""", regex.I)
+"""Unlike `re`, this module skips along the text for a word in any case."""
 _HEAD_BYTES = 16_384
 _UNSCOPED = (Kind.START, Kind.SITEMAP, Kind.FILE)
 
@@ -45,8 +47,7 @@ def refresh_target(response: TextResponse) -> str | None:
     if found := _REFRESH_HEADER.match(header(response.headers, b"Refresh")):
         delay, target = int(found[1]), found[2]
     elif (
-        (response.body.find(b"efresh", 0, _HEAD_BYTES) > 0 or response.body.find(b"EFRESH", 0, _HEAD_BYTES) > 0)
-        and _REFRESH_TAG.search(response.body, 0, _HEAD_BYTES)
+        _REFRESH_TAG.search(response.body, 0, _HEAD_BYTES, concurrent=False)
         and is_html(response)  # and not JSON or a feed that quotes some
         and (refresh := turbohtml.parse(response.text, scripting=True).meta_refresh(response.url))
     ):
