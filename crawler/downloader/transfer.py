@@ -10,7 +10,7 @@ from w3lib.http import basic_auth_header
 from crawler.config.http import Http
 from crawler.downloader.memory import MemoryGate
 from crawler.downloader.receivers import FileReceiver, Receiver
-from crawler.meta import DOWNLOAD, DOWNLOAD_MAXSIZE, DOWNLOAD_TIMEOUT, PROXY, RECEIVER, TASK
+from crawler.meta import DOWNLOAD, DOWNLOAD_HANDLER, DOWNLOAD_MAXSIZE, DOWNLOAD_TIMEOUT, PROXY, RECEIVER, TASK
 
 PROXY_AUTHORIZATION = b"Proxy-Authorization"
 
@@ -26,6 +26,8 @@ async def transfer(request: Request, handlers: DownloadHandlers, http: Http, mem
     else:  # a request without a task is made for one whose response may be what fills the memory
         receiver = Receiver(request, limit, memory.wait if TASK in meta else None)
     meta[RECEIVER] = receiver
+    own_handler = meta.get(DOWNLOAD_HANDLER)
+    meta[DOWNLOAD_HANDLER] = own_handler or request.url.partition(":")[0]  # or Scrapy would parse the URL for it
     try:
         if download:
             await download.claim()
@@ -38,6 +40,7 @@ async def transfer(request: Request, handlers: DownloadHandlers, http: Http, mem
             response = response.replace(body=await receiver.body())
     finally:
         del meta[RECEIVER]
+        meta[DOWNLOAD_HANDLER] = own_handler
         receiver.close()
         if proxy:
             meta[PROXY] = proxy

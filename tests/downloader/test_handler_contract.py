@@ -36,6 +36,23 @@ class Listener:
         if request.url.endswith("/enough"):
             raise StopDownload(fail=False)
 """
+PICKER = """
+from scrapy.http import Response
+
+class Picker:
+    def process_request(self, request):
+        if request.url.endswith("/picked"):
+            request.meta["download_handler"] = "canned"
+
+class Canned:
+    lazy = True
+
+    async def download_request(self, request):
+        return Response(request.url, body=b"<html><h1>canned</h1></html>")
+
+    async def close(self):
+        pass
+"""
 
 
 @pytest.fixture(params=HANDLERS)
@@ -105,3 +122,12 @@ def test_without_a_proxy_its_password_goes_nowhere(web, crawl):
     serve_leaves(web, {"a": heading("a")})
     assert crawl(LEAVES, headers="{Proxy-Authorization: Basic YTpi}") == [{"h": "a"}]
     assert not any(request.headers["Proxy-Authorization"] for request in web.requests)
+
+
+def test_a_middleware_may_pick_a_handler_by_name(project, web):
+    serve_leaves(web, {"picked": heading("served"), "other": heading("served")})
+    project.write("picker.py", PICKER)
+    project.site(LEAVES)
+    handlers, middlewares = '{"canned": "picker.Canned"}', '{"picker.Picker": 500}'
+    project.crawl("-s", f"DOWNLOAD_HANDLERS_BY_NAME={handlers}", "-s", f"DOWNLOADER_MIDDLEWARES={middlewares}")
+    assert leaves_read(project) == {"picked": "canned", "other": "served"}
