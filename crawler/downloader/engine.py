@@ -25,7 +25,7 @@ from crawler.downloader.pace import HostPace, SharedTurn
 from crawler.downloader.shared_fetches import SharedFetches
 from crawler.downloader.shared_pace import PaceFolder
 from crawler.downloader.transfer import transfer
-from crawler.downloader.waves import Waves
+from crawler.downloader.waves import Waves, in_step
 from crawler.meta import DOWNLOAD_SLOT, NOT_BEFORE, SHARED_AS, TASK
 from crawler.tasks import Kind
 
@@ -145,6 +145,7 @@ class SiteDownloader(Downloader):
         request.meta[DOWNLOAD_SLOT] = pace.host
         self.signals.send_catch_log(signals.request_reached_downloader, request=request, spider=spider)
         try:
+            await in_step()
             response = await self._in_its_turn(request, pace)
             self.signals.send_catch_log(signals.response_downloaded, response=response, request=request, spider=spider)
         finally:

@@ -1,10 +1,15 @@
 """Passes responses on in groups."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 _LONGEST_WAIT = 0.05
 _MOST_BYTES = 4 * 1024**2
+
+
+def in_step() -> Awaitable[None]:
+    """Lets the other pages of a wave finish this stage before any begins the next."""
+    return asyncio.sleep(0)
 
 
 class Waves:

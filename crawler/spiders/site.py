@@ -18,6 +18,7 @@ from crawler import pipelines
 from crawler.downloader.errors import Halted, RunError
 from crawler.downloader.files import Download
 from crawler.downloader.validators import fetched_from
+from crawler.downloader.waves import in_step
 from crawler.errors import InputError, PageError
 from crawler.items import Values
 from crawler.loaders.reader import compile_site
@@ -126,7 +127,7 @@ class SiteSpider(FetchingSpider):
         try:
             for result in self._read(response, task, unmasked):
                 if result is None and len(response.body) < _SMALL_PAGE:
-                    await asyncio.sleep(0)
+                    await in_step()
         except BaseException as error:  # a parser's panic is no Exception, and must not take the crawl with it
             if isinstance(error, KeyboardInterrupt | SystemExit | asyncio.CancelledError | GeneratorExit):
                 raise

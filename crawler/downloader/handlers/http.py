@@ -20,8 +20,10 @@ from crawler.downloader.handlers.aiohttp_transport import AiohttpTransport
 from crawler.downloader.handlers.transport import Call, Proxy, Transport
 from crawler.downloader.headers import announced_size
 from crawler.downloader.receivers import Receiver
+from crawler.downloader.waves import in_step
 
 _PROXY_PROBE_SECONDS = 5
+_FOR_PROXY = b"proxy-authorization"
 
 
 class HttpHandler:
@@ -71,6 +73,7 @@ class HttpHandler:
             if answer.is_busy:
                 raise
             receiver.cut(error)
+        await in_step()
         return await answer.response()
 
     def _transport_for(self, request: Request, call: Call) -> Transport:
@@ -127,14 +130,12 @@ class _Answer:
 
 
 def _call_for(request: Request) -> Call:
-    headers = [(name, value) for name, values in request.headers.items() for value in values]
-    for_site = [pair for pair in headers if pair[0].lower() != b"proxy-authorization"]
+    headers = request.headers
+    for_site = [(name, value) for name, values in headers.items() if name.lower() != _FOR_PROXY for value in values]
     proxy = None
     if address := request.meta.get(meta.PROXY):
         scheme, _, address = address.rpartition("://")
-        for_proxy = [
-            (name.decode().title(), value.decode()) for name, value in headers if (name, value) not in for_site
-        ]
+        for_proxy = [("Proxy-Authorization", value.decode()) for value in headers.getlist(_FOR_PROXY)]
         for_proxy += Headers(request.meta.get(meta.PROXY_HEADERS)).to_tuple_list()
         proxy = Proxy(scheme.lower() or "http", address.rstrip("/"), tuple(for_proxy))
     public_only = proxy is None and request.meta.get(meta.PUBLIC_ONLY, False)
