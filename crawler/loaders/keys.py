@@ -16,6 +16,8 @@ class Keys:
 
     def declared(self, names: Values) -> str:
         """By the page type's `key`. Empty where it has none, or where all its fields are."""
+        if not self._declared:
+            return ""
         parts = [names.get(name) for name in self._declared]
         return "" if all(map(is_empty, parts)) else digest(self._page, self._variables.hide_in(parts))
 
