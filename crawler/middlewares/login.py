@@ -176,12 +176,17 @@ class LoginMiddleware(SiteMiddleware):
         self._vain_logins -= request.meta[LOGIN_TRY].logins
         self._logins_in_a_row = 0
 
+    @property
+    def _is_witness_sure(self) -> bool:
+        """One without a sure sign may be a public page, which looks the same in a session and out of it."""
+        return bool(self._witness and self._witness.signs & _SURE_SIGNS)
+
     async def _after_refusal(self, request: Request, url: str, *, may_be_its_own: bool = False) -> Request | None:
         tried: _Try = request.meta[LOGIN_TRY]
-        # A witness without a sure sign may be a public page, which looks the same in a session and out of it.
-        is_witness_sure = bool(self._witness and self._witness.signs & _SURE_SIGNS)
         is_worth_a_login = self._vain_logins < MOST_VAIN_LOGINS and not (may_be_its_own and tried.logins)
-        has_expired = (is_worth_a_login and not is_witness_sure) or (self._witness and await self._has_expired(request))
+        has_expired = (is_worth_a_login and not self._is_witness_sure) or (
+            self._witness and await self._has_expired(request)
+        )
         if (has_expired or tried.session != self._session) and (again := self._after_new_login(request)):
             return again
         if may_be_its_own:
@@ -189,7 +194,10 @@ class LoginMiddleware(SiteMiddleware):
         raise self._failure(f"the site leads back to {url}")
 
     def _failure(self, sign: str) -> Exception:
-        return (PageError if self._has_ever_worked else RunError)(f"login failed: {sign}, even just after logging in")
+        text = f"login failed: {sign}, even just after logging in"
+        if self._has_ever_worked:
+            return PageError(text)
+        return RunError(f"{text}; check login.form{' and login.check' if self._login.check else ''}")
 
     async def _has_expired(self, request: Request) -> bool:
         """Whether the session in which this request was made is over."""
@@ -216,7 +224,8 @@ class LoginMiddleware(SiteMiddleware):
         """The page's first request again. None where logins have not helped it."""
         tried: _Try = request.meta[LOGIN_TRY]
         if tried.session == self._session:  # else another page has seen to it
-            if tried.logins >= (_MOST_LOGINS_FOR_A_PAGE if self._has_ever_worked else 1):
+            # Until something has shown that the password is right, it is not sent again.
+            if tried.logins >= (_MOST_LOGINS_FOR_A_PAGE if self._has_ever_worked else int(self._is_witness_sure)):
                 return None
             if self._logins_in_a_row >= MOST_LOGINS_IN_A_ROW:
                 raise RunError("login failed: the site ends each session at once, and more logins may lock the account")

@@ -81,6 +81,16 @@ def test_a_wrong_password_is_tried_once_and_fails_the_run(project, web):
     assert web.take_targets() == ["/login", "/session"]
 
 
+@pytest.mark.parametrize("refusal", [heading("Please log in"), moved("/login")], ids=["guest's page", "redirect"])
+def test_a_wrong_password_is_tried_once_though_its_answer_has_no_form(project, web, refusal):
+    Club(project, refusal)
+    web["/session"] = heading("Wrong password")
+    project.site(LEAVES + LOGIN)
+    assert project.crawl(exits=1) == []
+    assert "check login.form and login.check" in project.status()["problems"][0]
+    assert web.take_targets().count("/session") == 1
+
+
 def test_a_page_that_no_login_opens_fails_alone(project, web):
     Club(project, moved("/login"))
     web["/3"], web["/4"] = moved("/login"), Answer("", 401)
