@@ -38,7 +38,6 @@ _REDIRECTS = frozenset({301, 302, 303, 307, 308})
 _REFRESH_HEADER = re.compile(r"""\s*(\d+)[\d.]*\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.I)
 _REFRESH_TAG = regex.compile(rb"""http-equiv\s*=\s*["']?\s*refresh""", regex.I)
 """Unlike `re`, this module skips along the text for a word in any case."""
-_HEAD_BYTES = 16_384
 _UNSCOPED = (Kind.START, Kind.SITEMAP, Kind.FILE)
 
 
@@ -47,7 +46,7 @@ def refresh_target(response: TextResponse) -> str | None:
     if found := _REFRESH_HEADER.match(header(response.headers, b"Refresh")):
         delay, target = int(found[1]), found[2]
     elif (
-        _REFRESH_TAG.search(response.body, 0, _HEAD_BYTES, concurrent=False)
+        _REFRESH_TAG.search(response.body, concurrent=False)
         and is_html(response)  # and not JSON or a feed that quotes some
         and (refresh := turbohtml.parse(response.text, scripting=True).meta_refresh(response.url))
     ):

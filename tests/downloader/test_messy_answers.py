@@ -91,17 +91,18 @@ def test_redirects_and_refreshes(project, web, new_web):
     def gate(cookie, answer):
         return lambda request: heading(cookie) if cookie in (request.headers["Cookie"] or "") else answer
 
-    for target in (
+    followed = (
         "a%20b",
         "caf%E9",
         "caf%C3%A9",
         "x?q=%2F",
         "meta-end",
         "any-case-end",
+        "late-end",
         "header-end",
         "cut-end",
-        "empty?",
-    ):
+    )
+    for target in (*followed, "empty?"):
         web[f"/to/{target}"] = heading(target)
     for hop in range(30):
         web[f"/hop/{hop}"] = moved(str(hop - 1), (301, 302, 303, 307, 308)[hop % 5]) if hop else heading("chain")
@@ -117,6 +118,7 @@ def test_redirects_and_refreshes(project, web, new_web):
         "meta-gate": gate("meta=1", Answer(refresh("0; url=/meta-gate"), headers={"Set-Cookie": "meta=1"})),
         "meta": refresh("1;URL='/to/meta-end'"),
         "any-case": refresh("0; url=/to/any-case-end", '<META HTTP-Equiv = ReFrEsH CONTENT="{}">'),
+        "late": heading("stayed", f"<style>{' ' * 90_000}</style><meta http-equiv=refresh content=0;url=/to/late-end>"),
         "header": Answer(page(""), headers={"Refresh": "0; url=/to/header-end"}),
         "reloads": refresh("5"),
         "much-later": refresh("600; url=/away"),
@@ -134,7 +136,6 @@ def test_redirects_and_refreshes(project, web, new_web):
     web["/meta-pool"] = refresh("0; url=/meta-loop")
     project.site(LEAVES)
     project.crawl(exits=3)
-    followed = ("a%20b", "caf%E9", "caf%C3%A9", "x?q=%2F", "meta-end", "any-case-end", "header-end", "cut-end")
     assert leaves_read(project) == {f"to/{target}": target for target in followed} | {
         "hop/0": "chain",
         "gate": "gate=1",
