@@ -13,7 +13,7 @@ from crawler.documents import formats, markup, xml
 from crawler.documents.encoding import choose_encoding, decode, query_codec
 from crawler.documents.json_text import parse_json
 from crawler.documents.query import Query, css_query, is_in_template
-from crawler.documents.tree import Tree, parse_tree
+from crawler.documents.tree import Tree, parse_tree, with_end_tags
 
 _ANCHORS = ("a", "area")
 
@@ -114,7 +114,10 @@ class Page:
             return Tree(xml.parse(self.source).tree.root or markup.Element("xml"), [])
         if self.format is formats.PDF:
             return parse_tree(f"<pre>{escape(self.source)}")
-        return parse_tree("\n".join(_html_in(self.data)) if self.is_data else self.source)
+        if self.is_data:
+            return parse_tree("\n".join(_html_in(self.data)))
+        is_xhtml = "xml" in self.headers.get("content-type", "").partition(";")[0]
+        return parse_tree(with_end_tags(self.source) if is_xhtml else self.source)
 
     @cached_property
     def data(self) -> Any:

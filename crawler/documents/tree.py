@@ -13,6 +13,12 @@ MAX_NESTING = 512
 _DEEP, _TOO_DEEP = ("* > " * depth + ":empty" for depth in (40, MAX_NESTING - 1))
 _WHOLE_PAGE = re.compile(r"<(?:!doctype|html|head|body)[\s>]", re.I)
 _TABLE_PART = re.compile(r"<!--.*?(?:-->|\Z)|<script.*?(?:</script|\Z)|<(table|tbody|thead|tr|td|th)[\s>]", re.I | re.S)
+_SELF_CLOSED = re.compile(
+    r"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:]]>|\Z)"
+    r"""|<(?!(?:area|base|br|col|embed|hr|img|input|link|meta|param|source|track|wbr)[\s/])([a-z][\w:-]*+)"""
+    r"""(?:[^<>"'/]++|"[^<"]*+"|'[^<']*+')*+/>""",
+    re.S,
+)
 _OFTEN_UNCLOSED = re.compile(r"<(font|b|i|u|small|big|center)[\s>]", re.I)
 _MASKED_LINK = "/cdn-cgi/l/email-protection"
 _MASKED = f'[data-cfemail], a[href*="{_MASKED_LINK}#"]'
@@ -59,6 +65,11 @@ def parse_tree(source: str) -> Tree:
         _unmask_addresses(root)
         is_changed = True
     return Tree(root, list(root.iter_elements(_RARE)) if is_changed else rare)
+
+
+def with_end_tags(xhtml: str) -> str:
+    """In HTML `<script/>` and `<div/>` stay open, and would take in the rest of the page."""
+    return _SELF_CLOSED.sub(lambda tag: f"{tag[0][:-2]}></{tag[1]}>" if tag[1] else tag[0], xhtml)
 
 
 def _root_of(source: str) -> Element:

@@ -4,6 +4,7 @@ import pytest
 from support.sites import HOME, read, value
 
 from crawler.documents.markup import collapse
+from crawler.documents.page import Page
 
 
 def masked(text, key=0x42):
@@ -137,3 +138,15 @@ def test_rows_that_are_sent_without_their_table_are_rows():
 )
 def test_a_feed_s_links_obey_xml_base(field):
     assert value(field, "<feed xml:base='/blog/'><entry><link href='a'/></entry></feed>") == "https://shop.test/blog/a"
+
+
+@pytest.mark.parametrize("content_type", ["application/xhtml+xml", "text/xml; charset=utf-8"])
+def test_xhtml_that_is_served_as_xml_may_close_any_tag_at_once(content_type):
+    source = (
+        '<?xml version="1.0"?><html xmlns="http://www.w3.org/1999/xhtml"><head><title/><script src="/s.js"/>'
+        '<script>//<![CDATA[\nadd("<b/>")\n//]]></script></head>'
+        '<body><div class="gap" /><a href="/a">one<br/>two</a><textarea/><a href="/b/">three</a></body></html>'
+    )
+    page = Page(HOME, source.encode(), {"content-type": content_type})
+    assert (page.hrefs, page.text, len(page.select("br"))) == (["/a", "/b/"], "one two three", 1)
+    assert page.select(".gap")[0].text == "" and 'add("<b/>")' in page.select("script")[1].text
