@@ -64,6 +64,7 @@ def describe_action(action: Action) -> str:
 def describe_undone(undone: Undone) -> str:
     counts = {
         "new items removed": undone.removed,
+        "new items held again": undone.held_again,
         "items restored": undone.restored,
         "no longer gone": undone.live_again,
         "gone again": undone.gone_again,

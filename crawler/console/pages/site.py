@@ -15,6 +15,7 @@ from crawler.report.housekeeping import describe_undone
 from crawler.report.summary import describe_accepted, describe_applied
 from crawler.report.views import recent_changes, recent_runs
 from crawler.runs.health.accept import accept, accept_earlier
+from crawler.runs.housekeeping.undo import UNDONE
 from crawler.runs.housekeeping.undo import last_action, undo
 from crawler.runs.status import SiteStatus, State, last_run
 
@@ -41,7 +42,9 @@ def next_steps(status: SiteStatus) -> list[Step]:
         State.OVERDUE: [Step.RUN],
         State.INTERRUPTED: [Step.RESUME, Step.LOG],
         State.FAILED: [Step.RUN, Step.LOG, Step.EDIT],
-        State.DEGRADED: [Step.RUN, Step.LOG] if status.held else [Step.RUN, Step.ACCEPT, Step.LOG],
+        State.DEGRADED: [Step.RUN, Step.LOG]
+        if status.held or UNDONE in status.problems
+        else [Step.RUN, Step.ACCEPT, Step.LOG],
     }.get(status.state, [])
     if run and status.state in (State.FAILED, State.DEGRADED) and status.items:
         has_changed = run.tasks.get("no_match") or run.counts.get("doubted") or not run.tasks.get("failed")

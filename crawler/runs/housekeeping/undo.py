@@ -6,6 +6,7 @@ from functools import partial
 
 from crawler.errors import InputError
 from crawler.items import StoredItem, digest
+from crawler.runs.health.run_checks import without_advice
 from crawler.runs.housekeeping import marks
 from crawler.runs.housekeeping.rename import under_name
 from crawler.runs.items import journal
@@ -35,6 +36,8 @@ class Undone:
     removed: set[str] = field(default_factory=set)
     restored: set[str] = field(default_factory=set)
     """Given their earlier values, or brought back."""
+    held_again: set[str] = field(default_factory=set)
+    """New items that are out of the exports once more."""
     live_again: set[str] = field(default_factory=set)
     gone_again: set[str] = field(default_factory=set)
     held_changes: set[str] = field(default_factory=set)
@@ -80,9 +83,10 @@ def undo(store: Store, site: str) -> Undone:
 
     while store.atomically(site, step):
         pass
-    for keys in (undone.restored, undone.live_again, undone.gone_again, undone.held_changes):
+    for keys in (undone.restored, undone.held_again, undone.live_again, undone.gone_again, undone.held_changes):
         keys -= undone.removed
-    undone.held_changes -= undone.restored
+    undone.restored -= undone.held_again
+    undone.held_changes -= undone.restored | undone.held_again
     return undone
 
 
@@ -98,7 +102,7 @@ def _end_run(store: Store, site: str, action: Action) -> None:
         journal.add_entry(store, site, action.id, Before())
         run.end_time, run.coordination.workers = run.end_time or run.update_time, {}
         run.outcome = Outcome.INTERRUPTED if run.outcome == Outcome.RUNNING else run.outcome
-        run.problems, run.suspects = [*run.problems, UNDONE], []
+        run.problems, run.suspects = [*map(without_advice, run.problems), UNDONE], []
         save_run(store, run)
 
 
@@ -128,6 +132,8 @@ def _take_back(store: Store, site: str, queues: Sequence[str], before: Before, u
 def _note(earlier: StoredItem, later: StoredItem | None, undone: Undone) -> None:
     if later is None or later.values != earlier.values or later.is_held != earlier.is_held:
         undone.restored.add(earlier.key)
+    if later and earlier.is_held and not later.is_held:
+        undone.held_again.add(earlier.key)
     if later and bool(later.gone_time) != bool(earlier.gone_time):
         (undone.live_again if later.gone_time else undone.gone_again).add(earlier.key)
     if later and later.pending != earlier.pending:  # a value that was pending only until the verdict cancels out

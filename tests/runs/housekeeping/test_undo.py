@@ -10,6 +10,7 @@ from crawler.errors import InputError
 from crawler.runs.health.accept import accept
 from crawler.runs.housekeeping.undo import undo
 from crawler.runs.items import journal
+from crawler.runs.status import site_status
 
 ROWS = "start: URL/\npages: {row: {rows: li, fields: {name: b, size: i}}}"
 
@@ -63,6 +64,18 @@ def test_an_accept_is_taken_back_and_can_be_made_again(sim):
         assert undo(sim.store, "shop").action.kind == "accept" and state(sim) == held
     assert len(undo(sim.store, "shop").held_changes) == 20
     assert sim.run(BOOKS).outcome == "degraded"
+
+
+def test_an_undone_run_cannot_become_the_norm(sim):
+    sim.stock(range(1, 21))
+    sim.run(BOOKS)
+    sim.stock(range(1, 21), price=lambda number: "")
+    sim.run(BOOKS)
+    undo(sim.store, "shop")
+    assert not any("--accept" in problem for problem in site_status(sim.store, "shop").problems)
+    with pytest.raises(InputError, match="was undone"):
+        accept(sim.store, "shop")
+    assert sim.run(BOOKS).outcome == "degraded" and None not in sim.values("price")
 
 
 def test_a_new_key_is_taken_back(sim):
