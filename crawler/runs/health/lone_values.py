@@ -50,7 +50,7 @@ class _Habits:
         has_set_words = len(field.usual_counts) <= len(field.usual) / 5
         self._is_scattering = has_set_words and len(unheard_of(field)[1]) > max(2, len(field.usual_counts))
         most = max((len(other.usual) for other in field.others), default=0)
-        self._always_filled = {other.name for other in field.others if len(other.usual) == most}
+        self._always_filled = {other.name for other in field.others if len(other.usual) >= _NEARLY_ALL * most}
 
     def oddity(self, pair: Pair) -> Oddity | None:
         if pair.new in self._field.merged or pair.row.key in self._twins:
@@ -72,7 +72,7 @@ class _Habits:
         return next((Oddity(f"has changed places with '{name}'") for name in self._partners(pair)), None)
 
     def _is_hollow(self, row: Row) -> bool:
-        """A new page may be of any kind. But this one lacks most of what all recent ones have, and adds nothing."""
+        """A new page may be of any kind. But this one lacks most of what nearly all have, and adds nothing."""
         if row.old or not row.is_unusual:
             return False
         filled = {field.name for field in self._field.others if row.new.get(field.name)}

@@ -7,6 +7,7 @@ from support.simulation import HOUR, Redirect
 from support.web import BOOKS
 
 from crawler.errors import InputError
+from crawler.report.housekeeping import describe_undone
 from crawler.report.summary import describe_site
 from crawler.runs.health import lone_values, verdict
 from crawler.runs.health.accept import accept, accept_earlier
@@ -261,6 +262,17 @@ def test_a_hollow_page_is_no_fuller_for_a_field_that_holds_its_url(sim):
     publish_chain(sim, [*range(20), 99])
     sim.pages["/99"] = '<form class="wall"><h1>Kirjaudu</h1></form>'
     assert sim.run(site).outcome == "ok" and len(sim.items()) == 20
+
+
+def test_one_plain_page_among_the_usual_ones_lets_no_hollow_page_in(sim):
+    for numbers in (range(20), [*range(20), 99]):
+        publish_chain(sim, numbers)
+        sim.pages["/0"] = sim.pages["/0"].replace("<u>Town 0</u><i>May 0</i>", "")
+        sim.pages["/99"] = '<main class="app"><h1>Loading</h1></main>'
+        assert sim.run(WIKI).outcome == "ok" and len(sim.items()) == 20
+    accept(sim.store, "shop")
+    assert "Loading" in sim.values("name")
+    assert describe_undone(undo(sim.store, "shop")).endswith(": 1 new item held again")
 
 
 def test_a_new_page_of_another_kind_is_stored_once_the_site_has_stood_by_it(sim):
