@@ -46,7 +46,7 @@ class Command(ScrapyCommand):
         return (self.__doc__ or "").splitlines()[0]
 
     def long_desc(self) -> str:
-        return as_typed(self.__doc__ or "")
+        return as_typed((self.__doc__ or "").replace("\n", ".\n", 1))  # argparse joins its lines
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         from crawler.logs import printable
