@@ -15,8 +15,7 @@ from crawler.report.housekeeping import describe_undone
 from crawler.report.summary import describe_accepted, describe_applied
 from crawler.report.views import recent_changes, recent_runs
 from crawler.runs.health.accept import accept, accept_earlier
-from crawler.runs.housekeeping.undo import UNDONE
-from crawler.runs.housekeeping.undo import last_action, undo
+from crawler.runs.housekeeping.undo import UNDONE, last_action, undo
 from crawler.runs.status import SiteStatus, State, last_run
 
 FAILURES_A_PAGE = 50
@@ -36,15 +35,14 @@ def next_steps(status: SiteStatus) -> list[Step]:
     known, run = status.known, status.run
     if known is None:
         return []
+    is_undone = UNDONE in status.problems
     steps = {
         State.INVALID: [Step.EDIT],
         State.NEVER_RUN: [Step.RUN],
         State.OVERDUE: [Step.RUN],
         State.INTERRUPTED: [Step.RESUME, Step.LOG],
         State.FAILED: [Step.RUN, Step.LOG, Step.EDIT],
-        State.DEGRADED: [Step.RUN, Step.LOG]
-        if status.held or UNDONE in status.problems
-        else [Step.RUN, Step.ACCEPT, Step.LOG],
+        State.DEGRADED: [Step.RUN, Step.LOG] if status.held or is_undone else [Step.RUN, Step.ACCEPT, Step.LOG],
     }.get(status.state, [])
     if run and status.state in (State.FAILED, State.DEGRADED) and status.items:
         has_changed = run.tasks.get("no_match") or run.counts.get("doubted") or not run.tasks.get("failed")
