@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any, Self, TypeVar
 
@@ -24,8 +24,6 @@ BATCH_SECONDS = 0.2
 BATCH_ITEMS = 2000
 _BYTES_AN_ITEM = 8000
 """A kept page fills a batch as fast as one item for each so many bytes."""
-_LONGEST_PAUSE = 0.05
-"""Two busy threads lose more in handing each other the GIL than they gain, so the crawl waits this long for SQLite."""
 CLOSE_REASONS: dict[str, str] = {Outcome.FAILED: "run_failed", Outcome.DEGRADED: "run_degraded"}
 
 logger = logging.getLogger(__name__)
@@ -120,10 +118,7 @@ class RunExtension:
         assert self.worker
         results, self._results, self._batch_items = self._results, [], 0
         self._is_due.clear()
-        writing = self._thread.submit(self.worker.commit_and_lease, results, dict(held), turns)
-        if self.worker.store.is_in_process:
-            wait([writing], _LONGEST_PAUSE)
-        lease = await asyncio.wrap_future(writing)
+        lease = await self.in_thread(self.worker.commit_and_lease, results, dict(held), turns)
         if lease.has_more:
             self.write_soon()
         return lease

@@ -30,8 +30,6 @@ class Database(ABC):
     address: str
     """Where the data is, with no password."""
     max_item_bytes: int
-    is_in_process = False
-    """Whether this process does the database's work, rather than wait for a server."""
 
     def __init__(self, patience: float) -> None:
         self._patience = patience

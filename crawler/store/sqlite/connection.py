@@ -30,7 +30,6 @@ _BUSY_SECONDS = 0.02
 
 class Connection(Database):
     max_item_bytes = 200 * 1024**2
-    is_in_process = True
     _retry_pause = 0.001
 
     def __init__(self, path: str, create: bool, patience: float) -> None:
