@@ -20,10 +20,10 @@ from crawler.downloader.handlers.aiohttp_transport import AiohttpTransport
 from crawler.downloader.handlers.transport import Call, Proxy, Transport
 from crawler.downloader.headers import announced_size
 from crawler.downloader.receivers import Receiver
+from crawler.downloader.transfer import PROXY_AUTHORIZATION
 from crawler.downloader.waves import in_step
 
 _PROXY_PROBE_SECONDS = 5
-_FOR_PROXY = b"proxy-authorization"
 
 
 class HttpHandler:
@@ -131,11 +131,13 @@ class _Answer:
 
 def _call_for(request: Request) -> Call:
     headers = request.headers
-    for_site = [(name, value) for name, values in headers.items() if name.lower() != _FOR_PROXY for value in values]
+    for_site = [
+        (name, one) for name, values in headers.items() if name.title() != PROXY_AUTHORIZATION for one in values
+    ]
     proxy = None
     if address := request.meta.get(meta.PROXY):
         scheme, _, address = address.rpartition("://")
-        for_proxy = [("Proxy-Authorization", value.decode()) for value in headers.getlist(_FOR_PROXY)]
+        for_proxy = [("Proxy-Authorization", value.decode()) for value in headers.getlist(PROXY_AUTHORIZATION)]
         for_proxy += Headers(request.meta.get(meta.PROXY_HEADERS)).to_tuple_list()
         proxy = Proxy(scheme.lower() or "http", address.rstrip("/"), tuple(for_proxy))
     public_only = proxy is None and request.meta.get(meta.PUBLIC_ONLY, False)
