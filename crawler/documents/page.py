@@ -1,7 +1,7 @@
 """One fetched page, with each view of it made at most once and only when asked for."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from html import escape
 from typing import Any
 
@@ -14,8 +14,6 @@ from crawler.documents.encoding import choose_encoding, decode, query_codec
 from crawler.documents.json_text import parse_json
 from crawler.documents.query import Query, css_query, is_in_template
 from crawler.documents.tree import Tree, parse_tree, with_end_tags
-
-_ANCHORS = ("a", "area")
 
 
 class Page:
@@ -73,13 +71,10 @@ class Page:
 
     def _rare(self, *tags: str) -> list[markup.Element]:
         """As `select`, for tags that the parse has gathered."""
-        return self._of_tags(tags, (element for element in self._parsed.rare if element.tag in tags))
-
-    def _of_tags(self, tags: tuple[str, ...], found: Iterable[markup.Element]) -> list[markup.Element]:
-        """As `select`, given the elements of those tags in HTML."""
         if self.is_xml:
             return self.select(", ".join(tags))
-        return [element for element in found if not is_in_template(element)] if self._has_templates else list(found)
+        found = [element for element in self._parsed.rare if element.tag in tags]
+        return [element for element in found if not is_in_template(element)] if self._has_templates else found
 
     @cached_property
     def _has_templates(self) -> bool:
@@ -147,8 +142,7 @@ class Page:
 
     @property
     def hrefs(self) -> list[str]:
-        anchors = self._of_tags(_ANCHORS, self.tree.iter_elements(_ANCHORS))
-        return [href for anchor in anchors if (href := anchor.attr("href")) is not None]
+        return self.values("a::attr(href), area::attr(href)")
 
     @property
     def frame_sources(self) -> list[str]:

@@ -57,9 +57,6 @@ class Inspection:
         is_redirected = self.page.url != self.requested_url
         self.redirect = link_noise.stable(self.page.url) if is_redirected else ""
         self.is_newly_redirected = is_redirected and self.had_content and not (last and last.redirect)
-        rows, prefix = result.counts.get(f"rows/{self.task.page}", 0), f"unfilled/{self.task.page}/"
-        counts = result.counts.items()
-        self._empty_fields = {key.removeprefix(prefix) for key, n in counts if key.startswith(prefix) and 0 < rows <= n}
         self.lost = self._unfilled(self.always_filled)
         self.missing, self.landmarks = self.layout.missing_from(self.page.body)
         self.is_unlike = self.missing >= max(2, 0.4 * self.landmarks) and self.foreign_share > 0
@@ -149,8 +146,9 @@ class Inspection:
         return not (is_above or name[1].lower() in (self.page.language or "").lower().split("-"))
 
     def _unfilled(self, names: Sequence[str]) -> tuple[str, ...]:
-        """Those that every row lacks."""
-        return tuple(name for name in names if name in self._empty_fields) if self._empty_fields else ()
+        counts, page = self.result.counts, self.task.page
+        rows = counts.get(f"rows/{page}", 0)
+        return tuple(name for name in names if counts.get(f"unfilled/{page}/{name}", 0) >= rows) if rows else ()
 
 
 def _as_text(html: bytes) -> str:
