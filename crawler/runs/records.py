@@ -13,6 +13,7 @@ from crawler.store.codec import from_values
 
 RUN = "run"
 TRACK = "track"
+UNDONE = "what this run did to the items was undone"
 
 
 class Outcome(StrEnum):
@@ -126,6 +127,10 @@ class Run(Record):
 
     def add_count(self, name: str, count: int = 1) -> None:
         self.counts[name] = self.counts.get(name, 0) + count
+
+    @property
+    def is_undone(self) -> bool:
+        return UNDONE in self.problems
 
     @property
     def items(self) -> int:

@@ -15,7 +15,7 @@ from crawler.report.housekeeping import describe_undone
 from crawler.report.summary import describe_accepted, describe_applied
 from crawler.report.views import recent_changes, recent_runs
 from crawler.runs.health.accept import accept, accept_earlier
-from crawler.runs.housekeeping.undo import UNDONE, last_action, undo
+from crawler.runs.housekeeping.undo import last_action, undo
 from crawler.runs.status import SiteStatus, State, last_run
 
 FAILURES_A_PAGE = 50
@@ -35,7 +35,7 @@ def next_steps(status: SiteStatus) -> list[Step]:
     known, run = status.known, status.run
     if known is None:
         return []
-    is_undone = UNDONE in status.problems
+    is_undone = run and run.is_undone
     steps = {
         State.INVALID: [Step.EDIT],
         State.NEVER_RUN: [Step.RUN],

@@ -9,7 +9,6 @@ from crawler.items import StoredItem, Values
 from crawler.runs.health.baseline import Baseline
 from crawler.runs.health.earlier import held_earlier, held_values, waiting_items
 from crawler.runs.health.run_checks import LOST_PAGERS, without_advice
-from crawler.runs.housekeeping.undo import UNDONE
 from crawler.runs.items import journal
 from crawler.runs.items.news import accept_action
 from crawler.runs.items.pending import drop_pending, take_proposed_source
@@ -36,7 +35,7 @@ def accept(store: Store, site: str) -> Accepted:
         InputError: The site's last run did not finish, or was undone.
     """
     run, applied, pages = _finished_run(store, site), 0, 0
-    if UNDONE in run.problems:
+    if run.is_undone:
         raise InputError(f"{site}: its last run was undone, so there is nothing to accept; crawl it again")
     for items in waiting_items(store, site):
         applied += store.atomically(site, partial(_apply, store, run, [item.key for item in items]))

@@ -12,11 +12,9 @@ from crawler.runs.housekeeping.rename import under_name
 from crawler.runs.items import journal
 from crawler.runs.items.journal import Before
 from crawler.runs.queue.incremental import distrust
-from crawler.runs.records import Outcome, load_run, runs_of, save_run
+from crawler.runs.records import UNDONE, Outcome, load_run, runs_of, save_run
 from crawler.store import Store
 from crawler.store.base import for_a_moment
-
-UNDONE = "what this run did to the items was undone"
 
 
 @dataclass
@@ -98,7 +96,7 @@ def _check(store: Store, site: str) -> None:
 def _end_run(store: Store, site: str, action: Action) -> None:
     """A run that was resumed would take the pages that it has done for stored."""
     _check(store, site)
-    if (run := load_run(store, site, action.id)) and UNDONE not in run.problems:
+    if (run := load_run(store, site, action.id)) and not run.is_undone:
         journal.add_entry(store, site, action.id, Before())
         run.end_time, run.coordination.workers = run.end_time or run.update_time, {}
         run.outcome = Outcome.INTERRUPTED if run.outcome == Outcome.RUNNING else run.outcome
@@ -138,4 +136,7 @@ def _note(earlier: StoredItem, later: StoredItem | None, undone: Undone) -> None
         (undone.live_again if later.gone_time else undone.gone_again).add(earlier.key)
     if later and later.pending != earlier.pending:  # a value that was pending only until the verdict cancels out
         last = undone.last_held.setdefault(earlier.key, digest(later.pending or {}))
-        (undone.held_changes.discard if last == digest(earlier.pending or {}) else undone.held_changes.add)(earlier.key)
+        if last == digest(earlier.pending or {}):
+            undone.held_changes.discard(earlier.key)
+        else:
+            undone.held_changes.add(earlier.key)

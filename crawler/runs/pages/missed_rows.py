@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from crawler.items import Item, StoredItem
-from crawler.runs.housekeeping.undo import UNDONE
 from crawler.runs.items.gone import window_of
 from crawler.runs.items.page_facts import facts_of
 from crawler.runs.pages.notes import Notes
@@ -19,7 +18,7 @@ class MissedRows:
         self._store, self._plan, self._notes = store, plan, notes
         self._runs = {run.id: run for run in runs_of(store, plan.site.name)}
         self._last = next(reversed(self._runs.values()), None)
-        self._undone = {run.id: run for run in self._runs.values() if UNDONE in run.problems}
+        self._undone = {run.id: run for run in self._runs.values() if run.is_undone}
         self._unsure_types: set[str] = set()
         self._unsure_pages: set[str] = set()
         self.unfetched: set[str] = set()
@@ -78,4 +77,4 @@ class MissedRows:
 
 def _is_trusted(run: Run) -> bool:
     has_suspect_fields = not run.accepted and not all(suspect.keys for suspect in run.suspects)
-    return bool(run.end_time) and UNDONE not in run.problems and not has_suspect_fields
+    return bool(run.end_time) and not run.is_undone and not has_suspect_fields
