@@ -1,7 +1,7 @@
 import io
 import random
 
-from scrapy.http import HtmlResponse
+from scrapy.http import HtmlResponse, Response
 from support.simulation import HOUR
 from support.sites import load
 from support.web import BOOKS
@@ -27,7 +27,11 @@ def bodies(store):
 
 def keep(store, site, name, body, headers=None, encoding=None):
     url = f"https://shop.test/{name}"
-    task, page = Task(name, url, "p"), page_of(HtmlResponse(url, 200, headers, body, encoding=encoding or "utf-8"))
+    plain = Response(url, 200, headers, body)
+    task, page = (
+        Task(name, url, "p"),
+        page_of(plain.replace(cls=HtmlResponse, encoding=encoding) if encoding else plain),
+    )
     PageKeeper(store, "shop").write([(task, capture(site, task, page, body))], store.now())
 
 
