@@ -24,7 +24,7 @@ from benchmarks.harness import SITEWRIGHT, free_port, measure, scratch
 from benchmarks.status_many import SITE, fill_site, prepare
 from crawler.console.pages.items import ITEMS_A_PAGE
 from crawler.demo.shop import site_file_text
-from crawler.runs.housekeeping.copy import copy_store
+from crawler.housekeeping.copy import copy_store
 from crawler.store import open_store
 
 MOST_TIMES_AS_LONG = 3

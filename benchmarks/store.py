@@ -20,7 +20,7 @@ from crawler.config.catalog import Catalog, SiteFile
 from crawler.config.load import load_site
 from crawler.documents.page import Page
 from crawler.items import digest
-from crawler.runs.pages.keeping import PageKeeper, capture
+from crawler.snapshots.keeping import PageKeeper, capture
 from crawler.store import Store, open_store
 from crawler.tasks import Task
 

@@ -17,8 +17,8 @@ from twisted.internet.defer import Deferred
 from crawler.config.site import Site
 from crawler.downloader.engine import downloader_of, has_nothing_in_progress, wake_engine
 from crawler.extensions.run import run_of
-from crawler.runs.queue.results import ResultBuilder, TaskResult
-from crawler.runs.queue.worker import HEARTBEAT_SECONDS, TurnRequest, Worker
+from crawler.queue.results import ResultBuilder, TaskResult
+from crawler.queue.worker import HEARTBEAT_SECONDS, TurnRequest, Worker
 from crawler.runs.records import Outcome
 from crawler.store import Store
 from crawler.tasks import Task

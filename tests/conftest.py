@@ -8,6 +8,7 @@ import pytest
 from support.peers import Proxy
 from support.project import Project
 from support.servers import free_port, serving
+from support.simulation import Simulation
 from support.web import WebSite
 
 from crawler.secrets import SECRETS
@@ -69,6 +70,12 @@ def store_url(request):
 def store(store_url):
     with open_store(store_url) as opened:
         yield opened
+
+
+@pytest.fixture
+def sim(sqlite_url):
+    with open_store(sqlite_url) as store:
+        yield Simulation(store)
 
 
 @pytest.fixture

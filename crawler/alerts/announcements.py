@@ -6,10 +6,10 @@ from typing import Any
 
 import jmespath
 
+from crawler.changes.news import News, news_of
 from crawler.config.announce import OLD, Announce
 from crawler.export.preview import brief, is_web_url, name_field
 from crawler.items import digest, is_empty, to_datetime
-from crawler.runs.items.news import News, news_of
 from crawler.runs.messages import Kind, Message
 from crawler.runs.records import Run
 from crawler.secrets import SECRETS

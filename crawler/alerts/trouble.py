@@ -18,9 +18,9 @@ from crawler.alerts.state import AlertState, Topic, load_state
 from crawler.config.catalog import SiteFile
 from crawler.errors import InputError, StoreError
 from crawler.items import digest
+from crawler.queue.joining import is_live
 from crawler.runs.known_sites import clear_load_error, known_site, note_load_error
 from crawler.runs.messages import Kind, Message, save_message
-from crawler.runs.queue.joining import is_live
 from crawler.runs.records import Outcome, Run, runs_of
 from crawler.runs.site_files import catalog_of
 from crawler.secrets import SECRETS

@@ -14,7 +14,7 @@ from crawler.config.load import LoadedSite
 from crawler.config.site import Site
 from crawler.documents.page import Page
 from crawler.errors import InputError
-from crawler.runs.queue.starts import Start, start_links
+from crawler.queue.starts import Start, start_links
 from crawler.tasks import Kind, Link
 
 if TYPE_CHECKING:

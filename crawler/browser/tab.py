@@ -26,7 +26,7 @@ from crawler.loaders.queries import Scope
 from crawler.loaders.selection import Finder
 from crawler.meta import IS_LOGIN, REDIRECT_URLS, RENDER, TASK
 from crawler.middlewares import header, is_html
-from crawler.runs.queue import paging
+from crawler.queue import paging
 
 _SECONDS_AFTER_WAIT_FOR = 3
 

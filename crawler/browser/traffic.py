@@ -28,7 +28,7 @@ from crawler.middlewares import header, is_html, side_request
 from crawler.middlewares.cookies import CookiesMiddleware
 from crawler.middlewares.headers import is_same_domain
 from crawler.middlewares.redirects import check_scope
-from crawler.runs.queue.scope import ScopeRules
+from crawler.queue.scope import ScopeRules
 
 MOST_REQUESTS = 500
 _ASSETS = ("script", "stylesheet")

@@ -38,7 +38,7 @@ class Command(commands.Command, BaseRunSpiderCommand):
         AddonManager.load_pre_crawler_settings(self.settings)
         try:
             if len(args) == 1 and not opts.due:
-                from crawler.batch.one_site import crawl
+                from crawler.supervisor.one_site import crawl
 
                 return crawl(self.settings, args[0], opts.spargs)
             return self._crawl_many(args, opts)
@@ -48,9 +48,9 @@ class Command(commands.Command, BaseRunSpiderCommand):
             raise
 
     def _crawl_many(self, references: list[str], opts: argparse.Namespace) -> int:
-        from crawler.batch.many_sites import JOBS, Batch
         from crawler.logs import printable
         from crawler.report.summary import status_table
+        from crawler.supervisor.many_sites import JOBS, Batch
 
         result = Batch(self.settings, opts.spargs, opts.jobs or JOBS).run(references, only_due=opts.due)
         lines = [status_table(result.statuses)] if result.statuses else []

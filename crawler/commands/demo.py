@@ -23,10 +23,10 @@ class Demo(commands.Command):
         parser.add_argument("--port", type=int, metavar="N", help="default: 8765, or a free one if that is taken")
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> int:
-        from crawler.batch.one_site import crawl
         from crawler.config.catalog import SiteFile
         from crawler.demo.server import HOST, serving
         from crawler.demo.shop import SITE_FILE, site_file_text
+        from crawler.supervisor.one_site import crawl
 
         with serving(opts.port) as port:
             address = f"http://{HOST}:{port}/"

@@ -25,8 +25,8 @@ class Command(commands.Command):
         from crawler.logs import printable
         from crawler.program import as_typed
         from crawler.report.housekeeping import describe_replay
-        from crawler.runs.pages.pipelines import has_own_pipelines
-        from crawler.runs.pages.replay import replay
+        from crawler.snapshots.pipelines import has_own_pipelines
+        from crawler.snapshots.replay import replay
 
         loaded = self.load_site(args[0], opts.overrides, complete=opts.write)
         with self.open_store() as store:

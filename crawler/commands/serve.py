@@ -26,8 +26,8 @@ class Command(commands.Command):
         parser.add_argument("--scrapyd", action="store_true", help="hand runs to the targets in scrapy.cfg")
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.batch.many_sites import JOBS
         from crawler.console.server import Options, serve
+        from crawler.supervisor.many_sites import JOBS
 
         if opts.jobs is not None and opts.jobs < 1:
             raise InputError(f"--jobs: {opts.jobs} is not 1 or more")

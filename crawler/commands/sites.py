@@ -53,7 +53,7 @@ class Command(commands.Command):
                 self._forget(store, names[0], opts.field, opts.yes)
 
     def _rename(self, store: "Store", old: str, new: str) -> None:
-        from crawler.runs.housekeeping.rename import rename_site
+        from crawler.housekeeping.rename import rename_site
 
         renamed = rename_site(store, old, new, Path(self.settings["CRAWLER_SITES"]))
         print(
@@ -63,7 +63,7 @@ class Command(commands.Command):
             print(f"Now set name = {new!r} in its spider")
 
     def _forget(self, store: "Store", reference: str, field: str | None, is_sure: bool) -> None:
-        from crawler.runs.housekeeping import forget
+        from crawler.housekeeping import forget
 
         site = reference if reference in store.sites() else self.stored_name(reference, store)
         items = f"{store.count_items(site):,} items"

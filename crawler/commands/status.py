@@ -59,11 +59,11 @@ class Command(commands.Command):
         known = known_site(store, self.catalog(), reference, self.own_spiders())
         name = known.name if known else self.stored_name(reference, store)
         if opts.accept_earlier:
-            from crawler.runs.health.accept import accept_earlier
+            from crawler.health.accept import accept_earlier
 
             print(describe_applied(name, accept_earlier(store, name, opts.accept_earlier)), file=sys.stderr)
         if opts.accept:
-            from crawler.runs.health.accept import accept
+            from crawler.health.accept import accept
 
             print(describe_accepted(name, accept(store, name)), file=sys.stderr)
         return site_status(store, known or name, is_retired=known is None)

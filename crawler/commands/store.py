@@ -16,7 +16,7 @@ class Command(commands.Command):
     arguments = (2, 2)
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.runs.housekeeping.copy import copy_store
+        from crawler.housekeeping.copy import copy_store
         from crawler.store import connect, open_store
 
         if args[0] != "copy":

@@ -81,7 +81,7 @@ class Command(commands.Command):
         """The page, its page type, and the row or start data that came with it."""
         from crawler.authoring.preview.page import check_page_type
         from crawler.authoring.sources import find_kept
-        from crawler.runs.pages.reading import open_page
+        from crawler.snapshots.reading import open_page
 
         if isinstance(source, Path):
             raise InputError(f"--kept takes the URL of a page that was crawled, and {source} is a file")

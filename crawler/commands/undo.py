@@ -15,8 +15,8 @@ class Command(commands.Command):
     arguments = (1, 1)
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        from crawler.housekeeping.undo import last_action, undo
         from crawler.report.housekeeping import describe_action, describe_undone
-        from crawler.runs.housekeeping.undo import last_action, undo
 
         with self.open_store() as store:
             site = self.stored_name(args[0], store)

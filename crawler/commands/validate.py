@@ -35,7 +35,7 @@ class Command(commands.Command):
 
     def _check(self, name: str, overrides: list[str] | None) -> bool:
         from crawler.loaders.reader import compile_site
-        from crawler.runs.queue.starts import start_links
+        from crawler.queue.starts import start_links
 
         try:
             # A base, or a site that takes its start from -a, is sound without one.

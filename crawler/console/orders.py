@@ -10,7 +10,7 @@ import orjson
 
 from crawler.console.rendering import Recent
 from crawler.export.whole_files import explaining_write_errors
-from crawler.runs.housekeeping.marks import MARK
+from crawler.housekeeping.marks import MARK
 from crawler.store import Store
 from crawler.store.items import ItemFilter
 

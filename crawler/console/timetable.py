@@ -6,11 +6,11 @@ from collections.abc import Callable
 from time import monotonic
 from typing import Self
 
-from crawler.batch import timetable
 from crawler.console.board import Snapshot
 from crawler.console.context import Console
 from crawler.console.workers import site_work
 from crawler.errors import InputError, PageError, StoreError
+from crawler.supervisor import timetable
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 1.0, 5.0
 _PAUSE_FOR_WORK = 25

@@ -7,7 +7,7 @@ from time import monotonic
 
 from crawler.downloader.shared_pace import PaceFolder
 from crawler.errors import PageError
-from crawler.runs.queue.worker import TurnRequest
+from crawler.queue.worker import TurnRequest
 
 LONGEST_WAIT = 300
 """Seconds. A host that asks for more has its pages fail, to be taken up by a later run."""

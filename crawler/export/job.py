@@ -98,7 +98,7 @@ def _write_rows(
 def _write_pages(
     store: Store, selections: list[Selection], files: WholeFiles, path: str, format_name: str, done: Exported
 ) -> None:
-    from crawler.runs.pages.warc import write_warc
+    from crawler.snapshots.warc import write_warc
 
     first = selections[0]
     given = {"--changes": first.changes, "--live": first.live, "--as-of": first.as_of, "--fields": first.fields}

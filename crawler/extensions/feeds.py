@@ -14,11 +14,11 @@ from scrapy.crawler import Crawler
 from scrapy.extensions.feedexport import FeedExporter
 from scrapy.settings import BaseSettings
 
+from crawler.changes.news import found_by
 from crawler.errors import InputError
 from crawler.export.feed_formats import ParquetFeed, XlsxFeed
 from crawler.extensions.run import run_of
-from crawler.runs.items.news import found_by
-from crawler.runs.queue.worker import Worker
+from crawler.queue.worker import Worker
 from crawler.signals import run_started
 
 logger = logging.getLogger(__name__)

@@ -15,7 +15,7 @@ from crawler import signals
 from crawler.downloader.bodies import describe_size
 from crawler.downloader.files import Download
 from crawler.extensions.run import run_of
-from crawler.runs.queue.worker import Worker
+from crawler.queue.worker import Worker
 from crawler.runs.records import Run
 
 LIVE_SECONDS = 0.25

@@ -13,8 +13,8 @@ from scrapy.signals import engine_stopped
 from crawler import signals
 from crawler.config.site import Site
 from crawler.errors import InputError, StoreError
-from crawler.runs.queue.results import TaskResult
-from crawler.runs.queue.worker import Lease, TurnRequest, Worker
+from crawler.queue.results import TaskResult
+from crawler.queue.worker import Lease, TurnRequest, Worker
 from crawler.runs.records import Outcome, Run
 from crawler.secrets import SECRETS
 from crawler.store import Store, open_store

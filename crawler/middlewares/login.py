@@ -26,7 +26,7 @@ from crawler.middlewares import SiteMiddleware, header, is_html, side_request
 from crawler.middlewares.headers import OwnDomains, is_same_domain
 from crawler.middlewares.login_form import LoginForm
 from crawler.middlewares.session_signs import CHECK, LOG_OUT_LINK, USER_NAME, SessionSigns, Signs
-from crawler.runs.queue.unsafe_links import may_change_something
+from crawler.queue.unsafe_links import may_change_something
 
 MOST_VAIN_LOGINS = 3
 """After so many that did not open their page, a refusal alone brings no login."""

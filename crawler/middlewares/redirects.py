@@ -26,8 +26,8 @@ from crawler.meta import (
 )
 from crawler.middlewares import SiteMiddleware, header, is_html
 from crawler.middlewares.headers import is_same_domain
-from crawler.runs.queue.scope import ScopeRules
-from crawler.runs.queue.unsafe_links import UnsafeLinks
+from crawler.queue.scope import ScopeRules
+from crawler.queue.unsafe_links import UnsafeLinks
 from crawler.tasks import Kind
 
 LONGEST_REFRESH = 20

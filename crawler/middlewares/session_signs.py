@@ -8,7 +8,7 @@ from crawler.config.site import Site
 from crawler.downloader.responses import page_of
 from crawler.loaders.queries import Scope
 from crawler.loaders.selection import Finder
-from crawler.runs.queue.unsafe_links import LOG_OUT
+from crawler.queue.unsafe_links import LOG_OUT
 
 Signs = frozenset[str]
 CHECK, LOG_OUT_LINK, USER_NAME, NO_LOG_IN_LINK = "check", "log-out link", "user name", "no log-in link"

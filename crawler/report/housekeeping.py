@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from crawler.housekeeping.undo import Action, Undone
 from crawler.items import to_datetime
-from crawler.runs.housekeeping.undo import Action, Undone
-from crawler.runs.pages.replay import Fate, FieldReport, Replay
+from crawler.snapshots.replay import Fate, FieldReport, Replay
 
 _SHOWN_CHARACTERS = 60
 _SHOWN_ERRORS = 5

@@ -13,7 +13,7 @@ from crawler.runs.records import Outcome, Run, Suspect
 from crawler.runs.status import SiteStatus, State
 
 if TYPE_CHECKING:
-    from crawler.runs.health.accept import Accepted
+    from crawler.health.accept import Accepted
 
 _FAILURES_SHOWN = 20
 _PROBLEM_WIDTH = 70

@@ -1,1 +1,1 @@
-"""The policy of a run, written once for both stores."""
+"""Runs and sites as the store records them: plans, outcomes, schedules and states."""

@@ -8,9 +8,9 @@ from pydantic import BaseModel
 from crawler import link_noise, urls
 from crawler.config.site import Site
 from crawler.items import Item, StoredItem, Values, digest, is_empty, storable
-from crawler.runs.queue import paging
-from crawler.runs.queue.scope import ScopeRules
-from crawler.runs.queue.starts import Start
+from crawler.queue import paging
+from crawler.queue.scope import ScopeRules
+from crawler.queue.starts import Start
 from crawler.tasks import Kind, Link, Task
 
 

@@ -37,7 +37,7 @@ class Coordination(Record):
     inherits: str = ""
     """A task queue whose finished tasks are still to be copied into the run's own."""
     phase: str = msgspec.field(name="stage", default="seeding")
-    """See `runs.queue.phases.Phase`."""
+    """See `queue.phases.Phase`."""
     leader: str = ""
     """The worker that does this phase's work on behalf of all."""
     has_crashed: bool = False
@@ -67,7 +67,7 @@ class Suspect(Record):
     samples: list[Sample] = msgspec.field(default_factory=list)
     """Long values are shortened."""
     keys: list[str] = msgspec.field(default_factory=list)
-    """If the field itself is sound, the few items whose values of it wait. See `runs.health.lone_values`."""
+    """If the field itself is sound, the few items whose values of it wait. See `health.lone_values`."""
 
     def holds(self, key: str) -> bool:
         return not self.keys or key in self.keys
@@ -119,7 +119,7 @@ class Run(Record):
     adopts: list[str] = msgspec.field(default_factory=list)
     """Runs that stopped before their verdict, whose pending values this one judges."""
     has_aliases: bool = False
-    """Whether some stored items may still have a temporary key, from an edit to `key`. See `runs.items.rekey`."""
+    """Whether some stored items may still have a temporary key, from an edit to `key`. See `changes.rekey`."""
 
     def time(self, now: int) -> int:
         """The time to give its items, which stays after that of all earlier runs though the clock is set back."""

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
+from crawler.health.earlier import earlier_suspects
+from crawler.health.task_totals import KEPT_FAILURES, failures, note_tasks
 from crawler.items import Values, iso_time, to_datetime
-from crawler.runs.health.earlier import earlier_suspects
-from crawler.runs.health.task_totals import KEPT_FAILURES, failures, note_tasks
+from crawler.queue.joining import is_live
 from crawler.runs.known_sites import KnownSite
 from crawler.runs.messages import Message, waiting_messages
-from crawler.runs.queue.joining import is_live
 from crawler.runs.records import RUN, Outcome, Run, Suspect, decode_run
 from crawler.runs.schedule import next_run
 from crawler.store import Store
@@ -56,7 +56,7 @@ class SiteStatus:
     next_run: int | None = None
     is_overdue: bool = False
     held_earlier: Sequence[Suspect] = ()
-    """See `runs.health.earlier`. `add_held_earlier` looks for them."""
+    """See `health.earlier`. `add_held_earlier` looks for them."""
 
     @property
     def state(self) -> State:

@@ -9,7 +9,7 @@ from crawler.browser.chromium import check_browser
 from crawler.config.catalog import SiteFile
 from crawler.config.load import LoadedSite, load_site
 from crawler.errors import InputError
-from crawler.runs.queue.starts import check_start_files
+from crawler.queue.starts import check_start_files
 from crawler.runs.site_files import catalog_of
 from crawler.spiders.scrapy_settings import with_settings
 

@@ -6,9 +6,9 @@ from scrapy.settings import BaseSettings
 from crawler.downloader.headers import header
 from crawler.downloader.validators import fetched_from
 from crawler.items import digest, storable
+from crawler.queue.results import ResultBuilder, TaskResult
+from crawler.queue.unchanged import Readings
 from crawler.runs.plan import Plan
-from crawler.runs.queue.results import ResultBuilder, TaskResult
-from crawler.runs.queue.unchanged import Readings
 from crawler.store.pages import FetchedPage, body_hash
 from crawler.tasks import Kind, Status, Task
 

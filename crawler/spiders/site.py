@@ -20,19 +20,19 @@ from crawler.downloader.files import Download
 from crawler.downloader.validators import fetched_from
 from crawler.downloader.waves import in_step
 from crawler.errors import InputError, PageError
+from crawler.health.inspector import Inspector
 from crawler.items import Values
 from crawler.loaders.reader import compile_site
 from crawler.loaders.sitemaps import read_sitemap
 from crawler.meta import DOWNLOAD, FETCHED, SHARED_AS, STORED_TASK, TASK
-from crawler.runs.health.inspector import Inspector
-from crawler.runs.pages.keeping import capture
+from crawler.queue.results import ResultBuilder, TaskResult
+from crawler.queue.starts import Start
+from crawler.queue.unsafe_links import marked_targets
+from crawler.queue.worker import Worker
 from crawler.runs.plan import Plan
-from crawler.runs.queue.results import ResultBuilder, TaskResult
-from crawler.runs.queue.starts import Start
-from crawler.runs.queue.unsafe_links import marked_targets
-from crawler.runs.queue.worker import Worker
 from crawler.scheduler import TaskQueueScheduler
 from crawler.settings import site_crawling, storing
+from crawler.snapshots.keeping import capture
 from crawler.spiders.arguments import ANY_SITE, SiteJob, read_arguments
 from crawler.spiders.fetching import FetchingSpider, HttpStatusError
 from crawler.spiders.revisits import Revisits

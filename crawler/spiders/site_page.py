@@ -7,7 +7,7 @@ from itemadapter import ItemAdapter
 
 from crawler.items import TIME_FIELDS, Item, Values, digest
 from crawler.pipelines import PendingPage
-from crawler.runs.queue.results import ResultBuilder, TaskResult
+from crawler.queue.results import ResultBuilder, TaskResult
 from crawler.tasks import Task
 
 

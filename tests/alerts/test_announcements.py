@@ -6,7 +6,7 @@ from support.simulation import Simulation
 from crawler.alerts.trouble import Recipients, after_run, before_run
 from crawler.config.announce import Announce
 from crawler.errors import InputError
-from crawler.runs.health.accept import accept
+from crawler.health.accept import accept
 
 PRICED = "start: URL/\npages: {p: {rows: li, key: name, fields: {name: b, price: {css: i, type: price}}}}\n"
 

@@ -8,7 +8,7 @@ from support.sites import load
 from crawler.config.each import Series, combinations
 from crawler.config.template import MissingValueError, fill
 from crawler.errors import InputError
-from crawler.runs.queue.starts import start_links
+from crawler.queue.starts import start_links
 
 PAGES = "\npages: {p: {fields: {h: h1}}}"
 

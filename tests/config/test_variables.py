@@ -1,8 +1,8 @@
 import pytest
 from support.sites import load
 
+from crawler.queue.starts import start_links
 from crawler.runs.plan import Plan
-from crawler.runs.queue.starts import start_links
 
 PAGES = "\npages: {p: {fields: {h: h1}}}"
 

@@ -4,9 +4,9 @@ import re
 
 from support.web import BOOKS, page
 
+from crawler.changes import journal
 from crawler.console.orders import Order, order_of
 from crawler.items import StoredItem
-from crawler.runs.items import journal
 
 
 def test_any_stretch_of_a_long_order_is_read_back():

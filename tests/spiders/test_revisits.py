@@ -11,10 +11,10 @@ from support.web import BOOKS, Answer
 
 from crawler.config.catalog import Catalog, SiteFile
 from crawler.config.load import load_site
+from crawler.health.signs import Signs
 from crawler.loaders.reader import compile_site
-from crawler.runs.health.signs import Signs
+from crawler.queue.results import ResultBuilder
 from crawler.runs.plan import Plan
-from crawler.runs.queue.results import ResultBuilder
 from crawler.runs.records import runs_of
 from crawler.spiders.fetching import FetchingSpider
 from crawler.spiders.revisits import Revisits

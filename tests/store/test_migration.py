@@ -11,7 +11,7 @@ from support.simulation import Crash, Simulation
 from support.web import BOOKS
 
 from crawler.errors import InputError, StoreError
-from crawler.runs.housekeeping.undo import undo
+from crawler.housekeeping.undo import undo
 from crawler.runs.records import runs_of
 from crawler.runs.site_files import pull
 from crawler.store import open_store

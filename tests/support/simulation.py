@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from crawler import urls
 from crawler.documents.page import Page
+from crawler.health.inspector import Inspector
 from crawler.loaders.reader import compile_site
 from crawler.loaders.sitemaps import read_sitemap
-from crawler.runs.health.inspector import Inspector
-from crawler.runs.pages.keeping import capture
-from crawler.runs.queue import joining
-from crawler.runs.queue.results import ResultBuilder
-from crawler.runs.queue.worker import Worker
+from crawler.queue import joining
+from crawler.queue.results import ResultBuilder
+from crawler.queue.worker import Worker
+from crawler.snapshots.keeping import capture
 from crawler.tasks import Kind
 from support.sites import load
 

@@ -15,7 +15,7 @@ from crawler.authoring.learn.site import absent_examples, first_draft
 from crawler.documents.page import Page
 from crawler.documents.pager import find_next
 from crawler.errors import PageError
-from crawler.runs.queue.unsafe_links import marked_targets, may_change_something
+from crawler.queue.unsafe_links import marked_targets, may_change_something
 from crawler.tasks import Kind, Link
 
 Fetch = Callable[[Link], Awaitable[Page]]

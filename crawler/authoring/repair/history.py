@@ -10,8 +10,8 @@ from itertools import chain, islice
 from crawler.documents.page import Page
 from crawler.errors import PageError
 from crawler.items import StoredItem, is_empty
-from crawler.runs.pages.reading import KeptBodies
 from crawler.runs.records import Outcome, runs_of
+from crawler.snapshots.reading import KeptBodies
 from crawler.store import Store
 from crawler.store.pages import KeptPage
 from crawler.tasks import Task

@@ -18,7 +18,7 @@ from crawler.documents.page import Page
 from crawler.documents.pager import find_next
 from crawler.errors import PageError
 from crawler.loaders.queries import Scope
-from crawler.runs.queue.starts import start_links
+from crawler.queue.starts import start_links
 from crawler.tasks import Kind, Link
 
 LIST_PAGES = 3

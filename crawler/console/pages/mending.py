@@ -16,7 +16,7 @@ from crawler.console.wording import in_plain_words
 from crawler.console.workers import site_work
 from crawler.errors import InputError
 from crawler.report.housekeeping import describe_fates, replay_remarks, replay_summary
-from crawler.runs.pages.replay import Replay
+from crawler.snapshots.replay import Replay
 
 
 def propose(visit: Visit) -> Response:

@@ -11,11 +11,11 @@ from crawler.console.pages.runs import activity_of, status_of
 from crawler.console.rendering import Visit, fragment, macro, redirect
 from crawler.console.wording import in_plain_words
 from crawler.errors import InputError
+from crawler.health.accept import accept, accept_earlier
+from crawler.housekeeping.undo import last_action, undo
 from crawler.report.housekeeping import describe_undone
 from crawler.report.summary import describe_accepted, describe_applied
 from crawler.report.views import recent_changes, recent_runs
-from crawler.runs.health.accept import accept, accept_earlier
-from crawler.runs.housekeeping.undo import last_action, undo
 from crawler.runs.status import SiteStatus, State, last_run
 
 FAILURES_A_PAGE = 50

@@ -4,14 +4,14 @@ from importlib import import_module
 
 from scrapy.settings import Settings
 
-from crawler.batch.warm_up import warm_up
+from crawler.supervisor.warm_up import warm_up
 
 for name in (
     "authoring.repair.site",
     "console.workers.pointing",
     "console.workers.showing",
     "console.workers.site_work",
-    "runs.pages.replay",
+    "snapshots.replay",
 ):
     import_module(f"crawler.{name}")
 _settings = Settings()

@@ -15,8 +15,8 @@ from crawler.console.sandbox.styles import Assets
 from crawler.console.workers.process import reply
 from crawler.documents.page import Page
 from crawler.errors import InputError, PageError
-from crawler.runs.pages.reading import open_page
 from crawler.runs.site_files import catalog_of
+from crawler.snapshots.reading import open_page
 from crawler.store import open_store
 
 _ONCE = {"http.retries": "0", "http.timeout": "8", "login": "null"}

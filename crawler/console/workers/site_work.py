@@ -17,10 +17,10 @@ from crawler.console.workers.process import within
 from crawler.errors import InputError
 from crawler.items import Values
 from crawler.loaders.reader import compile_site
-from crawler.runs.pages.pipelines import has_own_pipelines
-from crawler.runs.pages.replay import Replay, replay
 from crawler.runs.site_files import catalog_of
 from crawler.secrets import SECRETS
+from crawler.snapshots.pipelines import has_own_pipelines
+from crawler.snapshots.replay import Replay, replay
 from crawler.spiderloader import SiteLoader
 from crawler.store import open_store
 

@@ -13,9 +13,9 @@ from crawler.config.load import LoadedSite
 from crawler.config.site import Site
 from crawler.errors import InputError
 from crawler.items import Values, digest, is_empty, storable
+from crawler.queue.joining import is_live
+from crawler.queue.worker import Worker
 from crawler.runs.plan import Plan
-from crawler.runs.queue.joining import is_live
-from crawler.runs.queue.worker import Worker
 from crawler.runs.records import Outcome, Run, runs_of
 from crawler.store import Store
 

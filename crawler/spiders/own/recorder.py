@@ -15,7 +15,7 @@ from scrapy.http.request import NO_CALLBACK
 
 from crawler.extensions.run import CLOSE_REASONS, run_of
 from crawler.pipelines import is_item
-from crawler.runs.queue.worker import Worker
+from crawler.queue.worker import Worker
 from crawler.runs.records import Outcome
 from crawler.spiders.fetching import HttpStatusError
 from crawler.spiders.own.arguments import arguments_of

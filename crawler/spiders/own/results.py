@@ -9,13 +9,13 @@ from scrapy.http import Response, TextResponse
 
 from crawler import urls
 from crawler.downloader.responses import page_of
+from crawler.health.inspector import Inspector
+from crawler.health.signs import Signs
+from crawler.health.wording import Notice
 from crawler.items import TIME_FIELDS, Item, Values, digest, is_empty
 from crawler.pipelines import PendingPage
-from crawler.runs.health.inspector import Inspector
-from crawler.runs.health.signs import Signs
-from crawler.runs.health.wording import Notice
-from crawler.runs.queue.results import ResultBuilder, TaskResult, doubted
-from crawler.runs.queue.worker import Worker
+from crawler.queue.results import ResultBuilder, TaskResult, doubted
+from crawler.queue.worker import Worker
 from crawler.spiders.own.plan import PAGE, SpiderPlan
 from crawler.tasks import Kind, PageResult, Status, Task
 

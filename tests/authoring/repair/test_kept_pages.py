@@ -12,7 +12,7 @@ from crawler.authoring.repair.working_copy import WorkingCopy
 from crawler.authoring.sources import find_kept
 from crawler.documents.page import Page
 from crawler.errors import InputError
-from crawler.runs.pages.reading import open_page
+from crawler.snapshots.reading import open_page
 from crawler.store import open_store
 
 SITE = "https://shop.test"

@@ -1,0 +1,137 @@
+"""Looks at each page as it is read for signs that it is a stand-in, and samples a few to learn their layout."""
+
+from collections import Counter, defaultdict
+
+from crawler.changes.page_facts import PageFacts, facts_of
+from crawler.documents.formats import HTML
+from crawler.documents.page import Page
+from crawler.health.baseline import Baseline, PageNorm
+from crawler.health.inspection import Inspection
+from crawler.health.layout import Layout, is_closed
+from crawler.health.page_checks import CHECKS, SURE_CHECKS, cut_document
+from crawler.health.signs import Signs
+from crawler.health.wording import Notice
+from crawler.items import digest
+from crawler.runs.plan import Plan
+from crawler.runs.records import Run
+from crawler.store import Store
+from crawler.tasks import Kind, LastRead, PageResult, Task
+
+_SAMPLED = frozenset((1, 2, 4, 12, 50, 250, 1500, 10_000))
+"""Which pages of a type, in the order of reading. Listing a page's features costs as much as reading it."""
+_SAMPLED_ENDINGS = 3
+_MOST_CAPTIONS = 10_000
+_NO_LAYOUT = Layout()
+
+
+class Inspector:
+    """It reads the store once, when it is made."""
+
+    def __init__(self, store: Store, plan: Plan, run: Run) -> None:
+        self._plan, self._baseline = plan, Baseline.load(store, run)
+        self._first_layouts: dict[str, Layout] = {}
+        self._always_filled: dict[str, list[str]] = {}
+        self._captions: dict[str, set[str]] = defaultdict(set)
+        self._pages: Counter[str] = Counter()
+        self._endings: Counter[str] = Counter()
+
+    def inspect(self, page: Page, task: Task, requested_url: str, result: PageResult) -> Signs:
+        facts, norm = facts_of(self._plan, task.page), self._baseline.pages.get(task.page)
+        if task.kind == Kind.SITEMAP:
+            return self._inspect_sitemap(Inspection(page, task, requested_url, result, facts, _NO_LAYOUT, False, ()))
+        has_norm = bool(norm and norm.layout.shares and norm.layout.host == task.host)
+        layout = norm.layout if norm and has_norm else self._first_layouts.get(task.page, _NO_LAYOUT)
+        layout = layout if layout.host == task.host else _NO_LAYOUT
+        captions = self._captions[task.page]
+        seen = Inspection(page, task, requested_url, result, facts, layout, has_norm, self._always(facts), captions)
+        is_accepted = bool(task.last_read and task.last_read.is_accepted)
+        for check in SURE_CHECKS if is_accepted else CHECKS:
+            if reason := check(seen):
+                return Signs(doubt=reason)
+        read = self._to_remember(seen)
+        signs = Signs(last_read=read, is_ending=seen.is_ending, has_lost_next=bool(read.next_link and not result.next))
+        if not is_accepted:
+            signs.lost, signs.is_unlike = seen.lost, has_norm and seen.is_unlike
+        if seen.is_one_item and not is_accepted:
+            self._note_item_signs(seen, signs, norm)
+        if self._is_sampled(seen):
+            signs.sample, signs.is_closed = seen.features, is_closed(page.body)
+            signs.title = seen.caption if seen.is_ending else self._plan.secrets.hide(seen.title)
+        if result.next and seen.has_content and seen.caption:
+            if len(captions) > _MOST_CAPTIONS:
+                captions.clear()
+            captions.add(seen.caption)
+        return signs
+
+    @staticmethod
+    def _note_item_signs(seen: Inspection, signs: Signs, norm: PageNorm | None) -> None:
+        signs.is_one_item, signs.is_one_of_a_kind = True, seen.facts.is_open_ended and not seen.had_content
+        if norm and norm.varied is not None:
+            signs.varied = [name for name in norm.varied if not norm.is_edited(seen.facts, name)]
+            signs.varied_together = norm.varied_together
+        notice, signs.heading = seen.notice
+        signs.notice = None if notice is Notice.NO_RESULTS else notice
+        signs.detour = seen.detour
+        signs.is_bare = not (seen.has_norm or seen.facts.is_open_ended) and seen.is_sparse and seen.text_is_short
+        if signs.notice or signs.lost:
+            signs.is_odd = seen.is_odd if seen.has_norm else seen.is_sparse
+        elif seen.missing and seen.had_content and not seen.facts.is_open_ended:
+            signs.is_odd = seen.is_odd and seen.foreign_share > 0
+
+    def _inspect_sitemap(self, seen: Inspection) -> Signs:
+        if reason := cut_document(seen):
+            return Signs(doubt=reason)
+        if seen.had_content and seen.is_html:
+            return Signs(doubt="it is HTML, where a sitemap was expected")
+        return Signs(last_read=self._to_remember(seen))
+
+    def _always(self, facts: PageFacts) -> list[str]:
+        if facts.name not in self._always_filled:
+            self._always_filled[facts.name] = [
+                name
+                for name in facts.content_of(self._baseline.fields_of(facts.name))
+                if self._baseline.is_always_filled(f"{facts.name}/{name}")
+            ]
+        return self._always_filled[facts.name]
+
+    def _to_remember(self, seen: Inspection) -> LastRead:
+        last = seen.task.last_read or LastRead()
+        is_emptied = seen.had_content and not seen.result.matched and not seen.is_ending
+        # A page that merely has no rows is believed the second time. One that is built otherwise is not.
+        is_replaced = is_emptied and seen.is_unlike and not seen.says_no_results
+        is_unlike = seen.is_unlike and seen.has_content and not seen.is_one_item and not seen.facts.is_open_ended
+        is_unlike = is_unlike and seen.caption not in seen.captions
+        key = seen.result.items[0].key if seen.is_one_item and seen.result.items[0].key != seen.task.id else ""
+        is_comparable = key and key != last.item_key
+        earlier = last if seen.task.is_reread else LastRead()  # what this run's first reading found still counts
+        return LastRead(
+            has_content=seen.has_content or is_replaced,
+            lost_content=is_emptied,
+            redirect=self._plan.secrets.hide(seen.redirect),
+            is_newly_redirected=(seen.is_newly_redirected and not seen.is_ending) or earlier.is_newly_redirected,
+            is_unlike=is_unlike,
+            item_key=key,
+            earlier_key=last.item_key if is_comparable else earlier.earlier_key,
+            is_newly_unlike=(is_unlike and seen.has_norm and not last.is_unlike) or earlier.is_newly_unlike,
+            next_link=_next_link(seen) if seen.facts.selects_next and seen.has_content else "",
+        )
+
+    def _is_sampled(self, seen: Inspection) -> bool:
+        name = seen.task.page
+        if seen.is_ending:
+            self._endings[name] += 1
+            return self._endings[name] <= _SAMPLED_ENDINGS
+        if not seen.has_content or seen.notice[0]:
+            return False
+        self._pages[name] += 1
+        if not seen.has_norm and not seen.is_one_item and name not in self._first_layouts:
+            self._first_layouts[name] = Layout(seen.task.host, dict.fromkeys(seen.features, 1.0))
+        return self._pages[name] in _SAMPLED
+
+
+def _next_link(seen: Inspection) -> str:
+    """The link that `next` finds, or else the one that it used to find, if the page still has it."""
+    if seen.result.next:
+        return digest(seen.result.next[0].url.partition("#")[0])
+    last = seen.task.last_read.next_link if seen.task.last_read else ""
+    return last if last and seen.page.format == HTML and last in map(digest, seen.page.links) else ""

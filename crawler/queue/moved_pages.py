@@ -1,0 +1,55 @@
+"""A page whose old URL redirects to its new one stays one item, and is neither new nor gone."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from crawler.changes.gone import unseen_items
+from crawler.changes.rekey import move_item
+from crawler.items import StoredItem
+from crawler.queue.frontier import Frontier
+from crawler.queue.incremental import is_in_run
+from crawler.runs.plan import Plan
+from crawler.runs.records import Run, Step, heartbeat
+from crawler.store import Store
+
+
+def ask_old_urls(store: Store, plan: Plan, run: Run, frontier: Frontier) -> Iterator[Step]:
+    """Only those of missing items that a new item resembles, since each costs a request."""
+
+    def ask(ids: Sequence[str], run: Run) -> None:
+        tasks = [task for task in store.get_tasks(run.queue, ids).values() if not is_in_run(task, run)]
+        for task in tasks:
+            task.requeued, task.is_move_check, task.page_limit_key, task.fetched = True, True, "", None
+        frontier.reopen(run, [task for task in tasks if task.body is None])
+
+    missing: dict[int, str] = {}
+    for items in unseen_items(store, run) if run.counts.get("new") else ():
+        missing |= {_main_text(item): item.task for item in items if item.key == item.task}
+        yield heartbeat
+    for items in store.scan_items(run.site, since=run.start_time) if missing else ():
+        texts = {_main_text(item) for item in items if item.tracking.created_in == run.id}
+        yield partial(ask, [missing[text] for text in texts & missing.keys()])
+
+
+def join_items(store: Store, run: Run) -> Iterator[Step]:
+    def join(moves: Sequence[tuple[str, str]], run: Run) -> None:
+        for old_key, new_key in moves:
+            move_item(store, run, old_key, new_key)
+
+    for items in unseen_items(store, run) if run.counts.get("new") and not run.verdict else ():
+        tasks = store.get_tasks(run.queue, [item.key for item in items if item.key == item.task]).values()
+        alike = store.get_items(run.site, [task.moved_to for task in tasks if task.moved_to and task.run == run.id])
+        by_key = {item.key: item for item in items}
+        # A withdrawn page may redirect to its successor, which is another item.
+        moves = [(task.id, task.moved_to) for task in tasks if _is_same(by_key[task.id], alike.get(task.moved_to))]
+        yield partial(join, moves)
+
+
+def _is_same(old: StoredItem, new: StoredItem | None) -> bool:
+    return new is not None and _main_text(old) == _main_text(new)
+
+
+def _main_text(item: StoredItem) -> int:
+    """A hash of its first text, which is usually its title."""
+    texts = (value for value in item.values.values() if isinstance(value, str) and value and "://" not in value[:8])
+    return hash((item.page, next(texts, "")))
