@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import orjson
 
 from crawler.health.bad_pages import BadPages
 from crawler.health.baseline import DAYS_TO_BELIEVE, Baseline
 from crawler.health.oddity import Oddity
+from crawler.runs.findings import Code, Finding
 from crawler.runs.records import Run
 
 LOST_PAGERS = ("next_lost/", "pager_lost/")
@@ -19,12 +19,6 @@ _ADVICE = re.compile(r"; (?:stored values are kept;|if that is right:) .* --acce
 _TOLERATED_SHARE = 0.1
 _LEAST_ON_A_QUIET_DAY = 3
 """An incremental run may read very few pages, of which one or two prove nothing."""
-
-
-class Finding(NamedTuple):
-    text: str
-    is_serious: bool = True
-    """Whether it degrades the run. If not, it is a remark."""
 
 
 @dataclass
@@ -45,6 +39,10 @@ class Evidence:
         return count > among * _TOLERATED_SHARE and (not self.run.is_sample or count >= _LEAST_ON_A_QUIET_DAY)
 
 
+def found(code: Code, text: str, alarm: bool = True) -> Finding:
+    return Finding(code.value, alarm, text)
+
+
 def broken_lists(evidence: Evidence) -> Iterator[Finding]:
     for group, what, fate in (
         ("start", "start", "failed"),
@@ -56,7 +54,10 @@ def broken_lists(evidence: Evidence) -> Iterator[Finding]:
             which = f"a {what} page" if count == 1 else f"{count:,} {what} pages"
             may_be_redesigned = fate != "failed" and evidence.can_be_repaired and evidence.baseline.fills
             advice = f"; after a redesign, try: scrapy repair {evidence.run.site}" if may_be_redesigned else ""
-            yield Finding(f"{which} {fate}: {evidence.pages.cite(group)}{advice}")
+            yield found(
+                Code.LIST_FAILED if fate == "failed" else Code.LIST_UNMATCHED,
+                f"{which} {fate}: {evidence.pages.cite(group)}{advice}",
+            )
 
 
 def failed_pages(evidence: Evidence) -> Iterator[Finding]:
@@ -69,10 +70,19 @@ def failed_pages(evidence: Evidence) -> Iterator[Finding]:
         is_serious = is_serious or pages.counts["new and doubted"] >= max(1, evidence.run.items)
     is_serious = is_serious and "other" in pages.examples
     if is_serious and bad > pages.counts["doubted"]:
-        yield Finding(f"{bad:,} of {pages.asked:,} pages failed or matched nothing: {pages.cite('other')}")
+        yield found(
+            Code.PAGES_UNMATCHED
+            if evidence.run.tasks["no_match"] > evidence.run.tasks["failed"]
+            else Code.PAGES_FAILED,
+            f"{bad:,} of {pages.asked:,} pages failed or matched nothing: {pages.cite('other')}",
+        )
     if count := pages.counts["doubted"]:
         which, them = ("a page was", "it") if count == 1 else (f"{count:,} pages were", "them")
-        yield Finding(f"{which} doubted, and nothing was stored from {them}: {pages.cite('doubted')}", is_serious)
+        yield found(
+            Code.PAGES_DOUBTED,
+            f"{which} doubted, and nothing was stored from {them}: {pages.cite('doubted')}",
+            is_serious,
+        )
 
 
 def dead_links(evidence: Evidence) -> Iterator[Finding]:
@@ -81,7 +91,7 @@ def dead_links(evidence: Evidence) -> Iterator[Finding]:
     count = pages.counts["dead links"]
     if evidence.baseline.time and count - usual >= max(_LEAST_ON_A_QUIET_DAY, (pages.asked - usual) / 2):
         text = f"{count:,} detail pages were not found, against {usual:,} before: {pages.cite('dead links')}"
-        yield Finding(f"{text}; if that is right: {_accept(evidence.run)}")
+        yield found(Code.DEAD_LINKS, f"{text}; if that is right: {_accept(evidence.run)}")
 
 
 def suspect_fields(evidence: Evidence) -> Iterator[Finding]:
@@ -99,7 +109,9 @@ def suspect_fields(evidence: Evidence) -> Iterator[Finding]:
         oddity = evidence.oddities.get(suspect.reason)
         is_waiting = suspect.keys and oddity and oddity.is_believed_in_time
         where += "; nothing is marked gone meanwhile" if oddity and oddity.is_of_whole_page else ""
-        yield Finding(f"{_field(name)} {suspect.reason}{where}; {waits if is_waiting else advice}", not suspect.keys)
+        code = Code.FIELD_EMPTIED if name in run.collapsed else Code.FIELD_MOVED
+        text = f"{_field(name)} {suspect.reason}{where}; {waits if is_waiting else advice}"
+        yield found(code, text, not suspect.keys).replace(page=suspect.page, field=suspect.field)
 
 
 def unreadable_values(evidence: Evidence) -> Iterator[Finding]:
@@ -108,45 +120,58 @@ def unreadable_values(evidence: Evidence) -> Iterator[Finding]:
         rows = counts[f"rows/{name.partition('/')[0]}"]
         values = min(rows, rows - counts[f"unfilled/{name}"] + count)
         text = f"{_field(name)}: {count:,} of {values:,} values would not convert: {sample}"
-        yield Finding(text, evidence.is_too_many(count, values))
+        yield found(Code.UNREADABLE_VALUES, text, evidence.is_too_many(count, values))
 
 
 def incomplete_rows(evidence: Evidence) -> Iterator[Finding]:
     for name, count, _ in _counted(evidence.run, "incomplete"):
         rows = evidence.counts[f"rows/{name.partition('/')[0]}"]
-        yield Finding(f"{count:,} of {rows:,} rows lack the required {_field(name)}, and were not stored", False)
+        yield found(
+            Code.REQUIRED_MISSING,
+            f"{count:,} of {rows:,} rows lack the required {_field(name)}, and were not stored",
+            False,
+        )
 
 
 def failed_hooks(evidence: Evidence) -> Iterator[Finding]:
     for page, count, sample in _counted(evidence.run, "hook_failed"):
         is_serious = evidence.is_too_many(count, evidence.counts[f"rows/{page}"])
-        yield Finding(f"{count:,} rows of '{page}' were not stored: {sample}", is_serious)
+        yield found(Code.HOOK_FAILED, f"{count:,} rows of '{page}' were not stored: {sample}", is_serious)
 
 
 def unjudged_tests(evidence: Evidence) -> Iterator[Finding]:
     """A JMESPath comparison of text with a number is neither true nor false."""
     for page, count, sample in _counted(evidence.run, "unjudged"):
         is_serious = not evidence.counts[f"rows/{page}"] or "give the field a type" in (sample or "")
-        yield Finding(f"`where` of '{page}' could not judge {count:,} rows, and dropped them: {sample}", is_serious)
+        yield found(
+            Code.WHERE_UNDECIDED,
+            f"`where` of '{page}' could not judge {count:,} rows, and dropped them: {sample}",
+            is_serious,
+        )
     for page, count, sample in _counted(evidence.run, "unjudged_until"):
-        yield Finding(f"`until` of '{page}' could not be judged on {count:,} pages: {sample}", False)
+        yield found(
+            Code.UNTIL_UNDECIDED, f"`until` of '{page}' could not be judged on {count:,} pages: {sample}", False
+        )
 
 
 def missed_pagers(evidence: Evidence) -> Iterator[Finding]:
     for page, _, sample in _counted(evidence.run, "next_not_found"):
         advice = "give `next` a `param`, a selector or a cursor, or `max: 1`"
-        yield Finding(f"`next: auto` of '{page}' found no link, but {sample}; {advice}")
+        yield found(Code.PAGER_MISSED, f"`next: auto` of '{page}' found no link, but {sample}; {advice}")
     for page, _, sample in _counted(evidence.run, "next_lost"):
         text = f"`next` of '{page}' finds nothing at {sample}, which still links to the page that followed it"
-        yield Finding(f"{text}, so the list was cut short; if that is right: {_accept(evidence.run)}")
+        yield found(Code.PAGER_LOST, f"{text}, so the list was cut short; if that is right: {_accept(evidence.run)}")
     for page, _, sample in _counted(evidence.run, "pager_lost"):
         text = f"`next` of '{page}' finds nothing on a list's first page, but {sample} still has items that are missing"
-        yield Finding(f"{text}; if that is right: {_accept(evidence.run)}")
+        yield found(Code.PAGER_LOST, f"{text}; if that is right: {_accept(evidence.run)}")
 
 
 def oversize_values(evidence: Evidence) -> Iterator[Finding]:
     for name, count, sample in _counted(evidence.run, "oversize"):
-        yield Finding(f"field '{name}' is too large for the store, and so null, in {count:,} items, as at {sample}")
+        yield found(
+            Code.VALUE_TOO_LARGE,
+            f"field '{name}' is too large for the store, and so null, in {count:,} items, as at {sample}",
+        )
 
 
 def lost_rows(evidence: Evidence) -> Iterator[Finding]:
@@ -155,7 +180,9 @@ def lost_rows(evidence: Evidence) -> Iterator[Finding]:
         rows = run.listed_items + lost
         text = f"{lost:,} of {rows:,} rows were lost to another, differing row with the same key"
         advice = "set 'key' to the fields that tell them apart"
-        yield Finding(f"{text}, as at {run.samples.get('lost')}; {advice}", evidence.is_too_many(lost, rows))
+        yield found(
+            Code.DUPLICATE_KEYS, f"{text}, as at {run.samples.get('lost')}; {advice}", evidence.is_too_many(lost, rows)
+        )
 
 
 def shrunk_site(evidence: Evidence) -> Iterator[Finding]:
@@ -164,7 +191,7 @@ def shrunk_site(evidence: Evidence) -> Iterator[Finding]:
     is_shrunk = run.is_full and baseline.has_shrunk(items + evidence.pages.counts["doubted"])
     if is_shrunk and not (evidence.counts["empty"] and not items):
         text = f"the run found {items:,} items, against {baseline.usual_items():,.0f} in ok runs"
-        yield Finding(f"{text}; if that is right: {_accept(run)}")
+        yield found(Code.LIST_SHRANK, f"{text}; if that is right: {_accept(run)}")
 
 
 CHECKS = (

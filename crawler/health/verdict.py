@@ -11,12 +11,13 @@ from crawler.health.baseline import Baseline, PageNorm
 from crawler.health.field_checks import Suspicion
 from crawler.health.lone_values import MOST_LONE, LoneValues, said_by
 from crawler.health.oddity import Oddity
-from crawler.health.run_checks import CHECKS, LOST_PAGERS, Evidence, Finding
+from crawler.health.run_checks import CHECKS, LOST_PAGERS, Evidence, found
 from crawler.health.samples import PageSample, drop_samples, load_samples
 from crawler.health.survey import FieldSample, Pair, Survey
 from crawler.health.task_totals import note_tasks
 from crawler.health.wording import shared_parts
 from crawler.queue.frontier import over_limit_run
+from crawler.runs.findings import Code
 from crawler.runs.plan import Plan
 from crawler.runs.records import TRACK, Outcome, Run, Sample, Suspect
 from crawler.store import Store
@@ -53,15 +54,19 @@ def judge(store: Store, plan: Plan, run: Run, survey: Survey, fields: Sequence[C
     evidence = Evidence(run, baseline, pages, oddities, can_be_repaired=plan.has_fixed_fields)
     if run.counts.get("starts_read"):
         findings = [finding for check in CHECKS for finding in check(evidence)]
-        run.verdict = Outcome.DEGRADED if any(finding.is_serious for finding in findings) else Outcome.OK
+        run.verdict = Outcome.DEGRADED if any(finding.alarm for finding in findings) else Outcome.OK
     else:
         group = next((group for group in ("start", "left out") if group in pages.examples), None)
-        findings = [Finding(f"no start page could be read: {pages.cite(group)}" if group else "no start page")]
+        code = Code.LIST_FAILED if group == "start" else Code.START_INVALID
+        findings = [found(code, f"no start page could be read: {pages.cite(group)}" if group else "no start page")]
         run.verdict = Outcome.FAILED
     if pages.counts["refused"] and plan.has_fixed_fields and not plan.site.http.user_agent:
         advice = "try -a http.user_agent=browser, or http.proxies"
-        findings.append(Finding(f"the site answers 403 to Sitewright's own user agent; {advice}", False))
-    run.problems = [*(finding.text for finding in sorted(findings, key=lambda one: not one.is_serious)), *run.problems]
+        findings.append(
+            found(Code.USER_AGENT_REFUSED, f"the site answers 403 to Sitewright's own user agent; {advice}", False)
+        )
+    for finding in findings:
+        run.add_finding(finding)
     if run.verdict == Outcome.OK:
         if not any(oddity.is_of_whole_page for oddity in oddities.values()):
             _learn(store, run, baseline, survey)

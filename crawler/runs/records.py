@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import asdict
 
 from crawler.items import Record, Values
+from crawler.runs.findings import Cause, Finding
 from crawler.store import Store
 from crawler.store.codec import from_values
 
@@ -94,6 +95,8 @@ class Run(Record):
     outcome: str = Outcome.RUNNING
     problems: list[str] = msgspec.field(default_factory=list)
     """Why it is not ok, and then what else is worth knowing."""
+    findings: list[Finding] = msgspec.field(default_factory=list)
+    """The same as records, alarms first. See `add_finding`."""
     accepted: bool = False
     fields: dict[str, list[str]] = msgspec.field(default_factory=dict)
     """The stored fields of each page type."""
@@ -127,6 +130,21 @@ class Run(Record):
 
     def add_count(self, name: str, count: int = 1) -> None:
         self.counts[name] = self.counts.get(name, 0) + count
+
+    def add_finding(self, finding: Finding) -> None:
+        """Notes a finding, and its text among the problems. Alarms come before remarks."""
+        place = len(self.alarms) if finding.alarm else len(self.findings)
+        self.findings.insert(place, finding)
+        self.problems.insert(place, finding.text)
+
+    @property
+    def alarms(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.alarm]
+
+    @property
+    def causes(self) -> set[Cause]:
+        """What its alarms point to."""
+        return {finding.cause for finding in self.alarms}
 
     @property
     def is_undone(self) -> bool:

@@ -119,6 +119,7 @@ class SiteStatus:
             "needs_attention": self.needs_attention,
             "outcome": self.outcome,
             "problems": self.problems,
+            "findings": [finding.as_json() for finding in run.findings],
             "items": self.items,
             "run": {name: run.counts.get(name, 0) for name in ("new", "changed", "unchanged")},
             "tasks": {status.name.lower(): run.tasks.get(status.name.lower(), 0) for status in Status},

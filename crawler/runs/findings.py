@@ -1,0 +1,141 @@
+"""What a run has to tell its user. Programs go by a finding's code, and never by its words."""
+
+from enum import Enum, StrEnum
+from typing import Self
+
+import msgspec
+
+from crawler.items import Record, Values, iso_time
+
+
+class Cause(Enum):
+    """What a finding points to, and so what may help."""
+
+    OUTAGE = "outage"
+    """The site is down, blocks us or shows a maintenance page. Asking again later may help."""
+    REDESIGN = "redesign"
+    """The pages have changed under the selectors. `repair` may help."""
+    DATA = "data"
+    """The site itself says something unusual."""
+    SETUP = "setup"
+    """The site file, the spider or the machine needs its owner."""
+
+
+_RETRY = "the next run asks again"
+_REPAIR = "try: scrapy repair {site}"
+_ACCEPT = "if that is right: scrapy status {site} --accept"
+_REPAIR_OR_ACCEPT = f"{_REPAIR}, or {_ACCEPT}"
+
+
+class Code(StrEnum):
+    """Every kind of finding, with its cause, its meaning and its usual next step."""
+
+    cause: Cause
+    description: str
+    next_step: str
+
+    def __new__(cls, value: str, cause: Cause, description: str, next_step: str = "") -> Self:
+        code = str.__new__(cls, value)
+        code._value_ = value
+        code.cause = cause
+        code.description = description
+        code.next_step = next_step
+        return code
+
+    RUN_FAILED = "run_failed", Cause.SETUP, "The run could not go on, as when the login or the store failed."
+    START_INVALID = "start_invalid", Cause.SETUP, "A line of the start file is no URL, or no start page is left."
+    LIST_FAILED = "list_failed", Cause.OUTAGE, "A start page or a page of a list failed or was doubted.", _RETRY
+    PAGES_FAILED = "pages_failed", Cause.OUTAGE, "Over a tenth of the pages failed.", _RETRY
+    PAGES_DOUBTED = (
+        "pages_doubted",
+        Cause.OUTAGE,
+        "Pages answered 200 but seem to be maintenance, block or error pages.",
+        f"{_RETRY}; {_ACCEPT}",
+    )
+    USER_AGENT_REFUSED = (
+        "user_agent_refused",
+        Cause.SETUP,
+        "The site answers 403 to the default user agent.",
+        "try -a http.user_agent=browser, or http.proxies",
+    )
+    LIST_UNMATCHED = "list_unmatched", Cause.REDESIGN, "A start page or a list gives no rows or links.", _REPAIR
+    PAGES_UNMATCHED = "pages_unmatched", Cause.REDESIGN, "Over a tenth of the pages matched nothing.", _REPAIR
+    PAGER_LOST = "pager_lost", Cause.REDESIGN, "`next` finds nothing, though the list goes on.", _REPAIR_OR_ACCEPT
+    FIELD_EMPTIED = "field_emptied", Cause.REDESIGN, "A field is empty where it was filled.", _REPAIR_OR_ACCEPT
+    FIELD_MOVED = "field_moved", Cause.REDESIGN, "A selector reads another place than it did.", _REPAIR_OR_ACCEPT
+    KEYS_CHANGED = "keys_changed", Cause.REDESIGN, "The same items have come back under other keys.", _REPAIR_OR_ACCEPT
+    UNUSUAL_VALUES = (
+        "unusual_values",
+        Cause.DATA,
+        "A field's values are unlike its history, in their old place.",
+        _ACCEPT,
+    )
+    LIST_SHRANK = "list_shrank", Cause.DATA, "More items are missing than the site's history makes likely.", _ACCEPT
+    DEAD_LINKS = "dead_links", Cause.DATA, "Most detail pages have begun to answer 404 or 410.", _ACCEPT
+    BELIEVED = (
+        "believed",
+        Cause.DATA,
+        "The site has stood by what was held for three days, so it is now stored.",
+        "if that is wrong: scrapy undo {site}",
+    )
+    UNREADABLE_VALUES = (
+        "unreadable_values",
+        Cause.REDESIGN,
+        "Values would not convert to their type.",
+        _REPAIR_OR_ACCEPT,
+    )
+    REQUIRED_MISSING = "required_missing", Cause.DATA, "Rows lack a required field, and were not stored."
+    DUPLICATE_KEYS = (
+        "duplicate_keys",
+        Cause.SETUP,
+        "Rows were lost to another, differing row with the same key.",
+        "set 'key' to the fields that tell them apart",
+    )
+    PAGER_MISSED = (
+        "pager_missed",
+        Cause.SETUP,
+        "`next: auto` found no link on a page that seems to have more.",
+        "give `next` a `param`, a selector or a cursor, or `max: 1`",
+    )
+    HOOK_FAILED = "hook_failed", Cause.SETUP, "A `call` hook raised, so rows were not stored."
+    WHERE_UNDECIDED = "where_undecided", Cause.SETUP, "`where` was neither true nor false, so rows were dropped."
+    UNTIL_UNDECIDED = "until_undecided", Cause.SETUP, "`until` was neither true nor false."
+    VALUE_TOO_LARGE = "value_too_large", Cause.SETUP, "A value is too large for the store, and so null."
+
+    def finding(
+        self, site: str, message: str, *, alarm: bool = True, page: str | None = None, field: str | None = None
+    ) -> "Finding":
+        """A finding of this kind, with the usual next step."""
+        return Finding(self.value, alarm, message, self.next_step.format(site=site), page, field)
+
+
+_CAUSES = {code.value: code.cause for code in Code}
+
+
+class Finding(Record):
+    """One cause for concern."""
+
+    code: str
+    """A `Code`, or the code of a user's own check."""
+    alarm: bool
+    """Whether it degrades the run. If not, it is a remark."""
+    message: str
+    next_step: str = ""
+    page: str | None = None
+    """The page type."""
+    field: str | None = None
+    since: int | None = None
+    """When the first of an unbroken series of runs found it."""
+    until: int | None = None
+    """When what it holds will be believed. None if time does not end it."""
+
+    @property
+    def cause(self) -> Cause:
+        return _CAUSES.get(self.code, Cause.DATA)
+
+    @property
+    def text(self) -> str:
+        return f"{self.message}; {self.next_step}" if self.next_step else self.message
+
+    def as_json(self) -> Values:
+        return msgspec.structs.asdict(self) | {"since": iso_time(self.since), "until": iso_time(self.until)}
