@@ -14,7 +14,7 @@ from crawler.authoring.inference.layout import is_struck_out, layout_of
 from crawler.authoring.inference.locations import Location, is_whole_page, locations_in, normal, row_element
 from crawler.authoring.inference.paths import Path, own_steps, paths_to
 from crawler.authoring.inference.specs import Spec
-from crawler.authoring.inference.target import Sample, Target, comparable
+from crawler.authoring.inference.target import NEAR, Sample, Target, comparable
 from crawler.config.template import as_text
 from crawler.documents.markup import collapse
 from crawler.loaders.queries import Scope, ValueScope
@@ -63,6 +63,8 @@ def find_value(target: Target, sample: Sample, most: int | None = _MAX_MATCHES) 
             found.append(Match(location, late + _unlikeness(location, target, sample, written)))
         elif may_cut and len(location.text) <= _LONGEST_TEXT_TO_CUT and in_text.search(location.normal):
             found.append(Match(location, late + 0.01 * (len(location.text) - len(part)), part))
+        elif target.nearness and (near := max((target.likeness(one, expected) for one in values), default=0)) >= NEAR:
+            found.append(Match(location, late + 10 * (1 - near)))
     # A word that stands alone somewhere is mentioned elsewhere by chance.
     alone = [match.location for match in found if match.part is None and match.location.kind in ("element", "text")]
     chance = any(place_cost(location, sample.scope) < 2 for location in alone) + 3 * bool(alone)

@@ -14,7 +14,7 @@ from crawler.authoring.inference.dom import is_in_prose
 from crawler.authoring.inference.layout import layout_of
 from crawler.authoring.inference.locations import is_whole_page
 from crawler.authoring.inference.specs import Spec
-from crawler.authoring.inference.target import Reading, Sample, Target, comparable
+from crawler.authoring.inference.target import NEAR, Reading, Sample, Target, comparable
 from crawler.config.template import as_text
 from crawler.items import is_empty
 from crawler.loaders.queries import Scope
@@ -39,6 +39,8 @@ class Learned:
     """How many of the samples that have a value it gives back."""
     elsewhere: list[Any]
     """What it gives on each of the other rows or pages."""
+    likeness: float = 1
+    """How like the wanted values its own are, on average."""
     rivals: int = 0
     """How many other values it matches after the one that it gives."""
     misplaced: int = 0
@@ -51,6 +53,17 @@ class Learned:
     @property
     def selector(self) -> Spec:
         return self.candidate.selector
+
+    @property
+    def margin(self) -> float:
+        """By how much it beats the best candidate that gives other values."""
+        given = comparable([self.values, self.elsewhere])
+        costs = [one.cost for one in self.runners_up if comparable([one.values, one.elsewhere]) != given]
+        return min(costs, default=math.inf) - self.cost
+
+    @property
+    def is_sure(self) -> bool:
+        return self.margin >= _CLOSE
 
     @property
     def filled(self) -> float:
@@ -97,7 +110,7 @@ def learn_field(
             break
         if tried := _try(target, candidate, source, samples, others, to_beat):
             fitting.append(tried)
-            to_beat = min(to_beat, tried.cost + _CLOSE * is_whole_page(source.scope))
+            to_beat = min(to_beat, tried.cost + _CLOSE)
     fitting.sort(key=lambda one: one.cost)
     if not fitting:
         return None
@@ -126,11 +139,14 @@ def _try(
     if (run := target.compile(candidate.selector)) is None:
         return None
     own = run(source.scope, source.names)
-    if not target.is_met(own.value, source.wanted):
+    if target.likeness(own.value, source.wanted) < NEAR:
         return None
     values = [own.value if one is source else run(one.scope, one.names).value for one in samples]
     verdicts = [(target.is_met(value, one.wanted), one) for value, one in zip(values, samples, strict=True)]
-    cost = candidate.cost + _MISS * sum(not is_met for is_met, _ in verdicts) / len(samples)
+    likeness = sum(target.likeness(value, one.wanted) for value, one in zip(values, samples, strict=True)) / len(
+        samples
+    )
+    cost = candidate.cost + _MISS * (1 - likeness)
     if len(samples) > _SOURCES:  # many known values leave little to guess, so what reads well may decide
         cost += 0.012 * len(repr(candidate.selector))
     choices, rivals = own.choices(), 0
@@ -146,7 +162,7 @@ def _try(
         return None
     readings = [run(scope, {}) for scope in others]
     met = sum(is_met and not is_empty(one.wanted) for is_met, one in verdicts)
-    learned = Learned(candidate, cost, values, met, [reading.value for reading in readings], rivals)
+    learned = Learned(candidate, cost, values, met, [reading.value for reading in readings], likeness, rivals)
     if met < 2 and not (others and learned.filled) and uses_own_words(candidate.selector, target, source.scope):
         learned = replace(learned, cost=cost + 6, uses_own_words=True)
     return _judged_elsewhere(learned, target, own, readings) if others else learned

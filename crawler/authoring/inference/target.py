@@ -22,6 +22,8 @@ from crawler.loaders.processors import Setting, Stage, Unreadable, run
 from crawler.loaders.queries import Scope
 
 NUMBER_TYPES = ("int", "float", "price")
+NEAR = 0.5
+"""The likeness from which a value may be the wanted one."""
 _LONGEST_TYPED_TEXT = 80
 _PARTS = re.compile(r"\d+|[A-Za-zÀ-ӿ]+|[^\W\d]")
 
@@ -114,6 +116,8 @@ class Target:
     """How the page writes its values, where those are dates."""
     item_texts: Sequence[str] = ()
     """All the values of the example's item, none of which belongs in a selector."""
+    nearness: Callable[[Any, Any], float] | None = None
+    """How near a value is to the wanted one, from 0 to 1, where it need not be equal."""
 
     def __post_init__(self) -> None:
         rest = self.rest
@@ -159,6 +163,14 @@ class Target:
             return Reading(value, scope, compiled.for_scope(scope, names), names)
 
         return read
+
+    def likeness(self, got: Any, wanted: Any) -> float:
+        """1 for the wanted value, 0 for one that is nothing like it."""
+        if self.is_met(got, wanted):
+            return 1
+        if self.nearness is None or is_empty(got) or is_empty(wanted):
+            return 0
+        return self.nearness(got, wanted)
 
     def is_met(self, got: Any, wanted: Any) -> bool:
         if is_empty(wanted):
