@@ -12,6 +12,7 @@ from typing import Any
 
 from scrapy.settings import BaseSettings
 
+from crawler.alerts.mends import report_mend
 from crawler.alerts.outbox import deliver, send_now
 from crawler.alerts.recipients import Recipients, address_id, notify_of
 from crawler.alerts.state import AlertState, Topic, load_state
@@ -157,6 +158,7 @@ def _report(store: Store, run: Run, news: list[Message], kept_runs: set[str], ha
         return
     if has_notify:
         _alert(store, state, run)
+        report_mend(store, run)
     for message in news:
         save_message(store, message)
     others = kept_runs - {run.id}

@@ -96,6 +96,19 @@ def load_site(
     return _with_proxy_files(loaded) if complete else loaded
 
 
+def with_pages(loaded: LoadedSite, pages: Mapping[str, Any]) -> LoadedSite:
+    """The site with other `pages`, given as a site file has them. Raises InputError."""
+    document = Document(loaded.document.value | {"pages": pages}, loaded.document.places)
+    try:
+        validated = Site.model_validate({"pages": _interpolate(pages, ("pages",), loaded.secrets, [])})
+    except ValidationError as invalid:
+        raise _explain(document, map(_problem, invalid.errors())) from None
+    site = loaded.site.model_copy(update={"pages": validated.pages})
+    if problems := list(broken_references(site, lambda: loaded.hooks)):
+        raise _explain(document, problems)
+    return replace(loaded, site=site, document=document)
+
+
 def _with_proxy_files(loaded: LoadedSite) -> LoadedSite:
     """Puts the proxies of `{file: PATH}` in its place."""
     http, proxies = loaded.site.http, []

@@ -71,6 +71,8 @@ class Site(Model):
     """News of the data to send: new, changed or gone items."""
     keep_pages: Annotated[Annotated[Seconds, pydantic.Field(ge=0)] | None, *Switch] = KEEP_PAGES
     """How long earlier versions of pages, and doubted pages, are kept. false keeps no page at all."""
+    heal: bool = True
+    """Whether the run after a redesign uses a mend that it has proven. If not, the mend is only offered."""
     _hooks_id: str = ""
     _secrets: SiteSecrets = pydantic.PrivateAttr(default_factory=SiteSecrets)
 

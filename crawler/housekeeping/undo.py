@@ -12,6 +12,7 @@ from crawler.housekeeping import marks
 from crawler.housekeeping.rename import under_name
 from crawler.items import StoredItem, digest
 from crawler.queue.incremental import distrust
+from crawler.runs import mends
 from crawler.runs.records import UNDONE, Outcome, load_run, runs_of, save_run
 from crawler.store import Store
 from crawler.store.base import for_a_moment
@@ -98,6 +99,7 @@ def _end_run(store: Store, site: str, action: Action) -> None:
     _check(store, site)
     if (run := load_run(store, site, action.id)) and not run.is_undone:
         journal.add_entry(store, site, action.id, Before())
+        mends.take_back(store, site, run.id)
         run.end_time, run.coordination.workers = run.end_time or run.update_time, {}
         run.outcome = Outcome.INTERRUPTED if run.outcome == Outcome.RUNNING else run.outcome
         run.problems, run.suspects = [*map(without_advice, run.problems), UNDONE], []

@@ -97,6 +97,7 @@ def _site_lines(status: SiteStatus) -> Iterator[str]:
     yield f"  stored   {_items(status.items)}"
     if status.state == State.RETIRED:
         yield f"  It has no site file. This deletes what is stored: scrapy sites forget {name}"
+    yield from _mend_lines(status)
     for suspect in status.held:
         yield from _held_lines(suspect)
     if status.held:
@@ -107,6 +108,17 @@ def _site_lines(status: SiteStatus) -> Iterator[str]:
     yield from (f"  {each['status']:<8} {each['url']}: {each['reason']}" for each in run.failures[:_FAILURES_SHOWN])
     if len(run.failures) > _FAILURES_SHOWN:
         yield "  --json lists more failures."
+
+
+def _mend_lines(status: SiteStatus) -> Iterator[str]:
+    write = f"scrapy repair {status.site} --write"
+    if mend := status.mend:
+        yield f"  mended   {_when(mend.time)}, by itself; to put this into its file: {write}"
+        yield from (" " * 11 + change for change in mend.changes)
+    if offer := status.offered_mend:
+        yield f"  offered  a mend; if it is right: {write}"
+        yield from (" " * 11 + change for change in offer.changes)
+        yield from (" " * 11 + f"not used, since {objection}" for objection in offer.objections)
 
 
 def _held_lines(suspect: Suspect, when: str = "") -> Iterator[str]:

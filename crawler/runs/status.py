@@ -10,6 +10,7 @@ from crawler.health.task_totals import KEPT_FAILURES, failures, note_tasks
 from crawler.items import Values, iso_time, to_datetime
 from crawler.queue.joining import is_live
 from crawler.runs.known_sites import KnownSite
+from crawler.runs.mends import Mend, MendState, latest, mends_of
 from crawler.runs.messages import Message, waiting_messages
 from crawler.runs.records import RUN, Outcome, Run, Suspect, decode_run
 from crawler.runs.schedule import next_run
@@ -57,6 +58,16 @@ class SiteStatus:
     is_overdue: bool = False
     held_earlier: Sequence[Suspect] = ()
     """See `health.earlier`. `add_held_earlier` looks for them."""
+    mends: list[Mend] = field(default_factory=list)
+
+    @property
+    def mend(self) -> Mend | None:
+        """The one that its runs use."""
+        return latest(self.mends, MendState.USED)
+
+    @property
+    def offered_mend(self) -> Mend | None:
+        return latest(self.mends, MendState.OFFERED) if self.state == State.DEGRADED else None
 
     @property
     def state(self) -> State:
@@ -128,6 +139,8 @@ class SiteStatus:
             "held": [suspect.as_json() for suspect in self.held],
             "held_earlier": [suspect.as_json() for suspect in self.held_earlier],
             "accepted": run.accepted,
+            "mend": self.mend.as_json() if self.mend else None,
+            "offered_mend": self.offered_mend.as_json() if self.offered_mend else None,
             "start_time": iso_time(run.start_time or None),
             "end_time": iso_time(run.end_time),
             "schedule": self.known.schedule if self.known else None,
@@ -149,6 +162,7 @@ def site_status(store: Store, site: str | KnownSite, *, is_retired: bool = False
     items = sum(total.stored for total in store.item_totals(known.name))
     run, messages = last_run(store, known.name), waiting_messages(store, known.name)
     status = _status(store, known.name, None if is_retired else known, run, items, messages, store.now())
+    status.mends.extend(mends_of(store, known.name))
     add_failures(store, status)
     return add_held_earlier(store, status)
 
@@ -164,10 +178,14 @@ def all_statuses(store: Store, sites: Iterable[KnownSite]) -> list[SiteStatus]:
     for message in waiting_messages(store):
         messages[message.site].append(message)
     now = store.now()
-    return [
-        _status(store, name, known.get(name), runs.get(name), items[name], messages[name], now)
+    statuses = {
+        name: _status(store, name, known.get(name), runs.get(name), items[name], messages[name], now)
         for name in sorted({*runs, *known})
-    ]
+    }
+    for mend in mends_of(store):
+        if mend.site in statuses:
+            statuses[mend.site].mends.append(mend)
+    return list(statuses.values())
 
 
 def add_failures(store: Store, status: SiteStatus) -> None:

@@ -1,6 +1,7 @@
 """Fetches single pages just as a crawl would, with the site's headers, proxies, delay and login, and stores nothing."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
 from typing import Any, Self, TypeVar
 
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
@@ -41,25 +42,25 @@ class ProbeSpider(FetchingSpider):
 
     async def start(self) -> AsyncIterator[Any]:
         try:
-            self.result, self.error = await self._job(self._fetch), None
+            self.result, self.error = await self._job(partial(fetch_page, self)), None
         except Exception as error:
             self.error = error
         return
         yield
 
-    async def _fetch(self, link: Link) -> Page:
-        # Where the link is the user's own it is a start URL. Else the rules of the site's first one hold for it.
-        first = next((url for start in self.site.start if (url := start.url or start.sitemap)), link.url)
-        root = link.url if link.kind == "start" else first
-        page = link.page if link.page in self.site.pages else self.site.first_page
-        task = Task(
-            "", link.url, page, link.kind, "", root=root, scope_root="any:", body=link.body, headers=link.headers
-        )
-        task.referer = link.row.url if link.row else None if root == link.url else root
-        try:
-            return self.page_to_read(await self.crawler.engine.download_async(self.make_request(task)), task)
-        except (PageError, IgnoreRequest, RunError) as error:
-            raise PageError(f"{link.url}: {error}") from None
+
+async def fetch_page(spider: FetchingSpider, link: Link) -> Page:
+    """Through the spider's downloader, apart from any run. Raises PageError."""
+    # Where the link is the user's own it is a start URL. Else the rules of the site's first one hold for it.
+    first = next((url for start in spider.site.start if (url := start.url or start.sitemap)), link.url)
+    root = link.url if link.kind == "start" else first
+    page = link.page if link.page in spider.site.pages else spider.site.first_page
+    task = Task("", link.url, page, link.kind, "", root=root, scope_root="any:", body=link.body, headers=link.headers)
+    task.referer = link.row.url if link.row else None if root == link.url else root
+    try:
+        return spider.page_to_read(await spider.crawler.engine.download_async(spider.make_request(task)), task)
+    except (PageError, IgnoreRequest, RunError) as error:
+        raise PageError(f"{link.url}: {error}") from None
 
 
 def run_probe(

@@ -15,6 +15,7 @@ from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
 from crawler import pipelines
+from crawler.config.load import LoadedSite
 from crawler.downloader.errors import Halted, RunError
 from crawler.downloader.files import Download
 from crawler.downloader.validators import fetched_from
@@ -88,6 +89,14 @@ class SiteSpider(FetchingSpider):
         self._scheduler.begin_run(self.site, self._join, self.request_for)
         return
         yield
+
+    def read_with(self, mended: LoadedSite) -> None:
+        """Takes other selectors, before it joins its run."""
+        self.loaded = mended
+        self.site = mended.site
+        self.plan = Plan(mended.site)
+        self._readers = compile_site(mended)
+        self._results = ResultBuilder(self.plan)
 
     def _join(self, store: Store) -> Worker:
         self._worker = Worker(store, self.loaded, self.plan)
