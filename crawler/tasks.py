@@ -67,6 +67,22 @@ class Link:
     """Stands for `body` in the task's id: a form's fields in the order that stored keys were made from."""
 
 
+class Tally(Record):
+    """What the pages of a list have shown so far."""
+
+    rows: int = 0
+    total: int = 0
+    """The rows that it says it has, or 0."""
+    empty_pages: int = 0
+    """In a row, up to here."""
+    has_more: bool | None = None
+    """What the last page stated."""
+    is_from_start: bool = False
+    """Whether `rows` counts from the list's first row, with no page left out."""
+    asks_again: bool = False
+    """Whether the following page is had by the very same request, since the server keeps the place."""
+
+
 @dataclass(slots=True)
 class PageResult:
     """All that one page gave."""
@@ -92,6 +108,15 @@ class PageResult:
     """`rows/PAGE`; `unfilled/`, `unreadable/` and `incomplete/PAGE/FIELD`; `dropped` (by `where`); `empty`."""
     samples: dict[str, str] = field(default_factory=dict)
     """An example for each `unreadable` count, and a URL for each `unfilled` one."""
+    tally: Tally = field(default_factory=Tally)
+    sign_of_more: str = ""
+    """What shows that its list goes on, for people."""
+    error: str = ""
+    """What an API reports in place of a list."""
+
+    def note(self, key: str, sample: str) -> None:
+        self.counts[key] += 1
+        self.samples.setdefault(key, sample)
 
 
 class LastPage(Record):
@@ -147,6 +172,10 @@ class ListPosition(Record):
     is_cut: bool = False
     """Whether `max_pages` had no room for this page in the last run."""
     progress: Progress | None = None
+    tally: Tally = msgspec.field(default_factory=Tally)
+    """Of the pages before it."""
+    session: str = ""
+    """Where the site keeps the search or the place in it, the worker whose session that is."""
 
 
 class SavedFile(Record):
@@ -279,3 +308,5 @@ class Task(Record):
     """How many times this run has begun its list again."""
     is_reread: bool = False
     """Whether this run has read it before."""
+    is_own_search: bool = False
+    """Whether it begins a search that no other may run beside. See `queue.searches`."""

@@ -209,10 +209,11 @@ class Next(Link):
     template: Text | None = None
     """A URL in which {page} is the counter."""
     param: Text | None = None
-    """The query parameter that holds the counter."""
+    """The query or form parameter, or the dotted path in a JSON body, that takes the counter or the selected cursor."""
     first: int = 2
     """The second page's number."""
-    step: int = 1
+    step: int | Literal["rows"] = 1
+    """What the counter grows by. With rows it is an offset, which goes on by the rows that came."""
     max: PositiveInt | None = None
     """The most pages of one list."""
     until: Jmes | None = None
@@ -220,6 +221,8 @@ class Next(Link):
 
     @classmethod
     def expand(cls, value: Any) -> Any:
+        if isinstance(value, dict) and value and value.keys() <= {"max", "until"}:
+            return {"auto": True, **value}
         return {"auto": True} if value == "auto" else super().expand(value)
 
     @property
@@ -228,9 +231,11 @@ class Next(Link):
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
-        ways = [self.auto, self.selects, self.template is not None, self.param is not None]
+        ways = [self.auto, self.template is not None, self.selects or self.param is not None]
         if sum(ways) > 1:
-            raise wrong("give just one of a selector, 'auto', 'template' and 'param'")
+            raise wrong("give just one of 'auto', 'template', and a selector or 'param'")
+        if self.step == "rows" and (not self.counts or "first" in self.model_fields_set):
+            raise wrong("counts on from the request's own offset, so it takes no selector, 'auto' or 'first'", "step")
         if (
             self.counts
             and not self.param
@@ -261,6 +266,8 @@ class PageType(Model):
     """A link in each row, to which the row's fields are carried."""
     follow: Annotated[tuple[Annotated[Follow, _OR_WORD], ...], *OneOrMore] = ()
     next: Annotated[tuple[Annotated[Next, _OR_WORD], ...], *OneOrMore] = ()
+    total: Selectors = ()
+    """The number of rows that the list says it has. A list that falls short of it is not whole."""
     empty: Selectors = ()
     """Marks a list as rightly empty."""
     render: Annotated[Render | None, *Switch] = None

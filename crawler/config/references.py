@@ -89,7 +89,7 @@ class _Checker:
         known = [*carried, *page.fields]
         self.follows_a_hook = any(other.call for other in (*carriers, *leaders))
         yield from self._fields(page.fields, carried, (*at, "fields"))
-        for key in ("rows", "empty"):
+        for key in ("rows", "empty", "total"):
             for index, selector in enumerate(getattr(page, key)):
                 yield from self._selector(selector, carried, (*at, key, index))
         yield from self._hook(page.call, (*at, "call"))

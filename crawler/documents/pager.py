@@ -41,6 +41,7 @@ _PAGE_MARK = re.compile(
     r"|/(?:page|seite|pagina|p)[/_-]?)(\d+)(?=$|[/&;.?])",
     re.I,
 )
+_PAGE_OF_PAGES = re.compile(r"(?<![\d/])(\d{1,6}) ?(?:/| [^\W\d]{1,3} ) ?(\d{1,6})(?![\d/])")
 _DIGITS = re.compile(r"(\d+)")
 _JSON_KEYS = ("next", "nextpage", "nexturl", "nextlink", "nextpageurl", "odatanextlink")
 _PORTAL_LINKS = 50
@@ -84,11 +85,11 @@ def scripted_next(page: Page) -> str | None:
     return None
 
 
-def counted_on(url: str) -> tuple[int, str] | None:
-    """For a URL that holds a page number: that, and the URL with the following one."""
+def counted_on(url: str) -> str | None:
+    """For a URL that holds a page number, the URL with the following one."""
     if not (mark := _PAGE_MARK.search(url)) or len(mark[1]) > 9:
         return None
-    return int(mark[1]), f"{url[: mark.start(1)]}{int(mark[1]) + 1}{url[mark.end(1) :]}"
+    return f"{url[: mark.start(1)]}{int(mark[1]) + 1}{url[mark.end(1) :]}"
 
 
 def _is_portal(page: Page) -> bool:
@@ -161,8 +162,18 @@ def _looks_like_next(anchor: Element, text: str) -> float:
         return 0
     if any(words.SAYS_ONE_POST.fullmatch(phrase) for phrase in phrases):
         return 0
-    in_pager = bool(_NAMED_PAGER.search(f"{names} {around}"))
+    in_pager = bool(_NAMED_PAGER.search(f"{names} {around}")) or _is_beside_count_of_pages(anchor)
     return score + (in_pager and text not in words.DOUBLE_ARROWS)
+
+
+def _is_beside_count_of_pages(anchor: Element) -> bool:
+    """Such as "Page 2 of 7", where pages are left."""
+    for holder in islice(ancestors(anchor), 3):
+        if len(text := collapse(" ".join(islice(holder.strings, 40)))) > 80:
+            break
+        if count := _PAGE_OF_PAGES.search(text):
+            return int(count[1]) < int(count[2])
+    return False
 
 
 def _names(element: Element) -> str:

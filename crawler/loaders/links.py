@@ -27,7 +27,8 @@ class LinkReader:
         # A value that only goes into a body, such as a cursor, is no address: the request goes to this page.
         self._has_value = link.selects or not link.each
         fills_body = any(not name for name, _ in placeholders([link.form, link.json_body]))
-        self._value_is_address = self._has_value and not link.submit and not (fills_body and not link.format)
+        is_cursor = (fills_body and not link.format) or getattr(link, "param", None)
+        self._value_is_address = self._has_value and not link.submit and not is_cursor
         want: Want = wanted_from_element(link) if self._value_is_address else "presence" if link.submit else "text"
         # `format` and the URL come last, in `_request`, so that `{}` in a body is still the bare value.
         bare = link.model_copy(update={"type": "text", "format": None, "many": link.join is None})

@@ -1,18 +1,37 @@
-"""`next`: the link to a list's following page."""
+"""`next`: the request for a list's following page."""
 
+import re
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from crawler import urls
 from crawler.config import pages as config
 from crawler.config.template import as_text, fill
-from crawler.documents import list_end
+from crawler.documents.envelope import Envelope, counts_rows, is_counter
 from crawler.documents.page import Page
+from crawler.documents.parameters import Request, whole_number
 from crawler.items import Values
 from crawler.loaders.conditions import Condition
 from crawler.loaders.links import LinkReader
 from crawler.loaders.queries import Scope
-from crawler.tasks import Link, Task
+from crawler.tasks import Link
+
+
+@dataclass(slots=True)
+class ListPage:
+    """One page of a list, as far as paging goes."""
+
+    scope: Scope
+    names: Values
+    request: Request
+    headers: dict[str, str] | None
+    envelope: Envelope
+    number: int
+    """Its place in this walk, from 1."""
+    rows: int
+    rows_before: int
+    has_more: bool | None = None
+    """What it states of further pages."""
 
 
 class NextReader(LinkReader):
@@ -22,59 +41,77 @@ class NextReader(LinkReader):
     def until(self) -> Condition | None:
         return Condition(self.link.until) if self.link.until else None
 
-    def candidates(self, scope: Scope, names: Values, task: Task | None) -> list[Link]:
-        page, link, position = scope.page, self.link, _position(task)
-        if link.max is not None and position >= link.max:
-            return []
-        number = link.first + (position - 1) * link.step
-        names = {**names, "page": number}
-        if link.auto:
-            return self._found_by_itself(page, task)
-        if not link.counts:
-            return self.read(scope, names)
-        here = max(position, number - 1) if link.step == 1 else position  # a list may be entered at a later page
-        if list_end.is_last(page, here) or (counted := self.to_link(page, names, number)) is None:
-            return []
-        if link.param and counted.body is None and task:  # the same request but for the parameter
-            counted.body, counted.headers = task.body, counted.headers or task.headers
-        return [counted]
+    def candidates(self, here: ListPage) -> list[Link]:
+        """Best first."""
+        if self.link.auto:
+            return self._found_by_itself(here)
+        counter = self._counter(here)
+        names = {**here.names, "page": counter}
+        if not self.link.param and not self.link.counts:
+            return self.read(here.scope, names)
+        if not self.link.counts:
+            values = [value for value in self.values(here.scope, names) if value not in ("", False)]
+        else:
+            values = [] if here.has_more is False else [counter]
+        return [link for value in values[:1] if (link := self._with_value(here, names, value))]
 
-    def sign_of_more(self, page: Page, task: Task | None, rows: int) -> str | None:
-        """Where `auto` found no link, what shows that the list goes on all the same."""
-        position = _position(task)
-        if not self.link.auto or (self.link.max is not None and position >= self.link.max):
-            return None
-        from crawler.documents.pager import scripted_next
+    def _counter(self, here: ListPage) -> int:
+        link = self.link
+        if link.step != "rows":
+            return link.first + (here.number - 1) * link.step
+        asked = whole_number(here.request.get(link.param)) if link.param else None
+        return (here.rows_before if asked is None else asked) + here.rows
 
-        # On a later page, a next button that leads nowhere is how the list ends.
-        label = scripted_next(page) if position == 1 and not page.is_data else None
-        return (
-            f"it has a button '{label}' that only a script follows"
-            if label
-            else list_end.sign_of_more(page, position, rows)
-        )
+    def _with_value(self, here: ListPage, names: Values, value: Any) -> Link | None:
+        link = self.to_link(here.scope.page, names, value)
+        if link is None or not self.link.param:
+            return link
+        if link.body is None:
+            link.body = here.request.body
+            link.headers = {**(here.headers or {}), **(link.headers or {})} or None
+        is_page_number = self.link.counts and self.link.step != "rows"
+        value = value if self.link.format is None else fill(self.link.format, names, value)
+        request = Request(link.url, link.body).with_parameter(self.link.param, value, prefers_body=not is_page_number)
+        link.url = request.url
+        link.body = request.body
+        return link
 
-    def _found_by_itself(self, page: Page, task: Task | None) -> list[Link]:
-        from crawler.documents.pager import counted_on, find_next
+    def _found_by_itself(self, here: ListPage) -> list[Link]:
+        from crawler.documents.pager import find_next
 
-        if url := find_next(page):
+        if url := find_next(here.scope.page):
             return [Link(url, self.target, self.kind)]
-        if (counted := counted_on(page.url)) and list_end.sign_of_more(page, max(_position(task), counted[0]), 0):
-            return [
-                Link(counted[1], self.target, self.kind, task.body if task else None, task.headers if task else None)
-            ]
+        may_go_on = here.has_more or (here.has_more is None and here.envelope.cursors)
+        if may_go_on and (request := _following_request(here)):
+            return [Link(request.url, self.target, self.kind, request.body, here.headers)]
         return []
 
     def _address(self, page: Page, names: Values, value: Any) -> str | None:
         link = self.link
-        if not link.counts:
-            url = super()._address(page, names, value)
-            # `href="#"` is how pagers switch a link off.
-            return None if link.format is None and as_text(value).startswith("#") else url
         if link.template is not None:
             return page.resolve(fill(link.template, names, url_encoding=page.query_encoding))
-        return urls.with_param(page.url, link.param, str(value)) if link.param else page.url
+        if link.counts or link.param:
+            return page.url
+        # `href="#"` is how pagers switch a link off.
+        is_off = link.format is None and as_text(value).startswith("#")
+        return None if is_off else super()._address(page, names, value)
 
 
-def _position(task: Task | None) -> int:
-    return task.position.number if task and task.position else 1
+def _following_request(here: ListPage) -> Request | None:
+    """For an answer that goes on and has no link. A wrong guess brings the same page again, which is reported."""
+    from crawler.documents.pager import counted_on
+
+    request, envelope = here.request, here.envelope
+    asked = request.parameters()
+    counters = {name: number for name, value in asked.items() if (number := whole_number(value)) is not None}
+    counters = {name: number for name, number in counters.items() if is_counter(name.rpartition(".")[2])}
+    if not counters and (url := counted_on(request.url)):
+        return Request(url, request.body)
+    for name, cursor in () if counters else envelope.cursors.items():
+        if parameter := re.sub(r"(?i)^(?:x-)?next[_-]?(.?)", lambda found: found[1].lower(), name):
+            return request.with_parameter(parameter, cursor, prefers_body=True)
+    is_arcgis = asked.get("f") in ("json", "pjson", "geojson")
+    for name, number in (counters or envelope.counters or ({"resultOffset": 0} if is_arcgis else {})).items():
+        step = here.rows if counts_rows(name.rpartition(".")[2]) else 1
+        return request.with_parameter(name, number + step, prefers_body=True)
+    return None

@@ -16,6 +16,7 @@ from crawler.loaders.conditions import Condition
 from crawler.loaders.fields import FieldSet, Row, own_copies
 from crawler.loaders.keys import Keys
 from crawler.loaders.links import LinkReader
+from crawler.loaders.list_end import ListEnd
 from crawler.loaders.paging import NextReader
 from crawler.loaders.processors import Setting
 from crawler.loaders.queries import Scope
@@ -45,8 +46,7 @@ class _Reading:
     repeats: dict[str, int] = field(default_factory=dict)
 
     def note(self, key: str, sample: str) -> None:
-        self.result.counts[key] += 1
-        self.result.samples.setdefault(key, f"{sample} at {self.page.url}")
+        self.result.note(key, f"{sample} at {self.page.url}")
 
 
 class PageReader:
@@ -68,6 +68,7 @@ class PageReader:
         self._is_paged = bool(config.next) or any(
             link.page == name for page in site.pages.values() for link in page.next
         )
+        self._end = ListEnd(name, setting, self.nexts, is_paged=self._is_paged)
         self._strips_fragments = site.scope.strip_fragment
         self._timezone = site.timezone if "{today" in repr(config) else None
         has_date_format = re.search(r"\{[^{}:']*:[^{}']*%", repr(config))
@@ -99,13 +100,16 @@ class PageReader:
             result.signature = _links_hash(result) if has_links else ""
         elif self._is_paged and reading.rows:
             result.signature = digest(reading.row_hashes, _links_hash(result))
-        self._next(whole, names, reading)
-        only_pages = not (self.config.rows or self.config.fields or self.follows or self.details)
-        result.matched = bool(result.items or has_links or result.counts["dropped"] or (only_pages and result.next))
-        result.matched = result.matched or bool(result.counts[f"hook_failed/{self.name}"] and self.config.rows)
+        result.matched = bool(result.items or has_links or result.counts["dropped"])
+        result.matched |= bool(result.counts[f"hook_failed/{self.name}"] and self.config.rows)
         if not reading.rows and any(finder.matches(whole, earlier) for finder in self._empty):
-            result.matched, result.next = True, []
+            result.matched = True
             result.counts["empty"] += 1
+            return result
+        entries = reading.rows if self.config.rows else _count_links(result)
+        self._end.decide(whole, names, task, result, entries, is_enough=self._has_reached_until(reading))
+        only_pages = not (self.config.rows or self.config.fields or self.follows or self.details)
+        result.matched |= only_pages and bool(result.next)
         return result
 
     def earlier(self, page: Page, task: Task | None) -> Values:
@@ -229,19 +233,14 @@ class PageReader:
             if found:
                 result.follow.setdefault(reader.target, []).extend(found)
 
-    def _next(self, whole: Scope, names: Values, reading: _Reading) -> None:
-        result, last = reading.result, reading.last_row
-        readers = [
-            reader
-            for reader in self.nexts
-            if not (reader.until and last and self._holds(reader.until, last, reading, "unjudged_until"))
-        ]
-        if len(readers) < len(self.nexts):
-            return
-        result.next = [link for reader in readers for link in reader.candidates(whole, names, reading.task)]
-        for reader in readers if result.signature and not result.next else ():
-            if sign := reader.sign_of_more(whole.page, reading.task, reading.rows if self.config.rows else 0):
-                reading.note(f"next_not_found/{self.name}", sign)
+    def _has_reached_until(self, reading: _Reading) -> bool:
+        last = reading.last_row
+        tests = [reader.until for reader in self.nexts if reader.until]
+        return last is not None and any(self._holds(test, last, reading, "unjudged_until") for test in tests)
+
+
+def _count_links(result: PageResult) -> int:
+    return len(result.links) + sum(map(len, result.follow.values()))
 
 
 def _links_hash(result: PageResult) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from crawler.changes.writes import shed_oversize
 from crawler.items import Values
+from crawler.queue import paging
 from crawler.queue.incremental import Freshness, is_in_run, skipped_run
 from crawler.runs.plan import Plan
 from crawler.runs.records import Run
@@ -15,8 +16,9 @@ from crawler.tasks import Kind, Note, Sighting, Status, Task
 class TaskBatch:
     """Nothing is written until `write`."""
 
-    def __init__(self, store: Store, plan: Plan, run: Run) -> None:
+    def __init__(self, store: Store, plan: Plan, run: Run, worker: str = "") -> None:
         self.store, self.plan, self.run, self.now = store, plan, run, store.now()
+        self.worker = worker
         self.freshness = Freshness(plan, run)
         self.counts: Counter[str] = Counter()
         self.samples: dict[str, str] = {}
@@ -106,6 +108,14 @@ class TaskBatch:
         for name in shed_oversize(self.store, [task.row.values]) if task.row else ():
             self.counts[f"oversize/{name}"] += 1
             self.samples[f"oversize/{name}"] = task.url
+
+    def open_next_page(self, page: Task) -> None:
+        old = self.get(page.id)
+        page.is_reread = bool(old and old.run == self.run.id and old.status == Status.DONE and not old.note)
+        self.open(page)
+        page.completed_walk = None
+        if old and paging.is_where_a_walk_was_cut(old):
+            paging.go_on_to_the_end(page)
 
     def read_again(self, head: Task) -> None:
         """Has a page read once more in this run, with all of the list that it begins."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from crawler.changes.merge import ItemMerge
-from crawler.queue import lists, lost_pagers, paging
+from crawler.queue import lists, lost_pagers, paging, searches
 from crawler.queue.batch import TaskBatch
 from crawler.queue.early_stop import PageRows
 from crawler.queue.incremental import is_in_run
@@ -27,6 +27,7 @@ def commit(batch: TaskBatch, results: Sequence[TaskResult], keeper: PageKeeper) 
         if task
         for task_id in (task.id, paging.head_of(task))
     )
+    results = [searches.unless_from_another_search(batch, result) for result in results]
     results = [_without_new_keyless_rows(batch, result) if result.task.is_reread else result for result in results]
     items = ItemMerge(batch.store, batch.plan, batch.run, batch.now, results)
     results = [_unless_doubted(result, items) for result in results]
@@ -70,14 +71,14 @@ def _add(batch: TaskBatch, result: TaskResult, items: ItemMerge) -> None:
             batch.samples |= result.samples
     if result.unlinked:
         lost_pagers.weigh_second_page(batch, task, result.unlinked)
-    if task.is_move_check:
+    if task.is_move_check or result.is_put_off:
         return
     item_sightings = items.add(result)
     link_sightings = admit_links(batch, result.children, task.is_reread)
     page = batch.plan.site.pages.get(task.page)
     if page and task.kind != Kind.SITEMAP and (page.next or task.position):
         rows = _rows(batch, result, item_sightings, link_sightings)
-        lists.page_on(batch, task, paging.last_walk(result.task), result.next, rows)
+        lists.page_on(batch, task, result, rows)
 
 
 def _note_gap(batch: TaskBatch, task: Task) -> None:

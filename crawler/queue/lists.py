@@ -1,21 +1,25 @@
 """What follows a page of a list: its next page, a jump to its last, or the note on its first that the walk is over."""
 
-from collections.abc import Sequence
-
-from crawler.queue import early_stop, paging
+from crawler.queue import early_stop, paging, searches
 from crawler.queue.batch import TaskBatch
 from crawler.queue.early_stop import PageRows
 from crawler.queue.incremental import is_in_run
+from crawler.queue.results import TaskResult
 from crawler.tasks import LastPage, Note, Progress, Status, Task, Walk
 
 
-def page_on(batch: TaskBatch, task: Task, last: Walk | None, candidates: Sequence[Task], rows: PageRows) -> None:
-    """`task` is closed by now, and `last` is the walk before this one."""
+def page_on(batch: TaskBatch, task: Task, result: TaskResult, rows: PageRows) -> None:
+    """`task` is the result's, and is closed by now."""
+    last = paging.last_walk(result.task)
+    candidates = [searches.in_own_session(batch, task, link) for link in result.next]
     incremental, head = batch.plan.site.incremental, batch.get(paging.head_of(task))
     progress = early_stop.progress_after(task.replace(completed_walk=last), rows) if incremental else None
     following = next((link for link in candidates if not _is_in_this_pass(batch, link, task)), None)
     if following is None and any(_is_ahead(batch.get(link.id), task) for link in candidates):
         return  # this page was read twice, and the walk goes on from its first reading
+    if following is None and result.sign_of_more and any(_is_of_list(batch.get(link.id), task) for link in candidates):
+        batch.counts[name := f"unfinished/{task.page}"] += 1
+        batch.samples.setdefault(name, f"{result.sign_of_more}, but leads back to an earlier page, at {task.url}")
     if progress and progress.is_checking_end:
         assert last
         _check_end(batch, task, last, progress, following, rows)
@@ -37,21 +41,20 @@ def page_on(batch: TaskBatch, task: Task, last: Walk | None, candidates: Sequenc
 
 def _open(batch: TaskBatch, following: Task, task: Task, progress: Progress | None) -> None:
     assert following.position
-    old = batch.get(following.id)
     following.position = following.position.replace(progress=progress)
     following.pass_number = task.pass_number
-    following.is_reread = bool(old and old.run == batch.run.id and old.status == Status.DONE and not old.note)
-    batch.open(following)
-    following.completed_walk = None
-    if old and paging.is_where_a_walk_was_cut(old):
-        paging.go_on_to_the_end(following)
+    if not searches.second_page_waits(batch, task, following):
+        batch.open_next_page(following)
 
 
 def _jump(batch: TaskBatch, task: Task, following: Task, end: LastPage, progress: Progress) -> bool:
     stored = batch.get(end.task)
     if not (stored and stored.position and following.position) or is_in_run(stored, batch.run):
         return False
-    position = following.position.replace(number=end.number, is_counted=stored.position.is_counted)
+    if stored.position.session:  # its address does not say which page it is
+        return False
+    tally = stored.position.tally.replace(is_from_start=False)
+    position = following.position.replace(number=end.number, is_counted=stored.position.is_counted, tally=tally)
     page = stored.replace(status=Status.NEW, note=Note.NONE, reason="", requeued=False, position=position)
     _open(batch, page, task, progress.replace(rows=end.rows_before, is_checking_end=True))
     return True
@@ -88,6 +91,8 @@ def _is_in_this_pass(batch: TaskBatch, link: Task, task: Task) -> bool:
 
 
 def _is_ahead(other: Task | None, task: Task) -> bool:
-    if other is None or paging.head_of(other) != paging.head_of(task):
-        return False
-    return paging.position_of(other) > paging.position_of(task)
+    return other is not None and _is_of_list(other, task) and paging.position_of(other) > paging.position_of(task)
+
+
+def _is_of_list(other: Task | None, task: Task) -> bool:
+    return other is not None and paging.head_of(other) == paging.head_of(task)

@@ -19,6 +19,7 @@ from crawler.tasks import Fetched, Kind, Link, Note, PageResult, Status, Task
 MOST_AT_ONCE = 2000
 """Items and links in one transaction."""
 _REMEMBERED_LINKS = 100_000
+_REFUSALS_OF_A_PAGE = (400, 404, 410, 416, 422)
 
 
 @dataclass(slots=True)
@@ -45,6 +46,11 @@ class TaskResult:
     """The page itself, to be kept."""
     unlinked: "TaskResult | None" = None
     """What a list's page gave though nothing links to it any more. It is not stored: see `lost_pagers`."""
+    sign_of_more: str = ""
+    """What shows that its list goes on, should `next` lead nowhere new."""
+    redirected_to: str = ""
+    is_put_off: bool = False
+    """Whether its page is to be read again in this run, and this reading counts for nothing."""
 
 
 class ResultBuilder:
@@ -60,6 +66,8 @@ class ResultBuilder:
         task.http_status = http_status
         if task.is_move_check:
             return _move_checked(task)
+        if paging.was_said_to_end(task) and http_status in _REFUSALS_OF_A_PAGE:
+            return TaskResult(_closed(task, Status.DONE, reason="the end of its list"))
         if http_status not in (404, 410):
             return TaskResult(_closed(task, Status.FAILED, reason=reason))
         if paging.is_counted(task):
@@ -97,12 +105,17 @@ class ResultBuilder:
         if task.is_move_check:
             self._move(result := _move_checked(task), unmasked, url)
             return result
+        if page.error and not page.matched and not paging.was_said_to_end(task):
+            return self.failed(task, f"the API reports an error: {self.secrets.hide(page.error)}")
         if signs and signs.doubt and task.kind != Kind.SITEMAP:
             return doubted(task, signs.doubt)
         result = self._read(task, unmasked, url, page, set_cookie)
         if signs and signs.doubt:  # the pages that a cut sitemap does name are real
             return replace(doubted(task, signs.doubt), children=result.children, later_children=result.later_children)
         result.signs = signs
+        result.sign_of_more = self.secrets.hide(page.sign_of_more)
+        if url != unmasked.url:
+            result.redirected_to = self.secrets.hide(url)
         if result.task.status == Status.NO_MATCH and self._adds_nothing_to_its_row(task, signs):
             result.items = _row_alone(unmasked)
         return result
@@ -116,9 +129,7 @@ class ResultBuilder:
 
     def _read(self, task: Task, unmasked: Task, url: str, page: PageResult, set_cookie: str) -> TaskResult:
         if paging.is_past_end(task, page.signature):
-            # A page that the site itself linked to may lack links and still be an item.
-            is_real = page.items and not page.signature and not paging.is_counted(task)
-            return TaskResult(_closed(task, Status.DONE, reason="the end of its list"), page.items if is_real else [])
+            return self._without_new_rows(task, unmasked, url, page)
         if task.root == task.url and task.depth == 0 and url != unmasked.url:
             unmasked = unmasked.replace(scope_root=self._scope.root_of(url))
         if set_cookie and (sessions := link_noise.session_cookies(set_cookie)):
@@ -141,6 +152,18 @@ class ResultBuilder:
         is_moved = url != unmasked.url and task.body is None and task.kind != Kind.SITEMAP
         if is_moved and (task.page in self._plan.open_ended or task.requeued):
             self._move(result, unmasked, url)
+        return result
+
+    def _without_new_rows(self, task: Task, unmasked: Task, url: str, page: PageResult) -> TaskResult:
+        """A later page of a list, which is empty or repeats an earlier one."""
+        # A page that the site itself linked to may lack links and still be an item.
+        is_real = page.items and not page.signature and not paging.is_counted(task)
+        reason = "it has no rows" if page.next else "the end of its list"
+        result = TaskResult(_closed(task, Status.DONE, reason=reason), page.items if is_real else [])
+        if (name := f"unfinished/{task.page}") in page.samples and not paging.was_said_to_end(task):
+            result.counts[name] += 1
+            result.samples[name] = self.secrets.hide(page.samples[name])
+        self._next(result, _Source(unmasked, url, task.depth + 1, None), page)
         return result
 
     def add_files(self, result: TaskResult, unmasked: Task, item: Item) -> None:
@@ -212,10 +235,11 @@ class ResultBuilder:
         parent = source.task
         counted = any(link.counts for link in self._plan.site.pages[parent.page].next)
         for link in page.next:
-            link.url, link.helpers = self._scope.clean(link.url, link.kind), link.helpers or parent.helpers
+            link.url = self._scope.clean(link.url, link.kind)
+            link.helpers = link.helpers or parent.helpers
             if self._scope.admits(link.url, parent.scope_root, parent.depth + 1):
                 child = self._plan.child_task(link, parent, source.url, parent.depth + 1, parent.row)
-                child.position = paging.following(parent, page.signature, counted)
+                child.position = paging.following(parent, page, counted)
                 result.next.append(child)
         if page.next and not result.next:
             result.counts["left_out"] += 1

@@ -66,7 +66,7 @@ def _is_worth_keeping(task: Task, plan: Plan, run: Run) -> bool:
         bool(plan.site.incremental)
         and is_reached_by_link
         and task.page in plan.versions
-        and not task.run.endswith("/undecided")
+        and not task.run.endswith(("/undecided", "/waiting"))
     )
 
 

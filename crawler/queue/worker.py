@@ -15,7 +15,7 @@ from crawler.config.load import LoadedSite
 from crawler.errors import InputError, StoreError
 from crawler.health.task_totals import note_tasks
 from crawler.housekeeping import marks
-from crawler.queue import joining, phases
+from crawler.queue import joining, phases, searches
 from crawler.queue.backlog import Backlog
 from crawler.queue.batch import TaskBatch
 from crawler.queue.commit import commit
@@ -205,7 +205,7 @@ class Worker:
 
     def _commit(self, run: Run, results: Sequence[TaskResult]) -> None:
         if results:
-            batch = TaskBatch(self.store, self.plan, run)
+            batch = TaskBatch(self.store, self.plan, run, self.name)
             commit(batch, results, self._keeper)
             self.frontier.expect(batch.hosts)
             self.frontier.finished(result.task for result in results if not result.is_part)
@@ -242,7 +242,8 @@ class Worker:
             if any(self.store.find_tasks(run.queue, 1, run=run.id, status=status) for status in OPEN):
                 self.frontier.look_again(run)
                 return len(shared.workers) == 1
-            if decide_rows(batch := TaskBatch(self.store, self.plan, run)):
+            batch = TaskBatch(self.store, self.plan, run)
+            if searches.go_on(batch) or decide_rows(batch):
                 self.frontier.expect(batch.hosts)
                 return True
             if self.frontier.use_spare_room(run):

@@ -3,10 +3,12 @@
 from http import HTTPStatus
 from typing import Any
 
+import orjson
 from scrapy import Request, Spider
 from scrapy.http import Response
 
 from crawler.config.load import LoadedSite
+from crawler.documents.envelope import message_of
 from crawler.documents.page import Page
 from crawler.downloader.headers import retry_after
 from crawler.downloader.responses import page_of
@@ -32,8 +34,17 @@ _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 class HttpStatusError(PageError):
     def __init__(self, response: Response) -> None:
         wait = f" (Retry-After: {seconds:.0f} s)" if (seconds := retry_after(response)) else ""
-        super().__init__(f"HTTP {response.status} {_PHRASES.get(response.status, '')}".strip() + wait)
+        status = f"HTTP {response.status} {_PHRASES.get(response.status, '')}".strip()
+        super().__init__(status + wait + _said_by_api(response))
         self.status = response.status
+
+
+def _said_by_api(response: Response) -> str:
+    try:
+        error = orjson.loads(response.body)
+    except orjson.JSONDecodeError:
+        return ""
+    return f": {message_of(error)}" if error else ""
 
 
 class FetchingSpider(Spider):

@@ -92,6 +92,11 @@ def test_the_single_arrow_wins_over_the_one_to_the_last_page():
     assert following('<div class="pager"><a href="/b">›</a><a href="/z">»</a></div>') == "/b"
 
 
+@pytest.mark.parametrize(("count", "expected"), [("Page 1 / 2", "/b"), ("Seite 3 von 9", "/b"), ("1/2/2026", None)])
+def test_an_arrow_beside_a_count_of_pages(count, expected):
+    assert following(f'<ul><li>{count}</li><li><a href="/b">⟩</a></li><li><a href="/z">⟫</a></li></ul>') == expected
+
+
 def test_a_visible_last_page_overrules_a_declared_next():
     assert following(f'<link rel="next" href="/beyond"><div>{numbers(4, 4)}</div>') is None
 

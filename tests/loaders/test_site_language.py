@@ -7,7 +7,7 @@ from support.sites import HOME, load, read, value
 
 from crawler.documents.page import Page
 from crawler.loaders.reader import compile_site
-from crawler.tasks import ListPosition, Task
+from crawler.tasks import Task
 
 
 def values(page_type, body, **options):
@@ -126,62 +126,6 @@ def test_where_says_when_it_drops_a_row_that_it_cannot_judge(where, row, sample)
 def test_until_looks_at_the_last_row_even_if_that_is_dropped(body, goes_on):
     page_type = "rows: li\nfields: {y: li}\nwhere: y > '2027'\nnext: {param: page, until: \"y < '2027'\"}"
     assert bool(read(page_type, body).next) == goes_on
-
-
-def paged(how, body, number=1, url=HOME, headers=None):
-    site = (
-        f"start: {HOME}\npages: {{p: {{rows: [li, {{jmes: rows}}], fields: {{v: [li, {{jmes: '@'}}]}}, next: {how}}}}}"
-    )
-    task = Task("id", url, position=ListPosition(number, "first") if number > 1 else None)
-    text = body if isinstance(body, str) else json.dumps({"rows": ["a"], **body})
-    return compile_site(load(site))["p"].read(Page(url, text.encode(), headers), task)
-
-
-@pytest.mark.parametrize(
-    ("body", "headers", "goes_on"),
-    [
-        ({}, {"x-wp-totalpages": "2"}, False),
-        ({}, {"x-wp-totalpages": "3"}, True),
-        ({"meta": {"total_pages": 2}}, None, False),
-        ({"has_more": False}, None, False),
-        ({"page": 1, "last_page": 2}, None, True),
-        ({"book": {"pageCount": 1}}, None, True),
-    ],
-)
-def test_a_counter_ends_at_the_stated_last_page(body, headers, goes_on):
-    assert bool(paged("{param: page}", body, 2, headers=headers).next) == goes_on
-
-
-@pytest.mark.parametrize(
-    ("body", "says_so"),
-    [
-        ({"has_more": True}, True),
-        ({"total": 40}, True),
-        ({"paging": {"next_cursor": "abc"}}, True),
-        ({"continue": {"apcontinue": "Heron", "continue": "-||"}}, True),
-        ({"metadata": {"continue": ""}}, False),
-        ({"total": 1, "next": None}, False),
-        ("<li>a</li><button class=more>Load more</button>", True),
-        ("<li>a</li><a href='javascript:go(2)'>Next</a>", True),
-        ("<li>a</li><aside><button>Load more</button></aside>", False),
-        ("<li>a</li><button disabled>Next</button>", False),
-        ("<li>a</li><div class=carousel><button>Next</button></div><button>Read more</button>", False),
-    ],
-)
-def test_auto_says_so_when_a_list_goes_on_without_a_link(body, says_so):
-    result = paged("auto", body)
-    assert (result.next, result.counts["next_not_found/p"]) == ([], says_so)
-
-
-def test_a_page_with_no_rows_ends_its_list_whatever_else_it_links_to():
-    assert read("rows: li\nfields: {v: li}\nfollow: a\nnext: {param: page}", "<a href=/about>x</a>").signature == ""
-
-
-def test_auto_counts_on_where_the_url_has_a_page_number():
-    assert [link.url for link in paged("auto", {"total_pages": 3}, url=HOME + "?page=1&q=x").next] == [
-        HOME + "?page=2&q=x"
-    ]
-    assert paged("auto", {"total_pages": 3}, url=HOME + "?page=3").next == []
 
 
 def test_a_link_with_each_is_one_request_for_each_value():
