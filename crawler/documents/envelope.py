@@ -113,11 +113,10 @@ def error_in(data: Any) -> str:
     for key, value in data.items():
         words = words_of(key)
         is_error = words & _FAILURE and words <= _FAILURE | {"message", "msg", "description", "code"}
-        if is_error and value is not True and _says_something(value):
-            return message_of(value)
+        if is_error and _says_something(value):
+            return message_of(data if isinstance(value, int) else value)
         is_unsuccessful = words in ({"success"}, {"ok"}) and value is False
-        has_failed = words == {"status"} and str(value).lower() in _FAILURE
-        if is_unsuccessful or has_failed or (is_error and value is True):
+        if is_unsuccessful or (words == {"status"} and str(value).lower() in _FAILURE):
             return message_of(data)
     return ""
 
@@ -128,7 +127,7 @@ def message_of(error: Any) -> str:
         return message_of(error[0])
     if isinstance(error, dict):
         for key in ("message", "error_description", "detail", "msg", "error", "errors", "reason", "title"):
-            if error.get(key) and error[key] is not True:
+            if error.get(key) and not isinstance(error[key], int):
                 return message_of(error[key])
     text = error if isinstance(error, str) else orjson.dumps(error, default=str).decode()
     return " ".join(text.split())[:_LONGEST_ERROR]
