@@ -72,7 +72,10 @@ class ListEnd:
         result.sign_of_more = stated or self._lesser_sign(here, tally, links, is_repeat=is_repeat)
         if result.next:
             return
-        if not (self._is_paged or self._totals):
+        if here.number == 1 and entries == [] and not result.sign_of_more:  # an API with nothing to list
+            result.matched = True
+            result.counts.update(["empty", "empty_data"])
+        elif not (self._is_paged or self._totals):
             self._note_single_page(here, result)
         elif result.sign_of_more and not self._follows_itself:
             result.note(f"unfinished/{self._name}", f"{result.sign_of_more} at {scope.page.url}")

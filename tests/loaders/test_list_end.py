@@ -195,6 +195,13 @@ def test_a_page_with_no_rows_has_no_signature_whatever_else_it_links_to():
     assert read("rows: li\nfields: {v: li}\nfollow: a\nnext: {param: page}", "<a href=/about>x</a>").signature == ""
 
 
+@pytest.mark.parametrize(
+    ("answer", "is_empty"), [('{"rows": []}', True), ('{"rows": [], "error": "Busy"}', False), ('{"other": []}', False)]
+)
+def test_a_json_list_that_is_there_may_be_empty(answer, is_empty):
+    assert read("rows: {jmes: rows}\nfields: {id: {jmes: id}}", answer).matched == is_empty
+
+
 def test_step_rows_needs_a_counter():
     with pytest.raises(InputError, match="offset"):
         read("rows: li\nnext: {css: a, step: rows}", "")
