@@ -20,7 +20,7 @@ from crawler.config.catalog import SiteFile
 from crawler.errors import InputError, StoreError
 from crawler.items import digest
 from crawler.queue.joining import is_live
-from crawler.runs.known_sites import clear_load_error, known_site, note_load_error
+from crawler.runs.known_sites import known_site, note_load_error
 from crawler.runs.messages import Kind, Message, save_message
 from crawler.runs.records import Outcome, Run, runs_of
 from crawler.runs.site_files import catalog_of
@@ -42,7 +42,6 @@ logger = logging.getLogger(__name__)
 def before_run(store: Store, site: str, who: Recipients) -> None:
     """Reports earlier runs that were killed, before the next one takes over what they left."""
     with store_errors_logged():
-        clear_load_error(store, site)
         if who:
             report_runs(store, site, who)
         deliver(store, {site: who})

@@ -1,4 +1,4 @@
-"""A site's `schedule`: a period such as 6h, or cron's five fields."""
+"""A site's `schedule`: a period such as 6h, cron's five fields, or a nickname such as @daily."""
 
 from datetime import UTC, datetime
 from functools import cache
@@ -8,11 +8,24 @@ from pydantic import AfterValidator, TypeAdapter
 
 from crawler.config.types import Seconds, Text, wrong
 
-_EXAMPLES = "write a period such as 6h or 1d, or cron's five fields such as '30 2 * * *'"
+_EXAMPLES = "write a period such as 6h or 1d, cron's five fields such as '30 2 * * *', or '@daily'"
+_NICKNAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
+
+
+def cron_fields(schedule: str) -> str:
+    return _NICKNAMES.get(schedule.strip().lower(), schedule)
 
 
 def is_cron(schedule: str) -> bool:
-    return len(schedule.split()) > 2
+    return len(cron_fields(schedule).split()) > 2
 
 
 @cache
@@ -24,7 +37,7 @@ def period_seconds(schedule: str) -> float:
 
 def check_schedule(schedule: str) -> str:
     """Raises ValueError."""
-    if not (_is_sound_cron(schedule) if is_cron(schedule) else _is_sound_period(schedule)):
+    if not (_is_sound_cron(cron_fields(schedule)) if is_cron(schedule) else _is_sound_period(schedule)):
         raise wrong(f"'{schedule}' is not a schedule; {_EXAMPLES}")
     return schedule
 

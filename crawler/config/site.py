@@ -11,6 +11,7 @@ from pydantic import field_validator, model_validator
 
 from crawler.config.announce import Announce
 from crawler.config.http import Http, Login
+from crawler.config.limits import RETRY, Limits, Retry
 from crawler.config.pages import Alternatives, Field, PageType
 from crawler.config.schedule import Schedule
 from crawler.config.scope import Scope
@@ -64,7 +65,10 @@ class Site(Model):
     """How the site writes numbers and dates, such as de or en-GB. Default: each page's language."""
     timezone: Text = "UTC"
     schedule: Schedule | None = None
-    """How often `crawl --due` runs it: a period such as 6h, or cron's five fields in its timezone."""
+    """How often `crawl --due` runs it: a period such as 6h, cron's five fields in its timezone, or @daily."""
+    retry: Retry = RETRY
+    """How long the timetable waits before each new try of a run that an outage spoilt. false for none."""
+    limits: Limits = pydantic.Field(default_factory=lambda: Limits.model_construct())
     notify: Texts = ()
     """Apprise URLs that hear of a run that is not ok."""
     announce: Annotated[tuple[Annotated[Announce, _OR_WORD], ...], *OneOrMore] = ()

@@ -1,5 +1,6 @@
 """Sends a run's alerts and announcements, and those that earlier runs left unsent."""
 
+import asyncio
 from typing import Self
 
 from scrapy import Spider
@@ -11,7 +12,8 @@ from crawler.alerts.recipients import Recipients
 from crawler.config.catalog import Catalog
 from crawler.config.load import LoadedSite
 from crawler.extensions.run import run_of
-from crawler.runs.known_sites import note_deployed, note_origin
+from crawler.runs.known_sites import clear_load_error, note_deployed, note_origin
+from crawler.runs.messages import waiting_messages
 from crawler.runs.records import Run
 from crawler.store import Store
 
@@ -32,14 +34,21 @@ class Alerts:
             await extension.in_thread(note_deployed, store, extension.site.name)
         if isinstance(loaded := getattr(spider, "loaded", None), LoadedSite):
             await extension.in_thread(note_origin, store, catalog, loaded)
-        await extension.in_thread(trouble.before_run, store, extension.site.name, self._recipients())
+        await extension.in_thread(clear_load_error, store, extension.site.name)
+        who = self._recipients()
+        name = extension.site.name
+        waiting = await extension.in_thread(waiting_messages, store, name)
+        if who or waiting:
+            with trouble.store_errors_logged():
+                await extension.aside(trouble.before_run, name, who)
 
     async def _run_finished(self, run: Run, store: Store | None) -> None:
-        in_thread = run_of(self._crawler).in_thread
+        who = self._recipients()
         if store is None:
-            await in_thread(trouble.store_failed, run.site, self._recipients(), "; ".join(run.problems))
-        else:
-            await in_thread(trouble.after_run, store, run, self._recipients())
+            await asyncio.to_thread(trouble.store_failed, run.site, who, "; ".join(run.problems))
+        elif who:
+            with trouble.store_errors_logged():
+                await run_of(self._crawler).aside(trouble.after_run, run, who)
 
     def _recipients(self) -> Recipients:
         site = run_of(self._crawler).site

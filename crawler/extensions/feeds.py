@@ -58,7 +58,8 @@ class WholeRunFeeds(FeedExporter):
         if run.end_time is None:  # the command that resumes it will append it all
             self.slots = [slot for slot in self.slots if slot.feed_options.get("mode") != "append"]
         try:
-            for items in found_by(worker.store, run):
+            batches = iter(found_by(worker.store, run))
+            while (items := await run_of(self.crawler).in_thread(next, batches, None)) is not None:
                 for item in items:
                     await self.item_scraped({**item.values, "_page": item.page, "_url": item.url}, spider)
         except Exception as error:

@@ -3,8 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, Self, TypeVar
 
 from scrapy.crawler import Crawler
@@ -13,6 +12,7 @@ from scrapy.signals import engine_stopped
 from crawler import signals
 from crawler.config.site import Site
 from crawler.errors import InputError, StoreError
+from crawler.extensions.writer import Writer
 from crawler.queue.results import TaskResult
 from crawler.queue.worker import Lease, TurnRequest, Worker
 from crawler.runs.records import Outcome, Run
@@ -21,27 +21,14 @@ from crawler.store import Store, open_store
 
 T = TypeVar("T")
 BATCH_SECONDS = 0.2
+"""For each crawl of the process, since a commit costs as much as reading two pages."""
+_LONGEST_BATCH_SECONDS = 2.0
 BATCH_ITEMS = 2000
 _BYTES_AN_ITEM = 8000
 """A kept page fills a batch as fast as one item for each so many bytes."""
 CLOSE_REASONS: dict[str, str] = {Outcome.FAILED: "run_failed", Outcome.DEGRADED: "run_degraded"}
 
 logger = logging.getLogger(__name__)
-_open_stores: dict[str, Store] | None = None
-"""By URL, those that wait for the next crawl."""
-
-
-@contextmanager
-def keeping_stores_open() -> Iterator[None]:
-    """For a process that runs one crawl after another. A new connection must compile every statement again."""
-    global _open_stores
-    _open_stores = stores = dict[str, Store]()
-    try:
-        yield
-    finally:
-        _open_stores = None
-        for store in stores.values():
-            store.close()
 
 
 class RunExtension:
@@ -61,9 +48,10 @@ class RunExtension:
         self._results: list[TaskResult] = []
         self._batch_items = 0
         self._is_due = asyncio.Event()
-        self._thread = ThreadPoolExecutor(1, "store")
+        self._writer: Writer | None = None
+        self._waits = 0
         self._working: asyncio.Task[None] | None = None
-        crawler.signals.connect(self._close_store, engine_stopped)
+        crawler.signals.connect(self._release_writer, engine_stopped)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -95,6 +83,8 @@ class RunExtension:
     ) -> asyncio.Task[None]:
         """Opens the store, calls `join` in its thread, and then `work`. An error in any of them fails the run."""
         self.site = site
+        SECRETS.add_password_in(self._store_url)
+        self._writer = Writer.acquire(self._store_url)
         self._working = asyncio.create_task(self._join_and_work(join, work))
         return self._working
 
@@ -110,7 +100,9 @@ class RunExtension:
         self._is_due.set()
 
     async def wait_until_due(self) -> None:
-        timer = asyncio.get_running_loop().call_later(BATCH_SECONDS, self._is_due.set)
+        assert self._writer
+        seconds = min(BATCH_SECONDS * self._writer.crawls, _LONGEST_BATCH_SECONDS)
+        timer = asyncio.get_running_loop().call_later(seconds, self._is_due.set)
         await self._is_due.wait()
         timer.cancel()
 
@@ -147,12 +139,41 @@ class RunExtension:
         await self._send(signals.run_finished, run=run, store=None if self._is_store_lost else self._store)
 
     def in_thread(self, work: Callable[..., T], *args: Any) -> asyncio.Future[T]:
-        """The store blocks, and serves one caller at a time."""
-        return asyncio.get_running_loop().run_in_executor(self._thread, work, *args)
+        """For work on the store. All crawls of the process share the thread, so it must wait for nothing else."""
+        assert self._writer
+        return self._writer.call(work, *args)
+
+    async def aside(self, work: Callable[..., T], *args: Any) -> T:
+        """Calls `work(store, *args)` with a thread and a connection of its own, so it may wait for the network."""
+
+        def call() -> T:
+            with open_store(self._store_url) as store:
+                return work(store, *args)
+
+        with self.without_stall_limit():
+            return await asyncio.to_thread(call)
+
+    @contextmanager
+    def without_stall_limit(self) -> Iterator[None]:
+        """For work that shows no progress, and has a time limit of its own."""
+        self._waits += 1
+        try:
+            yield
+        finally:
+            self._waits -= 1
+
+    @property
+    def may_stall(self) -> bool:
+        return self._waits > 0
+
+    @property
+    def _store_url(self) -> str:
+        return str(self._crawler.settings["CRAWLER_STORE"])
 
     async def _join_and_work(self, join: Callable[[Store], Worker], work: Callable[[Worker], Awaitable[None]]) -> None:
         try:
-            self._store = await self._open_store()
+            assert self._writer
+            self._store = await self._writer.open()
             await self._send(signals.store_opened, store=self._store)
             self.worker = await self.in_thread(join, self._store)
             await self._send(signals.run_started, run=self.worker.run)
@@ -171,21 +192,9 @@ class RunExtension:
     async def _send(self, signal: object, **arguments: Any) -> None:
         await self._crawler.signals.send_catch_log_async(signal, spider=self._crawler.spider, **arguments)
 
-    async def _open_store(self) -> Store:
-        url = self._crawler.settings["CRAWLER_STORE"]
-        SECRETS.add_password_in(url)  # which is forgotten between crawls
-        return (_open_stores or {}).pop(url, None) or await self.in_thread(open_store, url)
-
-    def _close_store(self) -> None:
-        self._thread.shutdown()
-        if self._store is None:
-            return
-        with suppress(StoreError):
-            if _open_stores is None or self._is_store_lost:
-                self._store.close()
-            else:
-                self._store.flush()
-                _open_stores[self._crawler.settings["CRAWLER_STORE"]] = self._store
+    def _release_writer(self) -> None:
+        if self._writer:
+            self._writer.release()
 
 
 def run_of(crawler: Crawler) -> RunExtension:

@@ -2,7 +2,7 @@
 
 from zoneinfo import ZoneInfo
 
-from crawler.config.schedule import is_cron, period_seconds
+from crawler.config.schedule import cron_fields, is_cron, period_seconds
 from crawler.items import from_datetime, to_datetime
 
 
@@ -13,5 +13,5 @@ def next_run(schedule: str, timezone: str, last_start: int) -> int:
     from cronsim import CronSim
 
     # In the hour that autumn repeats, cronsim may name a time's first occurrence, which has passed.
-    moments = CronSim(schedule, to_datetime(last_start).astimezone(ZoneInfo(timezone)))
+    moments = CronSim(cron_fields(schedule), to_datetime(last_start).astimezone(ZoneInfo(timezone)))
     return next(time for moment in moments if (time := from_datetime(moment)) > last_start)

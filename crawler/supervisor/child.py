@@ -18,7 +18,6 @@ from scrapy.settings import Settings
 
 from crawler.errors import InputError, StoreError
 from crawler.extensions.progress import ShowLine
-from crawler.extensions.run import keeping_stores_open
 from crawler.logs import printable, quieten
 from crawler.runs.records import EXIT_CODES, Outcome
 from crawler.secrets import SECRETS
@@ -80,7 +79,7 @@ def crawl_and_report(settings: Settings, first: Order, parent: Connection, inher
     sys.stderr = reporter = _Reporter(parent)
     quieten(settings)
     log_format, order = settings["LOG_FORMAT"], first
-    with keeping_stores_open(), closing(CrawlProcess()) as process:
+    with closing(CrawlProcess()) as process:
         while True:
             _forget_last_site(process)
             if settings["LOG_FILE"]:  # which all the sites share
