@@ -14,6 +14,7 @@ from itertools import chain
 from pathlib import Path
 
 from benchmarks.harness import SITEWRIGHT
+from crawler.changes import journal
 from crawler.runs.records import runs_of
 from crawler.store import open_store
 
@@ -80,9 +81,9 @@ class Moments:
 
     def undo(self) -> str:
         def last_entry() -> object:
-            return next(self._store.scan_journal(SITE, action, backward=True), None)
+            return next((events[0].seq for events in journal.undoable(self._store, SITE, action)), None)
 
-        action, kills = self._store.journal_actions(SITE)[-1], 0
+        action, kills = journal.action_ends(self._store, SITE)[0].action, 0
         while kills < KILLS and (last := last_entry()):
             kills += self._kill_when(lambda last=last: last_entry() not in (last, None), "undo", SITE)
         if last_entry():

@@ -84,8 +84,6 @@ class Tracking(Record):
     """For each field that was read from a time such as "3 days ago", how many seconds ago that was."""
     absences: list[list[int]] | None = None
     """When it was marked gone and when it came back, for its last few absences."""
-    added: dict[str, int] | None = None
-    """When it got each field that it did not have at first. That is no change of the site's, so it has no history."""
 
 
 class StoredItem(Record):
@@ -110,8 +108,8 @@ class StoredItem(Record):
     tracking: Tracking = msgspec.field(default_factory=Tracking)
     is_held: bool = msgspec.field(name="held", default=False)
     """A new item whose key, or all it has, is suspect. It is not counted or exported until it is accepted."""
-    return_time: int | None = None
-    """When it was last found again after being gone."""
+    event_time: int | None = None
+    """That of its last event, minor ones aside."""
     kept_page: str = ""
     """The kept page that its values were read from."""
 
@@ -124,7 +122,6 @@ class Change(Record):
     """One field of one item took another value."""
 
     id: str
-    """The same when a crash makes it happen twice."""
     key: str
     page: str
     url: str

@@ -1,17 +1,20 @@
-"""What a judged run found new, changed or gone, as one message for each rule of `announce`."""
+"""What a site's log has gained of new, changed and gone items, as one message for each rule of `announce`."""
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import jmespath
 
-from crawler.changes.news import News, news_of
+from crawler.alerts.recipients import Recipients
+from crawler.changes import journal
+from crawler.changes.news import Announced, News, news_between
 from crawler.config.announce import OLD, Announce
 from crawler.export.preview import brief, is_web_url, name_field
 from crawler.items import digest, is_empty, to_datetime
-from crawler.runs.messages import Kind, Message
-from crawler.runs.records import Run
+from crawler.runs.messages import Kind, Message, save_message
+from crawler.runs.records import Outcome, runs_of
 from crawler.secrets import SECRETS
 from crawler.store import Store
 
@@ -22,27 +25,55 @@ _VALUE_LENGTH = 60
 _URL_LENGTH = 500
 
 
-def announcements(store: Store, run: Run, rules: Mapping[str, Announce], only_accepted: bool = False) -> list[Message]:
+def announce(store: Store, site: str, who: Recipients) -> None:
+    """Queues the news that the log has gained, as far as it has been judged. A site's first run has none."""
+    announced = Announced.load(store, site)
+    if announced is None:  # an address that was just added hears nothing of the past
+        store.atomically(site, partial(_queue, store, site, None, [], store.last_seq(site)))
+        return
+    last_seq, is_first = _last_judged(store, site)
+    if last_seq <= announced.seq:
+        return
+    starts = {} if is_first else {name: announced.withdrawn.get(name, announced.seq) for name in who.rules}
+    messages: list[Message] = []
+    for start in set(starts.values()):
+        rules = {name: rule for name, rule in who.rules.items() if starts[name] == start}
+        messages += filter(who.addresses_for, announcements(store, site, rules, start, last_seq))
+    store.atomically(site, partial(_queue, store, site, announced, messages, last_seq))
+
+
+def _last_judged(store: Store, site: str) -> tuple[int, bool]:
+    """Where the last run with a verdict, or its accept, ends in the log; and whether that run is the site's first."""
+    judged = [run.id for run in runs_of(store, site) if run.outcome in (Outcome.OK, Outcome.DEGRADED)]
+    for end in journal.action_ends(store, site):
+        if (run_id := end.action.partition("/")[0]) in judged:
+            return end.seq, run_id == judged[0]
+    return 0, True
+
+
+def _queue(store: Store, site: str, announced: Announced | None, messages: list[Message], last_seq: int) -> None:
+    if Announced.load(store, site) == announced:  # else another worker was quicker
+        for message in messages:
+            save_message(store, message)
+        Announced(last_seq).save(store, site)
+
+
+def announcements(store: Store, site: str, rules: Mapping[str, Announce], after: int, last_seq: int) -> list[Message]:
+    """One message for each rule that has something to tell of that stretch of the log."""
     drafts = {name: _Draft(rule) for name, rule in rules.items()}
-    for news in news_of(store, run, accepted=only_accepted):
+    for news in news_between(store, site, after, last_seq):
         for draft in drafts.values():
             draft.offer(news)
-    since = f"{to_datetime(run.start_time):%Y-%m-%dT%H:%M:%S}"
-    return [
-        Message(
-            digest(run.id, name, only_accepted),
-            run.site,
-            Kind.NEWS,
-            store.now(),
-            draft.headline(),
-            draft.entries,
-            more=(more := draft.counts.total() - len(draft.entries)),
-            hint=f"All of it: scrapy export {run.site} --since {since}" if more or len(draft.entries) > 3 else "",
-            rule=name,
-        )
-        for name, draft in drafts.items()
-        if draft.entries
-    ]
+    messages = []
+    for name, draft in drafts.items():
+        if draft.entries:
+            message = Message(digest(name, after), site, Kind.NEWS, store.now(), draft.headline(), draft.entries)
+            message.more = draft.counts.total() - len(draft.entries)
+            if message.more or len(draft.entries) > 3:
+                since = to_datetime(next(store.scan_events(site, after=after))[0].time)
+                message.hint = f"All of it: scrapy export {site} --since {since:%Y-%m-%dT%H:%M:%S}"
+            messages.append(message.replace(rule=name, after_seq=after, last_seq=last_seq))
+    return messages
 
 
 class _Draft:

@@ -21,7 +21,7 @@ from crawler.errors import InputError, StoreError
 from crawler.items import digest
 from crawler.queue.joining import is_live
 from crawler.runs.known_sites import known_site, note_load_error
-from crawler.runs.messages import Kind, Message, save_message
+from crawler.runs.messages import Kind, Message
 from crawler.runs.records import Outcome, Run, runs_of
 from crawler.runs.site_files import catalog_of
 from crawler.secrets import SECRETS
@@ -102,9 +102,10 @@ def report_runs(store: Store, site: str, who: Recipients, current: str = "") -> 
         state.reported = past
     for run in stopped:
         if run_mark(run) not in state.reported:
-            # Outside the lock, since it reads items.
-            news = _announcements(store, run, runs, who, only_accepted=run.id in state.reported)
-            store.atomically(site, partial(_report, store, run, news, {each.id for each in runs}, bool(who.notify)))
+            store.atomically(site, partial(_report, store, run, {each.id for each in runs}, bool(who.notify)))
+    from crawler.alerts.announcements import announce
+
+    announce(store, site, who)
 
 
 def report_trouble(store: Store, site: str, topic: Topic, headline: str, problems: list[str]) -> None:
@@ -142,24 +143,13 @@ def _begin(store: Store, site: str, past: list[str]) -> None:
         state.save(store)
 
 
-def _announcements(store: Store, run: Run, runs: list[Run], who: Recipients, only_accepted: bool) -> list[Message]:
-    is_first = not any(each.outcome in _JUDGED and each.start_time < run.start_time for each in runs)
-    if is_first or not who.rules or run.outcome not in _JUDGED:
-        return []
-    from crawler.alerts.announcements import announcements
-
-    return [each for each in announcements(store, run, who.rules, only_accepted) if who.addresses_for(each)]
-
-
-def _report(store: Store, run: Run, news: list[Message], kept_runs: set[str], has_notify: bool) -> None:
+def _report(store: Store, run: Run, kept_runs: set[str], has_notify: bool) -> None:
     state, _ = load_state(store, run.site)
     if run_mark(run) in state.reported:
         return
     if has_notify:
         _alert(store, state, run)
         report_mend(store, run)
-    for message in news:
-        save_message(store, message)
     others = kept_runs - {run.id}
     state.reported = [*(mark for mark in state.reported if mark.partition(":")[0] in others), run_mark(run)]
     state.save(store)

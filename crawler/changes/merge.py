@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from crawler.changes import journal
 from crawler.changes.compare import age_of, differs, is_news
 from crawler.changes.gone import window_of
 from crawler.changes.page_facts import facts_of
 from crawler.changes.pending import drop_pending
 from crawler.changes.rekey import Aliases
-from crawler.changes.writes import ItemWrites
+from crawler.changes.writes import ItemWrites, move_items
 from crawler.health.item_checks import UNLIKE, Reading, doubt_of, fingerprint
 from crawler.health.own_past import has_lasted, is_built_as_before
 from crawler.health.samples import PageSample, add_samples
@@ -148,7 +147,7 @@ class ItemMerge:
         row = self._stored.get(_key_of_row(task)) if task.row and len(result.items) == 1 else None
         if not row or row.task != task.id or row.page == task.page or row.seen.get(run.scope_id) == run.id:
             return None
-        journal.move_items(self._store, run.site, run.id, {self._stored.pop(row.key).key: item.key})
+        move_items(self._store, run.site, run.id, {self._stored.pop(row.key).key: item.key})
         self._stored |= self._store.get_items(run.site, [item.key])
         return self._stored[item.key]
 
@@ -193,13 +192,11 @@ class ItemMerge:
             elif name in old and not differs(old[name], value):
                 continue
             elif name in self._plan.volatile_fields or (is_empty(value) and is_empty(old.get(name))):
-                old[name] = value
-                self._writes.refresh(stored)
+                self._writes.change_quietly(stored, name, value)
             elif self._is_same_time(stored, item, name):
                 continue
             elif (is_new and not is_empty(value)) or not is_news(old.get(name), value):
-                old[name] = value  # a fresh signature is no news, but it is the one that works
-                self._writes.put(stored)
+                self._writes.change_quietly(stored, name, value)  # a fresh signature is no news, but it works
             else:
                 pending[name] = value
         if item.precision:
@@ -207,11 +204,11 @@ class ItemMerge:
                 name: age for name in item.precision if (age := age_of(new.get(name), self._now)) is not None
             }
         kept_page = result.kept.id if result.kept else ""
-        if item.page != stored.page or kept_page not in ("", stored.kept_page):
+        if kept_page not in ("", stored.kept_page):
             self._writes.refresh(stored)
-        stored.page = item.page
-        if pending or stored.pending is not None or item.url != stored.url:
+        if pending or stored.pending is not None or (item.page, item.url) != (stored.page, stored.url):
             self._writes.put(stored)
+        stored.page = item.page
         if pending:
             stored.pending, tracking.proposed_in, tracking.is_judged = pending, self._run.id, False
             tracking.proposed_url, tracking.proposed_page = item.url if item.url != stored.url else "", kept_page
@@ -264,7 +261,7 @@ class ItemMerge:
             del stored.seen[next(iter(stored.seen))]
         if stored.gone_time is not None:
             tracking.absences = [*(tracking.absences or ()), [stored.gone_time, self._now]][-_REMEMBERED_ABSENCES:]
-            stored.gone_time, stored.return_time, tracking.returned_in = None, self._now, run.id
+            stored.gone_time, tracking.returned_in = None, run.id
             self._writes.put(stored)
         stored.update_time, stored.task, stored.start, tracking.window = self._now, task.id, task.root, window
         self._writes.touch(stored)

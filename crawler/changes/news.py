@@ -1,14 +1,22 @@
-"""What a judged run found, and what it made new, changed and gone. Held and doubted data is never among it."""
+"""What a stretch of a site's log made new, changed and gone. Held and doubted data is never among it."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Literal
 
-from crawler.items import StoredItem, Values
+import msgspec
+
+from crawler.changes import journal
+from crawler.changes.compare import is_news
+from crawler.items import Record, StoredItem, Values
+from crawler.runs.messages import delete_message, waiting_messages
 from crawler.runs.records import Run
 from crawler.store import Store
+from crawler.store.codec import from_values
+from crawler.store.events import Event, EventKind
+
+ANNOUNCED = "announced"
 
 
 @dataclass(frozen=True)
@@ -21,9 +29,30 @@ class News:
     """Whether a new item is one that had gone."""
 
 
-def accept_action(run: Run) -> str:
-    """What the changes that `--accept` applied are filed under."""
-    return f"{run.id}/accept"
+class Announced(Record):
+    """How far a site's log has been announced."""
+
+    seq: int
+    withdrawn: dict[str, int] = msgspec.field(default_factory=dict)
+    """For each rule whose message was withdrawn, where that message began."""
+
+    @staticmethod
+    def load(store: Store, site: str) -> "Announced | None":
+        return next((from_values(record, Announced) for record in store.records(ANNOUNCED, site, ANNOUNCED)), None)
+
+    def save(self, store: Store, site: str) -> None:
+        store.put_record(ANNOUNCED, site, ANNOUNCED, self)
+
+
+def withdraw_news(store: Store, site: str, first_seq: int) -> None:
+    """Drops the waiting messages that tell of that event or later ones. What still holds of them is told anew."""
+    if announced := Announced.load(store, site):
+        for message in waiting_messages(store, site):
+            if message.last_seq >= first_seq:
+                start = announced.withdrawn.get(message.rule, message.after_seq)
+                announced.withdrawn[message.rule] = min(start, message.after_seq)
+                announced.save(store, site)
+                delete_message(store, message)
 
 
 def found_by(store: Store, run: Run) -> Iterator[list[StoredItem]]:
@@ -37,19 +66,57 @@ def fate(item: StoredItem, run: Run) -> str:
     return "changed" if item.tracking.changed_in == run.id else "unchanged"
 
 
-def news_of(store: Store, run: Run, accepted: bool = False) -> Iterator[News]:
-    """It holds until the site's next run. With `accepted`, only what `--accept` added to it."""
-    actions = [accept_action(run)] if accepted else [run.id, accept_action(run)] if run.accepted else [run.id]
-    old: dict[str, Values] = defaultdict(dict)
-    for action in actions:
-        for change in chain.from_iterable(store.scan_changes(run.site, since=run.start_time, run=action)):
-            old[change.key].setdefault(change.field, change.old)
-    for items in store.scan_items(run.site, since=run.start_time):
-        for item in items:
-            tracking = item.tracking
-            if item.gone_time is not None:
-                yield from [News("gone", item)] if tracking.gone_in in actions else ()
-            elif tracking.created_in in actions or tracking.returned_in in actions:
-                yield News("new", item, old.get(item.key, {}), is_back=tracking.returned_in in actions)
-            elif item.key in old:
-                yield News("changed", item, old[item.key])
+@dataclass(slots=True)
+class _Earlier:
+    """An item as it was before the stretch."""
+
+    state: Literal["absent", "live", "gone"]
+    old: Values = field(default_factory=dict)
+    last_seq: int = 0
+
+
+def news_between(store: Store, site: str, after: int, last_seq: int) -> Iterator[News]:
+    """The net effect of those events: a change that was undone is none, and nor is a new key or a replay."""
+    earlier: dict[str, _Earlier] = {}
+    for event in chain.from_iterable(store.scan_events(site, after=after, before=last_seq + 1)):
+        if not event.is_minor or event.key in earlier:
+            _follow(earlier, event)
+    for event in chain.from_iterable(store.scan_events(site, after=after, before=last_seq + 1) if earlier else ()):
+        was = earlier.get(event.key)
+        if was and was.last_seq == event.seq and event.item and event.kind != EventKind.REMOVED:
+            yield from _news(was, event.item)
+
+
+def _follow(earlier: dict[str, _Earlier], event: Event) -> None:
+    is_replay = journal.kind_of(event.action) == "replay"
+    if event.moved_from:
+        earlier[event.key] = earlier.pop(event.moved_from[-1], _Earlier(_state_before(event)))
+    elif event.kind == EventKind.NEW:
+        earlier[event.key] = _Earlier(_state(event.item) if is_replay else "absent")
+    elif event.key not in earlier:
+        earlier[event.key] = _Earlier(_state_before(event))
+    was = earlier[event.key]
+    was.last_seq = event.seq
+    for name in () if is_replay else event.history:
+        was.old.setdefault(name, event.old[name])
+
+
+def _state_before(event: Event) -> Literal["live", "gone"]:
+    if event.kind in (EventKind.GONE, EventKind.BACK):
+        return "live" if event.kind == EventKind.GONE else "gone"
+    return _state(event.before or event.item)
+
+
+def _state(item: StoredItem | None) -> Literal["live", "gone"]:
+    return "live" if item and item.gone_time is None else "gone"
+
+
+def _news(was: _Earlier, item: StoredItem) -> Iterator[News]:
+    old = {name: value for name, value in was.old.items() if is_news(value, item.values.get(name))}
+    if item.gone_time is not None:
+        if was.state == "live":
+            yield News("gone", item)
+    elif was.state != "live":
+        yield News("new", item, old, is_back=was.state == "gone")
+    elif old:
+        yield News("changed", item, old)

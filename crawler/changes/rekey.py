@@ -16,12 +16,14 @@ from crawler import link_noise
 from crawler.changes import journal
 from crawler.changes.compare import is_news
 from crawler.changes.page_facts import facts_of
-from crawler.items import Change, Item, Record, StoredItem, digest, is_empty
+from crawler.changes.writes import ItemWrites, move_items
+from crawler.items import Item, Record, StoredItem, digest, is_empty
 from crawler.runs.plan import Plan
 from crawler.runs.records import Run, Step, heartbeat, runs_of
 from crawler.store import Store
 from crawler.store.base import BATCH
 from crawler.store.codec import from_values
+from crawler.store.events import Event, Undo
 
 KEYS = "keys"
 
@@ -66,7 +68,7 @@ class Aliases:
         found = store.get_items(run.site, wanted) if wanted else {}
         moves = {wanted[alias]: alias for alias, item in found.items() if item.seen.get(run.scope_id) != run.id}
         if moves:
-            journal.move_items(store, run.site, run.id, {alias: key for key, alias in moves.items()})
+            move_items(store, run.site, run.id, {alias: key for key, alias in moves.items()})
         return store.get_items(run.site, moves) if moves else {}
 
 
@@ -133,20 +135,27 @@ def _move(store: Store, groups: Mapping[str, Sequence[str]], were_versions: bool
     outdated = [task.id for task in tasks.values() if task.row and not task.run.startswith(run.id)]
     if outdated:
         store.delete_tasks(run.queue, outdated)
-    journal.move_items(store, run.site, run.id, moves)
+    move_items(store, run.site, run.id, moves)
 
 
 def _fold(store: Store, run: Run, versions: Sequence[StoredItem]) -> None:
     """Rows with no key were each a new item when a value changed. The newest takes the others as its history."""
     newest = versions[-1]
-    changes = [
-        Change(digest(old.key, new.key, name), newest.key, new.page, new.url, new.create_time, name, was, value)
-        for old, new in pairwise(versions)
-        for name, value in new.values.items()
-        if is_news(was := old.values.get(name), value)
-    ]
-    newest.create_time = versions[0].create_time
-    journal.write_items(store, run.site, run.id, [newest], changes)
+    notes = []
+    for old, new in pairwise(versions):
+        changed = {name: was for name, value in new.values.items() if is_news(was := old.values.get(name), value)}
+        history = {name: digest(old.key, new.key, name) for name in changed}
+        note = Event(new.create_time, run.id, item=new, old=changed, history=history, item_key=newest.key)
+        notes.append(note.replace(undo=Undo.POSSIBLE))
+    noted = {change.id for changes in store.scan_changes(run.site, key=newest.key) for change in changes}
+    store.add_to_log(run.site, [note for note in notes if not noted.issuperset(note.history.values())])
+    _write(store, run, newest.replace(create_time=versions[0].create_time))
+
+
+def _write(store: Store, run: Run, item: StoredItem) -> None:
+    writes = ItemWrites(store, run.site, run.id, run.time(store.now()))
+    writes.put(item)
+    writes.write()
 
 
 def move_item(store: Store, run: Run, old_key: str, new_key: str) -> None:
@@ -160,8 +169,8 @@ def move_item(store: Store, run: Run, old_key: str, new_key: str) -> None:
     item.tracking.proposed_in, item.tracking.is_judged = run.id if item.pending else "", False
     item.url, item.task, item.start, item.kept_page = read.url, read.task, read.start, read.kept_page
     item.seen, item.update_time, item.gone_time = item.seen | read.seen, read.update_time, None
-    journal.write_items(store, run.site, run.id, [item])
-    journal.move_items(store, run.site, run.id, {old_key: new_key})
+    _write(store, run, item)
+    move_items(store, run.site, run.id, {old_key: new_key})
     for name, count in (("new", -1), (f"new/{read.page}", -1), ("unchanged", 1), (f"known/{read.page}", 1)):
         run.add_count(name, count)
 

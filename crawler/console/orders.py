@@ -11,6 +11,7 @@ import orjson
 from crawler.console.rendering import Recent
 from crawler.export.whole_files import explaining_write_errors
 from crawler.housekeeping.marks import MARK
+from crawler.runs.records import RUN
 from crawler.store import Store
 from crawler.store.items import ItemFilter
 
@@ -57,4 +58,7 @@ def order_of(store: Store, site: str, sort: str | None, wanted: ItemFilter) -> O
 
 
 def _version(store: Store, site: str) -> object:
-    return None if store.records(MARK, site, MARK) else store.items_version(site)
+    """Being seen again is no event, and shows in the last run's record."""
+    if store.records(MARK, site, MARK):
+        return None
+    return store.last_seq(site), store.records(RUN, site, newest=1), store.item_totals(site)

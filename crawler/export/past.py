@@ -1,54 +1,44 @@
-"""Items as they were at an earlier time, made by taking their history back."""
+"""Items as they were at an earlier time, made by reading the site's log up to then."""
 
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
-
-import orjson
+from itertools import chain
 
 from crawler.items import StoredItem
 from crawler.store import Store
+from crawler.store.base import in_batches
+from crawler.store.codec import from_json, to_json
+from crawler.store.events import Event, EventKind
 
-_TABLES = """
-CREATE TABLE earlier (key TEXT, field TEXT, value BLOB, PRIMARY KEY (key, field));
-CREATE TABLE changed (key TEXT PRIMARY KEY, time INTEGER);
-"""
-_BYTES_AT_ONCE = 8 * 1024**2
+_TABLE = "CREATE TABLE items (key TEXT PRIMARY KEY, place INTEGER, is_there INTEGER, key_today TEXT, item BLOB)"
+_UPSERT = """
+INSERT INTO items VALUES (?, ifnull((SELECT place FROM items WHERE key = ?), ?), ?, ?, ?) ON CONFLICT (key)
+DO UPDATE SET is_there = excluded.is_there, key_today = excluded.key_today, item = excluded.item"""
 
 
 def items_as_of(store: Store, site: str, page: str | None, time: int) -> Iterator[list[StoredItem]]:
-    # History is stored in order of time and is needed by item, so it is sorted in a temporary file.
-    with closing(sqlite3.connect("")) as history:
-        history.executescript(_TABLES)
-        for changes in store.scan_changes(site, page=page):
-            later = ((each.key, each.field, orjson.dumps(each.old)) for each in changes if each.time > time)
-            history.executemany("INSERT OR IGNORE INTO earlier VALUES (?, ?, ?)", later)
-            before = ((each.key, each.time) for each in changes if each.time <= time)
-            history.executemany("INSERT OR REPLACE INTO changed VALUES (?, ?)", before)
-        for items in store.scan_items(site, page=page):
-            batch, size = [], 0
-            for item in items:
-                if item.create_time <= time:
-                    batch.append(item)
-                    size += _take_back(item, history, time)
-                if size > _BYTES_AT_ONCE:
-                    yield batch
-                    batch, size = [], 0
-            yield batch
+    # The log is in order of time and is needed by item, so it is folded in a temporary file.
+    with closing(sqlite3.connect("")) as past:
+        past.execute(_TABLE)
+        events = chain.from_iterable(store.scan_events(site))
+        past.executemany(_UPSERT, (_row(event) for event in events if event.time <= time))
+        rows = past.execute("SELECT key_today, item FROM items WHERE is_there ORDER BY place")
+        for batch in in_batches(rows, lambda row: len(row[1])):
+            today = store.get_items(site, [key for key, _ in batch])
+            items = (_completed(from_json(item, StoredItem), today.get(key), time) for key, item in batch)
+            yield [item for item in items if page in (None, item.page)]
 
 
-def _take_back(item: StoredItem, history: sqlite3.Connection, time: int) -> int:
-    """Gives the size of the values that it brought back."""
-    absences, size = item.tracking.absences or (), 0
-    if item.change_time > time:
-        for name, value in history.execute("SELECT field, value FROM earlier WHERE key = ?", [item.key]):
-            item.values[name], size = orjson.loads(value), size + len(value)
-        added = item.tracking.added or {}
-        item.values |= {name: None for name in item.values if added.get(name, time) > time}
-        changed = history.execute("SELECT time FROM changed WHERE key = ?", [item.key]).fetchone() or ()
-        times = (item.create_time, *changed, *added.values(), *(back for _, back in absences))
-        item.change_time = max(each for each in times if each <= time)
-    if item.gone_time is None or item.gone_time > time:
-        item.gone_time = next((gone for gone, back in absences if gone <= time < back), None)
-    item.update_time = min(item.update_time, item.gone_time or time)
-    return size
+def _row(event: Event) -> tuple[object, ...]:
+    earlier_key = event.moved_from[-1] if event.moved_from else event.key
+    item = event.item if event.kind != EventKind.REMOVED else None
+    return event.key, earlier_key, event.seq, item is not None, event.item_key, item and to_json(item)
+
+
+def _completed(item: StoredItem, today: StoredItem | None, time: int) -> StoredItem:
+    """Being seen again is no event, so when it was last seen is judged from today's item. Later fields are empty."""
+    if today:
+        item.values = dict.fromkeys(today.values) | item.values
+        item.update_time = min(today.update_time, item.gone_time or time)
+    return item

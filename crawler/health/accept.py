@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from crawler.changes import journal
-from crawler.changes.news import accept_action
+from crawler.changes.journal import accept_action
 from crawler.changes.pending import drop_pending, take_proposed_source
 from crawler.changes.writes import ItemWrites
 from crawler.errors import InputError

@@ -121,7 +121,7 @@ def retract(store: Store, keys: Collection[str], run: Run) -> None:
         drop_pending(item)
         if tracking.returned_in == run.id and tracking.absences:
             item.gone_time = tracking.absences.pop()[0]
-            item.return_time, tracking.returned_in = tracking.absences[-1][1] if tracking.absences else None, ""
+            tracking.returned_in = ""
         if item.seen.get(run.scope_id) == run.id:
             item.seen[run.scope_id] = ""  # it stays an item of this scope
             run.add_count("unchanged", -1)

@@ -13,6 +13,7 @@ from crawler.items import StoredItem
 from crawler.runs.records import RUN, Outcome, runs_of, save_run
 from crawler.store import UNFINISHED_COPY, Store
 from crawler.store.base import in_batches
+from crawler.store.events import ALL_KINDS
 from crawler.store.pages import Body
 
 _ROWS_A_WRITE = 5000
@@ -69,12 +70,10 @@ def _copy_site(source: Store, target: Store, site: str) -> CopiedSite:
         write(target.put_tasks, queue, source.scan_tasks(queue))
     items = chain(source.scan_items(site), source.scan_items(site, held=True))
     write(target.put_items, site, (_checked(batch, target, site) for batch in items))
-    write(lambda name, changes: target.put_items(name, [], changes), site, source.scan_changes(site))
+    write(target.put_events, site, source.scan_events(site, kinds=ALL_KINDS))
     write(target.put_pages, site, source.scan_pages(site))
     bodies = (source.get_body(site, hashed) for hashes in source.scan_body_hashes(site) for hashed in hashes)
     write(target.put_bodies, site, [filter(None, bodies)])
-    for entry in source.scan_journal(site):
-        target.atomically(site, partial(target.add_to_journal, site, entry.action, entry.time, entry.data))
     runs_then = [record for record in records if record.kind == RUN]
     is_of_one_moment = runs_then == [record for record in source.records_of(site) if record.kind == RUN]
     _settle_runs(target, site, is_of_one_moment)

@@ -5,11 +5,14 @@ from functools import partial
 
 from crawler.changes import journal
 from crawler.changes.pending import drop_pending
+from crawler.changes.writes import ItemWrites
 from crawler.errors import InputError
 from crawler.housekeeping import marks
+from crawler.items import StoredItem
 from crawler.runs.records import runs_of, save_run
 from crawler.runs.site_files import SITE_FILE
 from crawler.store import Store
+from crawler.store.events import ALL_KINDS, Event, Undo
 from crawler.tasks import Task
 
 
@@ -37,19 +40,15 @@ def check_field(store: Store, site: str, name: str) -> None:
 
 
 def forget_field(store: Store, site: str, name: str) -> None:
-    """From items, history, carried rows and run records. The journal goes whole, or `undo` would bring it back."""
+    """From items, events, carried rows and run records. Nothing earlier can be undone, which would bring it back."""
     marks.mark(store, site, _command(site, name))
-    while store.atomically(site, partial(journal.drop_some, store, site)):
-        pass
+    store.atomically(site, lambda: journal.set_undo_limit(store, site, store.last_seq(site)))
+    action = journal.new_action("forget")
     for held in (False, True):
         for items in store.scan_items(site, held=held):
-            items = [item for item in items if name in item.values or name in (item.pending or ())]
-            for item in items:
-                item.values.pop(name, None)
-                drop_pending(item, [name])
-            store.atomically(site, partial(store.put_items, site, items))
-    for changes in store.scan_changes(site):
-        store.atomically(site, partial(store.delete_changes, site, [one.id for one in changes if one.field == name]))
+            store.atomically(site, partial(_drop_from_items, store, site, action, items, name))
+    for events in store.scan_events(site, kinds=ALL_KINDS):
+        store.atomically(site, partial(_drop_from_events, store, site, events, name))
     for queue in store.queues(site):
         for tasks in store.scan_tasks(queue):
             store.atomically(site, partial(store.put_tasks, queue, [task for task in tasks if _drop(task, name)]))
@@ -61,6 +60,31 @@ def forget_field(store: Store, site: str, name: str) -> None:
         run.samples = {about: sample for about, sample in run.samples.items() if not about.endswith(f"/{name}")}
         store.atomically(site, partial(save_run, store, run))
     marks.unmark(store, site)
+
+
+def _drop_from_items(store: Store, site: str, action: str, items: Sequence[StoredItem], name: str) -> None:
+    writes = ItemWrites(store, site, action, store.now(), Undo.NEVER)
+    for item in items:
+        _drop_from_item(item, name)
+        writes.put(item)
+    writes.write()
+
+
+def _drop_from_item(item: StoredItem, name: str) -> None:
+    item.values.pop(name, None)
+    if name in (item.pending or ()):
+        drop_pending(item, [name])
+
+
+def _drop_from_events(store: Store, site: str, events: Sequence[Event], name: str) -> None:
+    for event in events:
+        event.old.pop(name, None)
+        event.history.pop(name, None)
+        event.added = _without(event.added, name)
+        event.record = None
+        for item in filter(None, (event.item, event.before)):
+            _drop_from_item(item, name)
+    store.put_events(site, events)
 
 
 def _command(site: str, name: str) -> str:

@@ -1,11 +1,13 @@
 """Takes back what the last run, replay or accept did to a site's items."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 
 from crawler.changes import journal
-from crawler.changes.journal import Before
+from crawler.changes.news import withdraw_news
+from crawler.changes.writes import ItemWrites
 from crawler.errors import InputError
 from crawler.health.run_checks import without_advice
 from crawler.housekeeping import marks
@@ -15,7 +17,7 @@ from crawler.queue.incremental import distrust
 from crawler.runs import mends
 from crawler.runs.records import UNDONE, Outcome, load_run, runs_of, save_run
 from crawler.store import Store
-from crawler.store.base import for_a_moment
+from crawler.store.events import ALL_KINDS, Event, EventKind, Undo
 
 
 @dataclass
@@ -47,7 +49,7 @@ class Undone:
 
 
 def last_action(store: Store, site: str) -> Action | None:
-    entry = next(store.scan_journal(site, backward=True), None)
+    entry = next(chain.from_iterable(journal.undoable(store, site)), None)
     runs = runs_of(store, site)
     if runs and runs[-1].end_time is None and (entry is None or entry.time < runs[-1].start_time):
         return Action(runs[-1].id, "run", runs[-1].start_time)  # stopped before it wrote anything
@@ -69,19 +71,9 @@ def undo(store: Store, site: str) -> Undone:
         for tasks in store.scan_tasks(queue):
             if ids := [task.id for task in tasks if task.completed_walk]:
                 store.atomically(site, partial(_distrust, store, [queue], ids))
-
-    def take_back_one() -> bool:
-        if entry := next(store.scan_journal(site, action.id, backward=True), None):
-            _take_back(store, site, queues, journal.decode(entry), undone)
-            store.delete_from_journal(site, entry.id)
-        return entry is not None
-
-    def step() -> bool:
-        _check(store, site)
-        return for_a_moment(take_back_one)
-
-    while store.atomically(site, step):
-        pass
+    for events in journal.undoable(store, site, action.id):
+        for together in _without_chained_moves(events):
+            store.atomically(site, partial(_take_back, store, site, queues, together, undone))
     for keys in (undone.restored, undone.held_again, undone.live_again, undone.gone_again, undone.held_changes):
         keys -= undone.removed
     undone.restored -= undone.held_again
@@ -97,8 +89,10 @@ def _check(store: Store, site: str) -> None:
 def _end_run(store: Store, site: str, action: Action) -> None:
     """A run that was resumed would take the pages that it has done for stored."""
     _check(store, site)
+    if events := next(store.scan_events(site, action=action.id, kinds=ALL_KINDS, undo=Undo.POSSIBLE), None):
+        withdraw_news(store, site, events[0].seq)
     if (run := load_run(store, site, action.id)) and not run.is_undone:
-        journal.add_entry(store, site, action.id, Before())
+        journal.note_end(store, site, action.id)
         mends.take_back(store, site, run.id)
         run.end_time, run.coordination.workers = run.end_time or run.update_time, {}
         run.outcome = Outcome.INTERRUPTED if run.outcome == Outcome.RUNNING else run.outcome
@@ -111,22 +105,69 @@ def _distrust(store: Store, queues: Sequence[str], ids: Collection[str]) -> None
         store.put_tasks(queue, list(map(distrust, store.get_tasks(queue, ids).values())))
 
 
-def _take_back(store: Store, site: str, queues: Sequence[str], before: Before, undone: Undone) -> None:
-    current = store.get_items(site, [*before.created, *(item.key for item in before.items)])
-    _distrust(store, queues, {item.task for item in (*current.values(), *before.items)})
-    store.rekey_items(site, {new: old for old, new in before.moved.items()})
-    store.delete_changes(site, before.changes)
-    store.delete_items(site, before.created)
-    store.put_items(site, before.items)
-    for kind, key, record in before.records:
+def _without_chained_moves(events: Sequence[Event]) -> Iterator[list[Event]]:
+    """Cuts the events where a key is moved a second time, which one write cannot do."""
+    together: list[Event] = []
+    moved: set[str] = set()
+    for event in events:
+        if event.moved_from:
+            if event.key in moved or event.moved_from[-1] in moved:
+                yield together
+                together = []
+                moved.clear()
+            moved.update([event.key, event.moved_from[-1]])
+        together.append(event)
+    yield together
+
+
+def _take_back(store: Store, site: str, queues: Sequence[str], events: Sequence[Event], undone: Undone) -> None:
+    """`events` are newest first. Their net effect is written, as new events. Doing it twice changes nothing."""
+    _check(store, site)
+    writes = ItemWrites(store, site, f"{undone.action.id}/undo", store.now(), Undo.DONE)
+    current = store.get_items(site, {key for event in events for key in (event.key, *event.moved_from)})
+    restored: dict[str, StoredItem | None] = dict(current)
+    for event in filter(_restores_item, events):
+        if event.moved_from and (item := restored.get(event.key)):
+            old_key = event.moved_from[-1]
+            restored[old_key] = item.replace(key=old_key)
+            writes.moved_from[old_key] = [event.key]
+            undone.rekeyed.add(old_key)
+        restored[event.key] = event.replaced()
+        writes.history[event.key].update(event.history)
+    for key, item in restored.items():
+        if item:
+            writes.put(item)
+        elif key in current:
+            writes.delete(current[key])
+    _distrust(store, queues, {item.task for item in (*current.values(), *writes.items.values())})
+    writes.write()
+    for kind, key, record in (event.record for event in events if event.record):
         if record is None:
             store.delete_record(kind, site, key)
         else:
             store.put_record(kind, site, key, under_name(record, site))
-    undone.rekeyed.update(before.moved)
-    undone.removed.update(current.keys() & before.created)
-    for item in before.items:
-        _note(item, current.get(item.key), undone)
+    _count(current, writes, undone)
+    moved_back = {left: key for key, (left,) in writes.moved_from.items()}
+    store.put_events(site, [_as_undone(event, moved_back) for event in events])
+
+
+def _restores_item(event: Event) -> bool:
+    """An event that was made from older history does not: it has notes beside it that do."""
+    return bool(event.key) and (event.before is not None or event.kind in (EventKind.NEW, EventKind.NOTE))
+
+
+def _as_undone(event: Event, moved_back: Mapping[str, str]) -> Event:
+    return event.replace(undo=Undo.DONE, item_key=moved_back.get(event.item_key, event.item_key))
+
+
+def _count(current: Mapping[str, StoredItem], writes: ItemWrites, undone: Undone) -> None:
+    later = dict(current)
+    for key, (left,) in writes.moved_from.items():
+        if left in current:
+            later[key] = current[left] if left in writes.items else later.pop(left)
+    undone.removed.update(later.keys() - writes.items.keys())
+    for item in writes.items.values():
+        _note(item, later.get(item.key), undone)
 
 
 def _note(earlier: StoredItem, later: StoredItem | None, undone: Undone) -> None:

@@ -32,6 +32,9 @@ class Message(Record):
     hint: str = ""
     rule: str = ""
     """The id of the `announce` rule that made it."""
+    after_seq: int = 0
+    last_seq: int = 0
+    """The stretch of the site's log that an announcement tells of."""
     delivered_to: list[str] = msgspec.field(default_factory=list)
     """Ids of addresses. The addresses themselves hold credentials."""
     error: str = ""

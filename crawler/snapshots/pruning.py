@@ -1,8 +1,9 @@
-"""Drops, at the end of a run, the kept pages that no item was last read from and that are older than `keep_pages`."""
+"""Drops, at the end of a run, the kept pages that are older than `keep_pages` and that no item or undo needs."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from crawler.changes import journal
 from crawler.config.site import Site
 from crawler.runs.records import Run
 from crawler.store import Store
@@ -19,6 +20,7 @@ def prune(store: Store, site: Site, run: Run) -> Iterator[Callable[[Run], object
         return
     keeps_none = site.keep_pages is None
     before = 2**62 if keeps_none else now - keep
+    undo_limit = journal.undo_limit(store, run.site)
     has_orphans = not last["is_done"]
 
     def note(is_done: bool, run: Run) -> None:
@@ -26,7 +28,7 @@ def prune(store: Store, site: Site, run: Run) -> Iterator[Callable[[Run], object
 
     def drop_pages(ids: Sequence[str], run: Run) -> None:
         nonlocal has_orphans
-        if unused := set(ids) if keeps_none else set(ids) - store.pages_in_use(run.site, ids):
+        if unused := set(ids) if keeps_none else set(ids) - store.pages_in_use(run.site, ids, undo_limit):
             if not has_orphans:
                 note(False, run)
             store.delete_pages(run.site, unused, before)

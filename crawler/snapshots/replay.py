@@ -12,7 +12,7 @@ from crawler.changes import journal
 from crawler.changes.compare import is_news
 from crawler.changes.page_facts import facts_of
 from crawler.changes.pending import drop_pending, take_proposed_source
-from crawler.changes.writes import ItemWrites
+from crawler.changes.writes import ItemWrites, move_items
 from crawler.config.load import LoadedSite
 from crawler.errors import InputError
 from crawler.housekeeping import marks
@@ -102,7 +102,7 @@ def replay(store: Store, loaded: LoadedSite, *, write: bool = False, only_fill: 
             if write:
                 store.atomically(site, partial(merge.create, items))
     if write:
-        store.atomically(site, partial(journal.add_entry, store, site, action, journal.Before()))
+        store.atomically(site, partial(journal.note_end, store, site, action))
     return report
 
 
@@ -178,7 +178,7 @@ class _Merge:
                 new_keys[stored.key] = item.key  # or the next crawl would take the row for a new one
         self._read_again(outdated)
         writes.write()
-        journal.move_items(store, site, self._action, new_keys)
+        move_items(store, site, self._action, new_keys)
 
     def _is_keyed_by_values(self, item: Item) -> bool:
         return facts_of(self._plan, item.page).is_keyed_by_values and not self._plan.site.pages[item.page].detail

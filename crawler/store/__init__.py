@@ -5,7 +5,7 @@ from abc import abstractmethod
 from crawler.errors import InputError, StoreError
 from crawler.secrets import SECRETS
 from crawler.store.base import PATIENCE, Database
-from crawler.store.items import ItemStore
+from crawler.store.events import EventStore
 from crawler.store.pages import PageStore
 from crawler.store.records import RecordStore
 from crawler.store.tasks import TaskStore
@@ -15,7 +15,7 @@ UNFINISHED_COPY = "unfinished_copy"
 """The kind of record that a store holds while it is being filled from another."""
 
 
-class Store(Database, TaskStore, ItemStore, PageStore, RecordStore):
+class Store(Database, TaskStore, EventStore, PageStore, RecordStore):
     """Tasks are kept by queue, and all else by site."""
 
     @abstractmethod

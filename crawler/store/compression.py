@@ -1,4 +1,4 @@
-"""Zstandard, as the store uses it for pages and the journal."""
+"""Zstandard, as the store uses it for pages."""
 
 import sys
 

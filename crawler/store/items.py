@@ -1,11 +1,11 @@
-"""The items of a store, and their history."""
+"""The items of a store."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
 
-from crawler.items import Change, StoredItem
+from crawler.items import StoredItem
 from crawler.store.base import T
 
 UNUSUAL = '"unusual":true'
@@ -17,7 +17,7 @@ class ItemFilter(TypedDict, total=False):
 
     page: str | None
     since: int | None
-    """New, changed, gone or back since then."""
+    """With an event since then that is not minor."""
     gone: bool | None
     search: str | None
     """In any letter case: in the URL, in a text or number, or in one that is a member of a list."""
@@ -31,13 +31,6 @@ class ItemFilter(TypedDict, total=False):
     """Only those from a page that is unlike the others of its type."""
     held: bool
     """Only held items. Otherwise they are left out."""
-
-
-class ChangeFilter(TypedDict, total=False):
-    page: str | None
-    since: int | None
-    key: str | None
-    run: str | None
 
 
 @dataclass(frozen=True)
@@ -66,23 +59,12 @@ class ItemStore(ABC):
         return [found[key] for key in keys if key in found]
 
     @abstractmethod
-    def put_items(self, site: str, items: Sequence[StoredItem], changes: Sequence[Change] = ()) -> None:
-        """Inserts or replaces items. Their changes are written first, each at most once."""
+    def put_items(self, site: str, items: Sequence[StoredItem]) -> None:
+        """Inserts or replaces items, with no event. What changes an export must use `add_to_log`."""
 
     @abstractmethod
     def put_sightings(self, site: str, items: Sequence[StoredItem]) -> None:
         """Of items that are stored, writes only `update_time`, `task`, `seen`, `start` and `tracking`."""
-
-    @abstractmethod
-    def delete_items(self, site: str, keys: Collection[str]) -> None:
-        """Their history stays."""
-
-    @abstractmethod
-    def rekey_items(self, site: str, new_keys: Mapping[str, str]) -> None:
-        """Each item takes its new key, with its place and history, and replaces any item that had that key.
-
-        History moves even where its item is no longer there. No key may be both old and new.
-        """
 
     @abstractmethod
     def scan_items(self, site: str, **wanted: Unpack[ItemFilter]) -> Iterator[list[StoredItem]]:
@@ -112,13 +94,6 @@ class ItemStore(ABC):
         It keeps no writer waiting.
         """
 
-    @abstractmethod
-    def items_version(self, site: str) -> object:
-        """Cheap, and another once a run, replay, accept or undo has changed the site's items.
-
-        None where that cannot be told just now.
-        """
-
     def count_items(self, site: str, **wanted: Unpack[ItemFilter]) -> int:
         page, gone = wanted.get("page"), wanted.get("gone")
         if any(value not in (None, False) for name, value in wanted.items() if name not in ("page", "gone")):
@@ -129,17 +104,6 @@ class ItemStore(ABC):
     @abstractmethod
     def item_totals(self, site: str | None = None) -> list[ItemTotal]:
         """Of one site or all, without held items. The store keeps these figures, so asking is cheap."""
-
-    @abstractmethod
-    def scan_changes(self, site: str, **wanted: Unpack[ChangeFilter]) -> Iterator[list[Change]]:
-        """Oldest first, in batches."""
-
-    @abstractmethod
-    def latest_changes(self, limit: int, site: str | None = None) -> list[tuple[str, Change]]:
-        """Each with its site, newest first. Where they are large, fewer than `limit`."""
-
-    @abstractmethod
-    def delete_changes(self, site: str, ids: Collection[str]) -> None: ...
 
     @abstractmethod
     def _count_items(self, site: str, wanted: ItemFilter) -> int: ...

@@ -77,8 +77,8 @@ class PageStore(ABC):
         """Of the pages that were last fetched before that time."""
 
     @abstractmethod
-    def pages_in_use(self, site: str, ids: Collection[str]) -> set[str]:
-        """Those of them that are some item's `kept_page`."""
+    def pages_in_use(self, site: str, ids: Collection[str], undo_limit: int) -> set[str]:
+        """Those that are the `kept_page` of an item, or of one that an event after `undo_limit` replaced."""
 
     @abstractmethod
     def delete_pages(self, site: str, ids: Collection[str], before: int) -> None:

@@ -1,9 +1,7 @@
-"""The small JSON records of a store (runs, norms, alerts, site files), and the journal that `undo` reads."""
+"""The small JSON records of a store: runs, norms, alerts, site files and the like."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 from crawler.items import Record, Values
 
@@ -13,15 +11,6 @@ class KeyedRecord:
     kind: str
     key: str
     content: Values
-
-
-@dataclass(frozen=True)
-class JournalEntry:
-    id: Any
-    """The store's own, which orders a site's entries."""
-    action: str
-    time: int
-    data: bytes = field(repr=False)
 
 
 class RecordStore(ABC):
@@ -47,20 +36,6 @@ class RecordStore(ABC):
 
     @abstractmethod
     def delete_record(self, kind: str, site: str, key: str) -> None: ...
-
-    @abstractmethod
-    def add_to_journal(self, site: str, action: str, time: int, data: bytes) -> None: ...
-
-    @abstractmethod
-    def journal_actions(self, site: str) -> list[str]:
-        """In the order of their last entries."""
-
-    @abstractmethod
-    def scan_journal(self, site: str, action: str | None = None, *, backward: bool = False) -> Iterator[JournalEntry]:
-        """The store may be written to between them."""
-
-    @abstractmethod
-    def delete_from_journal(self, site: str, entry_id: Any) -> None: ...
 
 
 def time_of(record: Record | Values) -> int:

@@ -1,10 +1,10 @@
 from datetime import timedelta
 
 import pytest
+from support.events import news_of
 from support.simulation import HOUR
 from support.web import BOOKS
 
-from crawler.changes.news import news_of
 from crawler.items import to_datetime
 from crawler.values import relative_dates
 

@@ -2,9 +2,9 @@
 
 import re
 
+from support.events import write_items
 from support.web import BOOKS, page
 
-from crawler.changes import journal
 from crawler.console.orders import Order, order_of
 from crawler.items import StoredItem
 
@@ -20,7 +20,7 @@ def test_any_stretch_of_a_long_order_is_read_back():
 def test_it_is_kept_until_its_own_site_is_written(store):
     def write(site, **prices):
         items = [StoredItem(key, "p", "", {"price": price}, 1, 1, 1) for key, price in prices.items()]
-        store.atomically(site, lambda: journal.write_items(store, site, journal.new_action("replay"), items))
+        write_items(store, site, items)
 
     write("shop", a=2, b=1)
     first = order_of(store, "shop", "price", {})

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from support.events import add_history
 
 from crawler.errors import InputError
 from crawler.export import table
@@ -58,7 +59,8 @@ def test_page_since_and_changes(shop, capsysbinary):
         return [json.loads(line) for line in capsysbinary.readouterr().out.splitlines()]
 
     change = Change("c", "2", "q", "https://shop.example/2", 5000, "n", 1, 2)
-    shop.put_items("shop", [item(1, {"n": 1}), item(2, {"n": 2}, "q", 5000)], [change])
+    shop.put_items("shop", [item(1, {"n": 1}), item(2, {"n": 2}, "q", 5000)])
+    add_history(shop, "shop", [change])
     assert [row["n"] for row in printed(page="p")] == [1]
     assert [row["n"] for row in printed(since=2000)] == [2]
     assert [(row["_key"], row["old"], row["new"]) for row in printed(changes=True)] == [("2", 1, 2)]
@@ -94,7 +96,8 @@ def test_a_file_for_each_of_thousands_of_starts(shop, monkeypatch):
 
 
 def test_changes_are_split_by_the_start_of_their_item(shop):
-    shop.put_items("shop", [item(1, {}, start="https://a.example/x")], [Change("c", "1", "p", "", 1, "n", 1, 2)])
+    shop.put_items("shop", [item(1, {}, start="https://a.example/x")])
+    add_history(shop, "shop", [Change("c", "1", "p", "", 1, "n", 1, 2)])
     assert run_export(shop, "{start}.jsonl", changes=True).paths == ["a.example_x.jsonl"]
 
 

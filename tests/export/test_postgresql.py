@@ -7,6 +7,7 @@ from datetime import date
 from pathlib import Path
 
 import pytest
+from support.events import add_history, write_items
 from support.project import wait_until
 from support.servers import free_port, serving
 
@@ -81,7 +82,8 @@ def test_columns_are_typed_and_rows_upserted(shop, url):
 def test_live_rows_chosen_fields_and_changes(shop, url):
     shop.put_items("shop", [item("a", name="Lamp", price=2), item("b", name="Desk", price=9)])
     send(shop, url, live=True, fields=("name",))
-    shop.put_items("shop", [item("b", 2000, name="Desk")], [Change("c", "a", "p", "", 2000, "price", "n/a", 2)])
+    shop.put_items("shop", [item("b", 2000, name="Desk")])
+    add_history(shop, "shop", [Change("c", "a", "p", "", 2000, "price", "n/a", 2)])
     for _ in range(2):
         send(shop, url, live=True, fields=("name",))
         send(shop, url, changes=True)
@@ -119,11 +121,12 @@ def test_an_error_shows_no_password(shop, rest):
 @pytest.mark.parametrize("selection", [{}, {"since": 5000}, {"live": True, "since": 5000}])
 def test_rows_that_left_the_store_leave_the_table_and_no_others(shop, url, selection):
     changes = [Change(name, "a", "p", "", 2000, "price", 1, 2) for name in "xy"]
-    shop.put_items("shop", [item(key, name=key) for key in "abc"], changes)
+    shop.put_items("shop", [item(key, name=key) for key in "abc"])
+    add_history(shop, "shop", changes)
     send(shop, url)
     send(shop, url, changes=True)
-    shop.delete_items("shop", ["b"])
-    shop.delete_changes("shop", ["x"])
+    write_items(shop, "shop", deleted=["b"])
+    shop.delete_events("shop", [1])
     send(shop, url, **selection)
     send(shop, url, changes=True, **selection)
     assert query(url, "SELECT _key FROM shop ORDER BY 1") == [("a",), ("c",)]

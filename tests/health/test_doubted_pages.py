@@ -158,7 +158,7 @@ def test_a_stand_in_does_not_bring_gone_items_back(sim):
     sim.stock(range(20))
     sim.pages |= {f"/book/{n}": "<h1>Hetkinen</h1>" for n in range(16, 20)}
     assert sim.run(LINKS).counts["doubted"] == 4
-    assert state(sim) == before and not any(item.return_time for item in sim.items())
+    assert state(sim) == before and not any(item.tracking.returned_in for item in sim.items())
 
 
 def test_accept_has_the_next_run_believe_a_doubted_page(sim):

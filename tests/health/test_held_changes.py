@@ -1,8 +1,8 @@
 import pytest
+from support.events import news_of
 from support.simulation import HOUR
 from support.web import BOOKS
 
-from crawler.changes.news import news_of
 from crawler.health.accept import accept
 
 KEYLESS = """

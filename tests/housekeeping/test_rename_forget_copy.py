@@ -2,6 +2,7 @@ from itertools import chain, count
 
 import pytest
 from support.crashes import crashing
+from support.events import events_of
 from support.simulation import SimulatedWorker, Simulation
 from support.sites import load
 from support.web import BOOKS
@@ -10,11 +11,12 @@ from crawler.errors import InputError, StoreError
 from crawler.housekeeping.copy import copy_store
 from crawler.housekeeping.forget import check_field, forget_field, forget_site
 from crawler.housekeeping.rename import rename_site
-from crawler.housekeeping.undo import undo
+from crawler.housekeeping.undo import last_action, undo
 from crawler.runs import site_files
 from crawler.runs.records import runs_of
 from crawler.snapshots.reading import KeptBodies
 from crawler.store import connect, open_store
+from crawler.store.events import ALL_KINDS
 
 SITE = BOOKS + "incremental: {watch: [entry]}\n"
 
@@ -36,7 +38,7 @@ def everything(store, site):
         "pages": [(page, KeptBodies(store, site).read(page)) for page in pages],
         "bodies": list(chain(*store.scan_body_hashes(site))),
         "tasks": sorted((t for q in store.queues(site) for t in chain(*store.scan_tasks(q))), key=lambda t: t.id),
-        "journal": [(entry.action, entry.time, entry.data) for entry in store.scan_journal(site)],
+        "events": events_of(store, site, kinds=ALL_KINDS),
         "records": [(record.kind, record.key) for record in store.records_of(site)],
     }
 
@@ -113,9 +115,11 @@ def test_a_field_is_forgotten(store):
         check_field(store, "shop", "entri")
     forget_field(store, "shop", "entry")
     left = everything(store, "shop")
-    assert "No. " not in str([left["items"], left["changes"], left["tasks"], [page for page, _ in left["pages"]]])
+    assert "No. " not in str([left["items"], left["events"], left["tasks"], [page for page, _ in left["pages"]]])
     assert (
-        len(sim.values("title")) == 7 and not left["journal"] and "entry" not in str(runs_of(store, "shop")[-1].fields)
+        len(sim.values("title")) == 7
+        and not last_action(store, "shop")
+        and "entry" not in str(runs_of(store, "shop")[-1].fields)
     )
 
 

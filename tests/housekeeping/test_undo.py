@@ -129,7 +129,7 @@ def test_the_last_actions_are_kept_and_all_recent_ones(sim, monkeypatch):
     monkeypatch.setattr(journal, "KEPT_ACTIONS", 2)
     stock(sim, [1])
     runs = [sim.run(BOOKS).id for _ in range(4)]
-    assert sim.store.journal_actions("shop") == runs
+    assert [end.action for end in reversed(journal.action_ends(sim.store, "shop"))] == runs
     sim.wait(8 * 24 * HOUR)
     runs.append(sim.run(BOOKS).id)
-    assert sim.store.journal_actions("shop") == runs[3:]
+    assert [end.action for end in reversed(journal.action_ends(sim.store, "shop"))] == runs[3:]

@@ -20,7 +20,7 @@ def test_the_links_of_a_large_page_are_written_in_parts_and_max_pages_holds(sim)
 
 
 def test_a_kill_between_the_parts_of_a_page_loses_and_doubles_no_row(sim):
-    sizes = note_sizes(sim, "put_items")
+    sizes = note_sizes(sim, "add_to_log")
     sim.pages = {"/": "".join(f"<li>Row {n}</li>" for n in range(MANY))}
     site, writes = "start: URL/\npages: {l: {rows: li, fields: {n: li}}}", 0
     while not sim.items():

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 from parsel import Selector
+from support.events import add_history
 
 from crawler.config.catalog import Catalog
 from crawler.items import Change, StoredItem
@@ -44,7 +45,8 @@ def fill_with_markup(store):
     )
     values = {"name": MARKUP * 40, MARKUP: "javascript:boom()", "link": 'https://a.example/"onfocus="boom()'}
     item = StoredItem("k", "p", "https://a.example/", values, DAY, DAY, DAY)
-    store.put_items("shop", [item], [Change("c", "k", "p", item.url, DAY, MARKUP, [MARKUP], "data:text/html,x")])
+    store.put_items("shop", [item])
+    add_history(store, "shop", [Change("c", "k", "p", item.url, DAY, MARKUP, [MARKUP], "data:text/html,x")])
 
 
 def test_an_empty_store(reported, tmp_path):
@@ -103,7 +105,7 @@ def test_the_latest_changes_show_after_a_long_history(reported, tmp_path):
     for day, count in ((1, 600), (2, 1)):
         save_run(reported, finished("shop", day, counts={"changed": count}))
         changes = [Change(f"{day}-{n}", "k", "p", "", day * DAY, "price", "was", f"day {day}") for n in range(count)]
-        reported.put_items("shop", [], changes)
+        add_history(reported, "shop", changes)
     assert report(reported, tmp_path).css(".samples td:last-child bdi::text").getall() == ["day 2"] + ["day 1"] * 7
 
 

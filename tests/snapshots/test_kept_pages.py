@@ -55,7 +55,10 @@ def test_secrets_and_cookies_are_not_kept(sim, monkeypatch):
     assert KeptBodies(sim.store, "shop").open(page, site).body.decode() == text
 
 
-def test_an_item_s_page_stays_and_other_versions_go_after_keep_pages(sim):
+def test_an_item_s_page_stays_and_other_versions_go_after_keep_pages(sim, monkeypatch):
+    monkeypatch.setattr("crawler.changes.journal.KEPT_ACTIONS", 0)
+    monkeypatch.setattr("crawler.changes.journal.KEPT_DAYS", 0)
+
     def versions():
         return sorted(page.url.rpartition("/book/")[2] for page in kept(sim.store) if page.task.page == "book")
 

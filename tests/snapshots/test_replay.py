@@ -23,6 +23,11 @@ def fates(report):
     return {name: dict(field.items) for name, field in report.fields.items()}
 
 
+def untimed(items):
+    """An undo is an event too."""
+    return {item.key: item.replace(event_time=None) for item in items}
+
+
 def test_a_new_field_is_filled_in_gone_items_too_and_only_when_written(sim):
     sim.stock(range(1, 8))
     sim.run(BOOKS)
@@ -36,7 +41,7 @@ def test_a_new_field_is_filled_in_gone_items_too_and_only_when_written(sim):
     assert [(item.gone_time, item.update_time) for item in sim.items()] == [
         (i.gone_time, i.update_time) for i in before
     ]
-    assert undo(sim.store, "shop").action.kind == "replay" and sim.items() == before
+    assert undo(sim.store, "shop").action.kind == "replay" and untimed(sim.items()) == untimed(before)
 
 
 def test_an_edit_to_the_list_reaches_the_items_that_its_rows_were_carried_to(sim):
@@ -181,7 +186,7 @@ def test_rows_that_were_missed_are_stored_once_and_gone_with_their_page(sim, key
     assert (sim.values("name"), gone) == (["Alder", "Ash", "Aspen", "Beech", "Birch", "Cedar"], ["Ash", "Beech"])
     assert not again(sim, edited).has_writes
     undo(sim.store, "shop")
-    assert {item.key: item for item in sim.items()} == {item.key: item for item in before}
+    assert untimed(sim.items()) == untimed(before)
     again(sim, edited, write=True)
     trees(sim, "Alder", "Aspen", "Birch")
     counts = sim.run(edited).counts

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from crawler.errors import InputError, StoreError
-from crawler.items import Change, Item, StoredItem, Tracking, storable
+from crawler.items import Item, StoredItem, Tracking, storable
 from crawler.store import open_store
 from crawler.tasks import Status, Task
 
@@ -126,16 +126,6 @@ def test_awkward_names_and_values_come_back_as_they_went_in(store):
 def test_the_size_of_a_value_is_the_store_s_own(store, store_url):
     is_too_large = store.size_of({"v": [0] * 1_600_000}) > store.max_item_bytes
     assert is_too_large == store_url.startswith("mongodb")  # 3 MB as JSON, and 20 MB as BSON
-
-
-def test_a_change_is_kept_once(store):
-    first, second = (
-        Change(name, "k", "p", "u", time, "v", {"a": 1}, None) for name, time in (("z", 1000), ("a", 2000))
-    )
-    store.put_items("shop", [], [first])
-    store.put_items("shop", [], [first, second])
-    assert flat(store.scan_changes("shop")) == [first, second]
-    assert flat(store.scan_changes("shop", since=1500)) == [second]
 
 
 def test_records(store):

@@ -16,6 +16,7 @@ from crawler.runs.records import runs_of
 from crawler.runs.site_files import pull
 from crawler.store import open_store
 from crawler.store.items import ItemTotal
+from crawler.store.migration import records
 
 FOLDER = Path(__file__).with_name("format_1")
 
@@ -105,7 +106,9 @@ def test_a_stopped_incremental_run_does_not_take_what_it_skipped_for_gone(old):
         (first,), (killed,) = store.records("run", "known"), store.records("run", "killed")
         stopped = killed | {name: first[name] for name in ("site", "plan", "track", "ledger")}
         stopped |= {"id": "stopped", "counts": {"skipped": 6, "starts_read": 1}}
+        stopped |= stopped.pop("coordination")
         store.put_record("run", "known", "stopped", stopped)
+        records.migrate(store, "known")
         lists = [task for tasks in store.scan_tasks(first["ledger"]) for task in tasks if task.kind == "start"]
         store.put_tasks(first["ledger"], [task.replace(run="stopped") for task in lists])
         sim = Simulation(store)
@@ -122,7 +125,7 @@ def test_it_is_not_migrated_under_a_live_older_worker(old):
     assert old.version() == 1
     old.hear_from_a_worker(seconds_ago=40)
     open_store(old.url).close()
-    assert old.version() == 2
+    assert old.version() == 3
 
 
 def test_a_migration_that_is_cut_short_is_made_by_the_next_command(old, monkeypatch):
@@ -135,11 +138,11 @@ def test_a_migration_that_is_cut_short_is_made_by_the_next_command(old, monkeypa
 
     with monkeypatch.context() as patch, pytest.raises(Crash):
         if old.is_mongo:
-            patch.setattr("crawler.store.mongo.schema.time_of", crash)
+            patch.setattr("crawler.store.migration.mongo.time_of", crash)
         else:
-            from crawler.store.sqlite import schema
+            from crawler.store.migration import sqlite
 
-            patch.setattr(schema, "MIGRATE_FROM_1", statements(schema.MIGRATE_FROM_1))
+            patch.setattr(sqlite, "_FROM_FORMAT_1", statements(sqlite._FROM_FORMAT_1))
         open_store(old.url)
     with open_store(old.url) as store:
         assert_whole(store, old.expected)

@@ -40,7 +40,7 @@ def test_a_holder_that_stalled_cannot_write_over_its_successor(mongo_url, db):
             def work(write=write, attempts=attempts):
                 attempts.append(1)
                 if len(attempts) == 1:
-                    db.locks.update_one({"_id": "shop"}, {"$set": {"expires": 0}})
+                    db.sites.update_one({"_id": "shop"}, {"$set": {"expires": 0}})
                     successor.atomically("shop", lambda: write(successor, "successor"))
                     write(stalled, "stalled")
 

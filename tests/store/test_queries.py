@@ -3,9 +3,12 @@
 import os
 import threading
 import time
+from functools import partial
 
 import pytest
+from support.events import add_history, write_items
 
+from crawler.changes.writes import move_items
 from crawler.items import Change, Item, StoredItem, Tracking
 from crawler.store import open_store
 from crawler.store.items import ItemTotal
@@ -38,7 +41,7 @@ def test_batches_are_bounded_by_bytes(store):
 
 
 def test_an_item_is_replaced_whole_with_its_bookkeeping(store):
-    full = item("a", {"x": 1}, pending={}, tracking=Tracking("r", ages={"x": 3}), return_time=5, kept_page="k")
+    full = item("a", {"x": 1}, pending={}, tracking=Tracking("r", ages={"x": 3}), event_time=5, kept_page="k")
     for version in (item("a", {"x": 1, "y": 2}), full, item("a")):
         store.put_items("shop", [version])
         assert store.get_items("shop", ["a"]) == {"a": version}
@@ -51,7 +54,7 @@ def test_items_are_filtered_by_run_and_state(store):
             item("seen", {"name": "Ölkanne", "n": 1250}, seen={"s": "2"}, kept_page="k"),
             item("unseen", {"tags": ['say "hi"', {"deep": "name"}]}, seen={"s": "1"}, pending={}),
             item("gone", seen={"s": "1"}, gone_time=1000),
-            item("back", seen={"other": "1"}, return_time=3000, tracking=Tracking(is_from_unusual_page=True)),
+            item("back", seen={"other": "1"}, event_time=3000, tracking=Tracking(is_from_unusual_page=True)),
             item("held", seen={"s": "2"}, is_held=True),
         ],
     )
@@ -104,27 +107,27 @@ def test_totals_follow_every_write(store):
 
     assert after(store.put_items, [item("a"), item("b"), item("c", page="q", is_held=True)]) == [("p", 2, 0)]
     assert after(store.put_items, [item("a", gone_time=5), item("c", page="q")]) == [("p", 2, 1), ("q", 1, 0)]
-    assert after(store.rekey_items, {"a": "b"}) == [("p", 1, 1), ("q", 1, 0)]
-    assert after(store.delete_items, ["b"]) == [("q", 1, 0)]
+    assert after(partial(move_items, store), "run", {"a": "b"}) == [("p", 1, 1), ("q", 1, 0)]
+    write_items(store, "shop", deleted=["b"])
+    assert after(store.put_items, []) == [("q", 1, 0)]
     store.put_items("shop", [item("d", page="q")])
     assert store.item_totals() == [ItemTotal("shop", "q", 2, 0)]
 
 
 def test_an_item_takes_a_new_key_with_its_place_and_history(store):
-    store.put_items("shop", [item("a"), item("b"), item("z")], [change("1", "a"), change("2", "z"), change("3", "b")])
+    store.put_items("shop", [item("a"), item("b"), item("z")])
+    add_history(store, "shop", [change("1", "a"), change("2", "z"), change("3", "b")])
     for _ in range(2):
-        store.rekey_items("shop", {"a": "z"})
+        move_items(store, "shop", "run", {"a": "z"})
     assert [(one.key, one.values["v"]) for one in store.find_items("shop")] == [("z", "a"), ("b", "b")]
     assert list(store.scan_changes("shop", key="z")) == [[change("1", "z"), change("2", "z")]]
 
 
-def test_changes_are_found_by_run_and_the_latest_across_sites(store):
-    store.put_items("shop", [], [change("1", "a", 1000, "r1"), change("3", "a", 3000, "r2")])
-    store.put_items("other", [], [change("2", "a", 2000, "r3")])
+def test_the_latest_changes_are_found_across_sites(store):
+    add_history(store, "shop", [change("1", "a", 1000, "r1"), change("3", "a", 3000, "r2")])
+    add_history(store, "other", [change("2", "a", 2000, "r3")])
     assert [(site, one.id) for site, one in store.latest_changes(2)] == [("shop", "3"), ("other", "2")]
     assert [one.id for _, one in store.latest_changes(5, "shop")] == ["3", "1"]
-    store.delete_changes("shop", ["3", "2"])
-    assert (keys(store.scan_changes("shop", run="r2")), keys(store.scan_changes("other", run="r3"))) == ([], ["a"])
 
 
 def test_the_latest_record_goes_by_its_own_time(store):

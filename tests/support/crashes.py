@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 from support.simulation import Crash
 
-_WRITES = ("put_", "delete_", "rekey_", "rename_", "add_to_")
+_WRITES = ("put_", "delete_", "rename_", "add_to_")
 
 
 @contextmanager

@@ -85,7 +85,7 @@ class Simulation:
         self.asked = []
         self.wait(joining.SILENCE)
         loaded = load(site.replace("URL", "https://shop.test"), **overrides)
-        names = "put_tasks", "put_items", "put_sightings", "put_record", "delete_tasks"
+        names = "put_tasks", "add_to_log", "put_items", "put_sightings", "put_record", "delete_tasks"
         writes = {name: getattr(self.store, name) for name in names}
         left = [crash_at_write or float("inf")]
 

@@ -1,50 +1,58 @@
 """The store in a MongoDB database."""
 
-from collections.abc import Callable
-from functools import partial
-
 from crawler.items import Values
-from crawler.store import Store
+from crawler.store import Store, versions
 from crawler.store.base import BATCH, for_a_moment
 from crawler.store.mongo import schema
 from crawler.store.mongo.connection import FENCE
 from crawler.store.mongo.driver import MongoClient, ReplaceOne
-from crawler.store.mongo.items import MongoItems
+from crawler.store.mongo.events import MongoEvents
 from crawler.store.mongo.pages import MongoPages
 from crawler.store.mongo.records import MongoRecords
 from crawler.store.mongo.tasks import MongoTasks
 
 __all__ = ["MongoClient", "MongoStore"]
-_NAMED_BY_SITE = {"tasks": "site", "items": "_site", "pages": "site", "bodies": "site"}
+_NAMED_BY_SITE = {"tasks": "site", "items": "_site", "pages": "site", "bodies": "site", "events": "site"}
 """Collections whose ids begin with the site's name, and the field that has it too."""
-_OTHERS = {"journal": "site", "changes": "_site"}
 
 
-class MongoStore(MongoTasks, MongoItems, MongoPages, MongoRecords, Store):
+class MongoStore(MongoTasks, MongoEvents, MongoPages, MongoRecords, Store):
     def __init__(self, url: str, create: bool, patience: float) -> None:
         super().__init__(url, patience)
         try:
             self._patiently(self._connect)
-            self._patiently(lambda: schema.prepare(self._db, self.address, self.now, create))
+            self._patiently(lambda: self._prepare(create))
+            self._finish_commits()
         except BaseException:
             self.close()
             raise
+
+    def _prepare(self, create: bool) -> None:
+        found = self._db.records.find_one({"_id": "format"})
+        if found is None:
+            if create:
+                schema.create_indexes(self._db)
+                version = {"$setOnInsert": {"version": versions.FORMAT_VERSION}}
+                self._db.records.update_one({"_id": "format"}, version, upsert=True)
+            return
+        versions.check_format(self.address, found["version"])
+        if found["version"] < versions.FORMAT_VERSION or found.get("is_unfinished"):
+            from crawler.store.migration.mongo import migrate
+
+            migrate(self, self._db)
 
     def sites(self) -> list[str]:
         return sorted({*self._distinct("records", "site", {}), *self._distinct("items", "_site", {})})
 
     def rename_some(self, site: str, new_name: str) -> bool:
-        steps: list[Callable[[], int]] = [partial(self._rename_batch, name, site, new_name) for name in _NAMED_BY_SITE]
-        steps += [
-            partial(self._update_batch, name, {field: site}, {field: new_name}) for name, field in _OTHERS.items()
-        ]
+        last_seq = self.last_seq(site)
+        self._write(lambda: self._db.events.delete_many({"site": site, "seq": {"$gt": last_seq}}))  # never committed
+        self._raise_last_seq(new_name, last_seq)
         self._forget_totals(new_name)
-        return for_a_moment(lambda: any(step() for step in steps))
+        return for_a_moment(lambda: any(self._rename_batch(name, site, new_name) for name in _NAMED_BY_SITE))
 
     def delete_some(self, site: str) -> bool:
-        queries = [(name, {field: site}) for name, field in _OTHERS.items()]
-        queries += [(name, _ids_of(site)) for name in _NAMED_BY_SITE]
-        return for_a_moment(lambda: any(self._delete_batch(name, query) for name, query in queries))
+        return for_a_moment(lambda: any(self._delete_batch(name, _ids_of(site)) for name in _NAMED_BY_SITE))
 
     def _rename_batch(self, collection: str, site: str, new_name: str) -> bool:
         """An id cannot be changed, so documents are written anew before the old ones go."""

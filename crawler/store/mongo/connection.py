@@ -49,6 +49,8 @@ class _Lock:
     site: str
     fence: int
     renewed: float
+    site_document: Values
+    """As it was when the lock was taken."""
 
 
 class Connection(Database):
@@ -110,7 +112,7 @@ class Connection(Database):
         while not self._take_lock(site):
             if time.monotonic() > give_up:
                 raise LockLostError("another process keeps it locked")
-            lock = self._db.locks.find_one({"_id": site})
+            lock = self._db.sites.find_one({"_id": site})
             if lock and lock.get("holder") and presence.is_dead(lock["holder"].partition("/")[0]):
                 self._release(site, lock["holder"])
             else:
@@ -129,27 +131,27 @@ class Connection(Database):
     def _take_lock(self, site: str) -> bool:
         began, now = time.monotonic(), self.now()
         free = [{"holder": {"$in": [None, self._holder]}}, {"expires": {"$lt": now}}]
-        # The clock keeps the numbers rising even if someone drops the collection of locks.
+        # The clock keeps the numbers above those that the locks of older formats left in documents.
         fence = {"$max": [{"$add": ["$fence", 1]}, now]}
         taken = {"holder": self._holder, "expires": now + LOCK_SECONDS * 1000, "fence": fence, "totals": "$$REMOVE"}
         try:
-            lock = self._db.locks.find_one_and_update(
+            lock = self._db.sites.find_one_and_update(
                 {"_id": site, "$or": free}, [{"$set": taken}], upsert=True, return_document=True
             )
         except errors.DuplicateKeyError:
             return False
         assert lock is not None
-        self._lock = _Lock(site, lock["fence"], began)
+        self._lock = _Lock(site, lock["fence"], began, lock)
         return True
 
     def _release(self, site: str, holder: str) -> None:
-        self._db.locks.update_one({"_id": site, "holder": holder}, {"$set": {"holder": None}})
+        self._db.sites.update_one({"_id": site, "holder": holder}, {"$set": {"holder": None}})
 
     def _renew_lock(self) -> None:
         if (lock := self._lock) and time.monotonic() - lock.renewed > LOCK_SECONDS / 3:
             lock.renewed, held = time.monotonic(), {"_id": lock.site, "fence": lock.fence, "holder": self._holder}
             longer = {"$set": {"expires": self.now() + LOCK_SECONDS * 1000}}
-            if not self._db.locks.update_one(held, longer).matched_count:
+            if not self._db.sites.update_one(held, longer).matched_count:
                 raise LockLostError("its lock was lost")
 
     def _fenced(self, query: Values) -> Values:

@@ -1,11 +1,11 @@
-"""Items and changes as MongoDB documents: flat and with real dates, for people to query."""
+"""Items as MongoDB documents: flat and with real dates, for people to query."""
 
 import re
 from typing import Any
 
 import orjson
 
-from crawler.items import TIME_FIELDS, Change, StoredItem, Tracking, Values, from_datetime, storable, to_datetime
+from crawler.items import TIME_FIELDS, StoredItem, Tracking, Values, from_datetime, storable, to_datetime
 from crawler.store.codec import from_json, to_json
 from crawler.store.mongo.connection import given, order
 from crawler.store.mongo.driver import DBRef
@@ -31,7 +31,7 @@ def item_document(site: str, item: StoredItem) -> Values:
         "_pending": orjson.dumps(item.pending).decode(),
         "_held": item.is_held or None,
         "_kept_page": item.kept_page or None,
-        "_return_time": item.return_time and to_datetime(item.return_time),
+        "_event_time": item.event_time and to_datetime(item.event_time),
     }
     head = {"_id": f"{site}/{item.key}", "_site": site, "_page": item.page, "_key": item.key, "_url": item.url}
     return {**values, **head, **times, **sighting_fields(item), **given(bookkeeping), "_order": order(item.create_time)}
@@ -51,12 +51,12 @@ def with_values_as_text(document: Values, item: StoredItem) -> Values:
 
 def item_of(document: Values) -> StoredItem:
     values = {
-        _field_name(name): _plain(value)
+        _field_name(name): plain(value)
         for name, value in document.items()
         if name[0] != "_" and name not in TIME_FIELDS
     }
     created, updated, changed = (from_datetime(document[name]) for name in TIME_FIELDS[:3])
-    gone, back = ((moment := document.get(name)) and from_datetime(moment) for name in ("gone_time", "_return_time"))
+    gone, back = ((moment := document.get(name)) and from_datetime(moment) for name in ("gone_time", "_event_time"))
     return StoredItem(
         document["_key"],
         document["_page"],
@@ -72,27 +72,15 @@ def item_of(document: Values) -> StoredItem:
         start=document["_start"],
         tracking=from_json(document.get("_tracking", "{}"), Tracking),
         is_held="_held" in document,
-        return_time=back,
+        event_time=back,
         kept_page=document.get("_kept_page", ""),
     )
 
 
-def change_document(site: str, change: Change) -> Values:
-    head = {"_site": site, "_page": change.page, "_key": change.key, "_url": change.url, "_run": change.run}
-    values = {"field": change.field, "old": change.old, "new": change.new}
-    return {**head, "_order": order(change.time), "time": to_datetime(change.time), **values}
-
-
-def change_of(document: Values) -> Change:
-    key, page, url, time = document["_key"], document["_page"], document["_url"], from_datetime(document["time"])
-    old, new = _plain(document["old"]), _plain(document["new"])
-    return Change(document["_id"], key, page, url, time, document["field"], old, new, run=document.get("_run", ""))
-
-
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """Undoes pymongo's reading of `{"$ref": ..., "$id": ...}` as a reference."""
     if isinstance(value, DBRef):
         value = dict(value.as_doc())
     if isinstance(value, dict):
-        return {name: _plain(inner) for name, inner in value.items()}
-    return [_plain(inner) for inner in value] if isinstance(value, list) else storable(value)
+        return {name: plain(inner) for name, inner in value.items()}
+    return [plain(inner) for inner in value] if isinstance(value, list) else storable(value)

@@ -1,4 +1,4 @@
-"""Items and their history in MongoDB."""
+"""Items in MongoDB."""
 
 import logging
 import re
@@ -7,20 +7,18 @@ from contextlib import suppress
 from typing import Unpack
 
 from crawler.errors import StoreError
-from crawler.items import TIME_FIELDS, Change, StoredItem, Values, to_datetime
+from crawler.items import TIME_FIELDS, StoredItem, Values, to_datetime
 from crawler.store.base import T
-from crawler.store.items import UNUSUAL, ChangeFilter, ItemFilter, ItemStore, ItemTotal
+from crawler.store.items import UNUSUAL, ItemFilter, ItemStore, ItemTotal
 from crawler.store.mongo.connection import DUPLICATE_KEY, Connection, Sort, given
 from crawler.store.mongo.documents import (
-    change_document,
-    change_of,
     item_document,
     item_of,
     sighting_fields,
     stored_name,
     with_values_as_text,
 )
-from crawler.store.mongo.driver import ReplaceOne, UpdateMany, UpdateOne, errors
+from crawler.store.mongo.driver import ReplaceOne, UpdateOne, errors
 
 _REFUSED_BY_AN_INDEX = {171, 13026, 13027, 13068, 16755, 16766, 16804, 17261, 17262}
 """Parallel arrays, no place on earth, a list in a hashed index, and a `language` that a text index does not know."""
@@ -35,18 +33,9 @@ class MongoItems(Connection, ItemStore):
     def get_items(self, site: str, keys: Collection[str]) -> dict[str, StoredItem]:
         return {item.key: item for item in map(item_of, self._get("items", site, keys))}
 
-    def put_items(self, site: str, items: Sequence[StoredItem], changes: Sequence[Change] = ()) -> None:
-        history = [
-            UpdateOne({"_id": change.id}, {"$setOnInsert": change_document(site, self._fitted(change))}, upsert=True)
-            for change in changes
-        ]
-        self._bulk_write("changes", history)
+    def put_items(self, site: str, items: Sequence[StoredItem]) -> None:
         self._patiently(lambda: self._replace_items(site, items))
         self._forget_totals(site)
-
-    def _fitted(self, change: Change) -> Change:
-        fits = self.size_of([change.old, change.new]) <= self.max_item_bytes
-        return change if fits else change.replace(new=None)  # the item has it
 
     def _replace_items(self, site: str, items: Sequence[StoredItem]) -> None:
         """An index of the user's may refuse a value. That must cost neither the item nor the run."""
@@ -90,20 +79,15 @@ class MongoItems(Connection, ItemStore):
         ]
         self._bulk_write("items", writes)
 
-    def delete_items(self, site: str, keys: Collection[str]) -> None:
-        self._delete("items", (f"{site}/{key}" for key in keys))
-        self._forget_totals(site)
-
-    def rekey_items(self, site: str, new_keys: Mapping[str, str]) -> None:
+    def _move_items(self, site: str, new_keys: Mapping[str, str]) -> None:
+        """Copies documents to their new keys, so that they keep their place."""
+        documents = {document["_key"]: document for document in self._get("items", site, new_keys)}
         writes = []
-        for document in self._get("items", site, new_keys):
-            key = new_keys[document["_key"]]
-            document |= {"_id": f"{site}/{key}", "_key": key} | self._stamp(site)
-            writes.append(ReplaceOne(self._fenced({"_id": document["_id"]}), document, upsert=True))
+        for old, new in new_keys.items():
+            if old in documents:
+                moved = documents[old] | {"_id": f"{site}/{new}", "_key": new} | self._stamp(site)
+                writes.append(ReplaceOne(self._fenced({"_id": moved["_id"]}), moved, upsert=True))
         self._bulk_write("items", writes)
-        history = [UpdateMany({"_site": site, "_key": old}, {"$set": {"_key": new}}) for old, new in new_keys.items()]
-        self._bulk_write("changes", history)
-        self.delete_items(site, new_keys)
 
     def scan_items(self, site: str, **wanted: Unpack[ItemFilter]) -> Iterator[list[StoredItem]]:
         return (list(map(item_of, batch)) for batch in self._scan("items", _query(site, wanted), hint=_index(wanted)))
@@ -132,17 +116,12 @@ class MongoItems(Connection, ItemStore):
 
         return self._patiently(attempt)
 
-    def items_version(self, site: str) -> object:
-        """Whoever writes takes the site's lock, and with it a higher number. A rename takes the old name's."""
-        lock = next(iter(self._find("locks", {"_id": site})), {})
-        return None if lock.get("holder") else (lock.get("fence"), self.item_totals(site))
-
     def _count_items(self, site: str, wanted: ItemFilter) -> int:
         return self._patiently(lambda: self._db.items.count_documents(_query(site, wanted)))
 
     def item_totals(self, site: str | None = None) -> list[ItemTotal]:
         """A site's totals are kept in its lock, and dropped by whoever takes that."""
-        locks = {lock["_id"]: lock for lock in self._find("locks", given({"_id": site}))}
+        locks = {lock["_id"]: lock for lock in self._find("sites", given({"_id": site}))}
         totals = []
         for name in [site] if site is not None else self._distinct("items", "_site", {}):
             lock = locks.get(name, {})
@@ -156,24 +135,12 @@ class MongoItems(Connection, ItemStore):
         rows = [[found["_id"], found["stored"], found["gone"]] for found in groups]
         if lock and lock.get("holder") is None:
             with suppress(errors.PyMongoError):  # a user may be allowed only to read
-                self._db.locks.update_one({"_id": site, "fence": lock.get("fence")}, {"$set": {"totals": rows}})
+                self._db.sites.update_one({"_id": site, "fence": lock.get("fence")}, {"$set": {"totals": rows}})
         return rows
 
     def _forget_totals(self, site: str) -> None:
         if not self._stamp(site):
-            self._write(lambda: self._db.locks.update_one({"_id": site}, {"$unset": {"totals": ""}}))
-
-    def scan_changes(self, site: str, **wanted: Unpack[ChangeFilter]) -> Iterator[list[Change]]:
-        query = {"_site": site, "time": _from(wanted.get("since"))}
-        query |= {f"_{name}": wanted.get(name) for name in ("page", "key", "run")}  # type: ignore[misc]
-        return (list(map(change_of, batch)) for batch in self._scan("changes", given(query)))
-
-    def latest_changes(self, limit: int, site: str | None = None) -> list[tuple[str, Change]]:
-        found = self._first_batch("changes", given({"_site": site}), [("_order", -1)], limit)
-        return [(document["_site"], change_of(document)) for document in found]
-
-    def delete_changes(self, site: str, ids: Collection[str]) -> None:
-        self._delete("changes", ids, _site=site)
+            self._write(lambda: self._db.sites.update_one({"_id": site}, {"$unset": {"totals": ""}}))
 
 
 def _sorted(site: str, sort: str | None, descending: bool, wanted: ItemFilter) -> list[Values]:
@@ -208,7 +175,7 @@ def _query(site: str, wanted: ItemFilter) -> Values:
     query |= {"_waits": wanted.get("pending") or None}
     conditions: list[Values] = []
     if since := _from(wanted.get("since")):
-        conditions.append({"$or": [{name: since} for name in ("change_time", "gone_time", "_return_time")]})
+        conditions.append({"$or": [{name: since} for name in ("change_time", "gone_time", "_event_time")]})
     if (gone := wanted.get("gone")) is not None:
         conditions.append({"gone_time": {"$ne" if gone else "$eq": None}})
     if by := wanted.get("seen_by"):

@@ -29,8 +29,11 @@ class MongoPages(Connection, PageStore):
         for batch in self._scan("pages", {"site": site, "time": {"$lt": before}}, projection=["_order"]):
             yield list(map(_name, batch))
 
-    def pages_in_use(self, site: str, ids: Collection[str]) -> set[str]:
-        return set(self._distinct("items", "_kept_page", {"_site": site, "_kept_page": {"$in": list(ids)}}))
+    def pages_in_use(self, site: str, ids: Collection[str], undo_limit: int) -> set[str]:
+        among = {"$in": list(ids)}
+        of_items = self._distinct("items", "_kept_page", {"_site": site, "_kept_page": among})
+        replaced = self._distinct("events", "kept_page", {"site": site, "kept_page": among, "seq": {"$gt": undo_limit}})
+        return {*of_items, *replaced}
 
     def delete_pages(self, site: str, ids: Collection[str], before: int) -> None:
         self._delete("pages", (f"{site}/{page_id}" for page_id in ids), time={"$lt": before})

@@ -1,17 +1,30 @@
 """The store in one SQLite file."""
 
-from crawler.store import Store
+from crawler.store import Store, versions
 from crawler.store.base import for_a_moment
+from crawler.store.sqlite import schema
 from crawler.store.sqlite.connection import FEW_ROWS, distinct
-from crawler.store.sqlite.items import SqliteItems
+from crawler.store.sqlite.events import SqliteEvents
 from crawler.store.sqlite.pages import SqlitePages
 from crawler.store.sqlite.records import SqliteRecords
 from crawler.store.sqlite.tasks import SqliteTasks
 
-_SITE_TABLES = ("journal", "changes", "items", "pages", "bodies")
+_SITE_TABLES = ("events", "items", "pages", "bodies")
 
 
-class SqliteStore(SqliteTasks, SqliteItems, SqlitePages, SqliteRecords, Store):
+class SqliteStore(SqliteTasks, SqliteEvents, SqlitePages, SqliteRecords, Store):
+    def _upgrade(self) -> None:
+        version = self._version()
+        if version >= versions.FORMAT_VERSION:  # another process was quicker
+            return
+        if version:
+            from crawler.store.migration.sqlite import migrate
+
+            migrate(self, self._db, version)
+        for statement in () if version else schema.CREATE:
+            self._db.execute(statement)
+        self._db.execute(f"PRAGMA user_version = {versions.FORMAT_VERSION}")
+
     def sites(self) -> list[str]:
         found = self._query(f"SELECT site FROM records UNION SELECT * FROM ({distinct('items', 'site')}) ORDER BY 1")
         return [site for (site,) in found]
@@ -25,6 +38,7 @@ class SqliteStore(SqliteTasks, SqliteItems, SqlitePages, SqliteRecords, Store):
                 for queue in self.queues(site)
             ) or any(self._change_some(f"UPDATE {t} SET site = ?", t, "site", new_name, site) for t in _SITE_TABLES)
 
+        self._raise_last_seq(new_name, self.last_seq(site))
         return for_a_moment(step)
 
     def delete_some(self, site: str) -> bool:
@@ -34,5 +48,5 @@ class SqliteStore(SqliteTasks, SqliteItems, SqlitePages, SqliteRecords, Store):
 
     def _change_some(self, statement: str, table: str, column: str, *values: str) -> int:
         return self._execute(
-            f"{statement} WHERE seq IN (SELECT seq FROM {table} WHERE {column} = ? LIMIT {FEW_ROWS})", values
+            f"{statement} WHERE rowid IN (SELECT rowid FROM {table} WHERE {column} = ? LIMIT {FEW_ROWS})", values
         )

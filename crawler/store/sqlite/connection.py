@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain
@@ -13,7 +14,6 @@ import orjson
 from crawler.errors import StoreError
 from crawler.store import versions
 from crawler.store.base import BATCH, Database, T, in_batches
-from crawler.store.sqlite import schema
 
 Row = tuple[Any, ...]
 ANY_OF = "IN (SELECT value FROM json_each(?))"
@@ -62,17 +62,9 @@ class Connection(Database):
     def _version(self) -> int:
         return int(self._db.execute("PRAGMA user_version").fetchone()[0])
 
+    @abstractmethod
     def _upgrade(self) -> None:
-        """It is one transaction, so a kill leaves the older format whole."""
-        version = self._version()
-        if version >= versions.FORMAT_VERSION:
-            return
-        if version == 1:
-            runs = self._db.execute("SELECT record FROM records WHERE kind = 'run'")
-            versions.check_no_older_worker(self.address, (orjson.loads(run) for (run,) in runs), self.now())
-        for statement in schema.MIGRATE_FROM_1 if version == 1 else schema.CREATE:
-            self._db.execute(statement)
-        self._db.execute(f"PRAGMA user_version = {versions.FORMAT_VERSION}")
+        """Makes the tables, or migrates them. It is called in a transaction."""
 
     def now(self) -> int:
         return time.time_ns() // 1_000_000

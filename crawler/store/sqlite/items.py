@@ -1,20 +1,20 @@
-"""Items and their history in SQLite."""
+"""Items in SQLite."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
 from operator import itemgetter
 from typing import Any, Unpack
 
 import orjson
 
-from crawler.items import TIME_FIELDS, Change, StoredItem, Tracking
+from crawler.items import TIME_FIELDS, StoredItem, Tracking
 from crawler.store.base import T
 from crawler.store.codec import from_json, to_json
-from crawler.store.items import UNUSUAL, ChangeFilter, ItemFilter, ItemStore, ItemTotal, mentions
+from crawler.store.items import UNUSUAL, ItemFilter, ItemStore, ItemTotal, mentions
 from crawler.store.sqlite.connection import ANY_OF, JSON, Connection, Row, as_json, listed, upsert, where
 
 _COLUMNS = (
-    "key, page, url, create_time, update_time, change_time, gone_time, return_time, held, kept_page, task, seen, "
+    "key, page, url, create_time, update_time, change_time, gone_time, event_time, held, kept_page, task, seen, "
     "start, tracking, pending, data"
 )
 _INSERT = f"items (site, {_COLUMNS})", upsert("site, key", _COLUMNS.split(", ")[1:])
@@ -34,9 +34,7 @@ class SqliteItems(Connection, ItemStore):
         rows = self._query(f"SELECT seq, {_READ} FROM items WHERE site = ? AND key {ANY_OF}", [site, listed(keys)])
         return {item.key: item for item in map(_item, rows)}
 
-    def put_items(self, site: str, items: Sequence[StoredItem], changes: Sequence[Change] = ()) -> None:
-        history = [(site, c.id, c.page, c.time, c.key, c.run, to_json(c)) for c in changes]
-        self._insert("changes (site, id, page, time, key, run, change)", "DO NOTHING", history, last=JSON)
+    def put_items(self, site: str, items: Sequence[StoredItem]) -> None:
         self._insert(*_INSERT, [_row(site, item) for item in items], last=JSON)
 
     def put_sightings(self, site: str, items: Sequence[StoredItem]) -> None:
@@ -46,19 +44,6 @@ class SqliteItems(Connection, ItemStore):
             "tracking = column7 FROM (VALUES {}) WHERE site = column1 AND key = column2",
             last=JSON,
         )
-
-    def delete_items(self, site: str, keys: Collection[str]) -> None:
-        self._execute(f"DELETE FROM items WHERE site = ? AND key {ANY_OF}", [site, listed(keys)])
-
-    def rekey_items(self, site: str, new_keys: Mapping[str, str]) -> None:
-        for old, new in new_keys.items():
-            for sql in (
-                "DELETE FROM items WHERE site = ?1 AND key = ?3 "
-                "AND EXISTS (SELECT 1 FROM items WHERE site = ?1 AND key = ?2)",
-                "UPDATE items SET key = ?3 WHERE site = ?1 AND key = ?2",
-                "UPDATE changes SET key = ?3, change = json_set(change, '$.key', ?3) WHERE site = ?1 AND key = ?2",
-            ):
-                self._execute(sql, [site, old, new])
 
     def scan_items(self, site: str, **wanted: Unpack[ItemFilter]) -> Iterator[list[StoredItem]]:
         return (list(map(_item, rows)) for rows in self._scan(_READ, _table(wanted), _conditions(site, wanted)))
@@ -85,17 +70,6 @@ class SqliteItems(Connection, ItemStore):
 
         return self._patiently(attempt)
 
-    def items_version(self, site: str) -> object:
-        """A write adds to the journal in the same transaction, and `undo` takes from it.
-
-        What passes it by shows in the totals, or in the last run's record.
-        """
-        entry = self._query("SELECT seq, action, time FROM journal WHERE site = ? ORDER BY seq DESC LIMIT 1", [site])
-        run = self._query(
-            "SELECT record FROM records WHERE kind = 'run' AND site = ? ORDER BY time DESC LIMIT 1", [site]
-        )
-        return entry, run, self.item_totals(site)
-
     def _count_items(self, site: str, wanted: ItemFilter) -> int:
         matching, values = where(_conditions(site, wanted))
         return int(self._query(f"SELECT count(*) FROM {_table(wanted)} WHERE {matching}", values)[0][0])
@@ -104,22 +78,6 @@ class SqliteItems(Connection, ItemStore):
         matching, values = where({"site = ?": [site], "stored > 0": []})
         rows = self._query(f"SELECT site, page, stored, gone FROM item_totals WHERE {matching}", values)
         return [ItemTotal(*row) for row in rows]
-
-    def scan_changes(self, site: str, **wanted: Unpack[ChangeFilter]) -> Iterator[list[Change]]:
-        conditions: dict[str, list[object]] = {"site = ?": [site], "time >= ?": [wanted.get("since")]}
-        conditions |= {f"{name} = ?": [wanted.get(name)] for name in ("page", "key", "run")}
-        index = next((f"by_{name}" for name in ("key", "run") if wanted.get(name) is not None), "in_order")
-        for rows in self._scan("change", f"changes INDEXED BY changes_{index}", conditions):
-            yield [from_json(change, Change) for _, change in rows]
-
-    def latest_changes(self, limit: int, site: str | None = None) -> list[tuple[str, Change]]:
-        matching, values = where({"site = ?": [site]})
-        order = "seq DESC" if site else "time DESC, seq DESC"
-        sql = f"SELECT site, change FROM changes WHERE {matching} ORDER BY {order} LIMIT ?"
-        return [(name, from_json(one, Change)) for name, one in self._first_batch(sql, [*values, limit])]
-
-    def delete_changes(self, site: str, ids: Collection[str]) -> None:
-        self._execute(f"DELETE FROM changes WHERE +site = ? AND id {ANY_OF}", [site, listed(ids)])
 
 
 def _sorted_keys(site: str, sort: str | None, descending: bool, wanted: ItemFilter) -> tuple[str, list[Any]]:
@@ -141,7 +99,7 @@ def _conditions(site: str, wanted: ItemFilter) -> dict[str, Sequence[Any]]:
     return {
         "site = ? AND held = ?": [site, bool(wanted.get("held"))],
         "page = ?": [wanted.get("page")],
-        "max(change_time, ifnull(gone_time, 0), ifnull(return_time, 0)) >= ?": [wanted.get("since")],
+        "max(change_time, ifnull(gone_time, 0), ifnull(event_time, 0)) >= ?": [wanted.get("since")],
         "(gone_time IS NOT NULL) = ?": [wanted.get("gone")],
         f"{last_run} = ?": wanted.get("seen_by") or [None],
         f"gone_time IS NULL AND {last_run} != ?": wanted.get("unseen_by") or [None],
@@ -161,7 +119,7 @@ def _mentions(url: str, data: str, text: str) -> bool:
 
 
 def _row(site: str, item: StoredItem) -> Row:
-    times = item.create_time, item.update_time, item.change_time, item.gone_time, item.return_time
+    times = item.create_time, item.update_time, item.change_time, item.gone_time, item.event_time
     origin = item.kept_page or None, item.task, as_json(item.seen), item.start
     tracking, pending = to_json(item.tracking).decode(), None if item.pending is None else as_json(item.pending)
     return (
@@ -197,6 +155,6 @@ def _item(row: Row) -> StoredItem:
         start=start,
         tracking=from_json(tracking or "{}", Tracking),
         is_held=bool(held),
-        return_time=back,
+        event_time=back,
         kept_page=kept or "",
     )

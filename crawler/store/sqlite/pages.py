@@ -28,11 +28,12 @@ class SqlitePages(Connection, PageStore):
         for rows in self._scan("id", _IN_ORDER, {"site = ?": [site], "time < ?": [before]}):
             yield [page_id for _, page_id in rows]
 
-    def pages_in_use(self, site: str, ids: Collection[str]) -> set[str]:
-        sql = (
-            f"SELECT DISTINCT kept_page FROM items INDEXED BY items_by_kept_page WHERE site = ? AND kept_page {ANY_OF}"
-        )
-        return {page_id for (page_id,) in self._query(sql, [site, listed(ids)])}
+    def pages_in_use(self, site: str, ids: Collection[str], undo_limit: int) -> set[str]:
+        sql = """SELECT value FROM json_each(?2) WHERE
+            EXISTS (SELECT 1 FROM items INDEXED BY items_by_kept_page WHERE site = ?1 AND kept_page = value)
+            OR EXISTS (SELECT 1 FROM events INDEXED BY events_by_kept_page
+                WHERE site = ?1 AND kept_page = value AND seq > ?3)"""
+        return {page_id for (page_id,) in self._query(sql, [site, listed(ids), undo_limit])}
 
     def delete_pages(self, site: str, ids: Collection[str], before: int) -> None:
         self._execute(f"DELETE FROM pages WHERE site = ? AND id {ANY_OF} AND time < ?", [site, listed(ids), before])

@@ -1,13 +1,10 @@
-"""Records and the journal in SQLite."""
-
-from collections.abc import Iterator
-from typing import Any
+"""Records in SQLite."""
 
 import orjson
 
 from crawler.items import Record, Values
 from crawler.store.codec import to_json
-from crawler.store.records import JournalEntry, KeyedRecord, RecordStore, time_of
+from crawler.store.records import KeyedRecord, RecordStore, time_of
 from crawler.store.sqlite.connection import JSON, Connection, upsert, where
 
 
@@ -38,24 +35,3 @@ class SqliteRecords(Connection, RecordStore):
 
     def delete_record(self, kind: str, site: str, key: str) -> None:
         self._execute("DELETE FROM records WHERE kind = ? AND site = ? AND key = ?", [kind, site, key])
-
-    def add_to_journal(self, site: str, action: str, time: int, data: bytes) -> None:
-        self._execute("INSERT INTO journal (site, action, time, data) VALUES (?, ?, ?, ?)", [site, action, time, data])
-
-    def journal_actions(self, site: str) -> list[str]:
-        rows = self._query("SELECT action FROM journal WHERE site = ? GROUP BY action ORDER BY max(seq)", [site])
-        return [action for (action,) in rows]
-
-    def scan_journal(self, site: str, action: str | None = None, *, backward: bool = False) -> Iterator[JournalEntry]:
-        last = None
-        while True:
-            beyond, order = ("seq < ?", "seq DESC") if backward else ("seq > ?", "seq")
-            matching, values = where({"site = ?": [site], "action = ?": [action], beyond: [last]})
-            sql = f"SELECT seq, action, time, data FROM journal WHERE {matching} ORDER BY {order} LIMIT 1"
-            if not (rows := self._query(sql, values)):
-                return
-            last = rows[0][0]
-            yield JournalEntry(*rows[0])
-
-    def delete_from_journal(self, site: str, entry_id: Any) -> None:
-        self._execute("DELETE FROM journal WHERE site = ? AND seq = ?", [site, entry_id])
