@@ -10,9 +10,9 @@ from zoneinfo import ZoneInfo
 
 from crawler.errors import PageError
 
-_BRACED = (
-    r"""\{(?P<name>(?:[^{}"':\s][^{}"':]*)?)(?::(?P<format>[^{}"']*%[^{}"']*|[<>^=+,_#.\d][\w,.<>^=+#]*|[dfxX]))?\}"""
-)
+_FORMAT = r"""[^{}"']*%[^{}"']*|(?:[^{}"'\s]?[<>^=]|[+,_#.\d])[\w,.<>^=+#]*|[bdeEfFgGnosxX]|(?<=\{:)[^{}"']+"""
+"""After a name it must look like a format, since scripts and GraphQL write `{page: next}` too."""
+_BRACED = rf"""\{{(?P<name>(?:[^{{}}"':\s][^{{}}"':]*)?)(?::(?P<format>{_FORMAT}))?\}}"""
 _PLACEHOLDER = re.compile(rf"""\{{(?P<plain>\{{[^{{}}"']*\}})\}}|(?<!\$){_BRACED}""")
 _NAME_BEFORE = re.compile(r"[\w)]\s*\Z")
 
@@ -43,7 +43,11 @@ def fill(template: str, names: Mapping[str, Any], value: Any = None, url_encodin
         name = match["name"]
         if match["plain"]:
             return match["plain"]
-        if (name not in names and _is_the_texts_own(match)) if name else value is None:
+        if (
+            (name.partition(".")[0] not in names and name not in names and _is_the_texts_own(match))
+            if name
+            else value is None
+        ):
             return match[0]
         found = _look_up(name, names, value)
         text = formatted(found, spec, names.get("_timezone")) if (spec := match["format"]) else as_text(found)
@@ -79,7 +83,7 @@ def formatted(value: Any, spec: str, timezone: str | None = None) -> str:
             moment = moment.astimezone(zone) if moment.tzinfo is UTC else moment
             seconds = int(moment.replace(tzinfo=moment.tzinfo or zone).timestamp())
             return moment.strftime(spec.replace("%s", str(seconds)))  # the platform's %s is in the machine's zone
-        if isinstance(value, str) and re.fullmatch(r"-?\d+(\.\d+)?", value):
+        if isinstance(value, str) and re.fullmatch(r"-?\d+(\.\d+)?", value) and not spec.endswith("s"):
             value = float(value) if "." in value else int(value)
         elif isinstance(value, str) and spec[0] == "0":
             return format(value, f"0>{spec[1:]}")
@@ -107,6 +111,9 @@ def _look_up(name: str, names: Mapping[str, Any], value: Any) -> Any:
     if name not in names and (name == "today" or name.endswith(".end")):
         # They are kept as helpers, so that no item stores them.
         found = names.get(f"_{name}", datetime.now(UTC).date().isoformat() if name == "today" else None)
+    holder, _, column = name.partition(".")
+    if found is None and isinstance(row := names.get(holder), dict):
+        found = row.get(column)
     if found is None:
         raise MissingValueError(name)
     return found

@@ -13,6 +13,7 @@ from crawler.config.template import as_text
 from crawler.documents.page import Page
 from crawler.items import Values, is_empty, storable
 from crawler.loaders.processors import (
+    NO_VALUE,
     Context,
     Setting,
     Stage,
@@ -157,8 +158,9 @@ class PageLoader(ItemLoader):
         if field.converts:
             for index, value in enumerate(collected):
                 if type(value) is Unreadable:
-                    context["unreadable"].append(value)
                     collected[index] = None
+                    if value is not NO_VALUE:
+                        context["unreadable"].append(value)
         if field.takes_first:
             is_found = collected[0] is not None and collected[0] != ""
         else:

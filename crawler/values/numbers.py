@@ -43,6 +43,8 @@ _AND = re.compile(r",? ?| (?:and|und|et|y|e|и) ")
 _SPACED = re.compile(r"\d+ \d+")
 _CENTS_APART = re.compile(r" ?[.,]? ?|[:·]")
 _ALTERNATIVE = re.compile(r"/| (?:or|and|oder|und|ou|et|o|y|e|или|и) ")
+_SPREADSHEET_ERROR = re.compile(r"#¡?[^\W\d]+/0!|(?:Err|Fehler):\s?[57]\d\d\b")
+_DURATION = re.compile(r"\bP(?:T[\d.,]+[HMS]|\d+[YMWD])(?:T|[\d.,]+[YMWDHS])*\b")
 _SEVERAL = "holds several {}s; pick one with `regex`"
 
 
@@ -132,6 +134,10 @@ def _short(text: str, kind: str) -> str:
 
 
 def _numbers_in(text: str, kind: str, locale: str | None) -> list[_Number]:
+    if _SPREADSHEET_ERROR.search(text):
+        raise UnreadableError("is a spreadsheet's error")
+    if _DURATION.search(text):
+        raise UnreadableError("is a duration; pick its hours or minutes with `regex`")
     text = re.sub(r"(?<=\d),[-–—]{1,2}(?!\d)", ",00", locales.plain(text))
     text = re.sub(r"(?<=\d):(?=\d\d ?kr\b)", ",", text) if kind == "price" else text  # as Swedish shops write it
     text = _RAISED.sub(lambda raised: _without_raised(raised, kind), text) if not text.isascii() else text
@@ -177,7 +183,7 @@ def _with_scales(numbers: list[_Number], kind: str, locale: str | None) -> list[
     room = 0
     for number in numbers:
         is_money = bool(units.currency_before(number.before)) or (kind == "price" and len(numbers) == 1)
-        factor, after = scales.read_scale(number.after, locale, is_money=is_money or _has_currency(number.after))
+        factor, after = scales.read_scale(number.after, locale, is_money=is_money or _has_currency(number))
         number = number._replace(factor=factor, after=after, before=scaled[-1].after if scaled else number.before)
         if room > 1 and _AND.fullmatch(number.before):
             digits = (
@@ -198,9 +204,13 @@ def _with_scales(numbers: list[_Number], kind: str, locale: str | None) -> list[
     return scaled
 
 
-def _has_currency(after: str) -> bool:
-    """After one word at most."""
-    return bool(units.currency_after(re.sub(r"^ ?[^\W\d]+\.?(?= ?\S+$)", "", after)))
+def _has_currency(number: _Number) -> bool:
+    """After one word at most. In `2 for $5` the sign is the next number's."""
+    if units.currency_after(number.after):
+        return True
+    if not number.is_last and units.currency_before(number.after):
+        return False
+    return bool(units.currency_after(re.sub(r"^ ?[^\W\d]+\.?(?= ?\S+$)", "", number.after)))
 
 
 def _beside_currency(numbers: list[_Number], locale: str | None) -> set[Decimal]:
