@@ -9,6 +9,7 @@ from turbohtml.detect import Detection, detect
 from w3lib.encoding import read_bom
 
 from crawler import urls
+from crawler.documents.formats import unfolded
 
 _CHARSET = re.compile(r"""charset\s*=\s*["']?\s*([^\s"';,]+)""", re.I)
 _HTML_START = re.compile(rb"\s*<(?!\?xml)")
@@ -28,6 +29,7 @@ def choose_encoding(body: bytes, content_type: str = "", url: str | None = None)
     """A lower-case WHATWG encoding name."""
     if marked := read_bom(body)[0]:
         return "utf-8" if marked == "utf-8" else "utf-16le" if marked.endswith("le") else "utf-16be"
+    body = unfolded(body)
     is_ascii = body.isascii()
     if not is_ascii and _is_utf8(body):
         return "utf-8"

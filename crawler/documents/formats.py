@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from crawler.documents import xml
+from crawler.documents.confined import read_confined
 from crawler.errors import PageError
 
 
@@ -14,16 +15,18 @@ from crawler.errors import PageError
 class Format:
     name: str
     reader: str = ""
-    """`module:function` in this package, imported on first use. HTML, XML and JSON are read by `Page` itself."""
+    """`module:function` in `crawler`, imported on first use. HTML, XML and JSON are read by `Page` itself."""
     is_binary: bool = False
     """Whether its body has no encoding, and must reach the reader as it came."""
+    is_confined: bool = False
+    """Whether a small body may cost its reader any amount of memory or time."""
 
     def read(self, body: bytes) -> Any:
         """A list of objects, or the text of a PDF. A body that is not binary is UTF-8."""
         module, _, name = self.reader.partition(":")
         try:
-            read: Callable[[bytes], Any] = getattr(import_module(f"{__package__}.{module}"), name)
-            return read(body)
+            read: Callable[[bytes], Any] = getattr(import_module(f"crawler.{module}"), name)
+            return read_confined(read, body) if self.is_confined else read(body)
         except ImportError:
             mend = "in Sitewright's folder, run: pip install '.[documents]'"
             raise PageError(f"reading {self.name} needs the documents extra; {mend}") from None
@@ -36,19 +39,32 @@ class Format:
 HTML = Format("HTML")
 XML = Format("XML")
 JSON = Format("JSON")
-CSV = Format("CSV", "sheets:read_csv")
-XLSX = Format("XLSX", "sheets:read_workbook", is_binary=True)
-ICS = Format("iCalendar", "ical:read_calendar")
-PDF = Format("PDF", "pdf:read_pdf", is_binary=True)
+JSON_LINES = Format("JSON Lines file", "documents.json_lines:read_json_lines")
+CSV = Format("CSV", "values.sheets:read_csv")
+XLSX = Format("XLSX", "values.sheets:read_workbook", is_binary=True, is_confined=True)
+ICS = Format("iCalendar", "documents.ical:read_calendar", is_confined=True)
+PDF = Format("PDF", "documents.pdf:read_pdf", is_binary=True, is_confined=True)
+ZIP = Format("zip archive", is_binary=True)
+LISTS = (JSON_LINES, CSV, XLSX, ICS)
 
 _HTML_ROOTS = ("html", "head", "body", "div", "p", "table", "ul", "meta", "h1", "script")
 _START = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*+(?:(?P<markup><)|(?P<pdf>%PDF-)|(?P<calendar>(?i:BEGIN:VCALENDAR))"
     rb"""|(?P<json>\{\s*+["'}]|\[\s*+(?:[\[\]{"]|-?\d|null|true|false))|(?P<archive>PK\x03\x04|\xd0\xcf\x11\xe0))"""
 )
+_HTML_START = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*|<!--.*?-->\s*)*+"
+    rb"<(?:!doctype\s+html|html|head|body|title|meta|h1|div|p)[\s>]",
+    re.I | re.S,
+)
+_DATA_STARTS = (b"{", b"[", b"<?xml", b"<rss", b"<feed", b"<urlset")
 _SHEET_LABEL = re.compile(r"spreadsheet|excel|\.(?:xls[xmb]?|ods)(?:$|[?#&;])", re.I)
 _SHEET_PART = re.compile(rb"xl/(?:_rels|workbook|worksheets|styles|theme|drawings)|opendocument\.spreadsheet")
-_CSV_LABEL = re.compile(r"[/-]csv|-separated-values|ms-excel|[.=][ct]sv(?:$|[?#&;])", re.I)
+_CSV_LABEL = re.compile(r"[/-]csv|-separated-values|ms-excel|[.=][ct]sv(?:\.gz)?(?:$|[?#&;])", re.I)
+_LINES_LABEL = re.compile(r"[/.=-](?:ndjson|jsonl|json-?lines)(?:\.gz)?(?:$|[?#&;])", re.I)
+_WHOLE_FIRST_LINE = re.compile(rb"\s*+[^\n]*+(?:(?<=[}\]])|(?<=[}\]][\r ]))\s*+(?P<more>[{\[])?")
+_NEXT_INDENTED_VALUE = re.compile(rb"\n[}\]]\s*\n[{\[]")
+_FOLD = re.compile(rb"\r?\n[ \t]")
 
 
 def format_of(body: bytes, content_type: str = "", url: str = "") -> Format:
@@ -58,17 +74,39 @@ def format_of(body: bytes, content_type: str = "", url: str = "") -> Format:
         case "markup":
             return XML if _is_xml(body, content_type) else HTML
         case "json":
-            return JSON
+            return JSON_LINES if _is_json_lines(body, content_type, url) else JSON
         case "pdf":
             return PDF
         case "calendar":
             return ICS
         case "archive":
             is_sheet = _SHEET_LABEL.search(content_type) or _SHEET_LABEL.search(url) or _SHEET_PART.search(body)
-            return XLSX if is_sheet else HTML
+            return XLSX if is_sheet else ZIP if body.startswith(b"PK") else HTML
     if _CSV_LABEL.search(content_type) or _CSV_LABEL.search(url):
         return CSV
     return XML if _is_xml(body, content_type) else HTML
+
+
+def is_html(body: bytes, content_type: str = "") -> bool:
+    """Whether it is a web page. The Content-Type decides only where the body may be either."""
+    if _HTML_START.match(body):
+        return True
+    start = body[:1024].removeprefix(b"\xef\xbb\xbf").lstrip()
+    return "html" in content_type.lower() and b"<" in start and not start.startswith(_DATA_STARTS)
+
+
+def unfolded(body: bytes) -> bytes:
+    """A calendar with its lines whole. They are folded by bytes, even inside a letter, so this precedes decoding."""
+    start = _START.match(body)
+    return _FOLD.sub(b"", body) if start and start.lastgroup == "calendar" else body
+
+
+def _is_json_lines(body: bytes, content_type: str, url: str) -> bool:
+    """Only its label can tell of a file with one line."""
+    if not (first := _WHOLE_FIRST_LINE.match(body)):
+        return bool(_NEXT_INDENTED_VALUE.search(body))
+    is_labelled = _LINES_LABEL.search(content_type) or _LINES_LABEL.search(url)
+    return bool(first["more"] or is_labelled)
 
 
 def _is_xml(body: bytes, content_type: str) -> bool:

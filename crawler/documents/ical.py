@@ -1,73 +1,126 @@
-"""An iCalendar file as a list of its events, with a repeating event once for each of its dates."""
+"""An iCalendar file as a list of its events. Each part is parsed by itself, so that a faulty one costs no other."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator
-from datetime import date, datetime, timedelta
+from contextlib import suppress
+from datetime import date, datetime, tzinfo
 from typing import Any
 
 import icalendar
+from icalendar.timezone import tzp
 
+from crawler.documents import recurrence
+from crawler.documents.json_text import Incomplete
 from crawler.items import Values
 
-DAYS_AHEAD = 366
-"""A rule may never end, so its dates are listed this far."""
-MAX_EVENTS = 100_000
-_KINDS = ("VEVENT", "VTODO", "VJOURNAL")
+_CALENDAR_END = re.compile(r"^END:VCALENDAR", re.I | re.M)
+_ENTRY = re.compile(r"^BEGIN:(VEVENT|VTODO|VJOURNAL)\b(.*?)(?=^(?:BEGIN|END):\1\b|\Z)", re.I | re.M | re.S)
+_ZONE = re.compile(r"^BEGIN:VTIMEZONE\b(.*?)(?:^END:VTIMEZONE|\Z)", re.I | re.M | re.S)
+_ZONE_NAME = re.compile(r"^(?=TZID[:;])", re.I | re.M)
+_CALENDAR_ZONE = re.compile(r"^X-WR-TIMEZONE[^:\n]*:(.+)", re.I | re.M)
+_PROPERTY = re.compile(r"^([\w-]+)[^:\n]*:(.*)", re.M)
+_TIMES = ("dtstart", "dtend", "due")
 
 
 def read_calendar(body: bytes) -> list[Values]:
+    """A repeating event is listed once for each of its dates."""
     if b"END:VCALENDAR" not in body[-4096:].upper():
         raise ValueError("it is cut short")
-    events = []
-    for calendar in icalendar.Calendar.from_ical(body.decode("utf-8-sig", errors="replace").strip(), multiple=True):
-        for event in _events(calendar):
-            events.append({name.lower(): _value(value) for name, value in event.items()})
-            if len(events) > MAX_EVENTS:
-                raise ValueError(f"it has more than {MAX_EVENTS:,} events")
-    return events
+    text = re.sub(r"\r+\n?", "\n", body.decode("utf-8-sig", errors="replace"))
+    budget = recurrence.Budget()
+    return [event for calendar in _CALENDAR_END.split(text) for event in _events(calendar, budget)]
 
 
-def _events(calendar: Any) -> Iterator[Any]:
-    entries = [entry for entry in calendar.subcomponents if entry.name in _KINDS]
-    repeating = {entry.get("UID") for entry in entries if "RRULE" in entry or "RDATE" in entry}
-    series: dict[Any, list[Any]] = {}
+def _events(calendar: str, budget: recurrence.Budget) -> Iterator[Values]:
+    _define_zones(calendar)
+    zone = _calendar_zone(calendar)
+    entries: list[Any] = []
+    for kind, lines in _ENTRY.findall(calendar):
+        try:
+            entries.append(icalendar.Component.from_ical(f"BEGIN:{kind}{lines}END:{kind}\n".encode()))
+        except ValueError as error:
+            yield _undated({name.lower(): value for name, value in _PROPERTY.findall(lines)}, error)
+
+    repeating = {entry.get("UID") for entry in entries if recurrence.repeats(entry)}
+    by_uid = defaultdict(list)
     for entry in entries:
         if entry.get("UID") in repeating and "DTSTART" in entry:
-            series.setdefault(entry.get("UID") or id(entry), []).append(entry)
+            by_uid[entry.get("UID")].append(entry)
         else:
-            yield entry
-    for parts in series.values():
-        yield from _occurrences(parts)
+            budget.spend(1)
+            yield _values(entry, zone or "")
+    for sharing in by_uid.values():
+        for series in recurrence.series_among(sharing):
+            yield from _dates_of(series, zone, budget)
 
 
-def _occurrences(parts: list[Any]) -> list[Any]:
-    """`parts` are a rule and the dates that were moved."""
-    import recurring_ical_events
-
-    if any(unit in str(part.get("RRULE")) for part in parts for unit in ("SECONDLY", "MINUTELY")):
-        raise ValueError(f"the event {parts[0].get('UID')} repeats more often than hourly")
-    calendar = icalendar.Calendar()
-    for part in parts:
-        calendar.add_component(part)
-    first = min(_day(part["DTSTART"].dt) for part in parts)
-    last = max(first, date.today()) + timedelta(days=DAYS_AHEAD)
-    found: list[Any] = recurring_ical_events.of(calendar, components=_KINDS).between(first - timedelta(days=1), last)
-    return sorted(found, key=lambda event: event["DTSTART"].dt.isoformat())
+def _dates_of(series: list[Any], zone: tzinfo | None, budget: recurrence.Budget) -> list[Values]:
+    unknown_zone = _unknown_zone(series[0]["DTSTART"])
+    try:
+        found = recurrence.occurrences(series, None if unknown_zone else zone, budget)
+    except (recurrence.TooManyEventsError, MemoryError):
+        raise
+    except Exception as error:  # the libraries raise all kinds on faulty dates
+        return [_undated(_values(series[0], ""), error)]
+    return [_values(event, unknown_zone or zone or "") for event in found]
 
 
-def _day(moment: date) -> date:
-    return moment.date() if isinstance(moment, datetime) else moment
+def _undated(values: Values, error: Exception) -> Values:
+    """A field that asks for its time gets none, and reports why."""
+    known = {name: value for name, value in values.items() if name not in _TIMES}
+    return Incomplete(known, f"is missing from the event {values.get('uid')}, which is faulty: {str(error)[:100]}")
 
 
-def _value(value: Any) -> Any:
+def _define_zones(calendar: str) -> None:
+    """Makes its own zones known to icalendar, which keeps them for the whole process, in place of the last one's."""
+    tzp.use(tzp.name)
+    for block in _ZONE.findall(calendar):
+        for zone in _ZONE_NAME.split(block)[1:]:  # a common plug-in writes several into one block
+            with suppress(ValueError, KeyError, AssertionError):
+                icalendar.Timezone.from_ical(f"BEGIN:VTIMEZONE\n{zone}END:VTIMEZONE\n".encode())
+
+
+def _calendar_zone(calendar: str) -> tzinfo | None:
+    named = _CALENDAR_ZONE.search(calendar)
+    return tzp.timezone(named[1].strip()) if named else None
+
+
+def _unknown_zone(value: Any) -> str:
+    """The zone that a time names, if icalendar does not know it and so has left it out."""
+    moment = _moment(value)
+    is_naive = isinstance(moment, datetime) and moment.tzinfo is None
+    return str(value.params.get("TZID", "")) if is_naive else ""
+
+
+def _moment(value: Any) -> Any:
+    return value.dt if isinstance(value, icalendar.vDDDTypes) else None
+
+
+def _values(entry: Any, zone: tzinfo | str) -> Values:
+    """`zone` is that of times without one, or its name if it is not known."""
+    return {name.lower(): _value(value, zone) for name, value in entry.items()}
+
+
+def _value(value: Any, zone: tzinfo | str) -> Any:
     if isinstance(value, str):
         return str(value)
     if isinstance(value, int):
         return int(value)
     if isinstance(value, list):  # a property that is given several times
-        return [one for inner in map(_value, value) for one in (inner if isinstance(inner, list) else [inner])]
+        values = [_value(inner, zone) for inner in value]
+        return [one for inner in values for one in (inner if isinstance(inner, list) else [inner])]
     if isinstance(value, icalendar.vCategory):
         return [str(category) for category in value.cats]
-    if isinstance(value, icalendar.vDDDTypes) and isinstance(value.dt, date):
-        return value.dt.isoformat()
+    if isinstance(moment := _moment(value), date):
+        return _iso(moment, _unknown_zone(value) or zone)
     written = value.to_ical()
     return written.decode(errors="replace") if isinstance(written, bytes) else written
+
+
+def _iso(moment: date, zone: tzinfo | str) -> str:
+    if not isinstance(moment, datetime) or moment.tzinfo or not zone:
+        return moment.isoformat()
+    if isinstance(zone, str):
+        return f"{moment.isoformat()}[{zone}]"
+    return moment.replace(tzinfo=zone).isoformat()

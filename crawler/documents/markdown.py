@@ -1,5 +1,6 @@
 """An element as Markdown."""
 
+from collections import Counter
 from collections.abc import Callable
 from copy import deepcopy
 
@@ -9,7 +10,10 @@ from crawler.documents.digits import SUPERSCRIPTS
 from crawler.documents.images import image_url
 from crawler.documents.markup import UNSEEN
 from crawler.documents.tables import Table
+from crawler.errors import PageError
 
+MAX_REPEATED_CHARACTERS = 2_000_000
+"""Of HTML. Markdown has no merged cells, so each is copied to every place that it covers."""
 _SHIFTED = {"sup": SUPERSCRIPTS, "sub": str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")}
 
 
@@ -49,6 +53,15 @@ def _flatten(table: Element) -> None:
     table.remove("br").strip_tags("p, div, ul, ol, li")
     if table.select_one("[rowspan], [colspan]"):
         grid = Table(table)
-        for row, cells in [(row, grid.cells(row)) for row in grid.rows]:
+        laid_out = [(row, grid.cells(row)) for row in grid.rows]
+        _refuse_if_huge(Counter(cell for _, cells in laid_out for cell in cells))
+        for row, cells in laid_out:
             copies = [Element(cell.tag, children=deepcopy(cell).children) if cell else Element("td") for cell in cells]
             row.replace_with(Element("tr", children=copies))
+
+
+def _refuse_if_huge(places: Counter[Element | None]) -> None:
+    """`places` has how many each cell covers."""
+    repeated = sum((count - 1) * len(cell.html if cell else "<td></td>") for cell, count in places.items())
+    if repeated > MAX_REPEATED_CHARACTERS:
+        raise PageError(f"a table's merged cells repeat more than the limit of {MAX_REPEATED_CHARACTERS:,} characters")

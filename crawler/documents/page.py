@@ -34,8 +34,9 @@ class Page:
         content_type = self.headers.get("content-type", "")
         self.format = formats.format_of(body, content_type, url)
         self.encoding = "utf-8" if self.format.is_binary else encoding or choose_encoding(body, content_type, url)
+        body = formats.unfolded(body)
         if self.encoding != "utf-8":
-            body = decode(body, self.encoding).encode()
+            body = formats.unfolded(decode(body, self.encoding).encode())
             self.format = formats.format_of(body, content_type, url)  # UTF-16 hides it
         self.body = body.removeprefix(b"\xef\xbb\xbf")
         """UTF-8, unless its format is binary."""
@@ -82,8 +83,8 @@ class Page:
 
     @cached_property
     def is_data(self) -> bool:
-        """Whether it is JSON, a table or a calendar, and so has no tags of its own."""
-        return self.format not in (formats.HTML, formats.XML, formats.PDF) and self.data is not None
+        """Whether it is JSON, a table or a calendar, and so has no tags of its own. `regex` alone parses no list."""
+        return self.format in formats.LISTS or (self.format is formats.JSON and self.data is not None)
 
     @property
     def is_cut(self) -> bool:
@@ -94,9 +95,9 @@ class Page:
     def source(self) -> str:
         if self.format is formats.PDF:
             return str(self.format.read(self.body))
-        if self.format.is_binary:
+        if self.format is formats.XLSX:
             return as_text(self.data)
-        return self.body.decode(errors="replace")
+        return "" if self.format.is_binary else self.body.decode(errors="replace")
 
     @cached_property
     def tree(self) -> markup.Element:
@@ -116,8 +117,8 @@ class Page:
 
     @cached_property
     def data(self) -> Any:
-        """The page as JSON or as a list of objects, or None."""
-        if self.format.reader and self.format is not formats.PDF:
+        """The page as JSON or as a list of objects, or None. Raises PageError for a list that cannot be read."""
+        if self.format in formats.LISTS:
             return self.format.read(self.body)
         return parse_json(self.source)
 

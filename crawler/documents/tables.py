@@ -8,12 +8,14 @@ from functools import lru_cache
 from turbohtml import Element, XPath
 
 from crawler.documents.markup import collapse, text_of
+from crawler.errors import PageError
 
 _ROWS = XPath("*/tr | tr")
 _CELLS = XPath("td | th")
 _HEADING_ROWS = XPath("thead/tr | */tr[th[2] or (th and position() = 1)][not(td[normalize-space()])]")
 _HIDDEN = "td[hidden], td[style*='display:none' i], td[style*='display: none' i]"
 _MOST_COLUMNS = 1000
+MAX_PLACES = 2_000_000
 _ROWS_WITH_PLAIN_HEADINGS = 10
 """Where a table has no `th` of that name, so many of its first rows are tried."""
 
@@ -115,6 +117,7 @@ def _laid_out(rows: list[Element]) -> Iterator[tuple[Element, list[Element | Non
     """The rows that merged cells touch. As in a browser, a cell reaches no further down than its own section."""
     hanging: dict[int, tuple[Element, int]] = {}
     section = None
+    places = 0
     for number, row in enumerate(rows):
         if row.parent != section:
             section, hanging = row.parent, {}
@@ -131,7 +134,11 @@ def _laid_out(rows: list[Element]) -> Iterator[tuple[Element, list[Element | Non
                 placed.setdefault(covered, cell)
                 hanging[covered] = cell, last_row
         hanging = {column: entry for column, entry in hanging.items() if entry[1] > number}
-        yield row, [placed.get(column) for column in range(max(placed, default=-1) + 1)]
+        width = max(placed, default=-1) + 1
+        places += width
+        if places > MAX_PLACES:
+            raise PageError(f"a table's merged cells span more than the limit of {MAX_PLACES:,} places")
+        yield row, [placed.get(column) for column in range(width)]
 
 
 def _span(cell: Element, name: str) -> int:

@@ -20,6 +20,7 @@ _ISO = re.compile(
     r"(?:19|20)\d\d-\d\d-\d\d(?:(?:T| (?!\d\d:\d\d-))(?!24)\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d(?::?\d\d)?)?)?",
     re.A,
 )
+_WITH_ZONE_NAME = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)\[(.+)\]")
 _COMPACT = re.compile(r"((?:19|20)\d{6})(?:T?(\d{4}(?:\d\d)?(?:Z|[+-]\d{4})?))?")
 _TIMESTAMP = re.compile(r"(\d{9,10})(?:\.\d+)?|(\d{9,10})(?:\d{3})|(\d{10})(?:\d{6}|\d{9})")
 _DOT_NET = re.compile(r"/Date\((-?\d{1,13})(?:[+-]\d{4})?\)/")
@@ -74,6 +75,9 @@ def _read_absolute(text: str, locale: str | None, date_format: str | None) -> Re
         return _read_formatted(text, locale, locales.plain(date_format))
     if date_format and re.fullmatch(r"-?\d{1,11}", text):
         return Reading(_EPOCH + timedelta(seconds=int(text)))
+    if zoned := _WITH_ZONE_NAME.fullmatch(text):
+        doubt = f"is in the zone '{zoned[2]}', which its calendar does not define; remove the name with `process`"
+        return Reading(datetime.fromisoformat(zoned[1]), doubt=doubt)
     if compact := _COMPACT.fullmatch(text):
         return Reading(datetime.fromisoformat("T".join(filter(None, compact.groups()))))
     if timestamp := _TIMESTAMP.fullmatch(text):

@@ -12,6 +12,7 @@ Cells = list[Any]
 Corner = tuple[int, int]
 MAX_UNPACKED_BYTES = 512 * 1024**2
 MAX_CELLS = 20_000_000
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _WIDE_COLUMN = re.compile(rb'<c r="([A-Z]{2,3})')
 _ROW_NUMBER = re.compile(rb'<row r="(\d+)')
 
@@ -39,14 +40,45 @@ def read_sheets(body: bytes) -> Iterator[Sheet]:
         if body.startswith(b"PK"):
             _refuse_if_huge(zipfile.ZipFile(io.BytesIO(body)))
         book = CalamineWorkbook.from_filelike(io.BytesIO(body))
-        has_merges = b"opendocument" not in body[:200]  # the library reads none from ODS
+        is_ods = b"opendocument" in body[:200]
+        merged_in_ods = _merged_in_ods(body) if is_ods else {}  # the library reads none from there
         for about in book.sheets_metadata:
             if about.visible == SheetVisibleEnum.Visible and about.typ == SheetTypeEnum.WorkSheet:
-                sheet = book.get_sheet_by_name(about.name, load_merged_cells=has_merges)
+                sheet = book.get_sheet_by_name(about.name, load_merged_cells=not is_ods)
                 rows = [[_value(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
-                yield Sheet(about.name, rows, sheet.merged_cell_ranges or [])
+                yield Sheet(about.name, rows, merged_in_ods.get(about.name) or sheet.merged_cell_ranges or [])
     except (CalamineError, zipfile.BadZipFile) as error:
         raise ValueError(f"it is damaged, cut short or locked ({error})") from None
+
+
+def _merged_in_ods(body: bytes) -> dict[str, list[tuple[Corner, Corner]]]:
+    """By the name of the sheet."""
+    from xml.etree.ElementTree import iterparse
+
+    merged: dict[str, list[tuple[Corner, Corner]]] = {}
+    ranges: list[tuple[Corner, Corner]] = []
+    top = 0
+    content = zipfile.ZipFile(io.BytesIO(body)).read("content.xml")
+    for _, element in iterparse(io.BytesIO(content)):
+        if element.tag == f"{_ODS}table-row":
+            left = 0
+            for cell in element:
+                height = _ods_count(cell, "rows-spanned")
+                width = _ods_count(cell, "columns-spanned")
+                if height * width > 1:
+                    ranges.append(((top, left), (top + height - 1, left + width - 1)))
+                left += _ods_count(cell, "columns-repeated")
+            top += _ods_count(element, "rows-repeated")
+            element.clear()
+        elif element.tag == f"{_ODS}table":
+            merged[element.get(f"{_ODS}name", "")] = ranges
+            ranges = []
+            top = 0
+    return merged
+
+
+def _ods_count(element: Any, name: str) -> int:
+    return int(element.get(f"{_ODS}number-{name}", 1))
 
 
 def _refuse_if_huge(archive: zipfile.ZipFile) -> None:

@@ -7,7 +7,7 @@ import pytest
 from support.web import Answer, links
 
 from crawler.documents import formats
-from crawler.documents.formats import CSV, HTML, ICS, JSON, PDF, XLSX, XML, format_of
+from crawler.documents.formats import CSV, HTML, ICS, JSON, PDF, XLSX, XML, ZIP, format_of
 from crawler.documents.page import Page
 from crawler.errors import PageError
 
@@ -48,7 +48,7 @@ def calendar(*events):
         (b' [{"a": 1}]', "text/html", "/a.csv", JSON), (b"a;b", "text/csv; charset=utf-8", "", CSV),
         (b"[id],b", "application/octet-stream", "/a.CSV?v=2", CSV), (b"a,b", "application/vnd.ms-excel", "", CSV),
         (b"a,b", "text/plain", "/export?format=csv", CSV), (calendar(), "text/plain", "", ICS), (pdf(), "text/html", "", PDF),
-        (workbook([]), "application/octet-stream", "/get", XLSX), (b"PK\x03\x04word/", "application/zip", "/a.zip", HTML),
+        (workbook([]), "application/octet-stream", "/get", XLSX), (b"PK\x03\x04word/", "application/zip", "/a.zip", ZIP),
     ],
     ids=lambda value: getattr(value, "name", ""),
 )  # fmt: skip
@@ -73,7 +73,7 @@ def test_a_csv_as_it_is_really_saved(text):
 
 def test_no_cell_of_a_csv_is_lost():
     assert CSV.read(b'a,a,\n1,"x\ny",3,4\n5') == [
-        {"a": "1", "a_2": "x\ny", "column_3": "3", "column_4": "4"}, {"a": "5", "a_2": None, "column_3": None, "column_4": None}
+        {"a": "1", "a_2": "x\ny", "column_3": "3", "column_4": "4"}, {"a": "5", "a_2": None}
     ]  # fmt: skip
     assert CSV.read(b"name\nOak, Elm\nFir\nAsh") == [{"name": name} for name in ("Oak, Elm", "Fir", "Ash")]
     assert CSV.read(b"") == CSV.read(b"a,b\n") == []
@@ -122,7 +122,7 @@ def test_a_pdf_is_its_text():
     [
         (PDF, pdf(), "no text layer"), (PDF, pdf("a")[:150], "PDF cannot be read"), (XLSX, workbook([["a"]])[:-40], "cut short"),
         (XLSX, workbook([{"XFD": 1}, *[[]] * 2000, ["a"]]), "spans more than"), (ICS, calendar("UID:1")[:-12], "cut short"),
-        (ICS, calendar("UID:1\nDTSTART:20200101T000000Z\nRRULE:FREQ=SECONDLY"), "more often"), (CSV, b'a,b\n1,"x\n2,y\n', "never closed"),
+        (ICS, calendar("UID:1\nDTSTART:20200101T000000Z\nRRULE:FREQ=SECONDLY"), "limit of 100,000 events"), (CSV, b'a,b\n1,"x\n2,y\n', "never closed"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )  # fmt: skip

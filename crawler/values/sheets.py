@@ -5,16 +5,19 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 
 from crawler.items import Values
-from crawler.values.workbook import Cells, read_sheets
+from crawler.values.workbook import MAX_CELLS, Cells, read_sheets
 
 _SEPARATORS = "\0,;\t|"
 """The first stands for none: a file of one column."""
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n', re.I)
 _SAMPLE_ROWS = 50
+_FIGURE = re.compile(r"\W*+\d[\d\WT]*")
+_NO_FIGURE = re.compile(r"\W*|#.*|n/?a|null|none|nan", re.I)
+_YEAR = re.compile(r"(?:19|20)\d\d")
 
 
 def read_csv(body: bytes) -> list[Values]:
@@ -74,13 +77,59 @@ def _is_remark(row: Cells) -> bool:
 
 
 def _objects(rows: list[Cells], heading_row: int) -> list[Values]:
+    """Each has all the headings as keys, and a further key for each cell that it has beyond them."""
     if not rows:
         return []
-    headings = rows[heading_row]
-    body = [row for row in rows[heading_row + 1 :] if row != headings and row.count(None) < len(row)]
-    width = max(map(len, [headings, *body]))
+    top = [_trimmed(row) for row in rows[heading_row : heading_row + 2]]
+    if _names_groups(rows[heading_row : heading_row + _SAMPLE_ROWS]):
+        headings = [group if own is None else own for group, own in zip_longest(*top)]
+    else:
+        headings = top[0]
+        del top[1:]
+    body = [row for row in map(_trimmed, rows[heading_row + len(top) :]) if row and row not in top]
+    if len(headings) * len(body) > MAX_CELLS:
+        raise ValueError(f"it spans more than the limit of {MAX_CELLS:,} cells")
+    width = max(map(len, body), default=0)
     names = _names(headings + [None] * (width - len(headings)))
-    return [dict(zip(names, row + [None] * (width - len(row)), strict=True)) for row in body]
+    return [dict(zip(names, row + [None] * (len(headings) - len(row)), strict=False)) for row in body]
+
+
+def _trimmed(row: Cells) -> Cells:
+    """Without the empty cells at its end."""
+    end = len(row)
+    while end and row[end - 1] is None:
+        end -= 1
+    return row if end == len(row) else row[:end]
+
+
+def _names_groups(rows: list[Cells]) -> bool:
+    """Whether the first row names groups of columns, whose own headings are in the second."""
+    if len(rows) < 3:
+        return False
+    upper, lower, *body = rows
+    spanned = [
+        column
+        for column, (name, own) in enumerate(zip_longest(upper, lower))
+        if column and own is not None and name in (None, *upper[column - 1 : column])
+    ]
+    if not spanned or any(_is_figure(cell) and not _YEAR.fullmatch(str(cell)) for cell in lower):
+        return False
+    # The second row may still be a record under headings of which one is missing, so more must speak for it.
+    has_several_groups = len(spanned) > 1 and spanned[0] < len(_trimmed(upper)) - 1
+    return has_several_groups or any(
+        _heads_figures(cell, [row[column] for row in body if column < len(row)]) for column, cell in enumerate(lower)
+    )
+
+
+def _heads_figures(cell: Any, below: Cells) -> bool:
+    filled = [one for one in below if one is not None]
+    is_word = isinstance(cell, str) and not _is_figure(cell) and not _NO_FIGURE.fullmatch(cell)
+    return is_word and bool(filled) and all(map(_is_figure, filled))
+
+
+def _is_figure(cell: Any) -> bool:
+    """A number, amount or date."""
+    return cell is not None and bool(_FIGURE.fullmatch(str(cell)))
 
 
 def _names(headings: list[Any]) -> list[str]:
