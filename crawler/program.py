@@ -8,7 +8,8 @@ import sys
 from functools import cache
 
 _COMMANDS = (
-    "crawl demo export fetch learn list parse repair replay report serve shell sites status store try undo validate"
+    "crawl demo export fetch learn list parse repair replay report serve shell sites status store test try undo "
+    "validate"
 )
 _HINT = re.compile(rf"(?<![\w/\\.-])(?<!-m )scrapy(?= (?:{'|'.join(_COMMANDS.split())})\b)")
 

@@ -1,0 +1,1 @@
+"""`test`: site files against pages that are saved beside them."""
