@@ -1,9 +1,11 @@
-"""`each`: one request for every value of a list, a range or a function."""
+"""`each`: one request for every value of a list, a range, a file or a function."""
 
 import calendar
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date, datetime, timedelta
+from decimal import Decimal
+from importlib.resources.abc import Traversable
 from itertools import count, islice, product
 from math import prod
 from typing import Annotated, Any, Self
@@ -19,23 +21,41 @@ from crawler.items import TIME_FIELDS, Values, storable
 
 MAX_REQUESTS = 1_000_000
 _SPAN = r"(\d+) ?(day|week|month|year)s?"
+_NUMBER = r"(?:\d*\.)?\d+(?:e-\d\d?)?"
+_NO_STEP = "'{}' is no step; numbers take one such as 10 or 0.5, and days one such as 1 week or 1 month"
 _NAMED_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
 Hooks = Mapping[str, Callable[..., Any]]
 
 
 class Series(Model):
-    """The values of one name: a list, `{from, to, step}` or `{call: NAME}`."""
+    """The values of one name: a list, `{from, to, step}`, `{file: PATH}` or `{call: NAME}`."""
 
     values: Any = None
     """The list, which may also stand alone."""
     first: Text | None = pydantic.Field(None, alias="from")
-    """A whole number, or a day such as 2024-01-01, today, 30 days ago or in 2 weeks."""
+    """A number, or a day such as 2024-01-01, today, 30 days ago or in 2 weeks."""
     last: Text | None = pydantic.Field(None, alias="to")
     """It is included."""
     step: Text | None = None
-    """A whole number, or a span such as 1 week or 1 month."""
+    """A number, or a span such as 1 week or 1 month."""
     call: Text | None = None
     """A function of hooks.py that gives the values."""
+    file: Text | None = None
+    """A CSV file or workbook, relative to the site file. Each row is a value, whose cells are {name.column}."""
+    _rows: list[Values] = pydantic.PrivateAttr(default_factory=list)
+
+    def read_file(self, file: Traversable) -> None:
+        """Raises InputError."""
+        from crawler.config.list_files import rows_of
+
+        self._rows = rows_of(file)
+
+    @property
+    def parts(self) -> list[str]:
+        """What may follow its name and a dot in a placeholder."""
+        if self.file is None:
+            return ["end"]
+        return list(self._rows[0]) if self._rows else []
 
     @classmethod
     def expand(cls, value: Any) -> Any:
@@ -44,8 +64,8 @@ class Series(Model):
     @model_validator(mode="after")
     def _one_way(self) -> Self:
         is_range = any(part is not None for part in (self.first, self.last, self.step))
-        if is_range + (self.values is not None) + (self.call is not None) != 1:
-            raise wrong("give a list, {from, to, step} or {call: NAME}")
+        if is_range + (self.values is not None) + (self.call is not None) + (self.file is not None) != 1:
+            raise wrong("give a list, {from, to, step}, {file: PATH} or {call: NAME}")
         if is_range and (self.first is None or self.last is None):
             raise wrong("a range needs both 'from' and 'to'")
         if self.values == []:
@@ -53,7 +73,7 @@ class Series(Model):
         if is_range and not any(placeholders([self.first, self.last, self.step])):
             try:
                 next(_range("", self, {}, date.today()))
-            except (ValueError, OverflowError) as error:
+            except (ValueError, ArithmeticError) as error:
                 raise wrong(str(error)) from None
         return self
 
@@ -80,7 +100,7 @@ def combinations(each: Each, names: Values, hooks: Hooks, today: date) -> Iterat
             choices.append(list(islice(_values(name, series, names, hooks, today), MAX_REQUESTS + 1)))
         except MissingValueError:
             return
-        except (ValueError, OverflowError) as error:
+        except (ValueError, ArithmeticError) as error:
             raise PageError(f"each.{name}: {error}") from None
         if prod(map(len, choices)) > MAX_REQUESTS:
             raise PageError(f"each.{name}: that makes more than {MAX_REQUESTS:,} requests")
@@ -91,6 +111,9 @@ def combinations(each: Each, names: Values, hooks: Hooks, today: date) -> Iterat
 def _values(name: str, series: Series, names: Values, hooks: Hooks, today: date) -> Iterator[Values]:
     if series.first is not None:
         yield from _range(name, series, names, today)
+        return
+    if series.file is not None:
+        yield from ({name: dict(row)} for row in series._rows)
         return
     try:
         found = hooks[series.call]() if series.call else fill_json(series.values, names)
@@ -110,26 +133,41 @@ def _range(name: str, series: Series, names: Values, today: date) -> Iterator[Va
     goes_up = any(placeholders(series.last)) and not (series.step or "").strip().startswith("-")
     if goes_up and type(first) is type(last) and first > last:  # type: ignore[operator]
         return
-    span = re.fullmatch(_SPAN, f"{step} day" if step.isdecimal() else step if step[:1].isdecimal() else f"1 {step}")
-    if not span or not (size := int(span[1])) or (isinstance(first, int) and not step.isdecimal()):
-        raise ValueError(f"'{step}' is no step; numbers take one such as 10, and days one such as 1 week or 1 month")
-    if isinstance(first, int) and isinstance(last, int):
-        sign = 1 if first <= last else -1
-        yield from ({name: number} for number in range(first, last + sign, size * sign))
+    if isinstance(first, Decimal) and isinstance(last, Decimal):
+        yield from ({name: number} for number in _numbers(first, last, step))
     elif isinstance(first, date) and isinstance(last, date):
-        for offset in count(0, size if first <= last else -size):
-            if not min(first, last) <= (day := _moved(first, offset, span[2])) <= max(first, last):
-                return
-            end = _moved(first, offset + size, span[2]) - timedelta(days=1)
-            yield {name: day.isoformat(), f"_{name}.end": end.isoformat()}
+        yield from ({name: day.isoformat(), f"_{name}.end": end.isoformat()} for day, end in _days(first, last, step))
     else:
-        raise ValueError("'from' and 'to' must both be whole numbers, or both be days")
+        raise ValueError("'from' and 'to' must both be numbers, or both be days")
 
 
-def _end(text: str, today: date) -> int | date:
+def _numbers(first: Decimal, last: Decimal, step: str) -> Iterator[int | float]:
+    """Counted in decimal, in which three steps of 0.1 are 0.3."""
+    if not re.fullmatch(_NUMBER, step) or not (size := Decimal(step)):
+        raise ValueError(_NO_STEP.format(step))
+    is_whole = not (first % 1 or size % 1)
+    if is_whole and last % 1:
+        raise ValueError(f"'{last}' is not a whole number, as 'from' and 'step' are")
+    for index in range(int(abs(last - first) // size) + 1):
+        number = first + index * size.copy_sign(last - first)
+        yield int(number) if is_whole else float(number)
+
+
+def _days(first: date, last: date, step: str) -> Iterator[tuple[date, date]]:
+    """The first and last day of each step."""
+    span = re.fullmatch(_SPAN, f"{step} day" if step.isdecimal() else step if step[:1].isdecimal() else f"1 {step}")
+    if not span or not (size := int(span[1])):
+        raise ValueError(_NO_STEP.format(step))
+    for offset in count(0, size if first <= last else -size):
+        if not min(first, last) <= (day := _moved(first, offset, span[2])) <= max(first, last):
+            return
+        yield day, _moved(first, offset + size, span[2]) - timedelta(days=1)
+
+
+def _end(text: str, today: date) -> Decimal | date:
     text = text.strip().lower()
-    if re.fullmatch(r"-?\d+(?:\.0)?", text):
-        return int(text.removesuffix(".0"))
+    if re.fullmatch(f"-?{_NUMBER}", text):
+        return Decimal(text)
     if text in _NAMED_DAYS:
         return _moved(today, _NAMED_DAYS[text], "day")
     if span := re.fullmatch(f"{_SPAN} (?:ago|ahead|from now)", text) or re.fullmatch(f"in {_SPAN}", text):
@@ -137,7 +175,7 @@ def _end(text: str, today: date) -> int | date:
     try:
         return datetime.fromisoformat(text.upper()).date()
     except ValueError:
-        raise ValueError(f"'{text}' is not a whole number, or a day such as 2024-01-31, today or 30 days ago") from None
+        raise ValueError(f"'{text}' is not a number, or a day such as 2024-01-31, today or 30 days ago") from None
 
 
 def _moved(day: date, amount: int, unit: str) -> date:

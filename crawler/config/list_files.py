@@ -1,4 +1,4 @@
-"""The lines of a URL list's file: those of a text in any encoding, or the rows of a workbook's sheets."""
+"""The lines of a URL list or an `each` file: those of a text in any encoding, or the rows of a workbook's sheets."""
 
 import csv
 import io
@@ -11,6 +11,7 @@ from w3lib.encoding import resolve_encoding
 
 from crawler import urls
 from crawler.errors import InputError
+from crawler.items import Values
 
 Line = tuple[int, str]
 _ENCODING_SAMPLE_BYTES = 16 * 1024**2
@@ -35,6 +36,20 @@ def parts_of(file: Traversable) -> Iterator[Iterator[Line]]:
             yield enumerate(text, 1)
     except OSError as error:
         raise InputError(f"{file}: {error.strerror or 'there is no such file'}") from None
+
+
+def rows_of(file: Traversable) -> list[Values]:
+    """The rows of a table with headings, as text. A blank cell is empty text."""
+    from crawler.values.sheets import read_csv
+
+    try:
+        texts = ["".join(line for _, line in part) for part in parts_of(file)]
+        rows = [row for text in texts for row in read_csv(text.encode())]
+    except (ValueError, csv.Error) as error:
+        raise InputError(f"{file}: {error}") from None
+    if not rows:
+        raise InputError(f"{file}: there is no row below its headings")
+    return [{name: cell or "" for name, cell in row.items()} for row in rows]
 
 
 def _sheets(file: Traversable) -> list[Iterator[Line]]:

@@ -14,7 +14,7 @@ from pydantic_core import ErrorDetails
 from crawler.config.catalog import Catalog, SiteFile, path_from, read_site_file
 from crawler.config.document import Document, Path, parse
 from crawler.config.http import proxy_url
-from crawler.config.references import broken_references
+from crawler.config.references import broken_references, each_series
 from crawler.config.site import Site
 from crawler.config.types import suggestion
 from crawler.config.variables import note_variable
@@ -67,7 +67,12 @@ class LoadedSite:
 
 
 def load_site(
-    source: str | SiteFile, catalog: Catalog, overrides: Mapping[str, str] | None = None, *, complete: bool = True
+    source: str | SiteFile,
+    catalog: Catalog,
+    overrides: Mapping[str, str] | None = None,
+    *,
+    complete: bool = True,
+    environment: Mapping[str, str] = os.environ,
 ) -> LoadedSite:
     """Loads a site by name, path or text. Unless `complete`, it may lack `start` and its environment variables."""
     file = catalog.find(source) if isinstance(source, str) else source
@@ -76,7 +81,7 @@ def load_site(
     for key, text in (overrides or {}).items():
         _override(document, key, text)
     secrets, unset = SiteSecrets(), list[tuple[Path, str]]()
-    value = _interpolate(document.value, (), secrets, unset)
+    value = _interpolate(document.value, (), secrets, unset, environment)
     if complete and unset:
         raise _explain(document, [(path, _NOT_SET.format(name)) for path, name in unset])
     try:
@@ -84,6 +89,8 @@ def load_site(
     except ValidationError as invalid:
         raise _explain(document, map(_problem, invalid.errors())) from None
     site._secrets = secrets
+    loaded = LoadedSite(site, file, document, {}, folders, tuple(unset))
+    _read_each_files(loaded, must_exist=complete)
     problems = list(broken_references(site, lambda: catalog.hooks))
     if complete and not site.start:
         problems.append((("start",), "no start URL; add 'start:' or give -a start=URL"))
@@ -92,7 +99,7 @@ def load_site(
     calls = any(path[-1:] == ("call",) for path in document.places) and bool(catalog.hooks)
     if calls:
         site._hooks_id = digest((catalog.folder / "hooks.py").read_bytes().hex())
-    loaded = LoadedSite(site, file, document, catalog.hooks if calls else {}, folders, tuple(unset))
+        loaded = replace(loaded, hooks=catalog.hooks)
     return _with_proxy_files(loaded) if complete else loaded
 
 
@@ -100,13 +107,28 @@ def with_pages(loaded: LoadedSite, pages: Mapping[str, Any]) -> LoadedSite:
     """The site with other `pages`, given as a site file has them. Raises InputError."""
     document = Document(loaded.document.value | {"pages": pages}, loaded.document.places)
     try:
-        validated = Site.model_validate({"pages": _interpolate(pages, ("pages",), loaded.secrets, [])})
+        validated = Site.model_validate({"pages": _interpolate(pages, ("pages",), loaded.secrets, [], os.environ)})
     except ValidationError as invalid:
         raise _explain(document, map(_problem, invalid.errors())) from None
     site = loaded.site.model_copy(update={"pages": validated.pages})
+    changed = replace(loaded, site=site, document=document)
+    _read_each_files(changed, must_exist=False)
     if problems := list(broken_references(site, lambda: loaded.hooks)):
         raise _explain(document, problems)
-    return replace(loaded, site=site, document=document)
+    return changed
+
+
+def _read_each_files(loaded: LoadedSite, *, must_exist: bool) -> None:
+    for path, _, series in each_series(loaded.site):
+        if series.file is None:
+            continue
+        try:
+            file = loaded.input_file(series.file, *path, "file")
+        except InputError:
+            if must_exist:
+                raise
+        else:
+            series.read_file(file)
 
 
 def _with_proxy_files(loaded: LoadedSite) -> LoadedSite:
@@ -193,22 +215,24 @@ def _long_form(value: Any, path: Path, key: str) -> Any:
     return {"url" if in_start else "css": value}
 
 
-def _interpolate(value: Any, path: Path, secrets: SiteSecrets, unset: list[tuple[Path, str]]) -> Any:
+def _interpolate(
+    value: Any, path: Path, secrets: SiteSecrets, unset: list[tuple[Path, str]], environment: Mapping[str, str]
+) -> Any:
     def substitute(match: re.Match[str]) -> str:
         escaped, name = match.groups()
         if escaped:
             return match[0][1:]
-        if name in os.environ:
+        if name in environment:
             before = os.path.expandvars(match.string[: match.start()])
-            note_variable(secrets, name, os.environ[name], path, before)
-            return os.environ[name]
+            note_variable(secrets, name, environment[name], path, before)
+            return environment[name]
         unset.append((path, name))
         return "1"  # passes as text, number, switch and host alike
 
     if isinstance(value, dict):
-        return {key: _interpolate(inner, (*path, key), secrets, unset) for key, inner in value.items()}
+        return {key: _interpolate(inner, (*path, key), secrets, unset, environment) for key, inner in value.items()}
     if isinstance(value, list):
-        return [_interpolate(inner, (*path, index), secrets, unset) for index, inner in enumerate(value)]
+        return [_interpolate(inner, (*path, index), secrets, unset, environment) for index, inner in enumerate(value)]
     if isinstance(value, str):
         value = _VARIABLE.sub(substitute, value)
         secrets.add_password_in(value if "://" in value or "proxies" not in path else f"http://{value}")

@@ -40,6 +40,12 @@ class Step(Model):
     """A separator. Parts are trimmed, and empty ones dropped."""
     map: dict[str, Any] | None = None
     """Replacements for whole values."""
+    decode: Literal["base64", "url"] | None = None
+    """Undoes that encoding."""
+    encode: Literal["base64", "url"] | None = None
+    """Applies that encoding."""
+    jmes: Jmes | None = None
+    """A JMESPath into what the earlier steps gave."""
     call: Text | None = None
     """A function of hooks.py in the sites folder."""
 
@@ -252,6 +258,8 @@ class Next(Link):
 class PageType(Model):
     """One kind of page: the items that it gives and the pages that it leads to."""
 
+    members: Texts = ()
+    """Patterns such as *.csv. The page is then a zip archive, and each of its files that matches is read as a page."""
     rows: Annotated[tuple[Annotated[Rows, _OR_WORD], ...], *OneOrMore] = ()
     """Each match is one item. Without it the page is one item."""
     fields: dict[str, Alternatives] = {}
@@ -277,6 +285,12 @@ class PageType(Model):
         for name in self.fields:
             if name in TIME_FIELDS:
                 raise wrong("every item has this field already; choose another name", "fields", name)
+        return self
+
+    @model_validator(mode="after")
+    def _archive_is_plain(self) -> Self:
+        if self.members and (self.next or self.render):
+            raise wrong("does not go with 'next' or 'render'; ask for several archives with 'each'", "members")
         return self
 
     @cached_property

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-from crawler.config.each import Each
+from crawler.config.each import Each, Series
 from crawler.config.expressions import names_in
 from crawler.config.pages import Alternatives, Field, Link, Next, Selector
 from crawler.config.site import Site
@@ -27,9 +27,19 @@ def broken_references(
     return _Checker(site, hook_names, columns).problems()
 
 
+def each_series(site: Site) -> Iterator[tuple[Path, str, Series]]:
+    """Every name of an `each`, with where it stands."""
+    for index, start in enumerate(site.start):
+        yield from ((("start", index, "each", name), name, series) for name, series in start.each.items())
+    for page_name, page in site.pages.items():
+        for key in ("detail", "follow"):
+            for index, link in enumerate(getattr(page, key)):
+                at = ("pages", page_name, key, index, "each")
+                yield from (((*at, name), name, series) for name, series in link.each.items())
+
+
 def each_names(site: Site) -> frozenset[str]:
-    links = [link for page in site.pages.values() for link in (*page.detail, *page.follow)]
-    return frozenset(name for holder in (*site.start, *links) for name in holder.each)  # type: ignore[attr-defined]
+    return frozenset(name for _, name, _ in each_series(site))
 
 
 def pages_after(site: Site, name: str) -> list[str]:
@@ -46,6 +56,8 @@ class _Checker:
         self.site, self.hook_names, self.columns = site, hook_names, list(columns or ())
         self.data = [*(name for start in site.start for name in start.data), *each_names(site), *self.columns]
         self.has_unread_list = columns is None and any(start.file for start in site.start)
+        self.unread_files = {name for _, name, series in each_series(site) if not series.parts}
+        """The names of `each` whose columns are not known."""
         self.follows_a_hook = False
         """A page type's hook may add any field."""
 
@@ -147,8 +159,12 @@ class _Checker:
             yield from self._placeholders(templates, known, (*at, "each", name))
 
     def _placeholders(self, template: Any, known: list[str], at: Path) -> Problems:
-        known = [*known, "today", *(f"{name}.end" for name in each_names(self.site))] if template else known
+        if template:
+            parts = [f"{name}.{part}" for _, name, series in each_series(self.site) for part in series.parts]
+            known = [*known, "today", *parts]
         for name, _ in placeholders(template, known):
+            if name.partition(".")[0] in self.unread_files:
+                continue
             for path, message in self._name(name, known, at) if name else ():
                 yield path, f"{message} (plain braces are written {{{{{name}}}}})"
 

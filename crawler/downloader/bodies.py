@@ -13,10 +13,6 @@ _CODINGS = re.compile(r"gzip|deflate|br|zstd|compress", re.I)
 _WIDE_BOMS = (b"\xff\xfe", b"\xfe\xff")
 _CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _PLAIN_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:<[a-zA-Z!?][ -~\s]{6}|[{\[]\s*["{\[\]}][ -~\s]{4})')
-_HTML = re.compile(
-    rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*|<!--.*?-->\s*)*+<(?:!doctype\s+html|html|head|body|title|meta|h1|div|p)[\s>]",
-    re.I | re.S,
-)
 _WHOLE_ENDING = re.compile(rb"(?:</html>|</urlset>|</rss>|</feed>)\s*\Z", re.I)
 
 Inflated = tuple[bytes, bool]
@@ -33,10 +29,6 @@ def describe_size(size: float) -> str:
             return f"{size:.4g} {unit}"
         size /= 1024
     return f"{size:.3g} GB"
-
-
-def looks_like_html(head: bytes) -> bool:
-    return _HTML.match(head) is not None
 
 
 def looks_binary(head: bytes) -> bool:

@@ -13,7 +13,8 @@ from typing import BinaryIO
 
 from scrapy.http import Headers
 
-from crawler.downloader.bodies import decompress, looks_like_html, too_large
+from crawler.documents.formats import is_html
+from crawler.downloader.bodies import decompress, too_large
 from crawler.downloader.compression import DamagedError, unpacked
 from crawler.downloader.errors import RunError, TransientError
 from crawler.downloader.file_names import name_of
@@ -118,7 +119,7 @@ class Download:
             raise TransientError(f"it has {self.size:,} of {self.total:,} bytes", made_progress=has_gained)
         with _disk_errors():
             head = self._head()
-            self._is_whole, self._is_html = True, looks_like_html(head)
+            self._is_whole, self._is_html = True, is_html(head)
             if self._is_html:
                 self._note.unlink()
         return head if self._is_html else b""

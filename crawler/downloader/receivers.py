@@ -8,7 +8,7 @@ from scrapy import Request
 from scrapy.exceptions import DownloadTimeoutError
 from scrapy.http import Headers
 
-from crawler.documents.formats import format_of
+from crawler.documents.formats import ZIP, format_of, is_html
 from crawler.downloader import bodies
 from crawler.downloader.errors import LeftOut, RunError, TransientError
 from crawler.downloader.files import Download
@@ -160,8 +160,9 @@ def _refuse_unless_page(body: bytes, headers: Headers, url: str, wants: str) -> 
     if head is start and coding and is_binary and _says_text(headers):
         return  # it is damaged, which decoding will say
     if wants == "html":
-        is_page = not is_binary and ("html" in kind or bodies.looks_like_html(head))
+        is_page = not is_binary and ("html" in kind or is_html(head))
     else:
-        is_page = not is_binary or format_of(head, kind, url).is_binary
+        found = format_of(head, kind, url)
+        is_page = not is_binary or (wants == "archive" if found is ZIP else found.is_binary)
     if not is_page:
         raise LeftOut(f"it is not a page ({kind or 'no Content-Type'})")

@@ -1,9 +1,12 @@
 """The narrow, clean and type stages of a field, as ItemLoader processors."""
 
+import re
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable, Iterator, MutableMapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
+from urllib.parse import quote, unquote
 
 import regex
 from itemloaders.common import wrap_loader_context
@@ -17,9 +20,11 @@ from crawler.documents.markup import Element, parse_html
 from crawler.documents.page import Page
 from crawler.errors import PageError, UnreadableError
 from crawler.items import Values, storable
+from crawler.loaders.number_locale import number_locale
 
 T = TypeVar("T")
 REGEX_SECONDS = 2.0
+_STANDS_FOR_NOTHING = re.compile(r"\s*(?:[-‐‑‒–—―−]+|#?n[/.] ?a\.?|na)\s*", re.I)
 Context = MutableMapping[str, Any]
 """A loader's context. See `new_context`."""
 Stage = tuple[str, Callable[..., Any]]
@@ -43,6 +48,10 @@ class Unreadable:
 
     def __str__(self) -> str:
         return f'"{self.text[:80]}" {self.reason}'
+
+
+NO_VALUE = Unreadable("", "stands for no value")
+"""For a dash or `n/a`. It keeps its place among a field's values, as null, and is no problem of the run."""
 
 
 def new_context(page: Page, names: Values) -> Context:
@@ -125,7 +134,15 @@ def clean_stages(field: Field, setting: Setting) -> Iterator[Stage]:
         yield "format", partial(formatted, field.format, field.type in ("url", "file"))
 
 
-def _cleaner(step: Step, hooks: Hooks) -> Callable[[Any], Any]:
+def _cleaner(step: Step, hooks: Hooks) -> Callable[..., Any]:
+    if step.jmes:
+        return _json_selector(step.jmes)
+    if step.decode:
+        return _from_base64 if step.decode == "base64" else _from_url
+    if step.encode == "base64":
+        return lambda value: b64encode(as_text(value).encode(errors="replace")).decode()
+    if step.encode == "url":
+        return lambda value: quote(as_text(value), safe="", errors="replace")
     if step.replace:
         old, new = step.replace
         return lambda value: as_text(value).replace(old, new) or None
@@ -142,6 +159,24 @@ def _cleaner(step: Step, hooks: Hooks) -> Callable[[Any], Any]:
     if step.lower:
         return lambda value: as_text(value).lower()
     return lambda value: as_text(value).upper() if step.upper else value
+
+
+def _from_base64(value: Any, loader_context: Context) -> str | None:
+    """Of either alphabet, with or without padding and line ends."""
+    text = "".join(as_text(value).split()).rstrip("=")
+    try:
+        return b64decode(text + "=" * (-len(text) % 4), altchars="-_", validate=True).decode() or None
+    except ValueError:
+        loader_context["unparsed"].append(Unreadable(storable(text), "is not UTF-8 text in base64"))
+        return None
+
+
+def _from_url(value: Any, loader_context: Context) -> str:
+    """A plus stays one, as with JavaScript's decodeURIComponent."""
+    try:
+        return unquote(as_text(value), errors="strict")
+    except UnicodeDecodeError:
+        return unquote(as_text(value), loader_context["page"].query_encoding)
 
 
 def _call_hook(name: str, hook: Callable[[Any], Any], value: Any) -> Any:
@@ -208,11 +243,17 @@ def _converter(field: Field, site: Site) -> Callable[[Any, Context], Any]:
         convert = partial(read, timezone=site.timezone, date_format=field.date_format)
     else:
         convert = {"int": numbers.to_int, "float": numbers.to_float, "price": numbers.to_price}[field.type]
-    locale = site.locale
+    is_date = field.type in ("date", "datetime")
 
     def converted(value: Any, loader_context: Context) -> Any:
+        if value == "":
+            return None
+        if type(value) is str and _STANDS_FOR_NOTHING.fullmatch(value):
+            return NO_VALUE
+        page: Page = loader_context["page"]
+        locale = (site.locale or page.language) if is_date else number_locale(field, site.locale, page, value)
         try:
-            return None if value == "" else convert(value, locale or loader_context["page"].language)
+            return convert(value, locale)
         except UnreadableError as error:
             return Unreadable(storable(as_text(value)), str(error))
 

@@ -17,6 +17,7 @@ from crawler.loaders.fields import FieldSet, Row, own_copies
 from crawler.loaders.keys import Keys
 from crawler.loaders.links import LinkReader
 from crawler.loaders.list_end import ListEnd
+from crawler.loaders.members import read_archive
 from crawler.loaders.paging import NextReader
 from crawler.loaders.processors import Setting
 from crawler.loaders.queries import Scope
@@ -69,6 +70,7 @@ class PageReader:
             link.page == name for page in site.pages.values() for link in page.next
         )
         self._end = ListEnd(name, setting, self.nexts, is_paged=self._is_paged)
+        self._max_size = site.http.max_size
         self._strips_fragments = site.scope.strip_fragment
         self._timezone = site.timezone if "{today" in repr(config) else None
         has_date_format = re.search(r"\{[^{}:']*:[^{}']*%", repr(config))
@@ -77,6 +79,11 @@ class PageReader:
 
     def read(self, page: Page, task: Task | None = None) -> PageResult:
         """Reads a page. Its task gives the carried row, the start data and its place in a list."""
+        if self.config.members:
+            return read_archive(self._read_page, page, task, self.config.members, self._max_size)
+        return self._read_page(page, task)
+
+    def _read_page(self, page: Page, task: Task | None) -> PageResult:
         reading, whole, earlier = _Reading(page, task), Scope(page), self.earlier(page, task)
         result, names = reading.result, earlier
         for scope in self._scopes(whole, earlier):

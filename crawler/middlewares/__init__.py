@@ -6,7 +6,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawler.downloader.bodies import looks_like_html
+from crawler.documents import formats
 from crawler.downloader.engine import site_of
 from crawler.downloader.headers import header as header
 from crawler.meta import DONT_CACHE, START_URL, VERBATIM_URL
@@ -34,10 +34,4 @@ def side_request(url: str, cause: Request, **options: Any) -> Request:
 
 
 def is_html(response: Response) -> bool:
-    """By its body; the Content-Type decides only where that may be either."""
-    body = response.body
-    if looks_like_html(body):
-        return True
-    start = body[:1024].removeprefix(b"\xef\xbb\xbf").lstrip()
-    says_html = "html" in header(response.headers, b"Content-Type").lower()
-    return says_html and b"<" in start and not start.startswith((b"{", b"[", b"<?xml", b"<rss", b"<feed", b"<urlset"))
+    return formats.is_html(response.body, header(response.headers, b"Content-Type"))

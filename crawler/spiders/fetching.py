@@ -65,6 +65,8 @@ class FetchingSpider(Spider):
             meta[DONT_CACHE] = True  # its body goes to disk, past any cache
         elif task.kind == Kind.SITEMAP:
             meta[DOWNLOAD_MAXSIZE] = self.site.http.max_sitemap_size
+        elif self.site.pages[task.page].members:
+            meta[WANTS] = "archive"
         else:
             meta[WANTS] = "html" if task.kind == Kind.FOLLOW and task.page in self.plan.open_ended else "page"
             if render := self.site.pages[task.page].render:

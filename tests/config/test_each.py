@@ -62,7 +62,7 @@ def test_a_placeholder_with_no_value_is_never_left_as_text(template):
     ("site", "words"),
     [
         ("start: 'https://a.test/{dya}'" + PAGES, "'dya' is not"),
-        ("start: {url: a.test, each: {n: {from: 1, to: today}}}" + PAGES, "both be whole numbers"),
+        ("start: {url: a.test, each: {n: {from: 1, to: today}}}" + PAGES, "both be numbers"),
         ("start: {url: a.test, each: {n: {from: 1, to: 9, step: 0}}}" + PAGES, "is no step"),
         ("start: {url: a.test, each: {n: {from: 1, to: 99999999999}}}" + PAGES, "more than 1,000,000"),
         ("start: {url: a.test, each: {n: {call: absent}}}" + PAGES, "no function 'absent'"),
