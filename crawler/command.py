@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from abc import abstractmethod
+from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
 from scrapy.addons import AddonManager
@@ -15,15 +16,12 @@ from crawler.errors import InputError, PageError, StoreError
 from crawler.program import as_typed
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from contextlib import AbstractContextManager
 
-    from scrapy import Spider
-
+    from crawler.api import Project
     from crawler.config.catalog import Catalog, SiteFile
     from crawler.config.load import LoadedSite
     from crawler.store import Store
-
-READING_PATIENCE = 10.0
 
 
 class Command(ScrapyCommand):
@@ -74,41 +72,27 @@ class Command(ScrapyCommand):
         if len(args) < fewest or (most is not None and len(args) > most):
             raise InputError(usage)
 
-    def open_store(self, *, create: bool = False) -> "Store":
-        from crawler.store import open_store
+    @cached_property
+    def project(self) -> "Project":
+        from crawler.api import Project
 
-        return open_store(self.settings["CRAWLER_STORE"], create=create, patience=READING_PATIENCE)
+        return Project(settings=self.settings)
+
+    def open_store(self, *, create: bool = False) -> "AbstractContextManager[Store]":
+        return self.project.store(create=create)
 
     def catalog(self) -> "Catalog":
-        from crawler.runs.site_files import catalog_of
-
-        return catalog_of(self.settings, READING_PATIENCE)
-
-    def own_spiders(self) -> "Mapping[str, type[Spider] | str]":
-        """By name, each spider's class, or why it cannot be run."""
-        from crawler.spiderloader import SiteLoader
-
-        loader = SiteLoader(self.settings)
-        return {**loader.own_spiders(), **loader.errors}
+        return self.project.catalog()
 
     def load_site(
         self, reference: "str | SiteFile", overrides: list[str] | None = None, *, complete: bool = True
     ) -> "LoadedSite":
-        """`overrides` are the `key.path=value` texts of `-a`."""
-        from crawler.config.load import load_site
+        return self.project.load(reference, site_arguments(overrides), complete=complete)
 
-        pairs = [text.partition("=") for text in overrides or ()]
-        if wrong := [key for key, equals, _ in pairs if not equals]:
-            raise InputError(f"-a {wrong[0]}: expected key.path=value")
-        return load_site(reference, self.catalog(), {key: value for key, _, value in pairs}, complete=complete)
 
-    def stored_name(self, reference: str, store: "Store") -> str:
-        """The name under which a site's results are kept. Its file may be broken, or gone."""
-        from crawler.runs.site_files import stored_name
-
-        try:
-            return stored_name(reference, self.catalog(), store)
-        except InputError:
-            if reference not in self.own_spiders():
-                raise
-            return reference
+def site_arguments(overrides: list[str] | None) -> dict[str, str]:
+    """From the `key.path=value` texts of `-a`."""
+    pairs = [text.partition("=") for text in overrides or ()]
+    if wrong := [key for key, equals, _ in pairs if not equals]:
+        raise InputError(f"-a {wrong[0]}: expected key.path=value")
+    return {key: value for key, _, value in pairs}

@@ -5,6 +5,7 @@ import uuid
 from contextlib import ExitStack
 
 import pytest
+from support.databases import postgres_server, query
 from support.peers import Proxy
 from support.project import Project
 from support.servers import free_port, serving
@@ -54,6 +55,20 @@ def mongo_url(mongo_server):
     yield f"{mongo_server}/{name}"
     with MongoClient(mongo_server) as client:
         client.drop_database(name)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with postgres_server() as server:
+        yield server
+
+
+@pytest.fixture
+def database_url(postgres):
+    """Of a new PostgreSQL database."""
+    name = f"test_{uuid.uuid4().hex}"
+    query(f"{postgres.url}/postgres", f"CREATE DATABASE {name}")
+    return f"{postgres.url}/{name}"
 
 
 @pytest.fixture

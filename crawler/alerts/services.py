@@ -15,6 +15,8 @@ _ZERO_WIDTH_SPACE = "\u200b"
 _MARKDOWN = re.compile(r"[\\*_~`|\[\]]")
 _DRAW_TEXT_AS_MARKDOWN = frozenset({"discord", "guilded", "mmost", "mmosts", "mattermost"})
 """Apprise hands these plain text as it is."""
+_SHOW_TEXT_AS_IT_IS = re.compile(r"(mailto|json|xml|form)s?")
+"""Mail, and the webhooks that a program reads."""
 _NOTIFY_TYPES = {Kind.TROUBLE: "failure", Kind.RECOVERY: "success", Kind.NEWS: "info"}
 
 
@@ -55,14 +57,25 @@ def fitted(text: Text, service: Any, scheme: str) -> str:
     from apprise import NotifyFormat
     from apprise.conversion import convert_between
 
+    size = _size_in_bytes if scheme.startswith("ntfy") else len
     shares_room = service.title_maxlen <= 0 or service.overflow_amalgamate_title
-    room = service.body_maxlen - (len(text.title) + 12 if shares_room else 0)
-    form, most_lines, body = service.resolve_format(NotifyFormat.TEXT), service.body_max_line_count, ""
+    room = service.body_maxlen - (size(text.title) + 12 if shares_room else 0)
+    form = service.resolve_format(NotifyFormat.TEXT)
+    most_lines = service.body_max_line_count
+    body = ""
     for body in text.bodies():
-        body = body if scheme.startswith("mailto") else inert(body, escapes=scheme in _DRAW_TEXT_AS_MARKDOWN)
-        if len(convert_between(NotifyFormat.TEXT, form, body)) <= room and not 0 < most_lines <= body.count("\n"):
+        if not _SHOW_TEXT_AS_IT_IS.fullmatch(scheme):
+            body = inert(body, escapes=scheme in _DRAW_TEXT_AS_MARKDOWN)
+        if size(convert_between(NotifyFormat.TEXT, form, body)) <= room and not 0 < most_lines <= body.count("\n"):
             return body
-    return body[: max(room, 1)]
+    body = body[: max(room, 1)]
+    while len(body) > 1 and size(body) > room:
+        body = body[: len(body) * 9 // 10]
+    return body
+
+
+def _size_in_bytes(text: str) -> int:
+    return len(text.encode(errors="replace"))
 
 
 def inert(text: str, *, escapes: bool = False) -> str:

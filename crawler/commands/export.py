@@ -3,7 +3,6 @@
 import argparse
 import gc
 import sys
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from crawler import commands
@@ -12,14 +11,21 @@ from crawler.logs import printable
 
 if TYPE_CHECKING:
     from crawler.export.csv_file import CsvOptions
-    from crawler.export.selection import Selection
-    from crawler.store import Store
+    from crawler.export.job import Exported
+
+_SELECTING = ("page", "since", "changes", "live", "as_of", "fields", "events", "after")
 
 
 class Export(commands.Command):
-    """Write stored items as JSON Lines, JSON, CSV, XLSX or Parquet, or into PostgreSQL; or kept pages as WARC"""
+    """Write stored items as JSON Lines, JSON, CSV, XLSX or Parquet, or into PostgreSQL; or kept pages as WARC
 
-    usage = "SITE | --all [-O FILE] [--live] [--fields A,B] [--page PAGE] [--since TIME] [--as-of TIME] [--changes]"
+    Exits with 3 if a value did not fit its column's type, and was left empty.
+    """
+
+    usage = (
+        "SITE | --all [-O FILE] [--live] [--fields A,B] [--page PAGE] [--since TIME] [--as-of TIME] "
+        "[--changes | --events [--after SEQ]]"
+    )
     arguments = (0, None)
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
@@ -44,43 +50,42 @@ class Export(commands.Command):
         )
         parser.add_argument("--as-of", metavar="TIME", help="the items as they were then; a date means that day's end")
         parser.add_argument("--changes", action="store_true", help="the changes of values instead of the items")
+        parser.add_argument("--events", action="store_true", help="all that has changed the export, in order")
+        parser.add_argument("--after", type=int, metavar="SEQ", help="only the events with a higher seq")
         csv = parser.add_argument_group("CSV Options")
         csv.add_argument("--separator", metavar="CHAR", help="one character, or 'tab' (default: a comma)")
         csv.add_argument("--encoding", help="default: UTF-8, in a file with the byte order mark that Excel needs")
         csv.add_argument("--quoting", type=str.lower, help="minimal (default), all, nonnumeric or none")
         csv.add_argument("--no-header", dest="header", action="store_false", default=None, help="leave out the header")
 
-    def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.export.formats import ARCHIVES, POSTGRESQL, STANDARD_OUTPUT, parse_output
-        from crawler.export.job import export
+    def execute(self, args: list[str], opts: argparse.Namespace) -> int:
+        from crawler.export.formats import STANDARD_OUTPUT, parse_output
 
         if bool(args) == opts.all:
             raise InputError(f"name a site, or give --all\nusage: scrapy export {self.usage}")
         path, format_name = parse_output(opts.output)
-        csv_options = _csv_options(opts, format_name, to_file=path != STANDARD_OUTPUT)
+        csv = _csv_options(opts, format_name, to_file=path != STANDARD_OUTPUT)
         gc.set_threshold(100_000)  # rows hold no cycles, and each batch would set off several collections
-        with self.open_store() as store:
-            done = export(store, self._selections(store, args, opts), path, format_name, csv_options)
+        options = {name: getattr(opts, name) for name in _SELECTING}
+        done = self.project.export(args or None, opts.output, csv=csv, **options)
         for notice in dict.fromkeys(done.notices):
             print(printable(f"Note: {notice}."), file=sys.stderr)
-        if path == STANDARD_OUTPUT:
-            return
-        noun = "page" if format_name in ARCHIVES else "change" if opts.changes else "item"
-        if format_name == POSTGRESQL:
-            place = f"the table {done.paths[0]}" if len(done.paths) == 1 else f"{len(done.paths):,} tables"
-        else:
-            place = done.paths[0] if len(done.paths) == 1 else f"{len(done.paths):,} files named like {path}"
-        print(f"Wrote {done.rows:,} {noun}{'' if done.rows == 1 else 's'} to {place}", file=sys.stderr)
+        if path != STANDARD_OUTPUT:
+            print(_summary(done, path, format_name, opts), file=sys.stderr)
+        return 3 if done.left_out else 0
 
-    def _selections(self, store: "Store", args: list[str], opts: argparse.Namespace) -> "list[Selection]":
-        from crawler.export.selection import parse_selection
 
-        options = {name: getattr(opts, name) for name in ("page", "since", "changes", "live", "as_of", "fields")}
-        wanted = parse_selection("", store.now(), **options)
-        sites = [self.stored_name(name, store) for name in args]
-        if not (sites := sites or sorted(total.site for total in store.item_totals() if total.stored)):
-            raise InputError(f"the store at {store.address} has no items yet")
-        return [replace(wanted, site=site) for site in dict.fromkeys(sites)]
+def _summary(done: "Exported", path: str, format_name: str, opts: argparse.Namespace) -> str:
+    from crawler.export.formats import ARCHIVES, POSTGRESQL
+
+    noun = "event" if opts.events else "change" if opts.changes else "item"
+    if format_name in ARCHIVES:
+        noun = "page"
+    if format_name == POSTGRESQL:
+        place = f"the table {done.paths[0]}" if len(done.paths) == 1 else f"{len(done.paths):,} tables"
+    else:
+        place = done.paths[0] if len(done.paths) == 1 else f"{len(done.paths):,} files named like {path}"
+    return f"Wrote {done.rows:,} {noun}{'' if done.rows == 1 else 's'} to {place}"
 
 
 def _csv_options(opts: argparse.Namespace, format_name: str, *, to_file: bool) -> "CsvOptions":

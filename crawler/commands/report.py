@@ -23,7 +23,7 @@ class Report(commands.Command):
 
         catalog = self.catalog()
         with self.open_store() as store:
-            page = render_report(store, catalog, self.own_spiders()).encode()
+            page = render_report(store, catalog, self.project.spiders()).encode()
         if opts.output == "-":
             sys.stdout.buffer.write(page)
             return

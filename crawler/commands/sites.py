@@ -48,35 +48,33 @@ class Command(commands.Command):
                     site_files.remove(store, name)
                     print(f"{name}: removed; its items stay")
             elif action == "rename":
-                self._rename(store, *names)
+                self._rename(*names)
             else:
                 self._forget(store, names[0], opts.field, opts.yes)
 
-    def _rename(self, store: "Store", old: str, new: str) -> None:
-        from crawler.housekeeping.rename import rename_site
-
-        renamed = rename_site(store, old, new, Path(self.settings["CRAWLER_SITES"]))
+    def _rename(self, old: str, new: str) -> None:
+        renamed = self.project.rename(old, new)
         print(
             f"{old} is now {new}, with {renamed.items:,} items" + (f"; its file is {renamed.file}" * bool(renamed.file))
         )
-        if old in self.own_spiders():
+        if old in self.project.spiders():
             print(f"Now set name = {new!r} in its spider")
 
     def _forget(self, store: "Store", reference: str, field: str | None, is_sure: bool) -> None:
-        from crawler.housekeeping import forget
+        from crawler.housekeeping.forget import check_field
 
-        site = reference if reference in store.sites() else self.stored_name(reference, store)
+        site = reference if reference in store.sites() else self.project.stored_name(reference, store)
         items = f"{store.count_items(site):,} items"
         if field is None:
             _confirm(f"Delete all that is stored of {site}: {items}, their history, its runs and kept pages", is_sure)
-            forget.forget_site(store, site)
+            self.project.forget(site)
             print(f"{site}: forgotten, with {items}")
             if (files := Path(self.settings["CRAWLER_FILES"]).expanduser() / site).is_dir():
                 print(f"Its downloads are still in {files}")
         else:
-            forget.check_field(store, site, field)
+            check_field(store, site, field)
             _confirm(f"Delete '{field}' from the {items} of {site} and their history, and all undo steps", is_sure)
-            forget.forget_field(store, site, field)
+            self.project.forget(site, field=field)
             print(f"{site}: '{field}' is forgotten; a crawl stores it again if the site file still has it")
 
 

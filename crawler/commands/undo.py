@@ -15,13 +15,9 @@ class Command(commands.Command):
     arguments = (1, 1)
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.housekeeping.undo import last_action, undo
         from crawler.report.housekeeping import describe_action, describe_undone
 
-        with self.open_store() as store:
-            site = self.stored_name(args[0], store)
-            undone = undo(store, site)
-            following = last_action(store, site)
-        print(f"{site}: {describe_undone(undone)}")
-        if following:
+        undone = self.project.undo(args[0])
+        print(f"{self.project.stored_name(args[0])}: {describe_undone(undone)}")
+        if following := self.project.next_undo(args[0]):
             print(f"Once more would undo {describe_action(following)}")

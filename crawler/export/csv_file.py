@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 from crawler.errors import InputError
-from crawler.export.table import Table, as_text
+from crawler.export.shapes import as_text
+from crawler.export.table import Table
 
 EXCEL_ENCODING = "utf-8-sig"
 """Without the byte order mark, Excel reads UTF-8 as the local code page."""

@@ -12,9 +12,12 @@ from typing import IO, Any, ClassVar, Self
 from scrapy.crawler import Crawler
 from scrapy.exporters import BaseItemExporter
 
+from crawler.config.load import LoadedSite
 from crawler.errors import InputError
+from crawler.export.columns import Columns, merged, page_columns
 from crawler.export.csv_file import EXCEL_ENCODING, QUOTING, CsvOptions, CsvWriter, guarded
 from crawler.export.formats import writer_for
+from crawler.export.shapes import Shapes
 from crawler.export.table import Spool, Table
 from crawler.export.whole_files import WholeFiles, explaining_write_errors
 from crawler.items import storable
@@ -66,7 +69,8 @@ class TableFeed(BaseItemExporter):
                 if self._spool_error:
                     raise self._spool_error
                 self.check(self._path or "", appends=True)
-                self._write(Table(self._columns(), self._spool.batches))
+                shapes = Shapes(self._declared())
+                self._write(Table(self._columns(shapes), self._spool.batches, shapes))
                 self._file.flush()
         except InputError as error:
             if self._crawler is None or self._crawler.stats is None:
@@ -74,11 +78,20 @@ class TableFeed(BaseItemExporter):
             logger.error("%s", error)
             self._crawler.stats.inc_value(FAILED_FEEDS)
 
-    def _columns(self) -> list[str]:
+    def _declared(self) -> Columns:
+        """What the site file says, unless the feed renames its fields."""
+        loaded = getattr(self._crawler and self._crawler.spider, "loaded", None)
+        if not isinstance(loaded, LoadedSite) or isinstance(self.fields_to_export, Mapping):
+            return {}
+        columns = merged(page_columns(loaded.site, page) for page in loaded.site.pages)
+        return columns | dict.fromkeys(_BOOKKEEPING, "text")
+
+    def _columns(self, shapes: Shapes) -> list[str]:
         if chosen := self.fields_to_export:
             return list(chosen.values() if isinstance(chosen, Mapping) else chosen)
-        seen = self._spool.columns()
-        return self._spool.columns([name for name in _BOOKKEEPING if name in seen])
+        names = dict.fromkeys([*self._spool.columns(), *shapes.names()])
+        last = [name for name in _BOOKKEEPING if name in names]
+        return [*(name for name in names if name not in last), *last]
 
     def _write(self, table: Table) -> None:
         for notice in writer_for(self.format_name)(self._file, table):

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from crawler import urls
-from crawler.export.table import as_text
+from crawler.export.shapes import as_text
 from crawler.items import StoredItem, Values
 
 _NAME_FIELDS = ("name", "title", "headline", "label")

@@ -5,11 +5,11 @@ import tempfile
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
 import orjson
 
+from crawler.export.shapes import Shapes
 from crawler.items import Values
 
 Batches = Iterable[list[Values]]
@@ -21,11 +21,8 @@ class Table:
     columns: Sequence[str]
     batches: Callable[[], Batches]
     """Reads the rows from the top, each time it is called."""
-
-
-def as_text(value: Any) -> str:
-    """A value for a place that holds only text. Lists and objects are JSON, so that they can be read back."""
-    return value if type(value) is str else orjson.dumps(value).decode()
+    shapes: Shapes = field(default_factory=Shapes)
+    """What is known of the columns before the rows are read."""
 
 
 class Spool:
@@ -48,9 +45,9 @@ class Spool:
         if self._waiting_bytes >= _BUFFER_BYTES:
             self._flush()
 
-    def columns(self, last: Sequence[str] = ()) -> list[str]:
-        """In the order in which they were first seen, and then `last`."""
-        return [*(name for name in self._seen if name not in last), *last]
+    def columns(self) -> list[str]:
+        """In the order in which they were first seen."""
+        return list(self._seen)
 
     def groups(self) -> list[str]:
         self._flush()

@@ -4,7 +4,7 @@ import tempfile
 import traceback
 from collections import Counter
 from collections.abc import Iterator
-from datetime import datetime
+from contextlib import suppress
 from typing import IO, Any
 from zipfile import ZipFile
 
@@ -12,8 +12,8 @@ from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 
 from crawler.errors import InputError
-from crawler.export.shapes import Type, shapes_of
-from crawler.export.table import Table, as_text
+from crawler.export.shapes import CONVERTERS, Type, as_text
+from crawler.export.table import Table
 from crawler.items import Values
 
 MAX_ROWS = 1_048_576
@@ -64,7 +64,10 @@ class _Sheets:
         if len(self._headings) > MAX_COLUMNS:
             raise InputError(f"XLSX holds {MAX_COLUMNS:,} columns, and these items need {len(self._headings):,}")
         formats = {kind: book.add_format({"num_format": text}) for kind, text in _DATE_FORMATS.items()}
-        self._date_formats = {name: formats.get(shape.type) for name, shape in shapes_of(table).items()}
+        shapes = table.shapes.see(table.batches())
+        self._dates = {
+            name: (CONVERTERS[kind], formats[kind]) for name in table.columns if (kind := shapes[name].type) in formats
+        }
         self._bold = book.add_format({"bold": True, "bottom": 1})
         self._long_numbers: Counter[str] = Counter()
         self._start_sheet()
@@ -114,13 +117,21 @@ class _Sheets:
             self._sheet.write_boolean(self._row, column, value)
         elif kind is float or (kind is int and abs(value) < _FIRST_INEXACT_INTEGER):
             self._sheet.write_number(self._row, column, value)
-        elif (date_format := self._date_formats[name]) and value >= _FIRST_DATE:
-            self._sheet.write_datetime(self._row, column, datetime.fromisoformat(value), date_format)
-        else:
+        elif not self._write_date(column, name, value):
             if kind is int:
                 self._long_numbers[name] += 1
             for offset, part in enumerate(_parts(as_text(value))):
                 self._write_text(column + offset, part)
+
+    def _write_date(self, column: int, name: str, value: Any) -> bool:
+        """Says whether it was one that Excel can hold."""
+        if name in self._dates:
+            convert, style = self._dates[name]
+            with suppress(ValueError, TypeError):
+                if value >= _FIRST_DATE:
+                    self._sheet.write_datetime(self._row, column, convert(value), style)
+                    return True
+        return False
 
     def _write_text(self, column: int, text: str, *style: Any) -> None:
         if text.startswith("<r>") and text.endswith("</r>"):

@@ -52,3 +52,16 @@ def test_a_short_digest_names_every_site_before_any_detail():
     service = apprise.Apprise.instantiate("rocket://user:pass@127.0.0.1/#shops")
     body = fitted(digest_of(messages, 0), service, "rocket")
     assert body.count("has failed") == 20 and "why" not in body
+
+
+def test_a_program_gets_text_unaltered(web):
+    web["/hook"] = "thanks"
+    send(f"json://127.0.0.1:{web.port}/hook", news(f"{SCRAPED}\nhttps://social.test/@ann"))
+    assert f"{SCRAPED}\nhttps://social.test/@ann" in json.loads(web.requests[0].body)["message"]
+
+
+@pytest.mark.parametrize("entries", [["Папоротник бостонский комнатный " * 2] * 50, ["鉢" * 3000]])
+def test_ntfy_s_limit_is_in_bytes(web, entries):
+    web["/"] = "{}"
+    send(f"ntfy://127.0.0.1:{web.port}/plants", news(*entries))
+    assert len(json.loads(web.requests[0].body)["message"].encode()) < 4096

@@ -1,15 +1,9 @@
-import os
-import shutil
-import subprocess
-import tempfile
-import uuid
 from datetime import date
-from pathlib import Path
 
 import pytest
+from support.databases import query
 from support.events import add_history, write_items
-from support.project import wait_until
-from support.servers import free_port, serving
+from support.servers import free_port
 
 from crawler.errors import InputError, StoreError
 from crawler.export.formats import parse_output
@@ -18,45 +12,18 @@ from crawler.export.selection import Selection
 from crawler.items import Change, StoredItem
 from crawler.store import open_store
 
-psycopg = pytest.importorskip("psycopg")
-
-
-@pytest.fixture(scope="module")
-def server():
-    initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    if not initdb:
-        pytest.skip("PostgreSQL was NOT tested: on Debian, apt-get install postgresql")
-    programs, port = Path(initdb).resolve().parent, free_port()
-    with tempfile.TemporaryDirectory() as folder:
-        as_user = {"cwd": folder}
-        if os.geteuid() == 0:  # PostgreSQL does not run as root
-            shutil.chown(folder, "nobody")
-            as_user["user"] = "nobody"
-        options = ["-D", "data", "-U", "test", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"]
-        subprocess.run([initdb, *options], check=True, capture_output=True, **as_user)
-        address = ["-h", "127.0.0.1", "-p", str(port)]
-        with serving([programs / "postgres", "-D", "data", "-F", "-k", "", *address], port, **as_user):
-            wait_until(lambda: subprocess.run([programs / "pg_isready", "-q", *address]).returncode == 0)
-            yield f"postgresql://test@127.0.0.1:{port}"
+pytest.importorskip("psycopg")
 
 
 @pytest.fixture
-def url(server):
-    name = f"test_{uuid.uuid4().hex}"
-    query(f"{server}/postgres", f"CREATE DATABASE {name}")
-    return f"{server}/{name}"
+def url(database_url):
+    return database_url
 
 
 @pytest.fixture
 def shop(sqlite_url):
     with open_store(sqlite_url) as store:
         yield store
-
-
-def query(url, text):
-    with psycopg.connect(url, autocommit=True) as database:
-        cursor = database.execute(text)
-        return cursor.fetchall() if cursor.description else None
 
 
 def item(key, gone_time=None, **values):
@@ -71,10 +38,12 @@ def test_columns_are_typed_and_rows_upserted(shop, url):
     shop.put_items("shop", [item("a", name="Чай", price=2, sold=True, added="2024-05-01", tags=["x"], note=None)])
     assert send(shop, url).paths == ["shop"]
     assert query(url, "SELECT name, price, sold, added, tags FROM shop") == [("Чай", 2, True, date(2024, 5, 1), ["x"])]
+    query(url, "CREATE VIEW prices AS SELECT price, added FROM shop")
     shop.put_items("shop", [item("a", price=2.5, added="soon", tags="y", note=7), item("b", size={"w": 1})])
-    assert "added was date" in send(shop, url).notices[0]
+    (notice,) = send(shop, url).left_out
+    assert "added is date" in notice and '"soon"' in notice
     assert query(url, "SELECT _key, price, added, tags, note, size FROM shop ORDER BY 1") == [
-        ("a", 2.5, "soon", "y", 7, None),
+        ("a", 2.5, None, "y", 7, None),
         ("b", None, None, None, None, {"w": 1}),
     ]
 
@@ -131,3 +100,18 @@ def test_rows_that_left_the_store_leave_the_table_and_no_others(shop, url, selec
     send(shop, url, changes=True, **selection)
     assert query(url, "SELECT _key FROM shop ORDER BY 1") == [("a",), ("c",)]
     assert query(url, "SELECT _id FROM shop_changes") == [("y",)]
+
+
+def test_only_the_current_schema_is_touched(shop, url):
+    shop.put_items("shop", [item("a", n=1)])
+    query(url, "CREATE TABLE shop (_key text PRIMARY KEY); INSERT INTO shop VALUES ('theirs'); CREATE SCHEMA staging")
+    send(shop, f"{url}?options=-csearch_path%3Dstaging,public")
+    assert query(url, "SELECT * FROM public.shop") == [("theirs",)]
+    assert query(url, "SELECT _key FROM staging.shop") == [("a",)]
+
+
+def test_a_column_of_the_user_s_type_stays_and_rounds_nothing(shop, url):
+    query(url, "CREATE TABLE shop (_key text PRIMARY KEY, n smallint)")
+    shop.put_items("shop", [item("a", n=1.0), item("b", n=1.5), item("c", n=70_000)])
+    assert "n is smallint in the table shop, so 2 of its values" in send(shop, url).left_out[0]
+    assert query(url, "SELECT n FROM shop ORDER BY _key") == [(1,), (None,), (None,)]

@@ -92,5 +92,21 @@ def test_the_warc_export_is_read_by_another_library(sim):
         records = [
             (one.rec_headers["WARC-Target-URI"], one.http_headers["Content-Type"], one.content_stream().read())
             for one in ArchiveIterator(file, check_digests="raise")
+            if one.rec_type == "response"
         ]
         assert records == [(f"https://shop.test/{name}", headers["Content-Type"], body) for name in "ab"]
+
+
+def test_a_warc_has_the_request_of_each_answer(sim):
+    sim.pages["/search"] = "<h1>Found</h1>"
+    starts = "[{url: URL/search, form: {q: ferns}}, {url: URL/search, form: {q: palms}}, URL/search]"
+    sim.run(f"start: {starts}\npages: {{p: {{fields: {{t: h1}}}}}}")
+    file = io.BytesIO()
+    write_warc(sim.store, "shop", file)
+    file.seek(0)
+    records = [
+        (one.rec_headers, one.http_headers.protocol, one.content_stream().read()) for one in ArchiveIterator(file)
+    ]
+    answers, requests = records[::2], records[1::2]
+    assert sorted(request[1:] for request in requests) == [("GET", b""), ("POST", b"q=ferns"), ("POST", b"q=palms")]
+    assert [one["WARC-Concurrent-To"] for one, *_ in requests] == [one["WARC-Record-ID"] for one, *_ in answers]

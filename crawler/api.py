@@ -1,0 +1,373 @@
+"""Sitewright from Python. The commands and the console stand on `Project` too, so all three agree.
+
+project = Project("/srv/crawl")
+run = project.crawl("shop")
+cheap = [item for item in project.items("shop", live=True) if item["price"] < 20]
+"""
+
+# Imports stand in the methods, since every command starts here and each needs few of them.
+
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from configparser import ConfigParser
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from scrapy.addons import AddonManager
+from scrapy.settings import Settings
+
+from crawler.errors import InputError, PageError, StoreError
+
+if TYPE_CHECKING:
+    from scrapy import Spider
+
+    from crawler.config.catalog import Catalog, SiteFile
+    from crawler.config.load import LoadedSite
+    from crawler.export.csv_file import CsvOptions
+    from crawler.export.job import Exported
+    from crawler.export.selection import Selection
+    from crawler.health.accept import Accepted
+    from crawler.housekeeping.rename import Renamed
+    from crawler.housekeeping.undo import Action, Undone
+    from crawler.runs.known_sites import KnownSite
+    from crawler.runs.records import Run
+    from crawler.runs.status import SiteStatus
+    from crawler.snapshots.replay import Replay
+    from crawler.store import Store
+
+__all__ = ["InputError", "PageError", "Project", "StoreError"]
+
+Row = dict[str, Any]
+Time = str | date
+"""A date, a datetime (in UTC if it is naive), or text as `export --since` takes it, such as `7d`."""
+PATIENCE = 10.0
+"""Seconds for which a store that is away or locked is waited for."""
+
+
+class Project:
+    """A folder's sites and their store. Threads may share one.
+
+    A `site` is a name, or the path of a site file. A wrong call raises `InputError`, and a store that cannot be used
+    `StoreError`. Each call opens the store, unless it is made within `with project:`.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str] = ".", settings: Settings | Mapping[str, Any] | None = None):
+        """`settings` override the folder's own, as `-s` does. A Scrapy `Settings` is taken as it is."""
+        self.folder = Path(folder).expanduser().absolute()
+        if not self.folder.is_dir():
+            raise InputError(f"there is no folder {self.folder}")
+        self.settings = settings if isinstance(settings, Settings) else _settings_of(self.folder, settings or {})
+        self._idle_stores: list[Store] | None = None
+
+    def __enter__(self) -> Self:
+        """Makes the store if there is none, and keeps connections to it open."""
+        self._idle_stores = [self._open_store(create=True)]
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        stores = self._idle_stores or []
+        self._idle_stores = None
+        for store in stores:
+            store.close()
+
+    # Reading
+
+    def sites(self) -> "list[KnownSite]":
+        """Every site file and spider, with its schedule or why it does not load."""
+        from crawler.runs.known_sites import known_sites
+
+        with self.store() as store:
+            return known_sites(store, self.catalog(), self.spiders())
+
+    def status(self, site: str) -> "SiteStatus":
+        """How a site stands: see its `state`, `needs_attention`, `problems`, `run` and `as_json()`."""
+        from crawler.runs.known_sites import known_site
+        from crawler.runs.status import site_status
+
+        with self.store() as store:
+            known = known_site(store, self.catalog(), self._reference(site), self.spiders())
+            return site_status(store, known or self.stored_name(site, store), is_retired=known is None)
+
+    def statuses(self, *, brief: bool = False) -> "list[SiteStatus]":
+        """Of all sites, by name. `brief` leaves out what costs a query for each, such as all of its failures."""
+        from crawler.runs.status import add_failures, add_held_earlier, all_statuses
+
+        sites = self.sites()
+        with self.store() as store:
+            statuses = all_statuses(store, sites)
+            if brief:
+                return statuses
+            for status in statuses:
+                add_failures(store, status)
+            return [add_held_earlier(store, status) for status in statuses]
+
+    def runs(self, site: str) -> "list[Run]":
+        """Oldest first."""
+        from crawler.runs.records import runs_of
+
+        with self._stored(site) as (store, name):
+            return runs_of(store, name)
+
+    def items(
+        self,
+        site: str,
+        *,
+        live: bool = False,
+        page: str | None = None,
+        since: Time | None = None,
+        as_of: Time | None = None,
+        fields: Sequence[str] | None = None,
+    ) -> Iterator[Row]:
+        """The rows of `export SITE`, read from the store as they are asked for."""
+        return self._rows(site, live=live, page=page, since=since, as_of=as_of, fields=fields)
+
+    def changes(
+        self, site: str, *, page: str | None = None, since: Time | None = None, fields: Sequence[str] | None = None
+    ) -> Iterator[Row]:
+        """The rows of `export SITE --changes`: one for each value that changed, oldest first."""
+        return self._rows(site, changes=True, page=page, since=since, fields=fields)
+
+    def events(self, site: str, *, after: int = 0) -> Iterator[Row]:
+        """All that has changed the site's export, in order, from the first `seq` above `after`."""
+        name = self.stored_name(site)
+
+        def events() -> Iterator[Row]:
+            with self.store() as store:
+                for batch in store.scan_events(name, after=after):
+                    yield from (event.exported(name) for event in batch)
+
+        return events()
+
+    def export(
+        self,
+        sites: str | Sequence[str] | None,
+        output: str | os.PathLike[str],
+        *,
+        csv: "CsvOptions | None" = None,
+        **options: Any,
+    ) -> "Exported":
+        """Does what `export SITES -O OUTPUT` does; None is `--all`.
+
+        `options` are those of `items`, or `changes=True`, or `events=True` with `after`.
+        """
+        from crawler.export.formats import POSTGRESQL, STANDARD_OUTPUT, parse_output
+        from crawler.export.job import export, export_events
+
+        path, format_name = parse_output(os.fspath(output))
+        if format_name != POSTGRESQL and path != STANDARD_OUTPUT:
+            path = self._path(path)
+        wants_events = options.pop("events", False)
+        after = options.pop("after", None)
+        if after is not None and not wants_events:
+            raise InputError("--after is for --events")
+        with self.store() as store:
+            selections = self._selections(store, sites, **options)
+            if wants_events:
+                return export_events(store, selections, after, path, format_name)
+            return export(store, selections, path, format_name, csv)
+
+    def next_undo(self, site: str) -> "Action | None":
+        """What `undo` would take back."""
+        from crawler.housekeeping.undo import last_action
+
+        with self._stored(site) as (store, name):
+            return last_action(store, name)
+
+    # Changing
+
+    def accept(self, site: str) -> "Accepted":
+        """Stores what the last run held back, and takes that run as the new normal."""
+        from crawler.health.accept import accept
+
+        with self._stored(site) as (store, name):
+            return accept(store, name)
+
+    def accept_earlier(self, site: str, field: str) -> int:
+        """Stores a field's held values in items that are no longer read, and counts those."""
+        from crawler.health.accept import accept_earlier
+
+        with self._stored(site) as (store, name):
+            return accept_earlier(store, name, field)
+
+    def undo(self, site: str) -> "Undone":
+        """Takes back the last run, replay or accept."""
+        from crawler.housekeeping.undo import undo
+
+        with self._stored(site) as (store, name):
+            return undo(store, name)
+
+    def replay(self, site: str, arguments: Mapping[str, Any] | None = None, *, write: bool = False) -> "Replay":
+        """Reads the kept pages with today's site file, and says what would change. `write` stores it."""
+        from crawler.export.columns import note_columns
+        from crawler.runs.mends import with_mend
+        from crawler.snapshots.pipelines import has_own_pipelines
+        from crawler.snapshots.replay import replay
+
+        loaded = self.load(site, arguments, complete=write)
+        with self.store() as store:
+            found = replay(store, with_mend(store, loaded), write=write, only_fill=has_own_pipelines(self.settings))
+            if write:
+                note_columns(store, loaded.site)
+        return found
+
+    def rename(self, site: str, new_name: str) -> "Renamed":
+        """Renames the site's file and all that is stored."""
+        from crawler.housekeeping.rename import rename_site
+
+        with self.store() as store:
+            return rename_site(store, site, new_name, Path(self.settings["CRAWLER_SITES"]))
+
+    def forget(self, site: str, *, field: str | None = None) -> None:
+        """Deletes all that is stored of a site, or one field of it. It cannot be undone."""
+        from crawler.housekeeping import forget
+
+        with self.store() as store:
+            name = site if site in store.sites() else self.stored_name(site, store)
+            if field is None:
+                forget.forget_site(store, name)
+            else:
+                forget.check_field(store, name, field)
+                forget.forget_field(store, name, field)
+
+    # What the methods above are made of
+
+    @contextmanager
+    def store(self, *, create: bool = False) -> "Iterator[Store]":
+        """A connection for one thread. Without `create`, a store that does not exist reads as empty."""
+        idle = self._idle_stores
+        if idle is None:
+            with self._open_store(create) as store:
+                yield store
+            return
+        try:
+            store = idle.pop()
+        except IndexError:
+            store = self._open_store(create=True)
+        try:
+            yield store
+        finally:
+            idle.append(store)
+
+    def catalog(self) -> "Catalog":
+        """The site files: of the sites folder, of the store, and the bundled ones."""
+        from crawler.config.catalog import Catalog
+        from crawler.runs.site_files import stored_site_files
+
+        def read_stored() -> dict[str, str]:
+            with self.store() as store:
+                return stored_site_files(store)
+
+        return Catalog(self.settings["CRAWLER_SITES"], read_stored)
+
+    def spiders(self) -> "Mapping[str, type[Spider] | str]":
+        """Your own spiders: by name, each one's class, or why it cannot be run."""
+        from crawler.spiderloader import SiteLoader
+
+        return SiteLoader(self.settings).own_spiders()
+
+    def load(
+        self, site: "str | SiteFile", arguments: Mapping[str, Any] | None = None, *, complete: bool = True
+    ) -> "LoadedSite":
+        """A site file, checked. Unless `complete`, it may lack `start` and its environment variables."""
+        from crawler.config.load import load_site
+
+        source = self._reference(site) if isinstance(site, str) else site
+        return load_site(source, self.catalog(), _as_texts(arguments), complete=complete)
+
+    def stored_name(self, site: str, store: "Store | None" = None) -> str:
+        """The name under which a site's results are kept. Its file may be broken, or gone."""
+        from crawler.runs.site_files import stored_name
+
+        if store is None:
+            with self._stored(site) as (_, name):
+                return name
+        try:
+            return stored_name(self._reference(site), self.catalog(), store)
+        except InputError:
+            if site not in self.spiders():
+                raise
+            return site
+
+    @contextmanager
+    def _stored(self, site: str) -> "Iterator[tuple[Store, str]]":
+        with self.store() as store:
+            yield store, self.stored_name(site, store)
+
+    def _open_store(self, create: bool) -> "Store":
+        from crawler.store import open_store
+
+        return open_store(self.settings["CRAWLER_STORE"], create=create, patience=PATIENCE)
+
+    def _path(self, path: str) -> str:
+        return path if self.folder == Path.cwd() else _within(self.folder, path)
+
+    def _reference(self, site: str) -> str:
+        """A path is one from the project's folder."""
+        is_path = site.lower().endswith((".yaml", ".yml")) or "/" in site
+        return self._path(site) if is_path and (self.folder / site).is_file() else site
+
+    def _rows(self, site: str, **options: Any) -> Iterator[Row]:
+        """A wrong call raises here, and not at the first row."""
+        from crawler.export.selection import check_names, read
+
+        with self.store() as store:
+            selections = self._selections(store, site, **options)
+            check_names(store, selections)
+
+        def rows() -> Iterator[Row]:
+            with self.store() as store:
+                for batch in read(store, selections[0]):
+                    yield from batch.rows
+
+        return rows()
+
+    def _selections(self, store: "Store", sites: str | Sequence[str] | None, **options: Any) -> "list[Selection]":
+        from crawler.export.selection import parse_selection
+
+        for name, value in options.items():
+            if isinstance(value, date):
+                options[name] = value.isoformat()
+            elif isinstance(value, list | tuple):
+                options[name] = ",".join(value)
+        wanted = parse_selection("", store.now(), **options)
+        if sites is not None:
+            names = [self.stored_name(site, store) for site in ([sites] if isinstance(sites, str) else sites)]
+        else:
+            names = sorted(total.site for total in store.item_totals() if total.stored)
+        if not names:
+            raise InputError(f"the store at {store.address} has no items yet")
+        return [replace(wanted, site=name) for name in dict.fromkeys(names)]
+
+
+def _settings_of(folder: Path, overrides: Mapping[str, Any]) -> Settings:
+    """As a command in that folder would have them, with paths that hold wherever this process is."""
+    config = ConfigParser()
+    config.read(folder / "scrapy.cfg", encoding="utf-8")
+    module = config.get("settings", "default", fallback=None)
+    if module and str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    settings = Settings()
+    settings.setmodule(module or os.environ.get("SCRAPY_SETTINGS_MODULE") or "crawler.settings", priority="project")
+    settings.setdict(dict(overrides), priority="cmdline")
+    AddonManager.load_pre_crawler_settings(settings)
+    for name in ("CRAWLER_FILES", "CRAWLER_SITES", "CRAWLER_CONSOLE"):
+        settings.set(name, _within(folder, settings[name]), priority="cmdline")
+    scheme, _, path = settings["CRAWLER_STORE"].partition(":///")
+    if scheme == "sqlite" and path:
+        settings.set("CRAWLER_STORE", f"sqlite:///{_within(folder, path)}", priority="cmdline")
+    return settings
+
+
+def _within(folder: Path, path: str) -> str:
+    return os.path.join(folder, os.path.expanduser(path))
+
+
+def _as_texts(arguments: Mapping[str, Any] | None) -> dict[str, str]:
+    """As `-a` gives them. JSON is YAML, so any other value is read back as it was."""
+    import json
+
+    return {key: value if isinstance(value, str) else json.dumps(value) for key, value in (arguments or {}).items()}
