@@ -1,26 +1,37 @@
 """Keeps credentials out of logs and the store, by putting their names in their place."""
 
+import hashlib
 import html
 import json
 import re
-from base64 import b64encode
+from base64 import b64encode, urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Callable, Collection, Mapping
-from typing import Any
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, quote_plus, unquote
 
 from ada_url import normalize_url
 
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+
 # A shorter value, or a password like "secret", would turn up by chance.
 # So it is hidden only after what stood before it in the site file.
 MIN_LENGTH_IN_TEXT = 6
+_SHORTEST_TOKEN = 8
 _PASSWORD_IN_URL = re.compile(r"\w://([^/\s:@]*):([^/\s]+)@")
 _LEAD = re.compile(r"[\w-]*\W*\Z")
-_MARK = re.compile(r"\$\{(?:\w+(?::\d+)?|\$)\}")
+_MARK = re.compile(r"\$\{(?:\w+(?::\d+|~[\w-]+)?|\$)\}")
 _DOLLAR = "${$}"
 """Stands for the `$` of what merely looks like a mark."""
 
 
 class Secrets:
+    """Values to hide: those that are known from the start, and the latest of those that a crawl has come by."""
+
+    _MOST_TOKENS = 2048
+
     def __init__(self) -> None:
         self.clear()
 
@@ -29,9 +40,14 @@ class Secrets:
         self._values = {_DOLLAR: "$"}
         self._leads: dict[str, set[str]] = {}
         self._pattern: re.Pattern[str] | None = None
+        self._tokens: dict[str, str] = {}
+        """Names by spelling, the oldest first. It is replaced and never changed, since other threads read it."""
 
     def __bool__(self) -> bool:
-        return bool(self._marks)
+        return bool(self._marks or self._tokens)
+
+    def __contains__(self, value: str) -> bool:
+        return value in self._marks
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Secrets) and self._values == other._values
@@ -48,7 +64,8 @@ class Secrets:
                 self._leads.setdefault(spelling, set()).update((lead, lead.replace("=", '":"')))
         if value in self._marks:
             return
-        stem, count = name, 1
+        name = stem = re.sub(r"\W", "_", name)
+        count = 1
         while f"${{{name}}}" in self._values:
             count += 1
             name = f"{stem}{count}"
@@ -57,6 +74,13 @@ class Secrets:
             mark = f"${{{name}:{index}}}" if index else f"${{{name}}}"
             self._values[mark] = spelling
             self._marks.setdefault(spelling, mark)
+
+    def add_token(self, name: str, value: str) -> None:
+        """Registers a credential that turned up during the crawl, of which there may be any number."""
+        if len(value) < _SHORTEST_TOKEN or value in self._marks or value in self._tokens:
+            return
+        latest = self._tokens | dict.fromkeys(_spellings(value), re.sub(r"\W", "_", name))
+        self._tokens = dict(list(latest.items())[-self._MOST_TOKENS :])
 
     def add_password_in(self, url: str, name: str = "password") -> None:
         if found := _PASSWORD_IN_URL.search(url):
@@ -67,8 +91,21 @@ class Secrets:
 
     def hide(self, text: str, used: set[str] | None = None) -> str:
         """The text with marks such as `${NAME}` for secrets. With `used`, which collects them, it can be undone."""
-        if not self._marks:
+        if not self:
             return text
+        text = self._hide_known(text, used)
+        for spelling, name in self._tokens.items():
+            if spelling in text:
+                mark = self._token_mark(name, spelling)
+                text = text.replace(spelling, mark)
+                if used is not None:
+                    used.add(mark)
+        return text
+
+    def _token_mark(self, name: str, spelling: str) -> str:
+        return f"${{{name}}}"
+
+    def _hide_known(self, text: str, used: set[str] | None) -> str:
         if self._pattern is None:
             longest_first = sorted(self._marks, key=len, reverse=True)
             self._pattern = re.compile("|".join([*map(self._pattern_for, longest_first), _MARK.pattern]))
@@ -79,15 +116,15 @@ class Secrets:
         def replace(match: re.Match[str]) -> str:
             mark = self._marks.get(match[0])
             if used is None:
-                return mark or (match[0] if match[0] in self._values else "$" + self.hide(match[0][1:]))
+                return mark or (match[0] if match[0] in self._values else "$" + self._hide_known(match[0][1:], None))
             used.add(mark or _DOLLAR)
-            return mark or _DOLLAR + self.hide(match[0][1:], used)
+            return mark or _DOLLAR + self._hide_known(match[0][1:], used)
 
         return self._pattern.sub(replace, text)
 
     def hide_in(self, value: Any, used: set[str] | None = None) -> Any:
         """`hide` for every text in a JSON-like value."""
-        return _map_texts(value, lambda text: self.hide(text, used)) if self._marks else value
+        return _map_texts(value, lambda text: self.hide(text, used)) if self else value
 
     def reveal_in(self, value: Any, marks: Collection[str]) -> Any:
         """Undoes `hide_in` for just the marks that it made, so that a page cannot ask for a secret by name."""
@@ -115,6 +152,12 @@ def _spellings(value: str) -> list[str]:
         quote(value, safe="!$%&'()*+,"),  # as the password of a URL
         html.escape(value, quote=False),
         repr(value.encode())[2:-1],
+        json.dumps(value)[1:-1].replace("/", "\\/"),  # as PHP writes JSON
+        re.sub(r"[<>&'=+]", lambda sign: f"\\u{ord(sign[0]):04x}", json.dumps(value)[1:-1]),  # and Gson, Go or Rails
+        re.sub(r"[<>&'+]", lambda sign: f"\\u{ord(sign[0]):04X}", json.dumps(value)[1:-1]),  # and .NET
+        re.sub(r"%..", lambda escape: escape[0].lower(), quote(value, safe="")),
+        quote(quote(value, safe=""), safe=""),  # in a URL that is itself a parameter
+        html.escape(value),
     )
     return [spelling if len(spelling) >= len(value.strip()) > 0 else value for spelling in spellings]
 
@@ -135,16 +178,30 @@ def _map_texts(value: Any, change: Callable[[str], str]) -> Any:
 
 
 SECRETS = Secrets()
-"""The credentials of every site in this process, for logs and the terminal. What is stored goes by `SiteSecrets`."""
+"""The credentials of all sites in this process together, for logs and the terminal. A site's data goes by its own."""
 
 
 class SiteSecrets(Secrets):
     """One site's credentials, which are hidden in all that is stored of that site."""
 
+    _MOST_TOKENS = 128
+
     def __init__(self) -> None:
         super().__init__()
         self.variables = Secrets()
         """All variables and passwords. Ids and item keys are made with these masked, to outlast their values."""
+        self._passphrase: str | None = None
+
+    def seal_tokens(self) -> None:
+        """From now on a token's mark holds the token, encrypted with the credentials that are registered so far.
+
+        So another worker, a resumed run or a replay can send what a page gave, and a reader of the store cannot.
+        """
+        self._passphrase = "\n".join(sorted(value for mark, value in self._values.items() if ":" not in mark))
+
+    def add_token(self, name: str, value: str) -> None:
+        super().add_token(name, value)
+        SECRETS.add_token(name, value)
 
     def add_credential(self, name: str, value: str, before: str = "=", *, may_be_a_word: bool = False) -> None:
         for secrets in (self, SECRETS):
@@ -161,8 +218,35 @@ class SiteSecrets(Secrets):
 
     def reveal_in(self, value: Any, marks: Collection[str]) -> Any:
         """A task of format 1 has marks for all variables."""
-        return _revealed(value, marks, self.variables._values | self._values)
+        tokens = {mark: self._unseal(mark) for mark in marks if "~" in mark}
+        return _revealed(value, marks, self.variables._values | self._values | tokens)
 
     def reveal_all(self, text: str) -> str:
         """For finding the id of a stored URL. Never for a request: a page could ask for a secret by name."""
-        return str(self.reveal_in(text, self._values)) if self else text
+        sealed = [mark for mark in _MARK.findall(text) if "~" in mark]
+        return str(self.reveal_in(text, [*sealed, *self._values])) if self or sealed else text
+
+    @cached_property
+    def _cipher(self) -> "AESSIV":
+        """The same token always gives the same mark. The key is slow to derive, so that passwords are slow to guess."""
+        from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+
+        passphrase = (self._passphrase or "").encode(errors="replace")
+        return AESSIV(hashlib.scrypt(passphrase, salt=b"sitewright tokens", n=2**14, r=8, p=1))
+
+    def _token_mark(self, name: str, spelling: str) -> str:
+        if self._passphrase is None:
+            return super()._token_mark(name, spelling)
+        sealed = urlsafe_b64encode(self._cipher.encrypt(spelling.encode(), None))
+        return f"${{{name}~{sealed.decode().rstrip('=')}}}"
+
+    def _unseal(self, mark: str) -> str:
+        """The mark stays as it is where the site's credentials have changed since."""
+        from cryptography.exceptions import InvalidTag
+
+        name, _, sealed = mark[2:-1].partition("~")
+        with suppress(InvalidTag, ValueError):
+            token = self._cipher.decrypt(urlsafe_b64decode(sealed + "=="), None).decode()
+            self.add_token(name, token)
+            return token
+        return mark

@@ -69,6 +69,7 @@ site_fetching: dict[str, Any] = {
     "DOWNLOAD_HANDLERS_BASE": dict.fromkeys(("http", "https"), "crawler.downloader.handlers.http.HttpHandler"),
     "DOWNLOADER_MIDDLEWARES_BASE": {
         "crawler.middlewares.login.LoginMiddleware": 50,
+        "crawler.middlewares.token.TokenMiddleware": 55,
         "crawler.middlewares.addresses.AddressMiddleware": 75,
         "crawler.middlewares.robots.RobotsMiddleware": 100,
         "crawler.middlewares.headers.HeadersMiddleware": 400,

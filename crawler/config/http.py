@@ -1,11 +1,11 @@
 """`http` and `login`: how pages are asked for."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 import pydantic
 import turbohtml
-from pydantic import AfterValidator, NonNegativeInt, PositiveInt, field_validator
+from pydantic import AfterValidator, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from crawler import urls
 from crawler.config.pages import Selectors
@@ -24,6 +24,10 @@ from crawler.config.types import (
 )
 
 _MAX_SIZE = 32 * 1024**2
+TOKEN_SLOT = "__login_token__"
+"""What `{token}` becomes when a site is loaded. It passes unchanged through URLs, forms and JSON."""
+COOKIE_PLACEHOLDER = re.compile(r"\{cookie\.([^{}\s]+)\}")
+_TOKEN_PLACEHOLDER = re.compile(r"(?<![{$])\{token\}")
 
 
 class ProxyFile(Model):
@@ -61,7 +65,7 @@ class Http(Model):
     referer: Text = "auto"
     """auto, none, or a fixed URL."""
     headers: dict[str, Text] = {}
-    """Sent to the start URLs' domains only."""
+    """Sent to the start URLs' domains only. {cookie.NAME} is that cookie's present value, and {token} the login's."""
     cookies: dict[str, Text] = {}
     encoding: Text | None = None
     proxies: Annotated[tuple[Annotated[Text, AfterValidator(proxy_url)] | ProxyFile, ...], *OneOrMore] = ()
@@ -97,19 +101,66 @@ class Http(Model):
     @field_validator("headers", "cookies")
     @classmethod
     def _sendable(cls, pairs: dict[str, str]) -> dict[str, str]:
-        for name, value in pairs.items():
-            if not re.fullmatch(r"[!-9;-~]+", name) or re.search(r"[\r\n\0]", value.strip()):
-                raise wrong("a name cannot hold spaces or colons, nor a value line breaks", name)
-        return {name: value.strip() for name, value in pairs.items()}
+        return _sendable(pairs)
 
 
 class Login(Model):
-    """A form to submit before the crawl, and again whenever the login expires."""
+    """What is sent before the crawl to log in, and again whenever the login expires."""
 
     url: Url
-    """The page that holds the form."""
-    form: Annotated[dict[str, Text], pydantic.Field(min_length=1)]
+    """The page that holds the form. With `token` or `json`, the address that the login is sent to."""
+    form: dict[str, Text] = {}
+    """The inputs to fill. With `token`, the whole form to post."""
+    json_body: Any = pydantic.Field(None, alias="json")
+    """JSON to post, in place of a form."""
+    headers: dict[str, Text] = {}
+    """For the login's own request, such as a client's Authorization."""
+    token: Selectors = ()
+    """Finds the token in the answer. It is sent as `Authorization: Bearer`, or wherever {token} stands."""
     check: Selectors = ()
     """Matches on HTML pages only while logged in. Default: a sign that is learnt from the pages after the login."""
     render: Annotated[Render | None, *Switch] = None
     """For a form that is drawn or sent by script."""
+
+    @property
+    def is_direct(self) -> bool:
+        """Whether it is sent straight to `url`, with no form looked for there."""
+        return bool(self.token) or self.json_body is not None
+
+    @field_validator("headers")
+    @classmethod
+    def _sendable(cls, pairs: dict[str, str]) -> dict[str, str]:
+        return _sendable(pairs)
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if self.form and self.json_body is not None:
+            raise wrong("a login sends 'form' or 'json', not both", "json")
+        if not (self.form or self.is_direct):
+            raise wrong("needs the inputs to fill, unless the login has 'json' or 'token'", "form")
+        if self.render and self.is_direct:
+            raise wrong("fills a form on a page, so it does not go with 'json' or 'token'", "render")
+        return self
+
+
+def with_token_slots(document: dict[str, Any]) -> dict[str, Any]:
+    """A site file that has `login.token`, with TOKEN_SLOT for each `{token}` in its requests."""
+
+    def slotted(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: inner if key == "fields" else slotted(inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return [slotted(inner) for inner in value]
+        return _TOKEN_PLACEHOLDER.sub(TOKEN_SLOT, value) if isinstance(value, str) else value
+
+    login = document.get("login")
+    if not (isinstance(login, dict) and login.get("token")):
+        return document
+    return document | {key: slotted(document[key]) for key in ("start", "pages", "http") if key in document}
+
+
+def _sendable(pairs: dict[str, str]) -> dict[str, str]:
+    for name, value in pairs.items():
+        if not re.fullmatch(r"[!-9;-~]+", name) or re.search(r"[\r\n\0]", value.strip()):
+            raise wrong("a name cannot hold spaces or colons, nor a value line breaks", name)
+    return {name: value.strip() for name, value in pairs.items()}

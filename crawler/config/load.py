@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.resources.abc import Traversable
 from pathlib import Path as FilePath
@@ -13,11 +14,11 @@ from pydantic_core import ErrorDetails
 
 from crawler.config.catalog import Catalog, SiteFile, path_from, read_site_file
 from crawler.config.document import Document, Path, parse
-from crawler.config.http import proxy_url
+from crawler.config.http import proxy_url, with_token_slots
 from crawler.config.references import broken_references, each_series
 from crawler.config.site import Site
 from crawler.config.types import suggestion
-from crawler.config.variables import note_variable
+from crawler.config.variables import note_variable, note_written_out
 from crawler.errors import InputError
 from crawler.items import digest
 from crawler.secrets import SECRETS, SiteSecrets
@@ -82,10 +83,11 @@ def load_site(
         _override(document, key, text)
     secrets, unset = SiteSecrets(), list[tuple[Path, str]]()
     value = _interpolate(document.value, (), secrets, unset, environment)
+    note_written_out(secrets, value)
     if complete and unset:
         raise _explain(document, [(path, _NOT_SET.format(name)) for path, name in unset])
     try:
-        site = Site.model_validate({"name": file.name} | value)
+        site = Site.model_validate({"name": file.name} | with_token_slots(value))
     except ValidationError as invalid:
         raise _explain(document, map(_problem, invalid.errors())) from None
     site._secrets = secrets
@@ -100,14 +102,29 @@ def load_site(
     if calls:
         site._hooks_id = digest((catalog.folder / "hooks.py").read_bytes().hex())
         loaded = replace(loaded, hooks=catalog.hooks)
+    _note_credentials_of_url_lists(loaded)
+    secrets.seal_tokens()
     return _with_proxy_files(loaded) if complete else loaded
+
+
+def _note_credentials_of_url_lists(loaded: LoadedSite) -> None:
+    """A key that a list's URLs carry shows in the first of them. A list that is missing is reported elsewhere."""
+    for index, start in enumerate(loaded.site.start):
+        if not start.file:
+            continue
+        with suppress(InputError, OSError), loaded.input_file(start.file, "start", index, "file").open("rb") as file:
+            head = file.read(8192) + file.readline(8192)
+            queries = re.findall(r'\?[^\s,"]+', head.decode(errors="replace"))
+            note_written_out(loaded.secrets, {"start": queries[:10]})
 
 
 def with_pages(loaded: LoadedSite, pages: Mapping[str, Any]) -> LoadedSite:
     """The site with other `pages`, given as a site file has them. Raises InputError."""
     document = Document(loaded.document.value | {"pages": pages}, loaded.document.places)
+    filled = _interpolate(pages, ("pages",), loaded.secrets, [], os.environ)
+    value = with_token_slots(document.value | {"pages": filled})
     try:
-        validated = Site.model_validate({"pages": _interpolate(pages, ("pages",), loaded.secrets, [], os.environ)})
+        validated = Site.model_validate({"pages": value["pages"]})
     except ValidationError as invalid:
         raise _explain(document, map(_problem, invalid.errors())) from None
     site = loaded.site.model_copy(update={"pages": validated.pages})

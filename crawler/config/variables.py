@@ -1,21 +1,16 @@
-"""Tells which `${VARIABLES}` of a site file are credentials. Only those are hidden in what is stored and shown."""
+"""Tells which `${VARIABLES}` and written-out values of a site file are secrets, to be hidden in all that is stored."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
 
+from crawler.config import credentials
+from crawler.config.credentials import Credential, is_sent_as_credential, looks_random, names_a_credential
 from crawler.config.document import Path
 from crawler.secrets import SiteSecrets
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*")
-_CREDENTIAL_WORD = re.compile(
-    r"(api|app|access|secret|private)?keys?|\w*(token|secret|password|passwd)s?"
-    r"|o?auth|authorization|bearer|credentials?|pass|passphrase|pwd?|pin|sig|signature",
-    re.I,
-)
-_PARAMETER = re.compile(r"[?&]([\w.-]+)=([^&#\s]+)")
 _LAST_PARAMETER = re.compile(r"""([\w.-]+)["']?\s*[=:/]\s*["']?\Z""")
-_UNSPACED = re.compile(r"[A-Za-z0-9_+-]{12,}")
-_SWITCH_OF_KIND = re.compile(r"(?=[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z])")
-_LONGER_THAN_WORDS = re.compile(r"[A-Za-z0-9]{28}")
 
 
 def note_variable(secrets: SiteSecrets, name: str, value: str, path: Path, before: str) -> None:
@@ -25,24 +20,47 @@ def note_variable(secrets: SiteSecrets, name: str, value: str, path: Path, befor
     secrets.variables.add(name, value, lead)
     if _is_place_for_credentials(path) or names_a_credential(name) or names_a_credential(parameter):
         secrets.add_credential(name, value, lead)
-    elif inner := [(key, text) for key, text in _PARAMETER.findall(value) if names_a_credential(key)]:
-        for key, text in inner:  # a whole address, of which only this part is secret
-            secrets.add_credential(re.sub(r"\W", "_", f"{name}_{key}"), text, f"{key}=")
+    elif "?" in value and (inner := list(credentials.in_text(value))):
+        for key, text, _ in inner:  # a whole address, of which only this part is secret
+            secrets.add_credential(f"{name}_{key}", text, f"{key}=")
     elif looks_random(value):
         secrets.add_credential(name, value, lead)
+    elif _is_header(path):  # it may be a town or a language, which pages show too
+        secrets.add_credential(name, value, lead, may_be_a_word=True)
 
 
-def names_a_credential(name: str) -> bool:
-    """By whole words, so that `KEYWORD` and `author` do not."""
-    return any(map(_CREDENTIAL_WORD.fullmatch, _WORD.findall(name)))
+def note_written_out(secrets: SiteSecrets, document: Any) -> None:
+    """Registers the credentials that the site file's requests carry, with or without a variable."""
+    found = dict.fromkeys(each for each in _credentials_in(document, ()) if "{" not in each.value)
+    values_by_name = Counter(each.name for each in found)
+    for name, value, is_sure in found:
+        if value in secrets:
+            continue
+        if is_sure:
+            secrets.add_credential(name, value, f"{name}=", may_be_a_word=value.isalpha())
+        elif looks_random(value) and values_by_name[name] == 1:  # several values would be the ids of pages
+            secrets.add_credential(name, value, f"{name}=", may_be_a_word=True)
 
 
-def looks_random(value: str) -> bool:
-    return bool(_LONGER_THAN_WORDS.search(value)) or any(
-        len(_SWITCH_OF_KIND.findall(part)) >= 5 for part in _UNSPACED.findall(value)
-    )
+def _credentials_in(value: Any, path: Path) -> Iterator[Credential]:
+    if isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _credentials_in(inner, (*path, key))
+    elif isinstance(value, str) and not {"fields", "regex", "scope", "match"} & set(path):
+        if _is_header(path):
+            yield from credentials.in_header(str(path[-1]), value)
+        elif "form" in path or "json" in path:
+            yield from credentials.in_field(str(path[-1]), value)
+        elif "?" in value:
+            yield from credentials.in_text(value)
+
+
+def _is_header(path: Path) -> bool:
+    return path[-2:-1] in (("headers",), ("cookies",))
 
 
 def _is_place_for_credentials(path: Path) -> bool:
+    if _is_header(path):
+        return is_sent_as_credential(str(path[-1]))
     is_address = path[0] == "notify" or (path[0] == "announce" and "to" in path)
-    return is_address or path[:2] == ("http", "proxies") or path[-2:-1] in (("headers",), ("cookies",))
+    return is_address or path[:2] == ("http", "proxies")

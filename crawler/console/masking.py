@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
+from crawler.config.credentials import names_a_credential
 from crawler.config.document import compose
-from crawler.config.variables import names_a_credential
 from crawler.errors import InputError
 
 Span = tuple[int, int]

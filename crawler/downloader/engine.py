@@ -151,7 +151,7 @@ class SiteDownloader(Downloader):
         finally:
             self.signals.send_catch_log(signals.request_left_downloader, request=request, spider=spider)
         (pace.note_trouble if response.status in _STRAINED else pace.note_success)()
-        if response.status >= 400 and (seconds := retry_after(response)):
+        if seconds := retry_after(response):
             pace.pause(seconds)
         stats.inc_value("downloader/response_count")
         stats.inc_value(f"downloader/response_status_count/{response.status}")

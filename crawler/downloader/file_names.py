@@ -10,7 +10,7 @@ from scrapy.http import Headers
 
 from crawler import urls
 from crawler.downloader.headers import header, media_type
-from crawler.secrets import SECRETS
+from crawler.secrets import Secrets
 
 _ENDING = re.compile(r"(?:\.tar)?\.(?=\d*[a-z])[a-z0-9]{1,8}$", re.I)
 _SCRIPT_ENDINGS = (".php", ".asp", ".aspx", ".ashx", ".jsp", ".cgi", ".do", ".action", ".cfm")
@@ -24,10 +24,10 @@ def _given_name(disposition: str) -> str:
     return unquote(collapse_rfc2231_value(names[-1])) if names else ""  # `filename*` comes last
 
 
-def name_of(url: str, headers: Headers) -> tuple[str, str]:
+def name_of(url: str, headers: Headers, secrets: Secrets) -> tuple[str, str]:
     """A name that is safe on any system, and its ending."""
     given = _given_name(header(headers, b"Content-Disposition")) or unquote(urls.path(url))
-    name = re.split(r"[/\\]", SECRETS.hide(given).rstrip("/"))[-1]
+    name = re.split(r"[/\\]", secrets.hide(given).rstrip("/"))[-1]
     found = _ENDING.search(name)
     ending = found[0].lower() if found and found[0].lower() not in _SCRIPT_ENDINGS else ""
     stem = re.sub(r"[^\w-]+", "_", name[: found.start()] if found else name).strip("_-")

@@ -21,6 +21,7 @@ from crawler.downloader.file_names import name_of
 from crawler.downloader.headers import announced_size, header
 from crawler.errors import PageError
 from crawler.items import Values
+from crawler.secrets import Secrets
 
 _HEAD_BYTES = 256 * 1024
 _LOCK_POLL_SECONDS = 0.2
@@ -31,10 +32,11 @@ _PAGE_ENDINGS = (".html", ".htm", ".xhtml", ".shtml", ".txt", ".xml", ".md", ".x
 class Download:
     """One file task's download, across its redirects and retries."""
 
-    def __init__(self, folder: Path, site: str, task_id: str, limit: int) -> None:
+    def __init__(self, folder: Path, site: str, task_id: str, limit: int, secrets: Secrets) -> None:
         from filelock import FileLock
 
         self._folder, self._site, self._limit = folder, site, limit
+        self._secrets = secrets
         self._part = folder / site / ".partial" / task_id
         self._note = self._part.with_suffix(".json")
         self._lock = FileLock(self._part.with_suffix(".lock"), blocking=False, thread_local=False)
@@ -154,7 +156,7 @@ class Download:
         if (self.total or 0) > self._limit:
             self.discard()
             raise too_large(self._limit, "max_file_size")
-        self.name, self._ending = name_of(url, headers)
+        self.name, self._ending = name_of(url, headers, self._secrets)
         self._coding = header(headers, b"Content-Encoding").strip().lower()
 
     def discard(self) -> None:

@@ -73,5 +73,5 @@ class HostPace:
         stretch = 1 + self._jitter * random.random()
         while (wait := max(self._last_sent + self.gap * stretch, self._paused_until, not_before) - monotonic()) > 0:
             if (asked := self._paused_until - monotonic()) > LONGEST_WAIT:
-                raise PageError(f"{self.host} asks not to be visited for {asked:.0f} s (Retry-After)")
+                raise PageError(f"{self.host} asks not to be visited for {asked:.0f} s (Retry-After, or a rate limit)")
             await asyncio.sleep(wait)

@@ -10,7 +10,7 @@ from w3lib.http import basic_auth_header
 from crawler.config.http import Http
 from crawler.downloader.memory import MemoryGate
 from crawler.downloader.receivers import FileReceiver, Receiver
-from crawler.meta import DOWNLOAD, DOWNLOAD_HANDLER, DOWNLOAD_MAXSIZE, DOWNLOAD_TIMEOUT, PROXY, RECEIVER, TASK
+from crawler.meta import DOWNLOAD, DOWNLOAD_HANDLER, DOWNLOAD_MAXSIZE, DOWNLOAD_TIMEOUT, PROXY, RECEIVER, TASK, TOKEN
 
 PROXY_AUTHORIZATION = b"Proxy-Authorization"
 
@@ -33,7 +33,7 @@ async def transfer(request: Request, handlers: DownloadHandlers, http: Http, mem
             await download.claim()
             request.headers.update(download.range_headers(request.url))
         _place_proxy_password(request, proxy)
-        response = await handlers.download_request_async(request)
+        response = await _download(request, handlers)
         if not receiver.has_begun:  # another handler has read it whole
             receiver.begin(response.status, response.headers)
             receiver.write(response.body)
@@ -48,6 +48,18 @@ async def transfer(request: Request, handlers: DownloadHandlers, http: Http, mem
     if response.status == 206:  # the part is all that was wanted, or the rest is on disk
         response.status = 200
     return response
+
+
+async def _download(request: Request, handlers: DownloadHandlers) -> Response:
+    """Only the handler sees the login's token, so that no URL, log or cache further up holds it."""
+    if TOKEN not in request.meta:
+        return await handlers.download_request_async(request)
+    sent = request.meta[TOKEN].put_into(request)
+    try:
+        response = await handlers.download_request_async(sent)
+    finally:
+        request.meta.update(sent.meta)
+    return response.replace(url=request.url) if response.url != request.url else response
 
 
 def _place_proxy_password(request: Request, proxy: str | None) -> None:

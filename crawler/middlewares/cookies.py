@@ -1,14 +1,16 @@
-"""Sends the cookies that the site has set, and the site file's own."""
+"""Sends the cookies that the site has set, and the site file's own. It also fills in `{cookie.NAME}` in headers."""
 
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import replace
+from urllib.parse import unquote
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.utils.python import to_bytes
 
+from crawler.config.http import COOKIE_PLACEHOLDER
 from crawler.downloader.headers import header, http_time
 from crawler.meta import COOKIEJAR, DONT_MERGE_COOKIES, REDIRECT_URLS
 from crawler.middlewares import SiteMiddleware
@@ -35,7 +37,8 @@ class CookiesMiddleware(SiteMiddleware):
         http = self.site.http
         raw = next((value for name, value in http.headers.items() if name.lower() == "cookie"), "")
         self._own = _pairs(raw) | http.cookies
-        self._domains = OwnDomains(self.site) if self._own else None
+        self._echoes = {name: value for name, value in http.headers.items() if COOKIE_PLACEHOLDER.search(value)}
+        self._domains = OwnDomains(self.site) if self._own or self._echoes else None
         self._is_enabled = crawler.settings.getbool("COOKIES_ENABLED")
         self._jars: dict[Hashable, CookieJar] = defaultdict(CookieJar)
 
@@ -48,6 +51,16 @@ class CookiesMiddleware(SiteMiddleware):
         pairs = [_as_sent(f"{name}={value}") for name, value in given.items() if name not in newer]
         if pairs := pairs + [cookie.pair for cookie in kept]:
             request.headers[b"Cookie"] = "; ".join(pairs).encode("latin-1")
+            if self._echoes and self._domains and request in self._domains:
+                self._echo(request, _pairs("; ".join(reversed(pairs))))
+
+    def _echo(self, request: Request, cookies: dict[str, str]) -> None:
+        """A header is left out where its cookie is missing, or would break the line."""
+        for name, template in self._echoes.items():
+            if all(wanted in cookies for wanted in COOKIE_PLACEHOLDER.findall(template)):
+                value = COOKIE_PLACEHOLDER.sub(lambda found: unquote(cookies[found[1]], "latin-1"), _as_sent(template))
+                if not any(sign in value for sign in "\r\n\0"):
+                    request.headers.setdefault(name, value.encode("latin-1"))
 
     async def process_response(self, request: Request, response: Response) -> Response:
         if (lines := response.headers.getlist(b"Set-Cookie")) and self._uses_jar(request):

@@ -6,6 +6,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 
 from crawler import urls
+from crawler.config.http import COOKIE_PLACEHOLDER
 from crawler.config.site import Site
 from crawler.downloader.validators import conditional_headers
 from crawler.meta import DOWNLOAD, FETCHED, FIRST_BYTES, HEADERS, REDIRECT_URLS, REFERER, SITE_URL, START_URL
@@ -45,7 +46,8 @@ class HeadersMiddleware(SiteMiddleware):
         if self.site.locale:
             defaults["Accept-Language"] = self.site.locale.replace("_", "-")
         self._defaults = _encoded({"Accept-Encoding": "gzip, deflate, br, zstd", **defaults})
-        self._own = _encoded({name: value for name, value in http.headers.items() if name.lower() != "cookie"})
+        fixed = {name: value for name, value in http.headers.items() if not COOKIE_PLACEHOLDER.search(value)}
+        self._own = _encoded({name: value for name, value in fixed.items() if name.lower() != "cookie"})
         self._domains = OwnDomains(self.site) if self._own else None
         self._for_files = _encoded({"Accept": "*/*", "Accept-Encoding": "identity"})
         self._for_pages = (

@@ -1,15 +1,17 @@
 """Logs in before the first page, and again when the session has expired, but never often enough to lock an account.
 
 A page that lacks the session's signs may never have had them. So a page that did have them, the witness, is asked for
-again: only if it has lost them too is the password sent anew.
+again: only if it has lost them too is the password sent anew. A password that nothing has shown to be right is never
+sent twice.
 """
 
 import asyncio
 import logging
 from collections import Counter, deque
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from time import monotonic
-from typing import Any
+from typing import Any, TypeGuard
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -60,12 +62,18 @@ class _Witness:
     signs: Signs
     meta: dict[str, Any]
     session: int
+    method: str = "GET"
+    body: bytes = b""
 
 
 class LoginMiddleware(SiteMiddleware):
+    """For a session that is kept in cookies. `TokenMiddleware` takes its place where the login gives a token."""
+
+    _sends_token = False
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        if self.site.login is None:
+        if self.site.login is None or bool(self.site.login.token) != self._sends_token:
             raise NotConfigured
         self._login = self.site.login
         self._form, self._signs = LoginForm(crawler, self._login), SessionSigns(self.site)
@@ -73,7 +81,10 @@ class LoginMiddleware(SiteMiddleware):
         self._session = self._vain_logins = self._logins_in_a_row = 0
         self._login_times: deque[float] = deque(maxlen=MOST_LOGINS)
         self._has_ever_worked = False
+        self._is_password_right = False
         self._witness: _Witness | None = None
+        self._last_served: dict[str, _Witness] = {}
+        """By page type. They stand in for a witness where no page has a sure sign."""
         self._asking = asyncio.Lock()
         self._alive_at = 0.0
         self._false_alarms: Counter[tuple[str, Signs]] = Counter()
@@ -100,15 +111,22 @@ class LoginMiddleware(SiteMiddleware):
     async def process_response(self, request: Request, response: Response) -> Response | Request:
         if LOGIN_TRY not in request.meta:
             return response
+        if REDIRECT_URLS in request.meta and request.meta[LOGIN_TRY].session != self._session:
+            # It may have been sent to the login page as a guest, and from there, as a member, to the dashboard.
+            return self._after_new_login(request) or response
         if self._is_refusal(request, response):
-            is_its_own = response.status >= 400
+            is_its_own = response.status >= 400 or self._sends_token
             return await self._after_refusal(request, response.url, may_be_its_own=is_its_own) or response
-        if isinstance(response, TextResponse) and is_html(response):
+        if self._has_signs(response):
             return await self._judge(request, response)
         if response.status < 400:
             self._has_ever_worked |= not self._login.check
-            self._note_help(request)
+            self._note_served(request, response)
         return response
+
+    def _has_signs(self, response: Response) -> TypeGuard[TextResponse]:
+        is_looked_at = bool(self._login.check) or not self._sends_token
+        return is_looked_at and isinstance(response, TextResponse) and is_html(response)
 
     async def process_exception(self, request: Request, exception: Exception) -> Request | None:
         """A redirect to the login page tells as much where robots.txt or the scope forbids following it."""
@@ -165,16 +183,23 @@ class LoginMiddleware(SiteMiddleware):
     def _note_member_page(self, request: Request, response: Response, signs: Signs) -> None:
         meta, witness = request.meta, self._witness
         self._has_ever_worked = True
-        self._note_help(request)
+        self._is_password_right |= bool(signs & _SURE_SIGNS)
+        self._note_served(request, response)
         is_better = witness is None or signs > witness.signs or witness.session != self._session or not witness.meta
         if signs and is_better and request.method == "GET" and DOWNLOAD not in meta:
-            same: dict[str, Any] = {key: meta[key] for key in (START_URL, HEADERS, RENDER, FIRST_BYTES) if key in meta}
-            self._witness = _Witness(response.url, signs, same, self._session)
+            self._witness = self._as_witness(request, signs)
 
-    def _note_help(self, request: Request) -> None:
+    def _as_witness(self, request: Request, signs: Signs = frozenset()) -> _Witness:
+        meta = request.meta
+        same: dict[str, Any] = {key: meta[key] for key in (START_URL, HEADERS, RENDER, FIRST_BYTES) if key in meta}
+        return _Witness(request.url, signs, same, self._session, request.method, request.body)
+
+    def _note_served(self, request: Request, response: Response) -> None:
         """The logins that a page caused were not in vain once it has come."""
         self._vain_logins -= request.meta[LOGIN_TRY].logins
         self._logins_in_a_row = 0
+        if response.status < 400 and DOWNLOAD not in request.meta:
+            self._last_served[request.meta[TASK].page] = self._as_witness(request)
 
     @property
     def _is_witness_sure(self) -> bool:
@@ -184,9 +209,11 @@ class LoginMiddleware(SiteMiddleware):
     async def _after_refusal(self, request: Request, url: str, *, may_be_its_own: bool = False) -> Request | None:
         tried: _Try = request.meta[LOGIN_TRY]
         is_worth_a_login = self._vain_logins < MOST_VAIN_LOGINS and not (may_be_its_own and tried.logins)
-        has_expired = (is_worth_a_login and not self._is_witness_sure) or (
-            self._witness and await self._has_expired(request)
-        )
+        if is_worth_a_login and self._is_password_right and not self._is_witness_sure:
+            has_expired = True
+        else:
+            served = [] if self._is_witness_sure else [*self._last_served.values()]
+            has_expired = bool(self._witness or served) and await self._has_expired(request, served)
         if (has_expired or tried.session != self._session) and (again := self._after_new_login(request)):
             return again
         if may_be_its_own:
@@ -199,33 +226,44 @@ class LoginMiddleware(SiteMiddleware):
             return PageError(text)
         return RunError(f"{text}; check login.form{' and login.check' if self._login.check else ''}")
 
-    async def _has_expired(self, request: Request) -> bool:
-        """Whether the session in which this request was made is over."""
+    async def _has_expired(self, request: Request, others: Sequence[_Witness] = ()) -> bool:
+        """Whether the session in which this request was made is over, by the witness and by `others`."""
         doubted_at = monotonic()
         async with self._asking:
-            if request.meta[LOGIN_TRY].session != self._session or (witness := self._witness) is None:
+            witnesses = [*filter(None, [self._witness]), *others]
+            if request.meta[LOGIN_TRY].session != self._session or not witnesses:
                 return True
             if self._alive_at > doubted_at:
                 return False
-            asked_at, meta = monotonic(), witness.meta | {DONT_CACHE: True}
-            self.crawler.stats.inc_value("login/session_checks")
-            try:
-                answer = await self.crawler.engine.download_async(side_request(witness.url, request, meta=meta))
-            except LeftOut:  # a redirect to where we may not go, such as the login page
-                return True
-            if answer.status >= 500 or answer.status == 429:
-                raise PageError(f"it may be a guest's page, and {witness.url} cannot tell (HTTP {answer.status})")
-            if not isinstance(answer, TextResponse) or not witness.signs <= self._signs.on(answer):
-                return True
+            asked_at = monotonic()
+            for witness in witnesses:
+                if not await self._is_as_before(witness, request):
+                    # A page that was open to us is no longer, so the login had worked. Its own answer may be an error.
+                    self._is_password_right |= bool(witness.meta)
+                    return True
             self._alive_at = asked_at
             return bool(request.meta[LOGIN_TRY].session != self._session)  # a login meanwhile may be why it is alive
+
+    async def _is_as_before(self, witness: _Witness, cause: Request) -> bool:
+        meta = witness.meta | {DONT_CACHE: True}
+        request = side_request(witness.url, cause, method=witness.method, body=witness.body, meta=meta)
+        self.crawler.stats.inc_value("login/session_checks")
+        try:
+            answer = await self.crawler.engine.download_async(request)
+        except LeftOut:  # a redirect to where we may not go, such as the login page
+            return False
+        if answer.status >= 500 or answer.status == 429:
+            raise PageError(f"it may be a guest's page, and {witness.url} cannot tell (HTTP {answer.status})")
+        if not witness.signs:
+            return not self._is_refusal(answer.request or request, answer)
+        return isinstance(answer, TextResponse) and witness.signs <= self._signs.on(answer)
 
     def _after_new_login(self, request: Request) -> Request | None:
         """The page's first request again. None where logins have not helped it."""
         tried: _Try = request.meta[LOGIN_TRY]
         if tried.session == self._session:  # else another page has seen to it
-            # Until something has shown that the password is right, it is not sent again.
-            if tried.logins >= (_MOST_LOGINS_FOR_A_PAGE if self._has_ever_worked else int(self._is_witness_sure)):
+            most_logins = _MOST_LOGINS_FOR_A_PAGE if self._has_ever_worked else 1
+            if not self._is_password_right or tried.logins >= most_logins:
                 return None
             if self._logins_in_a_row >= MOST_LOGINS_IN_A_ROW:
                 raise RunError("login failed: the site ends each session at once, and more logins may lock the account")
@@ -244,12 +282,19 @@ class LoginMiddleware(SiteMiddleware):
         return self._logging_in
 
     async def _log_in(self, cause: Request) -> None:
-        login, times = self._login, self._login_times
+        times = self._login_times
         if len(times) == MOST_LOGINS and (wait := times[0] + WITHIN_SECONDS - monotonic()) > 0:
             logger.warning("The site keeps ending the session; the next login waits %.0f s", wait)
             await asyncio.sleep(wait)
         times.append(monotonic())
-        if (answer := await self._form.submit(cause)) is None:
+        self._take_answer(await self._form.submit(cause))
+        self.crawler.stats.inc_value("login/count")
+        logger.log(logging.INFO if self._session == 1 else logging.DEBUG, "Sent the login to %s", self._login.url)
+
+    def _take_answer(self, answer: Response | None) -> None:
+        """Raises RunError where the answer to the login shows that it has failed."""
+        login = self._login
+        if answer is None:
             if self._session > 1:  # the site may still take us for logged in, and show no form
                 return
             hint = "; if a script draws it, set login.render"
@@ -258,7 +303,6 @@ class LoginMiddleware(SiteMiddleware):
         if CHECK not in signs and self._form.find(page_of(answer)) is not None:
             raise RunError(f"login failed: {answer.url} shows the form again; check the values of login.form")
         self._has_ever_worked |= CHECK in signs
+        self._is_password_right |= bool(signs & _SURE_SIGNS)
         if signs and self._witness is None and REDIRECT_URLS in answer.meta and not may_change_something(answer.url):
             self._witness = _Witness(answer.url, signs, {}, self._session)
-        self.crawler.stats.inc_value("login/count")
-        logger.log(logging.INFO if self._session == 1 else logging.DEBUG, "Submitted the login form at %s", login.url)

@@ -1,6 +1,8 @@
-"""Finds the login form and submits it, in Chromium where it is drawn by script."""
+"""Sends the login: straight to an API, or through a page's form, in Chromium where that is drawn by script."""
 
+import json
 from typing import Any
+from urllib.parse import urlencode
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -10,11 +12,16 @@ from crawler.config.http import Login
 from crawler.config.render import Render
 from crawler.documents import forms
 from crawler.documents.page import Page
+from crawler.downloader.bodies import decompress
 from crawler.downloader.errors import LeftOut, RunError
+from crawler.downloader.headers import header
 from crawler.downloader.responses import page_of
 from crawler.errors import PageError
 from crawler.meta import DONT_CACHE, DONT_RETRY, HEADERS, IS_LOGIN, REDIRECT_URLS, REFERER, RENDER, SITE_URL, START_URL
 from crawler.middlewares import side_request
+from crawler.middlewares.headers import is_same_domain
+
+_ERROR_KEYS = ("error", "errors", "error_description", "message", "detail", "non_field_errors")
 
 
 class LoginForm:
@@ -40,6 +47,8 @@ class LoginForm:
             RunError: where either cannot be fetched.
         """
         login = self._login
+        if login.is_direct:
+            return await self._fetch(_direct(login), cause)
         start = forms.Submission(login.url, None, None)
         if login.render:
             return await self._fetch(start, cause, render=login.render.for_login(login.form))
@@ -51,15 +60,16 @@ class LoginForm:
     async def _fetch(
         self, target: forms.Submission, cause: Request, referer: str | None = None, render: Render | None = None
     ) -> Response:
+        own_headers = self._login.headers if is_same_domain(target.url, self._login.url) else {}
         meta: dict[str, Any] = {
             IS_LOGIN: True,
-            HEADERS: target.headers,
+            HEADERS: (target.headers or {}) | own_headers,
             REFERER: referer,
             START_URL: self._login.url,
             # The site's headers and cookies are not for another domain's form.
             SITE_URL: cause.meta.get(START_URL, cause.url),
             DONT_CACHE: True,  # a cache would keep the password, and give back an old session
-            DONT_RETRY: bool(referer or render),  # each try may count toward locking the account
+            DONT_RETRY: bool(referer or render or target.body),  # each try may count toward locking the account
         } | ({RENDER: render} if render else {})
         method = "GET" if target.body is None else "POST"
         try:
@@ -69,8 +79,28 @@ class LoginForm:
         except (PageError, LeftOut) as error:
             raise RunError(f"login failed: {error}") from None
         if response.status >= 400 and not (response.status == 404 and REDIRECT_URLS in response.meta and referer):
-            raise RunError(f"login failed: {response.url} answers HTTP {response.status}")
+            raise RunError(f"login failed: {response.url} answers HTTP {response.status}{api_error(response)}")
         return response
+
+
+def api_error(response: Response) -> str:
+    """What a JSON answer says went wrong, in brackets, or nothing."""
+    body = decompress(response.body, header(response.headers, b"Content-Encoding"), 2**16, is_partial=True)
+    try:
+        answer = json.loads(body)
+    except (ValueError, RecursionError):
+        return ""
+    said = [str(answer[key]) for key in _ERROR_KEYS if answer.get(key)] if isinstance(answer, dict) else []
+    return f" ({': '.join(said)[:300]})" if said else ""
+
+
+def _direct(login: Login) -> forms.Submission:
+    """Braces in a password are no placeholders, so nothing is filled in."""
+    if login.json_body is not None:
+        return forms.Submission(login.url, json.dumps(login.json_body), {"Content-Type": "application/json"})
+    if login.form:
+        return forms.Submission(login.url, urlencode(login.form), {"Content-Type": forms.FORM})
+    return forms.Submission(login.url, None, None)
 
 
 def _address(url: str) -> str:

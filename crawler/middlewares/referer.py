@@ -8,17 +8,18 @@ from crawler import urls
 from crawler.meta import REFERER
 from crawler.middlewares import SiteMiddleware
 from crawler.middlewares.headers import is_same_domain
-from crawler.secrets import SECRETS
 
 
 def referer_for(url: str, page: str) -> str:
-    """The page that held the link, without its user name and fragment. Where more would leak, just its origin."""
+    """The page that held the link, without its user name and fragment.
+
+    As from a browser, another site or a plain connection learns only the origin: the rest may be private.
+    """
     origin = urls.origin(page)
-    address = origin + page[page.index("/", 8) :].partition("#")[0]
     is_downgrade = page.startswith("https:") and url.startswith("http:")
-    if is_downgrade or (SECRETS and SECRETS.hide(address) != address and not is_same_domain(url, page)):
+    if is_downgrade or not is_same_domain(url, page):
         return origin + "/"
-    return address
+    return origin + page[page.index("/", 8) :].partition("#")[0]
 
 
 class RefererMiddleware(SiteMiddleware):

@@ -29,7 +29,8 @@ class RetryMiddleware(SiteMiddleware):
         self._retries = self.site.http.retries if crawler.settings.getbool("RETRY_ENABLED") else 0
 
     async def process_response(self, request: Request, response: Response) -> Response | Request:
-        if response.status not in self._statuses or retry_after(response) > LONGEST_WAIT:
+        is_rate_limited = response.status == 403 and retry_after(response)  # as GitHub answers
+        if not (response.status in self._statuses or is_rate_limited) or retry_after(response) > LONGEST_WAIT:
             return response
         return self._retry(request, f"HTTP {response.status}") or response
 

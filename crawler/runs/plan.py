@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from crawler import link_noise, urls
+from crawler.config import credentials
 from crawler.config.site import Site
 from crawler.items import Item, StoredItem, Values, digest, is_empty, storable
 from crawler.queue import paging
@@ -115,6 +116,7 @@ class Plan:
             "sitemap" if link.kind == Kind.SITEMAP else row.key if row else "",
         )
         watched = self._masked([row.values.get(name) for name in self._watch]) if row and self._watch else None
+        self._note_tokens(link)
         if secrets:
             url, body, headers, data, referer, helpers = secrets.hide_in(
                 [url, body, headers, data, referer, helpers], marks
@@ -127,6 +129,13 @@ class Plan:
             version = self.versions[link.page]
             task.watch_hash = digest(version, watched) if watched else version
         return task
+
+    def _note_tokens(self, link: Link) -> None:
+        """What a link sends as a credential is a secret, though a page gave it. A file's signed URL is data."""
+        if link.kind != Kind.FILE and (link.headers or link.body or "=" in link.url):
+            helpers = list((link.helpers or {}).values())
+            for name, value, _ in credentials.in_request(link.url, link.headers or {}, link.body or "", helpers):
+                self.secrets.add_token(name, value)
 
     def _placed(self, task: Task, root: str, scope_root: str, depth: int) -> Task:
         task.root, task.scope_root, task.depth = root, scope_root, depth

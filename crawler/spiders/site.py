@@ -117,7 +117,8 @@ class SiteSpider(FetchingSpider):
         )
         request.meta[STORED_TASK] = task
         if is_file:
-            download = Download(self._files_folder, self.site.name, task.id, self.site.http.max_file_size)
+            site = self.site
+            download = Download(self._files_folder, site.name, task.id, site.http.max_file_size, site.secrets)
             request.meta[DOWNLOAD] = self.downloads_in_progress[task.id] = download
         if task.fetched and self._asks_conditionally(task):
             request.meta[FETCHED] = task.fetched

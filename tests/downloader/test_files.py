@@ -16,6 +16,7 @@ from support.web import Answer, links, moved, page
 from crawler.downloader.errors import RunError
 from crawler.downloader.files import Download, _disk_errors
 from crawler.extensions.progress import progress_line
+from crawler.secrets import Secrets
 
 FILES = "start: URL/\npages: {list: {rows: a, fields: {name: a, file: {css: a, type: file}}, key: [name]}}"
 BIG = random.Random(1).randbytes(2_000_000)
@@ -218,7 +219,7 @@ def test_a_full_disk_fails_the_run():
 
 
 def test_progress_names_the_file_under_way(tmp_path):
-    download = Download(tmp_path, "shop", "task", 10**9)
+    download = Download(tmp_path, "shop", "task", 10**9, Secrets())
     download.name, download.size, download.total = "big", 3 * 1024**2, 1024**3
     run = SimpleNamespace(site="shop", counts={}, items=0)
     assert progress_line(run, {"task": download}, 0).endswith("big: 3 MB of 1 GB")

@@ -78,3 +78,17 @@ def test_a_subdomain_without_tls_cannot_shadow_a_secure_cookie():
     jar.set("https://shop.test/", "s=1; Secure")
     jar.set("http://www.shop.test/", "s=2")
     assert jar.for_url("http://www.shop.test/") == []
+
+
+def test_a_cookie_goes_back_in_a_header_as_it_is_now(project, web):
+    def step(number, cookie):
+        onward = f'<a href="/{number + 1}">on</a>' if number < 3 else ""
+        return Answer(heading(number) + onward, 200, cookie)
+
+    web["/0"] = step(0, {"Set-Cookie": "XSRF=one%3D%3D"})
+    web["/1"] = step(1, {"Set-Cookie": "XSRF=two+2"})
+    web["/2"] = step(2, {"Set-Cookie": "XSRF=a%0D%0AX-Evil:%201"})
+    web["/3"] = step(3, {})
+    project.site("start: URL/0\npages: {p: {fields: {h: h1}, follow: a}}", headers="{X-Xsrf: 'is {cookie.XSRF}'}")
+    assert len(project.crawl()) == 4
+    assert [request.headers["X-Xsrf"] for request in web.seen()] == [None, "is one==", "is two+2", None]

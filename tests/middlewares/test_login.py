@@ -1,8 +1,9 @@
 from urllib.parse import parse_qsl
 
 import pytest
-from support.peers import BINARY, LEAVES, assert_nowhere, heading, leaves_read, reasons
-from support.web import Answer, links, moved, page
+from support.peers import BINARY, LEAVES, assert_nowhere, heading, in_turn, leaves_read, reasons
+from support.project import wait_until
+from support.web import Answer, data, links, moved, page
 
 from crawler.documents import forms
 from crawler.documents.page import Page
@@ -245,3 +246,46 @@ def test_scrapy_s_commands_for_one_page_log_in_first(project, web):
     assert "<i class=me>ann</i>" in project.run("fetch", "--spider=shop", url)
     assert "'me': 'ann'" in project.run("parse", "--spider=shop", url)
     assert project.run("shell", "--spider=shop", url, "-c", "response.css('.me::text').get()") == "ann\n"
+
+
+@pytest.mark.parametrize("refusal", [moved("/login"), Answer("", 401)], ids=["redirect", "401"])
+def test_a_wrong_password_is_sent_once_without_a_check_though_public_pages_open(project, web, refusal):
+    Club(project, refusal)
+    web["/"], web["/session"] = links(*NAMES), moved("/sorry")
+    web["/sorry"] = in_turn(heading("Wrong password for ann"), heading("Sorry"))
+    project.site(LEAVES + LOGIN.replace(", check: .me", ""))
+    assert project.crawl(exits=None) == []
+    assert len(web.seen("/session")) == 1
+
+
+def test_a_page_that_was_open_and_is_no_longer_shows_that_the_password_is_right(project, web):
+    club = Club(project, Answer("", 401))
+    web["/"], web["/home"] = links(*NAMES), heading("Welcome")
+    for name in NAMES:
+        club.serve(f"/{name}", data({"name": name}))
+    project.site(LEAVES.replace("h: h1", "h: {jmes: name}") + LOGIN.replace(", check: .me", ""), concurrency=1)
+    assert len(project.crawl()) == len(NAMES)
+
+
+def test_a_page_on_its_way_to_the_login_during_a_renewal_does_not_end_on_the_dashboard(project, web):
+    club = Club(project, moved("/login?next=1"))
+    web["/"] = links("0", "1") + "<i class=me>ann</i>"
+    web["/home"] = heading("Dashboard") + "<i class=me>ann</i>"
+    web["/login"] = lambda request: moved("/home") if request.headers["Cookie"] == "sid=1" else FORM
+
+    def late(request):
+        wait_until(lambda: len(web.seen("/home")) == 2, 10)
+        return moved("/login?next=1")
+
+    def expire(request):
+        wait_until(lambda: web.seen("/1"), 10)
+        club.uses["sid=0"] = 99
+        web["/"] = moved("/login")
+        return moved("/login?next=0")
+
+    for name, first in {"/0": expire, "/1": late}.items():
+        answers = in_turn(first, web.pages[name])
+        web[name] = lambda request, answers=answers: answers(request)(request)
+    project.site(LEAVES + LOGIN)
+    project.crawl()
+    assert leaves_read(project) == {"0": "0", "1": "1"}

@@ -15,7 +15,6 @@ from crawler.downloader.pace import HostPace
 from crawler.downloader.shared_pace import PaceFolder
 from crawler.middlewares.referer import referer_for
 from crawler.middlewares.robots import product_token
-from crawler.secrets import SECRETS
 
 NOON = "Mon, 01 Jan 2024 12:00:00 GMT"
 
@@ -55,8 +54,7 @@ def test_a_host_in_trouble_is_slowed_and_recovers():
 
 
 def test_the_referer_leaks_nothing():
-    SECRETS.add("KEY", "hidden-key")
-    assert referer_for("https://b.example/", "https://u:p@a.example/x?q=1#f") == "https://a.example/x?q=1"
+    assert referer_for("https://files.a.example/", "https://u:p@a.example/x?q=1#f") == "https://a.example/x?q=1"
     assert referer_for("http://a.example/", "https://a.example/x") == "https://a.example/"
     assert referer_for("https://b.example/", "https://a.example/?k=hidden-key") == "https://a.example/"
     assert referer_for("https://a.example/", "https://a.example/?k=hidden-key") == "https://a.example/?k=hidden-key"
@@ -209,3 +207,36 @@ def test_processes_share_a_hosts_delay_and_its_pause(tmp_path):
     assert theirs.take_turn("other.example", 60) == 0
     ours.pause("shop.example", 200)
     assert theirs.take_turn("shop.example", 1) > 190
+
+
+@pytest.mark.parametrize(
+    ("status", "headers", "seconds"),
+    [
+        (200, {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "1767603630"}, 30),
+        (200, {"X-Rate-Limit-Remaining": "0.0", "X-Rate-Limit-Reset": "1767603630000"}, 30),
+        (200, {"RateLimit-Remaining": "0", "RateLimit-Reset": "30"}, 30),
+        (200, {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset-After": "1.5"}, 1.5),
+        (200, {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "2026-01-05T09:00:30Z"}, 30),
+        (200, {"X-RateLimit-Remaining-Requests": "0", "X-RateLimit-Reset-Requests": "30s"}, 30),
+        (200, {"RateLimit": "limit=100, remaining=0, reset=30"}, 30),
+        (200, {"RateLimit": '"day";r=900;t=5000, "burst";r=0;t=30'}, 30),
+        (429, {"X-RateLimit-Reset": "30"}, 30),
+        (429, {"Retry-After": "5", "X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "30"}, 5),
+        (200, {"X-RateLimit-Remaining": "10", "X-RateLimit-Reset": "30"}, 0),
+        (200, {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "soon"}, 0),
+        (200, {"X-RateLimit-Reset": "30", "Retry-After": "30"}, 0),
+    ],
+)
+def test_a_rate_limit_that_is_used_up_asks_for_a_wait(status, headers, seconds):
+    date = {"Date": "Mon, 05 Jan 2026 09:00:00 GMT"}
+    assert retry_after(Response("http://shop.example/", status, headers | date)) == seconds
+
+
+def test_a_host_is_left_alone_until_its_rate_limit_is_reset(project, web):
+    used_up = {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "0.7"}
+    web["/0"] = Answer(heading("0") + '<a href="/1">on</a>', 200, used_up)
+    web["/1"] = in_turn(Answer("", 403, used_up), heading("1"))
+    project.site("start: URL/0\npages: {p: {fields: {h: h1}, follow: a}}")
+    assert len(project.crawl()) == 2
+    first, second, third = (request.time for request in web.seen())
+    assert min(second - first, third - second) >= 0.7

@@ -236,10 +236,9 @@ def test_one_sites_secret_is_plain_text_to_the_others(project, web, new_web):
     web["/germany"] = page(f'<a href="{files.url}/germany.pdf">Map</a>')
     project.env["MARKET"] = "germany"
     maps = "start: URL/germany\npages: {map: {fields: {pdf: {css: a, type: file}}}}"
-    project.site(maps, "b", headers='{X-Market: "${MARKET}"}')
+    project.site(maps, "b", headers='{X-Key: "${MARKET}"}')
     for name in "ac":
         project.site(maps, name)
     project.run("crawl", "--all", "--jobs", "1")
     paths = [project.stored(name)[0].values["pdf"]["path"] for name in "abc"]
     assert ["germany" in path for path in paths] == [True, False, True]
-    assert [request.headers["Referer"].endswith("/germany") for request in files.seen()] == [True, False, True]

@@ -19,6 +19,7 @@ from crawler.queue.worker import Worker
 from crawler.runs.records import Outcome
 from crawler.spiders.fetching import HttpStatusError
 from crawler.spiders.own.arguments import arguments_of
+from crawler.spiders.own.credentials import CredentialWatcher
 from crawler.spiders.own.plan import SpiderPlan, site_of_spider
 from crawler.spiders.own.results import SpiderPage, SpiderResults
 
@@ -36,6 +37,7 @@ class RecorderMiddleware:
         assert crawler.spider
         self._crawler, self._run = crawler, run_of(crawler)
         self._plan = SpiderPlan(site_of_spider(crawler.spider), arguments_of(crawler.spider))
+        self._credentials = CredentialWatcher(crawler, self._plan.secrets)
         self._results: SpiderResults | None = None
         self._has_joined = asyncio.Event()
         self._parts = count(1)

@@ -61,8 +61,6 @@ class SpiderResults:
     def task_of(self, request: Request | None, part: int = 0) -> Task:
         """Without `request`, for items that `start` gave. A callback that gives very many has them in parts."""
         url = _first_url(request) if request else ""
-        if "@" in url:
-            self.plan.secrets.add_password_in(url)
         url, is_start = self.plan.secrets.hide(url), request is None or request.meta.get("is_start_request")
         task_id = digest(PAGE, url, request.body.hex() if request else "", part)
         if request and not part and (number := self._visits.number(request, task_id)):
