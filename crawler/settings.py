@@ -97,7 +97,7 @@ site_crawling: dict[str, Any] = {
     "EXTENSIONS_BASE": {
         "scrapy.extensions.feedexport.FeedExporter": None,
         "crawler.extensions.feeds.WholeRunFeeds": 0,
-        "crawler.authoring.healing.Healing": 0,
+        "crawler.authoring.repair.extension.Healing": 0,
     },
 }
 

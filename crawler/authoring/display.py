@@ -11,7 +11,7 @@ from rich.text import Text
 
 from crawler.authoring.preview.page import Preview
 from crawler.authoring.preview.trace import Step, shown
-from crawler.authoring.repair.findings import Finding, State
+from crawler.authoring.repair.result import Check, State
 from crawler.export.preview import brief
 from crawler.items import Values, is_empty
 from crawler.secrets import SECRETS
@@ -106,14 +106,10 @@ class Display:
         for note in notes:
             self.say(note, "yellow")
 
-    def findings(self, findings: Sequence[Finding]) -> None:
+    def checks(self, checks: Sequence[Check]) -> None:
         rows = (
-            [
-                self._text(f"{one.page}.{one.part}".rstrip(".")),
-                self._text(one.state, _STATE_STYLES[one.state]),
-                self._text(one.evidence),
-            ]
-            for one in findings
+            [self._text(one.name), self._text(one.state, _STATE_STYLES[one.state]), self._text(one.evidence)]
+            for one in checks
         )
         self._table(["part", "state", "evidence"], rows)
 

@@ -1,19 +1,20 @@
 import argparse
 import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from crawler import commands
-from crawler.errors import InputError
 from crawler.program import as_typed
 
 if TYPE_CHECKING:
-    from crawler.config.catalog import SiteFile
+    from crawler.config.load import LoadedSite
 
 
 class Command(commands.Command):
     """After a redesign, find a site's stored values on its new pages and propose selectors
 
-    Shows a diff, and writes it only with --write. Exits with 0 where it has a proposal that it verified, else with 1.
+    Shows a diff, with the mend that the site has made itself, and writes it only with --write. Exits with 1 where
+    there is no mend, and after --write with 3 where some part is still broken.
     """
 
     usage = "SITE [--write] [-a KEY=VALUE]"
@@ -32,39 +33,41 @@ class Command(commands.Command):
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> int:
         from crawler.authoring.display import Display
-        from crawler.authoring.repair.findings import State
-        from crawler.authoring.repair.history import StoreHistory
+        from crawler.authoring.repair.result import State
         from crawler.authoring.repair.site import repair
-        from crawler.authoring.repair.working_copy import WorkingCopy
         from crawler.spiders.probe import run_probe
 
         loaded = self.load_site(args[0], opts.overrides)
         with self.open_store() as store:
-            history = StoreHistory(store, loaded.site.name)
-            if not history.items:
-                raise InputError(
-                    f"{store.address} has no items of {loaded.site.name} to go by; draft it afresh with scrapy learn"
-                )
-            copy = WorkingCopy(loaded, lambda file: self.load_site(file, opts.overrides))
-            result = run_probe(self.settings, loaded, lambda fetch: repair(copy, history, fetch))
+            result = run_probe(self.settings, loaded, lambda fetch: repair(loaded, store, fetch))
 
         display = Display(sys.stdout)
-        display.findings(result.findings)
-        states = {finding.state for finding in result.findings}
-        if State.MENDED not in states:
-            is_whole = states == {State.WORKS}
-            display.say("\nNothing to repair." if is_whole else "\nNo proposal could be verified; see scrapy try.")
+        display.checks(result.checks)
+        if not result.edits:
+            is_whole = not (result.has(State.BROKEN) or result.has(State.UNCHECKED))
+            display.say("\nNothing to repair." if is_whole else "\nNo mend was found; see scrapy try.")
             return 1
-        display.diff(result.diff)
-        display.say(f"\nWrote {self._write(copy.loaded.file)}." if opts.write else "\nAdd --write to apply this.")
-        if opts.write:
-            display.say(as_typed(f"To read the kept pages again with it: scrapy replay {loaded.site.name} --write"))
-        if State.BROKEN in states:
+        display.diff(result.diff())
+        if result.objections:
+            display.notes(["This mend is not proven, so look at it:", *(f"- {one}" for one in result.objections)])
+        if not opts.write:
+            display.say("\nAdd --write to put this into the site file.")
+            return 0
+        display.say(f"\nWrote {self._write(loaded, result.text, opts.overrides)}.")
+        display.say(as_typed(f"To read the kept pages again with it: scrapy replay {loaded.site.name} --write"))
+        if result.has(State.BROKEN):
             display.say("What is marked broken is left as it was.", "yellow")
+            return 3
         return 0
 
-    def _write(self, file: "SiteFile") -> str:
+    def _write(self, loaded: "LoadedSite", text: str, overrides: list[str] | None) -> str:
         from crawler.authoring.saving import save_site_file
+        from crawler.runs.mends import delete_mend, mends_of
 
+        file = replace(loaded.file, text=text)
+        self.load_site(file, overrides)  # a file that would not load is not written
         with self.open_store(create=True) as store:
-            return save_site_file(file, store, self.settings["CRAWLER_SITES"])
+            place = save_site_file(file, store, self.settings["CRAWLER_SITES"])
+            for mend in mends_of(store, loaded.site.name):
+                delete_mend(store, mend)
+        return place

@@ -25,11 +25,13 @@ class Command(commands.Command):
         from crawler.logs import printable
         from crawler.program import as_typed
         from crawler.report.housekeeping import describe_replay
+        from crawler.runs.mends import with_mend
         from crawler.snapshots.pipelines import has_own_pipelines
         from crawler.snapshots.replay import replay
 
         loaded = self.load_site(args[0], opts.overrides, complete=opts.write)
         with self.open_store() as store:
+            loaded = with_mend(store, loaded)
             found = replay(store, loaded, write=opts.write, only_fill=has_own_pipelines(self.settings))
         for line in describe_replay(found):
             print(printable(line))

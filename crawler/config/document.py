@@ -40,6 +40,10 @@ class Document:
         name = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in written)
         return self.places[written], name.removeprefix(".")
 
+    def is_overridden(self, path: Path) -> bool:
+        """Whether `-a` has set that key, or one inside it."""
+        return any(key[: len(path)] == path and place.startswith("-a ") for key, place in self.places.items())
+
     def overlay(self, other: "Document") -> None:
         """Overrides this document with another, mapping by mapping."""
         self.value = _merge(self.value, other.value)

@@ -1,6 +1,7 @@
 """The mends that runs found for a redesigned site. They are kept in the store, and not in the site file."""
 
 from enum import StrEnum
+from functools import partial
 
 import msgspec
 
@@ -8,6 +9,9 @@ from crawler.config.edits import Edit, value_at, with_edits
 from crawler.config.load import LoadedSite
 from crawler.errors import InputError
 from crawler.items import Record, Values, iso_time
+from crawler.runs.findings import Cause
+from crawler.runs.plan import Plan
+from crawler.runs.records import RUN, Outcome, Run, decode_run
 from crawler.store import Store
 from crawler.store.codec import from_values
 
@@ -81,6 +85,38 @@ def with_mend(store: Store, loaded: LoadedSite) -> LoadedSite:
     """The site as its runs read it."""
     mend = latest(mends_of(store, loaded.site.name), MendState.USED)
     return (mend and mend.apply(loaded)) or loaded
+
+
+def is_due(store: Store, plan: Plan) -> bool:
+    """Whether a redesign degraded the last run of this very site file."""
+    last = next(map(decode_run, store.latest_records(RUN, plan.site.name).values()), None)
+    if last is None or last.config_id != plan.config_id or last.accepted:
+        return False
+    return last.outcome == Outcome.DEGRADED and Cause.REDESIGN in last.causes
+
+
+def drop_lapsed(store: Store, loaded: LoadedSite) -> None:
+    """Forgets the mends whose keys have been edited. A call with `-a` only goes without them."""
+    for mend in mends_of(store, loaded.site.name):
+        if mend.apply(loaded) is None and not loaded.document.is_overridden(("pages",)):
+            store.atomically(mend.site, partial(delete_mend, store, mend))
+
+
+def add_mend(store: Store, mend: Mend) -> None:
+    """It takes the place of any offer. An offer that is made again is not told again."""
+    for offer in mends_of(store, mend.site):
+        if offer.id == mend.id and offer.state == MendState.OFFERED:
+            mend = offer.replace(objections=mend.objections)
+        elif offer.state == MendState.OFFERED:
+            delete_mend(store, offer)
+    save_mend(store, mend)
+
+
+def note_run(store: Store, run: Run) -> None:
+    """A mend is found before its run has an id."""
+    for mend in mends_of(store, run.site):
+        if not mend.run:
+            store.atomically(run.site, partial(save_mend, store, mend.replace(run=run.id)))
 
 
 def save_mend(store: Store, mend: Mend) -> None:

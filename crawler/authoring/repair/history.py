@@ -3,13 +3,16 @@
 from bisect import bisect
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
 
 from crawler.documents.page import Page
 from crawler.errors import PageError
-from crawler.items import StoredItem, is_empty
+from crawler.items import StoredItem, Values, is_empty
+from crawler.loaders.queries import Scope
+from crawler.loaders.reader import PageReader
 from crawler.runs.records import Outcome, runs_of
 from crawler.snapshots.reading import KeptBodies
 from crawler.store import Store
@@ -17,74 +20,103 @@ from crawler.store.pages import KeptPage
 from crawler.tasks import Task
 
 _AT_EACH_END = 10_000
-"""A site's first pages show what was stored first, or what is newest."""
-_VERSIONS = 3
+"""Items. A site's first pages show what was stored first, or what is newest."""
+_VERSIONS = 4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class OldPage:
     page: Page
     task: Task
     """Its request, with the row and start data that came along."""
 
 
-class History:
-    """Items alone, as for a site with `keep_pages: false`."""
+@dataclass(frozen=True)
+class OldRow:
+    scope: Scope | None
+    """The item's row or page as it was. None for a row that was only carried to the kept page."""
+    values: Values
+    """Its fields as they were read: with helpers, and before the page type's `call`."""
 
-    def __init__(self, items: Sequence[StoredItem], run_starts: Sequence[int] = ()) -> None:
-        self.items, self._run_starts = items, sorted(run_starts)
+
+class History:
+    """A site as its last ok run left it. Kept pages are read when they are asked for, so the store must stay open."""
+
+    def __init__(self, store: Store, site: str) -> None:
+        runs = runs_of(store, site)
+        trusted = [run for run in runs if run.outcome == Outcome.OK or run.accepted]
+        self._until = max((run.end_time or 0 for run in trusted if not run.is_undone), default=store.now())
+        self._run_starts = [run.start_time for run in runs]
+        self._store = store
+        self._site = site
+        self._bodies = KeptBodies(store, site)
+        self._opened: dict[str, OldPage] = {}
+        self._rows: dict[OldPage, list[OldRow]] = {}
+        self.items = self._items_then()
+
+    def _items_then(self) -> list[StoredItem]:
+        """A broken selector may have stored wrong values and items since."""
+        stored = chain.from_iterable(self._store.scan_items(self._site))
+        live = (item for item in stored if self._was_live(item))
+        items = {item.key: item for item in (*islice(live, _AT_EACH_END), *deque(live, _AT_EACH_END))}
+        later = list(chain.from_iterable(self._store.scan_changes(self._site, since=self._until + 1)))
+        for change in reversed(later):
+            if change.key in items and not is_empty(change.old):
+                items[change.key].values[change.field] = change.old
+        return list(items.values())
+
+    def _was_live(self, item: StoredItem) -> bool:
+        was_gone = item.gone_time is not None and item.gone_time <= self._until
+        return item.create_time <= self._until and not (was_gone or item.is_held)
 
     def first_run_of(self, item: StoredItem) -> int:
         """Higher for an item that a later run stored."""
         return bisect(self._run_starts, item.create_time)
 
-    def old_pages(self, item: StoredItem) -> Iterator[OldPage]:
-        """The page that its values were read from, and then earlier versions of that."""
-        return iter(())
+    def old_page(self, page_type: str, url: str) -> OldPage | None:
+        """The last good version of a page. Secrets in `url` are hidden."""
+        versions = (
+            kept for kept in self._versions.values() if (kept[0].task.page, kept[0].task.url) == (page_type, url)
+        )
+        return next(self._open(next(versions, [])), None)
 
+    def old_row(self, item: StoredItem, reader: PageReader, having: str | None = None) -> OldRow | None:
+        """With `having`, from the latest version of its page on which that field has a value."""
+        for old in self._open(self._versions.get(item.task, [])):
+            if item.page == reader.name:
+                row = self._row_on(old, item, reader)
+            else:
+                row = OldRow(None, old.task.row.values) if old.task.row else None
+            if row and (having is None or not is_empty(row.values.get(having))):
+                return row
+        return None
 
-class StoreHistory(History):
-    """Reads kept pages when they are asked for, so the store must stay open."""
+    def _row_on(self, old: OldPage, item: StoredItem, reader: PageReader) -> OldRow | None:
+        def agreement(row: OldRow) -> int:
+            return sum(not is_empty(value) and row.values.get(name) == value for name, value in item.values.items())
 
-    def __init__(self, store: Store, site: str) -> None:
-        runs = runs_of(store, site)
-        trusted = [run.end_time or 0 for run in runs if run.outcome == Outcome.OK or run.accepted]
-        super().__init__(_items(store, site, max(trusted, default=0)), [run.start_time for run in runs])
-        self._store, self._site, self._bodies = store, site, KeptBodies(store, site)
-        self._opened: dict[str, OldPage] = {}
-
-    def old_pages(self, item: StoredItem) -> Iterator[OldPage]:
-        if own := self._store.get_pages(self._site, [item.kept_page]).get(item.kept_page):
-            yield from self._open(own)
-            earlier = [kept for kept in self._versions[own.task.id] if kept.first_time < own.first_time]
-            for kept in earlier[::-1][:_VERSIONS]:
-                yield from self._open(kept)
+        if old not in self._rows:
+            earlier = reader.earlier(old.page, old.task)
+            scopes = reader.rows(Scope(old.page), earlier)
+            self._rows[old] = [OldRow(scope, reader.fields.load(scope, earlier).values) for scope in scopes]
+        best = max(self._rows[old], key=agreement, default=None)
+        return best if best and (agreement(best) or not reader.config.rows) else None
 
     @cached_property
     def _versions(self) -> dict[str, list[KeptPage]]:
-        tasks, versions = {item.task for item in self.items}, defaultdict(list)
+        """By task, the newest first: of the items' pages, and of those that lead to them."""
+        tasks = {item.task for item in self.items}
+        item_types = {item.page for item in self.items}
+        versions = defaultdict(list)
         for kept in chain.from_iterable(self._store.scan_pages(self._site)):
-            if kept.task.id in tasks and not kept.is_doubted:
+            is_wanted = kept.task.id in tasks or kept.task.page not in item_types
+            if is_wanted and kept.first_time <= self._until and not kept.is_doubted:
                 versions[kept.task.id].append(kept)
-        return versions
+        return {task: sorted(kept, key=lambda one: -one.time)[:_VERSIONS] for task, kept in versions.items()}
 
-    def _open(self, kept: KeptPage) -> Iterator[OldPage]:
-        try:
-            if kept.id not in self._opened:
-                self._opened[kept.id] = OldPage(self._bodies.open(kept), kept.task)
-        except PageError:  # pruned meanwhile
-            return
-        yield self._opened[kept.id]
-
-
-def _items(store: Store, site: str, trusted_until: int) -> list[StoredItem]:
-    """With the values of the last ok run: a broken selector may have stored wrong ones since."""
-    present = (item for item in chain.from_iterable(store.scan_items(site, gone=False)) if not item.is_held)
-    items = {item.key: item for item in (*islice(present, _AT_EACH_END), *deque(present, _AT_EACH_END))}
-    restored = set()
-    for change in chain.from_iterable(store.scan_changes(site, since=trusted_until + 1)) if trusted_until else ():
-        if change.key in items and (change.key, change.field) not in restored and not is_empty(change.old):
-            items[change.key].values[change.field] = change.old
-            items[change.key].kept_page = ""  # it shows the later value
-            restored.add((change.key, change.field))
-    return list(items.values())
+    def _open(self, versions: Sequence[KeptPage]) -> Iterator[OldPage]:
+        for kept in versions:
+            with suppress(PageError):  # pruned meanwhile
+                if kept.id not in self._opened:
+                    self._opened[kept.id] = OldPage(self._bodies.open(kept), kept.task)
+                yield self._opened[kept.id]

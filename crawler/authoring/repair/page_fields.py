@@ -4,21 +4,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
+from crawler.authoring.inference.layout import template_similarity
 from crawler.authoring.inference.rows import spread
 from crawler.authoring.inference.specs import Spec
-from crawler.authoring.inference.target import Sample, comparable
-from crawler.authoring.repair.fields import Tally, mend_field, selects_markup, tally, target_of, values_of
-from crawler.authoring.repair.findings import Finding, State, given_back
+from crawler.authoring.inference.target import Sample, Target, comparable
+from crawler.authoring.repair.changed_values import by_old_label, go_on_from, objects_like
+from crawler.authoring.repair.fields import FieldSearch, Proposal, Tally, is_convincing, selects_markup
 from crawler.authoring.repair.history import History
-from crawler.authoring.repair.old_rows import OldRows
-from crawler.authoring.repair.sampling import unusual_items
-from crawler.authoring.repair.stored import Pair
-from crawler.authoring.repair.without_values import by_old_label, objects_like
-from crawler.authoring.repair.working_copy import NARROW_KEYS, WorkingCopy, without
+from crawler.authoring.repair.nearness import comes_back, is_long_text
+from crawler.authoring.repair.result import Check, State
+from crawler.authoring.repair.stored import Pair, unusual_items
+from crawler.authoring.repair.working_copy import NARROW_KEYS, SELECT_KEYS, WorkingCopy, without
 from crawler.items import Values, is_empty
+from crawler.loaders.queries import Scope
 
-_MAX_SAMPLES = 40
+_SAMPLES = 40
 _UNUSUAL = 12
+_SAME_TEMPLATE = 0.98
 
 
 def names_of(copy: WorkingCopy, name: str, pair: Pair) -> Values:
@@ -28,106 +30,149 @@ def names_of(copy: WorkingCopy, name: str, pair: Pair) -> Values:
 
 
 class PageFields:
-    def __init__(self, copy: WorkingCopy, name: str, history: History) -> None:
-        self._copy, self._name = copy, name
-        self._old = OldRows(history, copy.original_readers[name])
+    def __init__(
+        self, copy: WorkingCopy, name: str, history: History, pairs: Sequence[Pair], others: Sequence[Scope] = ()
+    ) -> None:
+        """`others` are rows or pages that show no stored item."""
+        self._copy = copy
+        self._name = name
+        self._history = history
+        self._old_reader = copy.original_readers[name]
+        self._others = spread(list(others), _UNUSUAL)
+        items = [pair.item for pair in pairs]
+        unusual = {item.key for item in unusual_items(items, copy.site.pages[name].fields, _UNUSUAL)}
+        usual = spread([pair for pair in pairs if pair.item.key not in unusual], _SAMPLES - len(unusual))
+        self._pairs = [pair for pair in pairs if pair.item.key in unusual] + usual
 
-    def _entries(self, field: str) -> list[Spec]:
-        return self._copy.entries(("pages", self._name, "fields", field))
+    def mend_all(self) -> Iterator[Check]:
+        """In their order, so that a helper is mended before the fields that select in it."""
+        for field in self._copy.site.pages[self._name].fields:
+            if any(selects_markup(entry) or "from" in entry for entry in self._entries(field)):
+                yield self.mend(field)
 
-    def _put(self, field: str, entries: list[Spec]) -> None:
-        self._copy.put(("pages", self._name, "fields", field), entries)
+    def tally(self, field: str) -> Tally:
+        return self._search(field, self._pairs).tally(self._entries(field))
 
-    def _samples(self, field: str, pairs: Sequence[Pair]) -> list[Sample]:
+    def mend(self, field: str) -> Check:
+        entries = self._entries(field)
+        pairs = self._from_before_the_change(field)
+        search = self._search(field, pairs)
+        before = search.tally(entries)
+        if not before.known:
+            return self._without_old_values(field, before)
+        what = "values of the kept pages" if field.startswith("_") else "stored values"
+        evidence = before.describe(what)
+        if before.is_sound:
+            return self._check(field, State.WORKS, evidence)
+        # A field that selects in another one, and no longer finds its values there, must select them itself.
+        proposal = search.propose(entries if any(map(selects_markup, entries)) else [without(entries[0], {"from"})])
+        if proposal and is_convincing(before, proposal.tally):
+            return self._put(field, proposal.entries, proposal.tally.describe(what), _doubt_of(proposal))
+        if mended := self._mend_object(field, search) or self._mend_changed(field, pairs, search, proposal):
+            return mended
+        if before.empty > len(before.known) / 2:
+            return self._check(field, State.BROKEN, f"{evidence}, and no other selector gives enough of them")
+        if not before.empty and all(map(self._is_built_as_before, pairs)):
+            return self._check(field, State.WORKS, f"{evidence}; the others have changed, on pages built as before")
+        return self._check(field, State.UNCHECKED, f"{evidence}; the others may have changed on the site")
+
+    def _without_old_values(self, field: str, found: Tally) -> Check:
+        if field.startswith("_"):
+            if found.invented:
+                return self._check(field, State.UNCHECKED, "no kept page shows what it found")
+            return self._check(field, State.BROKEN, "finds nothing, and no kept page shows what it found")
+        was_ever_filled = any(not is_empty(item.values.get(field)) for item in self._history.items)
+        if found.values and not (found.invented or was_ever_filled):
+            return self._check(field, State.WORKS, "finds nothing, as before")
+        return self._check(field, State.UNCHECKED, "no value is stored for these pages")
+
+    def _mend_object(self, field: str, search: FieldSearch) -> Check | None:
+        """A helper that holds a whole object is right where the fields that select in it are."""
+        sample = next((one for one in search.samples if isinstance(one.wanted, dict)), None)
+        fields = self._copy.site.pages[self._name].fields
+        users = [name for name, alternatives in fields.items() if alternatives[0].source == field]
+        unmended = self._copy.loaded
+        for selector in islice(objects_like(sample.wanted, sample.scope), 5) if sample and users else ():
+            self._copy.put([selector], self._name, "fields", field)
+            if sound := [name for name in users if (found := self.tally(name)).known and found.is_sound]:
+                return self._check(field, State.MENDED, f"gives back the stored values of {', '.join(sound)}")
+            self._copy.use(unmended)
+        return None
+
+    def _mend_changed(
+        self, field: str, pairs: list[Pair], search: FieldSearch, nearest: Proposal | None
+    ) -> Check | None:
+        """Where the values have changed too: by their old label, or as figures that carry on from the old ones."""
+        spec = next(filter(selects_markup, self._entries(field)), None)
+        known = [(pair, sample) for pair, sample in zip(pairs, search.samples, strict=True) if sample.wanted]
+        scopes = [(self._old_scope(pair), sample) for pair, sample in known]
+        new = replace(search, samples=[sample for scope, sample in scopes if scope])
+        old = [replace(sample, scope=scope) for scope, sample in scopes if scope]
+        if spec is None or "fields" in spec or not old:
+            return None
+        target = Target(field, without(spec, SELECT_KEYS | NARROW_KEYS), self._copy.setting)
+        present = new.tally(self._entries(field))
+        doubt = "its values have all changed"
+        if present.empty > len(old) / 2 and (found := by_old_label(target, old, new.samples)):
+            return self._put(field, [found[0]], f'stands under "{found[1]}", as on the kept pages', doubt)
+        if nearest is None or go_on_from(target, old, present.values):
+            return None
+        if go_on_from(target, old, new.tally(nearest.entries).values):
+            return self._put(field, nearest.entries, "its figures carry on from the stored ones", doubt)
+        return None
+
+    def _from_before_the_change(self, field: str) -> list[Pair]:
+        """Without the items that were stored since a redesign: today's selector gives those back, right or wrong."""
+        found = self.tally(field)
+        results = zip(self._pairs, found.values, found.stored, strict=True)
+        failing = [pair for pair, value, old in results if not is_empty(old) and not comes_back(value, old)]
+        if len(failing) < 2 or len(failing) == len(self._pairs):
+            return self._pairs
+        last_run = max(self._history.first_run_of(pair.item) for pair in failing)
+        is_redesigned = sum(self._is_built_as_before(pair) is False for pair in failing) > len(failing) / 2
+
+        def is_since(pair: Pair) -> bool:
+            is_same = self._is_built_as_before(pair)
+            return self._history.first_run_of(pair.item) > last_run if is_same is None else is_same and is_redesigned
+
+        return [pair for pair in self._pairs if pair in failing or not is_since(pair)]
+
+    def _is_built_as_before(self, pair: Pair) -> bool | None:
+        """None where no page is kept."""
+        old = self._old_scope(pair)
+        return None if old is None else template_similarity(old.page, pair.scope.page) >= _SAME_TEMPLATE
+
+    def _old_scope(self, pair: Pair) -> Scope | None:
+        old = self._history.old_row(pair.item, self._old_reader)
+        return old.scope if old else None
+
+    def _search(self, field: str, pairs: Sequence[Pair]) -> FieldSearch:
         defaults = [entry["default"] for entry in self._entries(field) if "default" in entry]
         # A helper is not stored, and a page type's `call` may have changed what is.
         is_stored = not field.startswith("_") and not self._copy.site.pages[self._name].call
         samples = []
         for pair in pairs:
-            old = None if is_stored else self._old.of(pair.item, having=field)
+            old = None if is_stored else self._history.old_row(pair.item, self._old_reader, having=field)
             value = (old.values if old else pair.item.values).get(field)
             names = names_of(self._copy, self._name, pair)
             samples.append(Sample(pair.scope, None if value in defaults else value, names))
-        return samples
+        return FieldSearch(field, samples, self._copy.setting, self._others)
 
-    def _values(self, field: str, samples: Sequence[Sample]) -> list[object]:
-        return values_of(field, self._entries(field), samples, self._copy.setting)
+    def _entries(self, field: str) -> list[Spec]:
+        return self._copy.entries(self._name, "fields", field)
 
-    def check(self, field: str, pairs: Sequence[Pair]) -> Tally:
-        samples = self._samples(field, pairs)
-        return tally(self._values(field, samples), samples)
+    def _put(self, field: str, entries: list[Spec], evidence: str, doubt: str) -> Check:
+        self._copy.put(entries, self._name, "fields", field)
+        return replace(self._check(field, State.MENDED, evidence), doubt=doubt)
 
-    def mend_all(self, pairs: list[Pair]) -> Iterator[Finding]:
-        """In their order, so that a helper is mended before the fields that select in it."""
-        fields = self._copy.site.pages[self._name].fields
-        unusual = {item.key for item in unusual_items([pair.item for pair in pairs], fields, _UNUSUAL)}
-        usual = spread([pair for pair in pairs if pair.item.key not in unusual], _MAX_SAMPLES - len(unusual))
-        pairs = [pair for pair in pairs if pair.item.key in unusual] + usual
-        for field in fields:
-            if any(selects_markup(entry) or "from" in entry for entry in self._entries(field)):
-                yield Finding(self._name, f"fields.{field}", *self._mend(field, pairs))
+    def _check(self, field: str, state: State, evidence: str) -> Check:
+        return Check(self._name, f"fields.{field}", state, evidence)
 
-    def _mend(self, field: str, pairs: list[Pair]) -> tuple[State, str]:
-        samples = self._samples(field, pairs)
-        values = self._values(field, samples)
-        fails = [
-            not is_empty(sample.wanted) and comparable(value) != comparable(sample.wanted)
-            for value, sample in zip(values, samples, strict=True)
-        ]
-        if len(earlier := self._old.before_the_change(pairs, fails)) < len(pairs):
-            pairs, samples = earlier, self._samples(field, earlier)
-        before = self.check(field, pairs)
-        what = "values of the kept pages" if field.startswith("_") else "stored values"
-        evidence = given_back(before.met, before.known, what)
-        if not before.known:
-            if not field.startswith("_"):
-                return State.UNCHECKED, "no value is stored for these pages"
-            if all(map(is_empty, values)):
-                return State.BROKEN, "finds nothing, and no kept page shows what it found"
-            return State.UNCHECKED, "no kept page shows what it found"
-        if before.is_sound:
-            return State.WORKS, evidence
-        if mended := mend_field(field, self._as_selectors(field), samples, self._copy.setting):
-            self._put(field, mended)
-            after = self.check(field, pairs)
-            return State.MENDED, given_back(after.met, after.known, what)
-        if before.empty > before.known / 2:
-            if how := self._mend_object(field, pairs, samples) or self._mend_by_label(field, pairs, samples):
-                return State.MENDED, how
-            return State.BROKEN, f"{evidence}, and no other selector gives enough of them"
-        if not before.empty and all(map(self._old.is_same_template, pairs)):
-            return State.WORKS, f"{evidence}; the others have changed, on pages that are built as before"
-        return State.UNCHECKED, f"{evidence}; the others may have changed on the site"
 
-    def _as_selectors(self, field: str) -> list[Spec]:
-        """A field that selects in another one, and no longer finds its values there, must select them itself."""
-        entries = self._entries(field)
-        return entries if any(map(selects_markup, entries)) else [without(entries[0], frozenset({"from"}))]
-
-    def _mend_object(self, field: str, pairs: list[Pair], samples: list[Sample]) -> str | None:
-        """A helper that holds a whole object is right where the fields that select in it are."""
-        sample = next((one for one in samples if isinstance(one.wanted, dict)), None)
-        users = [
-            name for name in self._copy.site.pages[self._name].fields if self._entries(name)[0].get("from") == field
-        ]
-        if sample is None or not users:
-            return None
-        text = self._copy.text
-        for selector in islice(objects_like(sample.wanted, sample.scope), 5):
-            self._put(field, [selector])
-            if sound := [name for name in users if (found := self.check(name, pairs)).known and found.is_sound]:
-                return f"gives back the stored values of {', '.join(sound)}"
-            self._copy.set_text(text)
-        return None
-
-    def _mend_by_label(self, field: str, pairs: list[Pair], samples: list[Sample]) -> str | None:
-        spec = next(filter(selects_markup, self._entries(field)), None)
-        known = [(self._old.of(pair.item), one) for pair, one in zip(pairs, samples, strict=True) if one.wanted]
-        old = [replace(sample, scope=row.scope) for row, sample in known if row and row.scope]
-        if spec is None or "fields" in spec or not old:
-            return None
-        target = target_of(field, without(spec, NARROW_KEYS), self._copy.setting)
-        if found := by_old_label(target, old, [sample for _, sample in known]):
-            self._put(field, [found[0]])
-            return f'stands under "{found[1]}", as on the kept pages; its values have changed'
-        return None
+def _doubt_of(proposal: Proposal) -> str:
+    met = proposal.tally.met
+    if any(map(is_long_text, met)):  # it is not met by chance, and its rivals are the same text with a line more
+        return ""
+    if len(set(map(comparable, met))) < 2:
+        return "one value alone speaks for it"
+    return "" if proposal.is_sure else "another selector fits nearly as well, and gives other values"

@@ -1,26 +1,34 @@
-"""Changes one value of a YAML text, and leaves its comments and layout as they are."""
+"""Changes values of a YAML text, and leaves its comments and layout as they are."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ruamel.yaml.nodes import CollectionNode, MappingNode, Node, ScalarNode, SequenceNode
 
 from crawler.authoring.inference.specs import inline
-from crawler.config.document import Path, compose, parse
+from crawler.config.document import compose, parse
+from crawler.config.edits import Edit, value_at, with_value_at
 
 _ALIAS = re.compile(r"\*[^\s,\]}]+")
 _ANCHOR = re.compile(r"&[^\s,\]}]+\s+")
 _COMMENT = re.compile(r"(?<!\S)#[^\r\n]*")
 _MAX_SPLICES = 40
+"""For each edit."""
 Splice = tuple[int, int, str]
 
 
-def with_value(text: str, path: Path, value: Any) -> str:
-    """Mappings on the way that the text lacks are made."""
-    wanted = _set(parse(text, "").value, path, value)
+def edited_text(text: str, edits: Sequence[Edit]) -> str:
+    """The site file with the edits. What it takes from a base is overridden, as other sites may extend that too."""
+    wanted = parse(text, "").value
+    for edit in edits:
+        is_inherited = value_at(wanted, edit.path) is None
+        wanted = with_value_at(wanted, edit.path, _overriding(edit) if "extends" in wanted else edit.new)
+        if edit.new is None and is_inherited:  # null takes a base's key away
+            *above, name = edit.path
+            wanted = with_value_at(wanted, tuple(above), value_at(wanted, tuple(above)) | {name: None})
     # Each splice moves the marks of all that follows, so the text is read again after it.
-    for _ in range(_MAX_SPLICES):
+    for _ in range(_MAX_SPLICES * len(edits)):
         root = compose(text, "")
         if root is None or (splice := next(_Editor(text).change(root, parse(text, "").value, wanted), None)) is None:
             break
@@ -28,20 +36,11 @@ def with_value(text: str, path: Path, value: Any) -> str:
     return text
 
 
-def value_at(holder: Any, path: Path) -> Any:
-    for part in path:
-        is_there = part in holder if isinstance(holder, dict) else isinstance(holder, list) and isinstance(part, int)
-        holder = holder[part] if is_there else None
-    return holder
-
-
-def _set(holder: Any, path: Path, value: Any) -> Any:
-    if not path:
-        return value
-    if isinstance(holder, list):
-        return [_set(entry, path[1:], value) if index == path[0] else entry for index, entry in enumerate(holder)]
-    holder = holder or {}
-    return holder | {path[0]: _set(holder.get(path[0]), path[1:], value)}
+def _overriding(edit: Edit) -> Any:
+    """A mapping is merged with the base's, and would get back the keys that are to go. A list of one is not."""
+    if not isinstance(edit.new, dict) or (isinstance(edit.old, dict) and edit.old.keys() <= edit.new.keys()):
+        return edit.new
+    return [edit.new]
 
 
 def _scalars(node: Node) -> Iterator[ScalarNode]:
@@ -61,7 +60,7 @@ class _Editor:
     def change(self, node: Node, old: Any, new: Any) -> Iterator[Splice]:
         if old == new:
             return
-        if isinstance(node, MappingNode) and isinstance(new, dict) and node.value:
+        if isinstance(node, MappingNode) and isinstance(new, dict) and node.value and new:
             yield from self._change_mapping(node, old, new)
         elif isinstance(node, SequenceNode) and isinstance(new, list) and old and new[1:] == old:
             first = node.value[0].start_mark

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from starlette.responses import Response
 
-from crawler.authoring.repair.findings import State
+from crawler.authoring.repair.result import State
 from crawler.config.catalog import SiteFile
 from crawler.console import site_texts
 from crawler.console.addresses import site_url
@@ -23,14 +23,14 @@ def propose(visit: Visit) -> Response:
     file = site_texts.current_file(visit)
     result, masked = visit.console.workers.run(site_work.repair_file, file), MaskedFile(file.text)
     shown, status = replace(result, old_text=masked.text, text=masked.mask(result.text)), status_of(visit)
-    states = {finding.state for finding in result.findings}
+    states = {check.state for check in result.checks}
     return visit.page(
         "repair.jinja",
         status=status,
         activity=activity_of(visit, status),
         result=shown,
         version=site_texts.version_of(file),
-        has_proposal=State.MENDED in states,
+        has_proposal=bool(result.edits),
         is_whole=states == {State.WORKS},
         has_broken=State.BROKEN in states,
     )

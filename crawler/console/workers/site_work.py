@@ -9,7 +9,7 @@ from crawler import urls
 from crawler.alerts.digest import send_digest
 from crawler.authoring.preview.page import Part, check_page_type, try_page
 from crawler.authoring.preview.trace import shown
-from crawler.authoring.repair.findings import RepairResult
+from crawler.authoring.repair.result import RepairResult
 from crawler.authoring.sources import start_for
 from crawler.config.catalog import SiteFile
 from crawler.config.load import load_site
@@ -17,6 +17,7 @@ from crawler.console.workers.process import within
 from crawler.errors import InputError
 from crawler.items import Values
 from crawler.loaders.reader import compile_site
+from crawler.runs.mends import with_mend
 from crawler.runs.site_files import catalog_of
 from crawler.secrets import SECRETS
 from crawler.snapshots.pipelines import has_own_pipelines
@@ -102,26 +103,19 @@ def web_address(text: str) -> str:
 
 @within(900)
 def repair_file(settings: Settings, file: SiteFile) -> RepairResult:
-    from crawler.authoring.repair.history import StoreHistory
     from crawler.authoring.repair.site import repair
-    from crawler.authoring.repair.working_copy import WorkingCopy
     from crawler.spiders.probe import run_probe
 
-    catalog = catalog_of(settings)
-    loaded = load_site(file, catalog)
+    loaded = load_site(file, catalog_of(settings))
     with open_store(settings["CRAWLER_STORE"]) as store:
-        history = StoreHistory(store, loaded.site.name)
-        if not history.items:
-            raise InputError(f"{loaded.site.name} has no stored items to go by; edit its file, or add it afresh")
-        copy = WorkingCopy(loaded, lambda edited: load_site(edited, catalog))
-        result = run_probe(settings, loaded, lambda fetch: repair(copy, history, fetch))
-    return replace(result, findings=[replace(one, evidence=SECRETS.hide(one.evidence)) for one in result.findings])
+        result = run_probe(settings, loaded, lambda fetch: repair(loaded, store, fetch))
+    return replace(result, checks=[replace(one, evidence=SECRETS.hide(one.evidence)) for one in result.checks])
 
 
 def replay_file(settings: Settings, file: SiteFile, *, write: bool) -> Replay:
     loaded = load_site(file, catalog_of(settings), complete=write)
     with open_store(settings["CRAWLER_STORE"]) as store:
-        return replay(store, loaded, write=write, only_fill=has_own_pipelines(settings))
+        return replay(store, with_mend(store, loaded), write=write, only_fill=has_own_pipelines(settings))
 
 
 @within(600)

@@ -1,0 +1,70 @@
+"""How near a value is to a stored one, from 0 to 1: a long text by its words, and a figure by its size."""
+
+import re
+from collections import Counter
+from functools import lru_cache
+from html import unescape
+from itertools import pairwise
+from typing import Any, TypeGuard
+
+from crawler.authoring.inference.target import NEAR, comparable
+
+SAME_TEXT = 0.95
+"""A long text that is this near has come back, with a line more or less."""
+_LONG_TEXT = 30
+"""Words. In a shorter text, one other word may make it another value."""
+_CHANGED_FIGURE = 0.9
+"""The most for a figure that is not the stored one."""
+# Chinese, Japanese and Thai have no spaces, so each of their characters counts as a word.
+_WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]|[^\W_\u0e00-\u0e7f\u3040-\u9fff]+")
+_MARKUP = re.compile(r"<[^<>]*>|\]\([^()\s]*\)")
+
+
+def nearness(got: Any, stored: Any) -> float:
+    if is_figure(got) and is_figure(stored):
+        return 1 if got == stored else _CHANGED_FIGURE * _ratio(got, stored)
+    if isinstance(got, str) and is_long_text(stored):
+        return _shared_words(got, stored)
+    return float(comparable(got) == comparable(stored))
+
+
+def same_words(got: Any, stored: Any) -> float:
+    """`nearness` for HTML and Markdown, whose tags a redesign may change."""
+    if not (isinstance(got, str) and isinstance(stored, str)):
+        return 0
+    return 1 if _word_pairs(got) == _word_pairs(stored) else nearness(got, stored)
+
+
+def comes_back(got: Any, stored: Any) -> bool:
+    if isinstance(stored, list) and isinstance(got, list):
+        return len(got) == len(stored) and all(map(comes_back, got, stored))
+    return got == stored or nearness(got, stored) >= SAME_TEXT
+
+
+def is_figure(value: Any) -> TypeGuard[float]:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def is_long_text(value: Any) -> bool:
+    return isinstance(value, str) and len(value) > _LONG_TEXT and _word_pairs(value).total() >= _LONG_TEXT
+
+
+def _ratio(one: float, other: float) -> float:
+    if one * other <= 0:
+        return 0
+    return min(one / other, other / one)
+
+
+def _shared_words(got: str, stored: str) -> float:
+    """The F1 of their pairs of words. Single words are shared by any two texts on one subject."""
+    if len(got) < len(stored) * NEAR / 4:
+        return 0
+    ours = _word_pairs(got)
+    theirs = _word_pairs(stored)
+    return 2 * (ours & theirs).total() / (ours.total() + theirs.total())
+
+
+@lru_cache(maxsize=64)
+def _word_pairs(text: str) -> Counter[tuple[str, str]]:
+    words = _WORD.findall(comparable(unescape(_MARKUP.sub(" ", text))))
+    return Counter(pairwise(["", *words]))
