@@ -111,7 +111,7 @@ def replay(case: Path, verbose: bool) -> Counter[str]:
     print(f"{case.name:30} {verdict:8} {how if result.edits else '':10} {seconds:.1f} CPU s")
     if verbose and not (verdict == "right" and is_used):
         show(result)
-    return Counter({verdict: 1, f"{verdict} and used": is_used})
+    return Counter({verdict: 1, f"{verdict} and used": int(is_used)})
 
 
 def show(result: RepairResult) -> None:

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any, Literal
 
@@ -25,6 +25,7 @@ _VALUE_ATTRIBUTES = frozenset(
 _SAME_SIGN = str.maketrans("‘’“”–—−", "''\"\"---", "\u200b\u200e\u200f\xad")
 
 
+@lru_cache(maxsize=256)  # a long stored text is compared with every location of a page
 def normal(text: str) -> str:
     """The text as it is compared: what a person would not type exactly is evened out."""
     if not text.isascii():

@@ -49,7 +49,7 @@ class Healing:
             spider.read_with(mended)
 
     def _look_for_mend(self, spider: SiteSpider, written: LoadedSite, loop: asyncio.AbstractEventLoop) -> bool:
-        """Runs in a thread with a connection of its own, since other sites may share the loop and the store's thread."""
+        """Has a thread and a connection of its own, since other sites may share the loop and the writer."""
         from crawler.authoring.repair.healing import heal
         from crawler.spiders.probe import fetch_page
 

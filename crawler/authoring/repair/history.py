@@ -17,7 +17,7 @@ from crawler.runs.records import Outcome, runs_of
 from crawler.snapshots.reading import KeptBodies
 from crawler.store import Store
 from crawler.store.pages import KeptPage
-from crawler.tasks import Task
+from crawler.tasks import PageResult, Task
 
 _AT_EACH_END = 10_000
 """Items. A site's first pages show what was stored first, or what is newest."""
@@ -29,6 +29,9 @@ class OldPage:
     page: Page
     task: Task
     """Its request, with the row and start data that came along."""
+
+    def read(self, reader: PageReader) -> PageResult:
+        return reader.read(self.page, self.task)
 
 
 @dataclass(frozen=True)
@@ -75,10 +78,10 @@ class History:
 
     def old_page(self, page_type: str, url: str) -> OldPage | None:
         """The last good version of a page. Secrets in `url` are hidden."""
-        versions = (
-            kept for kept in self._versions.values() if (kept[0].task.page, kept[0].task.url) == (page_type, url)
-        )
-        return next(self._open(next(versions, [])), None)
+        for versions in self._versions.values():
+            if versions[0].task.page == page_type and versions[0].task.url == url:
+                return next(self._open(versions), None)
+        return None
 
     def old_row(self, item: StoredItem, reader: PageReader, having: str | None = None) -> OldRow | None:
         """With `having`, from the latest version of its page on which that field has a value."""

@@ -57,7 +57,7 @@ class PageLinks:
         async for urls, what in self._detail_urls(pairs, readers[0].target):
             samples = [Sample(pair.scope, url, names[pair]) for pair, url in zip(pairs, urls, strict=True)]
             if mended := FieldSearch("detail", samples, self._copy.setting, self._sample.others).mend([as_field]):
-                self._put_first([_as_link(field, entries[0]) for field in mended.entries], "detail")
+                self._copy.put_first([_as_link(field, entries[0]) for field in mended.entries], self._name, "detail")
                 return Check(self._name, "detail", State.MENDED, mended.tally.describe(what))
         return Check(self._name, "detail", State.BROKEN, "no link in the rows leads to their stored items")
 
@@ -102,13 +102,13 @@ class PageLinks:
             if own and (own[0].url == find_next(page) or await self._live.any_is_known(own, unlike=page)):
                 return Check(self._name, "next", State.WORKS, f"leads to {own[0].url}")
             if _POSTS.isdisjoint(old) and (found := await self._find_next(page, reader.nexts[0].target)):
-                self._put_first([found[0] | without(old, SELECT_KEYS | NARROW_KEYS | _OF_THE_OLD_PAGER)], "next")
+                kept = without(old, SELECT_KEYS | NARROW_KEYS | _OF_THE_OLD_PAGER)
+                self._copy.put_first([found[0] | kept], self._name, "next")
                 return Check(self._name, "next", State.MENDED, f"leads to {found[1]}, which shows stored items")
         if any(present):
             return Check(self._name, "next", State.UNCHECKED, "leads to a page that shows nothing stored")
-        first = self._sample.visits[0].link
-        was = self._live.history.old_page(self._name, self._copy.site.secrets.hide(first.url))
-        if was and not self._copy.original_readers[self._name].read(was.page, was.task).next:
+        was = self._live.old_page(self._sample.visits[0])
+        if was and not was.read(self._copy.original_readers[self._name]).next:
             return Check(self._name, "next", State.WORKS, "finds no next page, as before")
         had_more = was or len(self._live.known_urls(self._name)) > len(self._sample.visits)
         return Check(self._name, "next", State.BROKEN if had_more else State.UNCHECKED, "finds no next page")
@@ -126,11 +126,6 @@ class PageLinks:
         target = Target("next", {"type": "url"}, self._copy.setting)
         learned = learn_field(target, [Sample(Scope(page), url)], [Scope(second)])
         return (learned.selector, url) if learned and learned.elsewhere != [url] else None
-
-    def _put_first(self, new: list[Spec], part: str) -> None:
-        """Where there are alternatives they stay, since other pages may need them."""
-        old = self._copy.entries(self._name, part)
-        self._copy.put([*new, *(old if len(old) > 1 else ())], self._name, part)
 
 
 def _as_link(field: Spec, old: Spec) -> Spec:

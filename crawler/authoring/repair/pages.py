@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from crawler.authoring.inference.rows import spread
-from crawler.authoring.repair.history import History
+from crawler.authoring.repair.history import History, OldPage
 from crawler.authoring.repair.stored import Pair, StoredValues, unusual_items
 from crawler.authoring.repair.working_copy import WorkingCopy
 from crawler.documents.page import Page
@@ -44,6 +44,11 @@ class Visit:
         ]
         data = self.link.data or {}
         return [replace(link, data=data | (link.data or {})) for link in (*result.links, *followed, *result.next[:1])]
+
+
+def length_of(result: PageResult) -> int:
+    """The entries of a list's page."""
+    return len(result.items) + len(result.links) + sum(len(set(urls)) for urls in result.follow.values())
 
 
 @dataclass
@@ -103,6 +108,17 @@ class LivePages:
         urls = (item.url for item in self.stored[name].items if item.page == name)
         return [url for url in dict.fromkeys(urls) if "${" not in url]
 
+    def old_page(self, visit: Visit) -> OldPage | None:
+        return self.history.old_page(visit.link.page, self._copy.site.secrets.hide(visit.link.url))
+
+    def old_length(self, visit: Visit) -> int | None:
+        """How many entries a list's page had, by its kept page or else by the items that were read from it."""
+        name = visit.link.page
+        if old := self.old_page(visit):
+            return length_of(old.read(self._copy.original_readers[name]))
+        url = self._copy.site.secrets.hide(visit.link.url)
+        return sum(item.url == url for item in self.stored[name].items) or None
+
     async def sample(self, name: str, leads: list[Link]) -> PageSample:
         """`leads` are the start URLs and the links of other samples that lead to this page type."""
         config = self._copy.site.pages[name]
@@ -131,9 +147,8 @@ class LivePages:
         visits += await self._visit(new, _NEW_PAGES if visits else _ITEM_PAGES)
         # The oldest were surely stored before the redesign.
         own = [item for item in values.items if item.page == name]
-        wanted = {
-            item.url for item in (*own[:_OLDEST], *unusual_items(own, self._copy.site.pages[name].fields, _UNUSUAL))
-        }
+        unusual = unusual_items(own, self._copy.site.pages[name].fields, _UNUSUAL)
+        wanted = {item.url for item in (*own[:_OLDEST], *unusual)}
         by_url = {link.url: link for link in (*stored, *known) if link.url in wanted}
         visits += await self._visit(list(by_url.values()), len(by_url))
         sample = PageSample(name, list({(visit.page.url, visit.link.body): visit for visit in visits}.values()))

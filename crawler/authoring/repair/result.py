@@ -30,6 +30,13 @@ class Check:
     def name(self) -> str:
         return f"{self.page}.{self.part}".rstrip(".")
 
+    @property
+    def objection(self) -> str:
+        """What it has against using a mend unasked, if anything."""
+        if self.state in (State.BROKEN, State.UNCHECKED):
+            return f"{self.name} is {self.state}"
+        return self.doubt and f"{self.name}: {self.doubt}"
+
 
 @dataclass(frozen=True)
 class RepairResult:

@@ -5,11 +5,12 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
+from crawler.authoring.inference.specs import inline, short_form
 from crawler.authoring.repair.history import History
 from crawler.authoring.repair.links import PageLinks
 from crawler.authoring.repair.page_fields import PageFields
 from crawler.authoring.repair.pages import Fetch, LivePages, PageSample
-from crawler.authoring.repair.proof import Trial, objections_to
+from crawler.authoring.repair.proof import Trial
 from crawler.authoring.repair.result import Check, RepairResult, State
 from crawler.authoring.repair.rows import PageRows
 from crawler.authoring.repair.working_copy import WorkingCopy
@@ -37,10 +38,9 @@ async def repair(loaded: LoadedSite, store: Store, fetch: Fetch) -> RepairResult
     checks, samples = await _walk(copy, live)
     if live.failures and not samples:
         raise PageError(f"no page of the site could be read: {next(iter(live.failures.values()))}")
-    objections = list(objections_to(checks))
+    objections = [check.objection for check in checks if check.objection]
     for sample in samples:
-        changed = {one.part.partition("[")[0] for one in checks if (one.page, one.state) == (sample.name, State.MENDED)}
-        objections += Trial(copy, sample, live).objections(changed)
+        objections += Trial(copy, sample, live).objections(checks)
     hide = loaded.secrets.hide
     edits = copy.edits()
     return RepairResult(
@@ -86,9 +86,9 @@ async def _mend_page_type(copy: WorkingCopy, sample: PageSample, live: LivePages
     checks += PageFields(copy, name, live.history, sample.pairs, sample.others).mend_all()
     checks += await PageLinks(copy, sample, live).mend_all()
     if has_new_rows and (wrong := Trial(copy, sample, live).wrong_rows()):
-        (selector, *_) = copy.entries(name, "rows")
+        selector = inline(short_form(copy.entries(name, "rows")[0]))
         copy.use(unmended)
-        evidence = f"{next(iter(selector.values()))} finds the stored items, but also {wrong}"
+        evidence = f'{selector} finds the stored items, but also {len(wrong)} other things, such as "{wrong[0]}"'
         return [Check(name, "rows", State.BROKEN, evidence)]
     return checks
 

@@ -60,6 +60,11 @@ class WorkingCopy:
         before = value_at(self.loaded.document.value, path)
         self.use(with_edits(self.loaded, [Edit(path, before, written_like(before, entries))]))
 
+    def put_first(self, entries: list[Spec], page: str, part: str) -> None:
+        """In the place of a single selector. Alternatives stay, since other pages may need them."""
+        old = self.entries(page, part)
+        self.put([*entries, *(old if len(old) > 1 else ())], page, part)
+
     def edits(self) -> list[Edit]:
         old = self.written.document.value
         new = self.loaded.document.value
