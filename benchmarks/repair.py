@@ -9,6 +9,7 @@ selector, so that every field must be found again.
 
 import asyncio
 import random
+import tempfile
 import time
 from collections import Counter
 from copy import deepcopy
@@ -20,14 +21,15 @@ from benchmarks.swde import Labelled, arguments, sites
 from crawler.authoring.inference.target import comparable
 from crawler.authoring.learn.draft import readers_of
 from crawler.authoring.learn.site import learn_site
-from crawler.authoring.repair.findings import State
-from crawler.authoring.repair.history import History
+from crawler.authoring.repair.result import State
 from crawler.authoring.repair.site import repair
 from crawler.authoring.repair.working_copy import NARROW_KEYS, SELECT_KEYS, WorkingCopy, without
 from crawler.config.catalog import Catalog, SiteFile
+from crawler.config.edits import with_edits
 from crawler.config.load import load_site
 from crawler.documents.page import Page
 from crawler.items import StoredItem, is_empty
+from crawler.store import open_store
 from crawler.tasks import Link
 
 OTHER_TAGS = {"div": "section", "b": "strong", "strong": "b", "font": "span", "h2": "h3", "h5": "h4", "span": "em"}
@@ -81,26 +83,30 @@ def score(site: str, pages: list[Labelled], seed: int, verbose: bool) -> Counter
         same = sum(comparable(value) == comparable(old[url][name]) for url, value in zip(judged, values, strict=True))
         return same / len(judged), (sum(not is_empty(value) for value in values) - same) / len(judged)
 
-    load = partial(load_site, catalog=Catalog("."))
-    copy = WorkingCopy(load(SiteFile(site, site, text)), load)
+    copy = WorkingCopy(load_site(SiteFile(site, site, text), Catalog(".")))
     kind = copy.site.first_page
     counts = Counter(fields=len(copy.site.pages[kind].fields))
     for name in copy.site.pages[kind].fields:
         if compare(name)[0] >= 0.8:
-            path = ("pages", kind, "fields", name)
-            copy.put(path, [{"css": ".gone"} | without(copy.entries(path)[0], SELECT_KEYS | NARROW_KEYS)])
+            stages = without(copy.entries(kind, "fields", name)[0], SELECT_KEYS | NARROW_KEYS)
+            copy.put([{"css": ".gone"} | stages], kind, "fields", name)
             counts["unbroken"] += 1
     items = [StoredItem(one.url, kind, one.url, old[one.url], 0, 0, 0) for one in shown]
-    for finding in asyncio.run(repair(copy, History(items), fetch)).findings:
-        if not finding.part.startswith("fields."):
+    with tempfile.TemporaryDirectory() as folder, open_store(f"sqlite:///{folder}/site.db") as store:
+        store.atomically(site, partial(store.put_items, site, items))
+        result = asyncio.run(repair(copy.loaded, store, fetch))
+    copy.use(with_edits(copy.loaded, result.edits))
+    for check in result.checks:
+        if not check.part.startswith("fields."):
             continue
-        same, other = compare(name := finding.part.removeprefix("fields."))
+        same, other = compare(name := check.part.removeprefix("fields."))
         counts["recovered"] += same >= 0.8
-        counts["proposals"] += finding.state == State.MENDED
-        counts["wrong"] += finding.state == State.MENDED and other > 0.2
+        counts["proposals"] += check.state == State.MENDED
+        counts["wrong"] += check.state == State.MENDED and other > 0.2
+        counts["proven wrong"] += check.state == State.MENDED and other > 0.2 and not result.objections
         if verbose and (same < 0.8 or other > 0.2):
-            print(f"    {name}: {finding.state}, {finding.evidence}; {same:.0%} right, {other:.0%} wrong")
-            print("     ", copy.entries(("pages", kind, "fields", name)))
+            print(f"    {name}: {check.state}, {check.evidence}; {same:.0%} right, {other:.0%} wrong")
+            print("     ", copy.entries(kind, "fields", name))
     return counts
 
 
@@ -116,7 +122,8 @@ def main() -> None:
         print(f"{site:28} {counts['recovered']} of {counts['fields']}  {time.perf_counter() - began:.1f} s")
     print(
         f"{total['recovered']} of {total['fields']} fields recovered ({total['recovered'] / total['fields']:.3f}); "
-        f"{total['wrong']} of {total['proposals']} proposals wrong; {total['unbroken']} got a dead selector"
+        f"{total['wrong']} of {total['proposals']} proposals wrong, {total['proven wrong']} of them proven; "
+        f"{total['unbroken']} got a dead selector"
     )
 
 

@@ -1,12 +1,13 @@
 """Finds new selectors for one field or link, given rows or pages and the values that it had there."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from crawler.authoring.inference import names
 from crawler.authoring.inference.candidates import Match
-from crawler.authoring.inference.dom import Element, attribute
+from crawler.authoring.inference.dom import Element, attribute, classes
 from crawler.authoring.inference.layout import is_struck_out, layout_of
 from crawler.authoring.inference.locations import Location, locations_in, row_element
 from crawler.authoring.inference.search import Learned, learn_field
@@ -118,7 +119,7 @@ class FieldSearch:
         best = None
         for stages in _fewer_stages(without(old, SELECT_KEYS)):
             if learned := self._learn(stages):
-                entries = [field_spec(learned.selector, stages)]
+                entries = [self._with_mended_remove(field_spec(learned.selector, stages), learned)]
                 found = Proposal(entries, self.tally(entries), learned.is_sure)
                 if best is None or found.tally.score > best.tally.score + 0.05:
                     best = found
@@ -132,10 +133,35 @@ class FieldSearch:
             target = Target(self.name, without(rest, {"type"}), self.setting, nearness=same_words)
         else:
             target = Target(self.name, rest, self.setting, nearness=nearness)
-        learned = self._learn_flag(target) or learn_field(target, self.samples, self.others)
+        learned = self._learn_flag(target) or self._learn_around_removed(target)
+        learned = learned or learn_field(target, self.samples, self.others)
         element = learned.candidate.location.element if learned else None
         is_past = element is not None and is_struck_out(element)
         return None if is_past and _FORMER_VALUE.isdisjoint(names.words(self.name)) else learned
+
+    def _learn_around_removed(self, target: Target) -> Learned | None:
+        """An element shows a short value only once `remove` has done its work."""
+        if "remove" not in target.rest or (run := target.compile({"xpath": "."})) is None:
+            return None
+        for sample in [sample for sample in self.samples if not is_empty(sample.wanted)][:3]:
+            short = [one for one in locations_in(sample.scope) if one.kind == "element" and len(one.text) < 300]
+            scopes = {one: ElementScope(sample.scope.page, one.element) for one in short if one.element}
+            known = [Match(one, 0) for one, scope in scopes.items() if run(scope, sample.names).value == sample.wanted]
+            if known:
+                return learn_field(target, [sample, *self.samples], self.others, known)
+        return None
+
+    def _with_mended_remove(self, spec: Spec, learned: Learned) -> Spec:
+        """What was left out may have another class now. It is taken for that only if all values are then as stored."""
+        element = learned.candidate.location.element
+        stored = [sample.wanted for sample in self.samples]
+        if "remove" not in spec or element is None or learned.values == stored:
+            return spec
+        inside = Counter(
+            name for part in element.iter_elements() for name in classes(part)[:1] if names.is_lasting(name)
+        )
+        wider = (spec | {"remove": f"{spec['remove']}, .{name}"} for name, _ in inside.most_common(10))
+        return next((other for other in wider if self.tally([other]).values == stored), spec)
 
     def _with_second_layout(self, first: Proposal, old: Spec) -> Proposal:
         """A site may have two layouts at once."""

@@ -23,16 +23,16 @@ _MARKUP = re.compile(r"<[^<>]*>|\]\([^()\s]*\)")
 def nearness(got: Any, stored: Any) -> float:
     if is_figure(got) and is_figure(stored):
         return 1 if got == stored else _CHANGED_FIGURE * _ratio(got, stored)
-    if isinstance(got, str) and is_long_text(stored):
+    if isinstance(got, str) and goes_by_words(stored):
         return _shared_words(got, stored)
     return float(comparable(got) == comparable(stored))
 
 
 def same_words(got: Any, stored: Any) -> float:
-    """`nearness` for HTML and Markdown, whose tags a redesign may change."""
+    """How near an element's text is to stored HTML or Markdown."""
     if not (isinstance(got, str) and isinstance(stored, str)):
         return 0
-    return 1 if _word_pairs(got) == _word_pairs(stored) else nearness(got, stored)
+    return _shared_words(got, stored) if _word_pairs(stored) else 0
 
 
 def comes_back(got: Any, stored: Any) -> bool:
@@ -49,6 +49,12 @@ def is_long_text(value: Any) -> bool:
     return isinstance(value, str) and len(value) > _LONG_TEXT and _word_pairs(value).total() >= _LONG_TEXT
 
 
+def goes_by_words(value: Any) -> bool:
+    """A long text does, and so does HTML, whose tags a redesign changes."""
+    is_html = isinstance(value, str) and value.startswith("<") and value.endswith(">")
+    return bool(_word_pairs(value)) if is_html else is_long_text(value)
+
+
 def _ratio(one: float, other: float) -> float:
     if one * other <= 0:
         return 0
@@ -57,10 +63,10 @@ def _ratio(one: float, other: float) -> float:
 
 def _shared_words(got: str, stored: str) -> float:
     """The F1 of their pairs of words. Single words are shared by any two texts on one subject."""
-    if len(got) < len(stored) * NEAR / 4:
+    theirs = _word_pairs(stored)
+    if len(got) < theirs.total() * NEAR:  # too short to hold enough of them
         return 0
     ours = _word_pairs(got)
-    theirs = _word_pairs(stored)
     return 2 * (ours & theirs).total() / (ours.total() + theirs.total())
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from crawler.authoring.inference.layout import layout_of, template_similarity
 from crawler.authoring.inference.locations import locations_in
-from crawler.authoring.repair.nearness import comes_back, is_figure, is_long_text
+from crawler.authoring.repair.nearness import comes_back, goes_by_words, is_figure
 from crawler.authoring.repair.pages import LivePages, PageSample, Visit, length_of
 from crawler.authoring.repair.result import Check, State
 from crawler.authoring.repair.rows import Found, PageRows
@@ -160,6 +160,6 @@ class Trial:
 
 def _is_same(value: Any, old: Any) -> bool:
     """Stricter than a search needs to be: another case or other quotes would be stored as a change."""
-    if isinstance(value, str) and isinstance(old, str) and not is_long_text(old):
+    if isinstance(value, str) and isinstance(old, str) and not goes_by_words(old):
         return value.split() == old.split()
     return (is_empty(value) and is_empty(old)) or comes_back(value, old)

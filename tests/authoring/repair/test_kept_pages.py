@@ -1,28 +1,17 @@
-import asyncio
 import json
 import textwrap
 
 import pytest
-from support.simulation import Simulation
 from support.sites import load
 
-from crawler.authoring.repair.history import StoreHistory
-from crawler.authoring.repair.site import repair
-from crawler.authoring.repair.working_copy import WorkingCopy
 from crawler.authoring.sources import find_kept
 from crawler.documents.page import Page
 from crawler.errors import InputError
+from crawler.loaders.reader import compile_site
 from crawler.snapshots.reading import open_page
-from crawler.store import open_store
 
 SITE = "https://shop.test"
 NAMES = ["Anchor", "Beacon", "Cargo", "Diesel", "Engine", "Ferry", "Grain", "Harbour"]
-
-
-@pytest.fixture
-def sim(sqlite_url):
-    with open_store(sqlite_url) as store:
-        yield Simulation(store)
 
 
 def site(fields, more=""):
@@ -35,31 +24,23 @@ def publish(sim, post, count=8):
     sim.pages |= {f"/p/{n}": post(n, NAMES[n % 8]) for n in range(count)}
 
 
-class Repair:
-    def __init__(self, sim, text):
-        async def fetch(link):
-            return Page(link.url, sim.pages[link.url.removeprefix(SITE)].encode())
-
-        self.sim, self.copy = sim, WorkingCopy(load(text), lambda file: load(file.text))
-        self.result = asyncio.run(repair(self.copy, StoreHistory(sim.store, "shop"), fetch))
-        self.states = {finding.part.removeprefix("fields."): finding.state for finding in self.result.findings}
-
-    def read(self, n):
-        return self.copy.readers["post"].read(Page(SITE, self.sim.pages[f"/p/{n}"].encode())).items[0].values
+def read(change, n):
+    page = Page(SITE, change.sim.pages[f"/p/{n}"].encode())
+    return compile_site(load(change.text))["post"].read(page).items[0].values
 
 
 @pytest.mark.parametrize("keeping", ["", "keep_pages: false"])
 @pytest.mark.parametrize("since", [2, 36])
-def test_items_stored_since_the_redesign_do_not_mislead(sim, since, keeping):
+def test_items_stored_since_the_redesign_do_not_mislead(sim, repair_now, since, keeping):
     text = site("title: h1", f"incremental: true\n{keeping}")
     publish(sim, lambda n, name: f"<h1>{name} {n}</h1>", 4)
     sim.run(text)
     publish(sim, lambda n, name: f'<h1>Issue {n + 100}</h1><p class="headline">{name} {n}</p>', 4 + since)
     sim.run(text)
-    assert Repair(sim, text).read(5) == {"title": "Ferry 5"}
+    assert read(repair_now(text), 5) == {"title": "Ferry 5"}
 
 
-def test_a_list_stays_a_list_where_few_items_have_several_values(sim):
+def test_a_list_stays_a_list_where_few_items_have_several_values(sim, repair_now):
     def links(n):
         return ", ".join(f'<a href="/t">{topic}</a>' for topic in NAMES[n % 5 : n % 5 + 1 + (n == 23)])
 
@@ -67,33 +48,33 @@ def test_a_list_stays_a_list_where_few_items_have_several_values(sim):
     publish(sim, lambda n, name: f'<h1>Post {n}</h1><p class="cats">{links(n)}</p>', 60)
     sim.run(text)
     publish(sim, lambda n, name: f'<h1>Post {n}</h1><p class="terms">{links(n)}</p><a href="/">Home</a>', 60)
-    assert Repair(sim, text).read(23)["topics"] == ["Diesel", "Engine"]
+    assert read(repair_now(text), 23)["topics"] == ["Diesel", "Engine"]
 
 
 HELPER = "title: h1, _id: .id, api: {value: '/api/{_id}'}"
 
 
 @pytest.mark.parametrize("ran_since", [False, True])
-def test_a_helper_is_mended_from_the_kept_pages(sim, ran_since):
+def test_a_helper_is_mended_from_the_kept_pages(sim, repair_now, ran_since):
     publish(sim, lambda n, name: f'<h1>{name}</h1><i class="id">ab{n}</i>')
     sim.run(site(HELPER))
     publish(sim, lambda n, name: f'<h1>{name}</h1><u class="code">ab{n}</u>')
     if ran_since:
         sim.run(site(HELPER))
-    change = Repair(sim, site(HELPER))
-    assert change.read(3) == {"title": "Diesel", "api": "/api/ab3"} and "_id: .code" in change.result.diff
+    change = repair_now(site(HELPER))
+    assert read(change, 3) == {"title": "Diesel", "api": "/api/ab3"} and "_id: .code" in change.result.diff()
 
 
-def test_without_kept_pages_a_helper_is_left_alone(sim):
+def test_without_kept_pages_a_helper_is_left_alone(sim, repair_now):
     text = site(HELPER, "keep_pages: false")
     publish(sim, lambda n, name: f'<h1>{name}</h1><i class="id">ab{n}</i>')
     sim.run(text)
     publish(sim, lambda n, name: f'<h1>{name}</h1><u class="code">ab{n}</u>')
-    change = Repair(sim, text)
-    assert change.states["_id"] == "broken" and not change.result.diff
+    change = repair_now(text)
+    assert change.states["post.fields._id"] == "broken" and not change.result.diff()
 
 
-def test_a_helper_that_holds_an_object(sim):
+def test_a_helper_that_holds_an_object(sim, repair_now):
     def post(script_id, wrap):
         def page(n, name):
             data = json.dumps(wrap({"sku": f"ab{n}", "views": len(script_id), "stock": n}))
@@ -105,24 +86,28 @@ def test_a_helper_that_holds_an_object(sim):
     publish(sim, post("old", lambda item: {"item": item}))
     sim.run(text)
     publish(sim, post("state", lambda item: {"props": {"product": item}}))
-    change = Repair(sim, text)
-    assert change.states["_state"] == "mended" and change.states["sku"] == "works" and change.read(2)["sku"] == "ab2"
+    change = repair_now(text)
+    assert (
+        change.states["post.fields._state"] == "mended"
+        and change.states["post.fields.sku"] == "works"
+        and read(change, 2)["sku"] == "ab2"
+    )
 
 
-def test_values_that_all_changed_are_found_by_their_old_label(sim):
+def test_values_that_all_changed_are_found_by_their_old_label(sim, repair_now):
     text = site("title: h1, fee: {css: .fee, type: price}")
     publish(sim, lambda n, name: f'<h1>{name}</h1><p><b>Fee:</b> <i class="fee">${n + 10}.50</i></p>')
     sim.run(text)
     publish(sim, lambda n, name: f"<h1>{name}</h1><dl><dt>Tax<dd>$1.{n}0<dt>Fee<dd>${n + 30}.75</dl>")
-    assert Repair(sim, text).read(1)["fee"] == 31.75
+    assert read(repair_now(text), 1)["fee"] == 31.75
 
 
-def test_values_that_changed_in_the_same_template_need_no_repair(sim):
+def test_values_that_changed_in_the_same_template_need_no_repair(sim, repair_now):
     text = site("title: h1, fee: {css: .fee, type: price}")
     publish(sim, lambda n, name: f'<h1>{name}</h1><i class="fee">${n + 10}.50</i>')
     sim.run(text)
     publish(sim, lambda n, name: f'<h1>{name}</h1><i class="fee">${n + 30}.75</i>')
-    assert set(Repair(sim, text).states.values()) == {"works"}
+    assert set(repair_now(text).states.values()) == {"works"}
 
 
 def test_each_kept_version_of_a_page_can_be_found(sim):

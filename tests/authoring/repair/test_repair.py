@@ -1,21 +1,10 @@
-import asyncio
 import json
 import textwrap
-from functools import partial
 
 import pytest
 
-from crawler.authoring.repair.history import History
-from crawler.authoring.repair.site import repair
-from crawler.authoring.repair.working_copy import WorkingCopy
-from crawler.config.catalog import Catalog, SiteFile
-from crawler.config.load import load_site
-from crawler.documents.page import Page
 from crawler.errors import PageError
-from crawler.items import StoredItem
-from crawler.tasks import Kind, Link, Task
 
-SITE = "https://shop.test"
 NAMES = ["Oak desk", "Tin lamp", "Wool rug", "Clay pot", "Iron hook", "Pine bed", "Silk fan", "Glass jar"]
 MENU = "<nav>" + "".join(f'<a href="/about/{n}">About {n}</a>' for n in range(9)) + "</nav>"
 
@@ -28,45 +17,6 @@ def shop(row, detail="", pager='<a class="more" href="/list/2">Next</a>', at="/p
         "/list/2": f"{MENU}<main>{''.join(rows[4:])}</main>",
         **{at.format(**thing): MENU + detail.format(**thing) for thing in things},
     }
-
-
-def page_of(pages, link):
-    if (path := link.url.removeprefix(SITE)) not in pages:
-        raise PageError(f"{link.url}: HTTP 404")
-    return Page(link.url, pages.get(path).encode())
-
-
-def crawl(copy, pages):
-    items, queue = [], [Link(copy.site.start[0].url, copy.site.first_page, Kind.START)]
-    for link in queue:
-        row = link.row
-        result = copy.readers[link.page].read(
-            page_of(pages, link), Task(link.url, link.url, link.page, link.kind, "", row=row)
-        )
-        items += [StoredItem(item.key, item.page, item.url, item.values, 0, 0, 0) for item in result.items]
-        queue += result.links + result.next[:1]
-        queue += [Link(url, name, Kind.FOLLOW) for name, urls in result.follow.items() for url in urls]
-    return items
-
-
-class Redesign:
-    def __init__(self, text, old, new, folder=".", start="/list/1"):
-        self.before = f"start: {SITE}{start}\n{textwrap.dedent(text)}"
-        load = partial(load_site, catalog=Catalog(folder))
-        self.copy, self.new = WorkingCopy(load(SiteFile("shop", "shop.yaml", self.before)), load), new
-        self.stored = crawl(self.copy, old)
-        assert self.stored
-
-        async def fetch(link):
-            return page_of(new, link)
-
-        self.states = {
-            f"{one.page}.{one.part}": one.state
-            for one in asyncio.run(repair(self.copy, History(self.stored), fetch)).findings
-        }
-
-    def is_whole_again(self):
-        return [item.values for item in crawl(self.copy, self.new)] == [item.values for item in self.stored]
 
 
 CARD = '<div class="card"><a class="name" href="/p/{n}">{name}</a><span class="price">{price}</span></div>'
@@ -101,42 +51,42 @@ NEW_DETAIL = "<h1>{name}</h1><dl><dt>Colour</dt><dd>Red</dd><dt>Item code</dt><d
 NEW_PAGER = '<a class="on" href="/list/2">Next</a>'
 
 
-def test_rows_fields_and_next():
-    change = Redesign(LIST, shop(CARD), shop(TILE, pager=NEW_PAGER))
+def test_rows_fields_and_next(redesign):
+    change = redesign(LIST, shop(CARD), shop(TILE, pager=NEW_PAGER))
     assert change.is_whole_again() and set(change.states.values()) == {"mended"}
-    assert "# one product" in change.copy.text and "# with tax" in change.copy.text
+    assert "# one product" in change.text and "# with tax" in change.text
 
 
-def test_what_works_is_left_alone():
-    change = Redesign(LIST, shop(CARD), shop(CARD.replace('"price"', '"cost"')))
-    assert change.copy.text == change.before.replace(".price", ".cost")
+def test_what_works_is_left_alone(redesign):
+    change = redesign(LIST, shop(CARD), shop(CARD.replace('"price"', '"cost"')))
+    assert change.text == change.before.replace(".price", ".cost")
 
 
-def test_changed_values_are_no_redesign():
+def test_changed_values_are_no_redesign(redesign):
     on_sale = CARD.replace("</div>", "<del>$1{n}.50</del></div>")
     for row in (CARD, on_sale):
-        change = Redesign(LIST, shop(CARD), shop(row, rise=30))
-        assert change.copy.text == change.before
+        change = redesign(LIST, shop(CARD), shop(row, rise=30))
+        assert change.text == change.before
 
 
-def test_a_value_that_left_the_page_gets_no_proposal():
-    change = Redesign(LIST, shop(CARD), shop(TILE.replace("{price}", "$12.50")))
-    assert change.states["list.fields.price"] == "broken" and "css: .price" in change.copy.text
+def test_a_value_that_left_the_page_gets_no_proposal(redesign):
+    change = redesign(LIST, shop(CARD), shop(TILE.replace("{price}", "$12.50")))
+    assert change.states["list.fields.price"] == "broken" and "css: .price" in change.text
     assert change.states["list.fields.name"] == "mended"
 
 
-def test_a_page_about_something_else_gets_none():
-    change = Redesign(LIST, shop(CARD), shop("<li>Closed on day {n}</li>"))
-    assert change.states["list.rows"] == "broken" and change.copy.text == change.before
+def test_a_page_about_something_else_gets_none(redesign):
+    change = redesign(LIST, shop(CARD), shop("<li>Closed on day {n}</li>"))
+    assert change.states["list.rows"] == "broken" and change.text == change.before
 
 
 @pytest.mark.parametrize("at", ["/p/{n}", "/item/{n}.html"])
-def test_a_detail_link_and_the_fields_on_both_sides(at):
+def test_a_detail_link_and_the_fields_on_both_sides(redesign, at):
     new = shop(TILE.replace("/p/{n}", at), NEW_DETAIL, NEW_PAGER, at)
-    assert Redesign(WITH_DETAIL, shop(CARD, OLD_DETAIL), new).is_whole_again()
+    assert redesign(WITH_DETAIL, shop(CARD, OLD_DETAIL), new).is_whole_again()
 
 
-def test_links_that_are_followed_through_pages_that_store_nothing():
+def test_links_that_are_followed_through_pages_that_store_nothing(redesign):
     text = """
         pages:
           home: {follow: {css: a.area, page: list}}
@@ -146,21 +96,21 @@ def test_links_that_are_followed_through_pages_that_store_nothing():
     home = MENU + '<ul><li><a class="{0}" href="/list/1">Home</a><li><a class="{0}" href="/list/2">Garden</a></ul>'
     old = shop(CARD, OLD_DETAIL) | {"/": home.format("area")}
     new = shop(TILE, NEW_DETAIL) | {"/": home.format("dept")} | {f"/about/{n}": MENU for n in range(9)}
-    assert Redesign(text, old, new, start="/").is_whole_again()
+    assert redesign(text, old, new, start="/").is_whole_again()
 
 
-def test_a_next_link_that_says_nothing():
+def test_a_next_link_that_says_nothing(redesign):
     new = shop(CARD, pager='<a class="onward" href="/list/2"><img src="/i.png"></a>')
-    assert Redesign(LIST, shop(CARD), new).is_whole_again()
+    assert redesign(LIST, shop(CARD), new).is_whole_again()
 
 
-def test_a_list_that_moved_into_json():
+def test_a_list_that_moved_into_json(redesign):
     def script(numbers):
         records = [{"label": NAMES[n], "cost": n + 10.5} for n in numbers]
         return f'<script id="state" type="application/json">{json.dumps({"hits": records})}</script>'
 
     new = {"/list/1": script(range(4)) + NEW_PAGER, "/list/2": script(range(4, 8))}
-    assert Redesign(LIST, shop(CARD), new).is_whole_again()
+    assert redesign(LIST, shop(CARD), new).is_whole_again()
 
 
 KINDS = {
@@ -185,39 +135,39 @@ KINDS = {
 
 
 @pytest.mark.parametrize(("field", "old", "new"), KINDS.values(), ids=KINDS)
-def test_a_field_keeps_its_later_stages(field, old, new):
+def test_a_field_keeps_its_later_stages(redesign, field, old, new):
     text = f"pages: {{list: {{rows: .card, fields: {{name: a.name, extra: {field}}}, next: a.more}}}}"
-    assert Redesign(text, *(shop(CARD.replace("</div>", f"{extra}</div>")) for extra in (old, new))).is_whole_again()
+    assert redesign(text, *(shop(CARD.replace("</div>", f"{extra}</div>")) for extra in (old, new))).is_whole_again()
 
 
-def test_a_flag():
+def test_a_flag(redesign):
     def flagged(mark):
         return {path: html.replace("lamp</a>", f"lamp</a>{mark}") for path, html in shop(CARD).items()}
 
     text = "pages: {list: {rows: .card, fields: {name: a.name, sold: {css: .sold, type: bool}}}}"
-    assert Redesign(text, flagged('<i class="sold">Sold</i>'), flagged('<i class="gone"></i>')).is_whole_again()
+    assert redesign(text, flagged('<i class="sold">Sold</i>'), flagged('<i class="gone"></i>')).is_whole_again()
 
 
-def test_a_base_is_overridden_and_not_changed(tmp_path):
+def test_a_base_is_overridden_and_not_changed(redesign, tmp_path):
     base = tmp_path / "_base.yaml"
     base.write_text(text := textwrap.dedent(WITH_DETAIL))
-    change = Redesign("extends: _base\n", shop(CARD, OLD_DETAIL), shop(TILE, NEW_DETAIL, NEW_PAGER), tmp_path)
+    change = redesign("extends: _base\n", shop(CARD, OLD_DETAIL), shop(TILE, NEW_DETAIL, NEW_PAGER), tmp_path)
     assert change.is_whole_again() and base.read_text() == text
 
 
-def test_a_site_that_is_down_is_an_error():
+def test_a_site_that_is_down_is_an_error(redesign):
     with pytest.raises(PageError, match="no page of the site could be read"):
-        Redesign(LIST, shop(CARD), {})
+        redesign(LIST, shop(CARD), {})
 
 
 @pytest.mark.parametrize("row", [TILE, '<tr><td><a href="/p/{n}">{name}</a></td><td>{price}</td></tr>'])
 @pytest.mark.parametrize("rows", ["{jmes: html, css: .card}", ".card"])
-def test_rows_of_html_inside_json(rows, row):
+def test_rows_of_html_inside_json(redesign, rows, row):
     def answer(row, wrap):
         html = "".join(row.format(n=n, name=name, price=f"${n + 10}.50") for n, name in enumerate(NAMES))
         return {"/list/1": json.dumps(wrap(html))}
 
     fields = "{name: .name, price: {css: .price, type: price}, url: {css: .name, type: url}}"
     old, new = answer(CARD, lambda html: {"html": html}), answer(row, lambda html: {"data": {"markup": html}})
-    change = Redesign(f"pages:\n  list:\n    rows: {rows}\n    fields: {fields}\n", old, new)
-    assert change.is_whole_again() and "jmes: data.markup" in change.copy.text
+    change = redesign(f"pages:\n  list:\n    rows: {rows}\n    fields: {fields}\n", old, new)
+    assert change.is_whole_again() and "jmes: data.markup" in change.text

@@ -1,6 +1,7 @@
 import pytest
 
-from crawler.authoring.repair.yaml_edits import with_value
+from crawler.authoring.repair.yaml_edits import edited_text
+from crawler.config.edits import Edit
 
 EDITS = {
     "a scalar": ("a: old  # why\nb: 1\n", "#new", "a: '#new'  # why\nb: 1\n"),
@@ -20,10 +21,11 @@ EDITS = {
     "a merged key": ("b: &m {css: x}\na:\n  <<: *m\n", {"css": "y"}, "b: &m {css: x}\na:\n  <<: *m\n  css: y\n"),
     "a key that is not there": ("b: 1\r\n", {"c": "é"}, "b: 1\r\na: {c: é}\r\n"),
     "a key with no value": ("a:\nb: 1\n", "x", "a: x\nb: 1\n"),
+    "the key removed": ("b: 1\na: x  # 1\nc: 2\n", None, "b: 1\n# 1\nc: 2\n"),
     "folded text": ("a: >-\n  long\n  text\nb: 1\n", "x", "a: x\nb: 1\n"),
 }
 
 
 @pytest.mark.parametrize(("before", "value", "after"), EDITS.values(), ids=EDITS)
 def test_only_the_value_changes(before, value, after):
-    assert with_value(before, ("a",), value) == after
+    assert edited_text(before, [Edit(("a",), None, value)]) == after
