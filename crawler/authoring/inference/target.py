@@ -20,6 +20,7 @@ from crawler.items import Values, is_empty
 from crawler.loaders.fields import CompiledField
 from crawler.loaders.processors import Setting, Stage, Unreadable, run
 from crawler.loaders.queries import Scope
+from crawler.loaders.selection import Selection
 
 NUMBER_TYPES = ("int", "float", "price")
 NEAR = 0.5
@@ -125,6 +126,7 @@ class Target:
         self.gathers = bool(rest.get("many")) or "join" in rest
         self.reworks = bool(rest.keys() & {"regex", "jmes", "process", "format"})
         self._later_stages = CompiledField(Field.model_validate(rest), self.setting).stages[1:]
+        self._as_text = Selection(Field.model_validate(rest), "text")
         self._read: dict[tuple[str, str], list[Any]] = {}
 
     def read(self, value: Any, page: Page, names: Values) -> list[Any]:
@@ -133,6 +135,9 @@ class Target:
 
     def values_at(self, location: Location, page: Page, names: Values) -> list[Any]:
         """The comparable values that the field would have if it selected this location."""
+        if "remove" in self.rest and location.kind == "element" and location.element is not None:
+            text = self._as_text.take(location.element, {"page": page})
+            location = Location("element", text or "", location.element)
         if not self.reworks:
             if self.type == "text":
                 return [location.normal if isinstance(location.value, str) else location.value]

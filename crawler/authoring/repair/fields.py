@@ -133,23 +133,10 @@ class FieldSearch:
             target = Target(self.name, without(rest, {"type"}), self.setting, nearness=same_words)
         else:
             target = Target(self.name, rest, self.setting, nearness=nearness)
-        learned = self._learn_flag(target) or self._learn_around_removed(target)
-        learned = learned or learn_field(target, self.samples, self.others)
+        learned = self._learn_flag(target) or learn_field(target, self.samples, self.others)
         element = learned.candidate.location.element if learned else None
         is_past = element is not None and is_struck_out(element)
         return None if is_past and _FORMER_VALUE.isdisjoint(names.words(self.name)) else learned
-
-    def _learn_around_removed(self, target: Target) -> Learned | None:
-        """An element shows a short value only once `remove` has done its work."""
-        if "remove" not in target.rest or (run := target.compile({"xpath": "."})) is None:
-            return None
-        for sample in [sample for sample in self.samples if not is_empty(sample.wanted)][:3]:
-            short = [one for one in locations_in(sample.scope) if one.kind == "element" and len(one.text) < 300]
-            scopes = {one: ElementScope(sample.scope.page, one.element) for one in short if one.element}
-            known = [Match(one, 0) for one, scope in scopes.items() if run(scope, sample.names).value == sample.wanted]
-            if known:
-                return learn_field(target, [sample, *self.samples], self.others, known)
-        return None
 
     def _with_mended_remove(self, spec: Spec, learned: Learned) -> Spec:
         """What was left out may have another class now. It is taken for that only if all values are then as stored."""

@@ -41,7 +41,7 @@ class StoredValues:
         self._by_url = {item.url: item for item in self.items}
         specs = {field: copy.entries(name, "fields", field)[0] for field in config.stored_fields}
         targets = [Target(field, without(spec, SELECT_KEYS), copy.setting) for field, spec in specs.items()]
-        self._converting = [one for one in targets if one.type not in ("text", "bool") or one.reworks]
+        self._converting = [one for one in targets if _converts(one)]
         self._holders: dict[Any, list[StoredItem]] = defaultdict(list)
         for item in self.items:
             for value in {*_leaves(item.values), *([normal(item.url)] if config.detail else ())}:
@@ -124,6 +124,11 @@ class StoredValues:
         """A rare text tells an item; a number does so only beside others."""
         weight: float = (1 if isinstance(value, str) and len(value) > 2 else 0.4) / len(self._holders[value]) ** 0.5
         return weight
+
+
+def _converts(target: Target) -> bool:
+    """Whether its values differ from the texts that a page shows."""
+    return target.type not in ("text", "bool") or target.reworks or "remove" in target.rest
 
 
 def _stress(location: Location, scope: Scope) -> float:
