@@ -49,12 +49,18 @@ class Usage:
 
 
 def measure(
-    command: Sequence[str | Path], folder: Path | None = None, env: Mapping[str, str] | None = None, exits: int = 0
+    command: Sequence[str | Path],
+    folder: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    exits: int = 0,
+    *,
+    whole_tree: bool = False,
 ) -> Usage:
+    """With `whole_tree`, memory is that of all its processes together, and not of the largest."""
     clean = {k: v for k, v in os.environ.items() if not k.startswith("CRAWLER_") and not k.lower().endswith("_proxy")}
     with tempfile.TemporaryFile() as errors:
         # A child's peak memory starts from its parent's, so a small process stands between them.
-        relay = [sys.executable, "-S", Path(__file__).with_name("relay.py"), *command]
+        relay = [sys.executable, "-S", Path(__file__).with_name("relay.py"), *["--whole-tree"] * whole_tree, *command]
         done = subprocess.run(relay, cwd=folder, env=clean | dict(env or {}), stdout=subprocess.PIPE, stderr=errors)
         code, cpu, wall, memory = map(float, done.stdout.split())
         if code != exits:
