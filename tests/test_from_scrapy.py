@@ -1,27 +1,18 @@
 """Each recipe of docs/from-scrapy.md, as it is printed, against a site on loopback."""
 
 import json
-import re
-from pathlib import Path
 from urllib.parse import parse_qsl
 
 import pytest
+from support.recipes import DOCS, crawler_of, recipes_of, untested
 from support.web import Answer, data, page
 
-MANUAL = (Path(__file__).parent.parent / "docs/from-scrapy.md").read_text(encoding="utf-8")
-FILES = {path: text for text, path in re.findall(r"^```\w+\n(# (\S+)\n.*?)^```", MANUAL, re.M | re.S)}
+RECIPES = recipes_of("from-scrapy.md")
 
 
 @pytest.fixture
-def crawl(project, web):
-    def crawl(site, *fields):
-        for path, text in FILES.items():
-            project.write(path, "").write_text(text.replace("https://city.example", web.url), encoding="utf-8")
-        items = project.crawl("-s", "DOWNLOAD_DELAY=0", site=site)
-        assert all(set(item) == set(fields) for item in items), items
-        return sorted(tuple(item[name] for name in fields) for item in items)
-
-    return crawl
+def crawl(project):
+    return crawler_of(RECIPES, project)
 
 
 def listed(*rows):
@@ -29,9 +20,8 @@ def listed(*rows):
 
 
 def test_every_recipe_has_a_test():
-    source = Path(__file__).read_text(encoding="utf-8")
-    assert len(FILES) * 2 == MANUAL.count("```")
-    assert [path for path in FILES if f'crawl("{Path(path).stem}"' not in source] == ["sites/hooks.py"]
+    assert len(RECIPES) * 2 == (DOCS / "from-scrapy.md").read_text(encoding="utf-8").count("```")
+    assert untested(RECIPES, __file__) == ["sites/hooks.py"]
 
 
 def test_date_ranges(crawl, web):
