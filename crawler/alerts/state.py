@@ -68,11 +68,8 @@ class AlertState(Record):
 def load_state(store: Store, site: str) -> tuple[AlertState, bool]:
     """The state, and whether it is new: the site had no address until now."""
     record = next(iter(store.records(ALERT, site)), {})
-    state = from_values(record | {"site": site}, AlertState)
-    if "run" in record:  # format 1 noted only that an alert was open
-        state.troubles[Topic.RUN] = OpenTrouble([], 0, 0)
-    return state, "site" not in record
+    return from_values(record | {"site": site}, AlertState), not record
 
 
 def all_states(store: Store) -> dict[str, AlertState]:
-    return {record["site"]: from_values(record, AlertState) for record in store.records(ALERT) if "site" in record}
+    return {record["site"]: from_values(record, AlertState) for record in store.records(ALERT)}

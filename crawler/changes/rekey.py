@@ -89,7 +89,7 @@ def rekey_items(store: Store, plan: Plan, run: Run) -> Iterator[Step]:
 
 
 def _rule_before_records(store: Store, plan: Plan, run: Run, page: str) -> KeyRule | None:
-    """Format 1 did not note the rule. If the site file was edited since its last run, `key` may have been."""
+    """Where no rule is on record and the site file was edited since its last run, `key` may have been."""
     earlier = [other for other in runs_of(store, run.site) if other.id != run.id]
     if earlier and earlier[-1].config_id != run.config_id and facts_of(plan, page).key:
         return KeyRule(run.site, page)

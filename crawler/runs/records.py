@@ -187,10 +187,7 @@ def heartbeat(run: Run) -> None:
 
 
 def decode_run(record: Values) -> Run:
-    run = from_values({"coordination": record, **record}, Run)  # format 1 has those fields beside the others
-    if "coordination" not in record and run.end_time is None and run.counts.get("skipped"):
-        run.counts = run.counts | {"skipped_unmarked": 1}  # it left no mark on those tasks, so their items seem gone
-    return run
+    return from_values(record, Run)
 
 
 def runs_of(store: Store, site: str | None = None) -> list[Run]:

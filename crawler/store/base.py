@@ -59,9 +59,6 @@ class Database(ABC):
         """Within it, reads see one moment of the store, if the database can do that."""
         return nullcontext()
 
-    def flush(self) -> None:  # noqa: B027
-        """Does for the data what `close` does, and stays open."""
-
     @abstractmethod
     def close(self) -> None: ...
 

@@ -16,6 +16,7 @@ from crawler.runs.messages import OUTBOX
 from crawler.runs.records import Run, save_run
 from crawler.runs.status import site_status
 from crawler.store import open_store
+from crawler.store.migration import records
 
 SITE = "start: https://shop.test/\npages: {p: {fields: {name: h1}}}\n"
 _numbers = count()
@@ -111,6 +112,7 @@ def test_a_new_address_hears_nothing_of_old_runs(crawl, store):
 
 def test_an_alert_that_format_1_left_open_is_closed(crawl, store):
     store.put_record(ALERT, "shop", "open", {"run": "old"})
+    records.migrate(store, "shop")
     assert "ok again" in crawl("ok")[0]
 
 

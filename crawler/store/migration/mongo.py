@@ -5,7 +5,7 @@ from functools import partial
 
 import orjson
 
-from crawler.items import Change, Values, from_datetime
+from crawler.items import TIME_FIELDS, Change, Values, from_datetime
 from crawler.store import Store, presence, versions
 from crawler.store.migration import migrate_site
 from crawler.store.migration.log import OldAccounts
@@ -18,6 +18,12 @@ _FORMAT_1_INDEXES = {"tasks": "ledger_1_run_1_budget_1_status_1", "records": "ki
 _FOR_EVER = 2**62
 _SHUT_OUT = {"owner": "format 3", "until": _FOR_EVER, "holder": "format 3", "expires": _FOR_EVER}
 """To a worker of format 1 or 2, a lock that is never let go. Format 3 keeps its locks elsewhere."""
+_IS_A_FIELD = {"$and": [{"$ne": [{"$substrCP": ["$$this", 0, 1]}, "_"]}, {"$not": {"$in": ["$$this", TIME_FIELDS]}}]}
+_NAMES = {"$map": {"input": {"$objectToArray": "$$ROOT"}, "in": "$$this.k"}}
+_ITEM_UPDATE: list[Values] = [
+    {"$set": {"_fields": {"$filter": {"input": _NAMES, "cond": _IS_A_FIELD}}, "_event_time": "$_return_time"}},
+    {"$unset": "_return_time"},
+]
 
 
 def migrate(store: Store, db: Database[Values]) -> None:
@@ -64,8 +70,7 @@ def _give_records_times(db: Database[Values]) -> None:
 def _migrate_site(store: Store, db: Database[Values], site: str) -> None:
     if db.sites.find_one({"_id": site, "is_migrated": True}):
         return
-    returned = {"_site": site, "_return_time": {"$exists": True}}
-    db.items.update_many(returned, {"$rename": {"_return_time": "_event_time"}})
+    db.items.update_many({"_site": site, "_fields": {"$exists": False}}, _ITEM_UPDATE)
     tracked = db.items.find({"_site": site, "_tracking": {"$exists": True}}, ["_key", "_tracking"])
     old = OldAccounts(
         map(_change, db.changes.find({"_site": site}).sort("_order")),

@@ -1,7 +1,8 @@
-"""Rewrites the records and tasks that format 2 left as format 1 had written them."""
+"""Brings run records and the state of alerts up to date."""
 
 from crawler.items import Values
 from crawler.store import Store
+from crawler.store.events import ALL_KINDS
 
 _COORDINATION = ("workers", "turns", "inherits", "stage", "leader", "has_crashed", "reading_id")
 
@@ -10,6 +11,34 @@ def migrate(store: Store, site: str) -> None:
     for run in store.records("run", site):
         if "coordination" not in run:
             store.put_record("run", site, run["id"], _run(run))
+    for state in store.records("alert", site):
+        if "site" in state:
+            _note_what_was_announced(store, site, state.get("reported", []))
+        else:
+            store.put_record("alert", site, "open", _alert_state(store, site, is_open="run" in state))
+
+
+def _alert_state(store: Store, site: str, is_open: bool) -> Values:
+    """Format 1 noted only that an alert was open, and had reported every run."""
+    reported = list(map(_mark, store.records("run", site)))
+    troubles = {"run": {"signs": [], "since": 0, "alert_time": 0}} if is_open else {}
+    return {"site": site, "reported": reported, "troubles": troubles}
+
+
+def _mark(run: Values) -> str:
+    if run.get("outcome") not in ("ok", "degraded"):
+        return f"{run['id']}:{run['update_time']}"
+    return f"{run['id']}:accepted" if run.get("accepted") else str(run["id"])
+
+
+def _note_what_was_announced(store: Store, site: str, reported: list[str]) -> None:
+    """Format 2 announced by run. What came after the last such run, as from one that was stopped, is still news."""
+    told = [mark for mark in reported if ":" not in mark]
+    for run_id in (mark.removesuffix(":accepted") for mark in reported if mark.endswith(":accepted")):
+        told += [run_id, f"{run_id}/accept"]
+    latest = (next(store.scan_events(site, backward=True, action=action, kinds=ALL_KINDS), None) for action in told)
+    if last_seq := max((events[0].seq for events in latest if events), default=0):
+        store.put_record("announced", site, "announced", {"seq": last_seq})
 
 
 def _run(run: Values) -> Values:

@@ -1,4 +1,4 @@
-"""Migrates a SQLite file. The caller makes it one transaction, so a kill leaves the older format whole."""
+"""Migrates a SQLite file."""
 
 import sqlite3
 
@@ -28,9 +28,30 @@ _FROM_FORMAT_2 = (
 )
 
 
-def migrate(store: Store, db: sqlite3.Connection, version: int) -> None:
-    runs = db.execute("SELECT record FROM records WHERE kind = 'run'")
-    versions.check_no_older_worker(store.address, (run for (run,) in runs), store.now())
+def prepare(store: Store, db: sqlite3.Connection) -> None:
+    """Rebuilds the file, so that from now on it shrinks when data is deleted. That cannot be part of a transaction."""
+    _check_no_older_worker(store, db)
+    if db.execute("PRAGMA auto_vacuum").fetchone() == (0,):
+        db.execute("PRAGMA auto_vacuum = FULL")
+        db.execute("VACUUM")
+
+
+def _check_no_older_worker(store: Store, db: sqlite3.Connection) -> None:
+    runs = db.execute("SELECT record FROM records WHERE kind = 'run'").fetchall()
+    if _version(db) < versions.FORMAT_VERSION:
+        versions.check_no_older_worker(store.address, (run for (run,) in runs), store.now())
+
+
+def _version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def migrate(store: Store, db: sqlite3.Connection) -> None:
+    """Call it in a transaction, so that a kill leaves the older format whole."""
+    version = _version(db)
+    if version >= versions.FORMAT_VERSION:  # another process was quicker
+        return
+    _check_no_older_worker(store, db)
     for statement in (*(_FROM_FORMAT_1 if version == 1 else _FROM_FORMAT_2), *schema.NEW_IN_FORMAT_3):
         db.execute(statement)
     for site in store.sites():
@@ -43,3 +64,4 @@ def migrate(store: Store, db: sqlite3.Connection, version: int) -> None:
         migrate_site(store, site, old)
     db.execute("DROP TABLE changes")
     db.execute("DROP TABLE journal")
+    db.execute(f"PRAGMA user_version = {versions.FORMAT_VERSION}")

@@ -10,6 +10,8 @@ from crawler.store.codec import from_json, to_json
 from crawler.store.mongo.connection import given, order
 from crawler.store.mongo.driver import DBRef
 
+OPTIONAL = ("_held", "_kept_page", "_event_time", "_values")
+"""The bookkeeping that not every document has."""
 _UNFIT_IN_NAME = re.compile(r"\.|^\$|^$|%(?=2E|24|25|00)")
 _ESCAPE_IN_NAME = re.compile(r"%(2E|24|25|00)")
 
@@ -27,6 +29,7 @@ def item_document(site: str, item: StoredItem) -> Values:
     values = {stored_name(name): value for name, value in item.values.items()}
     times = {name: None if (moment := getattr(item, name)) is None else to_datetime(moment) for name in TIME_FIELDS}
     bookkeeping = {
+        "_fields": list(values),
         "_waits": item.pending is not None,
         "_pending": orjson.dumps(item.pending).decode(),
         "_held": item.is_held or None,
@@ -46,15 +49,11 @@ def sighting_fields(item: StoredItem) -> Values:
 def with_values_as_text(document: Values, item: StoredItem) -> Values:
     """An item's document with its fields as JSON, which no index can refuse."""
     bookkeeping = {name: value for name, value in document.items() if name[0] == "_" or name in TIME_FIELDS}
-    return bookkeeping | {"_values": orjson.dumps(item.values).decode()}
+    return bookkeeping | {"_fields": [], "_values": orjson.dumps(item.values).decode()}
 
 
 def item_of(document: Values) -> StoredItem:
-    values = {
-        _field_name(name): plain(value)
-        for name, value in document.items()
-        if name[0] != "_" and name not in TIME_FIELDS
-    }
+    values = {_field_name(name): plain(document[name]) for name in document["_fields"] if name in document}
     created, updated, changed = (from_datetime(document[name]) for name in TIME_FIELDS[:3])
     gone, back = ((moment := document.get(name)) and from_datetime(moment) for name in ("gone_time", "_event_time"))
     return StoredItem(

@@ -7,11 +7,12 @@ from contextlib import suppress
 from typing import Unpack
 
 from crawler.errors import StoreError
-from crawler.items import TIME_FIELDS, StoredItem, Values, to_datetime
+from crawler.items import StoredItem, Values, to_datetime
 from crawler.store.base import T
 from crawler.store.items import UNUSUAL, ItemFilter, ItemStore, ItemTotal
 from crawler.store.mongo.connection import DUPLICATE_KEY, Connection, Sort, given
 from crawler.store.mongo.documents import (
+    OPTIONAL,
     item_document,
     item_of,
     sighting_fields,
@@ -67,9 +68,12 @@ class MongoItems(Connection, ItemStore):
                     )
 
     def _replacement(self, site: str, document: Values) -> UpdateOne:
-        """Replaces all of a document but its place in the order."""
-        place = {"_order": {"$ifNull": ["$_order", document["_order"]]}}
-        merged = {"$mergeObjects": [{"$literal": document | self._stamp(site)}, place]}
+        """Replaces all of a document but its place in the order, and the fields that the user has added to it."""
+        document = document | self._stamp(site)
+        written = {"$literal": [*document.keys() - {"_order"}, *OPTIONAL]}
+        is_ours = {"$in": ["$$this.k", {"$concatArrays": [written, {"$ifNull": ["$_fields", []]}]}]}
+        kept = {"$filter": {"input": {"$objectToArray": "$$ROOT"}, "cond": {"$not": is_ours}}}
+        merged = {"$mergeObjects": [{"$literal": document}, {"$arrayToObject": kept}]}
         return UpdateOne(self._fenced({"_id": document["_id"]}), [{"$replaceWith": merged}], upsert=True)
 
     def put_sightings(self, site: str, items: Sequence[StoredItem]) -> None:
@@ -193,10 +197,7 @@ def _mentions(text: str) -> Values:
     def any_of(values: object, name: str, test: Values) -> Values:
         return {"$anyElementTrue": {"$map": {"input": values, "as": name, "in": test}}}
 
-    is_own = {
-        "$and": [{"$ne": [{"$substrCP": ["$$field.k", 0, 1]}, "_"]}, {"$not": {"$in": ["$$field.k", TIME_FIELDS]}}]
-    }
-    is_searched = {"$or": [is_own, {"$eq": ["$$field.k", "_url"]}]}
+    is_searched = {"$in": ["$$field.k", {"$concatArrays": ["$_fields", ["_url"]]}]}
     fields = {"$filter": {"input": {"$objectToArray": "$$ROOT"}, "as": "field", "cond": is_searched}}
     members = {"$cond": [{"$isArray": "$$field.v"}, "$$field.v", ["$$field.v"]]}
     is_plain = {"$in": [{"$type": "$$member"}, ["string", "int", "long", "double"]]}

@@ -1,5 +1,7 @@
 """The store in one SQLite file."""
 
+from functools import partial
+
 from crawler.store import Store, versions
 from crawler.store.base import for_a_moment
 from crawler.store.sqlite import schema
@@ -14,16 +16,19 @@ _SITE_TABLES = ("events", "items", "pages", "bodies")
 
 class SqliteStore(SqliteTasks, SqliteEvents, SqlitePages, SqliteRecords, Store):
     def _upgrade(self) -> None:
-        version = self._version()
-        if version >= versions.FORMAT_VERSION:  # another process was quicker
-            return
-        if version:
-            from crawler.store.migration.sqlite import migrate
+        if self._version():
+            from crawler.store.migration import sqlite as migration
 
-            migrate(self, self._db, version)
-        for statement in () if version else schema.CREATE:
-            self._db.execute(statement)
-        self._db.execute(f"PRAGMA user_version = {versions.FORMAT_VERSION}")
+            migration.prepare(self, self._db)
+            self._in_transaction(partial(migration.migrate, self, self._db))
+        else:
+            self._in_transaction(self._create)
+
+    def _create(self) -> None:
+        if not self._version():  # else another process was quicker
+            for statement in schema.CREATE:
+                self._db.execute(statement)
+            self._db.execute(f"PRAGMA user_version = {versions.FORMAT_VERSION}")
 
     def sites(self) -> list[str]:
         found = self._query(f"SELECT site FROM records UNION SELECT * FROM ({distinct('items', 'site')}) ORDER BY 1")

@@ -4,7 +4,7 @@ import sqlite3
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,14 @@ BLOB = "?"
 _ROWS_A_STATEMENT = (64, 32, 16, 8, 4, 2, 1)
 _BUSY_SECONDS = 0.02
 """SQLite's own wait polls ever more rarely, and misses the short gaps between another process's transactions."""
+_WAL_BYTES = 40 * 1024**2
+"""A write-ahead log that grows past it is checkpointed, and then cut back to it."""
+_PRAGMAS = (
+    "synchronous = NORMAL",
+    "cache_size = -40000",
+    "wal_autocheckpoint = 0",  # see _checkpoint
+    f"journal_size_limit = {_WAL_BYTES}",
+)
 
 
 class Connection(Database):
@@ -36,6 +44,7 @@ class Connection(Database):
         super().__init__(patience)
         file = Path(path).expanduser().absolute()
         self.address = str(file)
+        self._wal = Path(f"{file.resolve()}-wal")
         try:
             if create:
                 file.parent.mkdir(parents=True, exist_ok=True)
@@ -52,11 +61,12 @@ class Connection(Database):
     def _prepare(self) -> None:
         if self._version() == 0:
             self._db.execute("PRAGMA page_size = 16384")  # each page is a write of its own, and items can be long
+            self._db.execute("PRAGMA auto_vacuum = FULL")
             self._db.execute("PRAGMA journal_mode = WAL")
-        for pragma in ("synchronous = NORMAL", "cache_size = -40000", "wal_autocheckpoint = 2500"):
+        for pragma in _PRAGMAS:
             self._db.execute(f"PRAGMA {pragma}")
         if self._version() < versions.FORMAT_VERSION:
-            self._in_transaction(self._upgrade)
+            self._upgrade()
         versions.check_format(self.address, self._version())
 
     def _version(self) -> int:
@@ -64,13 +74,10 @@ class Connection(Database):
 
     @abstractmethod
     def _upgrade(self) -> None:
-        """Makes the tables, or migrates them. It is called in a transaction."""
+        """Makes the tables, or migrates them."""
 
     def now(self) -> int:
         return time.time_ns() // 1_000_000
-
-    def flush(self) -> None:
-        self._query("PRAGMA wal_checkpoint(PASSIVE)")
 
     def close(self) -> None:
         self._db.close()
@@ -92,7 +99,22 @@ class Connection(Database):
     def _in_transaction(self, work: Callable[[], T]) -> T:
         self._db.execute("BEGIN IMMEDIATE")
         with self._db:
-            return work()
+            result = work()
+        self._checkpoint()
+        return result
+
+    def _checkpoint(self) -> None:
+        """Moves a long write-ahead log into the database, while holding the write lock.
+
+        Up to SQLite 3.51.2, a checkpoint that starts just as another connection writes can corrupt the file ("the
+        WAL-reset bug"). SQLite's own checkpoints take no such lock, except for the one on closing.
+        """
+        with suppress(OSError, sqlite3.OperationalError):  # if it is busy, the next commit tries again
+            if self._wal.stat().st_size <= _WAL_BYTES:
+                return
+            self._db.execute("BEGIN IMMEDIATE")
+            with self._db, closing(sqlite3.connect(self.address, timeout=_BUSY_SECONDS)) as other:
+                other.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     def _diagnose(self, error: Exception) -> bool | None:
         if not isinstance(error, sqlite3.Error):
@@ -104,7 +126,10 @@ class Connection(Database):
 
     def _execute(self, sql: str, values: Sequence[Any] = ()) -> int:
         """Gives the number of rows that it changed."""
-        return self._patiently(lambda: self._db.execute(sql, values).rowcount)
+        changed = self._patiently(lambda: self._db.execute(sql, values).rowcount)
+        if not self._db.in_transaction:
+            self._checkpoint()
+        return changed
 
     def _first_batch(self, sql: str, values: Sequence[Any]) -> list[Row]:
         """The first rows of a query, as far as they fit in a batch. Its last two columns are the long ones."""
