@@ -13,7 +13,7 @@ from crawler.authoring.inference.locations import Location, locations_in, row_el
 from crawler.authoring.inference.search import Learned, learn_field
 from crawler.authoring.inference.specs import Spec, field_spec
 from crawler.authoring.inference.target import Sample, Target, comparable
-from crawler.authoring.repair.nearness import comes_back, is_figure, is_long_text, nearness, same_words
+from crawler.authoring.repair.nearness import comes_back, is_figure, is_long_text, nearness, same_words, shared_words
 from crawler.authoring.repair.working_copy import NARROW_KEYS, SELECT_KEYS, long_forms, without, written_like
 from crawler.items import is_empty
 from crawler.loaders.processors import Setting
@@ -129,11 +129,15 @@ class FieldSearch:
 
     def _learn(self, stages: Spec) -> Learned | None:
         rest = without(stages, {"required", "default"})
-        if rest.get("type") in ("html", "markdown"):
-            target = Target(self.name, without(rest, {"type"}), self.setting, nearness=same_words)
-        else:
-            target = Target(self.name, rest, self.setting, nearness=nearness)
-        learned = self._learn_flag(target) or learn_field(target, self.samples, self.others)
+        is_markup = rest.get("type") in ("html", "markdown")
+        rest = without(rest, {"type"}) if is_markup else rest
+        exact = Target(self.name, rest, self.setting, nearness=same_words if is_markup else None)
+        learned = self._learn_flag(exact) or learn_field(exact, self.samples, self.others)
+        # Near values are looked for only then, or a handsomer selector could win with a line too many.
+        if learned is None or learned.likeness < 1:
+            near = replace(exact, nearness=shared_words if is_markup else nearness)
+            found = filter(None, (learned, learn_field(near, self.samples, self.others)))
+            learned = max(found, key=lambda one: one.likeness, default=None)
         element = learned.candidate.location.element if learned else None
         is_past = element is not None and is_struck_out(element)
         return None if is_past and _FORMER_VALUE.isdisjoint(names.words(self.name)) else learned

@@ -24,15 +24,21 @@ def nearness(got: Any, stored: Any) -> float:
     if is_figure(got) and is_figure(stored):
         return 1 if got == stored else _CHANGED_FIGURE * _ratio(got, stored)
     if isinstance(got, str) and goes_by_words(stored):
-        return _shared_words(got, stored)
+        return shared_words(got, stored)
     return float(comparable(got) == comparable(stored))
 
 
 def same_words(got: Any, stored: Any) -> float:
-    """How near an element's text is to stored HTML or Markdown."""
-    if not (isinstance(got, str) and isinstance(stored, str)):
+    return float(shared_words(got, stored) == 1)
+
+
+def shared_words(got: Any, stored: Any) -> float:
+    """The F1 of two texts' pairs of words, tags aside. Single words are shared by any two texts on one subject."""
+    theirs = _word_pairs(stored) if isinstance(stored, str) else None
+    if not (theirs and isinstance(got, str)) or len(got) < theirs.total() * NEAR:
         return 0
-    return _shared_words(got, stored) if _word_pairs(stored) else 0
+    ours = _word_pairs(got)
+    return 2 * (ours & theirs).total() / (ours.total() + theirs.total())
 
 
 def comes_back(got: Any, stored: Any) -> bool:
@@ -59,15 +65,6 @@ def _ratio(one: float, other: float) -> float:
     if one * other <= 0:
         return 0
     return min(one / other, other / one)
-
-
-def _shared_words(got: str, stored: str) -> float:
-    """The F1 of their pairs of words. Single words are shared by any two texts on one subject."""
-    theirs = _word_pairs(stored)
-    if len(got) < theirs.total() * NEAR:  # too short to hold enough of them
-        return 0
-    ours = _word_pairs(got)
-    return 2 * (ours & theirs).total() / (ours.total() + theirs.total())
 
 
 @lru_cache(maxsize=64)
