@@ -43,7 +43,7 @@ class Command(commands.Command):
 
         display = Display(sys.stdout)
         display.checks(result.checks)
-        if not result.edits:
+        if not (result.edits or result.has(State.MENDED)):
             is_whole = not (result.has(State.BROKEN) or result.has(State.UNCHECKED))
             display.say("\nNothing to repair." if is_whole else "\nNo mend was found; see scrapy try.")
             return 1

@@ -63,7 +63,8 @@ class SiteStatus:
     @property
     def mend(self) -> Mend | None:
         """The one that its runs use."""
-        return latest(self.mends, MendState.USED)
+        mend = latest(self.mends, MendState.USED)
+        return mend if mend and mend.edits else None
 
     @property
     def offered_mend(self) -> Mend | None:

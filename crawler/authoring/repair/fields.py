@@ -87,6 +87,8 @@ class FieldSearch:
     setting: Setting
     others: Sequence[Scope] = ()
     """Rows or pages that show no stored item."""
+    no_items: Sequence[Scope] = ()
+    """Pages of other kinds, on which it should find nothing."""
 
     def tally(self, entries: Sequence[Spec]) -> Tally:
         """What these alternatives find. A `default` is not found."""
@@ -132,11 +134,12 @@ class FieldSearch:
         is_markup = rest.get("type") in ("html", "markdown")
         rest = without(rest, {"type"}) if is_markup else rest
         exact = Target(self.name, rest, self.setting, nearness=same_words if is_markup else None)
-        learned = self._learn_flag(exact) or learn_field(exact, self.samples, self.others)
+        samples = [*self.samples, *(Sample(scope, None) for scope in self.no_items)]
+        learned = self._learn_flag(exact) or learn_field(exact, samples, self.others)
         # Near values are looked for only then, or a handsomer selector could win with a line too many.
         if learned is None or learned.likeness < 1:
             near = replace(exact, nearness=shared_words if is_markup else nearness)
-            found = filter(None, (learned, learn_field(near, self.samples, self.others)))
+            found = filter(None, (learned, learn_field(near, samples, self.others)))
             learned = max(found, key=lambda one: one.likeness, default=None)
         element = learned.candidate.location.element if learned else None
         is_past = element is not None and is_struck_out(element)

@@ -51,6 +51,7 @@ def _as_mend(result: RepairResult, loaded: LoadedSite, objections: list[str], ti
     marks: set[str] = set()
     edits = [Edit(edit.path, *secrets.hide_in([edit.old, edit.new], marks)) for edit in result.edits]
     changes = [secrets.hide(f"{edit.name}: {_shown(edit.old)} -> {_shown(edit.new)}") for edit in result.edits]
+    changes = changes or ["the site file holds again as it is written"]
     state = MendState.OFFERED if objections else MendState.USED
     # Without context, since the lines around a selector may hold a password.
     diff = secrets.hide(result.diff(context=0))

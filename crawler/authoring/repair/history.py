@@ -4,7 +4,7 @@ from bisect import bisect
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, islice
 
@@ -25,13 +25,18 @@ _VERSIONS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class OldPage:
+class Visit:
+    """A page, as it was kept or as it is now."""
+
     page: Page
     task: Task
     """Its request, with the row and start data that came along."""
+    _results: dict[PageReader, PageResult] = field(default_factory=dict)
 
     def read(self, reader: PageReader) -> PageResult:
-        return reader.read(self.page, self.task)
+        if reader not in self._results:
+            self._results[reader] = reader.read(self.page, self.task)
+        return self._results[reader]
 
 
 @dataclass(frozen=True)
@@ -53,8 +58,8 @@ class History:
         self._store = store
         self._site = site
         self._bodies = KeptBodies(store, site)
-        self._opened: dict[str, OldPage] = {}
-        self._rows: dict[OldPage, list[OldRow]] = {}
+        self._opened: dict[str, Visit] = {}
+        self._rows: dict[Visit, list[OldRow]] = {}
         self.items = self._items_then()
 
     def _items_then(self) -> list[StoredItem]:
@@ -76,17 +81,17 @@ class History:
         """Higher for an item that a later run stored."""
         return bisect(self._run_starts, item.create_time)
 
-    def old_page(self, page_type: str, url: str) -> OldPage | None:
+    def old_page(self, page_type: str, url: str) -> Visit | None:
         """The last good version of a page. Secrets in `url` are hidden."""
         for versions in self._versions.values():
             if versions[0].task.page == page_type and versions[0].task.url == url:
                 return next(self._open(versions), None)
         return None
 
-    def old_row(self, item: StoredItem, reader: PageReader, having: str | None = None) -> OldRow | None:
+    def old_row(self, item: StoredItem, reader: PageReader | None, having: str | None = None) -> OldRow | None:
         """With `having`, from the latest version of its page on which that field has a value."""
         for old in self._open(self._versions.get(item.task, [])):
-            if item.page == reader.name:
+            if reader and item.page == reader.name:
                 row = self._row_on(old, item, reader)
             else:
                 row = OldRow(None, old.task.row.values) if old.task.row else None
@@ -94,7 +99,7 @@ class History:
                 return row
         return None
 
-    def _row_on(self, old: OldPage, item: StoredItem, reader: PageReader) -> OldRow | None:
+    def _row_on(self, old: Visit, item: StoredItem, reader: PageReader) -> OldRow | None:
         def agreement(row: OldRow) -> int:
             return sum(not is_empty(value) and row.values.get(name) == value for name, value in item.values.items())
 
@@ -117,9 +122,9 @@ class History:
                 versions[kept.task.id].append(kept)
         return {task: sorted(kept, key=lambda one: -one.time)[:_VERSIONS] for task, kept in versions.items()}
 
-    def _open(self, versions: Sequence[KeptPage]) -> Iterator[OldPage]:
+    def _open(self, versions: Sequence[KeptPage]) -> Iterator[Visit]:
         for kept in versions:
             with suppress(PageError):  # pruned meanwhile
                 if kept.id not in self._opened:
-                    self._opened[kept.id] = OldPage(self._bodies.open(kept), kept.task)
+                    self._opened[kept.id] = Visit(self._bodies.open(kept), kept.task)
                 yield self._opened[kept.id]

@@ -12,6 +12,7 @@ from crawler.authoring.repair.changed_values import by_old_label, go_on_from, ob
 from crawler.authoring.repair.fields import FieldSearch, Proposal, Tally, is_convincing, selects_markup
 from crawler.authoring.repair.history import History
 from crawler.authoring.repair.nearness import comes_back, is_long_text
+from crawler.authoring.repair.pages import PageSample
 from crawler.authoring.repair.result import Check, State
 from crawler.authoring.repair.stored import Pair, unusual_items
 from crawler.authoring.repair.working_copy import NARROW_KEYS, SELECT_KEYS, WorkingCopy, without
@@ -30,15 +31,14 @@ def names_of(copy: WorkingCopy, name: str, pair: Pair) -> Values:
 
 
 class PageFields:
-    def __init__(
-        self, copy: WorkingCopy, name: str, history: History, pairs: Sequence[Pair], others: Sequence[Scope] = ()
-    ) -> None:
-        """`others` are rows or pages that show no stored item."""
+    def __init__(self, copy: WorkingCopy, sample: PageSample, history: History) -> None:
         self._copy = copy
-        self._name = name
+        self._name = name = sample.name
         self._history = history
-        self._old_reader = copy.original_readers[name]
-        self._others = spread(list(others), _UNUSUAL)
+        self._old_reader = copy.original_readers.get(name)
+        self._others = spread(sample.others, _UNUSUAL)
+        self._no_items = sample.unlike if copy.takes_any_page(name) else []
+        pairs = sample.pairs
         items = [pair.item for pair in pairs]
         unusual = {item.key for item in unusual_items(items, copy.site.pages[name].fields, _UNUSUAL)}
         usual = spread([pair for pair in pairs if pair.item.key not in unusual], _SAMPLES - len(unusual))
@@ -156,7 +156,7 @@ class PageFields:
             value = (old.values if old else pair.item.values).get(field)
             names = names_of(self._copy, self._name, pair)
             samples.append(Sample(pair.scope, None if value in defaults else value, names))
-        return FieldSearch(field, samples, self._copy.setting, self._others)
+        return FieldSearch(field, samples, self._copy.setting, self._others, self._no_items)
 
     def _entries(self, field: str) -> list[Spec]:
         return self._copy.entries(self._name, "fields", field)

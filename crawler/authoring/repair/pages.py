@@ -3,8 +3,9 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from crawler.authoring.inference.layout import template_similarity
 from crawler.authoring.inference.rows import spread
-from crawler.authoring.repair.history import History, OldPage
+from crawler.authoring.repair.history import History, Visit
 from crawler.authoring.repair.stored import Pair, StoredValues, unusual_items
 from crawler.authoring.repair.working_copy import WorkingCopy
 from crawler.documents.page import Page
@@ -18,32 +19,26 @@ from crawler.tasks import Kind, Link, PageResult, Task
 
 Fetch = Callable[[Link], Awaitable[Page]]
 _LIST_PAGES = 3
-_ITEM_PAGES = 8
+ITEM_PAGES = 8
 _NEW_PAGES = 4
 _OLDEST = 3
 _UNUSUAL = 5
 _FAILURES_IN_A_ROW = 3
+_SAME_KIND = 0.6
 
 
-@dataclass(frozen=True)
-class Visit:
-    link: Link
-    page: Page
+def leads_of(visit: Visit, reader: PageReader) -> list[Link]:
+    """The links that a run would follow from a page."""
+    result = visit.read(reader)
+    links = [*result.links, *result.next[:1]]
+    for target, urls in result.follow.items():
+        links += [Link(url, target, Kind.FOLLOW, helpers=result.helpers) for url in urls]
+    return [replace(link, data=(visit.task.data or {}) | (link.data or {})) for link in links]
 
-    def read(self, reader: PageReader) -> PageResult:
-        link = self.link
-        task = Task(link.url, link.url, link.page, link.kind, body=link.body, headers=link.headers)
-        return reader.read(self.page, task.replace(data=link.data, row=link.row, helpers=link.helpers))
 
-    def leads(self, reader: PageReader) -> list[Link]:
-        result = self.read(reader)
-        followed = [
-            Link(url, target, Kind.FOLLOW, helpers=result.helpers)
-            for target, urls in result.follow.items()
-            for url in urls
-        ]
-        data = self.link.data or {}
-        return [replace(link, data=data | (link.data or {})) for link in (*result.links, *followed, *result.next[:1])]
+def _task_for(link: Link) -> Task:
+    task = Task(link.url, link.url, link.page, link.kind, body=link.body, headers=link.headers)
+    return task.replace(data=link.data, row=link.row, helpers=link.helpers)
 
 
 def length_of(result: PageResult) -> int:
@@ -56,11 +51,15 @@ class PageSample:
     """Some pages of one type."""
 
     name: str
-    visits: list[Visit]
+    visits: list[Visit] = field(default_factory=list)
+    failed: set[str] = field(default_factory=set)
+    """The addresses that could not be fetched."""
     pairs: list[Pair] = field(default_factory=list)
     """Its rows or pages that show a stored item."""
     others: list[Scope] = field(default_factory=list)
     """Some of those that show none."""
+    unlike: list[Scope] = field(default_factory=list)
+    """Apart from those, the pages that show none and are not built like any that does."""
 
     @property
     def pages(self) -> list[Page]:
@@ -108,15 +107,15 @@ class LivePages:
         urls = (item.url for item in self.stored[name].items if item.page == name)
         return [url for url in dict.fromkeys(urls) if "${" not in url]
 
-    def old_page(self, visit: Visit) -> OldPage | None:
-        return self.history.old_page(visit.link.page, self._copy.site.secrets.hide(visit.link.url))
+    def old_page(self, visit: Visit) -> Visit | None:
+        return self.history.old_page(visit.task.page, self._copy.site.secrets.hide(visit.task.url))
 
     def old_length(self, visit: Visit) -> int | None:
         """How many entries a list's page had, by its kept page or else by the items that were read from it."""
-        name = visit.link.page
+        name = visit.task.page
         if old := self.old_page(visit):
             return length_of(old.read(self._copy.original_readers[name]))
-        url = self._copy.site.secrets.hide(visit.link.url)
+        url = self._copy.site.secrets.hide(visit.task.url)
         return sum(item.url == url for item in self.stored[name].items) or None
 
     async def sample(self, name: str, leads: list[Link]) -> PageSample:
@@ -124,52 +123,58 @@ class LivePages:
         config = self._copy.site.pages[name]
         is_posted = any(link.body for link in leads)
         stored = [] if is_posted else [Link(url, name, Kind.FOLLOW) for url in self.known_urls(name)]
-        if config.rows or not config.stored_fields:
-            visits = await self._visit(leads, _LIST_PAGES) or await self._visit(stored, _LIST_PAGES)
-            return PageSample(name, await self._with_later_pages(visits) if config.next else visits)
-        return await self._sample_items(name, leads, stored)
-
-    async def _with_later_pages(self, visits: list[Visit]) -> list[Visit]:
-        """They show whether a selector holds, and that is where newer rows push the stored ones."""
-        while 0 < len(visits) < _LIST_PAGES and (url := find_next(visits[-1].page)):
-            link = Link(url, visits[-1].link.page, Kind.NEXT, data=visits[-1].link.data)
-            page = await self.page(link)
-            if page is None or any(visit.page is page for visit in visits):
-                break
-            visits.append(Visit(link, page))
-        return visits
-
-    async def _sample_items(self, name: str, leads: list[Link], stored: list[Link]) -> PageSample:
-        values = self.stored[name]
-        known = [link for link in leads if values.at(link.url)]
-        new = [link for link in leads if not values.at(link.url)]
-        visits = await self._visit(known or stored, _ITEM_PAGES)
-        visits += await self._visit(new, _NEW_PAGES if visits else _ITEM_PAGES)
-        # The oldest were surely stored before the redesign.
-        own = [item for item in values.items if item.page == name]
-        unusual = unusual_items(own, self._copy.site.pages[name].fields, _UNUSUAL)
-        wanted = {item.url for item in (*own[:_OLDEST], *unusual)}
-        by_url = {link.url: link for link in (*stored, *known) if link.url in wanted}
-        visits += await self._visit(list(by_url.values()), len(by_url))
-        sample = PageSample(name, list({(visit.page.url, visit.link.body): visit for visit in visits}.values()))
-        for visit in sample.visits:
-            if pair := values.pair_page(Scope(visit.page), visit.link.url):
-                sample.pairs.append(pair)
-            else:
-                sample.others.append(Scope(visit.page))
+        sample = PageSample(name)
+        if config.stored_fields and not config.rows:
+            await self._add_item_pages(sample, leads, stored)
+            return sample
+        if not await self.visit(sample, leads, _LIST_PAGES):
+            await self.visit(sample, stored, _LIST_PAGES)
+        if config.next:
+            await self._add_later_pages(sample)
         return sample
 
-    async def _visit(self, links: list[Link], most: int) -> list[Visit]:
-        visits = []
+    async def _add_later_pages(self, sample: PageSample) -> None:
+        """They show whether a selector holds, and that is where newer rows push the stored ones."""
+        while 0 < len(sample.visits) < _LIST_PAGES:
+            last = sample.visits[-1]
+            own = [link for link in leads_of(last, self._copy.readers[sample.name]) if link.kind == Kind.NEXT]
+            url = find_next(last.page)
+            link = Link(url, sample.name, Kind.NEXT, data=last.task.data) if url else next(iter(own), None)
+            if link is None or link.page != sample.name or not await self.visit(sample, [link], 1):
+                break
+
+    async def _add_item_pages(self, sample: PageSample, leads: list[Link], stored: list[Link]) -> None:
+        values = self.stored[sample.name]
+        known = [link for link in leads if values.at(link.url)]
+        await self.visit(sample, known or stored, ITEM_PAGES)
+        new = [link for link in leads if not values.at(link.url)]
+        await self.visit(sample, new, _NEW_PAGES if sample.visits else ITEM_PAGES)
+        # The oldest were surely stored before the redesign.
+        own = [item for item in values.items if item.page == sample.name]
+        unusual = unusual_items(own, self._copy.site.pages[sample.name].fields, _UNUSUAL)
+        wanted = {item.url for item in (*own[:_OLDEST], *unusual)}
+        by_url = {link.url: link for link in (*stored, *known) if link.url in wanted}
+        await self.visit(sample, list(by_url.values()), len(by_url))
+        paired = {visit: values.pair_page(Scope(visit.page), visit.task.url) for visit in sample.visits}
+        sample.pairs = list(filter(None, paired.values()))
+        for page in (visit.page for visit, pair in paired.items() if pair is None):
+            is_alike = any(template_similarity(page, pair.scope.page) >= _SAME_KIND for pair in sample.pairs)
+            (sample.others if is_alike else sample.unlike).append(Scope(page))
+
+    async def visit(self, sample: PageSample, links: list[Link], most: int) -> int:
+        """Adds so many of their pages to the sample, and counts those that are new to it."""
+        before = len(sample.visits)
         failures = 0
         for link in spread(list(filter(self.may_fetch, links)), most):
             page = await self.page(link)
             failures = 0 if page else failures + 1
-            if page:
-                visits.append(Visit(link, page))
-            elif failures == _FAILURES_IN_A_ROW:
+            if page is None:
+                sample.failed.add(link.url)
+            elif all((visit.page.url, visit.task.body) != (page.url, link.body) for visit in sample.visits):
+                sample.visits.append(Visit(page, _task_for(link)))
+            if failures == _FAILURES_IN_A_ROW:
                 break
-        return visits
+        return len(sample.visits) - before
 
     async def leads_to(self, expected: Sequence[tuple[Link, Pair]]) -> bool:
         """Whether each link leads to its row's own item."""

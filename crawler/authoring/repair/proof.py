@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from crawler.authoring.inference.layout import layout_of, template_similarity
+from crawler.authoring.inference.layout import layout_of
 from crawler.authoring.inference.locations import locations_in
+from crawler.authoring.repair.history import Visit
 from crawler.authoring.repair.nearness import comes_back, goes_by_words, is_figure
-from crawler.authoring.repair.pages import LivePages, PageSample, Visit, length_of
+from crawler.authoring.repair.pages import LivePages, PageSample, length_of
 from crawler.authoring.repair.result import Check, State
 from crawler.authoring.repair.rows import Found, PageRows
 from crawler.authoring.repair.strangers import odd_texts
@@ -24,7 +25,6 @@ _TROUBLE = ("unreadable", "next_not_found", "hook_failed", "unjudged")
 """The counts of a page's result that a run would find fault with."""
 _MOVED_FIGURES = 1 / 3
 """The share of a field's numbers that may have changed on the site."""
-_SAME_KIND_OF_PAGE = 0.6
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Trial:
             if self._config.rows or self._config.key:
                 yield _Read(item, self._by_key.get(item.key))
             else:
-                yield _Read(item, self._stored.at(visit.page.url) or self._stored.at(visit.link.url))
+                yield _Read(item, self._stored.at(visit.page.url) or self._stored.at(visit.task.url))
         for link in result.links:
             if link.row:
                 yield _Read(link.row, self._stored.at(link.url))
@@ -76,7 +76,10 @@ class Trial:
         return list(dict.fromkeys(wrong))
 
     def _alarms(self) -> Iterator[str]:
-        if unmatched := [visit.page.url for visit, result in self._results if not result.matched]:
+        if 3 * len(self._sample.failed) > len(self._results):
+            yield f"{len(self._sample.failed)} of the pages that were tried could not be fetched"
+        unmatched = [visit.page.url for visit, result in self._results if not result.matched]
+        if unmatched and not self._copy.takes_any_page(self._name):
             yield f"nothing matches at {unmatched[0]}"
         for _, result in self._results:
             yield from (sample for key, sample in result.samples.items() if key.startswith(_TROUBLE))
@@ -124,14 +127,13 @@ class Trial:
             yield f'a new row is unlike those of the stored items: "{strange[0]}"'
 
     def _strange_pages(self) -> Iterator[str]:
-        known = [pair.scope.page for pair in self._sample.pairs]
-        for page in (scope.page for scope in self._sample.others):
-            if all(template_similarity(page, other) < _SAME_KIND_OF_PAGE for other in known):
-                yield f"{page.url} is not built like the pages of stored items"
+        for visit, result in self._results:
+            if result.items and any(scope.page is visit.page for scope in self._sample.unlike):
+                yield f"{visit.page.url} is not built like the pages of stored items"
 
     def _other_lengths(self) -> Iterator[str]:
         for visit, result in self._results:
-            if visit.link.kind == Kind.NEXT:
+            if visit.task.kind == Kind.NEXT:
                 continue
             before = self._live.old_length(visit)
             if before is None:

@@ -1,6 +1,6 @@
 """Checks and mends a page type's `rows`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from crawler.authoring.inference.fragments import as_page, fragments_of, in_answer
@@ -77,7 +77,7 @@ class PageRows:
         """Whether the rows as they are give every field and link, however much more a wider row would show."""
         if len(found.pairs) < 2:
             return False
-        fields = PageFields(self._copy, self._name, self._live.history, found.pairs)
+        fields = PageFields(self._copy, replace(self._sample, pairs=found.pairs), self._live.history)
         if not all(fields.tally(field).is_sound for field in self._copy.site.pages[self._name].stored_fields):
             return False
         details = self._copy.readers[self._name].details[:1]

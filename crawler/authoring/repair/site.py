@@ -1,15 +1,15 @@
 """Walks a site from its start, and mends each page type before it follows that one's links."""
 
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
 from crawler.authoring.inference.specs import inline, short_form
 from crawler.authoring.repair.history import History
 from crawler.authoring.repair.links import PageLinks
+from crawler.authoring.repair.moved_fields import add_detail_page, move_to_detail_page
 from crawler.authoring.repair.page_fields import PageFields
-from crawler.authoring.repair.pages import Fetch, LivePages, PageSample
+from crawler.authoring.repair.pages import Fetch, LivePages, PageSample, leads_of
 from crawler.authoring.repair.proof import Trial
 from crawler.authoring.repair.result import Check, RepairResult, State
 from crawler.authoring.repair.rows import PageRows
@@ -70,10 +70,10 @@ async def _walk(copy: WorkingCopy, live: LivePages) -> tuple[list[Check], list[P
             checks.append(Check(name, "", State.UNCHECKED, f"no page could be read: {cause}"))
             continue
         samples.append(sample)
-        checks = [_look_on_detail_page(check, copy, sample, live) for check in checks]
+        checks = [move_to_detail_page(check, copy, sample, live.history) for check in checks]
         checks += await _mend_page_type(copy, sample, live)
         for visit in sample.visits:
-            for link in visit.leads(copy.readers[name]):
+            for link in leads_of(visit, copy.readers[name]):
                 leads[link.page].append(link)
     return checks, samples
 
@@ -83,31 +83,11 @@ async def _mend_page_type(copy: WorkingCopy, sample: PageSample, live: LivePages
     name = sample.name
     checks = [PageRows(copy, sample, live).mend()] if copy.site.pages[name].rows else []
     has_new_rows = any(check.state == State.MENDED for check in checks)
-    checks += PageFields(copy, name, live.history, sample.pairs, sample.others).mend_all()
+    checks += PageFields(copy, sample, live.history).mend_all()
     checks += await PageLinks(copy, sample, live).mend_all()
     if has_new_rows and (wrong := Trial(copy, sample, live).wrong_rows()):
         selector = inline(short_form(copy.entries(name, "rows")[0]))
         copy.use(unmended)
         evidence = f'{selector} finds the stored items, but also {len(wrong)} other things, such as "{wrong[0]}"'
         return [Check(name, "rows", State.BROKEN, evidence)]
-    return checks
-
-
-def _look_on_detail_page(check: Check, copy: WorkingCopy, detail: PageSample, live: LivePages) -> Check:
-    """Moves a field that its list has lost to the page that the list's rows lead to, if its values are there."""
-    field = check.part.removeprefix("fields.")
-    source = copy.site.pages[check.page]
-    target = copy.site.pages[detail.name]
-    is_lost = check.state == State.BROKEN and field in source.stored_fields
-    if not is_lost or field in target.fields or {link.page for link in source.detail} != {detail.name}:
-        return check
-    unmoved = copy.loaded
-    with suppress(InputError):  # the list needs it for its key, or for another field
-        copy.put(copy.entries(check.page, "fields", field), detail.name, "fields", field)
-        copy.put([], check.page, "fields", field)
-        fields = PageFields(copy, detail.name, live.history, detail.pairs, detail.others)
-        moved = fields.mend(field)
-        if (found := fields.tally(field)).known and found.is_sound:
-            return replace(check, state=State.MENDED, evidence=f"has moved to {detail.name}", doubt=moved.doubt)
-    copy.use(unmoved)
-    return check
+    return await add_detail_page(checks, copy, sample, live)

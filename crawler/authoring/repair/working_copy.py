@@ -9,6 +9,7 @@ from crawler.config.edits import Edit, value_at, with_edits
 from crawler.config.load import LoadedSite
 from crawler.loaders.processors import Setting
 from crawler.loaders.reader import compile_site
+from crawler.runs.plan import Plan
 
 SELECT_KEYS = frozenset({"css", "xpath", "attr", "column", "in"})
 NARROW_KEYS = frozenset({"regex", "jmes"})
@@ -51,6 +52,10 @@ class WorkingCopy:
         self.readers = compile_site(loaded)
         self.setting = Setting(loaded.site, loaded.hooks)
 
+    def takes_any_page(self, name: str) -> bool:
+        """Whether `follow: all` leads to a page type, most of whose pages may then rightly give nothing."""
+        return name in Plan(self.site).open_ended
+
     def entries(self, page: str, *part: str) -> list[Spec]:
         return long_forms(value_at(self.loaded.document.value, ("pages", page, *part)))
 
@@ -73,6 +78,9 @@ class WorkingCopy:
 
     def _parts(self) -> Iterator[Path]:
         for name, page in self.site.pages.items():
+            if name not in self.written.site.pages:
+                yield ("pages", name)
+                continue
             yield ("pages", name, "rows")
             for field in self.written.site.pages[name].fields | page.fields:
                 yield ("pages", name, "fields", field)

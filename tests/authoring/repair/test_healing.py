@@ -144,3 +144,10 @@ def test_the_whole_way_from_a_redesign_to_the_site_file(project, web):
 
     project.run("repair", "shop", "--write")
     assert file.read_text() == written.replace(".price", ".amount") and project.status()["mend"] is None
+
+
+def test_a_site_that_goes_back_to_its_old_design_needs_no_mend(shop):
+    run_mended(shop)
+    shop.pages = {"/": listing("price")}
+    assert look(shop).changes == ["the site file holds again as it is written"]
+    assert price_selector(shop) == ".price" and all_statuses(shop.store, [])[0].mend is None

@@ -143,3 +143,13 @@ def test_a_field_that_has_moved_to_the_detail_page(redesign, name):
 def test_a_field_that_is_on_neither_page_stays_where_it_was(redesign):
     change = redesign(WITH_DETAIL, shop(PRICED, "<h1>{name}</h1>"), shop(BARE, "<h1>{name}</h1><p>$3.00 postage</p>"))
     assert change.states["list.fields.price"] == "broken" and not change.result.edits
+
+
+LIST_ALONE = "pages:\n  list:\n    rows: li\n    key: name\n    fields:\n      name: a\n      price: {css: .price, type: price}\n"
+
+
+def test_a_list_that_had_no_detail_page_is_offered_one(redesign, sim):
+    change = redesign(LIST_ALONE, shop(PRICED, ""), shop(BARE, '<h1>{name}</h1><p class="cost">${price}</p>'))
+    assert change.is_whole_again() and "adds a request for each row" in change.objections
+    keys = {item.key for item in sim.items()}
+    assert sim.run(change.text).outcome == "ok" and {item.key for item in sim.items()} == keys

@@ -119,3 +119,21 @@ def test_links_that_are_only_tried_stay_in_scope_and_change_nothing(redesign):
     text = PAGES + "\nhttp: {cookies: {session: abcdefgh1234}}\nscope: {within: host}"
     change = redesign(text, products(lambda n: f"<h1>{BERTHS[n]}</h1>"), products(lambda n: "<p>Gone</p>", links))
     assert all(path.startswith(("/list/", "/p/")) for path in change.asked)
+
+
+def test_a_site_that_follows_all_links_gets_no_items_from_its_other_pages(redesign):
+    def site(name):
+        pages = products(lambda n: f'<main class="product"><h1 class="{name}">{BERTHS[n]}</h1></main>')
+        pages["/list/1"] += '<h1>Welcome</h1><a href="/about">About</a>'
+        return pages | {"/about": "<h1>About us</h1>"}
+
+    text = "pages: {page: {follow: all, fields: {name: .name}}}\nscope: {within: host}"
+    change = redesign(text, site("name"), site("x1"))
+    assert change.column("name") == BERTHS and change.is_proven
+
+
+def test_a_trial_in_which_many_pages_fail(redesign):
+    old = products(lambda n: f'<h1>{BERTHS[n]}</h1><p class="note">Bay {n}</p>')
+    new = products(lambda n: f'<h1>{BERTHS[n]}</h1><p class="text">Bay {n}</p>')
+    half = {path: page for path, page in new.items() if path[-1] not in "02468"}
+    assert "could not be fetched" in redesign(PAGES, old, half).objections
