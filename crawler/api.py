@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from crawler.health.accept import Accepted
     from crawler.housekeeping.rename import Renamed
     from crawler.housekeeping.undo import Action, Undone
+    from crawler.runs.deliveries import DeliveryStatus
     from crawler.runs.known_sites import KnownSite
     from crawler.runs.records import Run
     from crawler.runs.status import SiteStatus
@@ -213,6 +214,29 @@ class Project:
             if write:
                 note_columns(store, loaded.site)
         return found
+
+    def deliver(self, site: str | None = None) -> "list[DeliveryStatus]":
+        """Brings a site's destinations up to date now, and says how each stands.
+
+        Without a site, it tries again all destinations that are owed something, as each batch does.
+        """
+        from crawler.delivery.courier import deliver, enlist
+        from crawler.runs.deliveries import delivery_statuses
+        from crawler.supervisor.redelivery import redeliver, routes_for
+
+        name = None
+        if site is None:
+            redeliver(self.settings, self.folder)
+        elif known := self.status(site).known:
+            name = known.name
+            routes = routes_for(known, self.settings)
+            with self.store(create=True) as store:
+                enlist(store, name, routes)
+                deliver(store, routes, self.settings, self.folder)
+        else:
+            raise InputError(f"{site} has no site file or spider, so it has no destinations")
+        with self.store() as store:
+            return delivery_statuses(store, name)
 
     def rename(self, site: str, new_name: str) -> "Renamed":
         """Renames the site's file and all that is stored."""

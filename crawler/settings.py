@@ -17,6 +17,10 @@ CRAWLER_STORE = os.environ.get("CRAWLER_STORE") or f"sqlite:///{_DATA}/crawler.d
 CRAWLER_FILES = os.environ.get("CRAWLER_FILES") or f"{_DATA}/files"
 CRAWLER_SITES = os.environ.get("CRAWLER_SITES") or "sites"
 CRAWLER_NOTIFY = os.environ.get("CRAWLER_NOTIFY", "")
+# Destinations for every site: addresses with spaces between them, or a list like `deliver` in a site file.
+CRAWLER_DELIVER: Any = os.environ.get("CRAWLER_DELIVER", "")
+# Your own kinds of destination: for each URL scheme, a subclass of `crawler.delivery.Destination` or its import path.
+CRAWLER_DESTINATIONS: dict[str, Any] = {}
 CRAWLER_CONSOLE = os.environ.get("CRAWLER_CONSOLE") or f"{_DATA}/console"  # its token, and the logs of its runs
 
 # Safe for every spider and for `scrapy shell`, not only for site files.
@@ -54,6 +58,7 @@ storing: dict[str, Any] = {
         "crawler.extensions.run.RunExtension": 0,
         "crawler.extensions.stats.RunStats": 0,
         "crawler.extensions.alerts.Alerts": 0,
+        "crawler.extensions.delivery.Delivery": 0,
     },
 }
 

@@ -1,9 +1,14 @@
 import argparse
 import json
 import sys
+from typing import TYPE_CHECKING
 
 from crawler import commands
 from crawler.errors import InputError
+from crawler.logs import printable
+
+if TYPE_CHECKING:
+    from crawler.config.load import LoadedSite
 
 
 class Command(commands.Command):
@@ -33,6 +38,15 @@ class Command(commands.Command):
         verdicts = [self._check(name, opts.overrides) for name in names]
         return 0 if all(verdicts) else 2
 
+    def _check_destinations(self, loaded: "LoadedSite") -> None:
+        from crawler.delivery.routes import routes_of
+
+        for route in routes_of(loaded.site.name, loaded.site.deliver, self.settings):
+            try:
+                route.open(self.settings, self.project.folder).close()
+            except InputError as error:
+                raise InputError(printable(f"{loaded.file.label}: deliver: {route.label}: {error}")) from None
+
     def _check(self, name: str, overrides: list[str] | None) -> bool:
         from crawler.loaders.reader import compile_site
         from crawler.queue.starts import start_links
@@ -42,6 +56,7 @@ class Command(commands.Command):
             loaded = self.load_site(name, overrides, complete=False)
             if not (loaded.file.name.startswith("_") or (not loaded.site.start and self.catalog().is_bundled(name))):
                 loaded = self.load_site(name, overrides)
+                self._check_destinations(loaded)
             compile_site(loaded)
             starts = sum(1 for _ in start_links(loaded, lambda message: print(message, file=sys.stderr)))
         except InputError as error:

@@ -10,6 +10,7 @@ import pydantic
 from pydantic import field_validator, model_validator
 
 from crawler.config.announce import Announce
+from crawler.config.deliver import Deliver
 from crawler.config.http import Http, Login
 from crawler.config.limits import RETRY, Limits, Retry
 from crawler.config.pages import Alternatives, Field, PageType
@@ -73,6 +74,8 @@ class Site(Model):
     """Apprise URLs that hear of a run that is not ok."""
     announce: Annotated[tuple[Annotated[Announce, _OR_WORD], ...], *OneOrMore] = ()
     """News of the data to send: new, changed or gone items."""
+    deliver: Annotated[tuple[Annotated[Deliver, _OR_WORD], ...], *OneOrMore] = ()
+    """Webhooks, PostgreSQL tables and files that are kept up to date with its items."""
     keep_pages: Annotated[Annotated[Seconds, pydantic.Field(ge=0)] | None, *Switch] = KEEP_PAGES
     """How long earlier versions of pages, and doubted pages, are kept. false keeps no page at all."""
     heal: bool = True

@@ -1,6 +1,6 @@
 """The JSON API. It gives what `status --json` and `export` give."""
 
-from itertools import chain
+from itertools import chain, islice
 
 import orjson
 from starlette.responses import Response
@@ -39,6 +39,13 @@ def items(visit: Visit) -> Response:
     for total, row in enumerate(chain.from_iterable(batch.rows for batch in read(store, selection)), 1):
         rows += [row] if offset < total <= offset + limit else []
     return _json({"items": rows, "total": total})
+
+
+def events(visit: Visit) -> Response:
+    name, _ = visit.site()
+    limit = visit.number("limit", 1000, most=MOST_ITEMS)
+    found = chain.from_iterable(visit.store.scan_events(name, after=visit.number("after", 0)))
+    return _json({"events": [event.exported(name) for event in islice(found, limit)]})
 
 
 def start(visit: Visit) -> Response:

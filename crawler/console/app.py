@@ -48,6 +48,7 @@ _ROUTES = {
     "GET /api/sites": api.sites,
     "GET /api/sites/{site}": api.site,
     "GET /api/sites/{site}/items": api.items,
+    "GET /api/sites/{site}/events": api.events,
     "POST /api/sites/{site}/runs": api.start,
     "POST /api/sites/{site}/stop": api.stop,
 }

@@ -14,6 +14,7 @@ _MARK = re.compile(r"••••\d+••••")
 _PASSWORD = re.compile(r"[\w.%-]:([^/\s@:'\"]+)@[\w\[]")
 _PARAMETER = re.compile(r"[?&]([\w.-]+)=([^&#\s'\"]+)")
 _ADDRESS = re.compile(r"\w://([^\s'\"]+)")
+_WEBHOOK_PATH = re.compile(r"https?://[^/\s]+/([^\s'\"]+)")
 _WHOLE = re.compile(r"""\A['"]?(.+?)['"]?\Z""", re.S)
 _PAIR = re.compile(r"""([\w-]+)['"]?:[ \t]+([^\s{\[#][^\n]*?)(?=[ \t]+#|, [\w-]+: |}*[ \t\r]*$)""", re.M)
 
@@ -47,14 +48,19 @@ def _secret_spans(text: str) -> Iterator[Span]:
         values = list(_scalars_by_line(text))
     for path, (start, end) in values:
         is_address = path[:1] == ("notify",) or path == ("announce", "to")
-        if pattern := _ADDRESS if is_address else _WHOLE if _is_credential(path) else None:
+        if path in (("deliver",), ("deliver", "to")):
+            pattern: re.Pattern[str] | None = _WEBHOOK_PATH
+        else:
+            pattern = _ADDRESS if is_address else _WHOLE if _is_credential(path) else None
+        if pattern:
             yield from ((start + at.start(1), start + at.end(1)) for at in pattern.finditer(text[start:end]))
 
 
 def _is_credential(path: tuple[str, ...]) -> bool:
     if "cookies" in path[-2:-1] or (path[-2:-1] == ("headers",) and path[-1].lower() == "cookie"):
         return True
-    is_sent = path[:1] in (("http",), ("login",), ("start",)) or bool({"headers", "form", "fill"} & set(path[:-1]))
+    is_sent = path[:1] in (("http",), ("login",), ("start",), ("deliver",))
+    is_sent = is_sent or bool({"headers", "form", "fill"} & set(path[:-1]))
     return is_sent and names_a_credential(path[-1])
 
 
@@ -76,7 +82,7 @@ def _scalars_by_line(text: str) -> Iterator[tuple[tuple[str, ...], Span]]:
     for found in _PAIR.finditer(text):
         if found[1] != "key":
             yield ("http", "headers", found[1]), found.span(2)
-    for found in re.finditer(r"^(?:notify:|announce:|\s+cookies:).*(?:\n[ \t-].*)*", text, re.M):
+    for found in re.finditer(r"^(?:notify:|announce:|deliver:|\s+cookies:).*(?:\n[ \t-].*)*", text, re.M):
         yield ("notify",), found.span()
         if "cookies:" in found[0]:
             inner = _PAIR.finditer(text, found.start() + found[0].index(":"), found.end())

@@ -53,9 +53,9 @@ def upsert(database: Database, store: Store, selection: Selection) -> tuple[str,
         columns = list(dict.fromkeys([*column_names(names, selection), *table.key]))
         types = {name: sql_type(shapes[name]) for name in columns} | dict.fromkeys(table.key, TEXT)
         table.add_columns(types | {"old": JSON, "new": JSON} if selection.changes else types)
-        table.upsert(columns, spool.batches())
-        exported = (row[key] for rows in spool.batches() for row in rows)
-        table.keep_only(exported if is_whole(selection) else _standing(store, selection))
+        table.upsert(columns, spool.batches(), are_all=is_whole(selection))
+    if not is_whole(selection):
+        table.keep_only(_standing(store, selection))
     return table.name, count, table.notices()
 
 

@@ -208,7 +208,6 @@ class Misfits:
     """Converts columns, and keeps count of the values that their types cannot hold."""
 
     def __init__(self) -> None:
-        self.total = 0
         self._counts: Counter[str] = Counter()
         self._examples: Values = {}
 
@@ -217,7 +216,6 @@ class Misfits:
         try:
             return None if value is None else convert(value)
         except (ValueError, TypeError):
-            self.total += 1
             self._counts[column] += 1
             self._examples.setdefault(column, value)
             return None

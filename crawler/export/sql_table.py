@@ -18,8 +18,6 @@ Database = psycopg.Connection[Any]
 TEXT = "text"
 JSON = "jsonb"
 _TIME = "timestamp with time zone"
-MOST_MISFITS = 1000
-"""`upsert` names one row more than this at most."""
 _MAX_NAME_BYTES = 63
 _SYSTEM_COLUMNS = frozenset({"tableoid", "xmin", "xmax", "cmin", "cmax", "ctid"})
 _NUL_IN_JSON = re.compile(r"(?<!\\)((?:\\\\)*)\\u0000")
@@ -119,19 +117,15 @@ class SqlTable:
             self._run("ALTER TABLE {table} ADD {0}", SQL(", ADD ").join(missing))
         self._inspect()
 
-    def upsert(self, columns: Sequence[str], batches: Iterable[list[Values]]) -> list[str]:
-        """Rows that are as they were are not rewritten. Gives the keys of those with a value that did not fit."""
+    def upsert(self, columns: Iterable[str], batches: Iterable[list[Values]], *, are_all: bool = False) -> None:
+        """Rows that are as they were are not rewritten. If these `are_all`, the site's others are deleted."""
         columns = [name for name in columns if sql_name(name) in self.types]
         names = [Identifier(sql_name(name)) for name in columns]
         converters = [(name, _CONVERTERS.get(self.types[sql_name(name)], _as_sql_text)) for name in columns]
-        incomplete: list[str] = []
         with self._incoming(names) as copy:
             for rows in batches:
                 for row in rows:
-                    before = self.misfits.total
                     copy.write_row([self.misfits.cell(name, row.get(name), convert) for name, convert in converters])
-                    if self.misfits.total > before and len(incomplete) <= MOST_MISFITS:
-                        incomplete.append(row[self._row_key])
         self._run(
             "INSERT INTO {table} AS old ({0}) SELECT {0} FROM {incoming} ON CONFLICT ({key}) "
             "DO UPDATE SET ({0}) = ROW({1}) WHERE ROW({2})::text IS DISTINCT FROM ROW({1})::text",
@@ -139,26 +133,33 @@ class SqlTable:
             SQL(", ").join(SQL("excluded.{}").format(name) for name in names),
             SQL(", ").join(SQL("old.{}").format(name) for name in names),
         )
+        if are_all:
+            self._delete_others()
         self._run("DROP TABLE {incoming}")
-        return incomplete
 
     def delete(self, keys: Sequence[str]) -> None:
         self._run("DELETE FROM {table} AS old WHERE {own} AND {row_key} = ANY({0})", Literal(list(keys)))
+
+    def delete_site(self, site: str) -> None:
+        self._run("DELETE FROM {table} WHERE _site = {0}", Literal(site))
 
     def keep_only(self, keys: Iterable[str]) -> None:
         """Deletes the site's other rows."""
         with self._incoming([Identifier(self._row_key)]) as copy:
             for key in keys:
                 copy.write_row([key])
+        self._delete_others()
+        self._run("DROP TABLE {incoming}")
+
+    def notices(self) -> list[str]:
+        return self.misfits.notices(lambda name: f"{self.types[sql_name(name)]} in the table {self.name}")
+
+    def _delete_others(self) -> None:
         self._run("ANALYZE {incoming}")
         self._run(
             "DELETE FROM {table} AS old WHERE {own} "
             "AND NOT EXISTS (SELECT FROM {incoming} AS new WHERE new.{row_key} = old.{row_key})"
         )
-        self._run("DROP TABLE {incoming}")
-
-    def notices(self) -> list[str]:
-        return self.misfits.notices(lambda name: f"{self.types[sql_name(name)]} in the table {self.name}")
 
     def _inspect(self) -> None:
         found = self._database.execute(_FIND_TABLE, [self._schema, self.name]).fetchone()

@@ -95,6 +95,8 @@ def _site_lines(status: SiteStatus) -> Iterator[str]:
     if status.next_run and status.known:
         yield f"  next     {_when(status.next_run)} (schedule: {status.known.schedule})"
     yield f"  stored   {_items(status.items)}"
+    for delivery in status.deliveries:
+        yield f"  deliver  {delivery.cursor.label}: {delivery.standing}"
     if status.state == State.RETIRED:
         yield f"  It has no site file. This deletes what is stored: scrapy sites forget {name}"
     yield from _mend_lines(status)

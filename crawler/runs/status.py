@@ -9,6 +9,7 @@ from crawler.health.earlier import earlier_suspects
 from crawler.health.task_totals import KEPT_FAILURES, failures, note_tasks
 from crawler.items import Values, iso_time, to_datetime
 from crawler.queue.joining import is_live
+from crawler.runs.deliveries import DeliveryStatus, delivery_statuses
 from crawler.runs.known_sites import KnownSite
 from crawler.runs.mends import Mend, MendState, latest, mends_of
 from crawler.runs.messages import Message, waiting_messages
@@ -59,6 +60,12 @@ class SiteStatus:
     held_earlier: Sequence[Suspect] = ()
     """See `health.earlier`. `add_held_earlier` looks for them."""
     mends: list[Mend] = field(default_factory=list)
+    deliveries: list[DeliveryStatus] = field(default_factory=list)
+    """One for each destination."""
+
+    @property
+    def failing_deliveries(self) -> list[DeliveryStatus]:
+        return [delivery for delivery in self.deliveries if delivery.problem] if self.known else []
 
     @property
     def mend(self) -> Mend | None:
@@ -96,7 +103,7 @@ class SiteStatus:
     @property
     def exit_code(self) -> int:
         is_unheard = self.known is not None and any(not message.delivered_to for message in self.undelivered)
-        return _EXIT_CODES.get(self.state, 3 if is_unheard else 0)
+        return _EXIT_CODES.get(self.state, 3 if is_unheard or self.failing_deliveries else 0)
 
     @property
     def needs_attention(self) -> bool:
@@ -116,6 +123,7 @@ class SiteStatus:
         if waiting := self.undelivered:
             count = "1 message is" if len(waiting) == 1 else f"{len(waiting):,} messages are"
             problems.append(f"{count} not delivered yet: {waiting[-1].error}")
+        problems += [delivery.problem for delivery in self.failing_deliveries]
         return problems
 
     @property
@@ -151,6 +159,7 @@ class SiteStatus:
             "spider": bool(self.known and self.known.is_spider),
             "load_error": self.load_error or None,
             "undelivered": len(self.undelivered),
+            "deliveries": [delivery.as_json() for delivery in self.deliveries],
         }
 
 
@@ -164,6 +173,7 @@ def site_status(store: Store, site: str | KnownSite, *, is_retired: bool = False
     run, messages = last_run(store, known.name), waiting_messages(store, known.name)
     status = _status(store, known.name, None if is_retired else known, run, items, messages, store.now())
     status.mends.extend(mends_of(store, known.name))
+    status.deliveries.extend(delivery_statuses(store, known.name))
     add_failures(store, status)
     return add_held_earlier(store, status)
 
@@ -186,6 +196,9 @@ def all_statuses(store: Store, sites: Iterable[KnownSite]) -> list[SiteStatus]:
     for mend in mends_of(store):
         if mend.site in statuses:
             statuses[mend.site].mends.append(mend)
+    for delivery in delivery_statuses(store):
+        if delivery.cursor.site in statuses:
+            statuses[delivery.cursor.site].deliveries.append(delivery)
     return list(statuses.values())
 
 

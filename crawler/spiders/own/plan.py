@@ -23,7 +23,7 @@ PAGE = "item"
 """The one page type."""
 SPIDER = "spider"
 """The kind of record that tells `status` of a spider which it cannot import."""
-_ATTRIBUTES = ("notify", "announce", "schedule", "timezone", "limits")
+_ATTRIBUTES = ("notify", "announce", "deliver", "schedule", "timezone", "limits")
 
 
 def site_of_spider(spider: Spider | type[Spider]) -> Site:

@@ -1,0 +1,105 @@
+"""Brings destinations up to date, each in a thread of its own, so that none waits for another."""
+
+import logging
+import threading
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+
+from scrapy.settings import BaseSettings
+
+from crawler.delivery.backlog import SILENCE, Backlog, LeaseLostError
+from crawler.delivery.destination import DeliveryError
+from crawler.delivery.routes import Route
+from crawler.errors import InputError, StoreError
+from crawler.runs.deliveries import Cursor, cursors_of, save_cursor
+from crawler.secrets import SECRETS
+from crawler.store import Store, open_store
+
+_RENEWAL_SECONDS = SILENCE / 1000 / 4
+_LONGEST_ERROR = 1000
+
+logger = logging.getLogger(__name__)
+
+
+def enlist(store: Store, site: str, routes: Sequence[Route]) -> None:
+    """Makes these the site's destinations. A new one begins at the first event."""
+
+    def changed() -> list[Cursor]:
+        stored = {cursor.id: cursor for cursor in cursors_of(store, site)}
+        wanted = {id: cursor.replace(is_listed=False) for id, cursor in stored.items()}
+        for route in routes:
+            cursor = stored.get(route.id) or Cursor(site, route.id, route.label)
+            wanted[route.id] = cursor.replace(label=route.label, is_listed=True)
+        return [cursor for id, cursor in wanted.items() if cursor != stored.get(id)]
+
+    def save() -> None:
+        for cursor in changed():
+            save_cursor(store, cursor)
+
+    if changed():
+        store.atomically(site, save)
+
+
+def deliver(store: Store, routes: Sequence[Route], settings: BaseSettings, folder: Path) -> None:
+    """Returns when each enlisted route has taken all that waits, or has failed. Its cursor then says which."""
+    couriers = [_Courier(route, settings, folder) for route in routes]
+    for courier in couriers:
+        courier.start()
+    while busy := [courier for courier in couriers if courier.is_alive()]:
+        busy[0].join(_RENEWAL_SECONDS)
+        for courier in busy:
+            courier.renew_lease(store)
+
+
+class _Courier(threading.Thread):
+    def __init__(self, route: Route, settings: BaseSettings, folder: Path) -> None:
+        super().__init__(name="delivery", daemon=True)
+        self._route = route
+        self._settings = settings
+        self._folder = folder
+        self._backlog: Backlog | None = None
+
+    def run(self) -> None:
+        route = self._route
+        try:
+            with open_store(self._settings["CRAWLER_STORE"]) as store, suppress(LeaseLostError):
+                self._backlog = Backlog.take(store, route.site, route.id)
+                if self._backlog:
+                    self._backlog.release(self._attempt(self._backlog))
+        except StoreError as error:
+            logger.warning("%s: delivery to %s waits for the store: %s", route.site, route.label, error)
+
+    def renew_lease(self, store: Store) -> None:
+        """From another thread, since one upload may take longer than a lease lasts."""
+        if not self._backlog or not self.is_alive():
+            return
+        cursor = self._backlog.cursor
+        if cursor.holder:
+            with suppress(LeaseLostError, StoreError):
+                Backlog(store, cursor).renew()
+
+    def _attempt(self, backlog: Backlog) -> str:
+        """Gives what needs the user's attention, if anything."""
+        route = self._route
+        is_sound = False
+        try:
+            with closing(route.open(self._settings, self._folder)) as destination:
+                is_sound = True
+                problem = self._shown(destination.catch_up(backlog) or "")
+        except LeaseLostError:
+            raise
+        except Exception as error:  # a storage's library, or the user's own kind, may raise anything
+            is_ours = isinstance(error, DeliveryError | InputError | StoreError)
+            problem = self._shown(str(error) if is_ours else f"{type(error).__name__}: {error}")
+            if is_sound and not backlog.is_owed:
+                logger.info("%s: %s is away, but lacks nothing: %s", route.site, route.label, problem)
+                return ""
+        if problem:
+            logger.warning("%s: delivery to %s: %s", route.site, route.label, problem)
+        return problem
+
+    def _shown(self, text: str) -> str:
+        if entry := self._route.entry:
+            text = text.replace(entry.to, self._route.label)
+        return " ".join(SECRETS.hide(text).split())[:_LONGEST_ERROR]
