@@ -62,7 +62,7 @@ _SHEET_LABEL = re.compile(r"spreadsheet|excel|\.(?:xls[xmb]?|ods)(?:$|[?#&;])", 
 _SHEET_PART = re.compile(rb"xl/(?:_rels|workbook|worksheets|styles|theme|drawings)|opendocument\.spreadsheet")
 _CSV_LABEL = re.compile(r"[/-]csv|-separated-values|ms-excel|[.=][ct]sv(?:\.gz)?(?:$|[?#&;])", re.I)
 _LINES_LABEL = re.compile(r"[/.=-](?:ndjson|jsonl|json-?lines)(?:\.gz)?(?:$|[?#&;])", re.I)
-_WHOLE_FIRST_LINE = re.compile(rb"\s*+[^\n]*+(?:(?<=[}\]])|(?<=[}\]][\r ]))\s*+(?P<more>[{\[])?")
+_FIRST_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?P<line>[^\n]*+)\s*+(?P<next>.?)")
 _NEXT_INDENTED_VALUE = re.compile(rb"\n[}\]]\s*\n[{\[]")
 _FOLD = re.compile(rb"\r?\n[ \t]")
 
@@ -102,11 +102,13 @@ def unfolded(body: bytes) -> bytes:
 
 
 def _is_json_lines(body: bytes, content_type: str, url: str) -> bool:
-    """Only its label can tell of a file with one line."""
-    if not (first := _WHOLE_FIRST_LINE.match(body)):
-        return bool(_NEXT_INDENTED_VALUE.search(body))
-    is_labelled = _LINES_LABEL.search(content_type) or _LINES_LABEL.search(url)
-    return bool(first["more"] or is_labelled)
+    first = _FIRST_LINE.match(body)
+    assert first
+    if not first["next"]:  # only its label tells of a file with one line
+        return first["line"].startswith(b"{") and bool(_LINES_LABEL.search(content_type) or _LINES_LABEL.search(url))
+    if first["line"].rstrip().endswith((b"}", b"]")):
+        return first["next"] in b"{["  # in one value, a comma would stand between them
+    return bool(_NEXT_INDENTED_VALUE.search(body))
 
 
 def _is_xml(body: bytes, content_type: str) -> bool:

@@ -19,6 +19,7 @@ _ENTRY = re.compile(r"^BEGIN:(VEVENT|VTODO|VJOURNAL)\b(.*?)(?=^(?:BEGIN|END):\1\
 _ZONE = re.compile(r"^BEGIN:VTIMEZONE\b(.*?)(?:^END:VTIMEZONE|\Z)", re.I | re.M | re.S)
 _ZONE_NAME = re.compile(r"^(?=TZID[:;])", re.I | re.M)
 _CALENDAR_ZONE = re.compile(r"^X-WR-TIMEZONE[^:\n]*:(.+)", re.I | re.M)
+_EMPTY_RULE = re.compile(r"^RRULE: *\n", re.I | re.M)
 _PROPERTY = re.compile(r"^([\w-]+)[^:\n]*:(.*)", re.M)
 _TIMES = ("dtstart", "dtend", "due")
 
@@ -28,6 +29,7 @@ def read_calendar(body: bytes) -> list[Values]:
     if b"END:VCALENDAR" not in body[-4096:].upper():
         raise ValueError("it is cut short")
     text = re.sub(r"\r+\n?", "\n", body.decode("utf-8-sig", errors="replace"))
+    text = _EMPTY_RULE.sub("", text)
     budget = recurrence.Budget()
     return [event for calendar in _CALENDAR_END.split(text) for event in _events(calendar, budget)]
 

@@ -1,12 +1,11 @@
 """JSON Lines, and other JSON values that follow each other, as one list."""
 
 import io
+import json
 import re
 from typing import Any
 
 import msgspec
-
-from crawler.documents.json_text import parse_json
 
 _BETWEEN_INDENTED_VALUES = re.compile(rb"(?<=\n[}\]])\s*\n(?=[{\[])")
 
@@ -23,7 +22,8 @@ def _value(text: bytes, unit: str, number: int) -> Any:
     try:
         return msgspec.json.decode(text)  # it shares the keys between lines, which halves the memory
     except ValueError:
-        value = parse_json(text.decode("utf-8-sig", errors="replace"))
-    if value is None:
-        raise ValueError(f"{unit} {number} is cut short, or is not JSON")
-    return value
+        pass
+    try:
+        return json.loads(text.decode(errors="replace"), strict=False)  # NaN, tabs and stray bytes
+    except ValueError:
+        raise ValueError(f"{unit} {number} is cut short, or is not JSON") from None

@@ -15,6 +15,7 @@ from crawler.config.each import Hooks
 from crawler.config.pages import Field, Rows, Selector, Step
 from crawler.config.site import Site
 from crawler.config.template import MissingValueError, as_text, fill
+from crawler.documents.formats import CSV, XLSX
 from crawler.documents.json_text import Jmes
 from crawler.documents.markup import Element, parse_html
 from crawler.documents.page import Page
@@ -24,6 +25,8 @@ from crawler.loaders.number_locale import number_locale
 
 T = TypeVar("T")
 REGEX_SECONDS = 2.0
+_IN_BRACKETS = re.compile(r"[^\w(]*\([^\w()-]*\d[\d\W]*\)\W*")
+"""How a spreadsheet's accounting format writes a negative number."""
 _STANDS_FOR_NOTHING = re.compile(r"\s*(?:[-‐‑‒–—―−]+|#?n[/.] ?a\.?|na)\s*", re.I)
 Context = MutableMapping[str, Any]
 """A loader's context. See `new_context`."""
@@ -253,6 +256,8 @@ def _converter(field: Field, site: Site) -> Callable[[Any, Context], Any]:
         page: Page = loader_context["page"]
         locale = (site.locale or page.language) if is_date else number_locale(field, site.locale, page, value)
         try:
+            if page.format in (CSV, XLSX) and not is_date and type(value) is str and _IN_BRACKETS.fullmatch(value):
+                return -convert(value.replace("(", "").replace(")", ""), locale)
             return convert(value, locale)
         except UnreadableError as error:
             return Unreadable(storable(as_text(value)), str(error))

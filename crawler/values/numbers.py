@@ -259,7 +259,9 @@ def _refuse_if_one_amount(left: _Number, right: _Number) -> None:
 
 def _value(number: _Number, locale: str | None, currency: str | None = None) -> Decimal:
     """`currency` is None for what is no price, and empty for a price without a sign."""
-    value = Decimal(_with_decimal_point(number.digits, locale, currency) + number.exponent)
+    is_scientific = number.exponent and re.fullmatch(r"\d[.,]\d+", number.digits)  # it has no thousands
+    digits = number.digits.replace(",", ".") if is_scientific else _with_decimal_point(number.digits, locale, currency)
+    value = Decimal(digits + number.exponent)
     sign = currency or units.currency_before(number.before)
     scales.refuse_scale_before(number.before, number.after, sign, locale)
     if currency is not None and number.is_last and number.factor == 1:

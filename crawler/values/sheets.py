@@ -23,6 +23,8 @@ _YEAR = re.compile(r"(?:19|20)\d\d")
 def read_csv(body: bytes) -> list[Values]:
     """Cells stay text, so that `00501` keeps its zeros."""
     text = body.decode("utf-8-sig", errors="replace").rstrip("\x1a")
+    if text.startswith("```"):  # pasted from Markdown
+        text = text.partition("\n")[2].rstrip().removesuffix("```")
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     if declared := _SEPARATOR_LINE.match(text):
         text, separator = text[declared.end() :], declared[1]

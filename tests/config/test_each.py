@@ -22,6 +22,8 @@ PAGES = "\npages: {p: {fields: {h: h1}}}"
         ({"from": "today", "to": "in 2 weeks", "step": "1 week"}, ["2024-03-01", "2024-03-08", "2024-03-15"]),
         ({"from": "2024-01-31", "to": "2024-03-31", "step": "1 month"}, ["2024-01-31", "2024-02-29", "2024-03-31"]),
         (["a", 1], ["a", 1]),
+        ({"from": 0.1, "to": 0.35, "step": 0.1}, [0.1, 0.2, 0.3]),
+        ({"from": 0, "to": -1, "step": 0.5}, [0, -0.5, -1]),
     ],
 )
 def test_a_series_includes_both_its_ends(series, expected):
@@ -87,3 +89,19 @@ def test_a_name_that_no_column_of_a_url_list_has_is_reported(tmp_path):
     assert [start.link.body for start in starts] == ['{"t":"Oslo"}', '{"t":""}']
     assert len(remarks) == 1
     assert "did you mean 'town'" in remarks[0]
+
+
+def test_the_rows_of_a_file_are_values_with_columns(tmp_path):
+    (tmp_path / "points.csv").write_bytes("Town;lat;zip\nKöln;50.90;00501\nUlm;48.4;\n".encode("utf-16"))
+    start = "start: {url: 'https://a.test/?lat={_p.lat}&zip={_p.zip}', each: {_p: {file: points.csv}}}" + PAGES
+    found = [one.link.url for one in start_links(load(start, tmp_path))]
+    assert found == ["https://a.test/?lat=50.90&zip=00501", "https://a.test/?lat=48.4&zip="]
+    with pytest.raises(InputError, match=r"did you mean '_p\.lat'"):
+        load(start.replace("_p.lat", "_p.lats"), tmp_path)
+    with pytest.raises(InputError, match=r"shop\.yaml:1: .* there is no file"):
+        load(start.replace("points", "other"), tmp_path)
+
+
+@pytest.mark.parametrize(("spec", "text"), [("g", "4"), ("e", "4.000000e+00"), ("*^5g", "**4**"), (" .0f", " 4")])
+def test_any_of_python_s_formats_is_applied(spec, text):
+    assert fill(f"{{:{spec}}}", {}, 4.0) == text

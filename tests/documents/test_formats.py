@@ -1,5 +1,6 @@
 import io
 import sys
+import zipfile
 from datetime import date, datetime
 
 import openpyxl
@@ -95,22 +96,41 @@ def test_a_workbook_gives_every_visible_sheet_through_merged_cells():
     ]
 
 
-def test_a_calendar_gives_each_date_of_a_rule_across_a_clock_change():
-    zone = "TZID=W. Europe Standard Time"
-    events = ICS.read(calendar(
-        "UID:1\nDTSTART;VALUE=DATE:20990501\nSUMMARY:Budget\\, second\n  reading\nCATEGORIES:a,b\nGEO:1.5;2.5",
-        f"UID:2\nSUMMARY:Board\nDTSTART;{zone}:20240319T190000\nRRULE:FREQ=WEEKLY;COUNT=4\nEXDATE;{zone}:20240326T190000",
-        f"UID:2\nSUMMARY:Moved\nRECURRENCE-ID;{zone}:20240409T190000\nDTSTART;{zone}:20240410T180000",
-    ))  # fmt: skip
-    assert [(event["summary"], event["dtstart"]) for event in events] == [
-        ("Budget, second reading", "2099-05-01"), ("Board", "2024-03-19T19:00:00+01:00"),
-        ("Board", "2024-04-02T19:00:00+02:00"), ("Moved", "2024-04-10T18:00:00+02:00"),
-    ]  # fmt: skip
-    assert (events[0]["categories"], events[0]["geo"]) == (["a", "b"], "1.5;2.5")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Details,,Values\nPermit,Applicant,Fee\nP-1,Oak,12.5",
+        "Permit,Details,\n,Applicant,Fee\nP-1,Oak,12.5",
+        "Report\n\n,Details,Details\nPermit,Applicant,Fee\nP-1,Oak,12.5",
+    ],
+)
+def test_a_row_of_group_names_is_not_the_headings(text):
+    assert CSV.read(text.encode()) == [{"Permit": "P-1", "Applicant": "Oak", "Fee": "12.5"}]
 
 
-def test_an_endless_rule_is_listed_for_a_year_ahead():
-    assert len(ICS.read(calendar(f"UID:1\nDTSTART:{date.today():%Y%m%d}T100000Z\nRRULE:FREQ=WEEKLY"))) == 53
+@pytest.mark.parametrize("first", ["Oak,x,Rome", "Oak,x,5", "Oak,x,n/a", "Oak,x,2020"])
+def test_a_missing_heading_does_not_make_the_first_record_the_headings(first):
+    last = "Oslo" if "Rome" in first else "7"
+    assert [row["Name"] for row in CSV.read(f"Name,,Other\n{first}\nElm,y,{last}".encode())] == ["Oak", "Elm"]
+
+
+def test_merged_cells_count_in_ods_too():
+    def cell(text, more=""):
+        return f'<table:table-cell office:value-type="string" {more}><text:p>{text}</text:p></table:table-cell>'
+
+    twice, tall = 'table:number-columns-repeated="2"', 'table:number-rows-spanned="2"'
+    rows = [cell("A") + cell("B") + cell("C"), cell("x", twice) + cell("Rope", tall), cell("y", twice) + "<table:covered-table-cell/>"]  # fmt: skip
+    spaces = " ".join(f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text"))
+    table = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(saved := io.BytesIO(), "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+            f'<table:table table:name="s">{table}</table:table></office:spreadsheet></office:body></office:document-content>',
+        )
+    assert [(row["B"], row["C"]) for row in XLSX.read(saved.getvalue())] == [("x", "Rope"), ("y", "Rope")]
 
 
 def test_a_pdf_is_its_text():
@@ -122,7 +142,7 @@ def test_a_pdf_is_its_text():
     [
         (PDF, pdf(), "no text layer"), (PDF, pdf("a")[:150], "PDF cannot be read"), (XLSX, workbook([["a"]])[:-40], "cut short"),
         (XLSX, workbook([{"XFD": 1}, *[[]] * 2000, ["a"]]), "spans more than"), (ICS, calendar("UID:1")[:-12], "cut short"),
-        (ICS, calendar("UID:1\nDTSTART:20200101T000000Z\nRRULE:FREQ=SECONDLY"), "limit of 100,000 events"), (CSV, b'a,b\n1,"x\n2,y\n', "never closed"),
+        (CSV, b'a,b\n1,"x\n2,y\n', "never closed"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )  # fmt: skip

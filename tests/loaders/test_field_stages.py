@@ -127,3 +127,17 @@ def test_a_page_past_a_limit_fails_and_says_so(field, body, words, monkeypatch):
 @pytest.mark.parametrize("body", [b"", b"<meta", b"\0\0\xff", b"<", b"<?xml", b"null"])
 def test_junk_matches_nothing(body):
     assert not read("fields: {a: h1, b: {jmes: b}, c: {xpath: //i/..}}\nfollow: all", body).matched
+
+
+@pytest.mark.parametrize(
+    ("text", "steps", "expected"),
+    [
+        ("eyJhIjogIsOpPz4-In0", "{decode: base64}, {jmes: a}", "é?>>"),
+        ("no base64!", "{decode: base64}", None),
+        ("a%20b+%C3%A9", "{decode: url}", "a b+é"),
+        ("a b/é", "{encode: url}", "a%20b%2F%C3%A9"),
+        ("é?", "{encode: base64}", "w6k/"),
+    ],
+)
+def test_steps_decode_and_encode(text, steps, expected):
+    assert value(f"{{css: p, process: [{steps}]}}", f"<p>{text}") == expected

@@ -293,3 +293,19 @@ def test_what_only_looks_like_more_of_a_price_leaves_it(text, locale, expected):
 def test_what_only_looks_like_a_note_or_a_sign_leaves_the_number():
     assert [to_int("Reviews[12]", "en"), to_int("评论[12]", "zh"), to_int("勝負 3", "ja")] == [12, 12, 3]
     assert [to_float("-.5", None), to_float("-,5 °C", "de")] == [-0.5, -0.5]
+
+
+@pytest.mark.parametrize("text", ["2 for $5", "2 voor € 5", "2x $5", "3 pack $5.00"])
+def test_a_currency_before_the_next_number_makes_a_count_no_amount(text):
+    assert to_price(text, None) == 5
+
+
+@pytest.mark.parametrize("text", ["#DIV/0!", "#¡DIV/0!", "Err:502", "PT2H", "PT1.5H", "P3D"])
+def test_errors_and_durations_are_no_numbers(text):
+    for convert in (to_float, to_price):
+        with pytest.raises(UnreadableError, match=r"error|duration"):
+            convert(text, "en")
+
+
+def test_scientific_notation_has_no_thousands():
+    assert to_float("8.000E+01", "de") == to_float("8,000E+01", "en") == 80
