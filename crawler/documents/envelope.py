@@ -14,6 +14,7 @@ import orjson
 
 from crawler.documents.page import Page
 from crawler.documents.parameters import Request, whole_number
+from crawler.errors import PageError
 
 Path = Sequence[str | int]
 Words = frozenset[str]
@@ -63,7 +64,10 @@ class Envelope:
 def read_envelope(page: Page, path: Path, request: Request) -> Envelope:
     """`path` leads to the rows in the page's data."""
     envelope = Envelope()
-    holders = list(_along(page.data, path)) if page.is_data else []
+    try:
+        holders = list(_along(page.data, path)) if page.is_data else []
+    except PageError:  # `regex` reads a table or calendar that its parser cannot
+        holders = []
     if len(holders) > len(path) and isinstance(holders[-1], list):
         envelope.rows = holders[-1]
     envelope.error = error_in(holders[0]) if holders else ""

@@ -15,7 +15,11 @@ from crawler.documents.json_text import Incomplete
 from crawler.items import Values
 
 _CALENDAR_END = re.compile(r"^END:VCALENDAR", re.I | re.M)
-_ENTRY = re.compile(r"^BEGIN:(VEVENT|VTODO|VJOURNAL)\b(.*?)(?=^(?:BEGIN|END):\1\b|\Z)", re.I | re.M | re.S)
+_KINDS = "VEVENT|VTODO|VJOURNAL"
+_ENTRY = re.compile(
+    rf"^BEGIN:({_KINDS})\b(.*?)(?=^END:\1\b|^(?:END:\w+\s*)?(?:BEGIN:(?:{_KINDS})\b|\Z))", re.I | re.M | re.S
+)
+"""Where its END is missing or misspelt, it reaches to the next."""
 _ZONE = re.compile(r"^BEGIN:VTIMEZONE\b(.*?)(?:^END:VTIMEZONE|\Z)", re.I | re.M | re.S)
 _ZONE_NAME = re.compile(r"^(?=TZID[:;])", re.I | re.M)
 _CALENDAR_ZONE = re.compile(r"^X-WR-TIMEZONE[^:\n]*:(.+)", re.I | re.M)

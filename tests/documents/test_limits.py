@@ -12,7 +12,7 @@ from crawler.errors import PageError
 
 def test_a_small_pdf_that_unpacks_large_is_refused(monkeypatch):
     monkeypatch.setattr(confined, "BASE_MEGABYTES", 16)
-    packed = zlib.compress(b" " * 40_000_000, 1)
+    packed = zlib.compress(b" " * 150_000_000, 1)
     body = (
         b"%PDF-1.4\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj\n2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj\n"
         b"3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents 4 0 R>>endobj\n"

@@ -38,7 +38,9 @@ def test_json_values_that_follow_each_other_are_a_list(text):
     assert ids(IDS, text) == ids(IDS, text.removeprefix("\ufeff").encode("utf-16")) == [1, 2]
 
 
-@pytest.mark.parametrize("text", ['[{"id": 1}\n,{"id": 2}]', '[\n{"id": 1},\n{"id": 2}\n]\n', '[{"id": 1}, {"id": 2}]\n'])
+@pytest.mark.parametrize(
+    "text", ['[{"id": 1}\n,{"id": 2}]', '[\n{"id": 1},\n{"id": 2}\n]\n', '[{"id": 1}, {"id": 2}]\n']
+)
 def test_one_json_value_is_no_list_of_lines_whatever_its_label(text):
     assert ids(IDS, text) == ids(IDS, text, {"content-type": "application/x-ndjson"}) == [1, 2]
 
