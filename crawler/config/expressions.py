@@ -1,15 +1,25 @@
-"""What a JMESPath expression refers to, so that a misspelt name is found before a crawl."""
+"""The parts of jmespath that it does not document: its syntax trees, interpreter and table of functions."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import jmespath
 from jmespath.functions import Functions
+from jmespath.visitor import TreeInterpreter
 
 FUNCTIONS: dict[str, Any] = Functions.FUNCTION_TABLE
+_INTERPRETER = TreeInterpreter()
 _PASS_ON_THEIR_FIRST = (
     "subexpression", "index_expression", "projection", "value_projection", "filter_projection", "pipe",
 )  # fmt: skip
+
+
+class Compiled:
+    """An expression with one interpreter. The library's `search` builds one each time, which outlasts a short path."""
+
+    def __init__(self, expression: str) -> None:
+        self.search = partial(_INTERPRETER.visit, jmespath.compile(expression).parsed)
 
 
 def calls_in(expression: str) -> Iterator[tuple[str, int]]:

@@ -41,7 +41,7 @@ def read_confined(read: Callable[[bytes], Any], body: bytes) -> Any:
             answer = pipe.read()
     finally:
         code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    if code == -signal.SIGXCPU:
+    if -code in (signal.SIGXCPU, signal.SIGALRM):
         raise ValueError(f"it takes more than the limit of {seconds} s of CPU time")
     if code:
         raise ValueError(f"it takes more than the limit of {megabytes:,} MB of memory, or crashes its reader")
@@ -85,6 +85,8 @@ def _leave_parent_alone() -> None:
 def _set_limits(megabytes: int, seconds: int) -> None:
     import resource
 
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.alarm(30 * seconds)  # one that is stuck uses no CPU
     in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
     limits = {resource.RLIMIT_AS: in_use + megabytes * _MEGABYTE, resource.RLIMIT_CPU: seconds, resource.RLIMIT_CORE: 0}
     for kind, limit in limits.items():

@@ -2,14 +2,12 @@
 
 import json
 import re
-from functools import partial
-from types import SimpleNamespace
 from typing import Any
 
 import jmespath
 from itemloaders.processors import SelectJmes
-from jmespath.visitor import TreeInterpreter
 
+from crawler.config.expressions import Compiled
 from crawler.documents.object_graphs import CUT_SHORT, Code, as_tree, is_nuxt_payload, unflattened
 from crawler.errors import PageError, UnreadableError
 
@@ -21,7 +19,6 @@ _GUARD = re.compile(
 _DATA_START = re.compile(r"""[{\[]|JSON\.parse\s*\(|\(\s*(?:function\b|[{\[])|["'](?:\{\s*\\?"|\[\s*\{)""")
 _MAX_DEPTH = 200
 _DECODER = json.JSONDecoder(strict=False)
-_INTERPRETER = TreeInterpreter()
 
 
 class Incomplete(dict[str, Any]):
@@ -84,9 +81,7 @@ class Jmes(SelectJmes):
 
     def __init__(self, json_path: str) -> None:
         super().__init__(json_path)
-        # The library's own `search` builds an interpreter for each value, which takes longer than a short path does.
-        search = partial(_INTERPRETER.visit, self.compiled_path.parsed)
-        self.compiled_path = SimpleNamespace(search=search)
+        self.compiled_path = Compiled(json_path)
 
     def __call__(self, value: Any) -> Any:
         try:

@@ -1,4 +1,4 @@
-"""What an element gives: its visible text, its link or its HTML."""
+"""What an element gives: its visible text, its link or its HTML. No other module uses private parts of turbohtml."""
 
 from collections.abc import Callable, Iterator
 from copy import copy

@@ -25,8 +25,6 @@ from crawler.loaders.number_locale import number_locale
 
 T = TypeVar("T")
 REGEX_SECONDS = 2.0
-_IN_BRACKETS = re.compile(r"[^\w(]*\([^\w()-]*\d[\d\W]*\)\W*")
-"""How a spreadsheet's accounting format writes a negative number."""
 _STANDS_FOR_NOTHING = re.compile(r"\s*(?:[-‐‑‒–—―−]+|#?n[/.] ?a\.?|na)\s*", re.I)
 Context = MutableMapping[str, Any]
 """A loader's context. See `new_context`."""
@@ -239,6 +237,7 @@ def pending_file(url: str) -> Values:
 
 def _converter(field: Field, site: Site) -> Callable[[Any, Context], Any]:
     from crawler.values import dates, numbers
+    from crawler.values.sheets import with_minus_for_brackets
 
     convert: Callable[[Any, str | None], Any]
     if field.type in ("date", "datetime"):
@@ -256,8 +255,8 @@ def _converter(field: Field, site: Site) -> Callable[[Any, Context], Any]:
         page: Page = loader_context["page"]
         locale = (site.locale or page.language) if is_date else number_locale(field, site.locale, page, value)
         try:
-            if page.format in (CSV, XLSX) and not is_date and type(value) is str and _IN_BRACKETS.fullmatch(value):
-                return -convert(value.replace("(", "").replace(")", ""), locale)
+            if not is_date and page.format in (CSV, XLSX):
+                return convert(with_minus_for_brackets(value), locale)
             return convert(value, locale)
         except UnreadableError as error:
             return Unreadable(storable(as_text(value)), str(error))

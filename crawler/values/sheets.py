@@ -17,6 +17,7 @@ _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n', re.I)
 _SAMPLE_ROWS = 50
 _FIGURE = re.compile(r"\W*+\d[\d\WT]*")
 _NO_FIGURE = re.compile(r"\W*|#.*|n/?a|null|none|nan", re.I)
+_IN_BRACKETS = re.compile(r"[^\w(-]*\([^\w()-]*\d[\d\W]*\)\W*")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
@@ -34,6 +35,13 @@ def read_csv(body: bytes) -> list[Values]:
     if rows and any("\n" in (cell or "") for cell in rows[-1]) and text.count('"') % 2:
         raise ValueError("a quote is never closed")
     return _objects(rows, _heading_row(rows))
+
+
+def with_minus_for_brackets(cell: Any) -> Any:
+    """The accounting format writes a negative number as `(1,250.00)`."""
+    if isinstance(cell, str) and len(cell) < 50 and _IN_BRACKETS.fullmatch(cell):
+        return "-" + re.sub(r"[()]", "", cell).strip()
+    return cell
 
 
 def _rows(text: str, separator: str) -> Iterator[Cells]:
