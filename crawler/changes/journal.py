@@ -85,7 +85,7 @@ def close(store: Store, run: Run) -> Iterator[Callable[[Run], object]]:
 
 
 def _compact(store: Store, events: Sequence[Event], run: Run) -> None:
-    """Drops notes, and minor changes that a later event has overtaken. Else a counter would cost an item a day."""
+    """Drops notes, and minor changes that a later event has overtaken. Else a signed link would cost an item a day."""
     minor = [event for event in events if event.is_minor]
     items = store.get_items(run.site, {event.item_key for event in minor})
     overtaken = [event for event in minor if _shown(event.item) != _shown(items.get(event.item_key))]

@@ -191,7 +191,9 @@ class ItemMerge:
                 pending[name] = value
             elif name in old and not differs(old[name], value):
                 continue
-            elif name in self._plan.volatile_fields or (is_empty(value) and is_empty(old.get(name))):
+            elif name in self._plan.volatile_fields:
+                self._writes.refresh_value(stored, name, value)
+            elif is_empty(value) and is_empty(old.get(name)):
                 self._writes.change_quietly(stored, name, value)
             elif self._is_same_time(stored, item, name):
                 continue

@@ -28,6 +28,7 @@ class ItemWrites:
         self.moved_from: dict[str, list[str]] = defaultdict(list)
         """By key, the keys that the item leaves. Those must be deleted too."""
         self._minor: dict[str, set[str]] = defaultdict(set)
+        self._volatile: set[str] = set()
         self._touched: dict[str, StoredItem] = {}
         self._refreshed: dict[str, StoredItem] = {}
         self._deleted: dict[str, None] = {}
@@ -43,6 +44,14 @@ class ItemWrites:
         """For one that differs in nothing that an export shows or `undo` restores, such as its kept page."""
         self._refreshed[item.key] = item
 
+    def refresh_value(self, item: StoredItem, name: str, value: Any) -> None:
+        """For a volatile field. Like `update_time` it only says that the item was seen again, which is no event."""
+        if name not in item.values:
+            self.change_quietly(item, name, value)
+        item.values[name] = value
+        self._volatile.add(name)
+        self.refresh(item)
+
     def delete(self, item: StoredItem) -> None:
         self._deleted[item.key] = None
 
@@ -55,7 +64,7 @@ class ItemWrites:
         self.put(item)
 
     def change_quietly(self, item: StoredItem, name: str, value: Any) -> None:
-        """Gives a field a value that is no news, such as a volatile one."""
+        """Gives a field a value that is no news, such as a link with a fresh signature."""
         item.values[name] = value
         self._minor[item.key].add(name)
         self.put(item)
@@ -83,13 +92,20 @@ class ItemWrites:
         if key in self.moved_from:
             event.moved_from = self.moved_from[key]
         if before and after:
-            _describe_change(event, before, after)
-            after.event_time = before.event_time
+            self._describe_change(event, before, after)
         event.kind = _kind(event, before, after)
         if event.kind != EventKind.NOTE and after:
             self._weigh(event, before, after)
         is_same = not (event.old or event.added or event.moved_from) and _state(before) == _state(after)
         return None if is_same else event
+
+    def _describe_change(self, event: Event, before: StoredItem, after: StoredItem) -> None:
+        for name, old in before.values.items():
+            if name not in after.values or (name not in self._volatile and differs(old, after.values[name])):
+                event.old[name] = old
+        event.added = [name for name in after.values if name not in before.values]
+        event.before = before.replace(values={})
+        after.event_time = before.event_time
 
     def _weigh(self, event: Event, before: StoredItem | None, after: StoredItem) -> None:
         """Notes whether the event is history, news or neither."""
@@ -101,13 +117,6 @@ class ItemWrites:
             event.is_minor = is_in_place and self._minor[event.key].issuperset([*event.old, *event.added])
         if not event.is_minor:
             after.event_time = self.now
-
-
-def _describe_change(event: Event, before: StoredItem, after: StoredItem) -> None:
-    values = after.values
-    event.old = {name: old for name, old in before.values.items() if name not in values or differs(old, values[name])}
-    event.added = [name for name in values if name not in before.values]
-    event.before = before.replace(values={})
 
 
 def _kind(event: Event, before: StoredItem | None, after: StoredItem | None) -> EventKind:

@@ -50,7 +50,7 @@ class Event(Record):
     history: dict[str, str] = msgspec.field(default_factory=dict)
     """For the changed fields that belong in the item's history, the id of each change."""
     is_minor: bool = msgspec.field(name="minor", default=False)
-    """Whether only a volatile value or a link's signature changed."""
+    """Whether all that changed is no news, such as a link's signature or the page of a list that a row is on."""
     moved_from: list[str] = msgspec.field(default_factory=list)
     """The keys whose history the item takes over. The last was its own."""
     before: StoredItem | None = None

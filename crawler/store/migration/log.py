@@ -97,15 +97,19 @@ def _undo_notes(journal: Iterable[tuple[str, int, bytes]]) -> Iterator[Event]:
 
 
 def _past_events(store: Store, site: str, scratch: sqlite3.Connection) -> Iterator[tuple[int, int, Event]]:
-    """Each with the time and place that it is sorted by, which keep one item's events in order."""
-    for place, item in enumerate(chain.from_iterable(store.scan_items(site))):
-        rows = scratch.execute("SELECT change FROM changes WHERE key = ? ORDER BY rowid", [item.key]).fetchall()
+    """Each with the time and place that it is sorted by, which keep the history and each item's events in order."""
+    for item in chain.from_iterable(store.scan_items(site)):
+        rows = scratch.execute("SELECT rowid, change FROM changes WHERE key = ? ORDER BY rowid", [item.key]).fetchall()
         if rows:
             scratch.execute("DELETE FROM changes WHERE key = ?", [item.key])
+        changes = {place: from_json(change, Change) for place, change in rows}
+        places = {change.id: place for place, change in changes.items()}
         (tracking,) = scratch.execute("SELECT tracking FROM tracking WHERE key = ?", [item.key]).fetchone() or ["{}"]
         time = 0
-        for event in _life_of(item, [from_json(change, Change) for (change,) in rows], from_json(tracking, _Tracking)):
+        place = 0
+        for event in _life_of(item, list(changes.values()), from_json(tracking, _Tracking)):
             time = max(time, event.time)
+            place = max([place, *(places[change_id] for change_id in event.history.values())])
             yield time, place, event
     for (row,) in scratch.execute("SELECT change FROM changes ORDER BY rowid"):  # their items are no longer there
         change = from_json(row, Change)
@@ -132,7 +136,7 @@ def _life_of(item: StoredItem, changes: list[Change], tracking: _Tracking) -> It
         assert event.item is not None
         state = event.item
         yield event
-    if _as_exported(state) != _as_exported(item):  # as where a volatile value or a file changed, with no history
+    if _as_exported(state) != _as_exported(item):  # as where a signed link or a file changed, with no history
         old = {name: value for name, value in state.values.items() if value != item.values.get(name)}
         yield Event(item.update_time, "", EventKind.CHANGED, item.key, item, old, is_minor=True)
 
