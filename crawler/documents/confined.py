@@ -4,6 +4,7 @@ A few kilobytes of PDF, workbook or calendar can ask for gigabytes or hours in m
 and native code cannot be interrupted. So it runs in a forked process, which the kernel holds to the limits.
 """
 
+import faulthandler
 import gc
 import os
 import pickle
@@ -79,6 +80,7 @@ def _leave_parent_alone() -> None:
     signal.set_wakeup_fd(-1)  # or its event loop would see one Ctrl-C twice
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)  # it finishes the page before it stops
+    faulthandler.disable()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 

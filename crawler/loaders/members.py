@@ -25,6 +25,10 @@ def read_archive(read: Read, archive: Page, task: Task | None, patterns: Sequenc
     return whole
 
 
+def first_member(archive: Page, patterns: Sequence[str], max_size: int) -> Page:
+    return _member_page(archive, *next(read_members(archive.body, patterns, max_size)))
+
+
 def _member_page(archive: Page, name: str, body: bytes) -> Page:
     """It has the archive's URL, with its name as the fragment, and the archive's headers but for the type."""
     url = f"{archive.url.partition('#')[0]}#{quote(name)}"

@@ -5,6 +5,7 @@ import pytest
 from support.sites import HOME, load, read
 from support.web import Answer, links
 
+from crawler.authoring.preview.page import try_page
 from crawler.documents.archive import read_members
 from crawler.documents.page import Page
 from crawler.errors import InputError, PageError
@@ -88,6 +89,12 @@ def test_members_without_rows_are_items_whose_keys_go_by_their_names():
 def test_an_archive_that_cannot_be_read_whole_fails_before_its_first_member(body, cause):
     with pytest.raises(PageError, match=cause):
         next(read_members(body, ["*.csv"], 1000))
+
+
+def test_try_traces_the_selectors_in_the_first_member():
+    loaded = load(f"start: {HOME}\npages: {{p: {{members: '*', fields: {{h: h1}}}}}}")
+    preview = try_page(loaded, "p", Page(HOME, archive({"a.html": "<h1>a</h1>"})), {})
+    assert not preview.parts[0].traces[0].is_lost
 
 
 def test_an_archive_has_no_next_page():

@@ -12,6 +12,7 @@ from crawler.errors import InputError
 from crawler.items import Values
 from crawler.loaders.fields import Row
 from crawler.loaders.links import LinkReader
+from crawler.loaders.members import first_member
 from crawler.loaders.processors import narrow_stages, process_stages
 from crawler.loaders.queries import Scope
 from crawler.loaders.reader import PageReader, compile_site, stored_values
@@ -45,7 +46,9 @@ def check_page_type(site: Site, name: str | None) -> None:
 def try_page(loaded: LoadedSite, name: str, page: Page, data: Values) -> Preview:
     """`data` is the start entry's, or the row that was carried to the page."""
     readers, task = compile_site(loaded), Task("", page.url, name, Kind.START, "", data=data)
-    reader, whole = readers[name], Scope(page)
+    reader = readers[name]
+    members = reader.config.members
+    whole = Scope(first_member(page, members, loaded.site.http.max_size) if members else page)
     result, data = reader.read(page, task), reader.earlier(page, task)
     carried = [stored_values(link.row.values) for link in result.links if link.row]
     followed = [Link(url, target, Kind.FOLLOW) for target, urls in result.follow.items() for url in urls]
