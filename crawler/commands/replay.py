@@ -3,6 +3,7 @@
 import argparse
 
 from crawler import commands
+from crawler.command import site_arguments
 
 
 class Command(commands.Command):
@@ -25,14 +26,8 @@ class Command(commands.Command):
         from crawler.logs import printable
         from crawler.program import as_typed
         from crawler.report.housekeeping import describe_replay
-        from crawler.runs.mends import with_mend
-        from crawler.snapshots.pipelines import has_own_pipelines
-        from crawler.snapshots.replay import replay
 
-        loaded = self.load_site(args[0], opts.overrides, complete=opts.write)
-        with self.open_store() as store:
-            loaded = with_mend(store, loaded)
-            found = replay(store, loaded, write=opts.write, only_fill=has_own_pipelines(self.settings))
+        found = self.project.replay(args[0], site_arguments(opts.overrides), write=opts.write)
         for line in describe_replay(found):
             print(printable(line))
         if found.changed or found.new:

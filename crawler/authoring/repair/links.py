@@ -11,8 +11,9 @@ from crawler.authoring.inference.search import learn_field
 from crawler.authoring.inference.specs import Spec, field_spec
 from crawler.authoring.inference.target import Sample, Target
 from crawler.authoring.repair.fields import FieldSearch
+from crawler.authoring.repair.nearness import shared_values
 from crawler.authoring.repair.page_fields import names_of
-from crawler.authoring.repair.pages import LivePages, PageSample
+from crawler.authoring.repair.pages import LivePages, PageSample, leads_of
 from crawler.authoring.repair.result import Check, State
 from crawler.authoring.repair.stored import Pair
 from crawler.authoring.repair.working_copy import NARROW_KEYS, SELECT_KEYS, WorkingCopy, without
@@ -78,21 +79,38 @@ class PageLinks:
         known = set(self._live.known_urls(reader.target))
         if known.intersection(link.url for link in links) or await self._live.any_is_known(spread(links, 3)):
             return Check(self._name, part, State.WORKS, f"finds {len(links)} links, which lead to stored items")
-        page, *later = self._sample.pages
-        target = Target(reader.target, {"type": "url", "many": True}, self._copy.setting, whole_lists=False)
-        for urls in _link_groups(page, known)[:_MAX_GROUPS] if _POSTS.isdisjoint(entries[index]) else ():
-            tried = [Link(url, reader.target, Kind.FOLLOW) for url in spread(urls, 2)]
-            if not await self._live.any_is_known(tried, unlike=page):
-                continue
-            learned = learn_field(target, [Sample(Scope(page), urls)], [Scope(other) for other in later])
-            # It may find links to new pages as well, but not half of the site's.
-            if learned and len(found := set(learned.values[0])) <= 1.5 * len(urls):
-                entries[index] = _as_link(field_spec(learned.selector, {}), entries[index])
-                self._copy.put(entries, self._name, "follow")
-                return Check(self._name, part, State.MENDED, f"finds {len(found)} links, which lead to stored items")
+        if _POSTS.isdisjoint(entries[index]) and (found := await self._find_follow(reader.target, known)):
+            selector, count = found
+            entries[index] = _as_link(selector, entries[index])
+            self._copy.put(entries, self._name, "follow")
+            return Check(self._name, part, State.MENDED, f"finds {count} links, which lead to stored items")
         if links:
             return Check(self._name, part, State.UNCHECKED, f"finds {len(links)} links, but none to a stored item")
         return Check(self._name, part, State.BROKEN, "finds nothing, and no other links lead to stored items")
+
+    async def _find_follow(self, page_type: str, known: set[str]) -> tuple[Spec, int] | None:
+        """A selector for links that lead to stored items, and how many it finds."""
+        page, *later = self._sample.pages
+        passed_over = self._passed_over() - known
+        target = Target(page_type, {"type": "url", "many": True}, self._copy.setting, nearness=shared_values)
+        for urls in _link_groups(page, known)[:_MAX_GROUPS]:
+            tried = [Link(url, page_type, Kind.FOLLOW) for url in spread(urls, 2)]
+            if passed_over.intersection(urls) or not await self._live.any_is_known(tried, unlike=page):
+                continue
+            learned = learn_field(target, [Sample(Scope(page), urls)], [Scope(other) for other in later])
+            found = set(learned.values[0]) if learned else set()
+            # It may find links to new pages as well, but not half of the site's.
+            if learned and found.issuperset(urls) and len(found) <= 1.5 * len(urls) and not found & passed_over:
+                return field_spec(learned.selector, {}), len(found)
+        return None
+
+    def _passed_over(self) -> set[str]:
+        """The page itself, and the links that the old page had and that were not followed."""
+        visit = self._sample.visits[0]
+        if (old := self._live.old_page(visit)) is None:
+            return {visit.page.url}
+        followed = {link.url for link in leads_of(old, self._copy.original_readers[self._name])}
+        return {visit.page.url, *old.page.links} - followed
 
     async def _mend_next(self) -> Check:
         old = self._copy.entries(self._name, "next")[0]

@@ -41,6 +41,13 @@ def shared_words(got: Any, stored: Any) -> float:
     return 2 * (ours & theirs).total() / (ours.total() + theirs.total())
 
 
+def shared_values(got: Any, wanted: Any) -> float:
+    """For lists in which order and repeats do not count, as in a page's links."""
+    if not (isinstance(got, list) and isinstance(wanted, list)):
+        return 0
+    return len(set(got) & set(wanted)) / len({*got, *wanted})
+
+
 def comes_back(got: Any, stored: Any) -> bool:
     if isinstance(stored, list) and isinstance(got, list):
         return len(got) == len(stored) and all(map(comes_back, got, stored))

@@ -156,8 +156,13 @@ class LivePages:
         by_url = {link.url: link for link in (*stored, *known) if link.url in wanted}
         await self.visit(sample, list(by_url.values()), len(by_url))
         paired = {visit: values.pair_page(Scope(visit.page), visit.task.url) for visit in sample.visits}
-        sample.pairs = list(filter(None, paired.values()))
-        for page in (visit.page for visit, pair in paired.items() if pair is None):
+        # A page that only mentions an item is not its page, as long as that is still there.
+        still_there = {link.url for link in known} | {visit.task.url for visit in sample.visits}
+        for visit, pair in paired.items():
+            is_elsewhere = pair and pair.item.url in still_there and not values.at(visit.task.url)
+            if pair and not is_elsewhere:
+                sample.pairs.append(pair)
+        for page in [page for page in sample.pages if all(pair.scope.page is not page for pair in sample.pairs)]:
             is_alike = any(template_similarity(page, pair.scope.page) >= _SAME_KIND for pair in sample.pairs)
             (sample.others if is_alike else sample.unlike).append(Scope(page))
 

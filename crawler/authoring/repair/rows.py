@@ -33,10 +33,17 @@ class Found:
     """Of the others, those that are not built like any row that shows one."""
     passed_over: list[Scope]
     """Of the others, those that the old pages had too, and that were no items then."""
+    repeats: int
+    """Those that show an item which another shows too."""
 
     @property
     def evidence(self) -> float:
         return sum(pair.evidence for pair in self.pairs)
+
+    @property
+    def rank(self) -> float:
+        """Of two lists that show the same, the one without other things or repeats in it comes first."""
+        return round(self.evidence - 0.02 * (len(self.strangers) + self.repeats), 2)
 
     @property
     def strangers(self) -> list[Scope]:
@@ -91,8 +98,7 @@ class PageRows:
         offers = [offer for offer in offers if len(offer[1].pairs) >= min(2, len(self._stored.items))]
         if not offers:
             return None
-        # Of two lists that show the same, the one without other things in it, and then the surer selector.
-        best = max(offers, key=lambda offer: round(offer[1].evidence - 0.02 * len(offer[1].strangers), 2))
+        best = max(offers, key=lambda offer: offer[1].rank)  # of equals the first, whose selector is surest
         return self._without_strangers(*best) or self._as_long_as_before(best[1]) or best
 
     def _without_strangers(self, selector: Spec, best: Found) -> tuple[Spec, Found] | None:
@@ -124,7 +130,7 @@ class PageRows:
         drops_rows = config.where or config.call
         old_pages = [old.page for visit in self._sample.visits if (old := self._live.old_page(visit))]
         passed_over = [] if drops_rows else [row for row in others if was_on(row, old_pages)]
-        return Found(list(map(len, pages)), pairs, others, unlike, passed_over)
+        return Found(list(map(len, pages)), pairs, others, unlike, passed_over, len(rows) - len(pairs) - len(others))
 
 
 def _telling_rows(rows: list[Scope]) -> list[Scope]:

@@ -137,3 +137,15 @@ def test_a_trial_in_which_many_pages_fail(redesign):
     new = products(lambda n: f'<h1>{BERTHS[n]}</h1><p class="text">Bay {n}</p>')
     half = {path: page for path, page in new.items() if path[-1] not in "02468"}
     assert "could not be fetched" in redesign(PAGES, old, half).objections
+
+
+def test_a_mended_follow_takes_none_of_the_links_that_were_passed_over(redesign):
+    def site(name):
+        pages = products(
+            lambda n: f"<h1>{BERTHS[n]}</h1>", lambda n: f'<a class="{name}" href="/p/{n}">{BERTHS[n]}</a>'
+        )
+        pages["/list/1"] += '<p><a href="/list/1">Home</a> <a href="/news">News</a></p>'
+        return pages | {"/news": "<h1>News</h1><p>Alder</p>"}
+
+    change = redesign(PAGES, site("go"), site(""))
+    assert change.column("name") == BERTHS and change.is_proven
