@@ -7,6 +7,7 @@ from itertools import islice
 
 from crawler.authoring.inference import json_data, labels, regexes
 from crawler.authoring.inference.candidates import Match, find_value
+from crawler.authoring.inference.headings import headings_of
 from crawler.authoring.inference.layout import is_struck_out, layout_of
 from crawler.authoring.inference.locations import Location, locations_in, normal, row_element
 from crawler.authoring.inference.search import learn_field
@@ -39,9 +40,7 @@ def go_on_from(target: Target, old: Sequence[Sample], figures: Sequence[object])
 
 def by_old_label(target: Target, old: Sequence[Sample], new: Sequence[Sample]) -> tuple[Spec, str] | None:
     """A selector for what now stands under the label that the old values stood under, and that label."""
-    found: Counter[str] = Counter()
-    for sample in old:
-        found.update({_label(match.location, sample.scope) for match in find_value(target, sample)[:5]} - {""})
+    found = Counter(label for sample in old for label in labels_over(target, sample))
     label, count = next(iter(found.most_common(1)), ("", 0))
     if not label or count < _MOST * len(old) or target.gathers:
         return None
@@ -58,10 +57,20 @@ def by_old_label(target: Target, old: Sequence[Sample], new: Sequence[Sample]) -
     return (field_spec(learned.selector, target.rest), label) if learned and learned.met == len(samples) else None
 
 
+def labels_over(target: Target, sample: Sample) -> set[str]:
+    """The labels and column headings under which a row or page shows its value."""
+    places = [match.location for match in find_value(target, sample) if match.part is None]
+    return {_label(location, sample.scope) for location in places[:5]} - {""}
+
+
 def _label(location: Location, scope: Scope) -> str:
     if location.element is None or len(location.text) >= 200 or is_struck_out(location.element):
         return ""
-    label = labels.label_of(location, layout_of(scope.page), row_element(scope))
+    row = row_element(scope)
+    cell = location.element.closest("td, th")
+    if cell is not None and cell.parent == row and (heading := headings_of(scope.page).over(cell)):
+        return normal(heading)
+    label = labels.label_of(location, layout_of(scope.page), row)
     return normal(label.text).rstrip(": ") if label and label.doubt < 2 else ""
 
 

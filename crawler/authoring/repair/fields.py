@@ -1,8 +1,9 @@
 """Finds new selectors for one field or link, given rows or pages and the values that it had there."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Any
 
 from crawler.authoring.inference import names
@@ -42,9 +43,14 @@ class Tally:
 
     @property
     def score(self) -> float:
-        """The share of them. A long text counts by how near it is."""
-        scores = [nearness(value, old) if is_long_text(old) else comes_back(value, old) for value, old in self.known]
-        return sum(scores) / (len(scores) or 1)
+        """The share of the distinct stored values that come back, since a common one is met by chance.
+
+        A long text counts by how near it is.
+        """
+        by_value = defaultdict(list)
+        for value, old in self.known:
+            by_value[comparable(old)].append(nearness(value, old) if is_long_text(old) else comes_back(value, old))
+        return fmean(map(fmean, by_value.values())) if by_value else 1
 
     @property
     def empty(self) -> int:
@@ -63,11 +69,11 @@ class Tally:
 
     @property
     def is_sound(self) -> bool:
-        return len(self.met) >= 0.8 * len(self.known) and not self.garbles_lists
+        return self.score >= 0.8 and len(self.met) >= 0.8 * len(self.known) and not self.garbles_lists
 
     def describe(self, what: str = "stored values") -> str:
         said = f"gives back {len(self.met)} of {len(self.known)} {what}"
-        is_near = self.score > len(self.met) / len(self.known)
+        is_near = any(is_long_text(old) and not comes_back(value, old) for value, old in self.known)
         return f"{said}, and {self.score:.0%} of their words" if is_near else said
 
 

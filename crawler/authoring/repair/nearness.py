@@ -11,6 +11,8 @@ from crawler.authoring.inference.target import NEAR, comparable
 
 SAME_TEXT = 0.95
 """A long text that is this near has come back, with a line more or less."""
+MOVED_FIGURES = 1 / 3
+"""The share of a field's numbers that may have changed on the site, in a mend that is proven."""
 _LONG_TEXT = 30
 """Words. In a shorter text, one other word may make it another value."""
 _CHANGED_FIGURE = 0.9

@@ -8,10 +8,10 @@ from crawler.authoring.inference.layout import template_similarity
 from crawler.authoring.inference.rows import spread
 from crawler.authoring.inference.specs import Spec
 from crawler.authoring.inference.target import Sample, Target, comparable
-from crawler.authoring.repair.changed_values import by_old_label, go_on_from, objects_like
+from crawler.authoring.repair.changed_values import by_old_label, go_on_from, labels_over, objects_like
 from crawler.authoring.repair.fields import FieldSearch, Proposal, Tally, is_convincing, selects_markup
 from crawler.authoring.repair.history import History
-from crawler.authoring.repair.nearness import comes_back, is_long_text
+from crawler.authoring.repair.nearness import MOVED_FIGURES, comes_back, is_long_text
 from crawler.authoring.repair.pages import PageSample
 from crawler.authoring.repair.result import Check, State
 from crawler.authoring.repair.stored import Pair, unusual_items
@@ -67,7 +67,7 @@ class PageFields:
         # A field that selects in another one, and no longer finds its values there, must select them itself.
         proposal = search.propose(entries if any(map(selects_markup, entries)) else [without(entries[0], {"from"})])
         if proposal and is_convincing(before, proposal.tally):
-            return self._put(field, proposal.entries, proposal.tally.describe(what), _doubt_of(proposal))
+            return self._put(field, proposal.entries, proposal.tally.describe(what), _doubt_of(proposal, search))
         if mended := self._mend_object(field, search) or self._mend_changed(field, pairs, search, proposal):
             return mended
         if before.empty > len(before.known) / 2:
@@ -169,10 +169,18 @@ class PageFields:
         return Check(self._name, f"fields.{field}", state, evidence)
 
 
-def _doubt_of(proposal: Proposal) -> str:
+def _doubt_of(proposal: Proposal, search: FieldSearch) -> str:
     met = proposal.tally.met
     if any(map(is_long_text, met)):  # it is not met by chance, and its rivals are the same text with a line more
         return ""
     if len(set(map(comparable, met))) < 2:
         return "one value alone speaks for it"
-    return "" if proposal.is_sure else "another selector fits nearly as well, and gives other values"
+    if proposal.tally.score < 1 - MOVED_FIGURES:
+        return "it gives back the common values, and few of the others"
+    if not proposal.is_sure:
+        return "another selector fits nearly as well, and gives other values"
+    # A price and a list price may be equal today, and part tomorrow.
+    target = Target(search.name, without(proposal.entries[0], SELECT_KEYS | NARROW_KEYS), search.setting)
+    samples = [sample for sample in search.samples if sample.wanted in met]
+    labels = sorted(set.intersection(*(labels_over(target, sample) for sample in samples)))
+    return f'its values stand under both "{labels[0]}" and "{labels[1]}"' if len(labels) > 1 else ""

@@ -11,7 +11,7 @@ from typing import Any
 from crawler.authoring.inference.layout import layout_of
 from crawler.authoring.inference.locations import locations_in
 from crawler.authoring.repair.history import Visit
-from crawler.authoring.repair.nearness import comes_back, goes_by_words, is_figure
+from crawler.authoring.repair.nearness import MOVED_FIGURES, comes_back, goes_by_words, is_figure
 from crawler.authoring.repair.pages import LivePages, PageSample, length_of
 from crawler.authoring.repair.result import Check, State
 from crawler.authoring.repair.rows import Found, PageRows
@@ -23,8 +23,6 @@ from crawler.tasks import Kind, PageResult
 
 _TROUBLE = ("unreadable", "next_not_found", "hook_failed", "unjudged")
 """The counts of a page's result that a run would find fault with."""
-_MOVED_FIGURES = 1 / 3
-"""The share of a field's numbers that may have changed on the site."""
 
 
 @dataclass(frozen=True)
@@ -110,7 +108,7 @@ class Trial:
             ]
             changed = [(value, old) for value, old in values if not _is_same(value, old)]
             moved = sum(is_figure(value) and is_figure(old) for value, old in changed)
-            if moved < len(changed) or moved > _MOVED_FIGURES * len(values):
+            if moved < len(changed) or moved > MOVED_FIGURES * len(values):
                 yield f"'{name}' would change in {len(changed)} of {len(values)} stored items"
 
     def _empty_fields(self) -> Iterator[str]:

@@ -153,3 +153,14 @@ def test_a_list_that_had_no_detail_page_is_offered_one(redesign, sim):
     assert change.is_whole_again() and "adds a request for each row" in change.objections
     keys = {item.key for item in sim.items()}
     assert sim.run(change.text).outcome == "ok" and {item.key for item in sim.items()} == keys
+
+
+def test_a_column_of_mostly_zeros_is_not_taken_for_another(redesign):
+    old = table(Ships=lambda n: {7: 1, 8: 4, 9: 9}.get(n, 0))
+    assert not redesign(totals("column: Ships"), old, table(Wrecks=lambda n: int(n == 7))).result.edits
+
+
+def test_values_that_stand_in_two_columns_are_only_offered(redesign):
+    new = table(Booked=lambda n: 100 + 37 * n, Arrived=lambda n: 100 + 37 * n)
+    change = redesign(totals("column: Ships"), table(Ships=lambda n: 100 + 37 * n), new)
+    assert 'under both "arrived" and "booked"' in change.objections
