@@ -34,6 +34,7 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.compare $(ARGS)
+	$(BIN)/python -m benchmarks.rendering
 
 # pip, not python: a venv whose making failed half way has a python too.
 $(BIN)/pip:
@@ -50,5 +51,5 @@ $(BIN)/pip:
 	@touch .venv/installed $@
 
 .venv/installed-bench: $(REQUIREMENTS) benchmarks/requirements.txt | $(BIN)/pip
-	$(INSTALL) --editable . --requirement benchmarks/requirements.txt
+	$(INSTALL) --editable '.[browser]' --requirement benchmarks/requirements.txt
 	@touch .venv/installed $@

@@ -80,7 +80,8 @@ def test_the_readme_s_site(project, follow):
 def test_site_files_load_and_links_lead_somewhere(path, tmp_path):
     for _, text in blocks(path, "yaml"):
         if re.search(r"^(pages|extends):", text, re.M):
-            (tmp_path / "plants.yaml").write_text("pages: {list: {fields: {price: b}}}")
+            for base in ("plants", "_council"):
+                (tmp_path / f"{base}.yaml").write_text("start: a.example\npages: {list: {fields: {price: b}}}")
             assert compile_site(load_site(SiteFile("example", path.name, text), Catalog(tmp_path), complete=False))
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", path.read_text(encoding="utf-8")):
         assert (path.parent / target).exists(), target

@@ -20,7 +20,15 @@ from crawler.errors import InputError
 if TYPE_CHECKING:
     from playwright.async_api import Browser
 
-_PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+# The headless shell is Chromium without its window, and draws a page for much less.
+_PROGRAMS = (
+    "chromium-headless-shell",
+    "chrome-headless-shell",
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+)
 # A page's requests are answered by our downloader. Whatever else Chromium tries finds no host, by name or by number.
 _NO_NETWORK = (
     "--host-resolver-rules=MAP * ~NOTFOUND",
@@ -50,7 +58,7 @@ def check_browser(loaded: LoadedSite, settings: BaseSettings) -> None:
     if find_spec("scrapy_playwright") is None:
         mend = "the browser extra; in Sitewright's folder, run: pip install '.[browser]'"
     elif not _is_chosen_by_user(settings) and find_chromium() is None:
-        mend = "Chromium; put chromium on PATH (apt install chromium), or run: playwright install chromium"
+        mend = "Chromium; put it on PATH (apt install chromium-headless-shell), or run: playwright install chromium"
     else:
         return
     place, key = loaded.document.place(path)

@@ -1,7 +1,8 @@
 """`render`: a page is fetched like any other, and then its scripts run in Chromium."""
 
 import asyncio
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -12,6 +13,9 @@ from crawler.browser.chromium import Chromium, rendering_key
 from crawler.meta import RENDER
 from crawler.middlewares import SiteMiddleware, is_html
 from crawler.middlewares.redirects import refresh_target
+
+if TYPE_CHECKING:
+    from crawler.browser.drawing import Renderer
 
 MOST_TABS = 8
 
@@ -24,8 +28,6 @@ class RenderMiddleware(SiteMiddleware):
         if rendering_key(self.site) is None:
             raise NotConfigured
         self._chromium = Chromium(crawler.settings)
-        self._storage: list[Any] = []
-        """The local storage that the login left, in which an application may keep its token."""
         self._tabs = asyncio.Semaphore(MOST_TABS)
         crawler.signals.connect(self._chromium.close, signals.spider_closed)
 
@@ -34,7 +36,11 @@ class RenderMiddleware(SiteMiddleware):
             return response
         if not is_html(response) or refresh_target(response):
             return response
-        from crawler.browser.tab import render
-
         async with self._tabs:
-            return await render(self.crawler, await self._chromium.running(), self._storage, request, response)
+            return await self._renderer.render(await self._chromium.running(), request, response)
+
+    @cached_property
+    def _renderer(self) -> "Renderer":
+        from crawler.browser.drawing import Renderer  # which imports Playwright
+
+        return Renderer(self.crawler)

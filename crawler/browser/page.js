@@ -1,5 +1,5 @@
 // Runs in the tab. It scrolls, remembers the rows that the page removes again, and writes the page out as HTML.
-rowSelectors => {
+() => {
     const {Map, Set, Node, Promise, setTimeout} = window;
     const NEAR = 50;  // pixels
     const HEADINGS = "h1, h2, h3, h4, h5, h6", ENTRIES = "dd, dt, li";
@@ -9,7 +9,7 @@ rowSelectors => {
     const TABLE = {__proto__: null, table: ["caption", "colgroup", "thead", "tbody", "tfoot", "tr"], colgroup: ["col"],
         thead: ["tr"], tbody: ["tr"], tfoot: ["tr"], tr: ["td", "th"]};  // the children that each may have
     const records = [], recordOf = new Map();
-    let presses = 0, keysAtPress = [], targets = new Map();
+    let rowSelectors, presses = 0, keysAtPress = [], targets = new Map();
 
     const pause = milliseconds => new Promise(done => setTimeout(done, milliseconds));
     const frame = () => Promise.race([new Promise(requestAnimationFrame), pause(100)]);
@@ -147,7 +147,7 @@ rowSelectors => {
         }
     }
 
-    return {
+    const methods = {
         html() {
             if (records.length) remember(() => false);
             const doctype = document.doctype ? new XMLSerializer().serializeToString(document.doctype) : "";
@@ -184,5 +184,9 @@ rowSelectors => {
             if (targets.size) await untilDrawn("isBelow");
             return targets.size > 0;
         },
+    };
+    return selectors => {
+        rowSelectors = selectors;
+        return methods;
     };
 }

@@ -17,6 +17,7 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response, TextResponse
 
 from crawler import urls
+from crawler.browser.cache import DataCache
 from crawler.browser.cookies import TabCookies
 from crawler.browser.sockets import relay_messages
 from crawler.downloader.bodies import decompress
@@ -33,6 +34,8 @@ from crawler.queue.scope import ScopeRules
 MOST_REQUESTS = 500
 _ASSETS = ("script", "stylesheet")
 _WANTED = ("document", "xhr", "fetch", *_ASSETS)
+_NO_MEDIA = "img-src data: blob:; font-src data:; media-src 'none'"
+"""Chromium then refuses these by itself, which costs less than asking us."""
 _OURS_TO_SET = ("cookie", "user-agent", "referer", "host", "content-length", "accept-encoding", "accept-language")
 _NOT_FOR_THE_TAB = (b"Set-Cookie", b"Content-Encoding", b"Content-Length", b"Transfer-Encoding", b"Refresh")
 
@@ -40,7 +43,8 @@ logger = logging.getLogger(__name__)
 
 
 class Traffic:
-    def __init__(self, crawler: Crawler, page: Page, request: Request, document: Response) -> None:
+    def __init__(self, crawler: Crawler, page: Page, request: Request, document: Response, cache: DataCache) -> None:
+        self._cache = cache
         self._crawler, self._site = crawler, site_of(crawler)
         self._page, self._request = page, request
         self.document = document
@@ -62,10 +66,6 @@ class Traffic:
         self._places: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(self._site.http.concurrency))
         self._jobs: set[asyncio.Task[None]] = set()
 
-    async def attach(self) -> None:
-        await self._page.context.route("**/*", self._on_route)
-        await self._page.context.route_web_socket("**/*", self._on_socket)
-
     def close(self) -> None:
         self._is_closed = True
         for job in self._jobs:
@@ -86,13 +86,13 @@ class Traffic:
     def quiet_seconds(self) -> float:
         return 0 if self._pending else monotonic() - self._last_active
 
-    async def _on_route(self, route: Route) -> None:
+    async def on_route(self, route: Route) -> None:
         await asyncio.wait([job := self._spawn(self._answer(route))])
         if job.cancelled() or job.exception():
             with suppress(Error):  # Playwright would wait for its answer for ever
                 await route.abort()
 
-    def _on_socket(self, socket: WebSocketRoute) -> None:
+    def on_socket(self, socket: WebSocketRoute) -> None:
         self._spawn(self._connect(socket))
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
@@ -124,7 +124,7 @@ class Traffic:
             gap = downloader_of(self._crawler).pace(urls.host(asked.url)).gap
             self.queued_until = max(self.queued_until, monotonic()) + gap * self._site.http.concurrency
         try:
-            await (self._navigate(route) if asked.is_navigation_request() else self._load(route))
+            await (self._navigate(route) if asked.is_navigation_request() else self._load(route, is_news))
         except (PageError, IgnoreRequest) as error:
             if isinstance(error, Halted) or self._is_main_navigation(asked):
                 raise
@@ -162,15 +162,27 @@ class Traffic:
             self.document = response
         return await self._fulfil(route, response)
 
-    async def _load(self, route: Route) -> None:
+    async def _load(self, route: Route, is_first_time: bool) -> None:
         asked = route.request
         if asked.resource_type in _ASSETS and asked.method == "GET":
             response = await asyncio.shield(self._fetch_for_all(asked))
         else:
-            response = await self._fetch(asked)
+            response = await self._fetch_data(asked, is_first_time)
         if response.status >= 400:
             self._note_fault(asked.url, f"HTTP {response.status}", is_failure=response.status not in (400, 404, 410))
         await self._fulfil(route, response)
+
+    async def _fetch_data(self, asked: TabRequest, is_first_time: bool) -> Response:
+        """A page that asks again may be bypassing its cache, which does not show here."""
+        if asked.method != "GET":
+            self._cache.drop(asked.url)
+            return await self._fetch(asked)
+        headers = _own_headers(asked)
+        if is_first_time and (response := self._cache.get(asked.url, headers)):
+            return response
+        response = await self._fetch(asked)
+        self._cache.put(asked.url, headers, response)
+        return response
 
     def _fetch_for_all(self, asked: TabRequest) -> asyncio.Task[Response]:
         """Once for all pages, since each request costs the host's delay. It goes on when this tab closes."""
@@ -179,12 +191,7 @@ class Traffic:
         return job
 
     async def _fetch(self, asked: TabRequest, *, is_shared: bool = False) -> Response:
-        headers = {
-            name.title(): value
-            for name, value in asked.headers.items()
-            if name not in _OURS_TO_SET and not name.startswith(("sec-ch-", ":"))
-        }
-        meta = {HEADERS: headers, REFERER: asked.headers.get("referer") or None}
+        meta = {HEADERS: _own_headers(asked), REFERER: asked.headers.get("referer") or None}
         meta |= {SHARED_AS: asked.url} if is_shared else {}
         return await self._send(asked.url, meta, method=asked.method, body=asked.post_data_buffer)
 
@@ -212,6 +219,8 @@ class Traffic:
             kind = "text/html" if is_html(response) else "text/plain"
             headers["content-type"] = f"{kind}; charset={response.encoding}"
             headers.pop("content-disposition", None)
+            policies = filter(None, (headers.get("content-security-policy"), _NO_MEDIA))
+            headers["content-security-policy"] = ", ".join(policies)
         await route.fulfill(status=response.status, headers=headers, body=body)
 
     async def _connect(self, socket: WebSocketRoute) -> None:
@@ -244,3 +253,12 @@ class Traffic:
             stats.inc_value("render/own_requests_failed")
             if stats.get_value("render/own_requests_failed") == 1:
                 logger.warning("%s did not get %s; -L DEBUG lists any more", self._request.url, self.faults[-1])
+
+
+def _own_headers(asked: TabRequest) -> dict[str, str]:
+    """Those that the page decides."""
+    return {
+        name.title(): value
+        for name, value in asked.headers.items()
+        if name not in _OURS_TO_SET and not name.startswith(("sec-ch-", ":"))
+    }

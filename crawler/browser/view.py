@@ -25,18 +25,22 @@ def _script() -> str:
     return files(__package__).joinpath("page.js").read_text("utf-8")
 
 
-class View:
-    def __init__(self, page: Page, traffic: Traffic, http: Http) -> None:
-        self.page, self.traffic, self.timeout = page, traffic, http.timeout
-        self._max_size = http.max_size
+async def add_helper(page: Page) -> None:
+    """Before a page's own scripts run, since they may give names such as `Map` another meaning."""
+    await page.add_init_script(f"window[{_HELPER}] = ({_script()})()")
 
-    async def attach(self, row_selectors: list[dict[str, str | None]]) -> None:
-        """Before the page's own scripts run, since they may give names such as `Map` another meaning."""
-        await self.page.add_init_script(f"window[{_HELPER}] = ({_script()})({json.dumps(row_selectors)})")
+
+class View:
+    def __init__(self, page: Page, traffic: Traffic, http: Http, row_selectors: list[dict[str, str | None]]) -> None:
+        self.page = page
+        self.traffic = traffic
+        self.timeout = http.timeout
+        self._max_size = http.max_size
+        self._helper = f"window[{_HELPER}]({json.dumps(row_selectors)})"
 
     async def call(self, method: str, argument: Any = None) -> Any:
         """A method of `page.js`."""
-        return await self.ask(lambda: self.page.evaluate(f"value => window[{_HELPER}].{method}(value)", argument))
+        return await self.ask(lambda: self.page.evaluate(f"value => {self._helper}.{method}(value)", argument))
 
     async def html(self) -> str:
         html: str = await self.call("html")
@@ -56,7 +60,14 @@ class View:
                     raise self.traffic.fatal
                 await asyncio.sleep(_LOOK_EVERY)
 
-    async def until(self, holds: Callable[[], Awaitable[bool]], seconds: float, *, is_patient: bool = True) -> bool:
+    async def until(
+        self,
+        holds: Callable[[], Awaitable[bool]],
+        seconds: float,
+        *,
+        is_patient: bool = True,
+        every: float = _LOOK_EVERY,
+    ) -> bool:
         """Whether it came to hold in time. A host's delay does not count, for later requests only if `is_patient`."""
         traffic = self.traffic
         began = max(monotonic(), traffic.queued_until)
@@ -68,7 +79,7 @@ class View:
                 return True
             if monotonic() > (max(began, traffic.queued_until) if is_patient else began) + seconds:
                 return False
-            await asyncio.sleep(_LOOK_EVERY)
+            await asyncio.sleep(every)
 
     async def is_quiet(self) -> bool:
         if self.traffic.quiet_seconds < QUIET_SECONDS:

@@ -132,6 +132,42 @@ def test_a_rendered_page_is_read_whole_and_afresh_though_its_html_is_unchanged(p
     assert project.crawl() + project.crawl() == [{"h": "old"}, {"h": "new"}]
 
 
+def chain(web, pages):
+    """Pages that are drawn one after the other, as each links to the next."""
+    for number, html in enumerate(pages):
+        web[f"/{number}"] = html + f"<a href='/{number + 1}'></a>" * (number + 1 < len(pages))
+    return "start: URL/0\npages: {p: {render: {wait_for: h1}, fields: {h: h1}, follow: a}}"
+
+
+def test_no_page_finds_what_an_earlier_one_left_in_its_tab(project, web, new_web):
+    look_and_write = """(async () => {
+        const found = [localStorage.length, sessionStorage.length, name.length, (await indexedDB.databases()).length,
+            (await caches.keys()).length, history.length > 2];
+        const write = () => { localStorage.a = sessionStorage.a = name = 'left' };
+        write(); onpagehide = write; setInterval(write, 1);
+        indexedDB.open('left'); await caches.open('left'); history.pushState(1, '');
+        report(found.map(Number).join(''));
+    })()"""
+    widget = new_web("127.0.0.2")
+    widget["/"] = page(f"<script>const report = text => parent.postMessage(text, '*'); {look_and_write}</script>")
+    own = scripted(f"const report = draw; {look_and_write}")
+    framed = scripted("onmessage = event => draw(event.data)", f"<iframe src='{widget.url}/'></iframe>")
+    project.site(chain(web, [own, own, own, framed, framed]))
+    assert [text[:5] for text in values(project.crawl(), "h")] == ["00000"] * 5
+
+
+def test_the_data_that_pages_share_is_fetched_as_its_cache_headers_say(project, web):
+    rules = {"menu": {"Cache-Control": "max-age=600"}, "stock": {"Cache-Control": "no-cache, max-age=600"}, "plain": {},
+             "basket": {"Cache-Control": "max-age=600", "Vary": "Cookie"}, "user": {"Cache-Control": "max-age=600"}}  # fmt: skip
+    for name, headers in rules.items():
+        web[f"/api/{name}"] = Answer("{}", headers=headers)
+    asks = "".join(f"fetch('/api/{name}')," for name in rules if name != "user")
+    asks += "fetch('/api/user', {headers: {'X-Page': location.pathname}})"
+    project.site(chain(web, [scripted(f"Promise.all([{asks}]).then(() => draw(location.pathname))")] * 3))
+    assert len(project.crawl()) == 3
+    assert [len(web.seen(f"/api/{name}")) for name in rules] == [1, 3, 3, 3, 3]
+
+
 def test_a_page_that_is_never_drawn_fails_alone_and_says_why(project, web):
     web["/robots.txt"] = "User-agent: *\nDisallow: /private"
     scripts = {

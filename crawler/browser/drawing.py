@@ -1,8 +1,6 @@
 """One page in Chromium: opened, waited for, scrolled and read."""
 
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from typing import Any
 
 from parsel.csstranslator import css2xpath
 from playwright.async_api import Browser, Error
@@ -12,6 +10,8 @@ from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response, TextResponse
 
 from crawler.browser.actions import Actions, MissingElementError
+from crawler.browser.cache import DataCache
+from crawler.browser.tabs import Tabs
 from crawler.browser.traffic import Traffic
 from crawler.browser.view import View
 from crawler.config.pages import Selector
@@ -28,43 +28,36 @@ from crawler.meta import IS_LOGIN, REDIRECT_URLS, RENDER, TASK
 from crawler.middlewares import header, is_html
 from crawler.queue import paging
 
+_SECONDS_BEFORE_LOOKING = 1
+_SECONDS_BETWEEN_LOOKS = 0.3
 _SECONDS_AFTER_WAIT_FOR = 3
 
 
-async def render(
-    crawler: Crawler, browser: Browser, storage: list[Any], request: Request, response: TextResponse
-) -> Response:
-    site, is_login = site_of(crawler), request.meta.get(IS_LOGIN)
-    try:
-        context = await browser.new_context(
-            user_agent=header(request.headers, b"User-Agent") or None,
-            locale=site.locale.replace("_", "-") if site.locale else None,
-            timezone_id=site.timezone,  # scripts write times in the browser's zone, and they are read in the site's
-            service_workers="block",
-            accept_downloads=False,
-            storage_state={"cookies": [], "origins": storage} if storage and not is_login else None,
-        )
+class Renderer:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._site = site_of(crawler)
+        self._tabs = Tabs(self._site)
+        self._cache = DataCache(crawler.settings)
+
+    async def render(self, browser: Browser, request: Request, response: TextResponse) -> Response:
+        user_agent = header(request.headers, b"User-Agent")
         try:
-            page = await context.new_page()
-            drawn = await _Tab(site, page, Traffic(crawler, page, request, response), request).read()
-            if is_login:
-                storage[:] = (await context.storage_state())["origins"]
-            return drawn
-        finally:
-            with suppress(Error):
-                await context.close()
-    except Error as error:
-        raise TransientError(f"Chromium could not draw it ({error.message.splitlines()[0]})") from None
+            async with self._tabs.borrow(browser, user_agent, for_login=bool(request.meta.get(IS_LOGIN))) as tab:
+                tab.network = traffic = Traffic(self._crawler, tab.page, request, response, self._cache)
+                return await _Drawing(self._site, tab.page, traffic, request).read()
+        except Error as error:
+            raise TransientError(f"Chromium could not draw it ({error.message.splitlines()[0]})") from None
 
 
-class _Tab:
+class _Drawing:
     def __init__(self, site: Site, page: BrowserPage, traffic: Traffic, request: Request) -> None:
         self._site, self._page, self._traffic, self._request = site, page, traffic, request
         self._options: Render = request.meta[RENDER]
         self._task = request.meta.get(TASK)
         """None for a login."""
         self._page_type = site.pages[self._task.page] if self._task else None
-        self._view = View(page, traffic, site.http)
+        self._view = View(page, traffic, site.http, self._row_selectors())
         self._actions = Actions(self._view)
 
     def _row_selectors(self) -> list[dict[str, str | None]]:
@@ -76,8 +69,6 @@ class _Tab:
     async def read(self) -> Response:
         traffic, options = self._traffic, self._options
         try:
-            await traffic.attach()
-            await self._view.attach(self._row_selectors())
             await self._page.goto(traffic.document.url, wait_until="commit")
             if await self._wait_until_drawn():
                 await self._actions.scroll(options.scroll)
@@ -115,7 +106,9 @@ class _Tab:
 
     async def _wait_for(self, css: str, key: str, *others: Selector) -> None:
         view = self._view
-        if not await view.until(self._test_for(Selector.model_validate({"css": css}), *others), view.timeout):
+        is_there = self._test_for(Selector.model_validate({"css": css}), *others)
+        await view.until(view.is_quiet, _SECONDS_BEFORE_LOOKING, is_patient=False)  # a look reads the whole page
+        if not await view.until(is_there, view.timeout, every=_SECONDS_BETWEEN_LOOKS):
             raise MissingElementError(f"render.{key} '{css}' did not appear in {view.timeout:g} s")
         await view.until(view.is_quiet, _SECONDS_AFTER_WAIT_FOR, is_patient=False)
 
