@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from concurrent import futures
 from typing import Self
 
 from scrapy.crawler import Crawler
@@ -9,6 +10,7 @@ from scrapy.crawler import Crawler
 from crawler import signals
 from crawler.config.load import LoadedSite
 from crawler.documents.page import Page
+from crawler.errors import PageError
 from crawler.extensions.run import run_of
 from crawler.runs import mends
 from crawler.runs.records import Run
@@ -54,7 +56,11 @@ class Healing:
         from crawler.spiders.probe import fetch_page
 
         async def fetch(link: Link) -> Page:
-            return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(fetch_page(spider, link), loop))
+            fetching = asyncio.run_coroutine_threadsafe(fetch_page(spider, link), loop)
+            while not futures.wait([fetching], timeout=1).done:
+                if not loop.is_running():  # a forced stop would otherwise wait for this thread for ever
+                    raise PageError("the crawl was stopped")
+            return fetching.result()
 
         with open_store(self._crawler.settings["CRAWLER_STORE"]) as store:
             return asyncio.run(heal(written, store, fetch)) is not None

@@ -1,6 +1,6 @@
 """Checks and mends `detail`, `follow` and `next`. A link is right where it leads to stored items."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
 from crawler.authoring.inference.columns import link_columns
@@ -50,7 +50,7 @@ class PageLinks:
         names = {pair: names_of(self._copy, self._name, pair) for pair in pairs}
         links = {pair: [link for reader in readers for link in reader.read(pair.scope, names[pair])] for pair in pairs}
         working = [(found[0], pair) for pair, found in links.items() if found]
-        if len(working) >= len(pairs) / 2 and await self._live.leads_to(working[:2]):
+        if len(working) >= len(pairs) / 2 and await self._lead_to_their_items(working[:2]):
             return Check(self._name, "detail", State.WORKS, f"finds a link in {len(working)} of {len(pairs)} rows")
         if not _POSTS.isdisjoint(entries[0]):
             return Check(self._name, "detail", State.BROKEN, "stored items do not say what a form sent")
@@ -68,7 +68,7 @@ class PageLinks:
         for column in link_columns([pair.scope for pair in pairs])[:3]:
             urls = [scope.page.resolve(locations[0].text) if locations else None for scope, locations in column.cells]
             links = [(Link(url, page_type, Kind.DETAIL), pair) for url, pair in zip(urls, pairs, strict=True) if url]
-            if await self._live.leads_to(links[:2]):
+            if await self._lead_to_their_items(links[:2]):
                 yield urls, "new addresses, of which those fetched show their stored items"
 
     async def _mend_follow(self, index: int) -> Check:
@@ -77,7 +77,7 @@ class PageLinks:
         part = f"follow[{index}]" if len(entries) > 1 else "follow"
         links = [link for page in self._sample.pages for link in reader.read(Scope(page), {})]
         known = set(self._live.known_urls(reader.target))
-        if known.intersection(link.url for link in links) or await self._live.any_is_known(spread(links, 3)):
+        if known.intersection(link.url for link in links) or await self._any_is_known(spread(links, 3)):
             return Check(self._name, part, State.WORKS, f"finds {len(links)} links, which lead to stored items")
         if _POSTS.isdisjoint(entries[index]) and (found := await self._find_follow(reader.target, known)):
             selector, count = found
@@ -95,7 +95,7 @@ class PageLinks:
         target = Target(page_type, {"type": "url", "many": True}, self._copy.setting, nearness=shared_values)
         for urls in _link_groups(page, known)[:_MAX_GROUPS]:
             tried = [Link(url, page_type, Kind.FOLLOW) for url in spread(urls, 2)]
-            if passed_over.intersection(urls) or not await self._live.any_is_known(tried, unlike=page):
+            if passed_over.intersection(urls) or not await self._any_is_known(tried, unlike=page):
                 continue
             learned = learn_field(target, [Sample(Scope(page), urls)], [Scope(other) for other in later])
             found = set(learned.values[0]) if learned else set()
@@ -117,7 +117,7 @@ class PageLinks:
         reader = self._copy.readers[self._name]
         present = [visit.read(reader).next[:2] for visit in self._sample.visits]
         for page, own in zip(self._sample.pages, present, strict=True):
-            if own and (own[0].url == find_next(page) or await self._live.any_is_known(own, unlike=page)):
+            if own and (own[0].url == find_next(page) or await self._any_is_known(own, unlike=page)):
                 return Check(self._name, "next", State.WORKS, f"leads to {own[0].url}")
             if _POSTS.isdisjoint(old) and (found := await self._find_next(page, reader.nexts[0].target)):
                 kept = without(old, SELECT_KEYS | NARROW_KEYS | _OF_THE_OLD_PAGER)
@@ -134,7 +134,7 @@ class PageLinks:
     async def _find_next(self, page: Page, page_type: str) -> tuple[Spec, str] | None:
         """A selector for a link that leads on to stored items, and its address."""
         url = find_next(page)
-        if url and await self._live.any_is_known([Link(url, page_type, Kind.NEXT)], unlike=page):
+        if url and await self._any_is_known([Link(url, page_type, Kind.NEXT)], unlike=page):
             return {"auto": True}, url
         # No reader would know it by its looks. On the next page it must not point at that page again.
         url = next((url for url in self._live.known_urls(page_type) if url in page.links and url != page.url), None)
@@ -144,6 +144,43 @@ class PageLinks:
         target = Target("next", {"type": "url"}, self._copy.setting)
         learned = learn_field(target, [Sample(Scope(page), url)], [Scope(second)])
         return (learned.selector, url) if learned and learned.elsewhere != [url] else None
+
+    async def _lead_to_their_items(self, expected: Sequence[tuple[Link, Pair]]) -> bool:
+        """Whether each link leads to its row's own item."""
+        return bool(expected) and all([await self._leads_to(link, pair) for link, pair in expected])
+
+    async def _leads_to(self, link: Link, row: Pair) -> bool:
+        if link.url == row.item.url:
+            return True
+        if (page := await self._live.page(link)) is None:
+            return False
+        if row.item.page != link.page or self._copy.site.pages[link.page].rows:  # that page is no one item
+            return page.url == row.item.url or bool(self._stored_on(page, link.page))
+        pair = self._live.stored[link.page].pair_page(Scope(page), link.url)
+        return pair is not None and pair.item is row.item
+
+    async def _any_is_known(self, links: Sequence[Link], unlike: Page | None = None) -> bool:
+        """Whether a link leads to stored items, other than those that the page `unlike` shows too."""
+        for link in links:
+            if unlike is None and self._live.stored[link.page].at(link.url):
+                return True
+            if (page := await self._live.page(link)) is None:
+                continue
+            config = self._copy.site.pages[link.page]
+            if config.stored_fields and not config.rows:
+                if self._live.stored[link.page].pair_page(Scope(page), link.url):
+                    return True
+            elif self._stored_on(page, link.page) - (self._stored_on(unlike, link.page) if unlike else set()):
+                return True
+        return False
+
+    def _stored_on(self, page: Page, name: str) -> set[str]:
+        """The stored values that a page shows, and its links to stored pages further on."""
+        config = self._copy.site.pages[name]
+        targets = {link.page or name for link in (*config.detail, *config.follow)}
+        onward = {url for target in targets for url in self._live.known_urls(target)}
+        shown = {location.normal for location in self._live.stored[name].known_locations(Scope(page))}
+        return shown | onward.intersection(page.links)
 
 
 def _as_link(field: Spec, old: Spec) -> Spec:

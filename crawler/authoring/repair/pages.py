@@ -1,6 +1,6 @@
 """The pages of the site as they are now: a sample of each type, each fetched once."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 
 from crawler.authoring.inference.layout import template_similarity
@@ -80,7 +80,7 @@ class LivePages:
         self._unsafe = UnsafeLinks(copy.site)
         self._marked_unsafe: set[str] = set()
 
-    def may_fetch(self, link: Link) -> bool:
+    def _may_fetch(self, link: Link) -> bool:
         """A link that is only tried must not leave the scope, log out or change something."""
         if link.kind == Kind.START or self.stored[link.page].at(link.url):
             return True
@@ -89,7 +89,7 @@ class LivePages:
 
     async def page(self, link: Link) -> Page | None:
         key = (link.url, link.body, bool(self._copy.site.pages[link.page].render))
-        if key not in self._pages and self.may_fetch(link):
+        if key not in self._pages and self._may_fetch(link):
             try:
                 self._pages[key] = page = await self._fetch(link)
             except PageError as error:
@@ -127,8 +127,8 @@ class LivePages:
         if config.stored_fields and not config.rows:
             await self._add_item_pages(sample, leads, stored)
             return sample
-        if not await self.visit(sample, leads, _LIST_PAGES):
-            await self.visit(sample, stored, _LIST_PAGES)
+        if not await self._visit(sample, leads, _LIST_PAGES):
+            await self._visit(sample, stored, _LIST_PAGES)
         if config.next:
             await self._add_later_pages(sample)
         return sample
@@ -140,37 +140,43 @@ class LivePages:
             own = [link for link in leads_of(last, self._copy.readers[sample.name]) if link.kind == Kind.NEXT]
             url = find_next(last.page)
             link = Link(url, sample.name, Kind.NEXT, data=last.task.data) if url else next(iter(own), None)
-            if link is None or link.page != sample.name or not await self.visit(sample, [link], 1):
+            if link is None or link.page != sample.name or not await self._visit(sample, [link], 1):
                 break
 
     async def _add_item_pages(self, sample: PageSample, leads: list[Link], stored: list[Link]) -> None:
         values = self.stored[sample.name]
         known = [link for link in leads if values.at(link.url)]
-        await self.visit(sample, known or stored, ITEM_PAGES)
+        await self._visit(sample, known or stored, ITEM_PAGES)
         new = [link for link in leads if not values.at(link.url)]
-        await self.visit(sample, new, _NEW_PAGES if sample.visits else ITEM_PAGES)
+        await self._visit(sample, new, _NEW_PAGES if sample.visits else ITEM_PAGES)
         # The oldest were surely stored before the redesign.
         own = [item for item in values.items if item.page == sample.name]
         unusual = unusual_items(own, self._copy.site.pages[sample.name].fields, _UNUSUAL)
         wanted = {item.url for item in (*own[:_OLDEST], *unusual)}
         by_url = {link.url: link for link in (*stored, *known) if link.url in wanted}
-        await self.visit(sample, list(by_url.values()), len(by_url))
-        paired = {visit: values.pair_page(Scope(visit.page), visit.task.url) for visit in sample.visits}
-        # A page that only mentions an item is not its page, as long as that is still there.
-        still_there = {link.url for link in known} | {visit.task.url for visit in sample.visits}
-        for visit, pair in paired.items():
-            is_elsewhere = pair and pair.item.url in still_there and not values.at(visit.task.url)
-            if pair and not is_elsewhere:
+        await self._visit(sample, list(by_url.values()), len(by_url))
+        self._pair_pages(sample, {link.url for link in known})
+
+    def _pair_pages(self, sample: PageSample, linked: set[str]) -> None:
+        values = self.stored[sample.name]
+        still_there = linked | {visit.task.url for visit in sample.visits}
+        unpaired = []
+        for visit in sample.visits:
+            pair = values.pair_page(Scope(visit.page), visit.task.url)
+            # A page that only mentions an item is not its page, as long as that is still there.
+            if pair and (values.at(visit.task.url) or pair.item.url not in still_there):
                 sample.pairs.append(pair)
-        for page in [page for page in sample.pages if all(pair.scope.page is not page for pair in sample.pairs)]:
+            else:
+                unpaired.append(visit.page)
+        for page in unpaired:
             is_alike = any(template_similarity(page, pair.scope.page) >= _SAME_KIND for pair in sample.pairs)
             (sample.others if is_alike else sample.unlike).append(Scope(page))
 
-    async def visit(self, sample: PageSample, links: list[Link], most: int) -> int:
+    async def _visit(self, sample: PageSample, links: list[Link], most: int) -> int:
         """Adds so many of their pages to the sample, and counts those that are new to it."""
         before = len(sample.visits)
         failures = 0
-        for link in spread(list(filter(self.may_fetch, links)), most):
+        for link in spread(list(filter(self._may_fetch, links)), most):
             page = await self.page(link)
             failures = 0 if page else failures + 1
             if page is None:
@@ -180,40 +186,3 @@ class LivePages:
             if failures == _FAILURES_IN_A_ROW:
                 break
         return len(sample.visits) - before
-
-    async def leads_to(self, expected: Sequence[tuple[Link, Pair]]) -> bool:
-        """Whether each link leads to its row's own item."""
-        return bool(expected) and all([await self._leads_to(link, pair) for link, pair in expected])
-
-    async def _leads_to(self, link: Link, row: Pair) -> bool:
-        if link.url == row.item.url:
-            return True
-        if (page := await self.page(link)) is None:
-            return False
-        if row.item.page != link.page or self._copy.site.pages[link.page].rows:  # that page is no one item
-            return page.url == row.item.url or bool(self._stored_on(page, link.page))
-        pair = self.stored[link.page].pair_page(Scope(page), link.url)
-        return pair is not None and pair.item is row.item
-
-    async def any_is_known(self, links: Sequence[Link], unlike: Page | None = None) -> bool:
-        """Whether a link leads to stored items, other than those that the page `unlike` shows too."""
-        for link in links:
-            if unlike is None and self.stored[link.page].at(link.url):
-                return True
-            if (page := await self.page(link)) is None:
-                continue
-            config = self._copy.site.pages[link.page]
-            if config.stored_fields and not config.rows:
-                if self.stored[link.page].pair_page(Scope(page), link.url):
-                    return True
-            elif self._stored_on(page, link.page) - (self._stored_on(unlike, link.page) if unlike else set()):
-                return True
-        return False
-
-    def _stored_on(self, page: Page, name: str) -> set[str]:
-        """The stored values that a page shows, and its links to stored pages further on."""
-        config = self._copy.site.pages[name]
-        targets = {link.page or name for link in (*config.detail, *config.follow)}
-        onward = {url for target in targets for url in self.known_urls(target)}
-        shown = {location.normal for location in self.stored[name].known_locations(Scope(page))}
-        return shown | onward.intersection(page.links)
