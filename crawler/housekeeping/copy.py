@@ -68,9 +68,13 @@ def _copy_site(source: Store, target: Store, site: str) -> CopiedSite:
         target.put_record(record.kind, site, record.key, record.content)
     for queue in source.queues(site):
         write(target.put_tasks, queue, source.scan_tasks(queue))
+    last_seq = source.last_seq(site)
     items = chain(source.scan_items(site), source.scan_items(site, held=True))
     write(target.put_items, site, (_checked(batch, target, site) for batch in items))
-    write(target.put_events, site, source.scan_events(site, kinds=ALL_KINDS))
+    write(target.put_events, site, source.scan_events(site, kinds=ALL_KINDS, before=last_seq + 1))
+    # Without a snapshot, some items were read before these events and some after.
+    for event in chain.from_iterable(source.scan_events(site, kinds=ALL_KINDS, after=last_seq)):
+        target.add_to_log(site, [event])
     write(target.put_pages, site, source.scan_pages(site))
     bodies = (source.get_body(site, hashed) for hashes in source.scan_body_hashes(site) for hashed in hashes)
     write(target.put_bodies, site, [filter(None, bodies)])
@@ -104,4 +108,5 @@ def _settle_runs(store: Store, site: str, is_of_one_moment: bool) -> None:
             run.end_time = None if is_of_one_moment else run.update_time
             save_run(store, run)
     for queue in () if is_of_one_moment else store.queues(site):
-        store.delete_tasks(queue)
+        while store.delete_some_tasks(queue):
+            pass

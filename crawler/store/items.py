@@ -70,7 +70,6 @@ class ItemStore(ABC):
     def scan_items(self, site: str, **wanted: Unpack[ItemFilter]) -> Iterator[list[StoredItem]]:
         """Items in the order in which they were first stored, in batches."""
 
-    @abstractmethod
     def find_items(
         self,
         site: str,
@@ -80,18 +79,24 @@ class ItemStore(ABC):
         descending: bool = False,
         **wanted: Unpack[ItemFilter],
     ) -> list[StoredItem]:
-        """One page of a listing. `sort` is a field or one of the four times.
-
-        Empty values are least, a list counts as its first member, and A to Z as a to z. Ties stay in stored order.
-        """
+        """One page of a listing. See `read_sorted_keys`."""
+        keys = self.read_sorted_keys(site, sort, list, descending, range(offset, offset + limit), **wanted)
+        return self.items_in_order(site, keys)
 
     @abstractmethod
     def read_sorted_keys(
-        self, site: str, sort: str | None, read: Callable[[Iterator[str]], T], **wanted: Unpack[ItemFilter]
+        self,
+        site: str,
+        sort: str | None,
+        read: Callable[[Iterator[str]], T],
+        descending: bool = False,
+        places: range | None = None,
+        **wanted: Unpack[ItemFilter],
     ) -> T:
-        """Hands `read` the keys of a whole listing, in `find_items`' order, and again after an outage.
+        """Hands `read` the keys of a listing, or those at `places`, and again after an outage. No writer waits for it.
 
-        It keeps no writer waiting.
+        `sort` is a field or one of the four times. Empty values are least, a list counts as its first member, and
+        A to Z as a to z. Ties stay in stored order.
         """
 
     def count_items(self, site: str, **wanted: Unpack[ItemFilter]) -> int:

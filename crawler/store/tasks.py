@@ -52,8 +52,7 @@ class TaskStore(ABC):
         """Gives up to `MOVED_A_STEP` matches another `run`, and counts them. Filter by their present one."""
 
     @abstractmethod
-    def delete_tasks(self, queue: str, ids: Collection[str] | None = None) -> None:
-        """Without `ids`, the whole queue at once."""
+    def delete_tasks(self, queue: str, ids: Collection[str]) -> None: ...
 
     @abstractmethod
     def delete_some_tasks(self, queue: str) -> bool:

@@ -1,3 +1,5 @@
+from itertools import count
+
 import pytest
 from scrapy.settings import Settings
 from support.inboxes import Webhook
@@ -7,6 +9,7 @@ from crawler.alerts.trouble import Recipients, after_run, before_run
 from crawler.config.announce import Announce
 from crawler.errors import InputError
 from crawler.health.accept import accept
+from crawler.housekeeping.undo import undo
 
 PRICED = "start: URL/\npages: {p: {rows: li, key: name, fields: {name: b, price: {css: i, type: price}}}}\n"
 
@@ -24,6 +27,7 @@ def day(store, hook):
             after_run(store, run, who)
         return hook.take()
 
+    day.simulation = simulation
     return day
 
 
@@ -68,3 +72,33 @@ def test_a_spider_s_wrong_rule_is_refused():
 def test_the_fields_that_a_condition_reads():
     rule = Announce(when="changed", where="price < old.cost && contains(tags[*].label, 'x') || stock.shop[0] > `1`")
     assert rule.field_names == {"price", "cost", "tags", "stock"}
+
+
+def test_news_that_still_waits_is_withdrawn_by_an_undo_and_the_rest_is_told(day, store, hook):
+    day("changed", Lamp=20, Desk=90)
+    hook.is_up = False
+    day("changed", Lamp=20, Desk=85)
+    day("changed", Lamp=17, Desk=85)
+    undo(store, "shop")
+    hook.is_up = True
+    (news,) = day("changed", Lamp=20, Desk=85)
+    assert "90 → 85" in news and "Lamp" not in news
+
+
+def test_an_undo_of_what_was_told_is_news_only_if_the_site_agrees(day, store):
+    day("changed", Lamp=20, Desk=90)
+    assert day("changed", Lamp=17, Desk=85)
+    undo(store, "shop")
+    (news,) = day("changed", Lamp=20, Desk=85)
+    assert "17 → 20" in news and "Desk" not in news
+
+
+def test_what_a_stopped_run_stored_is_told_after_the_next_one(day):
+    day("new", Lamp=20)
+    stopped = day.simulation
+    stopped.pages["/"] = "<li><b>Lamp</b><i>20</i></li><li><b>Desk</b><i>90</i></li>"
+    for write in count(2):
+        assert stopped.run(PRICED, crash_at_write=write, fresh=True) is None
+        if len(stopped.items()) == 2:
+            break
+    assert any("New: Desk" in text for text in day("new", Lamp=20, Desk=90))

@@ -27,6 +27,7 @@ def two_days(store):
     sim.run(SITE)
     sim.stock(range(7, 0, -1), entry=lambda number: f"No. {number}" + " (sale)" * (number == 6))
     sim.run(SITE)
+    store.put_record("of a kind that housekeeping does not know", "shop", "key", {})
     return sim
 
 

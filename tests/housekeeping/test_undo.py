@@ -133,3 +133,29 @@ def test_the_last_actions_are_kept_and_all_recent_ones(sim, monkeypatch):
     sim.wait(8 * 24 * HOUR)
     runs.append(sim.run(BOOKS).id)
     assert [end.action for end in reversed(journal.action_ends(sim.store, "shop"))] == runs[3:]
+
+
+def test_a_restored_item_still_has_its_kept_page_and_is_among_the_news(store):
+    sim = Simulation(store)
+    stock(sim, range(1, 5))
+    sim.run(BOOKS)
+    sim.wait(21 * 24 * HOUR)
+    stock(sim, range(1, 5), cheap=2)
+    sim.run(BOOKS)
+    polled = store.now()
+    undo(store, "shop")
+    ((item,),) = store.scan_items("shop", since=polled)
+    assert item.values["price"] == 2.25
+    assert store.get_pages("shop", [item.kept_page])
+
+
+def test_a_record_that_a_run_remembered_is_restored(sim):
+    stock(sim, [1])
+    run = sim.run(BOOKS)
+    sim.store.put_record("old", "shop", "", {"n": 1})
+    for kind in ("old", "new"):
+        journal.remember_record(sim.store, "shop", run.id, kind, "")
+        sim.store.put_record(kind, "shop", "", {"n": 2})
+    undo(sim.store, "shop")
+    assert sim.store.records("old") == [{"n": 1}]
+    assert sim.store.records("new") == []

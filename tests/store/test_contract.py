@@ -39,7 +39,7 @@ def test_tasks_come_back_whole_and_stay_in_their_queue(store):
     store.put_tasks("shop/2", [task("a", depth=9)])
     assert store.get_tasks(QUEUE, ["a", "missing"]) == {"a": full}
     store.delete_tasks(QUEUE, ["a"])
-    store.delete_tasks("shop/2")
+    store.delete_some_tasks("shop/2")
     assert (list(store.get_tasks(QUEUE, ["a", "b"])), store.count_tasks("shop/2").total()) == (["b"], 0)
 
 

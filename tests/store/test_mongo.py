@@ -4,9 +4,11 @@ import threading
 from contextlib import ExitStack
 
 import pytest
+from support.events import write_items
 from support.project import wait_until
 from support.servers import free_port, need, serving
 
+from crawler.changes.writes import move_items
 from crawler.errors import StoreError
 from crawler.items import StoredItem
 from crawler.store import open_store
@@ -71,6 +73,19 @@ def test_an_index_of_the_user_s_costs_no_item(mongo_url, db, caplog):
         db.items.create_index("name", unique=True, sparse=True)
         with pytest.raises(StoreError, match=r"unique index of your own on `items` \(name\)"):
             store.put_items("shop", [item("e", name="x")])
+
+
+def test_fields_that_the_user_adds_to_an_item_stay_and_are_not_exported(mongo_url, db):
+    with open_store(mongo_url) as store:
+        write_items(store, "shop", [item("a", n=1, dropped=1).replace(is_held=True)])
+        db.items.update_many({}, {"$set": {"note": "checked", "_mine": [1]}})
+        write_items(store, "shop", [item("a", n=2)])
+        move_items(store, "shop", "run", {"a": "b"})
+        (document,) = db.items.find()
+        assert (document["note"], document["_mine"], document["n"]) == ("checked", [1], 2)
+        assert not document.keys() & {"dropped", "_held"}
+        assert store.get_items("shop", ["b"])["b"].values == {"n": 2}
+        assert store.count_items("shop", search="checked") == 0
 
 
 @pytest.fixture

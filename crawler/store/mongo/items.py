@@ -23,7 +23,6 @@ from crawler.store.mongo.driver import ReplaceOne, UpdateOne, errors
 
 _REFUSED_BY_AN_INDEX = {171, 13026, 13027, 13068, 16755, 16766, 16804, 17261, 17262}
 """Parallel arrays, no place on earth, a list in a hashed index, and a `language` that a text index does not know."""
-_KEY_ALONE = {"$project": {"_key": 1, "_id": 0}}
 
 logger = logging.getLogger(__name__)
 
@@ -96,25 +95,23 @@ class MongoItems(Connection, ItemStore):
     def scan_items(self, site: str, **wanted: Unpack[ItemFilter]) -> Iterator[list[StoredItem]]:
         return (list(map(item_of, batch)) for batch in self._scan("items", _query(site, wanted), hint=_index(wanted)))
 
-    def find_items(
+    def read_sorted_keys(
         self,
         site: str,
-        offset: int = 0,
-        limit: int = 50,
-        sort: str | None = None,
+        sort: str | None,
+        read: Callable[[Iterator[str]], T],
         descending: bool = False,
+        places: range | None = None,
         **wanted: Unpack[ItemFilter],
-    ) -> list[StoredItem]:
-        if limit < 1:
-            return []
-        stages = [*_sorted(site, sort, descending, wanted), {"$skip": offset}, {"$limit": limit}, _KEY_ALONE]
-        return self.items_in_order(site, [found["_key"] for found in self._aggregate("items", stages)])
-
-    def read_sorted_keys(
-        self, site: str, sort: str | None, read: Callable[[Iterator[str]], T], **wanted: Unpack[ItemFilter]
     ) -> T:
+        stages = _sorted(site, sort, descending, wanted)
+        if places is not None:
+            if not places:
+                return read(iter(()))
+            stages += [{"$skip": places.start}, {"$limit": len(places)}]
+        stages.append({"$project": {"_key": 1, "_id": 0}})
+
         def attempt() -> T:
-            stages = [*_sorted(site, sort, False, wanted), _KEY_ALONE]
             with self._db.items.aggregate(stages, allowDiskUse=True, batchSize=20_000) as documents:
                 return read(found["_key"] for found in documents)
 

@@ -61,11 +61,8 @@ class MongoTasks(Connection, TaskStore):
         moved = {"run": to_run} | self._stamp(site_of(queue))
         return self._update_batch("tasks", _filter(queue, equal), moved, MOVED_A_STEP)
 
-    def delete_tasks(self, queue: str, ids: Collection[str] | None = None) -> None:
-        if ids is None:
-            self._write(lambda: self._db.tasks.delete_many(self._fenced({"ledger": queue})))
-        else:
-            self._delete("tasks", (f"{queue}/{task_id}" for task_id in ids))
+    def delete_tasks(self, queue: str, ids: Collection[str]) -> None:
+        self._delete("tasks", (f"{queue}/{task_id}" for task_id in ids))
 
     def delete_some_tasks(self, queue: str) -> bool:
         return for_a_moment(lambda: self._delete_batch("tasks", {"ledger": queue}))

@@ -48,24 +48,21 @@ class SqliteItems(Connection, ItemStore):
     def scan_items(self, site: str, **wanted: Unpack[ItemFilter]) -> Iterator[list[StoredItem]]:
         return (list(map(_item, rows)) for rows in self._scan(_READ, _table(wanted), _conditions(site, wanted)))
 
-    def find_items(
+    def read_sorted_keys(
         self,
         site: str,
-        offset: int = 0,
-        limit: int = 50,
-        sort: str | None = None,
+        sort: str | None,
+        read: Callable[[Iterator[str]], T],
         descending: bool = False,
+        places: range | None = None,
         **wanted: Unpack[ItemFilter],
-    ) -> list[StoredItem]:
-        sql, values = _sorted_keys(site, sort, descending, wanted)
-        rows = self._query(f"{sql} LIMIT ? OFFSET ?", [*values, limit, offset])
-        return self.items_in_order(site, [key for (key,) in rows])
-
-    def read_sorted_keys(
-        self, site: str, sort: str | None, read: Callable[[Iterator[str]], T], **wanted: Unpack[ItemFilter]
     ) -> T:
+        sql, values = _sorted_keys(site, sort, descending, wanted)
+        if places is not None:
+            sql += f" LIMIT {len(places):d} OFFSET {places.start:d}"
+
         def attempt() -> T:
-            with closing(self._db.execute(*_sorted_keys(site, sort, False, wanted))) as rows:
+            with closing(self._db.execute(sql, values)) as rows:
                 return read(map(itemgetter(0), rows))
 
         return self._patiently(attempt)

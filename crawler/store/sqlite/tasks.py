@@ -60,11 +60,8 @@ class SqliteTasks(Connection, TaskStore):
         sql = f"UPDATE tasks SET run = ? WHERE seq IN (SELECT seq FROM {matching} LIMIT {MOVED_A_STEP})"
         return self._execute(sql, [to_run, *values])
 
-    def delete_tasks(self, queue: str, ids: Collection[str] | None = None) -> None:
-        if ids is None:
-            self._execute("DELETE FROM tasks WHERE ledger = ?", [queue])
-        else:
-            self._execute(f"DELETE FROM tasks WHERE ledger = ? AND id {ANY_OF}", [queue, listed(ids)])
+    def delete_tasks(self, queue: str, ids: Collection[str]) -> None:
+        self._execute(f"DELETE FROM tasks WHERE ledger = ? AND id {ANY_OF}", [queue, listed(ids)])
 
     def delete_some_tasks(self, queue: str) -> bool:
         sql = f"DELETE FROM tasks WHERE seq IN (SELECT seq FROM tasks WHERE ledger = ? LIMIT {FEW_ROWS})"
