@@ -43,6 +43,8 @@ def check_sites(store: Store, catalog: Catalog, settings: BaseSettings, spiders:
 def _has_news(status: SiteStatus, state: AlertState | None) -> bool:
     run = status.run if status.outcome != Outcome.RUNNING else None
     is_unreported = run is not None and (state is None or run_mark(run) not in state.reported)
+    if status.failing_deliveries or (state and Topic.DELIVERY in state.troubles):
+        return True
     return is_unreported or status.is_overdue or bool(status.load_error or status.messages)
 
 

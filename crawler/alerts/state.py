@@ -22,6 +22,7 @@ class Topic(StrEnum):
     RUN = "run"
     OVERDUE = "overdue"
     LOADING = "loading"
+    DELIVERY = "delivery"
 
 
 class OpenTrouble(Record):
@@ -55,11 +56,10 @@ class AlertState(Record):
         save_message(store, Message(name, self.site, Kind.TROUBLE, now, headline, entries, hint=hint))
 
     def recover(self, store: Store) -> None:
-        """After an ok run."""
-        if self.troubles:
-            name = digest("recovery", [trouble.since for trouble in self.troubles.values()])
+        """After an ok run, which says nothing of its deliveries."""
+        if over := [self.troubles.pop(topic) for topic in list(self.troubles) if topic != Topic.DELIVERY]:
+            name = digest("recovery", [trouble.since for trouble in over])
             save_message(store, Message(name, self.site, Kind.RECOVERY, store.now(), "is ok again"))
-            self.troubles = {}
 
     def save(self, store: Store) -> None:
         store.put_record(ALERT, self.site, "open", self)

@@ -12,6 +12,7 @@ from typing import Any
 
 from scrapy.settings import BaseSettings
 
+from crawler.alerts.deliveries import report_deliveries
 from crawler.alerts.mends import report_mend
 from crawler.alerts.outbox import deliver, send_now
 from crawler.alerts.recipients import Recipients, address_id, notify_of
@@ -103,6 +104,8 @@ def report_runs(store: Store, site: str, who: Recipients, current: str = "") -> 
     for run in stopped:
         if run_mark(run) not in state.reported:
             store.atomically(site, partial(_report, store, run, {each.id for each in runs}, bool(who.notify)))
+    if who.notify:
+        report_deliveries(store, site)
     from crawler.alerts.announcements import announce
 
     announce(store, site, who)

@@ -6,6 +6,8 @@ from typing import Self
 from scrapy.crawler import Crawler
 
 from crawler import signals
+from crawler.alerts import trouble
+from crawler.alerts.recipients import Recipients
 from crawler.delivery.courier import deliver, enlist
 from crawler.delivery.routes import Route, routes_of
 from crawler.export.columns import note_columns
@@ -38,4 +40,10 @@ class Delivery:
     async def _run_finished(self, run: Run, store: Store | None) -> None:
         """A run that its user stops ends at once, and one that other workers go on with is theirs to deliver."""
         if store and self._routes and run.outcome not in (Outcome.INTERRUPTED, Outcome.RUNNING):
-            await run_of(self._crawler).aside(deliver, self._routes, self._crawler.settings, Path.cwd())
+            await run_of(self._crawler).aside(self._deliver, run)
+
+    def _deliver(self, store: Store, run: Run) -> None:
+        settings = self._crawler.settings
+        site = run_of(self._crawler).site
+        deliver(store, self._routes, settings, Path.cwd())
+        trouble.after_run(store, run, Recipients.of(settings, site.notify, site.announce))

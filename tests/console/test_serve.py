@@ -19,6 +19,9 @@ def test_items_are_found_sorted_downloaded_and_undone(each_project, web, serve):
     for wrong in ("limit=x", "since=soon", "fields=prize", "live=maybe"):
         assert console.get(f"/api/sites/shop/items?{wrong}", 400).json()["error"]
     console.get("/api/sites/other", 404)
+    events = console.get("/api/sites/shop/events").json()["events"]
+    assert [event["event"] for event in events] == ["new"] * 30
+    assert console.get(f"/api/sites/shop/events?after={events[4]['seq']}&limit=2").json()["events"] == events[5:7]
     last = console.get("/sites/shop/items?sort=price&desc=1&p=2").text
     assert last.index("Book 5<") < last.index("Book 1<") and "Book 6<" not in last
     assert len(console.get("/sites/shop/download?q=book+2").text.splitlines()) == 12
@@ -53,6 +56,9 @@ http:
   cookies:
     sid: s3cret-five
 login: {url: /login, form: {user: me, password: s3cret-six}}
+deliver:
+  - {to: "https://app.example/hooks/s3cret-seven", secret: s3cret-eight}
+  - postgresql://me:s3cret-nine@db/warehouse
 pages: {list: {key: sku, fields: {sku: b}}}
 """
 
