@@ -14,7 +14,15 @@ from crawler.authoring.inference.locations import Location, locations_in, row_el
 from crawler.authoring.inference.search import Learned, learn_field
 from crawler.authoring.inference.specs import Spec, field_spec
 from crawler.authoring.inference.target import Sample, Target, comparable
-from crawler.authoring.repair.nearness import comes_back, is_figure, is_long_text, nearness, same_words, shared_words
+from crawler.authoring.repair.nearness import (
+    comes_back,
+    is_cut_short,
+    is_figure,
+    is_long_text,
+    nearness,
+    same_words,
+    shared_words,
+)
 from crawler.authoring.repair.working_copy import NARROW_KEYS, SELECT_KEYS, long_forms, without, written_like
 from crawler.items import is_empty
 from crawler.loaders.processors import Setting
@@ -113,7 +121,7 @@ class FieldSearch:
         if len(entries) > 1:
             both = [*best.entries, *entries]
             best = replace(best, entries=both, tally=self.tally(both))
-        return self._with_second_layout(best, old)
+        return self._with_second_layout(self._with_whole_texts(best, old), old)
 
     def mend(self, entries: list[Spec]) -> Proposal | None:
         """A proposal that gives back enough of the stored values."""
@@ -163,6 +171,16 @@ class FieldSearch:
         wider = (spec | {"remove": f"{spec['remove']}, .{name}"} for name, _ in inside.most_common(10))
         return next((other for other in wider if self.tally([other]).values == stored), spec)
 
+    def _with_whole_texts(self, first: Proposal, old: Spec) -> Proposal:
+        """Where long texts are cut short, a page mostly has them whole in another place, such as a `title`."""
+        found = zip(self.samples, first.tally.values, strict=True)
+        cut = [sample for sample, value in found if is_cut_short(value, sample.wanted)]
+        if cut and (whole := replace(self, samples=cut, others=())._relearn(old)):
+            entries = [*whole.entries, *first.entries]
+            if len((both := self.tally(entries)).met) == len(first.tally.met) + len(cut):
+                return replace(first, entries=entries, tally=both)
+        return first
+
     def _with_second_layout(self, first: Proposal, old: Spec) -> Proposal:
         """A site may have two layouts at once."""
         found = zip(self.samples, first.tally.values, strict=True)
@@ -210,16 +228,19 @@ def selects_markup(spec: Spec) -> bool:
     return _NOT_FROM_MARKUP.isdisjoint(spec)
 
 
-def is_convincing(before: Tally, after: Tally) -> bool:
+def is_convincing(before: Tally, after: Tally, *, in_new_rows: bool = False) -> bool:
+    """In rows that were themselves mended, the old selector finds what it does by chance."""
     distinct = {comparable(value) for value in after.met}
     if after.score <= before.score + 0.05 or after.garbles_lists:
+        return False
+    if any(is_cut_short(value, old) for value, old in after.known):
         return False
     if any(isinstance(value, bool) for value in distinct):
         return len(distinct) == 2 and after.score >= 0.9
     if len(distinct) == 1 and len(str(*distinct)) < 3:  # a lone 1 or 5 is on any page
         return False
     # A selector that still finds something is replaced only on strong evidence.
-    if before.empty + len(before.met) < len(before.known) / 2:
+    if not in_new_rows and before.empty + len(before.met) < len(before.known) / 2:
         return after.score >= 0.9
     may_move = len(distinct) > 2 and all(map(is_figure, distinct))
     return after.score >= (0.5 if may_move else 0.7)

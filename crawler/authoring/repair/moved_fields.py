@@ -64,5 +64,5 @@ async def add_detail_page(checks: list[Check], copy: WorkingCopy, rows: PageSamp
 
 
 def _lost_field(check: Check, copy: WorkingCopy) -> str:
-    field = check.part.removeprefix("fields.")
-    return field if check.state == State.BROKEN and field in copy.site.pages[check.page].stored_fields else ""
+    is_stored = check.field in copy.site.pages[check.page].stored_fields
+    return check.field if is_stored and check.state == State.BROKEN else ""

@@ -19,6 +19,7 @@ _CHANGED_FIGURE = 0.9
 """The most for a figure that is not the stored one."""
 # Chinese, Japanese and Thai have no spaces, so each of their characters counts as a word.
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]|[^\W_\u0e00-\u0e7f\u3040-\u9fff]+")
+_ELLIPSIS = re.compile(r"\[?(?:\.\.\.|…)]?$")
 _MARKUP = re.compile(r"<[^<>]*>|\]\([^()\s]*\)")
 
 
@@ -54,6 +55,12 @@ def comes_back(got: Any, stored: Any) -> bool:
     if isinstance(stored, list) and isinstance(got, list):
         return len(got) == len(stored) and all(map(comes_back, got, stored))
     return got == stored or nearness(got, stored) >= SAME_TEXT
+
+
+def is_cut_short(got: Any, stored: Any) -> bool:
+    """Whether it is only the stored text's beginning and an ellipsis, as in a narrow column."""
+    cut = _ELLIPSIS.search(got) if isinstance(got, str) and isinstance(stored, str) and got != stored else None
+    return cut is not None and comparable(stored).startswith(comparable(got[: cut.start()]))
 
 
 def is_figure(value: Any) -> TypeGuard[float]:

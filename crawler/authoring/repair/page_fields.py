@@ -7,11 +7,11 @@ from itertools import islice
 from crawler.authoring.inference.layout import template_similarity
 from crawler.authoring.inference.rows import spread
 from crawler.authoring.inference.specs import Spec
-from crawler.authoring.inference.target import Sample, Target, comparable
+from crawler.authoring.inference.target import NEAR, Sample, Target, comparable
 from crawler.authoring.repair.changed_values import by_old_label, go_on_from, labels_over, objects_like
 from crawler.authoring.repair.fields import FieldSearch, Proposal, Tally, is_convincing, selects_markup
 from crawler.authoring.repair.history import History
-from crawler.authoring.repair.nearness import MOVED_FIGURES, comes_back, is_long_text
+from crawler.authoring.repair.nearness import MOVED_FIGURES, comes_back, is_long_text, nearness
 from crawler.authoring.repair.pages import PageSample
 from crawler.authoring.repair.result import Check, State
 from crawler.authoring.repair.stored import Pair, unusual_items
@@ -38,6 +38,7 @@ class PageFields:
         self._old_reader = copy.original_readers.get(name)
         self._others = spread(sample.others, _UNUSUAL)
         self._no_items = sample.unlike if copy.takes_any_page(name) else []
+        self._in_new_rows = sample.has_new_rows
         pairs = sample.pairs
         items = [pair.item for pair in pairs]
         unusual = {item.key for item in unusual_items(items, copy.site.pages[name].fields, _UNUSUAL)}
@@ -53,6 +54,11 @@ class PageFields:
     def tally(self, field: str) -> Tally:
         return self._search(field, self._pairs).tally(self._entries(field))
 
+    def misreads(self, field: str) -> bool:
+        """Whether a field mostly finds values that are nothing like the stored ones."""
+        known = self.tally(field).known
+        return sum(not is_empty(value) and nearness(value, old) < NEAR for value, old in known) > len(known) / 2
+
     def mend(self, field: str) -> Check:
         entries = self._entries(field)
         pairs = self._from_before_the_change(field)
@@ -66,7 +72,7 @@ class PageFields:
             return self._check(field, State.WORKS, evidence)
         # A field that selects in another one, and no longer finds its values there, must select them itself.
         proposal = search.propose(entries if any(map(selects_markup, entries)) else [without(entries[0], {"from"})])
-        if proposal and is_convincing(before, proposal.tally):
+        if proposal and is_convincing(before, proposal.tally, in_new_rows=self._in_new_rows):
             return self._put(field, proposal.entries, proposal.tally.describe(what), _doubt_of(proposal, search))
         if mended := self._mend_object(field, search) or self._mend_changed(field, pairs, search, proposal):
             return mended

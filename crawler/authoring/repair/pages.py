@@ -52,6 +52,8 @@ class PageSample:
 
     name: str
     visits: list[Visit] = field(default_factory=list)
+    has_new_rows: bool = False
+    """Whether its `rows` was mended."""
     failed: set[str] = field(default_factory=set)
     """The addresses that could not be fetched."""
     pairs: list[Pair] = field(default_factory=list)

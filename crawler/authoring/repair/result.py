@@ -31,6 +31,11 @@ class Check:
         return f"{self.page}.{self.part}".rstrip(".")
 
     @property
+    def field(self) -> str:
+        """Empty for a part that is no field."""
+        return self.part.removeprefix("fields.") if self.part.startswith("fields.") else ""
+
+    @property
     def objection(self) -> str:
         """What it has against using a mend unasked, if anything."""
         if self.state in (State.BROKEN, State.UNCHECKED):

@@ -61,15 +61,15 @@ class PageRows:
     def mend(self) -> Check:
         """Leaves the rows that it has settled on in the sample."""
         found = self.present()
-        state = State.WORKS
         better = None if self._serves_all(found) else self._best_list()
         if better and better[1].evidence > 1.3 * found.evidence:
             selector, found = better
             self._copy.put_first([selector], self._name, "rows")
-            state = State.MENDED
+            self._sample.has_new_rows = True
         self._sample.pairs = found.pairs
         self._sample.others = found.others
         if found.pairs:
+            state = State.MENDED if self._sample.has_new_rows else State.WORKS
             return Check(self._name, "rows", state, f"finds {sum(found.lengths)} rows, which show stored items")
         if found.others:
             return Check(self._name, "rows", State.UNCHECKED, f"finds {sum(found.lengths)} rows, but no stored item")

@@ -82,12 +82,20 @@ async def _mend_page_type(copy: WorkingCopy, sample: PageSample, live: LivePages
     unmended = copy.loaded
     name = sample.name
     checks = [PageRows(copy, sample, live).mend()] if copy.site.pages[name].rows else []
-    has_new_rows = any(check.state == State.MENDED for check in checks)
-    checks += PageFields(copy, sample, live.history).mend_all()
+    fields = PageFields(copy, sample, live.history)
+    checks += fields.mend_all()
     checks += await PageLinks(copy, sample, live).mend_all()
-    if has_new_rows and (wrong := Trial(copy, sample, live).wrong_rows()):
+    if sample.has_new_rows and (harm := _harm_of_new_rows(Trial(copy, sample, live), fields, checks)):
         selector = inline(short_form(copy.entries(name, "rows")[0]))
         copy.use(unmended)
-        evidence = f'{selector} finds the stored items, but also {len(wrong)} other things, such as "{wrong[0]}"'
-        return [Check(name, "rows", State.BROKEN, evidence)]
+        return [Check(name, "rows", State.BROKEN, f"{selector} finds the stored items, but {harm}")]
     return await add_detail_page(checks, copy, sample, live)
+
+
+def _harm_of_new_rows(trial: Trial, fields: PageFields, checks: list[Check]) -> str:
+    """Rows that find nothing store nothing, which is better than wrong items or values."""
+    if wrong := trial.wrong_rows():
+        return f'also {len(wrong)} other things, such as "{wrong[0]}"'
+    unsettled = [check.field for check in checks if check.field and check.state == State.UNCHECKED]
+    misread = [field for field in unsettled if fields.misreads(field)]
+    return f"'{misread[0]}' would read something else in them" if misread else ""

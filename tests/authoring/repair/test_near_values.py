@@ -164,3 +164,27 @@ def test_values_that_stand_in_two_columns_are_only_offered(redesign):
     new = table(Booked=lambda n: 100 + 37 * n, Arrived=lambda n: 100 + 37 * n)
     change = redesign(totals("column: Ships"), table(Ships=lambda n: 100 + 37 * n), new)
     assert 'under both "arrived" and "booked"' in change.objections
+
+
+def log(row, longest=99, has_title=True):
+    def link(text):
+        title = f' title="{text}"' * has_title
+        return f"<a{title}>{text[:longest]}…</a>" if len(text) > longest else f"<a>{text}</a>"
+
+    texts = (f"Let the {name} berth" + " by the week" * (n == 4) for n, name in enumerate(BERTHS))
+    return {"/list/1": "".join(row.format(n=n, link=link(text)) for n, text in enumerate(texts))}
+
+
+LOG = "pages: {list: {rows: .entry, key: id, fields: {id: .id, subject: b + *}}}"
+ENTRY = '<p class="entry"><b class="id">r10{n}</b>{link}</p>'
+CHANGE = '<p class="change"><b class="id">r10{n}</b><i>Ann</i>{link}</p>'
+
+
+def test_texts_that_are_cut_short_are_taken_from_their_title(redesign):
+    change = redesign(LOG, log(ENTRY), log(CHANGE, 24))
+    assert change.is_whole_again() and change.is_proven
+
+
+def test_rows_are_not_mended_where_a_field_would_then_read_something_else(redesign):
+    change = redesign(LOG, log(ENTRY), log(CHANGE, 24, has_title=False))
+    assert not change.result.edits and "'subject' would read something else" in change.result.checks[0].evidence
