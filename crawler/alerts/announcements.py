@@ -44,10 +44,11 @@ def announce(store: Store, site: str, who: Recipients) -> None:
 
 def _last_judged(store: Store, site: str) -> tuple[int, bool]:
     """Where the last run with a verdict, or its accept, ends in the log; and whether that run is the site's first."""
-    judged = [run.id for run in runs_of(store, site) if run.outcome in (Outcome.OK, Outcome.DEGRADED)]
+    judged = {run.id: run for run in runs_of(store, site) if run.outcome in (Outcome.OK, Outcome.DEGRADED)}
     for end in journal.action_ends(store, site):
-        if (run_id := end.action.partition("/")[0]) in judged:
-            return end.seq, run_id == judged[0]
+        if run := judged.get(end.action):
+            accepted = next(journal.undoable(store, site, journal.accept_action(run)), None)
+            return (accepted[0] if accepted else end).seq, run.id == next(iter(judged))
     return 0, True
 
 

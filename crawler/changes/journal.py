@@ -11,7 +11,7 @@ from itertools import chain
 from crawler.items import StoredItem
 from crawler.runs.records import Run
 from crawler.store import Store
-from crawler.store.events import ALL_KINDS, Event, EventKind, Undo
+from crawler.store.events import ALL_KINDS, PUBLIC, Event, EventKind, Undo
 
 KEPT_ACTIONS = 30
 KEPT_DAYS = 7
@@ -42,7 +42,7 @@ def remember_record(store: Store, site: str, action: str, kind: str, key: str) -
 
 def note_end(store: Store, site: str, action: str) -> None:
     """An action that changed nothing needs a note too, or `undo` would take back the one before it by surprise."""
-    store.add_to_log(site, [Event(store.now(), action, undo=Undo.POSSIBLE)])
+    store.add_to_log(site, [Event(store.now(), action, EventKind.END, undo=Undo.POSSIBLE)])
 
 
 def undo_limit(store: Store, site: str) -> int:
@@ -54,19 +54,19 @@ def set_undo_limit(store: Store, site: str, seq: int) -> None:
     store.put_record(UNDO_LIMIT, site, UNDO_LIMIT, {"seq": max(seq, undo_limit(store, site))})
 
 
-def undoable(store: Store, site: str, action: str | None = None, key: str | None = None) -> Iterator[list[Event]]:
+def undoable(store: Store, site: str, action: str | None = None) -> Iterator[list[Event]]:
     """The events that can be undone, newest first."""
     limit = undo_limit(store, site)
-    return store.scan_events(
-        site, backward=True, after=limit, action=action, key=key, kinds=ALL_KINDS, undo=Undo.POSSIBLE
-    )
+    return store.scan_events(site, backward=True, after=limit, action=action, kinds=ALL_KINDS, undo=Undo.POSSIBLE)
 
 
 def action_ends(store: Store, site: str) -> list[Event]:
-    """The last note of each action that can be undone, newest first."""
+    """Of each run and replay that can be undone, newest first."""
+    limit = undo_limit(store, site)
+    found = store.scan_events(site, backward=True, after=limit, key="", kinds=[EventKind.END], undo=Undo.POSSIBLE)
     ends: dict[str, Event] = {}
-    for note in chain.from_iterable(undoable(store, site, key="")):
-        ends.setdefault(note.action, note)
+    for end in chain.from_iterable(found):
+        ends.setdefault(end.action, end)
     return list(ends.values())
 
 
@@ -79,7 +79,7 @@ def close(store: Store, run: Run) -> Iterator[Callable[[Run], object]]:
         return
     start = undo_limit(store, run.site)
     yield lambda run: set_undo_limit(store, run.site, expired[0])
-    kinds = EventKind.NOTE, EventKind.CHANGED
+    kinds = EventKind.NOTE, EventKind.END, EventKind.CHANGED
     for events in store.scan_events(run.site, after=start, before=expired[0] + 1, kinds=kinds):
         yield partial(_compact, store, events)
 
@@ -89,7 +89,7 @@ def _compact(store: Store, events: Sequence[Event], run: Run) -> None:
     minor = [event for event in events if event.is_minor]
     items = store.get_items(run.site, {event.item_key for event in minor})
     overtaken = [event for event in minor if _shown(event.item) != _shown(items.get(event.item_key))]
-    notes = [event for event in events if event.kind == EventKind.NOTE and not event.is_history]
+    notes = [event for event in events if event.kind not in PUBLIC and not event.is_history]
     store.delete_events(run.site, [event.seq for event in (*overtaken, *notes)])
 
 

@@ -111,7 +111,7 @@ def selected_items(store: Store, selection: Selection) -> Iterator[list[StoredIt
             for item in items
             if not (selection.live and item.gone_time)
             and (item.gone_time or not selection.gone)
-            and (since is None or max(item.change_time, item.gone_time or 0) >= since)
+            and (since is None or max(item.change_time, item.gone_time or 0, item.event_time or 0) >= since)
             and mentions([item.url, *item.values.values()], selection.search)
         ]
 

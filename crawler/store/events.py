@@ -18,10 +18,12 @@ class EventKind(StrEnum):
     BACK = "back"
     REMOVED = "removed"
     NOTE = "note"
-    """Changes no export, and is kept for `undo`: a held value, a record, or the end of an action."""
+    """Changes no export, and is kept for `undo`: a held value, or a record."""
+    END = "end"
+    """Of a run or a replay."""
 
 
-PUBLIC = tuple(kind for kind in EventKind if kind != EventKind.NOTE)
+PUBLIC = tuple(kind for kind in EventKind if kind not in (EventKind.NOTE, EventKind.END))
 ALL_KINDS = tuple(EventKind)
 
 

@@ -36,6 +36,5 @@ def events_of(store, site="shop", **wanted):
 def news_of(store, run, accepted=False):
     """Of a site's last run and its accept, or of the accept alone."""
     ends = journal.action_ends(store, run.site)
-    ours = {journal.accept_action(run)} | (set() if accepted else {run.id})
-    after = next((end.seq for end in ends if end.action not in ours), 0)
+    after = next((end.seq for end in ends if accepted or end.action != run.id), 0)
     return list(news_between(store, run.site, after, store.last_seq(run.site)))

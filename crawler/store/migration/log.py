@@ -93,7 +93,7 @@ def _undo_notes(journal: Iterable[tuple[str, int, bytes]]) -> Iterator[Event]:
         notes += [note.replace(key=item.key, before=item) for item in entry.items]
         notes += [note.replace(key=new, moved_from=[old]) for old, new in entry.moved.items()]
         notes += [note.replace(record=record) for record in entry.records]
-        yield from notes or [note]
+        yield from notes or [note.replace(kind=EventKind.END)]
 
 
 def _past_events(store: Store, site: str, scratch: sqlite3.Connection) -> Iterator[tuple[int, int, Event]]:
