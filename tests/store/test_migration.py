@@ -189,6 +189,7 @@ def test_the_past_and_each_undo_give_what_the_release_gave(old):
             assert exports(store, "daily") == after_undo
             assert_events_give_the_export(store, "daily")
         assert last_action(store, "daily") is None
+        assert waiting_messages(store, "daily") == []
 
 
 @in_format_2

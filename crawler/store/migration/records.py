@@ -1,6 +1,6 @@
-"""Brings run records and the state of alerts up to date."""
+"""Brings run records, the state of alerts and waiting messages up to date."""
 
-from crawler.items import Values
+from crawler.items import Values, digest
 from crawler.store import Store
 from crawler.store.events import ALL_KINDS
 
@@ -16,6 +16,20 @@ def migrate(store: Store, site: str) -> None:
             _note_what_was_announced(store, site, state.get("reported", []))
         else:
             store.put_record("alert", site, "open", _alert_state(store, site, is_open="run" in state))
+    for message in store.records("outbox", site):
+        if message.get("rule"):
+            _place_in_the_log(store, site, message)
+
+
+def _place_in_the_log(store: Store, site: str, message: Values) -> None:
+    """So that undoing its run withdraws it. Its id was made of the run's."""
+    for run in store.records("run", site):
+        for action, is_accept in ((run["id"], False), (f"{run['id']}/accept", True)):
+            if message["id"] == digest(run["id"], message["rule"], is_accept):
+                found = store.scan_events(site, action=action, kinds=ALL_KINDS)
+                if seqs := [event.seq for events in found for event in events]:
+                    stretch = {"after_seq": seqs[0] - 1, "last_seq": seqs[-1]}
+                    store.put_record("outbox", site, message["id"], message | stretch)
 
 
 def _alert_state(store: Store, site: str, is_open: bool) -> Values:
