@@ -180,12 +180,12 @@ class Project:
 
     # Changing
 
-    def accept(self, site: str) -> "Accepted":
+    def accept(self, site: str, field: str | None = None) -> "Accepted":
         """Stores what the last run held back, and takes that run as the new normal."""
         from crawler.health.accept import accept
 
         with self._stored(site) as (store, name):
-            return accept(store, name)
+            return accept(store, name, field)
 
     def accept_earlier(self, site: str, field: str) -> int:
         """Stores a field's held values in items that are no longer read, and counts those."""

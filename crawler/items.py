@@ -59,6 +59,8 @@ class Item(Record):
     """Fields whose value is only their `default`."""
     precision: dict[str, int] | None = None
     """For each field that was read from a time such as "3 days ago", the seconds by which it may be off."""
+    unreadable: dict[str, bool] | None = None
+    """For each field whose text would not convert, whether that had digits, and so is a garbled value."""
 
 
 class Tracking(Record):
@@ -66,8 +68,6 @@ class Tracking(Record):
 
     created_in: str = msgspec.field(name="new", default="")
     changed_in: str = msgspec.field(name="changed", default="")
-    gone_in: str = msgspec.field(name="gone", default="")
-    returned_in: str = msgspec.field(name="back", default="")
     proposed_in: str = msgspec.field(name="by", default="")
     """The run that read the item's `pending` values."""
     is_judged: bool = msgspec.field(name="judged", default=False)
@@ -78,12 +78,14 @@ class Tracking(Record):
     """The kept page that they were read from."""
     is_from_unusual_page: bool = msgspec.field(name="unusual", default=False)
     """Whether they, or a new item's values, come from a page that is unlike the others of its type."""
+    unreadable: list[str] | None = None
+    """The pending fields that are empty because their text would not convert."""
     window: str = ""
     """A digest of the `each` values that led to it."""
     ages: dict[str, int] | None = None
     """For each field that was read from a time such as "3 days ago", how many seconds ago that was."""
-    absences: list[list[int]] | None = None
-    """When it was marked gone and when it came back, for its last few absences."""
+    missing_since: int = 0
+    """When it began to wait to be marked gone. It counts only if the item has not been seen since."""
 
 
 class StoredItem(Record):

@@ -21,6 +21,8 @@ CRAWLER_NOTIFY = os.environ.get("CRAWLER_NOTIFY", "")
 CRAWLER_DELIVER: Any = os.environ.get("CRAWLER_DELIVER", "")
 # Your own kinds of destination: for each URL scheme, a subclass of `crawler.delivery.Destination` or its import path.
 CRAWLER_DESTINATIONS: dict[str, Any] = {}
+# Your own health checks, as import paths. Each is called at the end of every run, and gives findings.
+CRAWLER_CHECKS: list[str] = []
 CRAWLER_CONSOLE = os.environ.get("CRAWLER_CONSOLE") or f"{_DATA}/console"  # its token, and the logs of its runs
 
 # Safe for every spider and for `scrapy shell`, not only for site files.

@@ -219,10 +219,8 @@ class LastRead(Record):
     """Whether it gave none, having given some before."""
     redirect: str = ""
     """Where it redirected to."""
-    is_newly_redirected: bool = False
-    is_unlike: bool = False
-    """Whether it was unlike the other pages of its type."""
-    is_newly_unlike: bool = False
+    lookalike: str = ""
+    """A digest of its values, if it showed one sign of being a stand-in."""
     is_accepted: bool = False
     """Whether it was doubted since, and the user has said to believe its next reading."""
     odd_since: int = 0

@@ -14,7 +14,7 @@ from crawler.changes.writes import ItemWrites
 from crawler.items import StoredItem, Values, digest, is_empty
 from crawler.queue.results import files_in
 from crawler.runs.plan import Plan
-from crawler.runs.records import Outcome, Run, Step, heartbeat
+from crawler.runs.records import Missing, Run, Step, heartbeat
 from crawler.store import Store
 from crawler.store.base import BATCH
 
@@ -29,7 +29,9 @@ def finalize_items(store: Store, plan: Plan, run: Run) -> Iterator[Step]:
 
 def _suspect_fields(plan: Plan, run: Run, item: StoredItem) -> set[str]:
     owners = facts_of(plan, item.page).owners
-    suspects = (each for each in run.suspects if each.holds(item.key))
+    suspects = [each for each in run.suspects if each.holds(item.key)]
+    if any(each.is_of_whole_item and each.page == item.page for each in suspects):
+        return {*item.values, *(item.pending or ())}
     return {each.field for each in suspects if each.page == owners.get(each.field, item.page)}
 
 
@@ -77,7 +79,7 @@ def _keep_held(store: Store, keys: Sequence[str], run: Run) -> None:
     for item in store.get_items(run.site, keys).values():
         if not item.pending:
             writes.delete(item)
-        elif run.is_full and run.verdict == Outcome.OK:
+        elif run.is_full and run.missing == Missing.GONE:
             item.gone_time = writes.now
             writes.put(item)
     writes.write()
@@ -137,7 +139,8 @@ def _hold_new(store: Store, plan: Plan, keys: Sequence[str], run: Run) -> None:
         if item.is_held or not suspect:
             continue
         has_more = any(not is_empty(item.values[name]) for name in facts.content_of(item.values.keys() - suspect))
-        if any(map(facts.is_keyed_by, suspect)) or (facts.is_open_ended and values and not has_more):
+        is_whole = suspect >= item.values.keys() and any(each.is_of_whole_item for each in run.suspects)
+        if is_whole or any(map(facts.is_keyed_by, suspect)) or (facts.is_open_ended and values and not has_more):
             item.is_held = True
             item.pending = (item.pending or {}) | {name: item.values.get(name) for name in suspect - plan.file_fields}
             run.add_count("new", -1)

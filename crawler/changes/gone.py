@@ -5,12 +5,13 @@ from functools import partial
 
 from crawler.changes.writes import ItemWrites
 from crawler.config.references import each_names
+from crawler.health.profile import TIME_TO_BELIEVE, Profile
 from crawler.items import StoredItem, digest
 from crawler.queue.incremental import skipped_run
 from crawler.runs.plan import Plan
-from crawler.runs.records import Outcome, Run, Step
+from crawler.runs.records import Missing, Run, Step
 from crawler.store import Store
-from crawler.tasks import Note, Status, Task
+from crawler.tasks import Kind, Note, Status, Task
 
 
 def unseen_items(store: Store, run: Run) -> Iterator[list[StoredItem]]:
@@ -24,36 +25,84 @@ def window_of(plan: Plan, task: Task) -> str:
     return digest(values) if values else ""
 
 
-def mark_gone(store: Store, plan: Plan, run: Run) -> Iterator[Step]:
-    if not run.is_full or run.verdict != Outcome.OK:
-        return
+def missing_items(store: Store, plan: Plan, run: Run) -> Iterator[tuple[list[StoredItem], int]]:
+    """Those that a full run looked for in vain, each batch with a count of the others that may still be there."""
     windows = {""}
     if each_names(plan.site):
         for tasks in store.scan_tasks(run.queue, run=(run.id, skipped_run(run))):
             windows.update(window_of(plan, task) for task in tasks)
+    replaced = {key for suspect in run.suspects for key in suspect.replaces}
     for items in unseen_items(store, run):
         # An item from an `each` value that is no longer asked for was not looked for.
-        yield partial(_mark, store, [item.key for item in items if item.tracking.window in windows])
+        sought = [item for item in items if item.tracking.window in windows and item.key not in replaced]
+        tasks_by_id = store.get_tasks(run.queue, {item.task for item in sought})
+        missing = [item for item in sought if not _may_still_be_there(item, tasks_by_id.get(item.task), run)]
+        yield missing, len(sought) - len(missing)
+
+
+def missing_since(item: StoredItem) -> int | None:
+    """Since when it has been waiting to be marked gone."""
+    since = item.tracking.missing_since
+    return since if since > item.update_time and item.gone_time is None else None
+
+
+def is_overdue(item: StoredItem, run: Run) -> bool:
+    since = missing_since(item)
+    return since is not None and run.start_time - since >= TIME_TO_BELIEVE
+
+
+def mark_gone(store: Store, plan: Plan, run: Run) -> Iterator[Step]:
+    for missing, _ in missing_items(store, plan, run) if run.is_full else ():
+        yield partial(_mark, store, [item.key for item in missing])
 
 
 def _mark(store: Store, keys: Sequence[str], run: Run) -> None:
     writes = ItemWrites(store, run.site, run.id, run.time(store.now()))
-    items = [item for item in store.get_items(run.site, keys).values() if item.gone_time is None]
-    tasks = store.get_tasks(run.queue, {item.task for item in items})
-    for item in items:
-        # A run with another `start` may have found it meanwhile.
-        is_found = item.seen.get(run.scope_id) == run.id or (
-            next(reversed(item.seen)) != run.scope_id and item.update_time >= run.start_time
-        )
-        if not is_found and not _may_still_be_there(tasks.get(item.task), run):
-            item.gone_time, item.tracking.gone_in = writes.now, run.id
+    for item in store.get_items(run.site, keys).values():
+        if item.gone_time is not None or _is_found(item, run):
+            continue
+        if run.missing == Missing.GONE or (run.missing == Missing.WAITING and is_overdue(item, run)):
+            item.gone_time = writes.now
             writes.put(item)
+        elif missing_since(item) is None:
+            item.tracking.missing_since = run.start_time
+            writes.refresh(item)
     writes.write()
     run.add_count("gone", len(writes.items))
 
 
-def _may_still_be_there(task: Task | None, run: Run) -> bool:
+def _is_found(item: StoredItem, run: Run) -> bool:
+    """A run with another `start` may have found it meanwhile."""
+    is_found_by_other = next(reversed(item.seen)) != run.scope_id and item.update_time >= run.start_time
+    return item.seen.get(run.scope_id) == run.id or is_found_by_other
+
+
+def _may_still_be_there(item: StoredItem, task: Task | None, run: Run) -> bool:
     """A page that was skipped, or could not be read, does not say that its item has gone."""
     if task is None or task.run != run.id:
         return task is not None and task.run == skipped_run(run)
     return task.status > Status.DONE and task.note != Note.NOT_FOUND
+
+
+def inherit_items(store: Store, plan: Plan, run: Run) -> Iterator[Step]:
+    """After an edit to `start` or `scope`, the run looks for those of the site's items that are still within them."""
+
+    def inherit(keys: Sequence[str], run: Run) -> None:
+        items = list(store.get_items(run.site, keys).values())
+        for item in items:
+            item.seen = {run.scope_id: "", **item.seen}
+        store.put_items(run.site, items)
+
+    earlier = Profile.load(store, run).scope_id
+    if earlier in ("", run.scope_id):
+        return
+    starts = store.scan_tasks(run.queue, run=run.id)
+    roots = {
+        task.root: task.scope_root for tasks in starts for task in tasks if task.kind in (Kind.START, Kind.SITEMAP)
+    }
+    for items in store.scan_items(run.site, unseen_by=(earlier, run.id)):
+        tasks = store.get_tasks(run.coordination.inherits or run.queue, {item.task for item in items})
+        sought = [item for item in items if item.start in roots and run.scope_id not in item.seen]
+        depths = {item.key: tasks[item.task].depth if item.task in tasks else 0 for item in sought}
+        keys = [item.key for item in sought if plan.scope.admits(item.url, roots[item.start], depths[item.key])]
+        yield partial(inherit, keys)

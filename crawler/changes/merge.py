@@ -10,10 +10,9 @@ from crawler.changes.page_facts import facts_of
 from crawler.changes.pending import drop_pending
 from crawler.changes.rekey import Aliases
 from crawler.changes.writes import ItemWrites, move_items
-from crawler.health.item_checks import UNLIKE, Reading, doubt_of, fingerprint
-from crawler.health.own_past import has_lasted, is_built_as_before
-from crawler.health.samples import PageSample, add_samples
-from crawler.health.signs import is_odd
+from crawler.health.item_checks import doubt_of
+from crawler.health.layout import PageSample
+from crawler.health.samples import add_samples
 from crawler.items import Item, StoredItem, Tracking, Values, digest, is_empty
 from crawler.queue.results import TaskResult, files_in
 from crawler.runs.plan import Plan
@@ -24,8 +23,6 @@ from crawler.tasks import Sighting, Task
 from crawler.values.relative_time import is_same
 
 _REMEMBERED_SCOPES = 8
-_REMEMBERED_ABSENCES = 30
-_REMEMBERED_STAND_INS = 20
 _DAY = 86_400
 
 
@@ -59,15 +56,9 @@ class ItemMerge:
         is_moved = signs.detour and result.moved_to
         if earlier := task.id if is_moved else signs.last_read and signs.last_read.earlier_key:
             stored = self._store.get_items(self._run.site, [earlier]).get(earlier)
-        if not (signs.lost or signs.is_unusual or (stored and stored.values != item.values)):
-            return ""
-        reading = Reading(item, stored, task.url, signs, facts)
-        reason = doubt_of(reading)
-        if reason == UNLIKE and stored:
-            is_as_before = is_built_as_before(self._store, self._run.site, result.kept, stored.kept_page)
-            reason = "" if is_as_before or has_lasted(task, signs, self._now) else reason
-        if reason and len(known := self._run.stand_ins) < _REMEMBERED_STAND_INS:
-            known += {fingerprint(map(item.values.get, reading.fields), item.url)} - {"", *known}
+        reason = doubt_of(self._store, self._run, facts, result, stored, self._now)
+        if reason and signs.is_rebuilt:
+            self.counts["rebuilt_pages"] += 1
         return self._plan.secrets.hide(reason)
 
     def add(self, result: TaskResult) -> list[Sighting]:
@@ -99,24 +90,13 @@ class ItemMerge:
         """The counts tell the verdict which of its searches can find anything."""
         if (signs := result.signs) is None:
             return
-        if signs.sample is not None:
-            task = result.task
-            self._page_samples.append(
-                PageSample(task.page, task.id, task.host, signs.sample, signs.is_ending, signs.title, signs.is_closed)
-            )
-        if is_odd(signs.last_read):
-            self.counts["odd_pages"] += 1
-        if signs.last_read and signs.last_read.is_newly_unlike:
-            self.counts["unlike_lists"] += 1
+        if signs.sample:
+            self._page_samples.append(signs.sample)
+        if signs.last_read and signs.last_read.lookalike:
+            self.counts["lookalikes"] += 1
         if signs.has_lost_next:
             self.counts[name := f"next_lost/{result.task.page}"] += 1
             self.samples.setdefault(name, result.task.url)
-        if signs.notice or signs.is_bare:
-            self.counts["notices"] += 1
-        if not result.task.is_reread and not signs.is_ending:
-            self.counts[f"pages/{result.task.page}"] += 1
-            if signs.is_unlike:
-                self.counts[f"unlike_pages/{result.task.page}"] += 1
 
     def _add(self, item: Item, result: TaskResult, window: str, is_repeat: bool) -> Sighting:
         run, task, stored = self._run, result.task, self._stored.get(item.key) or self._claim_row(item, result)
@@ -191,6 +171,8 @@ class ItemMerge:
                 pending[name] = value
             elif name in old and not differs(old[name], value):
                 continue
+            elif item.unreadable and item.unreadable.get(name) and not is_empty(old.get(name)):
+                continue  # a garbled value does not erase the stored one
             elif name in self._plan.volatile_fields:
                 self._writes.refresh_value(stored, name, value)
             elif is_empty(value) and is_empty(old.get(name)):
@@ -215,6 +197,7 @@ class ItemMerge:
             stored.pending, tracking.proposed_in, tracking.is_judged = pending, self._run.id, False
             tracking.proposed_url, tracking.proposed_page = item.url if item.url != stored.url else "", kept_page
             tracking.is_from_unusual_page = bool(result.signs and result.signs.is_unusual)
+            tracking.unreadable = list(item.unreadable) if item.unreadable else None
             return
         if stored.pending is not None or tracking.is_from_unusual_page:
             drop_pending(stored)
@@ -262,8 +245,8 @@ class ItemMerge:
         if len(stored.seen) > _REMEMBERED_SCOPES:
             del stored.seen[next(iter(stored.seen))]
         if stored.gone_time is not None:
-            tracking.absences = [*(tracking.absences or ()), [stored.gone_time, self._now]][-_REMEMBERED_ABSENCES:]
-            stored.gone_time, tracking.returned_in = None, run.id
+            stored.gone_time = None
+            self.counts["back"] += 1
             self._writes.put(stored)
         stored.update_time, stored.task, stored.start, tracking.window = self._now, task.id, task.root, window
         self._writes.touch(stored)

@@ -20,6 +20,7 @@ def drop_pending(item: StoredItem, names: Collection[str] | None = None) -> None
     if not kept:
         tracking = item.tracking
         tracking.proposed_in = tracking.proposed_url = tracking.proposed_page = ""
+        tracking.unreadable = None
         tracking.is_judged = tracking.is_from_unusual_page = False
 
 

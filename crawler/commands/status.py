@@ -14,7 +14,7 @@ class Command(commands.Command):
     Exits with 1 if a run failed or a site file does not load, and with 3 if a site needs attention otherwise.
     """
 
-    usage = "[SITE] [--json] [--accept] [--accept-earlier FIELD]"
+    usage = "[SITE] [--json] [--accept [--field NAME]] [--accept-earlier FIELD]"
     arguments = (0, 1)
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
@@ -23,6 +23,7 @@ class Command(commands.Command):
         parser.add_argument(
             "--accept", action="store_true", help="apply the held changes, and take the last run as the new normal"
         )
+        parser.add_argument("--field", metavar="NAME", help="with --accept: only that field")
         parser.add_argument(
             "--accept-earlier", metavar="FIELD", help="apply a field's held changes in items that are no longer read"
         )
@@ -36,6 +37,8 @@ class Command(commands.Command):
             status = self.project.status(args[0])
             print(json.dumps(status.as_json(), indent=1) if opts.json else describe_site(status))
             return status.exit_code
+        if opts.field and not opts.accept:
+            raise InputError("--field goes with --accept")
         if opts.accept or opts.accept_earlier:
             raise InputError("say which site: scrapy status SITE --accept")
         statuses = self.project.statuses(brief=not opts.json)
@@ -50,4 +53,4 @@ class Command(commands.Command):
             applied = project.accept_earlier(site, opts.accept_earlier)
             print(describe_applied(project.stored_name(site), applied), file=sys.stderr)
         if opts.accept:
-            print(describe_accepted(project.stored_name(site), project.accept(site)), file=sys.stderr)
+            print(describe_accepted(project.stored_name(site), project.accept(site, opts.field)), file=sys.stderr)

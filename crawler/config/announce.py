@@ -28,7 +28,12 @@ class Announce(Model):
     @property
     def field_names(self) -> set[str]:
         """The item's fields that `where` reads."""
-        return set(_fields_in(jmespath.compile(self.where).parsed)) - {OLD} if self.where else set()
+        return fields_read_by(self.where) - {OLD} if self.where else set()
+
+
+def fields_read_by(expression: str) -> set[str]:
+    """The fields of an item that a JMESPath test reads."""
+    return set(_fields_in(jmespath.compile(expression).parsed))
 
 
 def _fields_in(node: dict[str, Any]) -> Iterator[str]:

@@ -11,6 +11,7 @@ from pydantic import field_validator, model_validator
 
 from crawler.config.announce import Announce
 from crawler.config.deliver import Deliver
+from crawler.config.expect import Expect
 from crawler.config.http import Http, Login
 from crawler.config.limits import RETRY, Limits, Retry
 from crawler.config.pages import Alternatives, Field, PageType
@@ -76,11 +77,14 @@ class Site(Model):
     """News of the data to send: new, changed or gone items."""
     deliver: Annotated[tuple[Annotated[Deliver, _OR_WORD], ...], *OneOrMore] = ()
     """Webhooks, PostgreSQL tables and files that are kept up to date with its items."""
+    expect: Expect = pydantic.Field(default_factory=lambda: Expect.model_construct())
+    """What is known to be true of the site's items."""
     keep_pages: Annotated[Annotated[Seconds, pydantic.Field(ge=0)] | None, *Switch] = KEEP_PAGES
     """How long earlier versions of pages, and doubted pages, are kept. false keeps no page at all."""
     heal: bool = True
     """Whether the run after a redesign uses a mend that it has proven. If not, the mend is only offered."""
     _hooks_id: str = ""
+    _is_variant: bool = False
     _secrets: SiteSecrets = pydantic.PrivateAttr(default_factory=SiteSecrets)
 
     @field_validator("keep_pages", mode="wrap")
@@ -138,6 +142,11 @@ class Site(Model):
     def hooks_id(self) -> str:
         """Changes when hooks.py is edited. Empty for a site that calls none of it."""
         return self._hooks_id
+
+    @property
+    def is_variant(self) -> bool:
+        """Whether a call gave it another `start` or `scope`, or it is stored under another name than its file's."""
+        return self._is_variant
 
     @cached_property
     def secrets(self) -> SiteSecrets:

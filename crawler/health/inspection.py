@@ -10,7 +10,7 @@ from propcache.api import cached_property
 
 from crawler import link_noise
 from crawler.changes.page_facts import PageFacts
-from crawler.documents.formats import HTML, JSON, XML
+from crawler.documents.formats import HTML, JSON, XML, is_html
 from crawler.documents.page import Page
 from crawler.health import layout
 from crawler.health.layout import Layout
@@ -23,7 +23,6 @@ _TITLE = re.compile(rb"<title[^<>]{0,200}>([^<]{1,200})<", re.I)
 _HEADING = re.compile(rb"<h[12][^<>]{0,300}>(?:\s*<(?!/h)[^<>]{0,300}>){0,3}([^<]{1,200})<")
 _MAIN_HEADING = re.compile(_HEADING.pattern.replace(b"[12]", b"1"))
 _DIGITS = re.compile(r"\d+")
-_IS_HTML = re.compile(rb"\s*<(?:!doctype html|!--|html|head|body|h1|div|p|br|b|title|script|center)\b", re.I).match
 _IS_HOME = re.compile(r"/?(?:[a-z]{2}(?:[-_][a-z]{2})?(?:/|$))?(?:(?:index|default|home)(?:\.\w+)?/?)?", re.I).fullmatch
 _TWO_LETTERS = re.compile(r"/([a-z]{2})/?", re.I).fullmatch
 _NAMES_A_STAND_IN = re.compile(
@@ -85,7 +84,7 @@ class Inspection:
 
     @property
     def is_html(self) -> bool:
-        return bool(_IS_HTML(self.page.body))
+        return is_html(self.page.body)
 
     @cached_property
     def title(self) -> str:

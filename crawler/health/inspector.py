@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from crawler.changes.page_facts import PageFacts, facts_of
 from crawler.documents.formats import HTML
 from crawler.documents.page import Page
-from crawler.health.baseline import Baseline, PageNorm
 from crawler.health.inspection import Inspection
-from crawler.health.layout import Layout, is_closed
+from crawler.health.layout import Layout, PageSample, is_closed
 from crawler.health.page_checks import CHECKS, SURE_CHECKS, cut_document
+from crawler.health.profile import PageProfile, Profile
 from crawler.health.signs import Signs
 from crawler.health.wording import Notice
 from crawler.items import digest
@@ -21,6 +21,9 @@ _SAMPLED = frozenset((1, 2, 4, 12, 50, 250, 1500, 10_000))
 """Which pages of a type, in the order of reading. Listing a page's features costs as much as reading it."""
 _SAMPLED_ENDINGS = 3
 _MOST_CAPTIONS = 10_000
+_REMEMBERED_LISTS = 16
+_LARGEST_LIST = 1_000_000
+_LINK_LENGTH = 400
 _NO_LAYOUT = Layout()
 
 
@@ -28,7 +31,10 @@ class Inspector:
     """It reads the store once, when it is made."""
 
     def __init__(self, store: Store, plan: Plan, run: Run) -> None:
-        self._plan, self._baseline = plan, Baseline.load(store, run)
+        self._plan = plan
+        self._profile = Profile.load(store, run)
+        self._lists: dict[str, bytes] = {}
+        """The bodies of the last few pages that led to others, by URL."""
         self._first_layouts: dict[str, Layout] = {}
         self._always_filled: dict[str, list[str]] = {}
         self._captions: dict[str, set[str]] = defaultdict(set)
@@ -36,7 +42,8 @@ class Inspector:
         self._endings: Counter[str] = Counter()
 
     def inspect(self, page: Page, task: Task, requested_url: str, result: PageResult) -> Signs:
-        facts, norm = facts_of(self._plan, task.page), self._baseline.pages.get(task.page)
+        facts = facts_of(self._plan, task.page)
+        norm = self._profile.pages.get(task.page)
         if task.kind == Kind.SITEMAP:
             return self._inspect_sitemap(Inspection(page, task, requested_url, result, facts, _NO_LAYOUT, False, ()))
         has_norm = bool(norm and norm.layout.shares and norm.layout.host == task.host)
@@ -49,34 +56,50 @@ class Inspector:
             if reason := check(seen):
                 return Signs(doubt=reason)
         read = self._to_remember(seen)
-        signs = Signs(last_read=read, is_ending=seen.is_ending, has_lost_next=bool(read.next_link and not result.next))
+        signs = Signs(last_read=read, has_lost_next=bool(read.next_link and not result.next))
         if not is_accepted:
-            signs.lost, signs.is_unlike = seen.lost, has_norm and seen.is_unlike
+            signs.lost = seen.lost
+            signs.is_unlike = has_norm and seen.is_unlike
         if seen.is_one_item and not is_accepted:
             self._note_item_signs(seen, signs, norm)
         if self._is_sampled(seen):
-            signs.sample, signs.is_closed = seen.features, is_closed(page.body)
-            signs.title = seen.caption if seen.is_ending else self._plan.secrets.hide(seen.title)
+            signs.sample = self._sample_of(seen)
+        if (result.links or result.follow) and not facts.is_open_ended and len(page.body) < _LARGEST_LIST:
+            self._lists[page.url] = page.body
+            if len(self._lists) > _REMEMBERED_LISTS:
+                del self._lists[next(iter(self._lists))]
         if result.next and seen.has_content and seen.caption:
             if len(captions) > _MOST_CAPTIONS:
                 captions.clear()
             captions.add(seen.caption)
         return signs
 
-    @staticmethod
-    def _note_item_signs(seen: Inspection, signs: Signs, norm: PageNorm | None) -> None:
-        signs.is_one_item, signs.is_one_of_a_kind = True, seen.facts.is_open_ended and not seen.had_content
+    def _note_item_signs(self, seen: Inspection, signs: Signs, norm: PageProfile | None) -> None:
+        signs.is_one_item = True
+        signs.is_one_of_a_kind = seen.facts.is_open_ended and not seen.had_content
         if norm and norm.varied is not None:
-            signs.varied = [name for name in norm.varied if not norm.is_edited(seen.facts, name)]
+            edited = norm.edited(seen.facts.definitions)
+            signs.varied = [name for name in norm.varied if name not in edited]
             signs.varied_together = norm.varied_together
         notice, signs.heading = seen.notice
         signs.notice = None if notice is Notice.NO_RESULTS else notice
         signs.detour = seen.detour
+        signs.new_redirect = seen.redirect if seen.is_newly_redirected else ""
         signs.is_bare = not (seen.has_norm or seen.facts.is_open_ended) and seen.is_sparse and seen.text_is_short
-        if signs.notice or signs.lost:
+        signs.is_rebuilt = signs.is_unlike and not (signs.notice or signs.detour or seen.text_is_short)
+        signs.is_named_by_link = bool(signs.lost) and self._is_named_by_link(seen)
+        if signs.notice:
             signs.is_odd = seen.is_odd if seen.has_norm else seen.is_sparse
-        elif seen.missing and seen.had_content and not seen.facts.is_open_ended:
-            signs.is_odd = seen.is_odd and seen.foreign_share > 0
+        elif signs.lost or (seen.missing and not seen.facts.is_open_ended):
+            signs.is_odd = seen.is_odd and seen.foreign_share > 0  # what it lacks may be just its empty fields
+
+    def _is_named_by_link(self, seen: Inspection) -> bool:
+        body = self._lists.get(seen.task.referer or "", b"")
+        target = seen.requested_url.rstrip("/").rpartition("/")[2].encode()
+        links = [rest[:_LINK_LENGTH].partition(b"</a")[0] for rest in body.split(target)[1:]] if target else []
+        values = seen.result.items[0].values
+        texts = [text.encode() for name in seen.facts.content if isinstance(text := values.get(name), str) and text]
+        return any(text in link for text in texts for link in links)
 
     def _inspect_sitemap(self, seen: Inspection) -> Signs:
         if reason := cut_document(seen):
@@ -87,11 +110,8 @@ class Inspector:
 
     def _always(self, facts: PageFacts) -> list[str]:
         if facts.name not in self._always_filled:
-            self._always_filled[facts.name] = [
-                name
-                for name in facts.content_of(self._baseline.fields_of(facts.name))
-                if self._baseline.is_always_filled(f"{facts.name}/{name}")
-            ]
+            names = facts.content_of(self._profile.fields_of(facts.name))
+            self._always_filled[facts.name] = self._profile.always_filled(facts.name, names)
         return self._always_filled[facts.name]
 
     def _to_remember(self, seen: Inspection) -> LastRead:
@@ -99,8 +119,6 @@ class Inspector:
         is_emptied = seen.had_content and not seen.result.matched and not seen.is_ending
         # A page that merely has no rows is believed the second time. One that is built otherwise is not.
         is_replaced = is_emptied and seen.is_unlike and not seen.says_no_results
-        is_unlike = seen.is_unlike and seen.has_content and not seen.is_one_item and not seen.facts.is_open_ended
-        is_unlike = is_unlike and seen.caption not in seen.captions
         key = seen.result.items[0].key if seen.is_one_item and seen.result.items[0].key != seen.task.id else ""
         is_comparable = key and key != last.item_key
         earlier = last if seen.task.is_reread else LastRead()  # what this run's first reading found still counts
@@ -108,12 +126,17 @@ class Inspector:
             has_content=seen.has_content or is_replaced,
             lost_content=is_emptied,
             redirect=self._plan.secrets.hide(seen.redirect),
-            is_newly_redirected=(seen.is_newly_redirected and not seen.is_ending) or earlier.is_newly_redirected,
-            is_unlike=is_unlike,
             item_key=key,
             earlier_key=last.item_key if is_comparable else earlier.earlier_key,
-            is_newly_unlike=(is_unlike and seen.has_norm and not last.is_unlike) or earlier.is_newly_unlike,
             next_link=_next_link(seen) if seen.facts.selects_next and seen.has_content else "",
+        )
+
+    def _sample_of(self, seen: Inspection) -> PageSample:
+        task = seen.task
+        body = seen.page.body
+        title = seen.caption if seen.is_ending else self._plan.secrets.hide(seen.title)
+        return PageSample(
+            task.page, task.id, task.host, seen.features, seen.is_ending, title, is_closed(body), len(body)
         )
 
     def _is_sampled(self, seen: Inspection) -> bool:

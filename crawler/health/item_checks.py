@@ -1,7 +1,6 @@
-"""Checks that tell a stand-in by the one item that it gives, beside the stored one. Each gives its reason, or None."""
+"""Tells a stand-in by the one item that it gives: it keeps nothing of its own, and shows two signs of being another."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,16 +8,27 @@ from propcache.api import cached_property
 
 from crawler.changes.compare import differs
 from crawler.changes.page_facts import PageFacts
+from crawler.errors import PageError
+from crawler.health.columns import shared_words
+from crawler.health.layout import Layout, features_of
+from crawler.health.profile import TIME_TO_BELIEVE
 from crawler.health.signs import Signs
 from crawler.health.wording import Notice, notice_in
-from crawler.items import Item, StoredItem, digest, is_empty
+from crawler.items import Item, StoredItem, Values, digest, is_empty
+from crawler.queue.results import TaskResult
+from crawler.runs.records import Run
+from crawler.snapshots.reading import KeptBodies
+from crawler.store import Store
 
-UNLIKE = "it is unlike the other pages of its type, and its text is another"
 _TELLING_WORD = re.compile(r"[^\W\d_]{4,}|\d{2,}")
+_LONG_TEXT = 200
+_REMEMBERED_STAND_INS = 20
+_UNLIKE = "it is unlike the other pages of its type"
+_REPLACED = "nothing on it is as it was"
 
 
 @dataclass
-class Reading:
+class _Reading:
     item: Item
     stored: StoredItem | None
     requested_url: str
@@ -26,106 +36,138 @@ class Reading:
     facts: PageFacts
 
     @cached_property
-    def fields(self) -> list[str]:
+    def _old(self) -> Values:
+        return self.stored.values if self.stored else {}
+
+    @cached_property
+    def _fields(self) -> list[str]:
         """Those that say which page this is."""
         names = self.facts.content_of(self.item.values) if self.signs.varied is None else self.signs.varied
         return list(filter(self._tells, names))
 
     @cached_property
-    def new_texts(self) -> list[str]:
-        old = self.stored.values if self.stored else {}
-        texts = ((name, self.item.values[name]) for name in self.fields)
-        return [text for name, text in texts if isinstance(text, str) and differs(old.get(name), text)]
-
-    def is_the_stored_page(self) -> bool:
-        """Whether it still has something of its own, which no stand-in would know."""
-        old, new = self.stored.values if self.stored else {}, self.item.values
-        together = self.signs.varied_together
-        keeps_all = bool(together) and all(self._tells(name) and new[name] == old.get(name) for name in together)
-        return keeps_all or any(_is_recognisable(old.get(name), new[name]) for name in self.fields)
+    def _new_texts(self) -> list[str]:
+        texts = ((name, self.item.values[name]) for name in self._fields)
+        return [text for name, text in texts if isinstance(text, str) and differs(self._old.get(name), text)]
 
     def _tells(self, name: str) -> bool:
         """A value taken from the URL is the same on any page at that URL."""
-        return _is_telling(value := self.item.values.get(name)) and str(value) not in self.item.url
+        value = self.item.values.get(name)
+        return not (is_empty(value) or isinstance(value, bool) or str(value) in self.item.url)
 
-    def fits_its_link(self) -> bool:
+    def _keeps_its_own(self) -> bool:
+        """Whether it still has something that no stand-in would know."""
+        new = self.item.values
+        together = self.signs.varied_together
+        if together and all(self._tells(name) and new[name] == self._old.get(name) for name in together):
+            return True
+        return any(_is_recognisable(self._old.get(name), new[name]) for name in self._fields)
+
+    def _fits_its_link(self) -> bool:
         """Whether its text shares a word with its URL's last part, or with the row that led to it."""
         values = self.item.values
         carried = [values[name] for name in self.facts.carried if isinstance(values.get(name), str)]
         link = " ".join([self.requested_url.rstrip("/").rpartition("/")[2], *carried])
-        return not _words(link).isdisjoint(_words(" ".join(self.new_texts)))
+        return self.signs.is_named_by_link or not _words(link).isdisjoint(_words(" ".join(self._new_texts)))
+
+    def suspicions(self) -> list[str]:
+        """Each sign that it is another page. One that is enough by itself is there twice."""
+        signs = self.signs
+        if self._keeps_its_own():
+            return []
+        if signs.detour and (self.stored or not signs.is_one_of_a_kind):
+            return 2 * [f"it redirects to {signs.detour}"]
+        return self._of_known_page() if self.stored else self._of_new_page()
+
+    def _of_known_page(self) -> list[str]:
+        signs = self.signs
+        # On a site's one page, such as a status page, a notice or another text may be the news.
+        said = [text for text in self._new_texts if len(text) < _LONG_TEXT and notice_in(text) is Notice.ERROR]
+        notice = signs.heading if signs.notice else next(iter(said), "")
+        if not (self._new_texts or notice):
+            return []
+        lost = [name for name in signs.lost if not is_empty(self._old.get(name))]
+        is_replaced = self._new_texts and (signs.varied or signs.is_unlike)
+        found = {
+            f'it says "{notice}"': notice,
+            f"it lacks '{next(iter(lost), '')}', which such pages always had": lost,
+            f"it now redirects to {signs.new_redirect}": signs.new_redirect,
+            _UNLIKE: signs.is_odd or signs.is_unlike,
+            _REPLACED: is_replaced and (lost or notice or not self._fits_its_link()),
+        }
+        return [reason for reason, is_so in found.items() if is_so]
+
+    def _of_new_page(self) -> list[str]:
+        signs = self.signs
+        has_history = signs.varied is not None
+        is_whole = has_history and len(self.facts.content) > 1 and not (signs.lost or signs.is_unlike)
+        if is_whole or self._fits_its_link():
+            return []
+        found = {
+            f'it says "{signs.heading}"': signs.notice is Notice.ERROR or (signs.notice and has_history),
+            f"it lacks '{next(iter(signs.lost), '')}', which such pages always had": signs.lost,
+            _UNLIKE: signs.is_odd or signs.is_unlike or signs.is_bare,
+            "it has no more than a heading": len(signs.lost) >= max(3, len(self.facts.content) - 1),
+        }
+        reasons = [reason for reason, is_so in found.items() if is_so]
+        return reasons[:1] if signs.is_one_of_a_kind else reasons
 
 
-def detour(reading: Reading) -> str | None:
-    if reading.signs.detour and (reading.stored or not reading.signs.is_one_of_a_kind):
-        return f"it redirects to {reading.signs.detour}"
-    return None
-
-
-def notice(reading: Reading) -> str | None:
-    signs = reading.signs
-    if reading.stored is None:
-        is_stated = signs.notice is Notice.ERROR or (signs.notice and signs.varied is not None)
-        is_whole = signs.varied is not None and len(reading.facts.content) > 1 and not (signs.lost or signs.is_unlike)
-        is_excused = is_whole or signs.is_one_of_a_kind or reading.fits_its_link()
-        return f'it says "{signs.heading}"' if is_stated and signs.is_odd and not is_excused else None
-    if signs.notice and signs.is_odd and (reading.new_texts or signs.lost):
-        return f'it says "{signs.heading}"'
-    # On a site's one page, such as a status page, the notice may be the news.
-    said = (text for text in reading.new_texts if len(text) < 200 and notice_in(text) is Notice.ERROR)
-    return next((f'it says "{text}"' for text in said), None) if signs.varied else None
-
-
-def lost_and_changed(reading: Reading) -> str | None:
-    stored, signs = reading.stored, reading.signs
-    lost = [name for name in signs.lost if stored is None or not is_empty(stored.values.get(name))]
-    if not lost:
-        return None
-    if stored is None:
-        is_hollow = len(lost) >= 3 and 2 * len(lost) > len(reading.facts.content)
-        is_doubted = (signs.is_odd or is_hollow) and not signs.is_one_of_a_kind and not reading.fits_its_link()
-        rest = "it is unlike the other pages of its type"
-    else:
-        is_doubted = bool(reading.new_texts) and (bool(signs.varied) or signs.is_odd)
-        rest = "nothing else on it is as it was"
-    return f"it lacks '{lost[0]}', which such pages always had, and {rest}" if is_doubted else None
-
-
-def unlike_and_changed(reading: Reading) -> str | None:
-    """A redesign alone changes no value, and a lone page's text may be new every day.
-
-    Where several values of its own have all gone, it need differ only a little.
-    """
-    signs = reading.signs
-    is_unlike = signs.is_unlike or (signs.is_odd and len(reading.fields) > 1)
-    if reading.stored and is_unlike and signs.varied and reading.new_texts:
-        return None if reading.fits_its_link() else UNLIKE
-    return None
-
-
-CHECKS = (detour, notice, lost_and_changed, unlike_and_changed)
-
-
-def doubt_of(reading: Reading) -> str:
-    if reading.is_the_stored_page():
+def doubt_of(store: Store, run: Run, facts: PageFacts, result: TaskResult, stored: StoredItem | None, now: int) -> str:
+    """Why a page that is one item is a stand-in, or nothing. With only one sign it is noted as a lookalike."""
+    signs = result.signs
+    item = result.items[0]
+    assert signs
+    if not (signs.may_be_doubted or (stored and stored.values != item.values)):
         return ""
-    return next(filter(None, (check(reading) for check in CHECKS)), "")
+    reasons = _Reading(item, stored, result.task.url, signs, facts).suspicions()
+    is_only_unlike = reasons == [_UNLIKE, _REPLACED]
+    if is_only_unlike and (_is_built_as_before(store, run.site, result, stored) or _has_lasted(result, signs, now)):
+        return ""
+    mark = fingerprint(facts, item.values, item.url) if reasons else ""
+    if len(reasons) < 2:
+        if signs.last_read:
+            signs.last_read.lookalike = mark
+        return ""
+    if mark and mark not in run.stand_ins and len(run.stand_ins) < _REMEMBERED_STAND_INS:
+        run.stand_ins.append(mark)
+    return ", and ".join(dict.fromkeys(reasons[:2]))
 
 
-def fingerprint(values: Iterable[Any], url: str) -> str:
+def fingerprint(facts: PageFacts, values: Values, url: str) -> str:
     """Of a page's texts, without those that come from its URL. Empty if it has none."""
-    texts = sorted(value for value in values if isinstance(value, str) and value not in url)
+    own = (values[name] for name in facts.content_of(values))
+    texts = sorted(value for value in own if isinstance(value, str) and value not in url)
     return digest(texts) if texts else ""
 
 
-def _is_telling(value: Any) -> bool:
-    return not is_empty(value) and not isinstance(value, bool)
+def _is_built_as_before(store: Store, site: str, result: TaskResult, stored: StoredItem | None) -> bool:
+    """A page such as the deal of the day has a layout of its own, and other values every day."""
+    before = store.get_pages(site, [stored.kept_page]).get(stored.kept_page) if stored else None
+    if not (result.kept and before):
+        return False
+    try:
+        features = features_of(KeptBodies(store, site).read(before))
+    except PageError:  # pruned meanwhile
+        return False
+    return bool(features) and not Layout(shares=dict.fromkeys(features, 1.0)).is_odd(result.kept.body)
+
+
+def _has_lasted(result: TaskResult, signs: Signs, now: int) -> bool:
+    """A small difference leaves it the same kind of page, so time vouches for it. The task notes how long."""
+    last = result.task.last_read
+    if signs.is_unlike or last is None:
+        return False
+    last.odd_since = last.odd_since or now
+    return now - last.odd_since >= TIME_TO_BELIEVE
 
 
 def _is_recognisable(old: Any, new: Any) -> bool:
-    if isinstance(old, str) and isinstance(new, str) and len(old) >= 4:
-        return old in new or not differs(old, new)  # as in "Oak desk (sold out)"
-    return not differs(old, new)
+    if not (isinstance(old, str) and isinstance(new, str) and len(old) >= 4):
+        return not differs(old, new)
+    if old in new:  # as in "Oak desk (sold out)"
+        return True
+    return len(old) >= _LONG_TEXT and shared_words(old, new) >= 0.5
 
 
 def _words(text: str) -> set[str]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
+from statistics import median_low, mode
 
 import msgspec
 from propcache.api import cached_property
@@ -49,6 +50,19 @@ def differs_a_little(missing: int, landmarks: int, foreign_share: Callable[[], f
     return missing > 0.1 * landmarks or foreign_share() >= 0.15
 
 
+class PageSample(Record):
+    page: str
+    task: str
+    host: str
+    features: list[str] = msgspec.field(default_factory=list)
+    is_ending: bool = False
+    """Whether it is a page with no new rows that ends a list."""
+    title: str = ""
+    """For an ending, its caption."""
+    is_closed: bool = False
+    size: int = 0
+
+
 class Layout(Record, dict=True, gc=True):
     """What the pages of one type are built of."""
 
@@ -62,6 +76,8 @@ class Layout(Record, dict=True, gc=True):
     """See `Inspection.caption`."""
     is_closed: bool = False
     """Whether the pages that were last sampled all had an end tag."""
+    size: int = 0
+    """Their usual length in bytes."""
 
     @cached_property
     def _landmarks(self) -> list[bytes]:
@@ -90,21 +106,27 @@ class Layout(Record, dict=True, gc=True):
         """A few features may differ, as a banner's do."""
         return any(len(set(features) ^ set(ending)) <= len(ending) // 20 for ending in self.endings)
 
-    def learn(
-        self, host: str, pages: Sequence[Sequence[str]], endings: Sequence[list[str]], captions: Sequence[str]
-    ) -> None:
-        if pages:
-            counts = Counter(feature for page in pages for feature in page)
-            usual = [feature for feature, share in self.shares.items() if share >= 0.9]
-            is_redesigned = host != self.host or 2 * sum(feature in counts for feature in usual) <= len(usual)
-            past, weight = ({}, 1.0) if is_redesigned else (self.shares, 0.5)
-            shares = {
-                feature: round(counts[feature] / len(pages) * weight + past.get(feature, 0) * (1 - weight), 2)
-                for feature in (*counts, *past)
-            }
-            self.host = host
-            self.shares = dict([pair for pair in shares.items() if pair[1] > 0.02][: 2 * _MOST_FEATURES])
-        self.ending_captions = [*dict.fromkeys(filter(None, [*self.ending_captions, *captions]))][-_MOST_CAPTIONS:]
-        for ending in endings:
-            if not self.is_known_ending(ending):
-                self.endings = [*self.endings, ending][-_MOST_ENDINGS:]
+    def learn(self, samples: Sequence[PageSample]) -> None:
+        host = mode(sample.host for sample in samples)
+        if pages := [sample for sample in samples if sample.host == host and not sample.is_ending]:
+            self._learn_pages(host, pages)
+        for ending in (sample for sample in samples if sample.is_ending):
+            if ending.title and ending.title not in self.ending_captions:
+                self.ending_captions = [*self.ending_captions, ending.title][-_MOST_CAPTIONS:]
+            if not self.is_known_ending(ending.features):
+                self.endings = [*self.endings, ending.features][-_MOST_ENDINGS:]
+
+    def _learn_pages(self, host: str, pages: Sequence[PageSample]) -> None:
+        counts = Counter(feature for page in pages for feature in page.features)
+        usual = [feature for feature, share in self.shares.items() if share >= 0.9]
+        is_redesigned = host != self.host or 2 * sum(feature in counts for feature in usual) <= len(usual)
+        past = {} if is_redesigned else self.shares
+        weight = 1 if is_redesigned else 0.5
+        shares = {
+            feature: round(counts[feature] / len(pages) * weight + past.get(feature, 0) * (1 - weight), 2)
+            for feature in (*counts, *past)
+        }
+        self.host = host
+        self.shares = dict([pair for pair in shares.items() if pair[1] > 0.02][: 2 * _MOST_FEATURES])
+        self.is_closed = all(page.is_closed for page in pages)
+        self.size = median_low(page.size for page in pages)

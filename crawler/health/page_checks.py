@@ -1,7 +1,7 @@
 """Checks that tell a stand-in from the page alone. Each gives its reason, or None.
 
 A page that is one item is also weighed beside the stored item (`item_checks`), and beside the run's other pages
-(`crowd_checks`).
+(`lookalikes`).
 """
 
 from crawler.documents import xml
@@ -55,7 +55,7 @@ def html_for_data(seen: Inspection) -> str | None:
 
 def strange_ending(seen: Inspection) -> str | None:
     """A page with no new rows ends its list only if it looks like the list, or like the ends that were seen before."""
-    if not seen.is_ending or seen.result.counts.get("empty"):
+    if not seen.is_ending or seen.result.counts.get("empty") or paging.was_said_to_end(seen.task):
         return None
     is_repeat = bool(seen.result.signature)
     if seen.layout.is_known_ending(seen.features) if is_repeat else seen.is_usual_ending:
@@ -103,9 +103,27 @@ def stray_rows(seen: Inspection) -> str | None:
     return None
 
 
+def shrunken_page(seen: Inspection) -> str | None:
+    """A redesign leaves a page about as large as it was."""
+    if seen.has_content or seen.is_ending or seen.result.matched or not seen.had_content:
+        return None
+    is_small = 3 * len(seen.page.body) < seen.layout.size and (seen.text_is_short or seen.is_blank)
+    is_other = seen.is_blank or (seen.is_unlike and not seen.says_no_results)
+    return "it has hardly any text, and is unlike the pages of its type" if is_small and is_other else None
+
+
 SURE_CHECKS = (challenge, cut_document)
 """These hold even for a page that the user has accepted."""
-CHECKS = (*SURE_CHECKS, cut_text, html_for_data, strange_ending, detoured_list, notice_for_list, stray_rows)
+CHECKS = (
+    *SURE_CHECKS,
+    cut_text,
+    html_for_data,
+    strange_ending,
+    detoured_list,
+    notice_for_list,
+    stray_rows,
+    shrunken_page,
+)
 
 
 def _is_cut_html(body: bytes) -> bool:

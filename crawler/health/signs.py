@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from crawler.health.layout import PageSample
 from crawler.health.wording import Notice
 from crawler.tasks import LastRead
 
@@ -22,34 +23,32 @@ class Signs:
     is_unlike: bool = False
     """Whether it lacks much of what pages of its type are built of."""
     is_odd: bool = False
-    """Whether it differs from them even a little. Known only for a page with another sign."""
+    """Whether it differs from them even a little."""
     is_bare: bool = False
     """Whether it has hardly any text and half of its fields are empty, while no layout is known to compare it with."""
+    is_rebuilt: bool = False
+    """Whether it is unlike them and yet a full page, as after a redesign."""
+    is_named_by_link: bool = False
+    """Whether the link that led to it bears its text. Known only for a page that lacks some fields."""
     notice: Notice | None = None
     heading: str = ""
     """The heading that reads as a notice."""
     detour: str = ""
     """The home or login page that it has begun to redirect to."""
+    new_redirect: str = ""
+    """Any address that it has begun to redirect to."""
     varied: list[str] | None = None
-    """The fields whose values tell pages of its type apart. None until that is known."""
     varied_together: Sequence[str] = ()
-    """See `PageNorm`."""
-    sample: list[str] | None = None
-    """Its features, for the few pages that a type's layout is learnt from."""
-    title: str = ""
-    """Of such a page; for an ending, its caption."""
-    is_closed: bool = False
-    """Whether such a page has an end tag."""
-    is_ending: bool = False
-    """Whether it is a page with no new rows that ends a list."""
+    """See `PageProfile`."""
+    sample: PageSample | None = None
+    """For the few pages that a type's layout is learnt from."""
     has_lost_next: bool = False
     """Whether it still links to its following page, which `next` no longer finds."""
 
     @property
     def is_unusual(self) -> bool:
-        return bool(self.is_unlike or self.is_bare or self.notice or self.detour or (self.lost and self.is_odd))
+        return any([self.is_unlike, self.is_bare, self.notice, self.detour, self.lost and self.is_odd])
 
-
-def is_odd(reading: LastRead | None) -> bool:
-    """Whether a page has begun to do something that is worth comparing with the run's other pages."""
-    return bool(reading and (reading.is_newly_redirected or reading.is_newly_unlike or reading.earlier_key))
+    @property
+    def may_be_doubted(self) -> bool:
+        return self.is_one_item and any([self.is_unusual, self.lost, self.is_odd, self.new_redirect])

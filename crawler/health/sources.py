@@ -1,49 +1,134 @@
-"""Finds the kept pages that a field's new value, and its earlier ones, were read from."""
+"""Reads kept pages again, to tell where a new value stands beside where its old one stood."""
 
+import re
 from collections import defaultdict
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain
-from typing import NamedTuple
 
-from propcache.api import cached_property
-
-from crawler.health.survey import FieldSample, Pair
-from crawler.runs.records import runs_of
+from crawler.changes.page_facts import facts_of
+from crawler.config.load import LoadedSite
+from crawler.documents.page import Page
+from crawler.errors import PageError
+from crawler.health.columns import Kind, identity
+from crawler.health.places import Match, Move, Place, compare, matches_of
+from crawler.health.traits import Value
+from crawler.loaders.queries import Scope
+from crawler.loaders.reader import PageReader, compile_site
+from crawler.runs.plan import Plan
+from crawler.snapshots.reading import KeptBodies
 from crawler.store import Store
 
+_OPEN_PAGES = 16
+_NAME = re.compile(r'"([^"]+)"|(\w+)')
 
-class Source(NamedTuple):
-    """The ids of kept pages. They are empty where there is none."""
 
-    new: str
-    old: str
+class _Version:
+    """One kept page, as its page type reads it."""
+
+    def __init__(self, page: Page, reader: PageReader) -> None:
+        self.page = page
+        self._reader = reader
+        self._scopes = [] if page.is_data or reader.config.members else reader.rows(Scope(page), {})
+        self.matches = lru_cache(None)(self._matches)
+        self.distinct_matches = lru_cache(None)(self._distinct_matches)
+        self.by_value = lru_cache(None)(self._by_value)
+
+    def _matches(self, name: str) -> list[Match]:
+        fields = [field for field in self._reader.fields.fields if field.name == name]
+        return [match for field in fields for scope in self._scopes if (match := matches_of(field, scope))]
+
+    def _distinct_matches(self, name: str) -> list[Match]:
+        """One for each place."""
+        return list({match.place: match for match in self.matches(name)}.values())
+
+    def _by_value(self, name: str) -> dict[object, list[Match]]:
+        found = defaultdict(list)
+        for match in self.matches(name):
+            found[identity(self._reader.fields.load(match.scope, {}).values[name])].append(match)
+        return found
+
+    def has_place(self, name: str) -> bool:
+        """Whether what the field selects is there, if only to say that it is empty."""
+        if not self.page.is_data:
+            return 2 * len(self.matches(name)) > len(self._scopes)
+        for field in self._reader.config.fields.get(name, ()):
+            names = [quoted or bare for quoted, bare in _NAME.findall(field.jmes or "")]
+            keys = [f'"{names[-1]}"'] if names else []
+            if any(key in self.page.source for key in ([field.column] if field.column else keys)):
+                return True
+        return False
 
 
 class Sources:
-    def __init__(self, store: Store, site: str) -> None:
-        self._store, self._site = store, site
+    """A page is opened only for a value that changed, and its old version only where the place is a new one."""
+
+    def __init__(self, store: Store, loaded: LoadedSite, plan: Plan) -> None:
+        self._store = store
+        self._plan = plan
+        self._loaded = loaded
+        self._bodies = KeptBodies(store, plan.site.name)
+        self._version = lru_cache(_OPEN_PAGES)(self._open)
         self._lists = lru_cache(None)(self._versions_by_url)
+        self._old_places: dict[tuple[str, str], set[Place]] = defaultdict(set)
 
-    def of(self, field: FieldSample, pair: Pair) -> Source:
-        row = pair.row
-        if field.page == row.page:
-            return Source(row.kept_page, row.old_page if pair.old else "")
-        kept = self._store.get_pages(self._site, [row.kept_page]).get(row.kept_page)
-        url = kept.task.row.url if kept and kept.task.row else ""
-        # No item names the list that its row was carried from. The latest version is today's.
-        *earlier, (_, new, today) = self._lists(field.page).get(url) or [(0, "", "")]
-        sound = (page for _, page, run in reversed(earlier) if run != today and (run, field.name) not in self._held)
-        return Source(new, next(sound, ""))
+    def move_of(self, page_type: str, value: Value, since: int, other_page: str = "") -> tuple[Move | None, str]:
+        """None where the pages do not say, and the id of a new place. `other_page` stands for a new item's old one."""
+        if facts_of(self._plan, page_type).reads_data:
+            return Move.NONE, ""
+        name = value.field
+        new_id, old_id = self._page_ids(page_type, value, since)
+        if (new := self._version(new_id, page_type)) is None:
+            return None, ""
+        known = self._old_places[page_type, name]
+        places = {match.place for match in new.distinct_matches(name)}
+        if places <= known:
+            return Move.NONE, ""
+        if (old := self._version(old_id or other_page, page_type)) is None:
+            return None, ""
+        before = old.distinct_matches(name)
+        known.update(match.place for match in before)
+        if places <= known:
+            return Move.NONE, ""
+        matches = new.matches(name)[:1] if len(places) == 1 else new.by_value(name).get(identity(value.new), [])
+        has_fallen = value.kind is Kind.NUMBER and isinstance(value.old, int | float) and value.new < value.old
+        return max(((compare(one, before, has_fallen), one.place.id) for one in matches), default=(Move.NONE, ""))
 
-    def _versions_by_url(self, page_type: str) -> dict[str, list[tuple[int, str, str]]]:
-        """The time, id and run of each, oldest first."""
-        versions = defaultdict(list)
-        for kept in chain.from_iterable(self._store.scan_pages(self._site, page_type)):
-            if not kept.is_doubted:
-                versions[kept.url].append((kept.time, kept.id, kept.task.run))
-        return {url: sorted(found) for url, found in versions.items()}
+    def has_place(self, page_type: str, value: Value) -> bool:
+        page = self._version(self._page_ids(page_type, value, 0)[0], page_type)
+        return bool(page and page.has_place(value.field))
+
+    def shows_old_value(self, page_type: str, value: Value) -> bool:
+        """Whether the page still has what the selector no longer finds."""
+        page = self._version(self._page_ids(page_type, value, 0)[0], page_type)
+        text = str(value.old).removesuffix(".0")[:40]
+        return bool(page and len(text) >= 4 and text in page.page.source)
 
     @cached_property
-    def _held(self) -> set[tuple[str, str]]:
-        runs = (run for run in runs_of(self._store, self._site) if not run.accepted)
-        return {(run.id, suspect.field) for run in runs for suspect in run.suspects}
+    def _readers(self) -> dict[str, PageReader]:
+        return compile_site(self._loaded)
+
+    def _page_ids(self, page_type: str, value: Value, since: int) -> tuple[str, str]:
+        """Today's page and the old one. No item names the list that its row was carried from, so that is searched."""
+        update = value.update
+        if page_type == update.page:
+            return update.new_page, update.old_page
+        detail = self._store.get_pages(self._plan.site.name, [update.new_page]).get(update.new_page)
+        versions = self._lists(page_type).get(detail.task.row.url, []) if detail and detail.task.row else []
+        earlier = [page for time, page in versions if time < since]
+        return versions[-1][1] if versions else "", earlier[-1] if earlier else ""
+
+    def _versions_by_url(self, page_type: str) -> dict[str, list[tuple[int, str]]]:
+        versions = defaultdict(list)
+        for kept in chain.from_iterable(self._store.scan_pages(self._plan.site.name, page_type)):
+            if not kept.is_doubted:
+                versions[kept.url].append((kept.time, kept.id))
+        return {url: sorted(found) for url, found in versions.items()}
+
+    def _open(self, page_id: str, page_type: str) -> _Version | None:
+        kept = self._store.get_pages(self._plan.site.name, [page_id]).get(page_id) if page_id else None
+        if kept is None or kept.task.page != page_type or page_type not in self._readers:
+            return None
+        try:
+            return _Version(self._bodies.open(kept), self._readers[page_type])
+        except PageError:  # pruned meanwhile
+            return None

@@ -1,147 +1,183 @@
-"""Judges a run that has no more to do, and learns from it if it is ok."""
+"""Judges a run that has no more to do, and teaches the site's profile what in it was sound."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from statistics import mode
+from collections.abc import Iterator
 
-from crawler.changes import journal
+from crawler.changes import gone
 from crawler.changes.page_facts import facts_of
-from crawler.health.bad_pages import BadPages
-from crawler.health.baseline import Baseline, PageNorm
-from crawler.health.field_checks import Suspicion
-from crawler.health.lone_values import MOST_LONE, LoneValues, said_by
-from crawler.health.oddity import Oddity
-from crawler.health.run_checks import CHECKS, LOST_PAGERS, Evidence, found
-from crawler.health.samples import PageSample, drop_samples, load_samples
-from crawler.health.survey import FieldSample, Pair, Survey
+from crawler.config.load import LoadedSite
+from crawler.health.bad_pages import BadPages, Group
+from crawler.health.field_verdicts import FieldJudge
+from crawler.health.ledger import Ledger
+from crawler.health.losses import Census, judge_losses
+from crawler.health.profile import Profile
+from crawler.health.run_checks import LOST_PAGERS, RunChecks, unfinished_lists
+from crawler.health.samples import drop_samples, learn_layouts
+from crawler.health.sources import Sources
+from crawler.health.survey import Survey
 from crawler.health.task_totals import note_tasks
-from crawler.health.wording import shared_parts
+from crawler.health.updates import MissingItems, proposals, update_of
+from crawler.health.user_checks import CheckedRun, ExpectedValues, run_check
 from crawler.queue.frontier import over_limit_run
-from crawler.runs.findings import Code
+from crawler.runs.findings import Cause, Code, Finding
 from crawler.runs.plan import Plan
-from crawler.runs.records import TRACK, Outcome, Run, Sample, Suspect
+from crawler.runs.records import Missing, Outcome, Run, Step, Suspect, heartbeat
 from crawler.store import Store
-from crawler.tasks import Note
 
-_SHOWN_SAMPLES = 5
-_SEVERAL, _SHARE_OF_LONE = 3, 0.1
-"""Lone values of one kind make their field suspect once they are that many, and that share of the items read."""
-_HIDE_ITEMS = (
-    "stopped_early",
-    "skipped_with_links",
-    "skipped_unmarked",
-    "unlike_lists",
-    "hook_failed/",
-    "next_not_found/",
-    *LOST_PAGERS,
-)
+_HIDE_ITEMS = ("stopped_early", "skipped_with_links", "skipped_unmarked", "hook_failed/", *LOST_PAGERS)
 """Counts of things after which an item that was not found may still be there."""
-CheckedField = tuple[FieldSample, Suspicion | None]
+_BROKEN_LISTS = (Code.LIST_FAILED, Code.LIST_NOT_FOUND, Code.LIST_UNMATCHED, Code.NO_ITEMS)
+_CHANGES_A_HEARTBEAT = 100
 
 
-def judge(store: Store, plan: Plan, run: Run, survey: Survey, fields: Sequence[CheckedField], lone: LoneValues) -> None:
-    """Sets the run's verdict, suspect fields and problems."""
-    note_tasks(store, run)
-    pages, baseline = BadPages.of(store, plan, run), Baseline.load(store, run)
-    over_limit = store.count_tasks(run.queue, run=over_limit_run(run)).total()
-    is_cut_short = over_limit or any(count and name.startswith(_HIDE_ITEMS) for name, count in run.counts.items())
-    run.is_full = plan.is_complete and not (is_cut_short or pages.hides_others)
-    run.add_count("left_out", over_limit)
-    run.counts["bad_pages"], run.counts["dead_links"] = pages.counts["bad"], pages.counts["dead links"]
-    _find_suspects(run, baseline, fields)
-    oddities = _hold_lone_values(plan, run, baseline, lone)
+class Verdict:
+    """It works on its own copy of the run, outside any transaction, until its last step."""
 
-    evidence = Evidence(run, baseline, pages, oddities, can_be_repaired=plan.has_fixed_fields)
-    if run.counts.get("starts_read"):
-        findings = [finding for check in CHECKS for finding in check(evidence)]
-        run.verdict = Outcome.DEGRADED if any(finding.alarm for finding in findings) else Outcome.OK
-    else:
-        group = next((group for group in ("start", "left out") if group in pages.examples), None)
-        code = Code.LIST_FAILED if group == "start" else Code.START_INVALID
-        findings = [found(code, f"no start page could be read: {pages.cite(group)}" if group else "no start page")]
-        run.verdict = Outcome.FAILED
-    if pages.counts["refused"] and plan.has_fixed_fields and not plan.site.http.user_agent:
-        advice = "try -a http.user_agent=browser, or http.proxies"
-        findings.append(
-            found(Code.USER_AGENT_REFUSED, f"the site answers 403 to Sitewright's own user agent; {advice}", False)
-        )
-    for finding in findings:
-        run.add_finding(finding)
-    if run.verdict == Outcome.OK:
-        if not any(oddity.is_of_whole_page for oddity in oddities.values()):
-            _learn(store, run, baseline, survey)
-        journal.remember_record(store, run.site, run.id, TRACK, run.scope_id)
-        baseline.save(store)
-    drop_samples(store, run)
+    def __init__(self, store: Store, loaded: LoadedSite, plan: Plan, run: Run, profile: Profile) -> None:
+        self._store = store
+        self._plan = plan
+        self.run = run
+        self._profile = profile
+        self._ledger = Ledger(plan, run, profile)
+        self._survey = Survey(store, plan, run, profile)
+        self._fields = FieldJudge(plan, run, profile, self._survey, Sources(store, loaded, plan))
+
+    def reach(self, missing: MissingItems, has_past: bool) -> Iterator[Step]:
+        run = self.run
+        note_tasks(self._store, run)
+        pages = BadPages.of(self._store, self._plan, run)
+        over_limit = self._store.count_tasks(run.queue, run=over_limit_run(run)).total()
+        run.add_count("left_out", over_limit)
+        run.counts["bad_pages"] = pages.counts[Group.BAD]
+        run.counts["dead_links"] = pages.counts[Group.DEAD_LINK]
+        if run.counts.get("starts_read"):
+            RunChecks(run, self._profile, pages, self._ledger).check()
+            yield from self._judge_values(missing, has_past)
+            run.is_full = not (over_limit or pages.hides_others) and self._saw_every_list()
+            yield from self._judge_losses() if run.is_full else ()
+            yield from self._ask_user_checks()
+        else:
+            self._ledger.add_held(self._why_nothing_was_read(pages))
+            run.verdict = Outcome.FAILED
+        if pages.counts[Group.FORBIDDEN] and self._plan.has_fixed_fields and not self._plan.site.http.user_agent:
+            message = "the site answers 403 to Sitewright's own user agent"
+            self._ledger.add(Code.USER_AGENT_REFUSED.finding(run.site, message, alarm=False))
+        for finding in self._ledger.findings:
+            run.add_finding(self._with_fitting_step(finding))
+        run.verdict = run.verdict or (Outcome.DEGRADED if run.alarms else Outcome.OK)
+        self._learn()
+        yield self._save
+
+    def _judge_values(self, missing: MissingItems, has_past: bool) -> Iterator[Step]:
+        """A first run has nothing to compare with, so only what the user expects has its items read back."""
+        run = self.run
+        expected = [ExpectedValues(expression) for expression in self._plan.site.expect.values]
+        changes = 0
+        for items in proposals(self._store, run) if has_past or expected else ():
+            for item in items:
+                update = update_of(item, run, missing.twin(item) if item.tracking.created_in == run.id else None)
+                for test in expected:
+                    test.add(update)
+                for field, value in self._survey.add(update) if has_past else ():
+                    self._fields.place(field, value)
+                changes += bool(update.old)
+                if update.old and changes % _CHANGES_A_HEARTBEAT == 0:  # its pages may have been parsed
+                    yield heartbeat
+            yield heartbeat
+        stated = [verdict for test in expected for verdict in test.verdicts(run.site)]
+        for suspect, finding in (*stated, *self._fields.verdicts()):
+            run.suspects += [suspect] if suspect else []
+            self._ledger.add_held(finding)
+
+    def _saw_every_list(self) -> bool:
+        run = self.run
+        is_cut_short = any(count and name.startswith(_HIDE_ITEMS) for name, count in run.counts.items())
+        is_broken = any(finding.alarm and finding.code in _BROKEN_LISTS for finding in self._ledger.findings)
+        return self._plan.is_complete and not (is_cut_short or is_broken or any(unfinished_lists(run)))
+
+    def _judge_losses(self) -> Iterator[Step]:
+        run = self.run
+        if any(map(self._makes_keys_unsound, run.suspects)):
+            run.missing = Missing.HELD
+            return
+        census = Census(run.items)
+        for missing, spared in gone.missing_items(self._store, self._plan, run):
+            census.listed += spared
+            census.missing += len(missing)
+            census.overdue += sum(gone.is_overdue(item, run) for item in missing)
+            yield heartbeat
+        is_redesigned = Cause.REDESIGN in self._ledger.causes
+        if finding := judge_losses(run, census, self._profile.size, self._plan.site.expect, is_redesigned):
+            add = self._ledger.add if finding.code == Code.EXPECT_ITEMS else self._ledger.add_held
+            add(finding)
+        run.counts["listed"] = census.listed
+
+    def _makes_keys_unsound(self, suspect: Suspect) -> bool:
+        """A held page may lead to the missing items, and rows that are held whole may be those items."""
+        is_key = suspect.is_of_whole_item or facts_of(self._plan, suspect.page).is_keyed_by(suspect.field)
+        return suspect.is_of_whole_page or (is_key and not suspect.keys)
+
+    def _ask_user_checks(self) -> Iterator[Step]:
+        for check in self._plan.checks:
+            for finding in run_check(check, CheckedRun(self.run, self._store)):
+                self._ledger.add(finding)
+            yield heartbeat
+
+    def _why_nothing_was_read(self, pages: BadPages) -> Finding:
+        codes = {
+            Group.FAILED_LIST: Code.LIST_FAILED,
+            Group.REFUSED_LIST: Code.LIST_NOT_FOUND,
+            Group.LEFT_OUT: Code.START_INVALID,
+        }
+        group = next((group for group in codes if group in pages.examples), None)
+        if group is None:
+            return Code.START_INVALID.finding(self.run.site, "no start page")
+        return codes[group].finding(self.run.site, f"no start page could be read: {pages.cite(group)}")
+
+    def _with_fitting_step(self, finding: Finding) -> Finding:
+        """`repair` mends site files that once worked."""
+        if finding.cause is not Cause.REDESIGN or finding.until or not finding.next_step:
+            return finding
+        if not self._plan.has_fixed_fields:
+            return finding.replace(
+                next_step=f"mend the spider, or if that is right: scrapy status {self.run.site} --accept"
+            )
+        if not self._profile.time:
+            return finding.replace(next_step=f"see what the selectors find with: scrapy try {self.run.site}")
+        return finding
+
+    def _learn(self) -> None:
+        run = self.run
+        profile = self._profile
+        if run.verdict == Outcome.FAILED:
+            profile.findings |= self._ledger.open
+            return
+        profile.findings = self._ledger.open
+        profile.scope_id = run.scope_id
+        causes = run.causes
+        if not any(finding.code == Code.DEAD_LINKS for finding in run.alarms):
+            profile.dead_links = run.counts["dead_links"]
+        if not causes & {Cause.OUTAGE, Cause.REDESIGN}:
+            if not run.is_sample or self._survey.has_updates:
+                profile.bad_pages = run.counts["bad_pages"]
+            if not any(suspect.is_of_whole_page for suspect in run.suspects):
+                learn_layouts(self._store, run, profile)
+        for page in run.fields:
+            if run.counts.get(f"new/{page}") or run.counts.get(f"known/{page}"):
+                self._survey.learn(page, {suspect.field for suspect in run.suspects if not suspect.keys})
+        profile.pages = {page: known for page, known in profile.pages.items() if page in run.fields}
+        profile.fields = {name: known for name, known in profile.fields.items() if _is_declared(name, run)}
+
+    def _save(self, stored: Run) -> None:
+        if not stored.verdict:
+            if self.run.verdict != Outcome.FAILED or self._profile.time:
+                self._profile.save(self._store, stored.site, stored.id)
+            for name in ("counts", "tasks", "failures", "findings", "problems", "suspects", "is_full", "missing"):
+                setattr(stored, name, getattr(self.run, name))
+            stored.verdict = self.run.verdict
+            drop_samples(self._store, stored)
+        self.run = stored
 
 
-def _find_suspects(run: Run, baseline: Baseline, fields: Sequence[CheckedField]) -> None:
-    fills = run.fills()
-    run.collapsed = [name for name, fill in fills.items() if baseline.has_collapsed(name, *fill, run.read_everything)]
-    suspects: dict[tuple[str, str], Suspect] = {}
-    for name in run.collapsed:
-        (filled, rows), (page, _, label) = fills[name], name.partition("/")
-        reason = (
-            f"was found in {filled:,} of {rows:,} ({filled / rows:.0%}), against {baseline.rate(name):.0%} in ok runs"
-        )
-        suspects[page, label] = Suspect(page, label, reason)
-    for field, suspicion in fields:
-        if suspect := suspects.get((field.page, field.name)):
-            suspect.samples = suspect.samples or _samples(field.changes)
-        elif suspicion:
-            suspect = Suspect(field.page, field.name, suspicion.reason, samples=_samples(suspicion.pairs))
-            suspects[field.page, field.name] = suspect
-    run.suspects = list(suspects.values())
-
-
-def _hold_lone_values(plan: Plan, run: Run, baseline: Baseline, lone: LoneValues) -> dict[str, Oddity]:
-    """Adds their suspects, and gives their oddities by reason."""
-    held_whole, oddities = {(suspect.page, suspect.field) for suspect in run.suspects}, {}
-    for (page, name, oddity), pairs in lone.unconfirmed(run, baseline):
-        if (page, name) not in held_whole:
-            is_many = len(pairs) >= MOST_LONE or _alike(pairs, oddity) >= max(_SEVERAL, _SHARE_OF_LONE * run.items)
-            keys = [] if is_many else [pair.row.key for pair in pairs]
-            run.suspects.append(Suspect(page, name, oddity.reason, samples=_samples(pairs), keys=keys))
-            oddities[oddity.reason] = oddity
-            if facts_of(plan, page).is_keyed_by(name) or oddity.is_of_whole_page:
-                run.is_full = False  # neither the item that a held one would replace is gone, nor those it leads to
-    return oddities
-
-
-def _alike(pairs: Sequence[Pair], oddity: Oddity) -> int:
-    """One stand-in gives the same values everywhere. Odd pages that differ may be a new section."""
-    return max(Counter(said_by(pair.row) for pair in pairs).values()) if oddity.is_of_whole_page else len(pairs)
-
-
-def _samples(pairs: Sequence[Pair]) -> list[Sample]:
-    return [Sample(row.url, old and old.shown, new and new.shown) for old, new, row in pairs[:_SHOWN_SAMPLES]]
-
-
-def _learn(store: Store, run: Run, baseline: Baseline, survey: Survey) -> None:
-    baseline.learn(run)
-    if not run.is_sample or run.counts.get("new") or survey.has_changes:
-        baseline.tolerated = run.counts["bad_pages"]
-    for page, samples in _by_page(store, run, load_samples(store, run)).items():
-        norm = baseline.pages.setdefault(page, PageNorm())
-        if len(titles := {one.title for one in samples if one.title and not one.is_ending}) > 1:
-            norm.site_names = shared_parts(titles)
-        host = mode(one.host for one in samples)
-        pages = [one.features for one in samples if one.host == host and not one.is_ending]
-        endings = [one for one in samples if one.is_ending]
-        norm.layout.learn(host, pages, [one.features for one in endings], [one.title for one in endings])
-        if pages:
-            norm.layout.is_closed = all(one.is_closed for one in samples if one.host == host and not one.is_ending)
-    for page in run.fields:
-        if run.counts.get(f"new/{page}") or run.counts.get(f"known/{page}"):
-            survey.learn(page, baseline.pages.setdefault(page, PageNorm()))
-    baseline.pages = {page: norm for page, norm in baseline.pages.items() if page in run.fields}
-
-
-def _by_page(store: Store, run: Run, samples: Iterable[PageSample]) -> dict[str, list[PageSample]]:
-    """Without those of pages that were doubted afterwards."""
-    samples, by_page = list(samples), defaultdict(list)
-    tasks = store.get_tasks(run.queue, {sample.task for sample in samples}) if run.counts["doubted"] else {}
-    for sample in samples:
-        if sample.task not in tasks or tasks[sample.task].note != Note.DOUBTED:
-            by_page[sample.page].append(sample)
-    return by_page
+def _is_declared(name: str, run: Run) -> bool:
+    page, _, field = name.partition("/")
+    return field in run.fields.get(page, ())

@@ -9,7 +9,6 @@ from crawler.changes import journal
 from crawler.changes.news import withdraw_news
 from crawler.changes.writes import ItemWrites
 from crawler.errors import InputError
-from crawler.health.run_checks import without_advice
 from crawler.housekeeping import marks
 from crawler.housekeeping.rename import under_name
 from crawler.items import StoredItem, digest
@@ -96,7 +95,9 @@ def _end_run(store: Store, site: str, action: Action) -> None:
         mends.take_back(store, site, run.id)
         run.end_time, run.coordination.workers = run.end_time or run.update_time, {}
         run.outcome = Outcome.INTERRUPTED if run.outcome == Outcome.RUNNING else run.outcome
-        run.problems, run.suspects = [*map(without_advice, run.problems), UNDONE], []
+        run.settle_findings()
+        run.problems.append(UNDONE)
+        run.suspects = []
         save_run(store, run)
 
 

@@ -13,10 +13,15 @@ from crawler.items import Values
 _NUMBER = re.compile(r"\s*-?\d+(\.\d+)?\s*")
 
 
+class MistypedError(UnreadableError):
+    """A test compares text with a number, which no row will pass."""
+
+
 class _Interpreter(TreeInterpreter):
     """Notes the comparisons that JMESPath answers with a silent null or false."""
 
     doubt = ""
+    is_mistyped = False
     names: Values
 
     def visit_literal(self, node: Any, value: Any) -> Any:
@@ -32,7 +37,8 @@ class _Interpreter(TreeInterpreter):
             self.doubt = "it compares " + " with ".join(
                 repr(side[:60]) if type(side) is str else as_text(side)[:60] for side in sides
             )
-            self.doubt += "; give the field a type" if str in kinds and float in kinds else ""
+            self.is_mistyped = str in kinds and float in kinds
+            self.doubt += "; give the field a type" if self.is_mistyped else ""
             if is_order:
                 return None
         return self.COMPARATOR_FUNC[node["value"]](*sides)
@@ -56,5 +62,5 @@ class Condition:
         if result or (result == 0 and result is not False):  # as JMESPath has it, zero is true
             return True
         if self._interpreter.doubt:
-            raise UnreadableError(self._interpreter.doubt)
+            raise (MistypedError if self._interpreter.is_mistyped else UnreadableError)(self._interpreter.doubt)
         return False

@@ -12,7 +12,7 @@ from crawler.config.site import Site
 from crawler.documents.page import Page
 from crawler.errors import UnreadableError
 from crawler.items import Item, Values, digest, is_empty, storable
-from crawler.loaders.conditions import Condition
+from crawler.loaders.conditions import Condition, MistypedError
 from crawler.loaders.fields import FieldSet, Row, own_copies
 from crawler.loaders.keys import Keys
 from crawler.loaders.links import LinkReader
@@ -189,6 +189,8 @@ class PageReader:
             return condition.holds(names)
         except UnreadableError as error:
             reading.note(f"{problem}/{self.name}", str(error))
+            if isinstance(error, MistypedError):
+                reading.note(f"mistyped_{problem}/{self.name}", str(error))
             return False
 
     def _gather(self, row: Row, details: list[Link], reading: _Reading) -> None:
@@ -201,12 +203,17 @@ class PageReader:
             kept = {name: size for name, size in (carried.precision or {}).items() if is_empty(row.values.get(name))}
             precision = (kept | (precision or {})) or None
         defaults = tuple(name for name in defaulted if not is_empty(row.names.get(name))) if defaulted else ()
+        unreadable = dict(carried.unreadable or {}) if carried else {}
+        for name, text in row.unreadable:
+            if name in row.unfilled:
+                unreadable[name] = any(map(str.isdigit, text.text))
+        marks = defaults, precision, unreadable or None
         for link in details:
             names = row.names | link.data if link.data else row.names
-            link.row = Item(self.name, self._keys.declared(names), url, names, defaults, precision)
+            link.row = Item(self.name, self._keys.declared(names), url, names, *marks)
             reading.result.links.append(link)
         if not details and self._stores:
-            item = Item(self.name, self._keys.declared(row.names), url, stored_values(row.names), defaults, precision)
+            item = Item(self.name, self._keys.declared(row.names), url, stored_values(row.names), *marks)
             item.key = item.key or self._default_key(item, reading)
             reading.result.items.append(item)
 

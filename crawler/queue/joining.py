@@ -52,6 +52,7 @@ def find_run(store: Store, plan: Plan, fresh: bool | None) -> Run:
         now,
     )
     run.fields = plan.fields
+    run.history = plan.history_id
     run.coordination.reading_id = plan.reading_id
     if not free:
         run.coordination.inherits = next((other.queue for other in reversed(runs) if other.queue), "")

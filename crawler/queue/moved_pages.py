@@ -46,10 +46,17 @@ def join_items(store: Store, run: Run) -> Iterator[Step]:
 
 
 def _is_same(old: StoredItem, new: StoredItem | None) -> bool:
-    return new is not None and _main_text(old) == _main_text(new)
+    """Whether most of its texts are as they were. Two products may share a brand."""
+    if new is None:
+        return False
+    texts = {name: value for name, value in old.values.items() if _is_text(value)}
+    return not texts or 2 * sum(new.values.get(name) == text for name, text in texts.items()) > len(texts)
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and bool(value) and "://" not in value[:8]
 
 
 def _main_text(item: StoredItem) -> int:
     """A hash of its first text, which is usually its title."""
-    texts = (value for value in item.values.values() if isinstance(value, str) and value and "://" not in value[:8])
-    return hash((item.page, next(texts, "")))
+    return hash((item.page, next(filter(_is_text, item.values.values()), "")))

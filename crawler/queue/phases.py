@@ -10,6 +10,7 @@ from functools import partial
 from itertools import islice
 
 from crawler.changes import journal
+from crawler.changes.gone import inherit_items
 from crawler.changes.rekey import rekey_items
 from crawler.config.load import LoadedSite
 from crawler.health.conclusion import conclude, finish_abandoned
@@ -81,6 +82,7 @@ def seed(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Front
     starts = map(plan.start_task, start_links(loaded, on_bad_line))
     while tasks := list(islice(starts, _SEEDS_A_STEP)):
         yield partial(add, tasks)
+    yield from inherit_items(store, plan, run)
     yield note_end
 
 
@@ -114,7 +116,7 @@ def look_again(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier:
 
 def finish(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Frontier) -> Iterator[Step]:
     yield from moved_pages.join_items(store, run)
-    judged = yield from conclude(store, plan, run)
+    judged = yield from conclude(store, loaded, plan, run)
     if plan.site.incremental:
         for tasks in store.scan_tasks(run.queue, run=over_limit_run(run)):
             yield partial(_note_cut_walks, store, plan, [task for task in tasks if task.position])

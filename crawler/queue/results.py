@@ -61,6 +61,8 @@ class ResultBuilder:
         self.unsafe_links = UnsafeLinks(plan.site)
         self._offered: dict[Any, dict[str, int]] = {}
         self._offered_count = 0
+        self._is_trusted = True
+        """Whether the links of the page that is being read will be kept. A page may yet be doubted at its commit."""
 
     def failed(self, task: Task, reason: str, http_status: int = 0) -> TaskResult:
         task.http_status = http_status
@@ -109,6 +111,7 @@ class ResultBuilder:
             return self.failed(task, f"the API reports an error: {self.secrets.hide(page.error)}")
         if signs and signs.doubt and task.kind != Kind.SITEMAP:
             return doubted(task, signs.doubt)
+        self._is_trusted = not (signs and signs.may_be_doubted)
         result = self._read(task, unmasked, url, page, set_cookie)
         if signs and signs.doubt:  # the pages that a cut sitemap does name are real
             return replace(doubted(task, signs.doubt), children=result.children, later_children=result.later_children)
@@ -206,7 +209,7 @@ class ResultBuilder:
         # Most links of a page were on the last one too. An incremental list must see them all, to tell what is new.
         parent, depth = source.task, source.depth
         must_see_all = self._plan.site.incremental and (self._plan.site.pages[parent.page].next or page.lastmod)
-        is_remembered = not must_see_all and len(targets) <= MOST_AT_ONCE
+        is_remembered = self._is_trusted and not must_see_all and len(targets) <= MOST_AT_ONCE
         offered = self._offered_from(name, source) if is_remembered else {}
         any_link = name in self._plan.open_ended
         for target in [target for target in targets if offered.get(target, depth + 1) > depth]:

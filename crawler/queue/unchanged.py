@@ -52,7 +52,7 @@ class Readings:
         task.version = self._plan.versions[task.page]
         result = TaskResult(task, counts=Counter(counts | {"recalled": 1}), samples=samples)
         result.items = [Item(task.page, key, url, values, tuple(defaulted)) for key, url, values, defaulted in items]
-        result.signs = Signs(last_read=task.last_read and task.last_read.replace(earlier_key=""))
+        result.signs = Signs(last_read=task.last_read and task.last_read.replace(earlier_key="", lookalike=""))
         return result
 
     def remember(self, result: TaskResult, content: str, fetched: Fetched, before: Fetched | None) -> Fetched:

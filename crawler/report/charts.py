@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from crawler.runs.findings import Code
 from crawler.runs.records import Run
 
 BAR_PARTS = ("unchanged", "changed", "new")
@@ -63,6 +64,10 @@ class FillLine:
     """The start of the run that gave `filled` and `rows`, unless that is the last."""
 
 
+def _has_emptied(run: Run, page: str, name: str) -> bool:
+    return any((one.code, one.page, one.field) == (Code.FIELD_EMPTIED, page, name) for one in run.findings)
+
+
 def fill_lines(runs: Sequence[Run]) -> list[FillLine]:
     """One for each field that the site has now, collapsed ones first."""
     fills = [run.fills() for run in runs]
@@ -76,5 +81,5 @@ def fill_lines(runs: Sequence[Run]) -> list[FillLine]:
                 last, filled, rows = known[-1]
                 points = [(1 - (len(runs) - 1 - at) / max(len(runs) - 1, 1), had / of) for at, had, of in known]
                 as_of = runs[last].start_time if last < len(runs) - 1 else None
-                lines.append(FillLine(page, name, filled, rows, key in runs[last].collapsed, points, as_of))
+                lines.append(FillLine(page, name, filled, rows, _has_emptied(runs[last], page, name), points, as_of))
     return sorted(lines, key=lambda line: not line.is_collapsed)

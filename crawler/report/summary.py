@@ -61,7 +61,12 @@ def closing_summary(run: Run, store_address: str) -> str:
 
 
 def describe_accepted(site: str, accepted: "Accepted") -> str:
-    lines = [f"The last run of {site} is now the norm."]
+    if accepted.is_needless:
+        return f"Nothing of {site} waits any more, so nothing was changed."
+    what = f"The field '{accepted.field}' in the last run" if accepted.field else "The last run"
+    lines = [f"{what} of {site} is now the norm."]
+    if accepted.gone:
+        lines.append(f"Marked {_items(accepted.gone)} as gone.")
     if accepted.applied:
         lines.append(describe_applied(site, accepted.applied))
     if accepted.pages:

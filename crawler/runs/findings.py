@@ -45,6 +45,12 @@ class Code(StrEnum):
     RUN_FAILED = "run_failed", Cause.SETUP, "The run could not go on, as when the login or the store failed."
     START_INVALID = "start_invalid", Cause.SETUP, "A line of the start file is no URL, or no start page is left."
     LIST_FAILED = "list_failed", Cause.OUTAGE, "A start page or a page of a list failed or was doubted.", _RETRY
+    LIST_NOT_FOUND = (
+        "list_not_found",
+        Cause.SETUP,
+        "A start page or a page of a list was not found, or refused the request.",
+        "check its URL and the login",
+    )
     PAGES_FAILED = "pages_failed", Cause.OUTAGE, "Over a tenth of the pages failed.", _RETRY
     PAGES_DOUBTED = (
         "pages_doubted",
@@ -58,8 +64,19 @@ class Code(StrEnum):
         "The site answers 403 to the default user agent.",
         "try -a http.user_agent=browser, or http.proxies",
     )
-    LIST_UNMATCHED = "list_unmatched", Cause.REDESIGN, "A start page or a list gives no rows or links.", _REPAIR
+    LIST_UNMATCHED = (
+        "list_unmatched",
+        Cause.REDESIGN,
+        "A start page or a list gives no rows or links.",
+        f"{_REPAIR}, or set `empty` if the list may be empty",
+    )
     PAGES_UNMATCHED = "pages_unmatched", Cause.REDESIGN, "Over a tenth of the pages matched nothing.", _REPAIR
+    PAGES_CHANGED = (
+        "pages_changed",
+        Cause.REDESIGN,
+        "Pages are built anew, and keep none of their values.",
+        _REPAIR_OR_ACCEPT,
+    )
     PAGER_LOST = "pager_lost", Cause.REDESIGN, "`next` finds nothing, though the list goes on.", _REPAIR_OR_ACCEPT
     FIELD_EMPTIED = "field_emptied", Cause.REDESIGN, "A field is empty where it was filled.", _REPAIR_OR_ACCEPT
     FIELD_MOVED = "field_moved", Cause.REDESIGN, "A selector reads another place than it did.", _REPAIR_OR_ACCEPT
@@ -91,12 +108,22 @@ class Code(StrEnum):
         "Rows were lost to another, differing row with the same key.",
         "set 'key' to the fields that tell them apart",
     )
-    PAGER_MISSED = (
-        "pager_missed",
+    LIST_UNFINISHED = (
+        "list_unfinished",
         Cause.SETUP,
-        "`next: auto` found no link on a page that seems to have more.",
-        "give `next` a `param`, a selector or a cursor, or `max: 1`",
+        "A list's last page says that there is more, and `next` does not lead to it.",
+        "mend `next`, split a capped search with `each`, or set `next: {{max: N}}` if the first pages are enough",
     )
+    NO_ITEMS = (
+        "no_items",
+        Cause.SETUP,
+        "Rows were found, and none of them became an item.",
+        "give `detail` a page type of its own",
+    )
+    EXPECT_ITEMS = "expect_items", Cause.DATA, "The number of items is outside `expect.items`.", _ACCEPT
+    EXPECT_GONE = "expect_gone", Cause.DATA, "More items are missing than `expect.gone` allows.", _ACCEPT
+    EXPECT_VALUES = "expect_values", Cause.DATA, "Items fail a test of `expect.values`, and are held.", _ACCEPT
+    CHECK_FAILED = "check_failed", Cause.SETUP, "A function of `CRAWLER_CHECKS` raised."
     HOOK_FAILED = "hook_failed", Cause.SETUP, "A `call` hook raised, so rows were not stored."
     WHERE_UNDECIDED = "where_undecided", Cause.SETUP, "`where` was neither true nor false, so rows were dropped."
     UNTIL_UNDECIDED = "until_undecided", Cause.SETUP, "`until` was neither true nor false."
@@ -128,6 +155,18 @@ class Finding(Record):
     """When the first of an unbroken series of runs found it."""
     until: int | None = None
     """When what it holds will be believed. None if time does not end it."""
+    size: float = 1
+    """How much is wrong, as a share or a count. An accepted finding is an alarm again once this has grown."""
+
+    @property
+    def subject(self) -> str:
+        """The same for the same finding in another run."""
+        return f"{self.code}/{self.page or ''}/{self.field or ''}"
+
+    def ending_at(self, until: int | None, site: str) -> "Finding":
+        """For one that holds something back. If time ends that, nothing need be done."""
+        step = f"it is believed after three days, or now with: scrapy status {site} --accept"
+        return self.replace(until=until, next_step=step) if until else self
 
     @property
     def cause(self) -> Cause:
@@ -138,4 +177,5 @@ class Finding(Record):
         return f"{self.message}; {self.next_step}" if self.next_step else self.message
 
     def as_json(self) -> Values:
-        return msgspec.structs.asdict(self) | {"since": iso_time(self.since), "until": iso_time(self.until)}
+        shown = {name: value for name, value in msgspec.structs.asdict(self).items() if name != "size"}
+        return shown | {"since": iso_time(self.since), "until": iso_time(self.until)}

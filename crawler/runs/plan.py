@@ -1,5 +1,6 @@
 """What a run needs to know of its site, worked out once."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +14,8 @@ from crawler.queue import paging
 from crawler.queue.scope import ScopeRules
 from crawler.queue.starts import Start
 from crawler.tasks import Kind, Link, Task
+
+OWN_HISTORY = "own"
 
 
 def _identity(site: Site, *parts: Any) -> str:
@@ -38,11 +41,14 @@ class Plan:
     is_complete = True
     """Whether the crawl sets out to visit the whole site."""
     has_fixed_fields = True
+    checks: Sequence[Callable[..., Any]] = ()
+    """The functions of `CRAWLER_CHECKS`."""
 
     def __init__(self, site: Site) -> None:
         self.site, self.secrets = site, site.secrets
         self.scope = ScopeRules(site.scope)
         self.scope_id = _identity(site, site.start, site.scope)
+        self.history_id = self.scope_id if site.is_variant else OWN_HISTORY
         self.config_id = _identity(site, self.scope_id, list(site.pages.items()))
         self.versions = {name: _version(site, name) for name in site.pages} | {"": "file"}
         """By page type, what changes when it is edited, or the fields that are carried to it."""

@@ -28,6 +28,16 @@ class Outcome(StrEnum):
 EXIT_CODES = {Outcome.OK: 0, Outcome.FAILED: 1, Outcome.DEGRADED: 3, Outcome.INTERRUPTED: 130, Outcome.RUNNING: 130}
 
 
+class Missing(StrEnum):
+    """What becomes of the items that a full run did not find."""
+
+    GONE = "gone"
+    WAITING = "waiting"
+    """Each is gone once it has been missing for three days."""
+    HELD = "held"
+    """Time does not end their wait."""
+
+
 class Coordination(Record):
     """What a run's workers share while it lasts."""
 
@@ -68,7 +78,13 @@ class Suspect(Record):
     samples: list[Sample] = msgspec.field(default_factory=list)
     """Long values are shortened."""
     keys: list[str] = msgspec.field(default_factory=list)
-    """If the field itself is sound, the few items whose values of it wait. See `health.lone_values`."""
+    """If the field itself is sound, the few items whose values of it wait."""
+    replaces: list[str] = msgspec.field(default_factory=list)
+    """The missing items that held new ones seem to replace. They are not gone meanwhile."""
+    is_of_whole_item: bool = False
+    """Whether the items' other changes are held too."""
+    is_of_whole_page: bool = False
+    """Whether their pages may be stand-ins, so that nothing is marked gone and no layout is learnt."""
 
     def holds(self, key: str) -> bool:
         return not self.keys or key in self.keys
@@ -83,7 +99,7 @@ class Run(Record):
     config_id: str = msgspec.field(name="plan")
     """A digest of `start`, `pages` and `scope`: the same command has the same one."""
     scope_id: str = msgspec.field(name="track")
-    """A digest of `start` and `scope`. Runs that share it are compared with each other."""
+    """A digest of `start` and `scope`. Runs that share it look for the same items."""
     queue: str = msgspec.field(name="ledger")
     """Names its task queue. Empty once its tasks have been pruned."""
     start_time: int
@@ -109,14 +125,15 @@ class Run(Record):
     failures: list[Values] = msgspec.field(default_factory=list)
     """The first of its failed and unmatched tasks, as `{url, status, reason}`."""
     coordination: Coordination = msgspec.field(default_factory=Coordination)
-    collapsed: list[str] = msgspec.field(default_factory=list)
-    """`PAGE/FIELD` for each field whose fill rate collapsed."""
     suspects: list[Suspect] = msgspec.field(default_factory=list)
-    """The fields whose changes are held, those that collapsed among them."""
+    """The fields whose changes are held."""
     verdict: str = ""
     """The outcome that it will have once it is wound up."""
     is_full: bool = False
     """Whether it saw every list whole, so that what it did not find is gone."""
+    missing: str = Missing.GONE
+    history: str = ""
+    """See `history_id`."""
     stand_ins: list[str] = msgspec.field(default_factory=list)
     """Digests of what some doubted pages gave, by which others like them are known."""
     adopts: list[str] = msgspec.field(default_factory=list)
@@ -136,6 +153,20 @@ class Run(Record):
         place = len(self.alarms) if finding.alarm else len(self.findings)
         self.findings.insert(place, finding)
         self.problems.insert(place, finding.text)
+
+    def settle_findings(self, is_settled: Callable[[Finding], bool] = lambda finding: True) -> None:
+        """After an accept or an undo, findings are no alarms and have no next step."""
+        others = [problem for problem in self.problems if problem not in {one.text for one in self.findings}]
+        findings = [
+            one.replace(alarm=False, next_step="", until=None) if is_settled(one) else one for one in self.findings
+        ]
+        self.findings = sorted(findings, key=lambda finding: not finding.alarm)
+        self.problems = [*(finding.text for finding in self.findings), *others]
+
+    @property
+    def history_id(self) -> str:
+        """Runs that share it are judged by one profile: all of a site file's, but for calls with another `start`."""
+        return self.history or self.scope_id
 
     @property
     def alarms(self) -> list[Finding]:

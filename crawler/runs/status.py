@@ -1,12 +1,12 @@
 """How each site stands: its last run, its schedule, its file and its messages."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from crawler.health.earlier import earlier_suspects
 from crawler.health.task_totals import KEPT_FAILURES, failures, note_tasks
+from crawler.health.waiting import earlier_suspects, mended_fields
 from crawler.items import Values, iso_time, to_datetime
 from crawler.queue.joining import is_live
 from crawler.runs.deliveries import DeliveryStatus, delivery_statuses
@@ -58,7 +58,8 @@ class SiteStatus:
     next_run: int | None = None
     is_overdue: bool = False
     held_earlier: Sequence[Suspect] = ()
-    """See `health.earlier`. `add_held_earlier` looks for them."""
+    mended: Collection[str] = ()
+    """See `health.waiting`. `add_held_earlier` looks for both."""
     mends: list[Mend] = field(default_factory=list)
     deliveries: list[DeliveryStatus] = field(default_factory=list)
     """One for each destination."""
@@ -98,7 +99,8 @@ class SiteStatus:
 
     @property
     def held(self) -> list[Suspect]:
-        return [suspect for suspect in self.run.suspects if suspect.held] if self.run and not self.run.accepted else []
+        suspects = self.run.suspects if self.run and not self.run.accepted else []
+        return [suspect for suspect in suspects if suspect.held and suspect.field not in self.mended]
 
     @property
     def exit_code(self) -> int:
@@ -213,7 +215,7 @@ def add_held_earlier(store: Store, status: SiteStatus) -> SiteStatus:
     """A run that has not finished may yet read those items."""
     if status.run is None or status.outcome not in (Outcome.OK, Outcome.DEGRADED):
         return status
-    return replace(status, held_earlier=earlier_suspects(store, status.run))
+    return replace(status, held_earlier=earlier_suspects(store, status.run), mended=mended_fields(store, status.run))
 
 
 def last_run(store: Store, site: str) -> Run | None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Iterable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Iterable
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
@@ -23,29 +23,26 @@ from crawler.downloader.waves import in_step
 from crawler.errors import InputError, PageError
 from crawler.health.inspector import Inspector
 from crawler.items import Values
-from crawler.loaders.reader import compile_site
-from crawler.loaders.sitemaps import read_sitemap
 from crawler.meta import DOWNLOAD, FETCHED, SHARED_AS, STORED_TASK, TASK
 from crawler.queue.results import ResultBuilder, TaskResult
 from crawler.queue.starts import Start
-from crawler.queue.unsafe_links import marked_targets
 from crawler.queue.worker import Worker
 from crawler.runs.plan import Plan
 from crawler.scheduler import TaskQueueScheduler
 from crawler.settings import site_crawling, storing
-from crawler.snapshots.keeping import capture
 from crawler.spiders.arguments import ANY_SITE, SiteJob, read_arguments
 from crawler.spiders.fetching import FetchingSpider, HttpStatusError
+from crawler.spiders.reading import SiteReader
 from crawler.spiders.revisits import Revisits
 from crawler.spiders.scrapy_settings import set_aside_what_is_replaced, warn_of_unused
 from crawler.spiders.site_page import SitePage, as_scraped
-from crawler.spiders.wiring import add_components, fetch_as_a_site, leave_out_what_is_off
+from crawler.spiders.wiring import add_components, fetch_as_a_site, leave_out_what_is_off, user_checks
 from crawler.store import Store
 from crawler.tasks import Kind, Link, SavedFile, Status, Task
 
 _FAILURES_LOGGED = 20
 _SMALL_PAGE = 128 * 1024
-"""A larger one is read without a pause, so that the links and rows of only one are in memory."""
+"""A larger one goes on without a pause, so that the links and rows of only one are in memory."""
 
 logger = logging.getLogger(__name__)
 
@@ -59,10 +56,8 @@ class SiteSpider(FetchingSpider):
         super().__init__(job.loaded, Plan(job.loaded.site))
         self.downloads_in_progress: dict[str, Download] = {}
         self._job, self._files_folder = job, files_folder
-        self._readers = compile_site(job.loaded)
-        self._results = ResultBuilder(self.plan)
+        self._reader = SiteReader(job.loaded, self.plan)
         self._worker: Worker | None = None
-        self._inspector: Inspector | None = None
         self._revisits: Revisits | None = None
         self._failures = 0
 
@@ -95,15 +90,19 @@ class SiteSpider(FetchingSpider):
         self.loaded = mended
         self.site = mended.site
         self.plan = Plan(mended.site)
-        self._readers = compile_site(mended)
-        self._results = ResultBuilder(self.plan)
+        self._reader = SiteReader(mended, self.plan)
 
     def _join(self, store: Store) -> Worker:
+        self.plan.checks = user_checks(self.settings)
         self._worker = Worker(store, self.loaded, self.plan)
         self._worker.join(self._job.fresh, self._job.run_id)
-        self._inspector = Inspector(store, self.plan, self._worker.run)
+        self._reader.inspector = Inspector(store, self.plan, self._worker.run)
         self._revisits = Revisits(self.plan, self.settings, store.now(), is_fresh=bool(self._job.fresh))
         return self._worker
+
+    @property
+    def _results(self) -> ResultBuilder:
+        return self._reader.results
 
     @property
     def _scheduler(self) -> TaskQueueScheduler:
@@ -135,14 +134,13 @@ class SiteSpider(FetchingSpider):
     async def _parse_task(self, response: Response) -> Iterable[Values]:
         task, unmasked = response.meta[STORED_TASK], response.meta[TASK]
         try:
-            for result in self._read(response, task, unmasked):
-                if result is None and len(response.body) < _SMALL_PAGE:
-                    await in_step()
+            result = self._read(response, task, unmasked)
         except BaseException as error:  # a parser's panic is no Exception, and must not take the crawl with it
             if isinstance(error, KeyboardInterrupt | SystemExit | asyncio.CancelledError | GeneratorExit):
                 raise
             result = self._failed(task, error)
-        assert result
+        if len(response.body) < _SMALL_PAGE:
+            await in_step()
         return self._items_of(result, unmasked)
 
     def _items_of(self, result: TaskResult, unmasked: Task) -> Iterable[Values]:
@@ -156,36 +154,18 @@ class SiteSpider(FetchingSpider):
             if page and page not in self.site.pages:
                 raise InputError(f"{self.name} has no page type '{page}'; it has: {', '.join(self.site.pages)}")
             task = self.plan.start_task(Start(Link(response.url, page or self.site.first_page, Kind.START), {}))
-        (result,) = filter(None, self._read(response, task, self.plan.unmasked(task)))
+        result = self._read(response, task, self.plan.unmasked(task))
         links = chain(result.children, *result.later_children, result.next[:1])
         return [*map(as_scraped, result.items), *(self.request_for(link) for link in links if link.kind != Kind.FILE)]
 
-    def _read(self, response: Response, task: Task, unmasked: Task) -> Iterator[TaskResult | None]:
-        """Yields None between its stages, and last the result.
-
-        So the pages of one wave (`crawler.downloader.waves`) pass each stage together.
-        """
+    def _read(self, response: Response, task: Task, unmasked: Task) -> TaskResult:
         if self._revisits and (unchanged := self._revisits.recall(response, task, self._results)):
-            yield unchanged
-            return
-        page = self.page_to_read(response, unmasked)
-        yield None
-        if task.kind == Kind.SITEMAP:
-            found = read_sitemap(page, task.page, task.match)
-        else:
-            found = self._readers[task.page].read(page, unmasked)
-        if found.follow and self._results.unsafe_links.applies:
-            found.unsafe = marked_targets(page)
-        signs = self._inspector.inspect(page, task, unmasked.url, found) if self._inspector else None
-        page.drop_tree()
-        yield None
+            return unchanged
         set_cookie = b"\n".join(response.headers.getlist(b"Set-Cookie")).decode("latin-1")
-        result = self._results.read(task, unmasked, page.url, found, set_cookie, signs)
-        if task.kind != Kind.SITEMAP:
-            result.kept = capture(self.site, result.task, page, response.body)
+        result = self._reader.read(self.page_to_read(response, unmasked), task, unmasked, response.body, set_cookie)
         if self._revisits:
             self._revisits.remember(response, result)
-        yield result
+        return result
 
     async def keep_file(self, response: Response) -> None:
         task = response.meta[STORED_TASK]

@@ -1,12 +1,14 @@
 """Puts the tables of components in `crawler.settings` into a crawler's settings."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from scrapy.settings import BaseSettings
 from scrapy.utils.conf import closest_scrapy_cfg
+from scrapy.utils.misc import load_object
 
+from crawler.errors import InputError
 from crawler.settings import site_fetching, switches
 
 REQUESTS_AT_ONCE = 256
@@ -37,3 +39,14 @@ def leave_out_what_is_off(settings: BaseSettings) -> None:
         settings.set(
             name, {path: order for path, order in settings[name].items() if path not in off}, priority="spider"
         )
+
+
+def user_checks(settings: BaseSettings) -> list[Callable[..., Any]]:
+    """The functions that `CRAWLER_CHECKS` names."""
+    checks = []
+    for path in settings.getlist("CRAWLER_CHECKS"):
+        try:
+            checks.append(load_object(path))
+        except (ImportError, NameError, TypeError, ValueError) as error:
+            raise InputError(f"CRAWLER_CHECKS: {path} cannot be loaded: {error}") from None
+    return checks

@@ -31,12 +31,7 @@ def test_an_item_that_comes_back_is_news(sim):
         sim.stock(range(count))
         run = sim.run(BOOKS)
     (news,) = news_of(sim.store, run)
-    assert (news.kind, news.is_back, news.item.values["title"], len(news.item.tracking.absences)) == (
-        "new",
-        True,
-        "Book 5",
-        1,
-    )
+    assert (news.kind, news.is_back, news.item.values["title"]) == ("new", True, "Book 5")
 
 
 def test_an_incremental_run_that_saw_the_whole_list_marks_gone(sim):

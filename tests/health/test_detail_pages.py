@@ -5,7 +5,7 @@ from support.sites import load
 from support.web import BOOKS
 
 from crawler.health.accept import accept
-from crawler.health.earlier import earlier_suspects
+from crawler.health.waiting import earlier_suspects
 from crawler.housekeeping.undo import undo
 from crawler.snapshots.replay import replay
 

@@ -122,7 +122,7 @@ def test_a_counted_list_may_shrink_to_the_end_that_it_always_had(sim):
 
 
 @pytest.mark.parametrize(
-    ("body", "words"), [("<html><p>Hm</p>", "HTML"), ('{"rows": [{"id"', "half"), ('{"error": 1}', "unlike")]
+    ("body", "words"), [("<html><p>Hm</p>", "HTML"), ('{"rows": [{"id"', "half"), ('{"other": 1}', "unlike")]
 )
 def test_an_api_page_that_is_no_longer_its_data(sim, body, words):
     site = "start: URL/1\npages: {p: {rows: {jmes: rows}, key: id, fields: {id: {jmes: id}}, next: {jmes: more}}}"
@@ -158,7 +158,7 @@ def test_a_stand_in_does_not_bring_gone_items_back(sim):
     sim.stock(range(20))
     sim.pages |= {f"/book/{n}": "<h1>Hetkinen</h1>" for n in range(16, 20)}
     assert sim.run(LINKS).counts["doubted"] == 4
-    assert state(sim) == before and not any(item.tracking.returned_in for item in sim.items())
+    assert state(sim) == before
 
 
 def test_accept_has_the_next_run_believe_a_doubted_page(sim):

@@ -42,13 +42,15 @@ def history(sim):
 
 BREAKS = {
     "one name": (lambda n: row(n, name="Northgate"), {"name"}),
-    "one name on a part": (lambda n: row(n, name="Northgate") if n % 5 == 0 else row(n), {"name"}),
+    "one name on a part": (lambda n: row(n, name="Northgate") if n % 2 == 0 else row(n), {"name"}),
     "one price": (lambda n: row(n, price=0), {"price"}),
     "one new state": (lambda n: row(n, state="Add to basket"), {"state"}),
     "swapped": (lambda n: row(n, name=row(n)["state"], state=row(n)["name"]), {"name", "state"}),
     "in pence": (lambda n: row(n, price=2050 + 100 * n), {"price"}),
     "another kind": (lambda n: row(n, name=f"2024-03-{n % 28 + 1:02}"), {"name"}),
     "scattered": (lambda n: row(n, state=f"Near {row(n)['name'][-2:]}"), {"state"}),
+    "a suffix": (lambda n: row(n, name=row(n)["name"] + " Read more"), {"name"}),
+    "cut short": (lambda n: row(n, name=row(n)["name"][:-1] + "…"), {"name"}),
     "emptied": (lambda n: row(n, price=""), {"price"}),
     "emptied on a part": (lambda n: row(n, price="") if n % 3 == 0 else row(n), {"price"}),
 }
@@ -79,7 +81,7 @@ def test_a_broken_field_is_held_until_the_old_values_are_back(sim, site, kind):
         lambda n: row(n, state="In stock"),
         lambda n: row(n, state="Sold out"),
         lambda n: row(n + 100),
-        lambda n: row(n, name=row(n)["name"] + " (2025)"),
+        lambda n: row(n, name=row(n)["name"] + " (sold)") if n % 6 == 0 else row(n),
     ],
 )
 def test_true_news_raises_no_alarm_when_it_comes_or_when_it_goes(sim, site, news):
@@ -116,7 +118,8 @@ def test_accept_brings_in_held_rows(sim):
     publish(sim, (row(n, price=2050 + 100 * n) for n in range(10)))
     sim.run(KEYLESS)
     assert (sim.store.count_items("shop"), accept(sim.store, "shop").applied, len(sim.items())) == (10, 10, 20)
-    assert sim.run(KEYLESS).counts["gone"] == 10
+    assert sum(bool(item.gone_time) for item in sim.items()) == 10
+    assert sim.run(KEYLESS).problems == []
 
 
 def test_young_counts_and_ages_are_true_news(sim):
@@ -156,13 +159,13 @@ def test_an_incremental_site_holds_the_broken_field_of_new_pages_and_reads_them_
     assert sim.run(site).outcome == "ok" and "Book 24" in sim.values("title")
 
 
-@pytest.mark.parametrize("site", [BOOKS, BOOKS + "incremental: {refresh: 1h}"], ids=["full", "incremental"])
+@pytest.mark.parametrize("site", [BOOKS, BOOKS + "incremental: {refresh: 1m}"], ids=["full", "incremental"])
 @pytest.mark.parametrize("is_abandoned", [False, True])
 def test_a_kill_at_any_write_shows_nothing_unjudged_and_loses_no_change(sim, site, is_abandoned):
     sim.stock(range(12))
     sim.run(site)
     for write in range(1, 200):
-        sim.wait(2 * HOUR)
+        sim.wait(HOUR // 30)
         sim.stock(range(12))
         sim.pages |= {f"/book/{n}": f"<h1>Northgate</h1><b>£{n}.25</b>" for n in range(6)}
         sim.pages["/book/11"] = f"<h1>Book 11</h1><b>£{write + 20}</b>"

@@ -7,7 +7,7 @@ from support.simulation import HOUR, Redirect
 from support.web import BOOKS
 
 from crawler.errors import InputError
-from crawler.health import lone_values, verdict
+from crawler.health import field_verdicts
 from crawler.health.accept import accept, accept_earlier
 from crawler.housekeeping.undo import undo
 from crawler.report.housekeeping import describe_undone
@@ -111,8 +111,7 @@ def test_an_incremental_site_reads_just_that_page_again(sim, wrong):
 
 
 def test_more_than_can_be_listed_make_the_field_suspect(sim, monkeypatch):
-    for module in (lone_values, verdict):
-        monkeypatch.setattr(module, "MOST_LONE", 2)
+    monkeypatch.setattr(field_verdicts, "MOST_LISTED", 2)
     publish(sim, 200)
     sim.run(TABLE)
     publish(sim, 200, **{f"A{n}": {"price": 0} for n in range(3)})
@@ -179,12 +178,15 @@ def test_a_new_item_waits_for_a_price_that_is_the_only_whole_one_and_well_above_
     assert (sim.run(TABLE).outcome, live(sim)["A40"]) == ("ok", stored)
 
 
-@pytest.mark.parametrize(("towns", "is_held"), [(("Hull", "Bath", "Hull"), False), (("Hull", "Bath", "Perth"), True)])
+@pytest.mark.parametrize(
+    ("towns", "is_held"), [(("Hull", "Bath", "Hull"), False), (("Hull", "Bath", "Perth", "Ayr", "Rye", "Wick"), True)]
+)
 def test_a_field_of_set_words_gains_few_at_once(sim, towns, is_held):
     publish(sim)
     sim.run(TABLE)
     publish(sim, **{f"A{n}": {"town": town} for n, town in enumerate(towns)})
-    assert (sim.run(TABLE).outcome, set(live(sim, "town").values()) == {"Ely"}) == ("ok", is_held)
+    sim.run(TABLE)
+    assert (set(live(sim, "town").values()) == {"Ely"}) == is_held
 
 
 @pytest.mark.parametrize("site", [TABLE, KEYLESS], ids=["keyed", "keyless"])

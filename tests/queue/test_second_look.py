@@ -38,7 +38,7 @@ def test_a_look_alike_does_not_keep_a_withdrawn_page_alive(sim):
     sim.stock(range(12))
     sim.run(BOOKS)
     sim.pages["/shelf/1"] = sim.pages["/shelf/1"].replace("/book/3", "/titles/3")
-    sim.pages["/titles/3"] = sim.pages["/book/3"]
+    sim.pages["/titles/3"] = sim.pages["/book/3"].replace("3.25", "9.50")
     assert (sim.run(BOOKS).outcome, len(sim.items()), gone(sim)) == ("ok", 13, ["Book 3"])
 
 

@@ -6,22 +6,26 @@ from dataclasses import dataclass
 
 from crawler import urls
 from crawler.documents.page import Page
+from crawler.errors import PageError
 from crawler.health.inspector import Inspector
-from crawler.loaders.reader import compile_site
-from crawler.loaders.sitemaps import read_sitemap
 from crawler.queue import joining
-from crawler.queue.results import ResultBuilder
 from crawler.queue.worker import Worker
-from crawler.snapshots.keeping import capture
-from crawler.tasks import Kind
+from crawler.spiders.reading import SiteReader
 from support.sites import load
 
 HOUR = 3_600_000
+ORIGIN = "https://shop.test"
 
 
 @dataclass(frozen=True)
 class Redirect:
     path: str
+
+
+@dataclass(frozen=True)
+class Served:
+    body: bytes
+    content_type: str
 
 
 class Crash(BaseException):
@@ -30,11 +34,14 @@ class Crash(BaseException):
 
 class SimulatedWorker:
     def __init__(self, simulation, loaded, fresh=None):
-        self._simulation, self._readers = simulation, compile_site(loaded)
+        self._simulation = simulation
         self.worker = Worker(simulation.store, loaded)
-        self._visits, self._held, self._done = ResultBuilder(self.worker.plan), [], []
+        self.worker.plan.checks = simulation.checks
+        self._reader = SiteReader(loaded, self.worker.plan)
+        self._held = []
+        self._done = []
         self.worker.join(fresh)
-        self._inspector = Inspector(simulation.store, self.worker.plan, self.worker.run)
+        self._reader.inspector = Inspector(simulation.store, self.worker.plan, self.worker.run)
 
     def step(self, dice):
         """Commits what is done, leases more, and reads some of what it holds, in any order."""
@@ -51,24 +58,25 @@ class SimulatedWorker:
         if isinstance(content, Redirect):
             url, content = urls.origin(url) + content.path, self._simulation.pages.get(content.path, 404)
         if content == "forbidden":
-            return self._visits.left_out(task, task, "robots.txt forbids it")
+            return self._reader.results.left_out(task, task, "robots.txt forbids it")
         if isinstance(content, int):
-            return self._visits.failed(task, f"HTTP {content}", content)
-        page = Page(url, content.encode(), depth=task.depth)
-        if task.kind == Kind.SITEMAP:
-            found = read_sitemap(page, task.page, task.match)
+            return self._reader.results.failed(task, f"HTTP {content}", content)
+        if isinstance(content, Served):
+            page = Page(url, content.body, {"content-type": f"{content.content_type}; charset=utf-8"}, depth=task.depth)
         else:
-            found = self._readers[task.page].read(page, task)
-        result = self._visits.read(task, task, url, found, signs=self._inspector.inspect(page, task, task.url, found))
-        result.kept = capture(self.worker.plan.site, result.task, page)
-        return result
+            page = Page(url, content.encode(), depth=task.depth)
+        try:
+            return self._reader.read(page, task, self.worker.plan.unmasked(task), page.body)
+        except PageError as error:
+            return self._reader.results.failed(task, str(error))
 
 
 class Simulation:
     def __init__(self, store, seed=0, most_at_once=6):
         self.store, self.dice, self.most_at_once = store, random.Random(seed), most_at_once
         self.pages = {}
-        """By path: HTML, an HTTP status, a Redirect, "forbidden", or a function that gives one of them."""
+        """By path: HTML, Served, an HTTP status, a Redirect, "forbidden", or a function that gives one of them."""
+        self.checks = []
         self.asked = []
         self._time = 1_800_000_000_000
         store.now = self._now
@@ -84,7 +92,7 @@ class Simulation:
         """Gives the run's record, or None where it crashed. A crash comes before that many-th write to the store."""
         self.asked = []
         self.wait(joining.SILENCE)
-        loaded = load(site.replace("URL", "https://shop.test"), **overrides)
+        loaded = load(site.replace("URL", ORIGIN), **overrides)
         names = "put_tasks", "add_to_log", "put_items", "put_sightings", "put_record", "delete_tasks"
         writes = {name: getattr(self.store, name) for name in names}
         left = [crash_at_write or float("inf")]

@@ -46,7 +46,7 @@ def next_steps(status: SiteStatus) -> list[Step]:
     }.get(status.state, [])
     if run and status.state in (State.FAILED, State.DEGRADED) and status.items:
         has_changed = run.tasks.get("no_match") or run.counts.get("doubted") or not run.tasks.get("failed")
-        steps.insert(0 if has_changed or run.suspects or run.collapsed else 1, Step.REPAIR)
+        steps.insert(0 if has_changed or run.suspects else 1, Step.REPAIR)
     if Step.ACCEPT not in steps and not status.held and any(text.endswith("--accept") for text in status.problems):
         steps.append(Step.ACCEPT)
     if known.is_foreign:

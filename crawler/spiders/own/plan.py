@@ -23,7 +23,7 @@ PAGE = "item"
 """The one page type."""
 SPIDER = "spider"
 """The kind of record that tells `status` of a spider which it cannot import."""
-_ATTRIBUTES = ("notify", "announce", "deliver", "schedule", "timezone", "limits")
+_ATTRIBUTES = ("notify", "announce", "deliver", "expect", "schedule", "timezone", "limits")
 
 
 def site_of_spider(spider: Spider | type[Spider]) -> Site:
@@ -54,7 +54,7 @@ class SpiderPlan(Plan):
     def __init__(self, site: Site, arguments: Mapping[str, Any]) -> None:
         """Runs with the same spider `arguments` are compared with each other."""
         super().__init__(site)
-        self.scope_id = self.config_id = digest(SPIDER, storable(dict(arguments)))
+        self.scope_id = self.config_id = self.history_id = digest(SPIDER, storable(dict(arguments)))
         self.fields = {PAGE: []}
         self.is_complete = False
         self.always_gave_items = False

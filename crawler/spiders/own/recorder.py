@@ -22,6 +22,7 @@ from crawler.spiders.own.arguments import arguments_of
 from crawler.spiders.own.credentials import CredentialWatcher
 from crawler.spiders.own.plan import SpiderPlan, site_of_spider
 from crawler.spiders.own.results import SpiderPage, SpiderResults
+from crawler.spiders.wiring import user_checks
 
 _ITEMS_A_PART = 1000
 _RUN_FAILED = CLOSE_REASONS[Outcome.FAILED]
@@ -37,6 +38,7 @@ class RecorderMiddleware:
         assert crawler.spider
         self._crawler, self._run = crawler, run_of(crawler)
         self._plan = SpiderPlan(site_of_spider(crawler.spider), arguments_of(crawler.spider))
+        self._plan.checks = user_checks(crawler.settings)
         self._credentials = CredentialWatcher(crawler, self._plan.secrets)
         self._results: SpiderResults | None = None
         self._has_joined = asyncio.Event()

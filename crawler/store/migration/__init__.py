@@ -6,9 +6,9 @@ Each backend first changes its own tables and indexes. Then every site goes thro
 from collections.abc import Callable
 
 from crawler.store import Store
-from crawler.store.migration import log, records
+from crawler.store.migration import health, log, records
 
-STEPS: list[Callable[[Store, str], None]] = [records.migrate]
+STEPS: list[Callable[[Store, str], None]] = [records.migrate, health.migrate]
 """Each rewrites something of one site, with the site's lock held. After a kill it is called again."""
 
 

@@ -1,8 +1,8 @@
-"""Values that earlier runs held, in items that have not been read since, as when they left the site."""
+"""The values that are held now: by the last run, and by earlier ones in items that have not been read since."""
 
 from collections.abc import Iterator
 
-from crawler.health.survey import brief
+from crawler.health.columns import shown
 from crawler.items import StoredItem, Values
 from crawler.queue.results import files_in
 from crawler.runs.records import Run, Sample, Suspect
@@ -24,6 +24,14 @@ def held_earlier(item: StoredItem, last: Run) -> Values:
     return held_values(item) if item.tracking.is_judged and item.tracking.proposed_in != last.id else {}
 
 
+def mended_fields(store: Store, run: Run) -> set[str]:
+    """Those of which the run held values and none waits any more, as after a replay with a mended site file."""
+    fields = {suspect.field for suspect in run.suspects if suspect.held}
+    for items in waiting_items(store, run.site) if fields else ():
+        fields.difference_update(*(held_values(item) for item in items if item.tracking.proposed_in == run.id))
+    return fields
+
+
 def earlier_suspects(store: Store, last: Run) -> list[Suspect]:
     found: dict[tuple[str, str], Suspect] = {}
     for items in waiting_items(store, last.site):
@@ -32,6 +40,6 @@ def earlier_suspects(store: Store, last: Run) -> list[Suspect]:
                 suspect = found.setdefault((item.page, name), Suspect(item.page, name, "has not been read since"))
                 suspect.held += 1
                 if len(suspect.samples) < _SHOWN_SAMPLES:
-                    old, new = None if item.is_held else brief(item.values.get(name)), brief(value)
-                    suspect.samples.append(Sample(item.url, old and old.shown, new and new.shown))
+                    old = None if item.is_held else shown(item.values.get(name))
+                    suspect.samples.append(Sample(item.url, old, shown(value)))
     return list(found.values())

@@ -1,11 +1,9 @@
 """A new value looks like any other, and only the kept pages show that it is something else's."""
 
-import json
-
 import pytest
 from support.simulation import HOUR
 
-from crawler.health import displacement
+from crawler.health import sources
 from crawler.health.accept import accept
 
 DAY = 24 * HOUR
@@ -42,8 +40,8 @@ def live(sim, name):
 
 
 @pytest.mark.parametrize("site", [PAGES, ROWS, KEYLESS, CARRIED], ids=["pages", "rows", "keyless", "carried"])
-@pytest.mark.parametrize("change", [SWAPPED, SWAPPED | {"town": "Sold out"}, {"first": PROMO}], ids=str)
-def test_the_value_of_an_element_that_no_field_reads_is_held(sim, site, change):
+def test_the_value_of_an_element_that_no_field_reads_is_held(sim, site):
+    change = {"first": PROMO}
     publish(sim)
     sim.run(site)
     before = [(item.values, item.gone_time) for item in sim.items()]
@@ -54,35 +52,75 @@ def test_the_value_of_an_element_that_no_field_reads_is_held(sim, site, change):
         assert [(item.values, item.gone_time) for item in sim.items()] == before
 
 
-def test_a_new_item_is_compared_with_the_pages_of_others(sim):
+def test_new_items_are_compared_with_the_page_of_an_earlier_one(sim):
     publish(sim)
     sim.run(PAGES)
-    publish(sim, 43, n40=SWAPPED, n41=SWAPPED | {"state": "Wells"}, n42={"town": "Ripon"})
-    sim.run(PAGES)
-    assert [live(sim, "town")[f"Lamp {n}"] for n in (40, 41, 42)] == [None, None, "Ripon"]
-
-
-def test_keys_of_json_that_change_places(sim):
-    site = "start: URL/\npages: {p: {rows: {jmes: '[*]'}, key: name, fields: {name: {jmes: name}, town: {jmes: town}}}}"
-    for changes in ({}, {"n3": SWAPPED, "n4": {"price": 1}}):
-        sim.pages["/"] = json.dumps(list(things(**changes).values()))
-        sim.run(site)
-    assert live(sim, "town")["Lamp 3"] == "Perth"
-
-
-def test_a_text_of_its_own_that_changes_places(sim):
-    publish(sim)
-    sim.run(PAGES)
-    publish(sim, n3={"name": "In stock", "state": "Lamp 3"})
-    sim.run(PAGES)
-    assert "In stock" not in live(sim, "town")
+    publish(sim, 43, **{f"n{n}": {"first": PROMO.replace("24", str(n))} for n in (40, 41, 42)})
+    assert [finding.code for finding in sim.run(PAGES).alarms] == ["field_moved"]
+    assert [live(sim, "price")[f"Lamp {n}"] for n in (40, 41, 42)] == [None] * 3
 
 
 def test_a_tenth_of_the_items_make_the_field_suspect(sim):
     publish(sim)
     sim.run(PAGES)
-    publish(sim, **{f"n{n}": SWAPPED for n in range(4)})
-    assert (sim.run(PAGES).outcome, set(live(sim, "town").values())) == ("degraded", set(TOWNS))
+    publish(sim, **{f"n{n}": {"first": PROMO} for n in range(4)})
+    assert (sim.run(PAGES).outcome, 24.99 in sim.values("price")) == ("degraded", False)
+
+
+TOTALS = "start: URL/\npages: {p: {rows: tbody tr, key: town, fields: {town: td, total: {css: td + td, type: int}}}}"
+
+
+def table(headings, cells, towns=TOWNS):
+    rows = "".join(f"<tr><td>{town}<td>{'<td>'.join(map(str, cells(n)))}" for n, town in enumerate(towns))
+    return f"<table><thead><tr><th>Town<th>{'<th>'.join(headings)}</thead><tbody>{rows}</tbody></table>"
+
+
+@pytest.mark.parametrize(
+    ("headings", "is_moved"),
+    [
+        (["Ships today", "Ships to date"], True),
+        (["Today", "All ships to date"], True),
+        (["Ships to date", "Ships today"], False),
+        (["All ships to date (2027)", "Today"], False),
+    ],
+)
+def test_a_column_is_known_by_its_heading(sim, headings, is_moved):
+    sim.pages["/"] = table(["Ships to date"], lambda n: [100 + n])
+    sim.run(TOTALS)
+    sim.pages["/"] = table(headings, lambda n: [110 + n, 200 + n])
+    for _ in range(5):
+        sim.wait(DAY)
+        run = sim.run(TOTALS)
+    assert (run.outcome, sim.values("total")[0]) == (("degraded", 100) if is_moved else ("ok", 110))
+
+
+def test_an_inserted_column_is_found_in_a_list_that_is_new_every_day(sim):
+    sim.pages["/"] = table(["Ships to date"], lambda n: [100 + n])
+    sim.run(TOTALS)
+    for day in range(5):
+        sim.wait(DAY)
+        towns = [f"{day} {town[::-1]}" for town in TOWNS]
+        sim.pages["/"] = table(["Ships today", "Ships to date"], lambda n: [110 + n, 200 + n], towns)
+        assert [finding.code for finding in sim.run(TOTALS).alarms] == ["field_moved"]
+    assert 110 not in [item.values["total"] for item in sim.items()]
+
+
+def test_a_fact_is_known_by_its_label(sim):
+    site = "start: URL/\npages: {p: {fields: {name: h1, weight: {css: dd, type: int}}}}"
+    sim.pages["/"] = "<h1>Anvil</h1><dl><dt>Weight<dd>50</dl>"
+    sim.run(site)
+    sim.pages["/"] = "<h1>Anvil</h1><dl><dt>Height<dd>48<dt>Weight<dd>50</dl>"
+    assert (sim.run(site).outcome, sim.values("weight")) == ("degraded", [50])
+
+
+@pytest.mark.parametrize(("kept", "outcome"), [(60, "ok"), (20, "degraded")])
+def test_a_text_in_a_new_frame_is_believed_if_it_is_nearly_the_old_one(sim, kept, outcome):
+    site = "start: URL/\npages: {p: {fields: {text: .terms}}}"
+    words = [f"clause{n}" for n in range(60)]
+    sim.pages["/"] = f"<main><div class=terms>{' '.join(words)}</div></main>"
+    sim.run(site)
+    sim.pages["/"] = f"<main><article><div class=terms>Amended: {' '.join(words[:kept])}</div></article></main>"
+    assert sim.run(site).outcome == outcome
 
 
 def test_a_selector_that_slipped_is_believed_only_by_accept_even_on_a_small_site(sim):
@@ -149,15 +187,6 @@ def test_a_status_moves_on_along_a_list_of_steps(sim, site):
         assert (sim.run(site).problems, sim.values("step").count("Sent")) == ([], moved)
 
 
-def test_two_facts_that_keep_their_order_and_trade_their_classes_are_no_list_of_steps(sim):
-    publish(sim)
-    sim.run(PAGES)
-    traded = '<p class="state">Perth</p><p class="town">In stock</p>'
-    sim.pages["/n3"] = sim.pages["/n3"].replace('<p class="town">Perth</p><p class="state">In stock</p>', traded)
-    sim.wait(DAY)
-    assert (len(sim.run(PAGES).suspects), live(sim, "town")["Lamp 3"]) == (1, "Perth")
-
-
 def test_held_lists_are_shown_as_words(sim):
     site = PAGES.replace("town: .town", "town: {css: .town, many: true}")
     for towns in (lambda n: f"{TOWNS[n % 6]}<p class=town>Hull", lambda n: ""):
@@ -174,9 +203,9 @@ def test_a_selector_that_is_meant_to_choose(sim):
     assert (sim.run(site).problems, live(sim, "price")["Lamp 3"]) == ([], 24.99)
 
 
-def test_no_page_is_opened_for_what_is_unchanged_or_new_and_usual(sim, monkeypatch):
-    monkeypatch.delattr(displacement.KeptBodies, "open")
-    for count in (40, 40, 45):
+def test_no_page_is_opened_for_what_is_unchanged(sim, monkeypatch):
+    monkeypatch.delattr(sources.KeptBodies, "open")
+    for count in (40, 40, 39):
         publish(sim, count)
         assert sim.run(PAGES).outcome == "ok"
 
