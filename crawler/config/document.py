@@ -9,6 +9,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
+from crawler.config.credentials import names_a_credential
 from crawler.errors import InputError
 
 Path = tuple[str | int, ...]
@@ -16,6 +17,7 @@ MAX_VALUES = 200_000
 MAX_DEPTH = 40
 _JSON_SCALAR = re.compile(r"true|false|-?\d{1,18}(\.\d+)?")
 _LOOSE_JSON_SCALAR = re.compile(r"True|False|-?(?:0|[1-9]\d{0,17})(\.\d+)?")
+_KEY_WITH_VALUE = re.compile(r"([\w-]+)[\s:=;]")
 _CUT_AT_HASH = re.compile(r"[ \t]+#[\w-]")
 # Text that is copied from a web page has no-break spaces where its layout had spaces.
 _PASTED_SPACES = re.compile(r"^[ \xa0]*(?:-[ \xa0]+)?(?:[\w-]+:[ \xa0]+)?", re.M)
@@ -120,6 +122,8 @@ class _Builder:
         for key, value in node.value:
             if not isinstance(key, ScalarNode):
                 raise self._error(key, path, f"a key must be plain text; {_QUOTE_HINT}")
+            if (slip := _KEY_WITH_VALUE.match(key.value)) and not value.value and names_a_credential(slip[1]):
+                raise self._error(key, (*path, slip[1]), "expected a colon and a space")  # the rest is a secret
             if key.value == "<<" and not isinstance(value, ScalarNode) and len(path) <= MAX_DEPTH:
                 for base in [value] if isinstance(value, MappingNode) else value.value:
                     if isinstance(base, MappingNode):

@@ -6,24 +6,19 @@ import orjson
 from starlette.responses import Response
 
 from crawler.console.pages.items import selection_of
-from crawler.console.pages.runs import status_of
 from crawler.console.rendering import Visit
 from crawler.export.selection import check_names, item_row, read
 from crawler.items import Values
-from crawler.runs.status import add_failures, add_held_earlier, all_statuses
 
 MOST_ITEMS = 10_000
 
 
 def sites(visit: Visit) -> Response:
-    statuses = all_statuses(visit.store, visit.console.board.read_sites(visit.store))
-    for status in statuses:
-        add_failures(visit.store, status)
-    return _json([add_held_earlier(visit.store, status).as_json() for status in statuses])
+    return _json([status.as_json() for status in visit.project.statuses()])
 
 
 def site(visit: Visit) -> Response:
-    return _json(status_of(visit).as_json())
+    return _json(visit.status().as_json())
 
 
 def items(visit: Visit) -> Response:

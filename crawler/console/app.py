@@ -7,7 +7,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from crawler.console import api
+from crawler.console import api, masking
 from crawler.console.addresses import set_home
 from crawler.console.context import Console
 from crawler.console.guards import Guards, Hosts
@@ -25,6 +25,7 @@ _ROUTES = {
     "POST /sites/{site}/accept-earlier": site.accept_field,
     "POST /sites/{site}/undo": site.undo_action,
     "GET /sites/{site}/failures": site.failures,
+    "GET /sites/{site}/heading": runs.heading,
     "GET /sites/{site}/runs": runs.show,
     "POST /sites/{site}/runs": runs.start,
     "POST /sites/{site}/stop": runs.stop,
@@ -33,9 +34,11 @@ _ROUTES = {
     "GET /sites/{site}/download": items.download,
     "GET /sites/{site}/items/{key}": items.show,
     "GET /sites/{site}/kept/{page}": items.kept_page,
+    "GET /sites/{site}/repair": mending.proposal,
     "POST /sites/{site}/repair": mending.propose,
     "POST /sites/{site}/apply": mending.apply,
-    "POST /sites/{site}/replay": mending.replay,
+    "GET /sites/{site}/replay": mending.preview_replay,
+    "POST /sites/{site}/replay": mending.store_replay,
     "GET /sites/{site}/file": editor.show,
     "POST /sites/{site}/file": editor.act,
     "GET /new": pointing.ask_for_url,
@@ -64,9 +67,14 @@ def make_app(console: Console, token: str, hosts: Hosts) -> ASGIApp:
     )
     app.state.console = console
     public = {f"/static/{name}" for name in STATIC}
-    guards = Guards(app, token, hosts, public, lambda is_wrong: render("sign_in.jinja", 401, is_wrong=is_wrong))
+    guards = Guards(app, token, hosts, public, _sign_in_page)
     set_home(guards.home)
+    masking.set_key(token)
     return guards
+
+
+def _sign_in_page(target: str, is_wrong: bool) -> Response:
+    return render("sign_in.jinja", 401, target=target, is_wrong=is_wrong)
 
 
 async def _static(request: Request) -> Response:

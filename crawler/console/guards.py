@@ -2,13 +2,14 @@
 
 import hmac
 import os
+import re
 import secrets
 from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
-from urllib.parse import parse_qsl, quote, urlsplit
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
@@ -20,6 +21,8 @@ from crawler.export.whole_files import explaining_write_errors
 
 MAX_BODY_BYTES = 8 * 1024**2
 _COOKIE = "sitewright"
+_HOME = re.compile(r"^(/[0-9a-f]{16})+(?=/|$)")
+"""Ours, or that of an earlier token, as in a bookmark."""
 _SIGNED_IN_FOR = 30 * 86_400
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -82,9 +85,14 @@ class Guards:
     """Every request passes here, and every answer gets the security headers."""
 
     def __init__(
-        self, app: ASGIApp, token: str, hosts: Hosts, public: Container[str], sign_in_page: Callable[[bool], Response]
+        self,
+        app: ASGIApp,
+        token: str,
+        hosts: Hosts,
+        public: Container[str],
+        sign_in_page: Callable[[str, bool], Response],
     ) -> None:
-        """Anyone may GET the `public` paths. `sign_in_page` is told whether a wrong token was given."""
+        """Anyone may GET the `public` paths. `sign_in_page` is told where to lead, and whether a token was wrong."""
         self._app, self._token, self._hosts = app, token, hosts
         self._public, self._sign_in_page = public, sign_in_page
         self.home = f"/{hmac.digest(token.encode(), b'home', 'sha256').hex()[:16]}"
@@ -120,19 +128,35 @@ class Guards:
             return JSONResponse({"error": "send Authorization: Bearer TOKEN"}, 401, {"WWW-Authenticate": "Bearer"})
         if (request.method, path) == ("POST", "/sign-in"):
             form = dict(parse_qsl((await request.body()).decode(errors="replace")))
-            return self._sign_in(request, form.get("token", ""), "/")
+            return self._sign_in(request, form.get("token", ""), form.get("target", ""))
         if "token" in request.query_params:
-            return self._sign_in(request, request.query_params["token"], "/" + quote(path.lstrip("/")))
-        return None if _is_same(request.cookies.get(_COOKIE, ""), self._cookie) else self._sign_in_page(False)
+            return self._sign_in(request, request.query_params["token"], _target_of(request))
+        if not _is_same(request.cookies.get(_COOKIE, ""), self._cookie):
+            return self._sign_in_page(_target_of(request), False)
+        return self._sign_out() if (request.method, path) == ("POST", "/sign-out") else None
 
-    def _sign_in(self, request: Request, given: str, path: str) -> Response:
+    def _sign_in(self, request: Request, given: str, target: str) -> Response:
         if not _is_same(given.strip(), self._token):
-            return self._sign_in_page(True)
-        response, is_secure = RedirectResponse(self.home + path, 303), request.scope["scheme"] == "https"
+            return self._sign_in_page(target, True)
+        response = RedirectResponse(f"{self.home}/{target.lstrip('/')}", 303)
+        is_secure = request.scope["scheme"] == "https" or request.headers.get("origin", "").startswith("https:")
         response.set_cookie(
             _COOKIE, self._cookie, _SIGNED_IN_FOR, path=f"{self.home}/", httponly=True, secure=is_secure
         )
         return response
+
+    def _sign_out(self) -> Response:
+        response = RedirectResponse("/", 303)
+        response.delete_cookie(_COOKIE, path=f"{self.home}/")
+        return response
+
+
+def _target_of(request: Request) -> str:
+    """The page to show after signing in, without the secret path: the one asked for, or the one that sent a form."""
+    asked = f"{quote(request.scope['path'])}?{request.url.query}"
+    url = urlsplit(asked if request.method == "GET" else request.headers.get("referer", ""))
+    query = urlencode([pair for pair in parse_qsl(url.query) if pair[0] != "token"])
+    return _HOME.sub("", url.path) + (f"?{query}" if query else "")
 
 
 def _is_same(given: str, right: str) -> bool:

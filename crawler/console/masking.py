@@ -1,6 +1,8 @@
 """Hides the credentials that a site file spells out, and puts them back into an edited text."""
 
+import hmac
 import re
+import secrets
 from collections.abc import Iterator
 
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
@@ -10,38 +12,71 @@ from crawler.config.document import compose
 from crawler.errors import InputError
 
 Span = tuple[int, int]
-_MARK = re.compile(r"••••\d+••••")
+_MARK = re.compile(r"••••\w+••••")
 _PASSWORD = re.compile(r"[\w.%-]:([^/\s@:'\"]+)@[\w\[]")
 _PARAMETER = re.compile(r"[?&]([\w.-]+)=([^&#\s'\"]+)")
 _ADDRESS = re.compile(r"\w://([^\s'\"]+)")
 _WEBHOOK_PATH = re.compile(r"https?://[^/\s]+/([^\s'\"]+)")
 _WHOLE = re.compile(r"""\A['"]?(.+?)['"]?\Z""", re.S)
 _PAIR = re.compile(r"""([\w-]+)['"]?:[ \t]+([^\s{\[#][^\n]*?)(?=[ \t]+#|, [\w-]+: |}*[ \t\r]*$)""", re.M)
+_WITHOUT_COLON = re.compile(r"(?:^|[{,]|form:)[ \t]*([\w-]+)(?:[ \t]+|[:=](?=\S))([^\s:#,}][^\r\n,}]*)", re.M)
+_YAML_BREAKS = re.compile(r"""[\s,:#'"\\{}\[\]]+""")
+_key = secrets.token_bytes()
+
+
+def set_key(token: str) -> None:
+    """Makes marks outlast a restart. Without the token, no guess can be tested against one."""
+    global _key
+    _key = hmac.digest(token.encode(), b"marks", "sha256")
 
 
 class MaskedFile:
-    def __init__(self, text: str) -> None:
-        self._marks: dict[str, str] = {}
-        self.text = self.mask(text)
+    """A mark stands for one value, wherever in the file that is."""
 
-    def mask(self, text: str) -> str:
-        """This file, or another version of it, with the same marks for the same secrets."""
-        parts, done = [], 0
+    def __init__(self, text: str, earlier_text: str = "") -> None:
+        """The marks of `earlier_text`, another version of the file, can be put back too."""
+        self._secrets: dict[str, str] = {}
+        self._mask(earlier_text)
+        self.text = self._mask(text)
+
+    def unmask(self, edited: str, label: str) -> str:
+        """Raises InputError for a mark of another file."""
+
+        def secret(mark: re.Match[str]) -> str:
+            if mark[0] in self._secrets:
+                return self._secrets[mark[0]]
+            line = edited.count("\n", 0, mark.start()) + 1
+            raise InputError(
+                f"{label}:{line}: {mark[0]} stands for a credential that this file does not have; "
+                "type the value, or a ${VARIABLE} that holds it"
+            )
+
+        return _MARK.sub(secret, edited)
+
+    def hide(self, message: str) -> str:
+        """An error may quote any piece of a credential, since a slip makes YAML cut it elsewhere."""
+        pieces = {piece for secret in self._secrets.values() for piece in _YAML_BREAKS.split(secret) if piece}
+        for piece in sorted(pieces, key=len, reverse=True):
+            message = re.sub(rf"(?<!\w){re.escape(piece)}(?!\w)", "••••", message)
+        return message
+
+    def _mask(self, text: str) -> str:
+        parts = []
+        done = 0
         for start, end in sorted(set(_secret_spans(text)), key=lambda span: (span[0], -span[1])):
             if start >= done and "${" not in (secret := text[start:end]):
-                parts += [text[done:start], self._marks.setdefault(secret, f"••••{len(self._marks) + 1}••••")]
+                mark = f"••••{hmac.digest(_key, secret.encode(), 'sha256').hex()[:6]}••••"
+                self._secrets[mark] = secret
+                parts += [text[done:start], mark]
                 done = end
         return "".join(parts) + text[done:]
-
-    def unmask(self, edited: str) -> str:
-        secrets = {mark: secret for secret, mark in self._marks.items()}
-        return _MARK.sub(lambda mark: secrets.get(mark[0], mark[0]), edited)
 
 
 def _secret_spans(text: str) -> Iterator[Span]:
     """Passwords in URLs are found in comments too."""
     yield from (found.span(1) for found in _PASSWORD.finditer(text))
     yield from (found.span(2) for found in _PARAMETER.finditer(text) if names_a_credential(found[1]))
+    yield from (found.span(2) for found in _WITHOUT_COLON.finditer(text) if names_a_credential(found[1]))
     try:
         values = list(_scalars(compose(text, ""), (), set()))
     except (InputError, RecursionError):  # a file with a slip in it is just the one that gets opened

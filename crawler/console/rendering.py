@@ -15,6 +15,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
+from crawler.api import Project
+from crawler.console.activity import Activity, activity_of
 from crawler.console.addresses import page_url, site_url
 from crawler.console.context import Console
 from crawler.console.guards import MAX_BODY_BYTES
@@ -23,7 +25,7 @@ from crawler.errors import InputError
 from crawler.items import digest
 from crawler.report.templates import environment, stylesheet
 from crawler.runs.known_sites import KnownSite
-from crawler.runs.status import last_run
+from crawler.runs.status import SiteStatus, last_run
 from crawler.store import Store
 
 T = TypeVar("T")
@@ -106,6 +108,10 @@ class Visit:
     form: FormData
     store: Store
 
+    @property
+    def project(self) -> Project:
+        return self.console.project
+
     def text(self, name: str) -> str:
         """From the form, or else the query."""
         return str(self.form.get(name, self.request.query_params.get(name, "")))
@@ -133,6 +139,18 @@ class Visit:
         if known is None:
             raise InputError(f"{name} is retired: it has no site file or spider")
         return known
+
+    def status(self) -> SiteStatus:
+        """How the site in the path stands this instant, as `status` says it."""
+        name, known = self.site()
+        return self.project.status(known.reference if known else name)
+
+    def activity(self, status: SiteStatus) -> Activity | None:
+        return activity_of(status, self.console.jobs.active(status.site))
+
+    def site_page(self, template: str, status: SiteStatus, code: int = 200, /, **values: Any) -> HTMLResponse:
+        """A page under a site's heading and tabs."""
+        return self.page(template, code, status=status, activity=self.activity(status), **values)
 
     def page(self, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
         return render(

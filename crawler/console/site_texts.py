@@ -29,13 +29,18 @@ def current_file(visit: Visit) -> SiteFile:
     known = visit.known_site()
     if known.is_spider or known.is_foreign:
         raise InputError(f"{known.name} has no site file in {visit.console.settings['CRAWLER_SITES']} or the store")
-    return visit.console.catalog(visit.store).find(known.reference)
+    return visit.project.catalog().find(known.reference)
 
 
-def edited(file: SiteFile, text: str) -> SiteFile:
+def file_if_any(visit: Visit) -> SiteFile | None:
+    """None where it has been deleted."""
+    return current_file(visit) if visit.console.board.site(visit.store, visit.part("site")) else None
+
+
+def edited(file: SiteFile, text: str, masked: MaskedFile) -> SiteFile:
     """With the text that a browser sent: the file's own line ends, and its credentials back in their places."""
     text = text.replace("\r\n", "\n").replace("\n", "\r\n" if "\r\n" in file.text else "\n")
-    return replace(file, text=MaskedFile(file.text).unmask(text))
+    return replace(file, text=masked.unmask(text, file.label))
 
 
 def new_file(visit: Visit, name: str, text: str) -> SiteFile:
@@ -59,7 +64,7 @@ def save(visit: Visit, file: SiteFile) -> None:
 def check_new_name(visit: Visit, name: str) -> None:
     if not SITE_NAME.fullmatch(name) or name.startswith("_") or len(name.encode()) > _LONGEST_NAME or name == "site":
         raise InputError(f"'{name}' cannot name a site; use letters, digits, '-', '_' and '.'")
-    sites = [site for site in visit.console.board.read_sites(visit.store) if not site.is_bundled]
+    sites = [site for site in visit.project.sites() if not site.is_bundled]
     if name.casefold() in {each.casefold() for site in sites for each in (site.name, site.reference)}:
         raise InputError(f"there is a site '{name}' already; choose another name")
     if visit.store.item_totals(name):
@@ -67,9 +72,22 @@ def check_new_name(visit: Visit, name: str) -> None:
 
 
 def create(visit: Visit, file: SiteFile) -> None:
-    path = Path(file.label)
-    with _saving, explaining_write_errors(path):
+    with _saving:
         check_new_name(visit, file.name)
+        _write_new(visit, file)
+
+
+def restore(visit: Visit, file: SiteFile) -> None:
+    """Writes a deleted file again, into the sites folder. The items that are stored under its name are its own."""
+    if not SITE_NAME.fullmatch(file.name):
+        raise InputError(f"'{file.name}' cannot name a site")
+    with _saving:
+        _write_new(visit, new_file(visit, file.name, file.text))
+
+
+def _write_new(visit: Visit, file: SiteFile) -> None:
+    path = Path(file.label)
+    with explaining_write_errors(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("xb") as target:
             target.write(file.text.encode())

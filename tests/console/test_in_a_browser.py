@@ -4,6 +4,7 @@ import re
 import threading
 from urllib.parse import urlsplit
 
+from support.browsing import press, see, sign_in
 from support.project import values
 from support.web import BOOKS, Answer, page
 
@@ -11,18 +12,6 @@ from crawler.demo.shop import PRODUCTS, page_at
 
 PICTURE = b'<svg xmlns="http://www.w3.org/2000/svg" width="7" height="7"><script>fetch("/from-svg")</script></svg>'
 MARKUP = "<img src=/from-value onerror=alert(1)><script>alert(2)</script>"
-
-
-def sign_in(tab, console, path="/"):
-    tab.goto(f"{console.url}{path}?token={console.token}")
-
-
-def press(tab, name):
-    tab.get_by_role("button", name=name, exact=True).or_(tab.get_by_role("link", name=name, exact=True)).first.click()
-
-
-def see(tab, selector, text):
-    tab.locator(selector).filter(has_text=text).first.wait_for()
 
 
 def open_for_pointing(tab, url):
@@ -276,29 +265,6 @@ def test_a_click_in_another_row_is_read_in_each_and_entries_side_by_side_can_be_
     see(tab, "#rows td", re.compile("^65 m²$"))
     last = tab.locator("#rows tr").last.locator("td").all_inner_texts()
     assert last == ["Flat 6", "600.0", "Street 6", "6 rooms", "65 m²"]
-
-
-def test_the_editor_marks_lines_tries_and_keeps_both_sides_of_a_conflict(project, web, serve, tab):
-    web.stock(range(3))
-    file = project.site(BOOKS)
-    sound = file.read_text()
-    sign_in(tab, serve(), "/sites/shop/file")
-    editor = tab.get_by_label("The site file")
-    editor.fill(sound.replace("type: price", "type: prize"))
-    see(tab, "#gutter .failed", "11")
-    see(tab, "#problems", "price")
-    editor.fill(sound.replace("entry: a", "label: a"))
-    editor.press("Control+Enter")
-    see(tab, "#results", "gives 3 items")
-    file.write_text(f"# edited on disk\n{sound}")
-    press(tab, "Save")
-    see(tab, "#conflict .diff", "edited on disk")
-    assert "label: a" in editor.input_value() and "entry: a" in file.read_text()
-    editor.fill(f"# edited on disk\n{editor.input_value()}")
-    tab.get_by_role("checkbox").check()
-    press(tab, "Save")
-    see(tab, ".notice", "Saved")
-    assert file.read_text() == f"# edited on disk\n{sound}".replace("entry: a", "label: a")
 
 
 def test_no_screen_is_wider_than_a_phone(project, web, serve, tab):

@@ -56,7 +56,7 @@ def test_it_follows_a_run_an_accept_an_undo_and_a_replay(each_project, web, serv
     each_project.run("undo", "shop")
     assert cheapest() == 3
     file.write_text(file.read_text().replace("css: b,", "css: i,"))
-    console.post("/sites/shop/replay", write=1, version=console.post("/sites/shop/replay").field("version"))
+    console.post("/sites/shop/replay", version=console.get("/sites/shop/replay").field("version"))
     assert cheapest() == 20
 
 

@@ -1,7 +1,5 @@
 """What the pages of a real `serve` say and do on a site's bad day."""
 
-import re
-
 import pytest
 from support.project import values
 from support.web import BOOKS, page
@@ -58,15 +56,13 @@ def test_a_replay_offers_to_store_only_what_would_be_stored(project, web, serve)
     project.crawl()
     console, sound = serve(), file.read_text()
     file.write_text(sound.replace("css: b,", "css: i,"))
-    preview = console.post("/sites/shop/replay").text
+    preview = console.get("/sites/shop/replay").text
     assert "price: not found in 3" in preview and "Store these values" not in preview
     file.write_text(sound.replace("      price:", "      heading: h1\n      price:"))
-    preview = console.post("/sites/shop/replay")
+    preview = console.get("/sites/shop/replay")
     assert "heading: filled in 3" in preview.text and "Store these values" in preview.text
     file.write_text(sound.replace("      price:", "      heading: b\n      price:"))
-    assert (
-        "has changed since" in console.post("/sites/shop/replay", 400, write=1, version=preview.field("version")).text
-    )
+    assert "has changed since" in console.post("/sites/shop/replay", 400, version=preview.field("version")).text
     assert "heading" not in project.stored()[0].values
 
 
@@ -82,16 +78,6 @@ def test_a_run_that_read_nothing_is_not_credited_with_an_earlier_runs_work(proje
     assert "was 100%" in health.text and "3 of 3" not in health.text
     undone = console.post("/sites/shop/undo", step=health.field("step")).text
     assert len(project.stored()) == 3 and "Undo the run of" in undone and "Undo the last run" not in undone
-
-
-def test_a_conflict_shows_the_other_edit_alone(project, serve):
-    file = project.site(BOOKS)
-    console = serve()
-    opened = console.get("/sites/shop/file")
-    file.write_text(file.read_text() + "schedule: 1d\n")
-    mine = opened.field("text").replace("rows: li", "rows: p")
-    conflict = console.post("/sites/shop/file", 409, do="save", text=mine, version=opened.field("version"))
-    assert re.findall(r'<span class="(?:ok|failed)">(.*?)</span>', conflict.text) == ["+schedule: 1d"]
 
 
 def test_a_runs_page_sums_it_up_once(project, web, serve):

@@ -67,4 +67,4 @@ pages: {list: {key: sku, fields: {sku: b}}}
 def test_credentials_in_a_file_are_masked_and_put_back(text):
     masked = MaskedFile(text)
     assert "s3cret" not in masked.text and "${TOKEN}" in masked.text and "key: sku" in masked.text
-    assert masked.unmask(f"# edited\n{masked.text}") == f"# edited\n{text}"
+    assert masked.unmask(f"# edited\n{masked.text}", "s.yaml") == f"# edited\n{text}"

@@ -13,7 +13,6 @@ from starlette.responses import FileResponse, Response
 from crawler.console.orders import order_of
 from crawler.console.pages.frames import show_in_frame
 from crawler.console.pages.paging import Paging
-from crawler.console.pages.runs import activity_of, status_of
 from crawler.console.pages.value_charts import value_charts
 from crawler.console.rendering import Visit
 from crawler.console.workers.showing import show_kept
@@ -60,15 +59,14 @@ def _listed(visit: Visit) -> Selection:
 
 
 def listing(visit: Visit) -> Response:
-    status, sort, is_descending = status_of(visit), visit.text("sort") or None, bool(visit.text("desc"))
+    status, sort, is_descending = visit.status(), visit.text("sort") or None, bool(visit.text("desc"))
     paging, items = _find(visit, status, sort, is_descending)
     names = field_names(items)
     if sort and sort not in names and status.run and sort in chain(*status.run.fields.values()):
         names.append(sort)  # items of other page types come first, and its heading turns the order round
-    return visit.page(
+    return visit.site_page(
         "items.jinja",
-        status=status,
-        activity=activity_of(visit, status),
+        status,
         items=items,
         names=names,
         page_types=sorted((total.page, total.page) for total in visit.store.item_totals(status.site)),
@@ -115,14 +113,13 @@ def download(visit: Visit) -> Response:
 
 
 def show(visit: Visit) -> Response:
-    store, status, key = visit.store, status_of(visit), visit.part("key")
+    store, status, key = visit.store, visit.status(), visit.part("key")
     if (item := store.get_items(status.site, [key]).get(key)) is None:
         raise HTTPException(404, f"{status.site} has no such item.")
     changes = list(deque(chain.from_iterable(store.scan_changes(status.site, key=key)), CHANGES_SHOWN))
-    return visit.page(
+    return visit.site_page(
         "item.jinja",
-        status=status,
-        activity=activity_of(visit, status),
+        status,
         item=item,
         name=item_name(item.values) or item.url,
         changes=changes[::-1],

@@ -5,9 +5,9 @@ from functools import partial
 from markupsafe import Markup
 from starlette.responses import Response
 
+from crawler.console.activity import Activity
 from crawler.console.addresses import site_url
 from crawler.console.pages.paging import Paging
-from crawler.console.pages.runs import Activity, activity_of
 from crawler.console.rendering import Visit, fragment, macro
 from crawler.console.wording import schedule_in_words, wait_in_words
 from crawler.report.views import recent_runs
@@ -23,7 +23,7 @@ def show(visit: Visit) -> Response:
     statuses = [status for status in snapshot.statuses if search.lower() in status.site.lower()]
     paging = Paging.of(visit, len(statuses), SITES_A_PAGE)
     has_schedules = any(status.next_run for status in statuses)
-    activities = [(status, activity_of(visit, status)) for status in paging.slice(statuses)]
+    activities = [(status, visit.activity(status)) for status in paging.slice(statuses)]
     runs = [status.run for status in snapshot.statuses if status.run and status.run.end_time]
     news = [run for run in runs if run.counts.get("new") or run.counts.get("gone")]
     news = sorted(news, key=lambda run: -run.start_time)[:_NEWS_OF_RUNS]
@@ -57,7 +57,7 @@ def timetable(visit: Visit) -> Response:
     paging, now = Paging.of(visit, len(scheduled), SITES_A_PAGE), visit.store.now()
     return visit.page(
         "timetable.jinja",
-        rows=Markup().join(_slot(status, activity_of(visit, status), now) for status in paging.slice(scheduled)),
+        rows=Markup().join(_slot(status, visit.activity(status), now) for status in paging.slice(scheduled)),
         unscheduled=[status for status in statuses if not status.next_run and status.known],
         paging=paging,
         uses_scrapyd=visit.console.jobs.uses_scrapyd,

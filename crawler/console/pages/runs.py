@@ -1,6 +1,5 @@
 """Starting and stopping a site, its runs, and their logs."""
 
-from dataclasses import dataclass
 from operator import attrgetter
 
 from markupsafe import Markup
@@ -13,36 +12,7 @@ from crawler.console.jobs.scrapyd import ScrapydError
 from crawler.console.rendering import Visit, fragment, macro, redirect
 from crawler.report.summary import describe_run
 from crawler.report.views import RUNS_SHOWN, recent_runs
-from crawler.runs.records import Outcome, Run, load_run
-from crawler.runs.status import SiteStatus, site_status
-
-
-@dataclass(frozen=True)
-class Activity:
-    """A run that is under way."""
-
-    text: str
-    can_stop: bool
-    done: int = 0
-    total: int = 0
-
-
-def activity_of(visit: Visit, status: SiteStatus) -> Activity | None:
-    job, run = visit.console.jobs.active(status.site), status.run
-    if job and job.is_stopping:
-        return Activity("stopping", can_stop=False)
-    if run and status.outcome == Outcome.RUNNING:
-        total = sum(run.tasks.values())
-        done = total - run.tasks.get("new", 0) - run.tasks.get("running", 0)
-        return Activity(f"{done:,} of {total:,} pages", job is not None, done, total)
-    if job and not (run and run.end_time and job.worked_on(run)):
-        return Activity(f"waiting on {job.target}" if job.target else "starting", can_stop=True)
-    return None
-
-
-def status_of(visit: Visit) -> SiteStatus:
-    name, known = visit.site()
-    return site_status(visit.store, known or name, is_retired=known is None)
+from crawler.runs.records import Run, load_run
 
 
 def start(visit: Visit) -> Response:
@@ -56,14 +26,19 @@ def stop(visit: Visit) -> Response:
     return _back(visit, name)
 
 
+def heading(visit: Visit) -> Response:
+    """The heading and tabs alone, by which a page that is costly to draw keeps them up to date."""
+    return visit.site_page("site_base.jinja", visit.status(), tab=visit.text("tab"))
+
+
 def _back(visit: Visit, site: str) -> Response:
     path = {"overview": "/", "timetable": "/timetable"}.get(visit.text("back"))
     return redirect(page_url(path) if path else site_url(site))
 
 
 def show(visit: Visit) -> Response:
-    status = status_of(visit)
-    activity, last_job = activity_of(visit, status), visit.console.jobs.history(status.site, 1)
+    status = visit.status()
+    activity, last_job = visit.activity(status), visit.console.jobs.history(status.site, 1)
 
     def draw() -> Markup:
         runs, jobs = recent_runs(visit.store, status, RUNS_SHOWN), visit.console.jobs.history(status.site)
@@ -78,7 +53,7 @@ def show(visit: Visit) -> Response:
 
 def log(visit: Visit) -> Response:
     """Of a run, which several jobs may have worked on, or of a job that began none."""
-    status, wanted = status_of(visit), visit.part("id")
+    status, wanted = visit.status(), visit.part("id")
     run: Run | None = load_run(visit.store, status.site, wanted)
     jobs = [job for job in visit.console.jobs.history(status.site) if job.id == wanted or (run and job.worked_on(run))]
     if not (run or jobs):
@@ -87,10 +62,9 @@ def log(visit: Visit) -> Response:
         run = status.run.replace(outcome=str(status.outcome))
     logs = [(job, _log_of(visit, job)) for job in reversed(jobs)]
     is_summed_up = bool(run and logs and f"{run.site}: {run.outcome}" in logs[-1][1])
-    return visit.page(
+    return visit.site_page(
         "log.jinja",
-        status=status,
-        activity=activity_of(visit, status),
+        status,
         run=run,
         summary=[] if run is None or is_summed_up else describe_run(run, run.outcome),
         logs=logs,

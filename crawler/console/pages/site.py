@@ -7,7 +7,6 @@ from starlette.responses import Response
 from crawler.console.addresses import site_url
 from crawler.console.jobs.records import Job
 from crawler.console.pages.paging import Paging
-from crawler.console.pages.runs import activity_of, status_of
 from crawler.console.rendering import Visit, fragment, macro, redirect
 from crawler.console.wording import in_plain_words
 from crawler.errors import InputError
@@ -55,12 +54,11 @@ def next_steps(status: SiteStatus) -> list[Step]:
 
 
 def show(visit: Visit) -> Response:
-    store, status = visit.store, status_of(visit)
+    store, status = visit.store, visit.status()
     site, changes = status.site, recent_changes(store, status.site)
-    return visit.page(
+    return visit.site_page(
         "site.jinja",
-        status=status,
-        activity=activity_of(visit, status),
+        status,
         steps=next_steps(status),
         failed_job=_job_that_began_no_run(visit, status),
         charts=fragment(
@@ -77,11 +75,11 @@ def _job_that_began_no_run(visit: Visit, status: SiteStatus) -> Job | None:
 
 
 def failures(visit: Visit) -> Response:
-    status = status_of(visit)
+    status = visit.status()
     known = status.run.failures if status.run else []
     paging = Paging.of(visit, len(known), FAILURES_A_PAGE)
     run = status.run and status.run.replace(failures=list(paging.slice(known)))
-    return visit.page("failures.jinja", status=status, activity=activity_of(visit, status), run=run, paging=paging)
+    return visit.site_page("failures.jinja", status, run=run, paging=paging)
 
 
 def accept_run(visit: Visit) -> Response:

@@ -4,15 +4,17 @@ const parse = text => new DOMParser().parseFromString(text, "text/html");
 
 const FOCUSABLE = "a[href], button, input, select, summary, [tabindex]";
 
+/** What a control does. Rows change places, so its position says nothing. */
+const purposeOf = control => control.id || control.href || `${control.form?.action} ${control.form && [...new FormData(control.form)]} ${control.textContent}`;
+
 /** Swaps a part for its new version, and keeps the focus and the tables' scrolling where they were. */
 function swap(part, fresh) {
-  const focused = part.contains(document.activeElement) ? document.activeElement : null;
-  const place = [...part.querySelectorAll(FOCUSABLE)].indexOf(focused);
+  const focused = part.contains(document.activeElement) && purposeOf(document.activeElement);
   const scrolled = [...part.querySelectorAll(".scrolls")].map(box => box.scrollLeft);
   const copy = document.importNode(fresh, true);
   part.replaceWith(copy);
   copy.querySelectorAll(".scrolls").forEach((box, index) => (box.scrollLeft = scrolled[index] ?? 0));
-  if (focused) (document.getElementById(focused.id) ?? copy.querySelectorAll(FOCUSABLE)[place])?.focus({preventScroll: true});
+  [...copy.querySelectorAll(FOCUSABLE)].find(control => purposeOf(control) === focused)?.focus({preventScroll: true});
 }
 
 // The console's pages are under a secret path. Storage, unlike a cookie, is kept apart by port, so it can lead there.
@@ -29,14 +31,16 @@ if (address.searchParams.has("notice")) {
   history.replaceState(null, "", address);
 }
 
+const follows = document.querySelector("[data-follows]");
 const drawn = new Map([...document.querySelectorAll("[data-live]")].map(part => [part.id, part.outerHTML]));
 const isInUse = () => document.querySelector(":popover-open, form[data-sent]") || !getSelection().isCollapsed;
 
 async function refresh() {
   const offline = document.getElementById("offline");
   try {
-    const response = await fetch(address);
-    offline.hidden = response.ok;
+    const response = await fetch(follows.dataset.follows || address);
+    offline.hidden = response.status < 500;
+    document.getElementById("signed-out").hidden = response.status !== 401;
     const page = parse(await response.text());
     for (const [id, before] of drawn) {
       const fresh = page.getElementById(id);
@@ -57,7 +61,15 @@ async function keepRefreshing() {
   }
 }
 
-if (document.querySelector("[data-follows]")) keepRefreshing();
+if (follows) {
+  keepRefreshing();
+  document.addEventListener("visibilitychange", () => document.hidden || refresh());
+}
+
+document.getElementById("sign-out")?.addEventListener("submit", () => {
+  sessionStorage.clear();
+  localStorage.clear();
+});
 
 document.addEventListener("submit", event => {
   const {target: form, submitter: button} = event;

@@ -1,10 +1,13 @@
-// Line numbers, errors as one types, and a try without leaving the text.
+// Line numbers, errors as one types, and a try or a save without leaving the text.
 
 const form = document.getElementById("editor");
 const text = form.elements.text;
 const results = document.getElementById("results");
+const versions = [...form.querySelectorAll("input[type=hidden]")];
+const draftKey = `draft ${form.action}`;
 let isUnsaved = "unsaved" in form.dataset;
-let timer, latest = 0;
+let timer;
+let latest = 0;
 
 function drawGutter() {
   const count = text.value.split("\n").length;
@@ -19,18 +22,53 @@ function drawGutter() {
   text.setAttribute("aria-invalid", wrong.size > 0);
 }
 
+// A draft is kept in the tab, and not on disk, since a password may have been typed into it.
+function keepDraft() {
+  isUnsaved = true;
+  try {
+    sessionStorage.setItem(draftKey, JSON.stringify({text: text.value, version: versions[0].value}));
+  } catch {  // too large; leaving the page still asks first
+    sessionStorage.removeItem(draftKey);
+  }
+}
+
+function leave(address) {
+  isUnsaved = false;
+  sessionStorage.removeItem(draftKey);
+  location.assign(address);
+}
+
+function restoreDraft() {
+  const draft = JSON.parse(sessionStorage.getItem(draftKey));
+  if (!draft || draft.text === text.value) return;
+  text.value = draft.text;
+  for (const input of versions) input.value = draft.version;  // so that an edit made since is a conflict
+  isUnsaved = true;
+  document.getElementById("restored").hidden = false;
+}
+
+const paragraph = (textContent, className = "") => Object.assign(document.createElement("p"), {textContent, className});
+const failure = cause => paragraph(`${cause} Your text is kept here.`, "problems failed");
+
 async function ask(deed) {
   clearTimeout(timer);
   const turn = ++latest;
   const body = new URLSearchParams([...new FormData(form), ["do", deed], ["part", "results"]]);
-  if (deed === "try") results.replaceChildren(Object.assign(document.createElement("p"), {textContent: "Fetching the page…"}));
+  if (deed === "try") results.replaceChildren(paragraph("Fetching the page…"));
   let nodes;
   try {
     const response = await fetch(form.action, {method: "POST", body});
+    if (response.status === 201) return leave(response.headers.get("Location"));
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    nodes = response.ok ? [...page.body.childNodes] : [page.getElementById("error") ?? "Sign in again, in another tab."];
+    const conflict = page.getElementById("conflict");
+    if (conflict) {
+      document.getElementById("conflict").replaceWith(conflict);
+      conflict.scrollIntoView({block: "nearest"});
+    }
+    const cause = response.status === 401 ? "You are signed out." : page.getElementById("error")?.textContent;
+    nodes = page.getElementById("problems") ? [...page.body.childNodes] : [failure(cause ?? "The console does not answer.")];
   } catch {
-    nodes = ["The console does not answer."];
+    nodes = [failure("The console does not answer.")];
   }
   if (turn !== latest) return;
   results.replaceChildren(...nodes);
@@ -38,29 +76,26 @@ async function ask(deed) {
 }
 
 text.addEventListener("input", () => {
-  isUnsaved = true;
+  keepDraft();
   drawGutter();
   clearTimeout(timer);
   timer = setTimeout(ask, 600, "check");
 });
 
 form.addEventListener("submit", event => {
-  if (event.submitter.value === "try") {
-    event.preventDefault();
-    ask("try");
-  } else {
-    isUnsaved = false;
-  }
+  event.preventDefault();
+  ask(event.submitter.value);
 });
 
 form.addEventListener("keydown", event => {
   const deed = (event.ctrlKey || event.metaKey) && {s: "save", Enter: "try"}[event.key];
   if (!deed) return;
   event.preventDefault();
-  form.requestSubmit(form.querySelector(`button[value=${deed}]`));
+  ask(deed);
 });
 
-results.addEventListener("click", ({target}) => {
+form.addEventListener("click", ({target}) => {
+  if ("drops" in target.dataset) return leave(form.action);
   if (!target.dataset.line) return;
   const lines = text.value.split("\n").slice(0, Number(target.dataset.line));
   const end = lines.join("\n").length;
@@ -69,4 +104,6 @@ results.addEventListener("click", ({target}) => {
 });
 
 addEventListener("beforeunload", event => isUnsaved && event.preventDefault());
+if (isUnsaved) keepDraft();
+else restoreDraft();
 drawGutter();

@@ -7,6 +7,7 @@ from scrapy.settings import Settings
 
 from crawler import urls
 from crawler.alerts.digest import send_digest
+from crawler.api import Project
 from crawler.authoring.preview.page import Part, check_page_type, try_page
 from crawler.authoring.preview.trace import shown
 from crawler.authoring.repair.result import RepairResult
@@ -17,11 +18,9 @@ from crawler.console.workers.process import within
 from crawler.errors import InputError
 from crawler.items import Values
 from crawler.loaders.reader import compile_site
-from crawler.runs.mends import with_mend
 from crawler.runs.site_files import catalog_of
 from crawler.secrets import SECRETS
-from crawler.snapshots.pipelines import has_own_pipelines
-from crawler.snapshots.replay import Replay, replay
+from crawler.snapshots.replay import Replay
 from crawler.spiderloader import SiteLoader
 from crawler.store import open_store
 
@@ -112,10 +111,8 @@ def repair_file(settings: Settings, file: SiteFile) -> RepairResult:
     return replace(result, checks=[replace(one, evidence=SECRETS.hide(one.evidence)) for one in result.checks])
 
 
-def replay_file(settings: Settings, file: SiteFile, *, write: bool) -> Replay:
-    loaded = load_site(file, catalog_of(settings), complete=write)
-    with open_store(settings["CRAWLER_STORE"]) as store:
-        return replay(store, with_mend(store, loaded), write=write, only_fill=has_own_pipelines(settings))
+def replay_file(settings: Settings, reference: str, *, write: bool) -> Replay:
+    return Project(settings=settings).replay(reference, write=write)
 
 
 @within(600)
