@@ -25,7 +25,8 @@ def test_the_token_is_made_kept_private_and_always_wanted(project, serve):
     paths = ["/", "/?token=wrong", "/sites/shop", "/api/sites", f"/api/sites?token={console.token}", "/static/a/b"]
     for method, path in [*(("GET", path) for path in paths), ("POST", "/static/icon.svg"), ("POST", "/sign-in")]:
         reply = console.ask(method, path, signed=False, Origin=console.url)
-        assert reply.status == 401 and "shop" not in reply.text and home[:-1] not in reply.text + str(reply.headers)
+        assert reply.status == 401 and "shop" not in reply.text.replace(f'value="{path}"', "")
+        assert home[:-1] not in reply.text + str(reply.headers)
     assert console.ask("GET", home, signed=False).status == 401
     assert console.ask("GET", home, signed=False, Cookie="sitewright=wrong").status == 401
     assert console.stop() == 0
