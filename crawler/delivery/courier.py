@@ -17,6 +17,8 @@ from crawler.secrets import SECRETS
 from crawler.store import Store, open_store
 
 _RENEWAL_SECONDS = SILENCE / 1000 / 4
+_SITES_AT_ONCE = 16
+"""To one address. A database has only so many connections."""
 _LONGEST_ERROR = 1000
 
 logger = logging.getLogger(__name__)
@@ -43,7 +45,8 @@ def enlist(store: Store, site: str, routes: Sequence[Route]) -> None:
 
 def deliver(store: Store, routes: Sequence[Route], settings: BaseSettings, folder: Path) -> None:
     """Returns when each enlisted route has taken all that waits, or has failed. Its cursor then says which."""
-    couriers = [_Courier(route, settings, folder) for route in routes]
+    turns = {route.id: threading.Semaphore(_SITES_AT_ONCE) for route in routes}
+    couriers = [_Courier(route, settings, folder, turns[route.id]) for route in routes]
     for courier in couriers:
         courier.start()
     while busy := [courier for courier in couriers if courier.is_alive()]:
@@ -53,17 +56,18 @@ def deliver(store: Store, routes: Sequence[Route], settings: BaseSettings, folde
 
 
 class _Courier(threading.Thread):
-    def __init__(self, route: Route, settings: BaseSettings, folder: Path) -> None:
+    def __init__(self, route: Route, settings: BaseSettings, folder: Path, turn: threading.Semaphore) -> None:
         super().__init__(name="delivery", daemon=True)
         self._route = route
         self._settings = settings
         self._folder = folder
+        self._turn = turn
         self._backlog: Backlog | None = None
 
     def run(self) -> None:
         route = self._route
         try:
-            with open_store(self._settings["CRAWLER_STORE"]) as store, suppress(LeaseLostError):
+            with self._turn, open_store(self._settings["CRAWLER_STORE"]) as store, suppress(LeaseLostError):
                 self._backlog = Backlog.take(store, route.site, route.id)
                 if self._backlog:
                     self._backlog.release(self._attempt(self._backlog))
@@ -75,7 +79,7 @@ class _Courier(threading.Thread):
         if not self._backlog or not self.is_alive():
             return
         cursor = self._backlog.cursor
-        if cursor.holder:
+        if cursor.holder and store.now() - cursor.lease_time >= SILENCE // 4:
             with suppress(LeaseLostError, StoreError):
                 Backlog(store, cursor).renew()
 

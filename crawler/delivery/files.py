@@ -22,6 +22,7 @@ from crawler.export.columns import declared_columns
 from crawler.export.formats import FORMATS, parse_output, writer_for
 from crawler.export.job import START, export, file_names
 from crawler.export.selection import Selection
+from crawler.export.whole_files import remove_drafts
 from crawler.items import digest
 from crawler.runs.deliveries import cursors_of
 
@@ -89,6 +90,7 @@ class LocalFile(_File):
         return not os.path.exists(self.path)
 
     def write(self, backlog: Backlog) -> list[str]:
+        remove_drafts(self.path)
         return self.export_to(self.path, backlog)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,17 @@ def explaining_write_errors(path: object) -> Iterator[None]:
         raise
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror or error}") from None
+
+
+def remove_drafts(path: str) -> None:
+    """Removes what killed processes left of this file. For one who knows that nobody is writing it."""
+    target = Path(os.path.realpath(path))
+    for draft in target.parent.glob(f"{_draft_prefix(target)}*.part"):
+        draft.unlink(missing_ok=True)
+
+
+def _draft_prefix(target: Path) -> str:
+    return f".{zlib.crc32(os.fsencode(target.name)):08x}-"
 
 
 class WholeFiles:
@@ -37,7 +49,7 @@ class WholeFiles:
             target = Path(os.path.realpath(target))
             if not target.parent.exists():
                 target.parent.mkdir(parents=True)
-            draft = target.with_name(f".{os.urandom(6).hex()}.part")
+            draft = target.with_name(f"{_draft_prefix(target)}{os.urandom(6).hex()}.part")
             with draft.open("xb") as file:
                 self._drafts.append((draft, target))
                 if target.exists():

@@ -6,6 +6,8 @@ import pytest
 from support.project import wait_until
 from support.servers import free_port, need
 
+from crawler.export.whole_files import WholeFiles
+
 ACCESS_KEY, SECRET_KEY = "tester", "s3cret-of-the-bucket"
 
 
@@ -24,7 +26,10 @@ def test_a_file_is_written_when_there_is_news_or_it_is_missing(shops):
     shops.project.deliver()
     assert prices(file.read_text()) == [3]
     file.unlink()
+    with WholeFiles().open(file) as draft:  # as a kill leaves it
+        draft.write(b"half")
     assert shops.deliver() == [] and prices(file.read_text()) == [3]
+    assert list(file.parent.iterdir()) == [file]
 
 
 @pytest.mark.parametrize(

@@ -54,6 +54,12 @@ def test_from_a_url_list_to_files_and_a_report(offers, each_project, web):
     assert "Recent changes" in (folder / "report.html").read_text(encoding="utf-8")
 
 
+def test_validate_checks_destinations(project):
+    project.site("start: URL/\npages: {p: {fields: {name: h1}}}\ndeliver: [out.csv, 'postgre://me:hunter22@db/x']")
+    project.run("validate", exits=2)
+    assert "postgre:// is no kind of destination" in project.output and "hunter22" not in project.output
+
+
 def test_a_feed_that_cannot_be_written_fails_the_crawl(offers):
     offers.run("crawl", "shop", "-O", "feed.csv", "-s", "FEED_EXPORT_ENCODING=ascii", exits=1)
     assert "ascii cannot hold 'é'" in offers.output and "Traceback" not in offers.output
