@@ -24,6 +24,7 @@ class Sitewright:
     def update_pre_crawler_settings(cls, settings: BaseSettings) -> None:
         """Another project's own values for these come first."""
         settings.setdict({name: getattr(ours, name) for name in _EXTERNAL}, priority="addon")
+        settings.set("LOG_ROOT_FORMATTER", ours.LOG_ROOT_FORMATTER, priority="addon")
 
     def update_settings(self, settings: BaseSettings) -> None:
         from crawler.spiders.wiring import add_components
@@ -33,6 +34,17 @@ class Sitewright:
         # A site file's spider brings its components itself.
         if not any(base.__module__ == "crawler.spiders.fetching" for base in self._spider_class.__mro__):
             add_components(settings, ours.storing, ours.own_spiders)
+            if settings["ROTATING_PROXY_LIST"] or settings["ROTATING_PROXY_LIST_PATH"]:
+                _rotate_proxies(settings)
+
+
+def _rotate_proxies(settings: BaseSettings) -> None:
+    """Without that package's middlewares, or a subclass of the user's, requests would go direct."""
+    from crawler.middlewares.stock import users_middlewares
+    from crawler.spiders.wiring import add_components
+
+    if not any("prox" in path.lower() and not path.startswith("scrapy.") for path in users_middlewares(settings)):
+        add_components(settings, ours.rotating_proxies)
 
 
 def _check_reactor(settings: BaseSettings) -> None:

@@ -7,10 +7,11 @@ from urllib.parse import parse_qsl
 
 from crawler import urls
 
-_SESSION_NAME = r"(?:phpsessid|jsessionid|aspsessionid\w*|cfid|cftoken|oscsid|zenid|sessid|force_sid)"
-_MAY_HAVE_SESSION = re.compile(rf"[?&;]{_SESSION_NAME}=|/\([A-Z]\(", re.I)
-_IS_SESSION = re.compile(_SESSION_NAME, re.I).fullmatch
-_SESSION_IN_PATH = re.compile(rf";{_SESSION_NAME}=[^/;?#]*|/\((?:[A-Z]\([\w-]{{20,}}\))+\)(?=/)", re.I)
+_SESSION = r"(?:phpsessid|jsessionid|aspsessionid\w*|oscsid|cftoken|cfid|(?:zenid|sessid|force_sid)(?==[^/;?&#]{16}))"
+"""A short value under a common name may be a sitting of parliament, so it counts only where it is long."""
+_MAY_HAVE_SESSION = re.compile(rf"[?&;]{_SESSION}=|/\([A-Z]\(", re.I)
+_SESSION_IN_QUERY = re.compile(rf"[?&]({_SESSION})=", re.I)
+_SESSION_IN_PATH = re.compile(rf";{_SESSION}=[^/;?#]*|/\((?:[A-Z]\([\w-]{{20,}}\))+\)(?=/)", re.I)
 _COOKIE_VALUE = re.compile(r"(?:^|[\n,] ?)[\w.-]*(?:sess|sid)[\w.-]*=([\w-]{16,})", re.I)
 _IS_CLOUD_SIGNATURE = re.compile(r"x-(?:amz|goog)-signature", re.I).fullmatch
 _IS_SIGNATURE = re.compile(r"signature|sig|hmac|token|__token__|hash|md5|hm|oh", re.I).fullmatch
@@ -25,7 +26,10 @@ _NAMES_A_FILE = re.compile(r"\.(?!php|as[hp]x?|jsp|cgi|cfm|do$|action)\w{2,5}$",
 def without_session_id(url: str) -> str:
     if not _MAY_HAVE_SESSION.search(url):
         return url
-    return urls.without_params(_SESSION_IN_PATH.sub("", url), _IS_SESSION)
+    names = _SESSION_IN_QUERY.findall(url)
+    if "cftoken" not in url.lower():  # ColdFusion's session is the pair
+        names = [name for name in names if name.lower() != "cfid"]
+    return urls.without_params(_SESSION_IN_PATH.sub("", url), names.__contains__)
 
 
 def without_signature(url: str) -> str:

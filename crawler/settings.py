@@ -70,6 +70,14 @@ own_spiders: dict[str, Any] = {
     "DOWNLOADER_MIDDLEWARES_BASE": {"crawler.spiders.own.recorder.DownloadErrorMiddleware": 0},
 }
 
+# For a spider of your own, where ROTATING_PROXY_LIST or ROTATING_PROXY_LIST_PATH is set.
+rotating_proxies: dict[str, Any] = {
+    "DOWNLOADER_MIDDLEWARES_BASE": {
+        "rotating_proxies.middlewares.RotatingProxyMiddleware": 610,
+        "rotating_proxies.middlewares.BanDetectionMiddleware": 620,
+    },
+}
+
 # For a site file, in place of Scrapy's middlewares and handlers. Its extensions stay.
 site_fetching: dict[str, Any] = {
     "DOWNLOADER": "crawler.downloader.engine.SiteDownloader",
@@ -85,6 +93,7 @@ site_fetching: dict[str, Any] = {
         "crawler.middlewares.refusals.RefusalMiddleware": 540,
         "crawler.middlewares.retries.RetryMiddleware": 550,
         "crawler.middlewares.proxies.ProxyMiddleware": 570,
+        "crawler.middlewares.issuers.IssuerMiddleware": 575,
         "crawler.middlewares.redirects.RedirectMiddleware": 580,
         "crawler.middlewares.ban.BanMiddleware": 585,
         "crawler.browser.middleware.RenderMiddleware": 587,

@@ -10,6 +10,7 @@ ID = "0123456789abcdef0123456789abcdef"
     [
         (f"/p?id=7&PHPSESSID={ID}", "/p?id=7"),
         (f"/p/7;jsessionid={ID}.node1?tab=2", "/p/7?tab=2"),
+        (f"/p?sessid={ID}&id=7", "/p?id=7"),
         ("/p.cfm?CFID=12&CFTOKEN=34&id=7", "/p.cfm?id=7"),
         ("/(S(lit3py55t21z5v55vlm25s55))/p.aspx?id=7", "/p.aspx?id=7"),
         (f"/f/7?versionId=2&X-Amz-Date=20260101T000000Z&X-Amz-Signature={ID}", "/f/7?versionId=2"),
@@ -22,7 +23,15 @@ def test_session_ids_and_signatures_are_no_part_of_a_link(url, stable):
 
 
 @pytest.mark.parametrize(
-    "url", [f"/story?sid={ID}", f"/download.php?token={ID}&expires=18", f"/get?hash={ID}&e=1", f"/a.pdf?token={ID}"]
+    "url",
+    [
+        f"/story?sid={ID}",
+        f"/download.php?token={ID}&expires=18",
+        f"/get?hash={ID}&e=1",
+        f"/a.pdf?token={ID}",
+        "/bills?sessid=2023",
+        "/filter?cfid=7",
+    ],
 )
 def test_what_may_name_the_page_stays(url):
     assert link_noise.stable("https://a.test" + url) == "https://a.test" + url

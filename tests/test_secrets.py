@@ -167,7 +167,8 @@ def test_a_token_from_a_page_is_not_stored_and_yet_a_killed_run_resumes(project,
     def guarded(content):
         return lambda request: content if request.headers["Authorization"] == f"Bearer {KEY}" else Answer("", 401)
 
-    web["/token"] = data({"token": KEY, "pages": list("012345")})
+    web["/token"] = data({"token": KEY})
+    web["/index"] = data({"pages": list("012345")})
     web.pages |= {f"/{n}": guarded(heading(n) + f'<img src="/pic?{quote(KEY)}">') for n in range(6)}
     web["/pic"] = Answer(b"pic", headers=BINARY)
     release, last = threading.Event(), web.pages["/5"]
@@ -177,6 +178,8 @@ def test_a_token_from_a_page_is_not_stored_and_yet_a_killed_run_resumes(project,
         pages:
           auth:
             fields: {_token: {jmes: token}}
+            follow: {value: /index, page: index}
+          index:
             follow: {jmes: "pages[*]", headers: {Authorization: "Bearer {_token}"}, page: leaf}
           leaf: {fields: {h: h1, pic: {css: img, type: file}}}
     """)

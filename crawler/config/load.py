@@ -149,6 +149,20 @@ def _read_each_files(loaded: LoadedSite, *, must_exist: bool) -> None:
             series.read_file(file)
 
 
+def proxies_in_file(file: Traversable) -> list[str]:
+    """One a line, with `#` for comments. Raises InputError."""
+    proxies = []
+    for number, line in enumerate(read_site_file(file, file).text.splitlines(), 1):
+        try:
+            if line.strip() and not line.lstrip().startswith("#"):
+                proxies.append(proxy_url(line.strip()))
+        except ValueError as error:
+            raise InputError(f"{file}:{number}: {error}") from None
+    if not proxies:  # going direct instead would be a leak
+        raise InputError(f"{file}:1: there is no proxy in this file")
+    return proxies
+
+
 def _with_proxy_files(loaded: LoadedSite) -> LoadedSite:
     """Puts the proxies of `{file: PATH}` in its place."""
     http, proxies = loaded.site.http, []
@@ -156,16 +170,7 @@ def _with_proxy_files(loaded: LoadedSite) -> LoadedSite:
         if isinstance(entry, str):
             proxies.append(entry)
             continue
-        file = loaded.input_file(entry.file, "http", "proxies", index, "file")
-        lines = [(number, line.strip()) for number, line in enumerate(read_site_file(file, file).text.splitlines(), 1)]
-        listed = [(number, line) for number, line in lines if line and not line.startswith("#")]
-        if not listed:  # going direct instead would be a leak
-            raise InputError(f"{file}:1: there is no proxy in this file")
-        for number, line in listed:
-            try:
-                proxies.append(proxy_url(line))
-            except ValueError as error:
-                raise InputError(f"{file}:{number}: {error}") from None
+        proxies += proxies_in_file(loaded.input_file(entry.file, "http", "proxies", index, "file"))
     for proxy in proxies:
         loaded.secrets.add_password_in(proxy)
     return replace(

@@ -8,6 +8,8 @@ from typing import Any
 from crawler.config import credentials
 from crawler.config.credentials import Credential, is_sent_as_credential, looks_random, names_a_credential
 from crawler.config.document import Path
+from crawler.config.site import Site
+from crawler.config.template import placeholders
 from crawler.secrets import SiteSecrets
 
 _LAST_PARAMETER = re.compile(r"""([\w.-]+)["']?\s*[=:/]\s*["']?\Z""")
@@ -40,6 +42,18 @@ def note_written_out(secrets: SiteSecrets, document: Any) -> None:
             secrets.add_credential(name, value, f"{name}=", may_be_a_word=value.isalpha())
         elif looks_random(value) and values_by_name[name] == 1:  # several values would be the ids of pages
             secrets.add_credential(name, value, f"{name}=", may_be_a_word=True)
+
+
+def fields_sent_as_credentials(site: Site) -> frozenset[str]:
+    """The helpers that a link puts into a credential's header or parameter, however many pages later."""
+    names: set[str] = set()
+    for page in site.pages.values():
+        for link in (*page.detail, *page.follow, *page.next):
+            dumped = link.model_dump(by_alias=True, exclude_defaults=True, warnings=False)
+            for credential in _credentials_in(dumped, ()):
+                if credential.is_sure:
+                    names.update(name for name, _ in placeholders(credential.value))
+    return frozenset(name for name in names if name.startswith("_"))
 
 
 def _credentials_in(value: Any, path: Path) -> Iterator[Credential]:

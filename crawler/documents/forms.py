@@ -43,6 +43,15 @@ def posting(url: str, post: Posting, names: Values, value: Any = None, encoding:
     return Submission(url, None, None)
 
 
+def body_bytes(body: str | None, headers: Mapping[str, str] | None) -> bytes:
+    """A request's body as it is sent: in the charset that its Content-Type names, and else in UTF-8."""
+    if not body:
+        return b""
+    label = re.search(r"charset=([\w-]+)", (headers or {}).get("Content-Type", ""))
+    charset = resolve_label(label[1]) if label else None
+    return body.encode(query_codec(charset or "utf-8"), "xmlcharrefreplace")
+
+
 def fill_form(form: Mapping[str, Any], names: Values, value: Any) -> list[tuple[str, str]]:
     filled = fill_json(dict(form), names, value)
     return [
@@ -89,8 +98,7 @@ def submit(page: Page, form: Form, overrides: list[tuple[str, str]], *, clicked:
         raise PageError(f"the form's action '{action}' is not an http or https URL")
     url = url.partition("#")[0]
     is_post, enctype = setting("method").lower() == "post", setting("enctype").lower()
-    is_text = is_post and enctype in ("multipart/form-data", "text/plain")
-    charset = "utf-8" if is_text else _charset(page, form)  # a task's body is text, and is sent as UTF-8
+    charset = _charset(page, form)
     entries = [entry for entry in form.entries(_as_chromium_names(charset)) if entry.name not in given]
     entries += form.filled_in(overrides, button)
     if button:
@@ -140,8 +148,10 @@ def _as_chromium_names(charset: str) -> str:
 def _body(entries: list[Entry], enctype: str, charset: str) -> tuple[str, str]:
     """With its Content-Type."""
     pairs = [entry[:2] for entry in entries]
+    is_plain = charset == "utf-8" or all((name + value).isascii() for name, value in pairs)
+    label = "" if is_plain else f"; charset={charset}"  # a task's body is text, which `body_bytes` encodes by this
     if enctype == "text/plain":
-        return "".join(f"{name}={value}\r\n" for name, value in pairs), enctype
+        return "".join(f"{name}={value}\r\n" for name, value in pairs), enctype + label
     if enctype != "multipart/form-data":
         return _encoded(pairs, query_codec(charset)), FORM
     boundary = digest(pairs)  # the same inputs must make the same task
@@ -150,4 +160,4 @@ def _body(entries: list[Entry], enctype: str, charset: str) -> tuple[str, str]:
         no_file = '; filename=""\r\nContent-Type: application/octet-stream' if is_file else ""
         disposition = f'Content-Disposition: form-data; name="{name.translate(_NAME_ESCAPES)}"{no_file}'
         parts.append(f"--{boundary}\r\n{disposition}\r\n\r\n{value}\r\n")
-    return "".join(parts) + f"--{boundary}--\r\n", f"{enctype}; boundary={boundary}"
+    return "".join(parts) + f"--{boundary}--\r\n", f"{enctype}{label}; boundary={boundary}"

@@ -13,7 +13,7 @@ from scrapy.utils.python import to_bytes
 from crawler.config.http import COOKIE_PLACEHOLDER
 from crawler.downloader.headers import header, http_time
 from crawler.meta import COOKIEJAR, DONT_MERGE_COOKIES, REDIRECT_URLS
-from crawler.middlewares import SiteMiddleware
+from crawler.middlewares import SiteMiddleware, stock
 from crawler.middlewares.cookie_jar import Cookie, CookieJar
 from crawler.middlewares.headers import OwnDomains
 
@@ -39,7 +39,7 @@ class CookiesMiddleware(SiteMiddleware):
         self._own = _pairs(raw) | http.cookies
         self._echoes = {name: value for name, value in http.headers.items() if COOKIE_PLACEHOLDER.search(value)}
         self._domains = OwnDomains(self.site) if self._own or self._echoes else None
-        self._is_enabled = crawler.settings.getbool("COOKIES_ENABLED")
+        self._is_enabled = stock.is_enabled(crawler.settings, "COOKIES_ENABLED")
         self._jars: dict[Hashable, CookieJar] = defaultdict(CookieJar)
 
     async def process_request(self, request: Request) -> None:

@@ -72,9 +72,10 @@ class LoginForm:
             DONT_RETRY: bool(referer or render or target.body),  # each try may count toward locking the account
         } | ({RENDER: render} if render else {})
         method = "GET" if target.body is None else "POST"
+        body = forms.body_bytes(target.body, target.headers)
         try:
             response = await self._crawler.engine.download_async(
-                side_request(target.url, cause, method=method, body=target.body, meta=meta)
+                side_request(target.url, cause, method=method, body=body, meta=meta)
             )
         except (PageError, LeftOut) as error:
             raise RunError(f"login failed: {error}") from None

@@ -23,7 +23,7 @@ from crawler.meta import (
     SUSPECTS,
     TASK,
 )
-from crawler.middlewares import SiteMiddleware, again
+from crawler.middlewares import SiteMiddleware, again, stock
 
 PATIENCE = 30
 """Seconds for which the run waits when every proxy is dead."""
@@ -142,7 +142,7 @@ class EnvironmentProxyMiddleware(SiteMiddleware):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         named = {scheme: url for scheme, url in getproxies().items() if scheme in ("http", "https")}
-        if self.site.http.proxies or not named or not crawler.settings.getbool("HTTPPROXY_ENABLED"):
+        if self.site.http.proxies or not named or not stock.is_enabled(crawler.settings, "HTTPPROXY_ENABLED"):
             raise NotConfigured
         self._by_scheme = {scheme: url if "://" in url else f"http://{url}" for scheme, url in named.items()}
         for url in self._by_scheme.values():

@@ -24,7 +24,7 @@ from crawler.meta import (
     TASK,
     WANTS,
 )
-from crawler.middlewares import SiteMiddleware, header, is_html
+from crawler.middlewares import SiteMiddleware, header, is_html, stock
 from crawler.middlewares.headers import is_same_domain
 from crawler.queue.scope import ScopeRules
 from crawler.queue.unsafe_links import UnsafeLinks
@@ -65,12 +65,12 @@ def check_scope(scope: ScopeRules, request: Request, target: str) -> None:
 class RedirectMiddleware(SiteMiddleware):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        if not crawler.settings.getbool("REDIRECT_ENABLED"):
+        if not stock.is_enabled(crawler.settings, "REDIRECT_ENABLED"):
             raise NotConfigured
         self._scope = ScopeRules(self.site.scope)
         self._unsafe = UnsafeLinks(self.site)
         self._most = crawler.settings.getint("REDIRECT_MAX_TIMES")
-        self._follows_refresh = crawler.settings.getbool("METAREFRESH_ENABLED")
+        self._follows_refresh = stock.is_enabled(crawler.settings, "METAREFRESH_ENABLED")
 
     async def process_response(self, request: Request, response: Response) -> Response | Request:
         if request.meta.get(DONT_REDIRECT):

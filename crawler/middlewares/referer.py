@@ -6,7 +6,7 @@ from scrapy.exceptions import NotConfigured
 
 from crawler import urls
 from crawler.meta import REFERER
-from crawler.middlewares import SiteMiddleware
+from crawler.middlewares import SiteMiddleware, stock
 from crawler.middlewares.headers import is_same_domain
 
 
@@ -26,7 +26,7 @@ class RefererMiddleware(SiteMiddleware):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._referer = self.site.http.referer
-        if self._referer == "none" or not crawler.settings.getbool("REFERER_ENABLED"):
+        if self._referer == "none" or not stock.is_enabled(crawler.settings, "REFERER_ENABLED"):
             raise NotConfigured
 
     async def process_request(self, request: Request) -> None:

@@ -14,7 +14,7 @@ from crawler.downloader.errors import TransientError, is_transient
 from crawler.downloader.headers import retry_after as retry_after
 from crawler.downloader.pace import LONGEST_WAIT
 from crawler.meta import DONT_RETRY, NOT_BEFORE, RETRY_TIMES, SUSPECTS
-from crawler.middlewares import SiteMiddleware, again
+from crawler.middlewares import SiteMiddleware, again, stock
 
 FIRST_BACK_OFF = 0.5
 LONGEST_BACK_OFF = 30
@@ -26,7 +26,7 @@ class RetryMiddleware(SiteMiddleware):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._statuses = frozenset(map(int, crawler.settings.getlist("RETRY_HTTP_CODES")))
-        self._retries = self.site.http.retries if crawler.settings.getbool("RETRY_ENABLED") else 0
+        self._retries = self.site.http.retries if stock.is_enabled(crawler.settings, "RETRY_ENABLED") else 0
 
     async def process_response(self, request: Request, response: Response) -> Response | Request:
         is_rate_limited = response.status == 403 and retry_after(response)  # as GitHub answers

@@ -17,7 +17,7 @@ from crawler.downloader.errors import LeftOut, TransientError
 from crawler.downloader.pace import LONGEST_WAIT
 from crawler.errors import PageError
 from crawler.meta import DONT_OBEY_ROBOTSTXT, IS_LOGIN, IS_ROBOTS
-from crawler.middlewares import SiteMiddleware, side_request
+from crawler.middlewares import SiteMiddleware, side_request, stock
 
 _KEPT_SECONDS = 86_400
 _FAILURE_KEPT_SECONDS = 60
@@ -60,7 +60,7 @@ class _Verdict:
 class RobotsMiddleware(SiteMiddleware):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        if not self.site.http.robots:
+        if not self.site.http.robots or stock.ROBOTS in stock.turned_off(crawler.settings):
             raise NotConfigured
         agents = self.site.http.user_agent or [crawler.settings["USER_AGENT"]]
         agent = crawler.settings["ROBOTSTXT_USER_AGENT"] or (agents[0] if len(agents) == 1 else _OWN_TOKEN)
@@ -76,6 +76,14 @@ class RobotsMiddleware(SiteMiddleware):
             verdict = self._verdicts[origin] = asyncio.create_task(self._fetch(origin, request))
             verdict.add_done_callback(lambda done: done.cancelled() or done.exception())
         self._check(request, verdict.result() if verdict.done() else await asyncio.shield(verdict))
+
+    def sitemaps_of(self, origin: str) -> list[str] | None:
+        """Those that its robots.txt names. None if that has not been read."""
+        verdict = self._verdicts.get(origin)
+        if verdict is None or not verdict.done():
+            return None
+        rules = verdict.result().rules
+        return [url for named in (rules.sitemaps if rules else ()) if (url := urls.resolve(f"{origin}/", named))]
 
     def _check(self, request: Request, verdict: _Verdict) -> None:
         if verdict.failure:

@@ -56,7 +56,7 @@ class Token:
         quoted = quote(self.value, safe="")
         url = request.url if REDIRECT_URLS in request.meta else request.url.replace(TOKEN_SLOT, quoted)
         for earlier in self.earlier:
-            url = url.replace(f"={quote(earlier, safe='')}", f"={quoted}")
+            url = re.sub(rf"(?<==){re.escape(quote(earlier, safe=''))}(?![^&#])", quoted, url)
         in_body = json.dumps(self.value)[1:-1] if "json" in header(headers, b"Content-Type") else quoted
         return request.replace(url=url, headers=headers, body=request.body.replace(slot, in_body.encode()))
 

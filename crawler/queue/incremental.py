@@ -42,7 +42,7 @@ class Freshness:
     def may_skip(self, link: Task, stored: Task) -> bool:
         if self._incremental is None or not self._plan.is_skippable(link):
             return False
-        return self._is_fresh(stored) and not _has_newer_lastmod(link, stored)
+        return self._is_fresh(stored) and not has_newer_lastmod(link.lastmod, stored)
 
     def is_valid(self, walk: Walk | None, page: str) -> bool:
         """Whether a list may stop early on the strength of its last walk."""
@@ -81,10 +81,16 @@ class Freshness:
         return is_done and task.version == self._plan.versions[task.page] and task.update_time >= self._stale_before
 
 
-def _has_newer_lastmod(link: Task, stored: Task) -> bool:
-    if not link.lastmod or stored.lastmod:
-        return bool(link.lastmod) and link.lastmod != stored.lastmod
-    with suppress(ValueError):
-        moment = datetime.fromisoformat(link.lastmod)
-        return from_datetime(moment.replace(tzinfo=moment.tzinfo or UTC)) > stored.update_time
-    return True
+def has_newer_lastmod(lastmod: str, stored: Task) -> bool:
+    """Against the task's last `lastmod`, or where it has had none, the time when it was read."""
+    if not lastmod or stored.lastmod:
+        return bool(lastmod) and lastmod != stored.lastmod
+    moment = lastmod_time(lastmod)
+    return moment is None or moment > stored.update_time
+
+
+def lastmod_time(lastmod: str) -> int | None:
+    with suppress(ValueError, OverflowError):
+        moment = datetime.fromisoformat(lastmod)
+        return from_datetime(moment.replace(tzinfo=moment.tzinfo or UTC))
+    return None

@@ -14,7 +14,7 @@ from crawler.changes.gone import inherit_items
 from crawler.changes.rekey import rekey_items
 from crawler.config.load import LoadedSite
 from crawler.health.conclusion import conclude, finish_abandoned
-from crawler.queue import lost_pagers, moved_pages, paging, retention, second_look
+from crawler.queue import lastmods, lost_pagers, moved_pages, paging, retention, second_look
 from crawler.queue.batch import TaskBatch
 from crawler.queue.frontier import Frontier, over_limit_run
 from crawler.queue.incremental import Freshness, is_in_run
@@ -105,6 +105,7 @@ def requeue(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Fr
         due = [task for task in tasks if not is_in_run(task, run) and freshness.is_owed(task)]
         owed = [task.id for task in freshness.without_unlisted(store, due)]
         yield partial(take_up, owed) if owed else heartbeat
+    yield from lastmods.reopen_changed(store, plan, run, frontier)
 
 
 def look_again(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Frontier) -> Iterator[Step]:

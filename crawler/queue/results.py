@@ -172,8 +172,7 @@ class ResultBuilder:
     def add_files(self, result: TaskResult, unmasked: Task, item: Item) -> None:
         for name in self._plan.file_fields:
             for file in files_in(item.values.get(name)):
-                link = Link(file["url"], "", Kind.FILE)
-                result.children.append(self._plan.child_task(link, unmasked, item.url, unmasked.depth))
+                result.children.append(self._plan.file_task(file["url"], item, unmasked))
 
     @staticmethod
     def _add_children(result: TaskResult, children: Iterator[Task], most: int) -> None:

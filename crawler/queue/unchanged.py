@@ -10,10 +10,10 @@ from typing import Any
 
 import orjson
 
-from crawler.config.pages import Field, PageType
 from crawler.health.signs import Signs
-from crawler.items import Item, digest, storable
+from crawler.items import Item, digest
 from crawler.queue.results import TaskResult
+from crawler.runs.dependencies import depends_only_on_bytes
 from crawler.runs.plan import Plan
 from crawler.tasks import Fetched, Kind, Note, Reading, Status, Task
 
@@ -21,7 +21,6 @@ READ_AGAIN_AFTER = int(6.5 * 86_400_000)
 """However unchanged it seems, since a server may be wrong about that. Short of a week, for a run that starts early."""
 _MOST_BYTES = 32_000
 """Of a reading. It is written with its task three times in a run."""
-_NOT_FROM_THE_BYTES = {"fetched_at", "published", "last_modified", "expires", "server", "cms", "status"}
 _PLAIN_COUNT = re.compile(r"rows/|unfilled/|starts_read$").match
 
 
@@ -29,11 +28,10 @@ class Readings:
     def __init__(self, plan: Plan, now: int) -> None:
         self._plan, self._now, site = plan, now, plan.site
         self._page_ids = {
-            name: digest(plan.reading_id, site.keep_pages is None, storable(page.model_dump(warnings=False)))
+            name: digest(plan.versions[name], site.keep_pages is None)
             for name, page in site.pages.items()
-            if _depends_only_on_bytes(page) and not plan.file_fields & {*page.fields}
+            if depends_only_on_bytes(page) and not plan.file_fields & {*page.fields}
         }
-        """Unlike a page type's version, these change with a variable's value."""
 
     def applies_to(self, task: Task) -> bool:
         is_plain = task.kind in (Kind.START, Kind.DETAIL, Kind.FOLLOW) and not (task.position or task.is_move_check)
@@ -88,16 +86,3 @@ class Readings:
         row: list[Any] = [task.row.key, task.row.values, task.row.defaulted] if task.row else []
         depth = task.depth if self._plan.uses_depth else 0
         return digest(self._page_ids[task.page], task.url, str(task.kind), task.data, task.helpers, depth, row)
-
-
-def _depends_only_on_bytes(page: PageType) -> bool:
-    if page.leads_on or page.render or page.call or re.search(r"\{today|\bcall='", repr(page)):
-        return False
-    return all(_is_from_the_bytes(field) for alternatives in page.fields.values() for field in alternatives)
-
-
-def _is_from_the_bytes(field: Field, is_nested: bool = False) -> bool:
-    # Only a date at the top of an item says whether it was counted from now.
-    if field.header or field.builtin in _NOT_FROM_THE_BYTES or (is_nested and "date" in field.type):
-        return False
-    return all(_is_from_the_bytes(inner, True) for inners in (field.fields or {}).values() for inner in inners)

@@ -4,12 +4,14 @@ A link that is wrongly left out is counted, and `scope.allow` brings it back. A 
 """
 
 import re
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from html import unescape
 from typing import cast
 from urllib.parse import parse_qsl, unquote
 
 from crawler import urls
+from crawler.config.credentials import looks_random
 from crawler.config.site import Site
 from crawler.documents.page import Page
 from crawler.loaders.processors import regex_test
@@ -37,6 +39,8 @@ _GLUED_COMMAND = re.compile("|".join([*_CHANGES, "mark(?!et|up|down)", "edit(?!o
 _ACTION_PARAM = re.compile(r"(?:^|[-_.])(?:act|do|op|cmd|command|task|mode|method|func|operation|a)$|action\d?$", re.I)
 _TOKEN_PARAM = re.compile(r"nonce|token|[cx]srf|sesskey|^sesc$|form_?key|authenticity|^(?:hash|auth|_?wpnonce)$", re.I)
 _PAGING_PARAM = re.compile(r"page|next|prev|cursor|continu|start|after", re.I)
+_ID_PARAM = re.compile(r"id$|^(?:utm_|ref|v$|key$)", re.I)
+_HEX = re.compile(r"(?=.*\d)(?=.*[a-f])[\da-f]{10,}", re.I)
 _CART = re.compile(r"add.?to.?(?:cart|basket|bag|wish|fav|watch|compare)|mark.?(?:all|as).?(?:as.?)?(?:un)?read", re.I)
 _CREDENTIAL_HEADER = re.compile(r"cookie|auth|token|key|secret|session", re.I)
 _SCRIPT = re.compile(r"\.(?:php|aspx?|ashx|jsp|cgi|cfm|do|action|pl)$", re.I)
@@ -88,10 +92,44 @@ def may_change_something(url: str) -> bool:
 
 
 def marked_targets(page: Page) -> set[str]:
-    """The links that tell by their markup: another method than GET, a confirmation, or a text such as "Log out"."""
+    """The links that tell by their page: another method than GET, a confirmation, a text like "Log out", a token."""
     hrefs = cast("list[str]", page.tree.xpath(_MARKED))
     hrefs += [unescape(href) for href, text in _SHORT_LINK.findall(page.source) if _text_tells(unescape(text))]
-    return {url.partition("#")[0] for href in hrefs if not href.startswith("#") and (url := page.resolve(href))}
+    marked = {url.partition("#")[0] for href in hrefs if not href.startswith("#") and (url := page.resolve(href))}
+    return marked | _carrying_a_token(page.links, page.url) | _carrying_the_forms_token(page)
+
+
+def _carrying_a_token(links: Iterable[str], page_url: str) -> set[str]:
+    """A random value is a token, whatever it is called, unless it is what tells two links apart: then it is an id."""
+    by_name: defaultdict[str, set[str]] = defaultdict(set)
+    for url in links:
+        for name in _random_params(url, page_url) if "=" in url else ():
+            by_name[name].add(url)
+    marked = set()
+    for name, carriers in by_name.items():
+        without_it = {urls.without_params(url, name.__eq__) for url in carriers}
+        if len(without_it) == len(carriers):
+            marked |= carriers
+    return marked
+
+
+def _random_params(url: str, page_url: str = "") -> list[str]:
+    """Their names. What the page's own address holds leads to a page."""
+    return [
+        name
+        for name, value in _parts(url)[1]
+        if (_HEX.fullmatch(value) or looks_random(value)) and not value.startswith(("/", "http"))
+        if not (_ID_PARAM.search(name) or _PAGING_PARAM.search(name) or value in unquote(page_url))
+    ]
+
+
+def _carrying_the_forms_token(page: Page) -> set[str]:
+    """Some frameworks put the token that guards their forms into a link's path."""
+    named = page.tree.select("input[type=hidden][name], meta[name]")
+    holders = [each for each in named if _TOKEN_PARAM.search(each.attr("name") or "")]
+    values = [each.attr("value") or each.attr("content") for each in holders]
+    tokens = {value for value in values if value and looks_random(value)}
+    return {url for token in tokens for url in page.links if token in unquote(url)}
 
 
 def _parts(url: str) -> tuple[list[str], list[tuple[str, str]]]:
@@ -103,7 +141,7 @@ def _harmless_part(url: str) -> str:
     segments, params = _parts(url)
     if (telling := _first_telling(segments)) < len(segments):
         return "/".join([urls.origin(url), *urls.path_segments(url)[:telling], ""])
-    names = {name for name, value in params if _param_tells(name, value)}
+    names = {name for name, value in params if _param_tells(name, value)}.union(_random_params(url))
     return urls.without_params(url, names.__contains__) if names else urls.origin(url) + "/"
 
 

@@ -24,7 +24,7 @@ from crawler.queue.phases import Phase
 from crawler.queue.results import TaskResult
 from crawler.queue.shared_details import decide_rows
 from crawler.runs.plan import Plan
-from crawler.runs.records import Outcome, Run, heartbeat, load_run, save_run
+from crawler.runs.records import Outcome, Run, heartbeat, load_run, pause, save_run
 from crawler.snapshots.keeping import PageKeeper
 from crawler.store import Store, presence
 from crawler.tasks import Status, Task
@@ -71,6 +71,7 @@ class Worker:
         """Whether this worker gave the run its outcome."""
         self._backlog, self._keeper = Backlog(), PageKeeper(store, loaded.site.name)
         self._steps: Iterator[phases.Step] | None = None
+        self._is_paused = False
         self._looked_around = self._last_write = float("-inf")
 
     @property
@@ -83,7 +84,7 @@ class Worker:
 
     @property
     def has_phase_work(self) -> bool:
-        return self._steps is not None or bool(self._backlog.tasks)
+        return (self._steps is not None and not self._is_paused) or bool(self._backlog.tasks)
 
     def join(self, fresh: bool | None = None, run_id: str | None = None) -> None:
         """Joins the run of this command or, for a worker that another started, the one named."""
@@ -257,6 +258,9 @@ class Worker:
         stop = time.monotonic() + _PHASE_WORK_SECONDS
         while self._steps is not None and time.monotonic() < stop:
             step = next(self._steps, None)
+            self._is_paused = step is pause
+            if self._is_paused:
+                return
             if step is heartbeat and time.monotonic() - self._last_write < HEARTBEAT_SECONDS:
                 continue
             still_leads = self._update(partial(self._take_step, step=step))

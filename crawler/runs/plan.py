@@ -1,40 +1,22 @@
 """What a run needs to know of its site, worked out once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any
-
-from pydantic import BaseModel
 
 from crawler import link_noise, urls
 from crawler.config import credentials
 from crawler.config.site import Site
-from crawler.items import Item, StoredItem, Values, digest, is_empty, storable
+from crawler.config.variables import fields_sent_as_credentials
+from crawler.items import Item, StoredItem, Values, digest, is_empty
 from crawler.queue import paging
 from crawler.queue.scope import ScopeRules
 from crawler.queue.starts import Start
+from crawler.runs.dependencies import identity, page_version, reading_id
 from crawler.tasks import Kind, Link, Task
 
 OWN_HISTORY = "own"
-
-
-def _identity(site: Site, *parts: Any) -> str:
-    """A digest of configuration that outlasts a changed secret, and a later release's new keys."""
-
-    def plain(part: Any) -> Any:
-        if isinstance(part, BaseModel):
-            return part.model_dump(mode="json", exclude_defaults=True, by_alias=True, warnings=False)
-        if isinstance(part, dict):
-            return {name: plain(inner) for name, inner in part.items()}
-        return [plain(inner) for inner in part] if isinstance(part, tuple | list) else part
-
-    return digest(site.secrets.variables.hide_in(storable(plain(parts))))
-
-
-def _version(site: Site, name: str) -> str:
-    page, carriers = site.pages[name], [site.pages[other] for other in site.carriers(name)]
-    hooks = [site.hooks_id] if any(each.call for each in (page, *carriers)) else []
-    return _identity(site, site.locale, site.timezone, page, [carrier.fields for carrier in carriers], *hooks)
 
 
 class Plan:
@@ -43,16 +25,18 @@ class Plan:
     has_fixed_fields = True
     checks: Sequence[Callable[..., Any]] = ()
     """The functions of `CRAWLER_CHECKS`."""
+    read_lastmods: Callable[[Collection[str]], Future[dict[str, str]]] | None = None
+    """Begins to look up these URLs in the site's sitemaps. The spider sets it, since it can fetch them."""
 
     def __init__(self, site: Site) -> None:
         self.site, self.secrets = site, site.secrets
         self.scope = ScopeRules(site.scope)
-        self.scope_id = _identity(site, site.start, site.scope)
+        self.scope_id = identity(self.secrets.variables, site.start, site.scope)
         self.history_id = self.scope_id if site.is_variant else OWN_HISTORY
-        self.config_id = _identity(site, self.scope_id, list(site.pages.items()))
-        self.versions = {name: _version(site, name) for name in site.pages} | {"": "file"}
-        """By page type, what changes when it is edited, or the fields that are carried to it."""
-        self.reading_id = _identity(site, site.locale, site.timezone, site.http.encoding, site.hooks_id)
+        self.config_id = identity(self.secrets.variables, self.scope_id, list(site.pages.items()))
+        self.versions = {name: page_version(site, name) for name in site.pages} | {"": "file"}
+        """By page type, what changes with anything that its readings depend on."""
+        self.reading_id = reading_id(site)
         """Changes with what else decides the values that pages give."""
         self.fields = {name: page.stored_fields for name, page in site.pages.items()}
         self.open_ended = {link.page or name for name, page in site.pages.items() for link in page.follow if link.all}
@@ -60,6 +44,7 @@ class Plan:
         self.file_fields, self.volatile_fields = site.file_fields, site.volatile_fields
         self.uses_depth = site.uses_depth
         self._needs_exact_depth = site.scope.max_depth is not None or self.uses_depth
+        self._token_fields = fields_sent_as_credentials(site)
         self._watch = site.incremental.watch if site.incremental else ()
 
     def start_task(self, start: Start) -> Task:
@@ -75,6 +60,14 @@ class Plan:
         task.found_on = paging.head_of(parent)
         task.match = parent.match if link.kind == Kind.SITEMAP else None
         return self._placed(task, parent.root, parent.scope_root, depth)
+
+    def file_task(self, url: str, item: Item, parent: Task) -> Task:
+        """A file may be replaced under its old URL, so it is asked for again when its item is said to have changed."""
+        task = self.child_task(Link(url, "", Kind.FILE), parent, item.url, parent.depth)
+        task.lastmod = parent.lastmod
+        if watched := [item.values[name] for name in self._watch if name in item.values.keys() - self.file_fields]:
+            task.watch_hash = digest(self._masked(watched))
+        return task
 
     def task_id(
         self, page: str, url: str, body: str | None = None, data: Values | None = None, row_key: str = ""
@@ -114,7 +107,7 @@ class Plan:
     def _task(self, link: Link, data: Values | None, row: Item | None, referer: str | None) -> Task:
         url, body, headers, helpers = link.url, link.body, link.headers, link.helpers
         marks, secrets = set[str](), self.secrets
-        identity = self.task_id(
+        task_id = self.task_id(
             link.page,
             url,
             link.key_body or body,
@@ -128,7 +121,7 @@ class Plan:
                 [url, body, headers, data, referer, helpers], marks
             )
             row = row and row.replace(url=secrets.hide(row.url, marks), values=secrets.hide_in(row.values, marks))
-        task = Task(identity, url, link.page, link.kind, secrets.hide(urls.host(link.url)))
+        task = Task(task_id, url, link.page, link.kind, secrets.hide(urls.host(link.url)))
         task.body, task.headers, task.data, task.row, task.referer = body, headers, data, row, referer
         task.helpers, task.secrets = helpers, sorted(marks) or None
         if row:
@@ -138,6 +131,9 @@ class Plan:
 
     def _note_tokens(self, link: Link) -> None:
         """What a link sends as a credential is a secret, though a page gave it. A file's signed URL is data."""
+        for name in self._token_fields:
+            if isinstance(value := (link.helpers or {}).get(name), str):
+                self.secrets.add_token(name.lstrip("_"), value)
         if link.kind != Kind.FILE and (link.headers or link.body or "=" in link.url):
             helpers = list((link.helpers or {}).values())
             for name, value, _ in credentials.in_request(link.url, link.headers or {}, link.body or "", helpers):

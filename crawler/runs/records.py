@@ -217,6 +217,10 @@ def heartbeat(run: Run) -> None:
     """A step that only shows the leader to be alive."""
 
 
+def pause(run: Run) -> None:
+    """A step that says that the leader's work waits for something, and is to be tried again in a moment."""
+
+
 def decode_run(record: Values) -> Run:
     return from_values(record, Run)
 

@@ -9,6 +9,7 @@ from scrapy.http import Response
 
 from crawler.config.load import LoadedSite
 from crawler.documents.envelope import message_of
+from crawler.documents.forms import body_bytes
 from crawler.documents.page import Page
 from crawler.downloader.headers import retry_after
 from crawler.downloader.responses import page_of
@@ -76,7 +77,7 @@ class FetchingSpider(Spider):
         return Request(
             task.url,
             method="GET" if task.body is None else "POST",
-            body=task.body,
+            body=body_bytes(task.body, task.headers),
             meta=meta,
             dont_filter=True,
             **options,

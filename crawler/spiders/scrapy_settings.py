@@ -2,12 +2,17 @@
 
 import logging
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
 
 from crawler import settings as project_settings
-from crawler.config.load import LoadedSite
+from crawler.config.http import proxy_url
+from crawler.config.load import LoadedSite, proxies_in_file
+from crawler.errors import InputError
+from crawler.middlewares import stock
 
 _HTTP_KEYS = {
     "DOWNLOAD_DELAY": ("delay", BaseSettings.getfloat),
@@ -37,17 +42,39 @@ logger = logging.getLogger(__name__)
 
 def with_settings(loaded: LoadedSite, settings: BaseSettings) -> LoadedSite:
     """A setting of the project is the default for its site file key, and one given with -s overrides the file."""
-    http, given = loaded.site.http, {}
+    http = loaded.site.http
+    given: dict[str, Any] = {}
     for name, (key, read) in _HTTP_KEYS.items():
         if _applies(settings, name, http, key):
             given[key] = read(settings, name)
     given |= {
         key: 2**40 for key in ("concurrency", "timeout", "max_size") if given.get(key) == 0
     }  # Scrapy's "no limit"
+    if proxies := _rotating_proxies(settings, http):
+        given["proxies"] = proxies
+        for proxy in proxies:
+            loaded.secrets.add_password_in(proxy)
     scope, depth = loaded.site.scope, settings.getint("DEPTH_LIMIT")
     if depth > 0 and _applies(settings, "DEPTH_LIMIT", scope, "max_depth"):
         scope = scope.model_copy(update={"max_depth": depth})
     return replace(loaded, site=loaded.site.model_copy(update={"http": http.model_copy(update=given), "scope": scope}))
+
+
+def _rotating_proxies(settings: BaseSettings, http: BaseModel) -> tuple[str, ...]:
+    """The list of scrapy-rotating-proxies, unless the user runs that package's own middleware. The file comes first."""
+    if stock.users_middlewares(settings).get("rotating_proxies.middlewares.RotatingProxyMiddleware") is not None:
+        return ()
+    if _applies(settings, "ROTATING_PROXY_LIST_PATH", http, "proxies") and settings["ROTATING_PROXY_LIST_PATH"]:
+        file = Path(settings["ROTATING_PROXY_LIST_PATH"]).expanduser()
+        if not file.is_file():
+            raise InputError(f"ROTATING_PROXY_LIST_PATH: there is no file {file}")
+        return tuple(proxies_in_file(file))
+    if not _applies(settings, "ROTATING_PROXY_LIST", http, "proxies"):
+        return ()
+    try:
+        return tuple(map(proxy_url, settings.getlist("ROTATING_PROXY_LIST")))
+    except ValueError as error:
+        raise InputError(f"ROTATING_PROXY_LIST: {error}") from None
 
 
 def _applies(settings: BaseSettings, name: str, section: BaseModel, key: str) -> bool:
@@ -74,5 +101,8 @@ def warn_of_unused(settings: BaseSettings) -> None:
         if settings.getpriority(name) and settings[name] != _USUAL.get(name)
     ]
     unused += [f"{name} (it has its own)" for name in settings.getlist("CRAWLER_REPLACED_SETTINGS")]
+    obeyed = {*stock.COUNTERPARTS.values(), stock.ROBOTS, *project_settings.switches}
+    stock_ones = [path for path in stock.turned_off(settings) if path.startswith("scrapy.") and path not in obeyed]
+    unused += [f"{path}: None (it is not run anyway, and the site file's keys do its job)" for path in stock_ones]
     if unused:
         logger.warning("Set, but of no effect on a site file's crawl: %s", ", ".join(unused))

@@ -36,6 +36,7 @@ from crawler.spiders.reading import SiteReader
 from crawler.spiders.revisits import Revisits
 from crawler.spiders.scrapy_settings import set_aside_what_is_replaced, warn_of_unused
 from crawler.spiders.site_page import SitePage, as_scraped
+from crawler.spiders.sitemap_dates import lastmod_reader
 from crawler.spiders.wiring import add_components, fetch_as_a_site, leave_out_what_is_off, user_checks
 from crawler.store import Store
 from crawler.tasks import Kind, Link, SavedFile, Status, Task
@@ -81,6 +82,7 @@ class SiteSpider(FetchingSpider):
         """Begins the run, which puts the start URLs into the task queue. `shell`, `fetch` and `parse` never call it."""
         if self.crawler.get_item_pipeline(pipelines.StorePipeline) is None:
             raise InputError("ITEM_PIPELINES: crawler.pipelines.StorePipeline is turned off, and a site file needs it")
+        self.plan.read_lastmods = lastmod_reader(self.crawler)
         self._scheduler.begin_run(self.site, self._join, self.request_for)
         return
         yield

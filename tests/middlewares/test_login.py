@@ -239,6 +239,12 @@ def test_a_multipart_form():
     assert sent.body == f'--{boundary}\r\nContent-Disposition: form-data; name="a"\r\n\r\n1\r\n--{boundary}--\r\n'
 
 
+def test_a_multipart_form_is_sent_in_the_pages_encoding():
+    form = '<form method=post enctype="multipart/form-data">Поиск<input name=q></form>'
+    sent = submitted(form, [("q", "лампа ☂")], "windows-1251")
+    assert "лампа &#9730;".encode("cp1251") in forms.body_bytes(sent.body, sent.headers)
+
+
 def test_scrapy_s_commands_for_one_page_log_in_first(project, web):
     Club(project, moved("/login"))
     project.site(f"start: URL/\n{LOGIN}\npages: {{p: {{fields: {{me: .me}}}}}}")

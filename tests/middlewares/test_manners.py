@@ -1,5 +1,6 @@
 """Who we say we are, when we ask again, and what robots.txt allows."""
 
+import json
 import time
 from email.utils import formatdate
 from itertools import pairwise
@@ -240,3 +241,13 @@ def test_a_host_is_left_alone_until_its_rate_limit_is_reset(project, web):
     assert len(project.crawl()) == 2
     first, second, third = (request.time for request in web.seen())
     assert min(second - first, third - second) >= 0.7
+
+
+def test_a_stock_middleware_that_is_turned_off_is_obeyed_or_named(project, web):
+    web["/"] = Answer("", 500)
+    project.site(LEAVES)
+    names = ["retry.RetryMiddleware", "robotstxt.RobotsTxtMiddleware", "useragent.UserAgentMiddleware"]
+    off = json.dumps({f"scrapy.downloadermiddlewares.{name}": None for name in names})
+    project.crawl("-s", f"DOWNLOADER_MIDDLEWARES={off}", exits=1)
+    assert [request.path for request in web.requests] == ["/"]
+    assert [name in project.output for name in names] == [False, False, True]

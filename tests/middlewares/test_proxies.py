@@ -116,3 +116,36 @@ def test_socks_looks_the_host_up_and_is_never_passed_by(project, web):
     project.site(LEAVES)
     project.crawl(exits=1)
     assert "not a kind of proxy" in project.output and not web.requests
+
+
+OWN_SPIDER = """
+import scrapy
+
+class Own(scrapy.Spider):
+    name = "own"
+    start_urls = ["URL/"]
+
+    def parse(self, response):
+        yield {"h": response.css("h1::text").get()}
+"""
+
+
+@pytest.mark.parametrize("site", ["shop", "own"])
+@pytest.mark.parametrize("setting", ["ROTATING_PROXY_LIST", "ROTATING_PROXY_LIST_PATH"])
+def test_the_settings_of_scrapy_rotating_proxies_are_obeyed(project, web, new_proxy, site, setting):
+    address = new_proxy().url.replace("http://", "http://ann:the-proxy-pw@")
+    listed = project.write("sites/proxies.txt", address)
+    web["/"] = heading("in")
+    project.site("start: URL/\npages: {p: {fields: {h: h1}}}")
+    project.write("sites/spiders/own.py", OWN_SPIDER)
+    value = listed if setting.endswith("PATH") else address
+    assert project.crawl("-s", f"{setting}={value}", "-s", "DOWNLOAD_DELAY=0", site=site) == [{"h": "in"}]
+    assert all(request.headers["Via"] for request in web.requests)
+    assert_nowhere(project, "the-proxy-pw")
+
+
+def test_a_missing_proxy_list_sends_nothing(project, web):
+    project.site(LEAVES)
+    project.run("crawl", "shop", "-s", "ROTATING_PROXY_LIST_PATH=nowhere.txt", exits=2)
+    assert "ROTATING_PROXY_LIST_PATH: there is no file" in project.output
+    assert not web.requests

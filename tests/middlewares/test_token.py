@@ -1,6 +1,6 @@
 import json
 import time
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, quote_plus
 
 import pytest
 from support.peers import BINARY, assert_nowhere, in_turn, reasons
@@ -95,6 +95,14 @@ def test_the_token_goes_wherever_its_placeholder_stands(project, web):
     project.site(start + LOGIN.replace("form:", "json:") + pages, headers="{X-Token: '{token}'}")
     assert names(project.crawl("-L", "DEBUG")) == NAMES
     assert not web.seen("/token")[0].headers["X-Token"]
+    assert_nowhere(project, "Hn2")
+
+
+def test_a_token_that_the_api_repeats_in_its_links_is_replaced_after_a_renewal(project, web):
+    api = Api(project, presented=lambda request: request.query.get("access_token"))
+    web["/"] = api.guarded(lambda token: {"links": [f"/{name}?access_token={quote_plus(token)}" for name in NAMES]})
+    project.site(f"start: URL/?access_token={{token}}\n{LOGIN}{PAGES}")
+    assert names(project.crawl()) == NAMES
     assert_nowhere(project, "Hn2")
 
 

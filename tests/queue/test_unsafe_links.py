@@ -50,3 +50,32 @@ def test_allow_must_name_the_link_itself():
     allowing = rule(http={"cookies": {"a": "b"}}, scope={"allow": ["/admin/", "token=", "/cancel$"]})
     assert allowing.leaves_out(ROOT + "/admin/delete/3") and allowing.leaves_out(ROOT + "/admin/x?action=trash")
     assert not allowing.leaves_out(ROOT + "/report?token=1") and not allowing.leaves_out(ROOT + "/help/cancel")
+
+
+def marked_among(*targets, head="", at="/"):
+    html = head + "".join(f'<a href="{target}">x</a>' for target in targets)
+    marked = marked_targets(Page(ROOT + at, html.encode(), {"content-type": "text/html"}))
+    return [target for target in targets if ROOT + target in marked]
+
+
+def test_a_random_value_is_a_token_whatever_it_is_called():
+    shared = [f"/agir?n={n}&jeton=b7f3a9c41d8e2f60a5c3" for n in range(2)]
+    one_each = ["/weg?nr=1&schluessel=5f2c9a71be", "/weg?nr=2&schluessel=0d41aa93c7"]
+    alone = ["/tyhjenna?t=Zq7x9Lm2Pw4rT6yB"]
+    assert marked_among(*shared, *one_each, *alone, "/lire?n=1") == [*shared, *one_each, *alone]
+
+
+def test_a_random_value_that_names_a_page_is_no_token():
+    documents = ["/voir?doc=5f2c9a71be77", "/voir?doc=0d41aa93c777", "/voir?doc=0d41aa93c777&onglet=2"]
+    others = [
+        "/p?itemId=5f2c9a71be",
+        "/l?cursor=Zq7x9Lm2Pw4rT6yB",
+        "/t?dossier=aa11bb22cc33&onglet=2",
+        "/?at=1767603630",
+    ]
+    assert marked_among(*documents, *others, at="/t?dossier=aa11bb22cc33") == []
+
+
+def test_the_token_of_the_pages_forms_tells_in_a_path_too():
+    head = '<meta name="csrf-token" content="Zq7x9Lm2Pw4rT6yB">'
+    assert marked_among("/oter/3/Zq7x9Lm2Pw4rT6yB", "/lire/3", head=head) == ["/oter/3/Zq7x9Lm2Pw4rT6yB"]

@@ -115,11 +115,12 @@ def socks_proxy(site, login):
             server.shutdown()
 
 
-def certificate(path, issuer=None, key="ec"):
+def certificate(path, issuer=None, key="ec", issuer_url=None):
     """Writes a key and a certificate for loopback to one file. It may sign others."""
     kind = ["ec", "-pkeyopt", "ec_paramgen_curve:P-256"] if key == "ec" else [key]
     names = ["-subj", f"/CN={path.stem}", "-addext", "subjectAltName=IP:127.0.0.1,IP:127.0.0.2,IP:127.0.0.3"]
     signed = ["-CA", issuer, "-CAkey", issuer] if issuer else []
+    names += ["-addext", f"authorityInfoAccess=caIssuers;URI:{issuer_url}"] if issuer_url else []
     command = [need("openssl"), "req", "-x509", "-nodes", "-newkey", *kind, *names, *signed]
     subprocess.run([*command, "-keyout", path, "-out", path], check=True, capture_output=True)
     return path

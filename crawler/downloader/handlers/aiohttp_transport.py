@@ -4,6 +4,7 @@ import os
 import socket
 import ssl
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import aiohttp
@@ -21,7 +22,7 @@ from crawler.downloader.errors import (
     UnknownHostError,
 )
 from crawler.downloader.handlers.aiohttp_leniency import RawHeadersRequest, disguised, forgiving
-from crawler.downloader.handlers.tls import tls_context, untrusted
+from crawler.downloader.handlers.tls import UntrustedError, peeking_context, tls_context
 from crawler.downloader.handlers.transport import MOST_HEADERS, Call, Proxy, Sink
 from crawler.errors import PageError
 
@@ -97,6 +98,15 @@ class AiohttpTransport:
             raise _explained(error, call) from None
         return 101
 
+    async def certificate_of(self, call: Call) -> bytes:
+        """The server's own, unverified, by the way that the call takes. No request is sent."""
+        seen: list[bytes] = []
+        session, options = self._prepare(call)
+        options["ssl"] = peeking_context(call.host, seen)
+        with suppress(*self._errors):
+            await session.head(_verbatim(call.url), **options)
+        return seen[0] if seen else b""
+
     def _prepare(self, call: Call) -> tuple[ClientSession, dict[str, Any]]:
         try:
             headers, is_raw = [(name.decode(), value.decode()) for name, value in call.headers], False
@@ -105,7 +115,7 @@ class AiohttpTransport:
         options: dict[str, Any] = {"headers": headers}
         proxy, is_tls = call.proxy, call.url.startswith("https:")
         if is_tls or (proxy and proxy.scheme == "https"):
-            options["ssl"] = tls_context(self._verifies_tls)
+            options["ssl"] = tls_context(self._verifies_tls, call.issuers)
         if proxy and not proxy.is_socks:
             options["proxy"] = f"{proxy.scheme}://{proxy.address}"
             if is_tls:  # in the CONNECT alone
@@ -167,7 +177,7 @@ def _tls_error(error: BaseException | None) -> ssl.SSLError | None:
 def _explained(error: Exception, call: Call) -> PageError:
     """Never with the error's own text where that may hold a proxy's password."""
     if isinstance(tls := _tls_error(error), ssl.SSLCertVerificationError):
-        return untrusted(call.host, tls.verify_message)
+        return UntrustedError(call.host, tls.verify_message)
     if type(error).__module__.startswith("aiohttp_socks"):  # it has a code where the proxy speaks of the site
         return (TransientError if getattr(error, "error_code", None) else ProxyDownError)(f"SOCKS proxy: {error}")
     if isinstance(error, aiohttp.ClientHttpProxyError):

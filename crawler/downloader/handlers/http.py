@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from time import monotonic
 from typing import Self
@@ -17,6 +18,7 @@ from crawler import meta, urls
 from crawler.downloader.engine import site_of
 from crawler.downloader.errors import ProxyDownError, TimedOutError, TransientError
 from crawler.downloader.handlers.aiohttp_transport import AiohttpTransport
+from crawler.downloader.handlers.tls import UntrustedError
 from crawler.downloader.handlers.transport import Call, Proxy, Transport
 from crawler.downloader.headers import announced_size
 from crawler.downloader.receivers import Receiver
@@ -29,7 +31,7 @@ _PROXY_PROBE_SECONDS = 5
 class HttpHandler:
     """Sends with aiohttp, or with wreq where the request is to look like a browser's.
 
-    Besides Scrapy's own keys it reads RECEIVER, PUBLIC_ONLY, AS_BROWSER and SOCKET of `crawler.meta`.
+    Besides Scrapy's own keys it reads RECEIVER, PUBLIC_ONLY, AS_BROWSER, ISSUERS and SOCKET of `crawler.meta`.
     """
 
     lazy = False
@@ -69,6 +71,11 @@ class HttpHandler:
             if call.proxy and not receiver.has_begun and not await _takes_connections(call.proxy, seconds):
                 raise ProxyDownError("no connection to the proxy (timeout)") from None
             receiver.cut(TimedOutError(f"timeout: no whole answer in {seconds:g} s"))
+        except UntrustedError as error:
+            if request.meta.get(meta.ISSUERS) is None:
+                with suppress(TimeoutError):
+                    error.certificate = await asyncio.wait_for(self._plain.certificate_of(call), seconds)
+            raise
         except TransientError as error:
             if answer.is_busy:
                 raise
@@ -141,7 +148,9 @@ def _call_for(request: Request) -> Call:
         for_proxy += Headers(request.meta.get(meta.PROXY_HEADERS)).to_tuple_list()
         proxy = Proxy(scheme.lower() or "http", address.rstrip("/"), tuple(for_proxy))
     public_only = proxy is None and request.meta.get(meta.PUBLIC_ONLY, False)
-    return Call(request.method, request.url, urls.host(request.url), for_site, request.body, proxy, public_only)
+    issuers = request.meta.get(meta.ISSUERS) or ""
+    host = urls.host(request.url)
+    return Call(request.method, request.url, host, for_site, request.body, proxy, public_only, issuers)
 
 
 async def _takes_connections(proxy: Proxy, seconds: float) -> bool:

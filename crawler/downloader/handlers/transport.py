@@ -46,6 +46,8 @@ class Call:
     proxy: Proxy | None
     public_only: bool
     """Whether the addresses connected to must be public."""
+    issuers: str = ""
+    """The intermediate certificates, as PEM, that the server leaves out."""
 
 
 class Sink(Protocol):

@@ -21,7 +21,7 @@ from crawler.downloader.errors import (
     TransientError,
     UnknownHostError,
 )
-from crawler.downloader.handlers.tls import untrusted
+from crawler.downloader.handlers.tls import UntrustedError
 from crawler.downloader.handlers.transport import MOST_HEADERS, Call, Proxy, Sink
 from crawler.errors import PageError
 
@@ -56,14 +56,14 @@ class WreqTransport:
         if local_address:
             self._options["local_address"] = ip_address(local_address)
         self._client = wreq.Client(dns_options=DnsOptions(system_dns=True), **self._options)
-        self._pinned: dict[str, tuple[wreq.Client, float]] = {}
+        self._pinned: dict[tuple[str, bool, str], tuple[wreq.Client, float]] = {}
 
     async def close(self) -> None:
         for client in (self._client, *(client for client, _ in self._pinned.values())):
             client.close()
 
     async def send(self, call: Call, sink: Sink) -> None:
-        client = await self._pinned_client(call.host) if call.public_only else self._client
+        client = await self._own_client(call) if call.public_only or call.issuers else self._client
         if (method := getattr(wreq.Method, call.method, None)) is None:
             raise PageError(f"the request cannot be sent (the method {call.method})")
         options: dict[str, Any] = {"body": call.body} if call.body or call.method == "POST" else {}
@@ -85,27 +85,34 @@ class WreqTransport:
         except _ERRORS as error:
             raise _explained(error, call) from None
 
-    async def _pinned_client(self, host: str) -> wreq.Client:
-        """One that connects to just the public addresses found here. wreq takes them only when a client is built."""
-        if self._pinned.get(host, (None, 0))[1] < monotonic():
-            try:
-                found = [literal] if (literal := literal_address(host)) else await look_up(host)
-            except (OSError, UnicodeError) as error:
-                raise UnknownHostError(f"no connection to {host} ({error})") from None
-            if not (public := [ip_address(address) for address in found if is_public(address)]):
-                raise refusal(host)
+    async def _own_client(self, call: Call) -> wreq.Client:
+        """One for just this host's public addresses, or its certificates. wreq takes them only when one is built."""
+        key = (call.host, call.public_only, call.issuers)
+        if self._pinned.get(key, (None, 0))[1] < monotonic():
             dns = DnsOptions(system_dns=True)
-            dns.add_resolve(host, public)
+            if call.public_only:
+                dns.add_resolve(call.host, await _public_addresses(call.host))
+            options = self._options | ({"tls_verify": _authorities(call.issuers)} if call.issuers else {})
             if len(self._pinned) >= _MOST_CLIENTS:
                 del self._pinned[next(iter(self._pinned))]
-            self._pinned[host] = wreq.Client(dns_options=dns, **self._options), monotonic() + _ADDRESSES_KEPT_SECONDS
-        return self._pinned[host][0]
+            self._pinned[key] = wreq.Client(dns_options=dns, **options), monotonic() + _ADDRESSES_KEPT_SECONDS
+        return self._pinned[key][0]
 
 
-def _authorities() -> Any:
+async def _public_addresses(host: str) -> list[Any]:
+    try:
+        found = [literal] if (literal := literal_address(host)) else await look_up(host)
+    except (OSError, UnicodeError) as error:
+        raise UnknownHostError(f"no connection to {host} ({error})") from None
+    if not (public := [ip_address(address) for address in found if is_public(address)]):
+        raise refusal(host)
+    return public
+
+
+def _authorities(issuers: str = "") -> Any:
     """The same that aiohttp trusts. wreq would take its own list, and ignore SSL_CERT_FILE."""
     bundle = ssl.get_default_verify_paths().cafile
-    return wreq.tls.CertStore.from_pem_stack(Path(bundle).read_bytes()) if bundle else True
+    return wreq.tls.CertStore.from_pem_stack(Path(bundle).read_bytes() + b"\n" + issuers.encode()) if bundle else True
 
 
 def _proxy(proxy: Proxy) -> wreq.Proxy:
@@ -122,7 +129,7 @@ def _explained(error: Exception, call: Call) -> PageError:
     found = re.search(r'(?:message|reason): (?:Some\()?"([^"]+)"', text)
     why = found[1] if found else type(error).__name__
     if "CERTIFICATE_VERIFY_FAILED" in text:
-        return untrusted(call.host, _UNTRUSTED)
+        return UntrustedError(call.host, _UNTRUSTED)
     if isinstance(error, exceptions.ProxyConnectionError):
         if re.search("TunnelUnsuccessful|HostUnreachable|NetworkUnreachable|ConnectionRefused\\)|TtlExpired", text):
             return TransientError("the proxy did not reach the site")
