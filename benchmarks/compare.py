@@ -1,6 +1,7 @@
-"""Runs the day two, catalogue and domain jobs with Sitewright, stock Scrapy, Crawlee and Scrapling.
+"""Runs the polite day and other jobs with Sitewright, stock Scrapy, Crawlee and Scrapling.
 
 A first round checks that all give the same values. The timed rounds are interleaved, and the figures are medians.
+The polite jobs keep the default delay and mostly wait, so their first round is their only one.
 """
 
 import argparse
@@ -15,6 +16,7 @@ from pathlib import Path
 from benchmarks import jobs
 from benchmarks.harness import SITEWRIGHT, Usage, measure, nginx, scratch, stored_values
 from crawler import urls
+from crawler.settings import DOWNLOAD_DELAY
 
 TOOLS = ("sitewright", "scrapy", "crawlee", "scrapling")
 CHECKOUT = Path(__file__).parent.parent
@@ -28,21 +30,40 @@ class Job:
     folder: Path
     """What our crawl begins with: its site files and, on day two, its store."""
     pages: int
+    delay: float = 0
+
+
+@dataclass(frozen=True)
+class Shops:
+    """The second day of so many shops, each on its own host."""
+
+    count: int
+    products: int
+    delay: float
+
+
+SHOPS = {
+    "polite-day": Shops(30, 196, DOWNLOAD_DELAY),
+    "polite-many": Shops(250, 24, DOWNLOAD_DELAY),
+    "day-two": Shops(30, 196, 0),
+}
 
 
 @contextmanager
 def prepared(name: str, products: int) -> Iterator[Job]:
     with scratch() as root, scratch() as folder:
         (folder / "sites").mkdir()
-        if name == "day-two":
-            pages = jobs.write_shops(root)
-            with nginx(root, jobs.SHOPS_NGINX.replace("SHOPS", str(root)), jobs.SHOPS) as base:
-                bases = [base.replace(jobs.SHOPS[0], host) for host in jobs.SHOPS]
+        if shops := SHOPS.get(name):
+            hosts = jobs.shop_hosts(shops.count)
+            pages = jobs.write_shops(root, hosts, shops.products)
+            with nginx(root, jobs.SHOPS_NGINX.replace("SHOPS", str(root)), hosts) as base:
+                bases = [base.replace(hosts[0], host) for host in hosts]
+                site = jobs.POLITE_SITE if shops.delay else jobs.CATALOGUE_SITE
                 for number, url in enumerate(bases):
-                    (folder / f"sites/shop{number}.yaml").write_text(jobs.CATALOGUE_SITE.format(url=url))
-                measure([*SITEWRIGHT, "crawl", "--all"], folder)
-                jobs.change_shops(root)
-                yield Job("catalogue", [f"{url}/list/1.html" for url in bases], folder, pages)
+                    (folder / f"sites/shop{number}.yaml").write_text(site.format(url=url))
+                measure([*SITEWRIGHT, "crawl", "--all", "-a", "http.delay=0"], folder)
+                jobs.change_shops(root, hosts, shops.products)
+                yield Job("catalogue", [f"{url}/list/1.html" for url in bases], folder, pages, shops.delay)
             return
         is_catalogue = name == "catalogue"
         pages = jobs.write_catalogue(root, products) if is_catalogue else jobs.write_domain(root) or 0
@@ -57,10 +78,12 @@ def run(tool: str, job: Job, keeps_items: bool) -> tuple[Usage, list[dict]]:
         if tool == "sitewright":
             shutil.copytree(job.folder, folder, dirs_exist_ok=True)
             sites = [path.stem for path in (folder / "sites").iterdir()]
-            usage = measure([*SITEWRIGHT, "crawl", *sites], folder)
+            usage = measure([*SITEWRIGHT, "crawl", *sites], folder, whole_tree=len(job.starts) > 1)
             return usage, [item for site in sites if keeps_items for item in stored_values(folder, site)]
         command = [sys.executable, "-m", f"benchmarks.peers.with_{tool}", job.spider, "items.jsonl", *job.starts]
-        usage = measure(command, folder, {"PYTHONPATH": str(CHECKOUT)})
+        usage = measure(
+            command, folder, {"PYTHONPATH": str(CHECKOUT), "DELAY": str(job.delay)}, whole_tree=len(job.starts) > 1
+        )
         lines = (folder / "items.jsonl").read_bytes().splitlines() if keeps_items else []
         return usage, [json.loads(line) for line in lines]
 
@@ -91,13 +114,19 @@ def check_agreement(tool: str, theirs: dict[str, dict], ours: dict[str, dict]) -
 
 def compare(name: str, tools: list[str], rounds: int, products: int) -> None:
     with prepared(name, products) as job:
-        ours = comparable(run("sitewright", job, keeps_items=True)[1])
+        if job.delay:
+            tools = [tool for tool in tools if tool != "scrapling"]
+        first = {tool: run(tool, job, keeps_items=True) for tool in tools}
+        ours = comparable(first["sitewright"][1])
         for tool in tools[1:]:
-            check_agreement(tool, comparable(run(tool, job, keeps_items=True)[1]), ours)
-        timed = [{tool: run(tool, job, keeps_items=False)[0] for tool in tools} for _ in range(rounds)]
+            check_agreement(tool, comparable(first[tool][1]), ours)
+        if job.delay:
+            timed = [{tool: usage for tool, (usage, _) in first.items()}]
+        else:
+            timed = [{tool: run(tool, job, keeps_items=False)[0] for tool in tools} for _ in range(rounds)]
     pages = job.pages or len(ours)
     medians = {tool: Usage.median([one[tool] for one in timed]) for tool in tools}
-    print(f"\n{name}: {pages:,} pages, {len(ours):,} items, the same from every tool; median of {rounds}")
+    print(f"\n{name}: {pages:,} pages, {len(ours):,} items, the same from every tool; median of {len(timed)}")
     print(f"{'':12}{'CPU ms/page':>12}{'times ours':>12}{'wall s':>9}{'peak MB':>9}")
     for tool, usage in medians.items():
         ratio = usage.cpu / medians["sitewright"].cpu
@@ -106,7 +135,7 @@ def compare(name: str, tools: list[str], rounds: int, products: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--jobs", default="day-two,catalogue,domain")
+    parser.add_argument("--jobs", default="polite-day,polite-many,day-two,catalogue,domain")
     parser.add_argument("--peers", default=",".join(TOOLS[1:]))
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--products", type=int, default=5000)

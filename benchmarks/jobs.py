@@ -10,8 +10,6 @@ MANUALS = {
     "postgresql": Path("/usr/share/doc/postgresql-doc-15/html"),
 }
 PER_LIST = 50
-SHOPS = [f"127.0.1.{number}" for number in range(1, 31)]
-SHOP_PRODUCTS = 196
 SHOPS_NGINX = """
 location / { root SHOPS/$server_addr; }
 if ($server_addr ~ "[02468]$") { rewrite ^ /plain$uri last; }
@@ -46,6 +44,8 @@ pages:
       tags: {{css: a.tag, many: true}}
       description: .description
 """
+POLITE_SITE = re.sub(r"http: .*\n", "", CATALOGUE_SITE)
+"""With the default delay and concurrency."""
 DOMAIN_SITE = """
 start: {url}/
 http: {{delay: 0, concurrency: 32}}
@@ -115,19 +115,23 @@ def write_catalogue(root: Path, products: int, seed: int = 1) -> int:
     return lists + products
 
 
-def write_shops(root: Path) -> int:
+def shop_hosts(count: int) -> list[str]:
+    return [f"127.0.1.{number}" for number in range(1, count + 1)]
+
+
+def write_shops(root: Path, hosts: list[str], products: int) -> int:
     """Gives the number of pages."""
-    pages = sum(write_catalogue(root / host, SHOP_PRODUCTS, seed) for seed, host in enumerate(SHOPS))
+    pages = sum(write_catalogue(root / host, products, seed) for seed, host in enumerate(hosts))
     for page in root.rglob("*.html"):
         os.utime(page, (1_700_000_000, 1_700_000_000))
     return pages
 
 
-def change_shops(root: Path) -> None:
+def change_shops(root: Path, hosts: list[str], products: int) -> None:
     """A day later, one page in twenty has another price."""
     dice = random.Random(2)
-    for host in SHOPS:
-        for number in dice.sample(range(SHOP_PRODUCTS), 10):
+    for host in hosts:
+        for number in dice.sample(range(products), round(products / 20)):
             page = root / host / f"product/{number}.html"
             price = f"${dice.randrange(100, 300_000) / 100:,.2f}"
             page.write_text(re.sub(r"\$[\d,.]+", price, page.read_text(encoding="utf-8")), encoding="utf-8")

@@ -9,7 +9,15 @@ from scrapy.settings import BaseSettings
 from crawler import settings as ours
 from crawler.errors import InputError
 
-_EXTERNAL = ("CRAWLER_STORE", "CRAWLER_FILES", "CRAWLER_SITES", "CRAWLER_NOTIFY", "CRAWLER_DELIVER", "CRAWLER_CONSOLE")
+_EXTERNAL = (
+    "CRAWLER_STORE",
+    "CRAWLER_FILES",
+    "CRAWLER_SITES",
+    "CRAWLER_NOTIFY",
+    "CRAWLER_DELIVER",
+    "CRAWLER_HEARTBEAT",
+    "CRAWLER_CONSOLE",
+)
 
 
 class Sitewright:

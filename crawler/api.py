@@ -238,6 +238,22 @@ class Project:
         with self.store() as store:
             return delivery_statuses(store, name)
 
+    def pause(self, site: str, period: str | None = None) -> None:
+        """Keeps the timetable and `crawl --all` from running it: for a `period` such as `3d`, or until `resume`."""
+        from crawler.config.schedule import parse_period
+        from crawler.runs import timetable
+
+        seconds = None if period is None else parse_period(period)
+        with self.store(create=True) as store:
+            timetable.pause(store, self.stored_name(site, store), seconds)
+
+    def resume(self, site: str) -> bool:
+        """Ends a pause, and says whether there was one."""
+        from crawler.runs import timetable
+
+        with self._stored(site) as (store, name):
+            return timetable.resume(store, name)
+
     def rename(self, site: str, new_name: str) -> "Renamed":
         """Renames the site's file and all that is stored."""
         from crawler.housekeeping.rename import rename_site

@@ -23,6 +23,8 @@ CRAWLER_DELIVER: Any = os.environ.get("CRAWLER_DELIVER", "")
 CRAWLER_DESTINATIONS: dict[str, Any] = {}
 # Your own health checks, as import paths. Each is called at the end of every run, and gives findings.
 CRAWLER_CHECKS: list[str] = []
+# An address that is asked for after each look at the timetable, so that a dead cron is noticed from outside.
+CRAWLER_HEARTBEAT = os.environ.get("CRAWLER_HEARTBEAT", "")
 CRAWLER_CONSOLE = os.environ.get("CRAWLER_CONSOLE") or f"{_DATA}/console"  # its token, and the logs of its runs
 
 # Safe for every spider and for `scrapy shell`, not only for site files.

@@ -8,17 +8,18 @@ from scrapy.spiderloader import SpiderLoader
 
 from crawler.config.catalog import Catalog
 from crawler.errors import InputError, StoreError
-from crawler.spiders.own.folder import spiders_in
+from crawler.spiders.own.folder import spiders_in, spiders_left_out
 
 _LISTING_PATIENCE = 5
 
 
 class SiteLoader(SpiderLoader):
     def __init__(self, settings: BaseSettings) -> None:
-        super().__init__(settings)
+        is_importing = "spiders" not in settings.getlist("CRAWLER_NOT_IMPORTED")
+        super().__init__(settings if is_importing else BaseSettings())
         self._settings = settings
         self._files = Catalog(settings["CRAWLER_SITES"])
-        in_folder = spiders_in(self._files.folder)
+        in_folder = (spiders_in if is_importing else spiders_left_out)(self._files.folder)
         self._spiders |= in_folder.classes
         self.errors = in_folder.errors
         """By name, why a spider of the sites folder cannot be run."""

@@ -1,17 +1,31 @@
 import asyncio
+import os
 import sys
+from urllib.parse import urlsplit
 
-from crawlee import ConcurrencySettings, Request
+from crawlee import ConcurrencySettings, Request, service_locator
 from crawlee.crawlers import ParselCrawler
+from crawlee.request_loaders import ThrottlingRequestManager
 from crawlee.storage_clients import MemoryStorageClient
+from crawlee.storages import RequestQueue
 
 from benchmarks.peers import by_hand
 
 
+async def queue_with_delay(starts, delay):
+    hosts = [urlsplit(start).hostname for start in starts]
+    queue = ThrottlingRequestManager(await RequestQueue.open(), domains=hosts, request_manager_opener=RequestQueue.open)
+    for start in starts:
+        queue.set_crawl_delay(start, delay)
+    return queue
+
+
 async def main(job, output, starts):
     at_once = by_hand.CONCURRENCY
+    delay = float(os.environ.get("DELAY", 0))
+    service_locator.set_storage_client(MemoryStorageClient())
     crawler = ParselCrawler(
-        storage_client=MemoryStorageClient(),
+        request_manager=await queue_with_delay(starts, delay) if delay else None,
         use_session_pool=False,
         configure_logging=False,
         concurrency_settings=ConcurrencySettings(

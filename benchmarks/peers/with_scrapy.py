@@ -1,5 +1,6 @@
 """Stock Scrapy as its manual teaches: ItemLoader, LinkExtractor and a JSON Lines feed."""
 
+import os
 import sys
 
 from itemloaders.processors import Identity, Join, MapCompose, TakeFirst
@@ -86,6 +87,13 @@ if __name__ == "__main__":
         "REMOTE_CONTROL_ENABLED": False,
         "FEEDS": {output: {"format": "jsonlines", "mode": "overwrite"}},
     }
+    if delay := float(os.environ.get("DELAY", 0)):
+        settings |= {
+            "DOWNLOAD_DELAY": delay,
+            "DOWNLOAD_DELAY_JITTER": 0,
+            "ROBOTSTXT_OBEY": True,
+            "CONCURRENT_REQUESTS": 4 * len(starts),  # so that no host is left idle for want of a place
+        }
     process = AsyncCrawlerProcess(settings)
     process.crawl(Catalogue if job == "catalogue" else Domain, start_urls=starts)
     process.start()

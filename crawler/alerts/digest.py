@@ -51,6 +51,8 @@ def _has_news(status: SiteStatus, state: AlertState | None) -> bool:
 def _report(store: Store, status: SiteStatus, who: Recipients) -> None:
     if who.has_all_rules:
         report_runs(store, status.site, who)
+    if status.is_paused:
+        return
     if who.notify and status.load_error:
         report_trouble(store, status.site, Topic.LOADING, DOES_NOT_LOAD, status.load_error.splitlines())
     elif who.notify and status.is_overdue:

@@ -55,11 +55,13 @@ class AlertState(Record):
         name = digest(topic, headline, signs, last, self.reported[-1:])
         save_message(store, Message(name, self.site, Kind.TROUBLE, now, headline, entries, hint=hint))
 
-    def recover(self, store: Store) -> None:
-        """After an ok run, which says nothing of its deliveries."""
-        if over := [self.troubles.pop(topic) for topic in list(self.troubles) if topic != Topic.DELIVERY]:
-            name = digest("recovery", [trouble.since for trouble in over])
-            save_message(store, Message(name, self.site, Kind.RECOVERY, store.now(), "is ok again"))
+    def recover(self, store: Store, run_id: str, believed: list[str]) -> None:
+        """After an ok run, which says nothing of its deliveries. `believed` tells of held values that it stored."""
+        over = [self.troubles.pop(topic) for topic in list(self.troubles) if topic != Topic.DELIVERY]
+        if over or believed:
+            headline = "is ok again" if over else "has stored what was held"
+            name = digest("recovery", run_id)
+            save_message(store, Message(name, self.site, Kind.RECOVERY, store.now(), headline, believed))
 
     def save(self, store: Store) -> None:
         store.put_record(ALERT, self.site, "open", self)

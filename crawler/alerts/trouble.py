@@ -1,7 +1,6 @@
 """What a crawl calls to tell the user of its run. A store or service that is down costs the crawl nothing."""
 
 import logging
-import re
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
@@ -21,6 +20,8 @@ from crawler.config.catalog import SiteFile
 from crawler.errors import InputError, StoreError
 from crawler.items import digest
 from crawler.queue.joining import is_live
+from crawler.runs import timetable
+from crawler.runs.findings import Code
 from crawler.runs.known_sites import known_site, note_load_error
 from crawler.runs.messages import Kind, Message
 from crawler.runs.records import Outcome, Run, runs_of
@@ -34,8 +35,6 @@ DOES_NOT_LOAD = "does not load"
 _JUDGED = (Outcome.OK, Outcome.DEGRADED)
 _PATIENCE = 10.0
 _STORE_ALERT_SECONDS = 3600
-_DETAILS = re.compile(r"(?:: |; |, as at ).*|\b\d[\d,.]*|\ba\b|s\b", re.S)
-"""What differs from day to day in the same problem: its samples, figures and plurals."""
 
 logger = logging.getLogger(__name__)
 
@@ -85,7 +84,8 @@ def site_failed_to_load(
             if site is None or site.is_bundled or (overridden and not site.error):
                 return
             if not (site.error or site.is_spider):
-                note_load_error(store, site.name, catalog.find(site.reference), text)
+                note_load_error(store, site.name, catalog, catalog.find(site.reference), text)
+                timetable.note_failed_start(store, site.name)
         if who := Recipients.of_broken(settings, notify_of(site, catalog, spiders or {})):
             with open_store(settings["CRAWLER_STORE"], patience=_PATIENCE) as store:
                 report_trouble(store, site.name, Topic.LOADING, DOES_NOT_LOAD, text.splitlines())
@@ -101,9 +101,13 @@ def report_runs(store: Store, site: str, who: Recipients, current: str = "") -> 
         past = [run_mark(run) for run in stopped if run.id != current]
         store.atomically(site, partial(_begin, store, site, past))
         state.reported = past
+    kept_runs = {run.id for run in runs}
     for run in stopped:
-        if run_mark(run) not in state.reported:
-            store.atomically(site, partial(_report, store, run, {each.id for each in runs}, bool(who.notify)))
+        is_last = run is runs[-1]
+        if run_mark(run) in state.reported or (is_last and _awaits_retry(store, run)):
+            continue
+        is_superseded = timetable.is_spoilt(run) and not is_last  # by its retry, which speaks for both
+        store.atomically(site, partial(_report, store, run, kept_runs, bool(who.notify) and not is_superseded))
     if who.notify:
         report_deliveries(store, site)
     from crawler.alerts.announcements import announce
@@ -139,6 +143,10 @@ def store_errors_logged() -> Iterator[None]:
         logger.warning("Alerts wait for the next run: %s", error)
 
 
+def _awaits_retry(store: Store, run: Run) -> bool:
+    return timetable.awaits_retry(run, timetable.last_claim(store, run.site), store.now())
+
+
 def _begin(store: Store, site: str, past: list[str]) -> None:
     state, is_new = load_state(store, site)
     if is_new:
@@ -160,7 +168,7 @@ def _report(store: Store, run: Run, kept_runs: set[str], has_notify: bool) -> No
 
 def _alert(store: Store, state: AlertState, run: Run) -> None:
     if run.outcome == Outcome.OK:
-        state.recover(store)
+        state.recover(store, run.id, [finding.text for finding in run.findings if finding.code == Code.BELIEVED])
         return
     if run.accepted:  # the user has seen to it
         state.troubles.pop(Topic.RUN, None)
@@ -172,6 +180,7 @@ def _alert(store: Store, state: AlertState, run: Run) -> None:
         problem = "its run was killed, or its machine went down; what it had stored is kept"
         state.alert(store, Topic.RUN, "was killed", [problem], ["killed"])
     elif run.outcome != Outcome.INTERRUPTED:
-        signs = [f"{run.outcome} {_DETAILS.sub('', problem).strip()}" for problem in run.problems or [""]]
+        # Not their words, whose figures and samples differ from day to day.
+        signs = [f"{run.outcome} {alarm.code} {alarm.page} {alarm.field}" for alarm in run.alarms] or [run.outcome]
         headline = "has failed" if run.outcome == Outcome.FAILED else f"is {run.outcome}"
         state.alert(store, Topic.RUN, headline, run.problems, signs)

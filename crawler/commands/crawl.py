@@ -27,7 +27,7 @@ class Command(commands.Command, BaseRunSpiderCommand):
         super().add_options(parser)
         parser.add_argument("--all", action="store_true", help="every site and spider of yours")
         parser.add_argument("--due", action="store_true", help="only those whose schedule has come")
-        parser.add_argument("--jobs", type=int, metavar="N", help="how many sites at once (default: 8)")
+        parser.add_argument("--jobs", type=int, metavar="N", help="the most sites at once (default: no limit)")
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> int:
         if not (args or opts.all or opts.due) or (args and opts.all):
@@ -50,14 +50,14 @@ class Command(commands.Command, BaseRunSpiderCommand):
     def _crawl_many(self, references: list[str], opts: argparse.Namespace) -> int:
         from crawler.logs import printable
         from crawler.report.summary import status_table
-        from crawler.supervisor.many_sites import JOBS, Batch
+        from crawler.supervisor.batch import Batch
 
-        result = Batch(self.settings, opts.spargs, opts.jobs or JOBS).run(references, only_due=opts.due)
+        result = Batch(self.settings, opts.spargs, opts.jobs).run(references, only_due=opts.due)
         lines = [status_table(result.statuses)] if result.statuses else []
         lines += [f"{site}: {error}" for site, error in sorted(result.errors.items())]
         if result.not_started:
             lines.append(f"Not started: {', '.join(result.not_started)}")
-        if result.is_interrupted:
+        if result.stop_signal:
             lines.append("The same command resumes the runs that were interrupted.")
         if lines:
             print(printable("\n".join(lines)), file=sys.stderr)

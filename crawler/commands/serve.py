@@ -22,13 +22,12 @@ class Command(commands.Command):
         parser.add_argument(
             "--allow-host", action="append", default=[], metavar="NAME", help="a further name by which it is reached"
         )
-        parser.add_argument("--jobs", type=int, metavar="N", help="how many scheduled sites at once (default: 8)")
+        parser.add_argument("--jobs", type=int, metavar="N", help="the most scheduled sites at once")
         parser.add_argument("--scrapyd", action="store_true", help="hand runs to the targets in scrapy.cfg")
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         from crawler.console.server import Options, serve
-        from crawler.supervisor.many_sites import JOBS
 
         if opts.jobs is not None and opts.jobs < 1:
             raise InputError(f"--jobs: {opts.jobs} is not 1 or more")
-        serve(self.settings, Options(opts.host, opts.port, opts.allow_host, opts.jobs or JOBS, opts.scrapyd))
+        serve(self.settings, Options(opts.host, opts.port, opts.allow_host, opts.jobs, opts.scrapyd))

@@ -11,22 +11,27 @@ from crawler.errors import InputError
 if TYPE_CHECKING:
     from crawler.store import Store
 
-_NAMES = {"push": None, "remove": None, "pull": 1, "forget": 1, "rename": 2}
+_NAMES = {"push": None, "remove": None, "pull": 1, "pause": None, "resume": None, "forget": 1, "rename": 2}
 """How many each action takes."""
 
 
 class Command(commands.Command):
-    """Rename or forget a site, or keep site files in the store for every machine
+    """Pause, rename or forget a site, or keep site files in the store for every machine
 
+    pause keeps the timetable and --all from running it, until resume or for a period such as 3d.
     rename moves the file and all that is stored. forget deletes what is stored, or one field of it, and asks first.
     push checks every file before it stores any. pull prints one as it was pushed. remove leaves its items alone.
     """
 
-    usage = "rename OLD NEW | forget SITE [--field NAME] [--yes] | push FILE... | pull NAME | remove NAME"
+    usage = (
+        "pause SITE... [--for PERIOD] | resume SITE... | rename OLD NEW | forget SITE [--field NAME] [--yes] | "
+        "push FILE... | pull NAME | remove NAME"
+    )
     arguments = (2, None)
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
+        parser.add_argument("--for", dest="period", metavar="PERIOD", help="pause only for so long, such as 3d")
         parser.add_argument("--field", metavar="NAME", help="forget only this field")
         parser.add_argument("--yes", action="store_true", help="forget without asking")
 
@@ -34,7 +39,7 @@ class Command(commands.Command):
         from crawler.runs import site_files
 
         action, *names = args
-        is_misused = action != "forget" and opts.field is not None
+        is_misused = (action != "forget" and opts.field is not None) or (action != "pause" and opts.period is not None)
         if action not in _NAMES or _NAMES[action] not in (None, len(names)) or is_misused:
             raise InputError(f"usage: scrapy sites {self.usage}")
         with self.open_store(create=action == "push") as store:
@@ -47,6 +52,13 @@ class Command(commands.Command):
                 for name in names:
                     site_files.remove(store, name)
                     print(f"{name}: removed; its items stay")
+            elif action == "pause":
+                for name in names:
+                    self.project.pause(name, opts.period)
+                    print(f"{name}: paused" + (f" for {opts.period}" if opts.period else ""))
+            elif action == "resume":
+                for name in names:
+                    print(f"{name}: resumed" if self.project.resume(name) else f"{name}: it was not paused")
             elif action == "rename":
                 self._rename(*names)
             else:

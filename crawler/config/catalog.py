@@ -23,6 +23,10 @@ DEPLOYED_SITES = "deployed_sites"
 """The package folder into which setup.py copies the user's sites folder for a Scrapyd egg. It replaces the default."""
 
 
+class NotImportedError(InputError):
+    """A site needs hooks.py, which this process keeps clear of."""
+
+
 @dataclass(frozen=True)
 class SiteFile:
     name: str
@@ -57,7 +61,12 @@ def read_site_file(path: Traversable, folder: Traversable) -> SiteFile:
 
 class Catalog:
     def __init__(
-        self, folder: str | Path, stored: Callable[[], Mapping[str, str]] = dict, *, with_site_files: bool = True
+        self,
+        folder: str | Path,
+        stored: Callable[[], Mapping[str, str]] = dict,
+        *,
+        with_site_files: bool = True,
+        with_hooks: bool = True,
     ) -> None:
         """`stored` gives the texts of the site files in the store. It is called only where they matter."""
         deployed = files("crawler") / DEPLOYED_SITES
@@ -65,6 +74,7 @@ class Catalog:
         self.folder: Traversable = deployed if self.is_deployed else Path(folder)
         self._bundled = files("crawler") / "sites"
         self._read_stored = stored
+        self._with_hooks = with_hooks
         self._own_folders = [self.folder] if with_site_files else []
 
     def names(self) -> list[str]:
@@ -117,11 +127,13 @@ class Catalog:
         path = self.folder / "hooks.py"
         if not path.is_file():
             return {}
+        if not self._with_hooks:
+            raise NotImportedError(f"{path}: importing it hangs or crashes")
         module = sys.modules[_HOOKS_MODULE] = ModuleType(_HOOKS_MODULE)  # dataclasses look their module up
         module.__file__ = str(path)
         try:
             exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             frame = error.__traceback__.tb_next if error.__traceback__ else None
             line = frame.tb_lineno if frame else getattr(error, "lineno", 1)
             raise InputError(f"{path}:{line}: {type(error).__name__}: {error}") from None

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator
 from crawler.config.types import Bytes, Model, OneOrMore, Seconds, widened
 
 RETRY = (300.0, 1200.0, 3600.0, 14_400.0)
+STALL = 600.0
 _OR_SWITCH = widened(lambda schema: [schema, {"type": "boolean"}])
 _OFF = ("false", "no", "off")
 _ON = ("true", "yes", "on")
@@ -33,7 +34,7 @@ class Limits(Model):
 
     time: Duration | None = None
     """How long one start of a run may take. Default: no limit."""
-    stall: Annotated[Duration, BeforeValidator(_no_limit), _OR_SWITCH] = 600.0
+    stall: Annotated[Duration, BeforeValidator(_no_limit), _OR_SWITCH] = STALL
     """How long it may go without progress, or false. Waiting as the site asks is progress."""
     memory: Annotated[Bytes, pydantic.Field(gt=0)] | None = None
     """How much its process may hold. Default: half of the machine's."""

@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, TypeAdapter
 
 from crawler.config.types import Seconds, Text, wrong
+from crawler.errors import InputError
 
 _EXAMPLES = "write a period such as 6h or 1d, cron's five fields such as '30 2 * * *', or '@daily'"
 _NICKNAMES = {
@@ -33,6 +34,13 @@ def period_seconds(schedule: str) -> float:
     """Of a schedule that is not cron's."""
     seconds: float = TypeAdapter(Seconds).validate_python(schedule)
     return seconds
+
+
+def parse_period(text: str) -> float:
+    """In seconds. Raises InputError."""
+    if not _is_sound_period(text):
+        raise InputError(f"'{text}' is not a period; write it like 12h or 3d")
+    return period_seconds(text)
 
 
 def check_schedule(schedule: str) -> str:

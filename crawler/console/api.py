@@ -5,6 +5,7 @@ from itertools import chain, islice
 import orjson
 from starlette.responses import Response
 
+from crawler.console.jobs.records import Job
 from crawler.console.pages.items import selection_of
 from crawler.console.rendering import Visit
 from crawler.export.selection import check_names, item_row, read
@@ -45,7 +46,7 @@ def events(visit: Visit) -> Response:
 
 def start(visit: Visit) -> Response:
     job = visit.console.jobs.start(visit.store, visit.known_site())
-    return _json({"site": job.site, "job": job.id, "target": job.target or None}, 202)
+    return _json(_as_run(visit, job), 202)
 
 
 def stop(visit: Visit) -> Response:
@@ -53,7 +54,23 @@ def stop(visit: Visit) -> Response:
     if (job := visit.console.jobs.active(name)) is None:
         return _json({"error": f"{name} has no run under way that the console started"}, 409)
     visit.console.jobs.stop(name)
-    return _json({"site": name, "job": job.id}, 202)
+    return _json(_as_run(visit, job), 202)
+
+
+def run(visit: Visit) -> Response:
+    if (job := visit.console.jobs.find(visit.part("id"))) is None:
+        return _json({"error": "there is no such run, or it is no longer kept"}, 404)
+    return _json(_as_run(visit, job))
+
+
+def _as_run(visit: Visit, job: Job) -> dict[str, str | None]:
+    """A job is what a caller knows as a run: one start, which may resume a run that an earlier one began."""
+    if job.end_time is not None:
+        state = "ended"
+    else:
+        state = "running" if visit.console.jobs.run_of(visit.store, job) else "waiting"
+    named = {"id": job.id, "job": job.id, "site": job.site, "target": job.target or None}
+    return named | {"state": state, "outcome": job.outcome or None}
 
 
 def _json(value: object, status: int = 200) -> Response:

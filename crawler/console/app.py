@@ -7,7 +7,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from crawler.console import api, masking
+from crawler.console import api, masking, metrics, openapi
 from crawler.console.addresses import set_home
 from crawler.console.context import Console
 from crawler.console.guards import Guards, Hosts
@@ -54,6 +54,9 @@ _ROUTES = {
     "GET /api/sites/{site}/events": api.events,
     "POST /api/sites/{site}/runs": api.start,
     "POST /api/sites/{site}/stop": api.stop,
+    "GET /api/runs/{id}": api.run,
+    "GET /api/openapi.json": openapi.show,
+    "GET /metrics": metrics.show,
 }
 _STATUSES = {InputError: 400, PageError: 502, StoreError: 503}
 _MEDIA_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}

@@ -21,7 +21,7 @@ class Console:
         self.store = self.project.store
         with explaining_write_errors(self.folder):
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.jobs = Dispatcher(settings, lambda store: self.project.catalog(), self.folder / "jobs", uses_scrapyd)
+        self.jobs = Dispatcher(self.project, self.folder / "jobs", uses_scrapyd)
         self.board = Board(self.project)
         self.workers = Workers(settings, self.jobs.pace_folder)
 

@@ -26,7 +26,7 @@ class Options:
     host: str
     port: int
     allowed_hosts: Sequence[str]
-    jobs: int
+    jobs: int | None
     uses_scrapyd: bool
 
 

@@ -40,6 +40,11 @@ class HostPace:
     def gap(self) -> float:
         return max(self.least_delay, self.delay, self._penalty)
 
+    @property
+    def is_waiting(self) -> bool:
+        """Whether a request is waiting for its turn."""
+        return self._line.locked()
+
     def is_free(self) -> bool:
         now = monotonic()
         if self._folder and now - self._looked > _LOOK_SECONDS:

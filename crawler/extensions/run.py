@@ -15,6 +15,7 @@ from crawler.errors import InputError, StoreError
 from crawler.extensions.writer import Writer
 from crawler.queue.results import TaskResult
 from crawler.queue.worker import Lease, TurnRequest, Worker
+from crawler.runs.findings import Code
 from crawler.runs.records import Outcome, Run
 from crawler.secrets import SECRETS
 from crawler.store import Store, open_store
@@ -41,6 +42,7 @@ class RunExtension:
         self.error: InputError | StoreError | None = None
         """Why the run could not be joined."""
         self.failure: str | None = None
+        self._failure_code = Code.RUN_FAILED
         self.site: Site
         """Set by `begin`."""
         self._store: Store | None = None
@@ -115,8 +117,10 @@ class RunExtension:
             self.write_soon()
         return lease
 
-    def fail(self, reason: str) -> None:
-        self.failure = self.failure or reason
+    def fail(self, reason: str, code: Code = Code.RUN_FAILED) -> None:
+        if self.failure is None:
+            self.failure = reason
+            self._failure_code = code
         self.write_soon()
 
     async def leave(self) -> None:
@@ -126,7 +130,7 @@ class RunExtension:
         await self._working
         if self.worker and not self._is_store_lost:
             try:
-                await self.in_thread(self.worker.leave, self._results, self.failure)
+                await self.in_thread(self.worker.leave, self._results, self.failure, self._failure_code)
             except StoreError as error:
                 self._is_store_lost, self.failure = True, str(error)
         if self.error:
@@ -135,7 +139,7 @@ class RunExtension:
             return
         run = self.worker.run if self.worker else Run("", self.site.name, "", "", "", 0, 0)
         if self._is_store_lost:
-            run.outcome, run.problems = Outcome.FAILED, [self.failure or ""]
+            run.fail(Code.RUN_FAILED, self.failure or "")
         await self._send(signals.run_finished, run=run, store=None if self._is_store_lost else self._store)
 
     def in_thread(self, work: Callable[..., T], *args: Any) -> asyncio.Future[T]:

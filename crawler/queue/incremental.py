@@ -40,7 +40,9 @@ class Freshness:
         self._stale_before = run.start_time - refresh * 1000 if refresh else 0
 
     def may_skip(self, link: Task, stored: Task) -> bool:
-        if self._incremental is None or not self._plan.is_skippable(link):
+        since = self._plan.read_since
+        is_just_read = since is not None and stored.update_time >= since
+        if not (self._incremental or is_just_read) or not self._plan.is_skippable(link):
             return False
         return self._is_fresh(stored) and not has_newer_lastmod(link.lastmod, stored)
 

@@ -9,6 +9,8 @@ from crawler.store import Store, presence
 RESUMABLE_FOR = 12 * 3_600_000
 SILENCE = 30_000
 """Milliseconds after which a worker that has not been heard of is taken for dead."""
+CLOCK_SLACK = 10 * 60_000
+"""A time that is further ahead was noted under a wrong clock."""
 
 
 def is_alive(worker: str, last_heard: int, now: int) -> bool:
@@ -24,6 +26,9 @@ def is_live(run: Run, now: int) -> bool:
 def find_run(store: Store, plan: Plan, fresh: bool | None) -> Run:
     now, runs = store.now(), runs_of(store, plan.site.name)
     for run in runs:
+        if run.update_time > now + CLOCK_SLACK:  # it would pass for the site's last run until that time had come
+            run.update_time = now - 1
+            _abandon(store, run)
         if run.end_time is not None:
             continue
         is_recent = now - run.update_time < RESUMABLE_FOR

@@ -23,6 +23,7 @@ from crawler.queue.frontier import OPEN, Frontier
 from crawler.queue.phases import Phase
 from crawler.queue.results import TaskResult
 from crawler.queue.shared_details import decide_rows
+from crawler.runs.findings import Code
 from crawler.runs.plan import Plan
 from crawler.runs.records import Outcome, Run, heartbeat, load_run, pause, save_run
 from crawler.snapshots.keeping import PageKeeper
@@ -102,7 +103,10 @@ class Worker:
             self._release_dead_workers(run, now)
             if not shared.workers and shared.phase != Phase.FINISHING:
                 # Seeding again adds nothing twice, and takes in a URL list that has grown.
-                shared.phase, shared.leader, run.problems = Phase.SEEDING, self.name, []
+                shared.phase = Phase.SEEDING
+                shared.leader = self.name
+                run.problems = []
+                run.findings = []
                 run.resume_time = now if now - run.update_time > _SHORT_STOP else run.resume_time
             run.outcome, run.update_time, shared.workers[self.name] = Outcome.RUNNING, now, now
             save_run(self.store, run)
@@ -144,7 +148,9 @@ class Worker:
             self._steps = phases.WORK[shared.phase](self.store, self.loaded, self.plan, self.run, self.frontier)
         return lease
 
-    def leave(self, results: Sequence[TaskResult] = (), failure: str | None = None) -> None:
+    def leave(
+        self, results: Sequence[TaskResult] = (), failure: str | None = None, code: Code = Code.RUN_FAILED
+    ) -> None:
         """Hands back what is unfinished. A failure ends the run for all, and like a stop leaves it resumable."""
 
         def go(run: Run) -> None:
@@ -153,10 +159,11 @@ class Worker:
             del shared.workers[self.name]
             shared.has_crashed |= bool(self._backlog.tasks)
             self._release_dead_workers(run, self.store.now())
-            if run.outcome == Outcome.RUNNING and (failure or not shared.workers):
-                run.outcome = Outcome.FAILED if failure else Outcome.INTERRUPTED
-                run.problems = [failure] if failure else run.problems
-                self.sends_alert = bool(failure)
+            if run.outcome == Outcome.RUNNING and failure:
+                run.fail(code, failure)
+                self.sends_alert = True
+            elif run.outcome == Outcome.RUNNING and not shared.workers:
+                run.outcome = Outcome.INTERRUPTED
             note_tasks(self.store, run)
 
         self._backlog.extend(results)

@@ -85,7 +85,7 @@ def describe_site(status: SiteStatus) -> str:
 def _site_lines(status: SiteStatus) -> Iterator[str]:
     run, name = status.run, status.site
     if run is not None:
-        is_about_the_site = status.state in (State.INVALID, State.OVERDUE, State.RETIRED)
+        is_about_the_site = status.state in (State.INVALID, State.OVERDUE, State.RETRYING, State.PAUSED, State.RETIRED)
         yield from describe_run(
             run, f"{status.state}; last run {status.outcome}" if is_about_the_site else str(status.outcome)
         )
@@ -98,7 +98,11 @@ def _site_lines(status: SiteStatus) -> Iterator[str]:
         return
     yield f"  began    {_when(run.start_time)}"
     if status.next_run and status.known:
-        yield f"  next     {_when(status.next_run)} (schedule: {status.known.schedule})"
+        retry = "a retry; " if status.timing and status.next_run == status.timing.retry_time else ""
+        yield f"  next     {_when(status.next_run)} ({retry}schedule: {status.known.schedule})"
+    if status.is_paused:
+        until = f"until {_when(status.paused_until)}; to end it sooner" if status.paused_until else "to end that"
+        yield f"  paused   {until}: scrapy sites resume {name}"
     yield f"  stored   {_items(status.items)}"
     for delivery in status.deliveries:
         yield f"  deliver  {delivery.cursor.label}: {delivery.standing}"
@@ -153,7 +157,7 @@ def status_table(statuses: Sequence[SiteStatus]) -> str:
 
 
 def _says_why(status: SiteStatus) -> bool:
-    return status.needs_attention or bool(status.undelivered)
+    return status.needs_attention or status.state == State.RETRYING or bool(status.undelivered)
 
 
 def _aligned(table: Sequence[Sequence[str]], sides: str) -> Iterator[str]:

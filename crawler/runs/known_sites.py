@@ -4,9 +4,9 @@ Loading 200 site files takes seconds, so what was found is kept in the store unt
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from functools import cache
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
@@ -46,6 +46,8 @@ class KnownSite:
     is_bundled: bool = False
     crawl_error: str = field(default="", compare=False)
     """Why its last crawl could not begin although its file is sound here, as when cron lacks a variable."""
+    retry: Sequence[float] = field(default=(), compare=False)
+    """The seconds before each retry."""
 
 
 def known_sites(store: Store, catalog: Catalog, spiders: Mapping[str, Any] | None = None) -> list[KnownSite]:
@@ -103,9 +105,23 @@ def _may_still_exist(origin: Values, catalog: Catalog) -> bool:
     return not origin["path"] or os.path.isfile(origin["path"])
 
 
-def note_load_error(store: Store, site: str, file: SiteFile, error: str) -> None:
-    """It stands until the file is edited, or a crawl of the site begins."""
-    store.put_record(LOAD_ERROR, site, "", {"file": digest(file.name, file.text), "error": error})
+def note_load_error(store: Store, site: str, catalog: Catalog, file: SiteFile, error: str) -> None:
+    """It stands until the file is edited, a crawl of the site begins, or its cause is seen to be gone."""
+    noted = {"file": digest(file.name, file.text), "error": error, "is_in_files": _has_faulty_files(file, catalog)}
+    store.put_record(LOAD_ERROR, site, "", noted)
+
+
+def _has_faulty_files(file: SiteFile, catalog: Catalog) -> bool:
+    """Whether a URL list or the like is missing or wrong. Unlike a missing variable, any shell can see that."""
+    from crawler.config.load import load_site
+    from crawler.queue.starts import check_start_files
+
+    try:
+        if not load_site(file, catalog, complete=False).unset:
+            check_start_files(load_site(file, catalog))
+    except InputError:
+        return True
+    return False
 
 
 def clear_load_error(store: Store, site: str) -> None:
@@ -121,17 +137,22 @@ def _of_spider(name: str, spider: Any) -> KnownSite:
     from crawler.config.site import Site
 
     given = {key: value for key in ("schedule", "timezone") if (value := getattr(spider, key, None))}
+    if isinstance(retry := getattr(spider, "retry", None), list | tuple) or retry is False:
+        given["retry"] = retry
     try:
         site = Site.model_validate({key: value for key, value in given.items() if not callable(value)})
     except ValidationError as invalid:
         first = invalid.errors()[0]
         return KnownSite(name, name, error=f"the spider {name}: {first['loc'][0]}: {first['msg']}", is_spider=True)
     has_addresses = any(getattr(spider, key, None) for key in ("notify", "announce"))
-    return KnownSite(name, name, site.schedule, site.timezone, has_addresses=has_addresses, is_spider=True)
+    return KnownSite(
+        name, name, site.schedule, site.timezone, has_addresses=has_addresses, is_spider=True, retry=site.retry
+    )
 
 
 def _of_site(site: "Site", reference: str) -> KnownSite:
-    return KnownSite(site.name, reference, site.schedule, site.timezone, "", bool(site.notify or site.announce))
+    has_addresses = bool(site.notify or site.announce)
+    return KnownSite(site.name, reference, site.schedule, site.timezone, "", has_addresses, retry=list(site.retry))
 
 
 class _SiteFiles:
@@ -139,9 +160,11 @@ class _SiteFiles:
         self._store, self._catalog = store, catalog
         self._kept: Values = next(iter(store.records(SITE_FACTS, "")), {})
         self._found: Values = {}
-        self._load_errors = {record["file"]: record["error"] for record in store.records(LOAD_ERROR)}
+        self._load_errors = {record["file"]: record for record in store.records(LOAD_ERROR)}
         hooks = catalog.folder / "hooks.py"
-        self._common = digest(_release(), hooks.read_bytes().hex() if hooks.is_file() else "")
+        self._common = digest(
+            _release(), [each.name for each in fields(KnownSite)], hooks.read_bytes().hex() if hooks.is_file() else ""
+        )
 
     def read(self, reference: str) -> KnownSite:
         if self._catalog.is_bundled(reference):
@@ -159,8 +182,13 @@ class _SiteFiles:
             self._found[reference] = kept if is_current else self._load(file, reference)
         except InputError as error:
             return KnownSite(stored_name(reference, self._catalog, self._store), reference, error=str(error))
-        crawl_error = self._load_errors.get(digest(file.name, file.text), "")
-        return KnownSite(**self._found[reference]["site"] | {"crawl_error": crawl_error})
+        return KnownSite(**self._found[reference]["site"] | {"crawl_error": self._crawl_error(file)})
+
+    def _crawl_error(self, file: SiteFile) -> str:
+        noted = self._load_errors.get(digest(file.name, file.text))
+        if noted is None or (noted.get("is_in_files") and not _has_faulty_files(file, self._catalog)):
+            return ""
+        return str(noted["error"])
 
     def save(self) -> None:
         """A store that holds no run stays empty, and one that cannot be written costs only time."""

@@ -27,6 +27,8 @@ class Plan:
     """The functions of `CRAWLER_CHECKS`."""
     read_lastmods: Callable[[Collection[str]], Future[dict[str, str]]] | None = None
     """Begins to look up these URLs in the site's sitemaps. The spider sets it, since it can fetch them."""
+    read_since: int | None = None
+    """In a retry, pages that have been read since then are skipped, as an incremental run skips them."""
 
     def __init__(self, site: Site) -> None:
         self.site, self.secrets = site, site.secrets

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import asdict
 
 from crawler.items import Record, Values
-from crawler.runs.findings import Cause, Finding
+from crawler.runs.findings import Cause, Code, Finding
 from crawler.store import Store
 from crawler.store.codec import from_values
 
@@ -167,6 +167,13 @@ class Run(Record):
     def history_id(self) -> str:
         """Runs that share it are judged by one profile: all of a site file's, but for calls with another `start`."""
         return self.history or self.scope_id
+
+    def fail(self, code: Code, reason: str) -> None:
+        """Ends it before its verdict. It can be resumed."""
+        self.outcome = Outcome.FAILED
+        self.findings = []
+        self.problems = []
+        self.add_finding(code.finding(self.site, reason))
 
     @property
     def alarms(self) -> list[Finding]:

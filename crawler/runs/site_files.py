@@ -62,7 +62,8 @@ def catalog_of(settings: BaseSettings, patience: float = PATIENCE) -> Catalog:
         with open_store(settings["CRAWLER_STORE"], create=False, patience=patience) as store:
             return stored_site_files(store)
 
-    return Catalog(settings["CRAWLER_SITES"], read_stored)
+    with_hooks = "hooks" not in settings.getlist("CRAWLER_NOT_IMPORTED")
+    return Catalog(settings["CRAWLER_SITES"], read_stored, with_hooks=with_hooks)
 
 
 def stored_name(reference: str, catalog: Catalog, store: Store) -> str:

@@ -14,13 +14,11 @@ from crawler.runs.known_sites import KnownSite
 from crawler.runs.mends import Mend, MendState, latest, mends_of
 from crawler.runs.messages import Message, waiting_messages
 from crawler.runs.records import RUN, Outcome, Run, Suspect, decode_run
-from crawler.runs.schedule import next_run
+from crawler.runs.timetable import FOR_EVER, Timing, timings
 from crawler.store import Store
 from crawler.tasks import Status
 
 SHOWN_FAILURES = 1000
-LATE_BY = 0.25
-"""The share of its period by which a run may be late."""
 
 
 class State(StrEnum):
@@ -32,10 +30,13 @@ class State(StrEnum):
     DEGRADED = "degraded"
     INTERRUPTED = "interrupted"
     OVERDUE = "overdue"
+    RETRYING = "retrying"
+    """An outage spoilt its last run, and the alert waits for the timetable to try again."""
     RUNNING = "running"
     ACCEPTED = "accepted"
     OK = "ok"
     NEVER_RUN = "never run"
+    PAUSED = "paused"
     RETIRED = "retired"
 
 
@@ -55,8 +56,8 @@ class SiteStatus:
     """None for a retired site, which has no file or spider."""
     messages: Sequence[Message] = field(default_factory=list)
     """Those that are not yet delivered."""
-    next_run: int | None = None
-    is_overdue: bool = False
+    timing: Timing | None = None
+    """None for a retired site."""
     held_earlier: Sequence[Suspect] = ()
     mended: Collection[str] = ()
     """See `health.waiting`. `add_held_earlier` looks for both."""
@@ -79,11 +80,34 @@ class SiteStatus:
         return latest(self.mends, MendState.OFFERED) if self.state == State.DEGRADED else None
 
     @property
+    def next_run(self) -> int | None:
+        """When the timetable next starts it: by its schedule, for a retry, or after a pause."""
+        return self.timing.next_run if self.timing else None
+
+    @property
+    def is_overdue(self) -> bool:
+        return self.timing is not None and self.timing.missed is not None
+
+    @property
+    def is_paused(self) -> bool:
+        return self.timing is not None and self.timing.is_paused
+
+    @property
+    def paused_until(self) -> int | None:
+        """None also for a pause without an end."""
+        until = self.timing.hold.paused_until if self.timing and self.is_paused else FOR_EVER
+        return None if until == FOR_EVER else until
+
+    @property
     def state(self) -> State:
         if self.known is None:
             return State.RETIRED
+        if self.is_paused and self.outcome != Outcome.RUNNING:
+            return State.PAUSED
         if self.load_error:
             return State.INVALID
+        if self.timing and self.timing.is_retrying:
+            return State.RETRYING
         if self.run is None or self.outcome is None:
             return State.NEVER_RUN
         state = State.ACCEPTED if self.run.accepted and self.outcome != Outcome.OK else State(self.outcome)
@@ -113,10 +137,14 @@ class SiteStatus:
 
     @property
     def lateness(self) -> str:
-        if not (self.is_overdue and self.next_run and self.known):
+        if self.timing is None or (missed := self.timing.missed) is None:
             return ""
-        due = f"{to_datetime(self.next_run):%Y-%m-%d %H:%M} UTC"
-        return f"overdue: a run was due at {due} (schedule: {self.known.schedule}); is cron running scrapy crawl --due?"
+        if self.timing.has_wrong_clock:
+            return "overdue: its last run is dated in the future, so a clock was wrong; the timetable runs it again"
+        due = f"{to_datetime(missed):%Y-%m-%d %H:%M} UTC (schedule: {self.timing.site.schedule})"
+        if self.timing.is_running:
+            return f"overdue: a run was due at {due}, and the last is still going; set limits.time, or a longer period"
+        return f"overdue: a run was due at {due}; is cron running scrapy crawl --due?"
 
     @property
     def site_problems(self) -> list[str]:
@@ -157,6 +185,8 @@ class SiteStatus:
             "schedule": self.known.schedule if self.known else None,
             "next_run": iso_time(self.next_run),
             "overdue": self.is_overdue,
+            "retries": self.timing.retries if self.timing else 0,
+            "paused_until": iso_time(self.paused_until),
             "retired": self.known is None,
             "spider": bool(self.known and self.known.is_spider),
             "load_error": self.load_error or None,
@@ -165,7 +195,7 @@ class SiteStatus:
         }
 
 
-_OF_THE_RUN = (State.FAILED, State.DEGRADED)
+_OF_THE_RUN = (State.FAILED, State.DEGRADED, State.RETRYING)
 
 
 def site_status(store: Store, site: str | KnownSite, *, is_retired: bool = False) -> SiteStatus:
@@ -173,7 +203,11 @@ def site_status(store: Store, site: str | KnownSite, *, is_retired: bool = False
     known = KnownSite(site, site) if isinstance(site, str) else site
     items = sum(total.stored for total in store.item_totals(known.name))
     run, messages = last_run(store, known.name), waiting_messages(store, known.name)
-    status = _status(store, known.name, None if is_retired else known, run, items, messages, store.now())
+    now = store.now()
+    timing = (
+        None if is_retired else timings(store, [known], {known.name: run} if run else {}, now, known.name)[known.name]
+    )
+    status = _status(store, known.name, timing, run, items, messages, now)
     status.mends.extend(mends_of(store, known.name))
     status.deliveries.extend(delivery_statuses(store, known.name))
     add_failures(store, status)
@@ -191,8 +225,9 @@ def all_statuses(store: Store, sites: Iterable[KnownSite]) -> list[SiteStatus]:
     for message in waiting_messages(store):
         messages[message.site].append(message)
     now = store.now()
+    timing = timings(store, known.values(), runs, now)
     statuses = {
-        name: _status(store, name, known.get(name), runs.get(name), items[name], messages[name], now)
+        name: _status(store, name, timing.get(name), runs.get(name), items[name], messages[name], now)
         for name in sorted({*runs, *known})
     }
     for mend in mends_of(store):
@@ -232,18 +267,12 @@ def worst_first(statuses: Iterable[SiteStatus]) -> list[SiteStatus]:
 
 
 def _status(
-    store: Store, name: str, known: KnownSite | None, run: Run | None, items: int, messages: list[Message], now: int
+    store: Store, name: str, timing: Timing | None, run: Run | None, items: int, messages: list[Message], now: int
 ) -> SiteStatus:
-    schedule, zone = (known.schedule, known.timezone) if known else (None, "")
+    known = timing.site if timing else None
     if run is None:
-        return SiteStatus(name, None, None, items, known, messages, now if schedule else None)
+        return SiteStatus(name, None, None, items, known, messages, timing)
     outcome = Outcome.INTERRUPTED if run.outcome == Outcome.RUNNING and not is_live(run, now) else run.outcome
     if run.end_time is None:
         note_tasks(store, run, KEPT_FAILURES)
-    if not schedule:
-        return SiteStatus(name, run, outcome, items, known, messages)
-    due = next_run(schedule, zone, run.start_time)
-    # A run that outlasts its period delays the next, through no fault of the timetable.
-    is_waiting = outcome != Outcome.RUNNING and now > due
-    is_overdue = is_waiting and now > max(due, run.update_time) + (next_run(schedule, zone, due) - due) * LATE_BY
-    return SiteStatus(name, run, outcome, items, known, messages, due, is_overdue)
+    return SiteStatus(name, run, outcome, items, known, messages, timing)

@@ -16,7 +16,7 @@ from crawler.spiders.scrapy_settings import with_settings
 ANY_SITE = "site"
 """The spider that takes its site as an argument."""
 MOST_WORKERS = 64
-_NOT_KEYS = ("fresh", "workers", "site", "_job", "_version", "_run")
+_NOT_KEYS = ("fresh", "workers", "site", "_job", "_version", "_run", "_retry")
 _SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -28,6 +28,8 @@ class SiteJob:
     workers: int
     run_id: str | None
     """For a worker that another started, the run to join."""
+    read_since: int | None = None
+    """For a retry: see `Plan.read_since`."""
 
     @property
     def is_first_worker(self) -> bool:
@@ -51,4 +53,6 @@ def read_arguments(settings: BaseSettings, source: str | SiteFile, arguments: Ma
     loaded = with_settings(load_site(source, catalog_of(settings), overrides_in(arguments)), settings)
     check_start_files(loaded)
     check_browser(loaded, settings)
-    return SiteJob(loaded, None if fresh is None else _SWITCHES[fresh.lower()], int(workers), arguments.get("_run"))
+    is_fresh = None if fresh is None else _SWITCHES[fresh.lower()]
+    read_since = int(arguments["_retry"]) if arguments.get("_retry", "").isdecimal() else None
+    return SiteJob(loaded, is_fresh, int(workers), arguments.get("_run"), read_since)

@@ -96,6 +96,7 @@ class SiteSpider(FetchingSpider):
 
     def _join(self, store: Store) -> Worker:
         self.plan.checks = user_checks(self.settings)
+        self.plan.read_since = self._job.read_since
         self._worker = Worker(store, self.loaded, self.plan)
         self._worker.join(self._job.fresh, self._job.run_id)
         self._reader.inspector = Inspector(store, self.plan, self._worker.run)

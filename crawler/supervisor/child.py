@@ -1,173 +1,187 @@
-"""What runs in a process of a batch: one site at a time."""
+"""What runs in the supervisor's processes: one site alone, or many on one event loop."""
 
-import gc
-import io
-import signal
-import sys
+import asyncio
+import os
 import threading
-import time
 import traceback
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
-from enum import StrEnum
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import Context
+from functools import partial
 from multiprocessing.connection import Connection
+from time import monotonic, process_time, sleep
+from typing import Any
 
-from scrapy.crawler import Crawler
-from scrapy.extensions.memusage import MemoryUsage
 from scrapy.settings import Settings
 
+from crawler.config.catalog import NotImportedError
+from crawler.config.limits import STALL
 from crawler.errors import InputError, StoreError
-from crawler.extensions.progress import ShowLine
+from crawler.extensions.progress import ShowLine, log_line
 from crawler.logs import printable, quieten
 from crawler.runs.records import EXIT_CODES, Outcome
-from crawler.secrets import SECRETS
-from crawler.spiders.site import SiteSpider
-from crawler.store import presence
-from crawler.supervisor.one_site import crawl_in
+from crawler.supervisor.one_site import crawl_alone
+from crawler.supervisor.output import Pipe, capture_output, own_output
 from crawler.supervisor.process import CrawlProcess
+from crawler.supervisor.protocol import Command, End, Load, Order, Report
+from crawler.supervisor.site_crawl import SiteCrawl
+from crawler.supervisor.watchdog import Watchdog
 
-_PROGRESS_SECONDS = 0.5
+_INTERRUPTED = EXIT_CODES[Outcome.INTERRUPTED]
+_PROGRESS_SECONDS = 1
+_LOOK_SECONDS = 0.03
+_WHOLE_CORE = 0.8
+_BUSY_CPU_SECONDS = 0.2
 _HEAD_START_SECONDS = 2
-_LOOK_SECONDS = 0.1
-_MOST_BYTES_TO_GO_ON = 200 * 1024**2
-_CODE_IN_KEYS = "ADDONS EXTENSIONS ITEM_PIPELINES DOWNLOADER_MIDDLEWARES SPIDER_MIDDLEWARES"
-_CODE_IN_VALUES = "DOWNLOAD_HANDLERS FEED_EXPORTERS FEED_STORAGES"
-_CODE = """STATS_CLASS LOG_FORMATTER REQUEST_FINGERPRINTER_CLASS HTTPCACHE_STORAGE HTTPCACHE_POLICY FEED_URI_PARAMS
-    PLAYWRIGHT_BROWSER_PROVIDER"""
-_OURS = ("scrapy.", "crawler.addon.Sitewright", "crawler.export.feed_formats.")
-"""Not all of `crawler`, where a Scrapy user puts components too. Our others are in Scrapy's base lists."""
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-
-Order = tuple[str, Mapping[str, str]]
-"""A site, and its `-a` arguments."""
 
 
-class Report(StrEnum):
-    OUTPUT = "output"
-    PROGRESS = "progress"
-    ERROR = "error"
-    SETTLED = "settled"
-    DONE = "done"
-    """With the exit code, from a process that waits for another site."""
+class Host:
+    """Takes the supervisor's commands, and reports on each crawl. Without a supervisor, the crawls finish."""
 
+    def __init__(self, connection: Connection, settings: Settings, *, is_shared: bool) -> None:
+        self._settings = settings
+        self._pipe = Pipe(connection)
+        self._crawls: dict[int, SiteCrawl] = {}
+        self._watchdog = Watchdog(is_shared=is_shared, on_tick=self._beat, on_giving_up=self._give_up)
+        quieten(settings)
+        capture_output(settings)
 
-class _Reporter(io.TextIOBase):
-    """As the standard error, it sends whole lines, so that those of several sites do not mix."""
+    def _make_crawl(self, number: int, order: Order) -> SiteCrawl:
+        progress = ShowLine(lambda line: self._pipe.send(Report.PROGRESS, number, printable(line)), _PROGRESS_SECONDS)
+        crawl = SiteCrawl(self._settings, order.reference, order.arguments, log_line() if order.log else progress)
+        crawl.waits_for_digest = order.waits_for_digest
+        crawl.on_join = lambda run: self._pipe.send(Report.JOINED, number, (run.site, run.id))
+        self._crawls[number] = crawl
+        return crawl
 
-    def __init__(self, parent: Connection) -> None:
-        self._parent, self._lock, self._unfinished = parent, threading.RLock(), ""
+    @contextmanager
+    def _reporting_end(self, number: int, order: Order) -> Iterator[None]:
+        crawl = self._crawls[number]
+        with own_output(order, partial(self._pipe.send, Report.OUTPUT, number)) as tell:
+            try:
+                yield
+                end = End(crawl.exit_code())
+                if order.log:
+                    crawl.print_summary()
+            except _Unshareable:
+                end = None
+            except (Exception, KeyboardInterrupt) as error:
+                end = _explain(error)
+                tell(end.error)
+        del self._crawls[number]
+        self._pipe.send(Report.ENDED if end else Report.NEEDS_OWN_PROCESS, number, end)
 
-    def send(self, kind: Report, text: str) -> None:
-        with self._lock, suppress(OSError):  # the crawl goes on without a parent that was killed
-            self._parent.send((kind, printable(text)))
+    def _beat(self) -> None:
+        stalls = [crawl.limits.stall for crawl in list(self._crawls.values())]
+        self._pipe.send(Report.ALIVE, 0, min(stalls, default=STALL))
 
-    def write(self, text: str) -> int:
-        with self._lock:
-            *lines, self._unfinished = (self._unfinished + text).split("\n")
-            for line in lines:
-                self.send(Report.OUTPUT, line)
-        return len(text)
+    def _give_up(self, crawl: SiteCrawl, reason: str) -> None:
+        number = next(number for number, each in list(self._crawls.items()) if each is crawl)
+        self._pipe.send(Report.ENDED, number, End(EXIT_CODES[Outcome.FAILED], "" if crawl.worker else reason))
 
-
-def crawl_and_report(settings: Settings, first: Order, parent: Connection, inherited: Sequence[Connection]) -> None:
-    """Unless it reports DONE, it exits with its last site's code."""
-    for number in _STOP_SIGNALS:
-        signal.signal(number, signal.SIG_DFL)  # until Scrapy takes them over
-    for connection in inherited:
-        connection.close()
-    presence.own_name.cache_clear()
-    sys.stderr = reporter = _Reporter(parent)
-    quieten(settings)
-    log_format, order = settings["LOG_FORMAT"], first
-    with closing(CrawlProcess()) as process:
-        while True:
-            _forget_last_site(process)
-            if settings["LOG_FILE"]:  # which all the sites share
-                settings.set("LOG_FORMAT", f"{order[0].replace('%', '%%')}: {log_format}", priority="cmdline")
-                settings.set("LOG_FILE_APPEND", True, priority="cmdline")
-            with _reporting_when_settled(reporter):
-                code = _crawl(process, settings, order, reporter)
-            if code not in (EXIT_CODES[Outcome.OK], EXIT_CODES[Outcome.DEGRADED]) or not _is_as_good_as_new(process):
+    def _report_when_ready(self) -> None:
+        """Once the process has time to spare, or has had a core for so long that its crawl is no small one."""
+        began = monotonic()
+        cpu_at_first = process_time()
+        is_busy = False
+        while monotonic() - began < _HEAD_START_SECONDS:
+            cpu_before = process_time()
+            sleep(_LOOK_SECONDS)
+            if process_time() - cpu_before < _LOOK_SECONDS * _WHOLE_CORE:
                 break
-            with _dying_on_signals():
-                reporter.send(Report.DONE, str(code))
-                try:
-                    order = parent.recv()
-                except (EOFError, OSError):
-                    break
-    sys.exit(code)
+            if not is_busy and process_time() - cpu_at_first > _BUSY_CPU_SECONDS:
+                is_busy = True
+                self._pipe.send(Report.LOAD, 0, Load.BUSY)
+        self._pipe.send(Report.LOAD, 0, Load.READY)
+
+    def _listen(self, obey: Callable[[tuple[Command, int, Any] | None], object]) -> None:
+        """`obey` gets each command in a thread, and None when there will be no more."""
+
+        def listen() -> None:
+            for command in self._pipe.commands():
+                obey(command)
+            obey(None)
+
+        _in_thread(listen)
 
 
-def _forget_last_site(process: CrawlProcess) -> None:
-    """Its secrets would be hidden in the next one's file names, referers and messages, wherever the text turns up."""
-    process.last_crawler = None
-    gc.collect()  # first, since what the crawl left may log as it is freed; and the next can use its memory
-    SECRETS.clear()
+class LoneHost(Host):
+    def serve(self) -> None:
+        _, number, order = next(self._pipe.commands())
+        crawl = self._make_crawl(number, order)
+        self._listen(lambda command: self._stop(crawl) if command else None)
+        _in_thread(self._report_when_ready)
+        with self._watchdog, self._reporting_end(number, order):
+            crawl_alone(crawl, self._watchdog)
+
+    def _stop(self, crawl: SiteCrawl) -> None:
+        if crawl.crawler is None:  # it is still loading, which a hook may draw out, and has written nothing
+            os._exit(_INTERRUPTED)
+        self._watchdog.call(crawl, crawl.stop)
 
 
-def _crawl(process: CrawlProcess, settings: Settings, order: Order, reporter: _Reporter) -> int:
-    progress = ShowLine(lambda line: reporter.send(Report.PROGRESS, line), _PROGRESS_SECONDS)
-    try:
-        return crawl_in(process, settings, *order, progress)
-    except (InputError, StoreError) as error:
-        reporter.send(Report.ERROR, str(error))
-        return 2 if isinstance(error, InputError) else 1
-    except KeyboardInterrupt:
-        return 130
-    except Exception as error:
-        traceback.print_exc()
-        reporter.send(Report.ERROR, f"{type(error).__name__}: {error}")
-        return 1
+class SharedHost(Host):
+    def serve(self) -> None:
+        # One of these for each site would wake ten times a second.
+        self._settings.set("EVENT_LOOP_LAG_THRESHOLD", 0, priority="cmdline")
+        self._process = CrawlProcess(self._settings, self._watchdog, for_site_files=True)
+        with self._watchdog:
+            self._process.run(self._serve())
+
+    async def _serve(self) -> None:
+        commands = asyncio.Queue[tuple[Command, int, Any] | None]()
+        self._listen(lambda command: self._process.loop.call_soon_threadsafe(commands.put_nowait, command))
+        async with asyncio.TaskGroup() as tasks:
+            while command := await commands.get():
+                kind, number, order = command
+                if kind == Command.CRAWL:
+                    self._make_crawl(number, order)
+                    tasks.create_task(self._crawl(number, order), context=Context())
+                    await asyncio.sleep(0)  # so that it is watched before the next command is read
+                elif crawl := self._crawls.get(number):
+                    self._watchdog.call(crawl, crawl.stop)
+
+    async def _crawl(self, number: int, order: Order) -> None:
+        crawl = self._crawls[number]
+        crawl.is_stopping = self._process.stop_signal is not None
+        with self._reporting_end(number, order):
+            self._watchdog.add(crawl)
+            try:
+                self._prepare(crawl)
+                await crawl.run()
+            except InputError as error:
+                await asyncio.to_thread(crawl.report_failed_start, error)
+                raise
+            finally:
+                self._watchdog.remove(crawl)
+
+    def _prepare(self, crawl: SiteCrawl) -> None:
+        try:
+            crawl.prepare(self._process.runner)
+        except NotImportedError:
+            raise _Unshareable from None
+        finally:
+            self._process.loop.call_soon(_in_thread, self._report_when_ready)
+        if crawl.needs_own_process:
+            raise _Unshareable
 
 
-def _is_as_good_as_new(process: CrawlProcess) -> bool:
-    """The user's code may keep state that the next site must not meet, and memory once taken is not given back."""
-    crawler = process.last_crawler
-    if not (process.can_go_on and crawler and isinstance(crawler.spider, SiteSpider)) or crawler.spider.loaded.hooks:
-        return False
-    is_all_ours = all(str(path).startswith(_OURS) for path in _code_named_in(crawler.settings) if path)
-    return is_all_ours and _peak_bytes(crawler) < _MOST_BYTES_TO_GO_ON
+class _Unshareable(Exception):
+    """The site has the user's code, a browser or workers."""
 
 
-def _code_named_in(settings: Settings) -> Iterator[object]:
-    yield from map(settings.get, _CODE.split())
-    for name in _CODE_IN_KEYS.split():
-        yield from (path for path, order in settings.getdict(name).items() if order is not None)
-    for name in _CODE_IN_VALUES.split():
-        yield from settings.getdict(name).values()
-    for feed in settings.getdict("FEEDS").values():
-        yield from (feed.get("item_filter"), feed.get("uri_params"), *feed.get("postprocessing", ()))
+def main(connection: Connection, settings: Settings, is_shared: bool) -> None:
+    (SharedHost if is_shared else LoneHost)(connection, settings, is_shared=is_shared).serve()
 
 
-def _peak_bytes(crawler: Crawler) -> float:
-    usage = crawler.get_extension(MemoryUsage)
-    return usage.get_virtual_size() if usage else float("inf")
+def _in_thread(work: Callable[[], None]) -> None:
+    threading.Thread(target=work, daemon=True).start()
 
 
-@contextmanager
-def _dying_on_signals() -> Iterator[None]:
-    """Scrapy's handlers need the event loop, which is paused."""
-    handlers = {number: signal.signal(number, signal.SIG_DFL) for number in _STOP_SIGNALS}
-    yield
-    for number, handler in handlers.items():
-        signal.signal(number, handler)
-
-
-@contextmanager
-def _reporting_when_settled(reporter: _Reporter) -> Iterator[None]:
-    """Once the crawl mostly waits, or has had a core for so long that it is no small one."""
-
-    def watch() -> None:
-        for _ in range(int(_HEAD_START_SECONDS / _LOOK_SECONDS)):
-            before = time.process_time()
-            if has_ended.wait(_LOOK_SECONDS):
-                return
-            if time.process_time() - before < _LOOK_SECONDS / 10:
-                break
-        reporter.send(Report.SETTLED, "")
-
-    has_ended, thread = threading.Event(), threading.Thread(target=watch, daemon=True)
-    thread.start()
-    yield
-    has_ended.set()
-    thread.join()
+def _explain(error: BaseException) -> End:
+    if isinstance(error, KeyboardInterrupt):
+        return End(_INTERRUPTED)
+    if isinstance(error, InputError | StoreError):
+        return End(2 if isinstance(error, InputError) else 1, printable(str(error)))
+    traceback.print_exception(error)
+    return End(1, printable(f"{type(error).__name__}: {error}"))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from crawler.program import as_typed
 
 if TYPE_CHECKING:
-    from crawler.supervisor.launcher import Job
+    from crawler.supervisor.supervisor import Job
 
 _LIVE_SECONDS = 0.25
 _PLAIN_SECONDS = 60
@@ -30,7 +30,7 @@ class Display:
         if self._is_quiet or monotonic() - self._last_shown < (_LIVE_SECONDS if self._is_live else _PLAIN_SECONDS):
             return
         lines = [f"{self._total - waiting - len(running)} of {self._total} sites done"]
-        lines += [f"  {job.progress or job.site}" for job in running]
+        lines += [f"  {job.progress or job.order.reference}" for job in running]
         if self._is_live:
             size = shutil.get_terminal_size()
             lines = [line[: size.columns - 1] for line in lines[: max(1, size.lines - 1)]]

@@ -1,73 +1,111 @@
-"""Scrapy's process, set up for long crawls and for one crawl after another."""
+"""A process that crawls: Scrapy's reactor, its signals, and the watchdog over its crawls."""
 
 import asyncio
 import gc
+import os
+import signal
 import sys
+import threading
+from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
-from scrapy.crawler import AsyncCrawlerProcess, Crawler
+from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.settings import Settings
-from scrapy.signals import engine_started
 from scrapy.utils.reactor import is_reactor_installed
+
+from crawler.config.pages import Field, PageType
+from crawler.logs import quieten
+from crawler.runs.records import EXIT_CODES, Outcome
+from crawler.supervisor.processes import STOP_SIGNALS
+from crawler.supervisor.site_crawl import SiteCrawl
+from crawler.supervisor.watchdog import TICK_SECONDS, Watchdog
+
+T = TypeVar("T")
+_INTERRUPTED = EXIT_CODES[Outcome.INTERRUPTED]
+_LAST_SECONDS = 2
+"""What a second signal leaves the crawls."""
 
 
 class CrawlProcess:
-    """A reactor cannot be started twice, so between crawls its event loop is only paused. Close it at the end."""
+    """There can be one in a process, as a reactor cannot be started twice."""
 
-    def __init__(self) -> None:
-        self._process: AsyncCrawlerProcess | None = None
-        self._paused_loop: asyncio.AbstractEventLoop | None = None
-        self.last_crawler: Crawler | None = None
+    def __init__(self, settings: Settings, watchdog: Watchdog, *, for_site_files: bool) -> None:
+        if for_site_files:
+            _set_up_for_site_files(settings)
+        self.runner = AsyncCrawlerProcess(settings)
+        self.loop = asyncio.get_event_loop()
+        self.stop_signal: int | None = None
+        self._watchdog = watchdog
+        watchdog.loop = self.loop
 
-    @property
-    def can_go_on(self) -> bool:
-        return self._paused_loop is not None and bool(_reactor().running)
-
-    def open(self, settings: Settings) -> AsyncCrawlerProcess:
-        """The first call also sets up the log and installs the reactor."""
-        self._process = self._process or AsyncCrawlerProcess(settings)
-        self._process.settings = settings
-        return self._process
-
-    def run(self, crawler: Crawler, /, *args: Any, **arguments: Any) -> None:
-        """Returns when the crawl has ended, and raises what kept it from beginning."""
-        assert self._process
-        self.last_crawler = crawler
-        crawling = self._process.crawl(crawler, *args, **arguments)
-        loop = crawling.get_loop()
+    def run(self, main: Coroutine[Any, Any, T]) -> T:
+        """Runs the event loop until `main` returns."""
+        for number in STOP_SIGNALS:
+            signal.signal(number, self._on_signal)
+        task = self.loop.create_task(self._run(main))
         if is_reactor_installed():
-            crawling.add_done_callback(lambda _: loop.stop())
-            # Scrapy makes a dozen async generators a page, which the loop lists for a shutdown that never comes.
-            loop.call_soon(lambda: sys.set_asyncgen_hooks(firstiter=None))
-        if self._paused_loop:
-            loop.run_forever()
+            task.add_done_callback(_stop_reactor)
+            self.runner.start(stop_after_crawl=False, install_signal_handlers=False)
         else:
-            crawler.signals.connect(_tune, engine_started)
-            self._process.start(stop_after_crawl=not is_reactor_installed())
-            self._paused_loop = None if loop.is_closed() else loop
-        if not crawling.done() or crawling.cancelled():
+            self.loop.run_until_complete(asyncio.wait([task]))
+        if not task.done():
             raise KeyboardInterrupt
-        crawling.result()
+        return task.result()
 
-    def close(self) -> None:
-        while self._paused_loop and _reactor().running:
-            with suppress(RuntimeError):  # a signal has stopped it already
-                _reactor().stop()
-            self._paused_loop.run_forever()
+    async def _run(self, main: Coroutine[Any, Any, T]) -> T:
+        _tune()
+        looking = asyncio.create_task(self._keep_looking())
+        try:
+            return await main
+        finally:
+            looking.cancel()
+
+    async def _keep_looking(self) -> None:
+        while True:
+            await asyncio.sleep(TICK_SECONDS)
+            self._watchdog.blocked_seconds = 0
+            for crawl in list(self._watchdog.crawls):
+                crawl.look()
+
+    def stop_crawl(self, crawl: SiteCrawl, *, fast: bool = False) -> None:
+        """From any thread."""
+        self._watchdog.call(crawl, lambda: crawl.stop(fast=fast))
+
+    def _on_signal(self, number: int, frame: object) -> None:
+        """The first stops every crawl resumably. The second ends any wait, even for a hook or the store."""
+        is_second = self.stop_signal is not None
+        self.stop_signal = number
+        for crawl in list(self._watchdog.crawls):
+            self.stop_crawl(crawl, fast=is_second)
+        if is_second:
+            timer = threading.Timer(_LAST_SECONDS, os._exit, [_INTERRUPTED])
+            timer.daemon = True
+            timer.start()
 
 
-def _reactor() -> Any:
+def _set_up_for_site_files(settings: Settings) -> None:
+    quieten(settings)
+    for model in (Field, PageType):  # they are needed alone too, and pydantic reuses only what was built first
+        model.model_rebuild()
+    if sys.platform != "win32" and not (settings["ASYNCIO_EVENT_LOOP"] or is_reactor_installed()):
+        settings.set("ASYNCIO_EVENT_LOOP", "crawler.supervisor.event_loop.Loop", priority="command")
+
+
+def _stop_reactor(_: object) -> None:
     from twisted.internet import reactor
 
-    return reactor
+    with suppress(RuntimeError):  # a spider has stopped it already
+        reactor.stop()  # type: ignore[misc]
 
 
 def _tune() -> None:
-    gc.freeze()
+    gc.freeze()  # start-up makes much that stays
     gc.set_threshold(20_000, 20, 20)
     gc.enable()
+    # Scrapy makes a dozen async generators a page, which the loop lists for a shutdown that never comes.
+    sys.set_asyncgen_hooks(firstiter=None)
     # Look-ups of host names run in these threads, and dead domains must not hold up the rest.
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(128))
     with suppress(ImportError, ValueError, OSError):  # each of a thousand hosts may keep a connection open

@@ -56,6 +56,7 @@ def warm_up(settings: Settings) -> None:
     urls.registered_domain(urls.host(_URL))  # loads the list of public suffixes
     presence.tidy()
     gc.freeze()  # a collection in a child would copy every page that it touches
+    gc.enable()
 
 
 def _read_a_page() -> None:

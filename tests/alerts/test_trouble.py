@@ -11,7 +11,8 @@ from crawler.alerts.digest import send_digest
 from crawler.alerts.state import ALERT, DAY
 from crawler.alerts.trouble import Recipients, after_run, before_run, site_failed_to_load, store_failed
 from crawler.config.catalog import Catalog
-from crawler.runs.known_sites import known_site
+from crawler.runs.findings import Code, Finding
+from crawler.runs.known_sites import clear_load_error, known_site
 from crawler.runs.messages import OUTBOX
 from crawler.runs.records import Run, save_run
 from crawler.runs.status import site_status
@@ -25,7 +26,9 @@ _numbers = count()
 def save(store, outcome, *problems, site="shop", age=0):
     now = store.now() - age
     end = None if outcome == "running" else now
-    run = Run(f"r{next(_numbers)}", site, "", "", "", now, now, end_time=end, outcome=outcome, problems=list(problems))
+    run = Run(f"r{next(_numbers)}", site, "", "", "", now, now, end_time=end, outcome=outcome)
+    for problem in problems:
+        run.add_finding(problem if isinstance(problem, Finding) else Code.RUN_FAILED.finding(site, problem))
     save_run(store, run)
     return run
 
@@ -49,15 +52,21 @@ def crawl(store, hook):
     return crawl
 
 
+def emptied(field, found):
+    return Code.FIELD_EMPTIED.finding("shop", f"field '{field}' was found in {found} of 20", page="p", field=field)
+
+
+def test_values_that_are_believed_at_last_are_told_with_the_way_back(crawl):
+    (heard,) = crawl("ok", Code.BELIEVED.finding("shop", "12 prices are now stored", alarm=False))
+    assert "12 prices" in heard and "undo shop" in heard
+
+
 def test_lasting_trouble_gets_short_and_rarer_reminders(crawl):
     assert crawl("ok") == []
-    days = [
-        crawl("degraded", f"field 'price' of 'p' was found in {n} of 20, as at https://shop.test/{n}")
-        for n in range(17)
-    ]
+    days = [crawl("degraded", emptied("price", n)) for n in range(17)]
     assert [day for day, heard in enumerate(days) if heard] == [0, 1, 2, 4, 8, 15]
     assert "price" in days[0][0] and "price" not in days[1][0] and "as since" in days[1][0]
-    assert "'name'" in crawl("degraded", "field 'name' of 'p' was found in 0 of 20")[0]
+    assert "'name'" in crawl("degraded", emptied("name", 0))[0]
     assert "ok again" in crawl("ok")[0]
     assert crawl("ok") == []
 
@@ -184,5 +193,5 @@ def test_a_missing_variable_shows_in_status_but_a_mistyped_call_does_not(store, 
     assert (hook.take(), state()) == ([], "never run")
     site_failed_to_load(settings, "shop", "the environment variable KEY is not set")
     assert (len(hook.take()), state()) == (1, "invalid")
-    before_run(store, "shop", Recipients())
+    clear_load_error(store, "shop")
     assert state() == "never run"

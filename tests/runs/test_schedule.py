@@ -26,7 +26,7 @@ def test_a_nightly_run_happens_once_on_both_nights_of_a_clock_change():
 
 
 @pytest.mark.parametrize(
-    "text", ["6", "0h", "daily", "@daily", "* * * *", "* * * * * *", "0 0 31 2 *", "61 * * * *", ""]
+    "text", ["6", "0h", "daily", "@reboot", "* * * *", "* * * * * *", "0 0 31 2 *", "61 * * * *", ""]
 )
 def test_what_is_no_schedule_is_refused_with_examples(text):
     with pytest.raises(ValueError, match="such as 6h"):

@@ -35,10 +35,17 @@ def test_bad_sites_stop_no_other_and_make_one_digest(each_project, web, new_web)
     project.site(BOOKS.replace("/shelf/1", "/closed"), "closed")
     project.site(BOOKS.replace("rows", "rowz"), "typo")
     project.write("sites/spiders/crashing.py", CRASHING)
+    project.write("sites/spiders/exiting.py", "import sys\nsys.exit('set a key first')")
     project.write("sites/spiders/unfinished.py", "import scrapy\nclass (")
     project.run("crawl", "--all", "--jobs", "2", exits=1)
     assert [len(project.stored(name)) for name in ("one", "two")] == [4, 4]
-    for words in ("typo.yaml:", "unfinished.py:2", "crashing: its process was killed", "closed  failed"):
+    for words in (
+        "typo.yaml:",
+        "unfinished.py:2",
+        "exiting.py:2",
+        "crashing: its process was killed",
+        "closed  failed",
+    ):
         assert words in project.output
     assert "quotes" not in project.output
     (digest,) = (json.loads(request.body)["message"] for request in hook.requests)
@@ -118,26 +125,23 @@ def test_a_terminal_shows_a_line_for_each_running_site(project, web):
     assert all(words in shown for words in (b"0 of 2 sites done", b"  a: ", b"  b: ", b"\x1b[3A"))
 
 
-def test_a_program_with_threads_can_launch_without_forking(project, web):
+def test_a_script_can_run_sites_from_threads_without_a_main_guard(project, web):
     web.stock(range(3))
     project.site(BOOKS)
     project.write(
         "main.py",
         """
+        from concurrent.futures import ThreadPoolExecutor
         from scrapy.utils.project import get_project_settings
-        from crawler.supervisor.launcher import Launcher
+        from crawler.supervisor.supervisor import run_site
 
-        if __name__ == "__main__":
-            with Launcher(get_project_settings(), print) as launcher:
-                jobs = [launcher.start("shop"), launcher.start("shpo")]
-                while launcher.running:
-                    launcher.wait()
-            print([job.exit_code for job in jobs], jobs[1].error)
+        jobs = list(ThreadPoolExecutor().map(lambda site: run_site(get_project_settings(), site), ["shop", "shpo"]))
+        print([job.exit_code for job in jobs], jobs[0].name, jobs[1].error)
         """,
     )
     env = project.env | {"SCRAPY_SETTINGS_MODULE": "crawler.settings"}
     said = subprocess.check_output([sys.executable, "main.py"], cwd=project.folder, env=env, text=True)
-    assert said.startswith("[0, 2] there is no site 'shpo'")
+    assert said.startswith("[0, 2] shop there is no site 'shpo'")
     assert len(project.stored()) == 3
 
 
@@ -239,6 +243,6 @@ def test_one_sites_secret_is_plain_text_to_the_others(project, web, new_web):
     project.site(maps, "b", headers='{X-Key: "${MARKET}"}')
     for name in "ac":
         project.site(maps, name)
-    project.run("crawl", "--all", "--jobs", "1")
+    project.run("crawl", "--all")
     paths = [project.stored(name)[0].values["pdf"]["path"] for name in "abc"]
     assert ["germany" in path for path in paths] == [True, False, True]

@@ -1,62 +1,66 @@
-"""Jobs on this machine. Each has a session of its own and logs to a file, so it outlives the console."""
+"""Jobs on this machine. Their processes have sessions of their own and log to files, so they outlive the console."""
 
-import json
 import os
-import shutil
-import signal
-import subprocess
-import sys
-import tempfile
+import threading
+from collections.abc import Mapping
 from contextlib import suppress
+from time import monotonic
 
 from filelock import FileLock, Timeout
-from scrapy.settings import SETTINGS_PRIORITIES, Settings
+from scrapy.settings import Settings
 
 from crawler.console.jobs.records import LOG_BYTES, Job, JobFolder, now
+from crawler.runs.known_sites import KnownSite
+from crawler.supervisor import supervisor
+from crawler.supervisor.protocol import Order, lock_of
 
-_TIME_TO_LOCK = 5000
+_TIME_TO_LOCK = 15_000
+_IDLE_SECONDS = 2
 
 
 class LocalJobs:
     def __init__(self, settings: Settings, folder: JobFolder) -> None:
+        settings = settings.copy()
+        settings.setdict({"LOG_FILE": None, "LOG_ENABLED": True}, priority="cmdline")
+        self.supervisor = supervisor.Supervisor(settings)
         self._folder = folder
-        self._children: dict[str, subprocess.Popen[bytes]] = {}
-        self.pace_folder = tempfile.mkdtemp(prefix="sitewright_pace_")
-        self._given = {
-            name: value if isinstance(value, str) else json.dumps(value, default=dict)
-            for name, value in settings.items()
-            if settings.getpriority(name) == SETTINGS_PRIORITIES["cmdline"] and name not in ("LOG_FILE", "LOG_ENABLED")
-        }
+        self._own: dict[str, supervisor.Job] = {}
+        """Those that this console started, by id."""
+        self._last_start = 0.0
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._supervise, daemon=True)
+        self._thread.start()
 
-    def start(self, job: Job, reference: str) -> None:
-        given = self._given | {"CRAWLER_PACE_FOLDER": self.pace_folder, "CRAWLER_DIGEST": str(job.is_scheduled)}
-        command = [sys.executable, "-m", "crawler.console.jobs.main", str(self._folder.file(job, "lock"))]
-        command += ["crawl", reference, *(part for name in given for part in ("-s", f"{name}={given[name]}"))]
-        with self._folder.file(job, "log").open("ab") as log:
-            child = subprocess.Popen(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                env=os.environ | {"PYTHONIOENCODING": "utf-8"},
-                start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-            )
-        self._children[job.id], job.pid = child, child.pid
+    def start(self, job: Job, site: KnownSite, arguments: Mapping[str, str]) -> None:
+        log = self._folder.file(job, "log")
+        log.touch()
+        self._last_start = monotonic()
+        order = Order(site.reference, arguments, waits_for_digest=job.is_scheduled, log=log)
+        self._own[job.id] = self.supervisor.start(order, alone=site.is_spider)
 
     def is_alive(self, job: Job) -> bool:
-        if child := self._children.get(job.id):
-            if child.poll() is not None:
-                self._children.pop(job.id, None)
-            return child.returncode is None
-        return self._holds_lock(job) or (job.pid > 0 and now() + job.clock_offset < job.start_time + _TIME_TO_LOCK)
+        if own := self._own.get(job.id):
+            return own.exit_code is None
+        lock = lock_of(self._folder.file(job, "log"))
+        is_starting = now() + job.clock_offset < job.start_time + _TIME_TO_LOCK and not self.log(job)
+        try:
+            with FileLock(lock, blocking=False):
+                return is_starting
+        except Timeout:
+            return True
 
-    def stop(self, job: Job) -> None:
-        if child := self._children.get(job.id):
-            child.terminate()
-        elif job.pid and self._holds_lock(job):
-            with suppress(ProcessLookupError):
-                os.kill(job.pid, signal.SIGTERM)
+    def stop(self, job: Job) -> bool:
+        """False for a job of an earlier console, to which there is no pipe."""
+        if own := self._own.get(job.id):
+            self.supervisor.stop(own)
+        return own is not None
+
+    def forget(self, job: Job) -> None:
+        """Once it has ended. A process that died could not say so in its log."""
+        own = self._own.pop(job.id, None)
+        if own and own.error and own.error.encode() not in self.log(job):
+            with self._folder.file(job, "log").open("a", encoding="utf-8") as log:
+                print(own.error, file=log)
 
     def log(self, job: Job) -> bytes:
         with suppress(FileNotFoundError), self._folder.file(job, "log").open("rb") as file:
@@ -65,12 +69,12 @@ class LocalJobs:
         return b""
 
     def close(self) -> None:
-        if all(child.poll() is not None for child in self._children.values()):
-            shutil.rmtree(self.pace_folder, ignore_errors=True)
+        self._closing.set()
+        self._thread.join()
+        self.supervisor.close()
 
-    def _holds_lock(self, job: Job) -> bool:
-        try:
-            with FileLock(self._folder.file(job, "lock"), blocking=False):
-                return False
-        except Timeout:
-            return True
+    def _supervise(self) -> None:
+        while not self._closing.is_set():
+            self.supervisor.wait()
+            if monotonic() - self._last_start > _IDLE_SECONDS:
+                self.supervisor.retire_idle()

@@ -1,12 +1,15 @@
 """What is kept on disk of each job, so that a console that is started again finds it."""
 
 import json
+import re
 import secrets
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+
+import msgspec
 
 from crawler.export.job import file_names
 from crawler.export.whole_files import WholeFiles
@@ -34,7 +37,10 @@ class Job:
     end_time: int | None = None
     is_scheduled: bool = False
     is_stopping: bool = False
-    pid: int = 0
+    outcome: str = ""
+    """Once it has ended: that of its run, or else `failed` or `interrupted`."""
+    run: str = ""
+    """The id of that run."""
     target: str = ""
     """The Scrapyd target that has it, by its name in scrapy.cfg."""
     spider: str = ""
@@ -68,14 +74,21 @@ class JobFolder:
         """Newest first."""
         return list(_read(sorted(self._folder(site).glob("*.json"), reverse=True)[:most]))
 
+    def find(self, job_id: str) -> Job | None:
+        paths = self._path.glob(f"*/{job_id}.json") if re.fullmatch(r"[\w-]+", job_id) else ()
+        return next(_read(list(paths)), None)
+
     def unfinished(self) -> list[Job]:
         newest = (max(folder.glob("*.json"), default=None) for folder in self._path.glob("*/"))
         return [job for job in _read(list(filter(None, newest))) if job.end_time is None]
 
     def prune(self, site: str) -> None:
         for job in self.of_site(site)[KEPT_JOBS:]:
-            for ending in ("log", "lock", "json"):
-                self.file(job, ending).unlink(missing_ok=True)
+            self.delete(job)
+
+    def delete(self, job: Job) -> None:
+        for ending in ("log", "lock", "json"):
+            self.file(job, ending).unlink(missing_ok=True)
 
     def _folder(self, site: str) -> Path:
         return self._path / f"{file_names([site])[site]}-{digest(site)[:6]}"
@@ -83,5 +96,5 @@ class JobFolder:
 
 def _read(paths: list[Path]) -> Iterator[Job]:
     for path in paths:
-        with suppress(OSError, ValueError, TypeError):  # pruned meanwhile, or not ours
-            yield Job(**json.loads(path.read_bytes()))
+        with suppress(OSError, msgspec.DecodeError):  # pruned meanwhile, or not ours
+            yield msgspec.json.decode(path.read_bytes(), type=Job)

@@ -1,14 +1,16 @@
 """Jobs on the Scrapyd servers that scrapy.cfg names."""
 
 import json
+import os
 from base64 import b64encode
 from contextlib import suppress
 from dataclasses import dataclass, field
 from email.message import Message
 from http.client import HTTPException
+from netrc import NetrcParseError, netrc
 from typing import Any, NamedTuple
 from urllib.error import HTTPError
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, urlencode, urlsplit
 from urllib.request import Request, urlopen
 
 from scrapy.utils.conf import get_config
@@ -92,20 +94,34 @@ class Target:
 
 
 def configured_targets() -> dict[str, Target]:
-    """As `scrapyd-deploy` reads them: `[deploy]` is a target if it has a URL, and gives the others their defaults."""
+    """As `scrapyd-deploy` reads them: `[deploy]` is a target if it has a URL, and gives the others their defaults.
+
+    A value may hold `${VARIABLE}`, and a target without a `username` takes its login from `~/.netrc`.
+    """
     config = get_config()
-    common = dict(config.items("deploy", raw=True)) if config.has_section("deploy") else {}
+
+    def keys_of(section: str) -> dict[str, str]:
+        items = config.items(section, raw=True) if config.has_section(section) else []
+        return {key: os.path.expandvars(value) for key, value in items}
+
+    common = keys_of("deploy")
     sections = {"default": common} | {
-        name.removeprefix("deploy:"): common | dict(config.items(name, raw=True))
-        for name in config.sections()
-        if name.startswith("deploy:")
+        name.removeprefix("deploy:"): common | keys_of(name) for name in config.sections() if name.startswith("deploy:")
     }
-    targets = {}
-    for name, keys in sections.items():
-        if keys.get("url") and keys.get("project"):
-            login = f"{keys['username']}:{keys.get('password', '')}" if keys.get("username") else ""
-            targets[name] = Target(name, keys["url"], keys["project"], login)
-    return targets
+    return {
+        name: Target(name, keys["url"], keys["project"], _login(keys))
+        for name, keys in sections.items()
+        if keys.get("url") and keys.get("project")
+    }
+
+
+def _login(keys: dict[str, str]) -> str:
+    if keys.get("username"):
+        return f"{keys['username']}:{keys.get('password', '')}"
+    with suppress(OSError, NetrcParseError):
+        if found := netrc().authenticators(urlsplit(keys["url"]).hostname or ""):
+            return f"{found[0]}:{found[2]}"
+    return ""
 
 
 def least_busy_first(targets: list[Target]) -> list[Target]:

@@ -7,19 +7,19 @@ from starlette.responses import Response
 
 from crawler.console.rendering import Recent, Visit
 from crawler.console.sandbox.markup import framed
-from crawler.console.workers.process import Worker, WorkerError
 from crawler.console.workers.showing import Shown
+from crawler.supervisor.calls import Call, CallError
 
 _SECONDS = 60
-_FRAMES = Recent[tuple[Worker, Shown]](8)
+_FRAMES = Recent[tuple[Call, Shown]](8)
 
 
-def show_in_frame(visit: Visit, name: Hashable, start: Callable[[], Worker]) -> Response:
+def show_in_frame(visit: Visit, name: Hashable, start: Callable[[], Call]) -> Response:
     """`start` starts one of the processes of `workers.showing`."""
     worker, shown = _FRAMES.get(name) or (None, None)
     if worker and shown and not shown.is_whole:
         before, shown = shown, None
-        with suppress(WorkerError):  # nobody looked for a while, and it ended
+        with suppress(CallError):  # nobody looked for a while, and it ended
             shown = worker.ask("more", _SECONDS)
         if not shown and visit.text("more"):
             return framed(before.document)

@@ -23,9 +23,9 @@ from crawler.console.pages.frames import show_in_frame
 from crawler.console.rendering import Visit, redirect, render
 from crawler.console.workers import pointing, site_work
 from crawler.console.workers.pointing import Deed, Desk
-from crawler.console.workers.process import Worker
 from crawler.console.workers.showing import show_live
 from crawler.errors import InputError, PageError
+from crawler.supervisor.calls import Call
 
 MOST_SESSIONS = 4
 _SECONDS = 180
@@ -37,7 +37,7 @@ class Session:
     url: str
     file: SiteFile
     overrides: dict[str, str]
-    worker: Worker
+    worker: Call
 
 
 _sessions: OrderedDict[str, Session] = OrderedDict()

@@ -19,13 +19,13 @@ from crawler.authoring.preview.hints import hints_for_page
 from crawler.config.catalog import SiteFile
 from crawler.config.load import LoadedSite, load_site
 from crawler.console.sandbox.markup import elements_of, has_looks
-from crawler.console.workers.process import reply, reply_with_error
 from crawler.documents.page import Page
 from crawler.errors import InputError, PageError
 from crawler.items import Values
 from crawler.runs.site_files import catalog_of
 from crawler.secrets import SECRETS
 from crawler.spiders.probe import Fetch, run_probe
+from crawler.supervisor.calls import reply, reply_with_error
 from crawler.tasks import Kind, Link
 
 IDLE_SECONDS = 3600

@@ -12,12 +12,12 @@ from crawler.config.load import LoadedSite, load_site
 from crawler.console.sandbox.assets import Fetching, fetch_assets
 from crawler.console.sandbox.markup import inert_document
 from crawler.console.sandbox.styles import Assets
-from crawler.console.workers.process import reply
 from crawler.documents.page import Page
 from crawler.errors import InputError, PageError
 from crawler.runs.site_files import catalog_of
 from crawler.snapshots.reading import open_page
 from crawler.store import open_store
+from crawler.supervisor.calls import reply
 
 _ONCE = {"http.retries": "0", "http.timeout": "8", "login": "null"}
 _SECONDS_FOR_STYLES = 10

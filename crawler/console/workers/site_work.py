@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from scrapy.settings import Settings
 
 from crawler import urls
-from crawler.alerts.digest import send_digest
 from crawler.api import Project
 from crawler.authoring.preview.page import Part, check_page_type, try_page
 from crawler.authoring.preview.trace import shown
@@ -21,7 +20,6 @@ from crawler.loaders.reader import compile_site
 from crawler.runs.site_files import catalog_of
 from crawler.secrets import SECRETS
 from crawler.snapshots.replay import Replay
-from crawler.spiderloader import SiteLoader
 from crawler.store import open_store
 
 ROWS_SHOWN = 50
@@ -113,8 +111,3 @@ def repair_file(settings: Settings, file: SiteFile) -> RepairResult:
 
 def replay_file(settings: Settings, reference: str, *, write: bool) -> Replay:
     return Project(settings=settings).replay(reference, write=write)
-
-
-@within(600)
-def digest(settings: Settings) -> None:
-    send_digest(settings, SiteLoader(settings).own_spiders())

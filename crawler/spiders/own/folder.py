@@ -34,11 +34,18 @@ def spiders_in(sites_folder: Traversable) -> FolderSpiders:
     return found
 
 
+def spiders_left_out(sites_folder: Traversable) -> FolderSpiders:
+    """Imports nothing, and names each file as one that cannot be run."""
+    folder = os.path.abspath(str(sites_folder / "spiders"))
+    error = f"{folder}: importing one of these files hangs or crashes"
+    return FolderSpiders(errors={entry.name: error for entry in pkgutil.iter_modules([folder])})
+
+
 def _import_all(package: str, folder: str, found: FolderSpiders) -> None:
     for entry in pkgutil.iter_modules([folder]):
         try:
             module = import_module(f"{package}.{entry.name}")
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             found.errors[entry.name] = _explain(error, folder)
             continue
         for spider in iter_spider_classes(module):
@@ -49,7 +56,7 @@ def _import_all(package: str, folder: str, found: FolderSpiders) -> None:
             _import_all(module.__name__, os.path.join(folder, entry.name), found)
 
 
-def _explain(error: Exception, folder: str) -> str:
+def _explain(error: BaseException, folder: str) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     places = [f"{frame.filename}:{frame.lineno}" for frame in frames if frame.filename.startswith(folder)]
     if isinstance(error, SyntaxError):

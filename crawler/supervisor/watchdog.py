@@ -1,0 +1,128 @@
+"""Holds the crawls of a process to their `limits`, from a thread, since a hook may block the event loop."""
+
+import asyncio
+import logging
+import os
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from contextvars import Context, copy_context
+from functools import cache, partial
+from typing import TYPE_CHECKING, NamedTuple, NoReturn, Self
+
+from crawler.downloader.bodies import describe_size
+from crawler.supervisor.ending import fail_run, stall_reason, time_reason
+
+if TYPE_CHECKING:
+    from crawler.supervisor.site_crawl import SiteCrawl
+
+TICK_SECONDS = 0.5
+_BLOCKED_SECONDS = 2
+"""An event loop that has not turned for so long is taken to be blocked."""
+
+logger = logging.getLogger(__name__)
+
+
+class Breach(NamedTuple):
+    reason: str
+    grace: float
+    """Seconds that the crawl is given to end by itself."""
+    is_its_own: bool
+    """Whether it is this crawl's doing even where it shares the process."""
+
+
+class Watchdog:
+    """It counts its own ticks rather than read a clock, so that the time for which a process was suspended is none."""
+
+    def __init__(
+        self,
+        *,
+        is_shared: bool = False,
+        on_tick: Callable[[], None] = lambda: None,
+        on_giving_up: Callable[["SiteCrawl", str], None] = lambda crawl, reason: None,
+    ) -> None:
+        self.crawls: dict[SiteCrawl, Context] = {}
+        """Each with the context that holds its log and secrets."""
+        self.loop: asyncio.AbstractEventLoop | None = None
+        self.blocked_seconds = 0.0
+        self._is_shared = is_shared
+        self._on_tick = on_tick
+        self._on_giving_up = on_giving_up
+        self._breaches: dict[SiteCrawl, tuple[Breach, float]] = {}
+        self._has_ended = threading.Event()
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._watch, daemon=True).start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._has_ended.set()
+
+    def add(self, crawl: "SiteCrawl") -> None:
+        """Call it in the crawl's own context."""
+        self.crawls[crawl] = copy_context()
+
+    def remove(self, crawl: "SiteCrawl") -> None:
+        del self.crawls[crawl]
+        self._breaches.pop(crawl, None)
+
+    def call(self, crawl: "SiteCrawl", work: Callable[[], None]) -> None:
+        """Has the event loop call `work` in the crawl's context."""
+        if self.loop and (context := self.crawls.get(crawl)) is not None:
+            with suppress(RuntimeError):  # the loop has been closed
+                self.loop.call_soon_threadsafe(work, context=context.copy())
+
+    def _watch(self) -> None:
+        while not self._has_ended.wait(TICK_SECONDS):
+            self.blocked_seconds += TICK_SECONDS
+            memory = _memory_in_use()
+            for crawl, context in list(self.crawls.items()):
+                crawl.seconds += TICK_SECONDS
+                crawl.idle_seconds += TICK_SECONDS
+                context.copy().run(self._check, crawl, memory)
+            self._on_tick()
+
+    def _check(self, crawl: "SiteCrawl", memory: int) -> None:
+        if known := self._breaches.get(crawl):
+            breach, since = known
+            if min(crawl.seconds - since, crawl.idle_seconds) > breach.grace:
+                self._give_up(crawl, breach.reason)
+        elif found := self._find_breach(crawl, memory):
+            if self._is_shared and not found.is_its_own:
+                os._exit(1)  # the supervisor resumes each site alone, where the one at fault will show
+            self._breaches[crawl] = (found, crawl.seconds)
+            self.call(crawl, partial(crawl.fail, found.reason))
+
+    def _find_breach(self, crawl: "SiteCrawl", memory: int) -> Breach | None:
+        limits = crawl.limits
+        if memory > (most := limits.memory or _half_of_the_machine()):
+            reason = f"limits.memory: the run took {describe_size(memory)}, and may take {describe_size(most)}"
+            return Breach(reason, grace=3, is_its_own=False)
+        if crawl.idle_seconds > limits.stall:
+            return Breach(stall_reason(limits.stall), grace=3, is_its_own=self.blocked_seconds < _BLOCKED_SECONDS)
+        if limits.time and crawl.seconds > limits.time:
+            return Breach(time_reason(limits.time), grace=20, is_its_own=True)
+        return None
+
+    def _give_up(self, crawl: "SiteCrawl", reason: str) -> NoReturn:
+        """A thread cannot be interrupted, so the whole process goes."""
+        try:
+            logger.error("%s", reason)
+            if worker := crawl.worker:
+                fail_run(crawl.settings, worker.run.site, worker.run.id, reason)
+            self._on_giving_up(crawl, reason)
+        finally:
+            os._exit(1)
+
+
+def _memory_in_use() -> int:
+    import psutil
+
+    return int(psutil.Process().memory_info().rss)
+
+
+@cache
+def _half_of_the_machine() -> int:
+    import psutil
+
+    return int(psutil.virtual_memory().total) // 2

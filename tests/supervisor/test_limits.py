@@ -1,0 +1,173 @@
+"""Limits, deaths and signals: no site stops another, and nothing waits for ever."""
+
+import json
+import os
+import signal
+
+import pytest
+from support.project import wait_until
+from support.web import BOOKS, Answer
+
+from crawler.config.site import Site
+from crawler.runs.records import runs_of
+from crawler.runs.timetable import note_look
+from crawler.store import open_store
+
+HOOKS = """
+    import os, re, time
+
+    def hang(value):
+        open("hanging", "w").close()
+        time.sleep(3600)
+
+    def hoard(value):
+        kept = b"x" * 400_000_000
+        time.sleep(3600)
+
+    def backtrack(value):
+        re.fullmatch("(a+)+b", "a" * 100)
+"""
+
+
+def hooked(name):
+    return f"start: URL/book/1\npages: {{book: {{fields: {{title: {{css: h1, process: {{call: {name}}}}}}}}}}}\n"
+
+
+@pytest.mark.parametrize(
+    ("keys", "retry", "stall"),
+    [
+        ({}, (300, 1200, 3600, 14_400), 600),
+        ({"retry": False, "limits": {"stall": False}}, (), float("inf")),
+        ({"retry": "1h", "limits": {"stall": "90s"}}, (3600,), 90),
+    ],
+)
+def test_the_keys(keys, retry, stall):
+    site = Site.model_validate(keys)
+    assert (site.retry, site.limits.stall) == (retry, stall)
+
+
+def test_each_limit_ends_its_own_run_with_the_reason_and_waiting_is_no_stall(project, web, new_web):
+    web.stock(range(2))
+    slow, patient = new_web(host="127.0.0.2"), new_web(host="127.0.0.3")
+    slow.stock(range(100), per_page=100)
+    patient.stock(range(1))
+    project.write("sites/hooks.py", HOOKS)
+    project.site(hooked("hang") + "limits: {stall: 4s}", "stall")
+    project.site(hooked("backtrack") + "limits: {stall: 4s}", "native")
+    project.site(hooked("hoard") + "limits: {memory: 300MB}", "memory")
+    project.site(BOOKS.replace("URL", slow.url) + "limits: {time: 5s}", "time", delay=0.3)
+    project.site(BOOKS.replace("URL", patient.url) + "limits: {stall: 4s}", "patient", delay=7, robots="false")
+    project.run("crawl", "--all", exits=1)
+    for site, limit in (("stall", "stall"), ("native", "stall"), ("memory", "memory"), ("time", "time")):
+        (finding,) = project.status(site)["findings"]
+        assert finding["code"] == "limit" and f"limits.{limit}" in finding["message"]
+    assert project.status("patient")["outcome"] == "ok"
+    assert len(project.crawl("-a", "limits.time=1h", "-a", "http.delay=0", site="time")) == 100
+    assert project.status("time")["findings"] == [] and len(slow.seen("/shelf")) == 1
+
+
+def test_the_sites_of_a_shared_process_that_dies_resume_alone_and_nobody_hears(project, web, new_web):
+    hook = new_web()
+    hook["/alert"] = "thanks"
+    project.env["CRAWLER_NOTIFY"] = f"json://127.0.0.1:{hook.port}/alert"
+    web.stock(range(12), per_page=12)
+    for name in "ab":
+        project.site(BOOKS, name, delay=0.1)
+
+    def workers():
+        with project.store() as store:
+            return [name for run in runs_of(store) for name in run.coordination.workers]
+
+    batch = project.start("crawl", "--all", "-a", "fresh=true")
+    wait_until(lambda: len(web.seen("/book")) > 2 and len(workers()) == 2)
+    os.kill(int(workers()[0].partition("-")[0]), signal.SIGKILL)
+    assert batch.wait(90) == 0
+    assert [len(project.stored(name)) for name in "ab"] == [12, 12]
+    with project.store() as store:
+        assert [run.outcome for run in runs_of(store)] == ["ok", "ok"]
+    assert hook.requests == []
+
+
+@pytest.mark.parametrize("sites", ["stuck", "--all"])
+def test_a_second_sigterm_ends_any_wait(project, web, sites):
+    web.stock(range(2))
+    project.write("sites/hooks.py", HOOKS)
+    project.site(hooked("hang"), "stuck")
+    process = project.start("crawl", sites)
+    wait_until((project.folder / "hanging").exists)
+    process.terminate()
+    with pytest.raises(Exception, match="timed out"):
+        process.wait(0.5)
+    process.terminate()
+    assert process.wait(30) == 130
+    assert project.status("stuck")["outcome"] == "interrupted"
+
+
+def test_a_spider_file_that_takes_its_process_down_on_import_stops_no_site(project, web):
+    web.stock(range(2))
+    project.site(BOOKS)
+    project.write("sites/spiders/native.py", "import os\nos._exit(7)")
+    project.run("crawl", "--all", exits=2)
+    assert len(project.stored()) == 2 and "native: " in project.output
+
+
+def test_a_retry_asks_only_for_what_is_missing_and_is_told_to_nobody(project, web, new_web):
+    hook = new_web()
+    hook["/alert"] = hook["/alive"] = "thanks"
+    project.env["CRAWLER_NOTIFY"] = f"json://127.0.0.1:{hook.port}/alert"
+    project.env["CRAWLER_HEARTBEAT"] = f"{hook.url}/alive"
+    web.stock(range(10), per_page=10)
+    down = {f"/book/{number}": web.pages[f"/book/{number}"] for number in range(4)}
+    web.pages |= dict.fromkeys(down, Answer(status=503))
+    project.site(BOOKS + "schedule: '@daily'\nretry: [0.1s, 20m]", retries=0)
+    with open_store(project.store_url) as store:
+        look_before(store, minutes=5)
+    project.run("crawl", "--due", exits=3)
+    assert "retrying" in project.output
+    web.pages |= down
+    web.take_targets()
+    project.run("crawl", "--due")
+    assert sorted(request.path for request in web.seen("/book")) == sorted(down)
+    assert len(project.stored()) == 10 and not any(item.gone_time for item in project.stored())
+    assert [request.path for request in hook.requests] == ["/alive"] * 2
+
+
+def look_before(store, minutes):
+    now, store.now = store.now(), lambda: now - minutes * 60_000
+    note_look(store)
+
+
+def test_a_failed_start_is_forgotten_once_its_cause_is_gone(project, web):
+    web.stock(range(2))
+    project.site(BOOKS + "schedule: 1d", headers='{X-Key: "${SHOP_KEY}"}')
+    project.site(BOOKS.replace("URL/shelf/1", "{file: urls.txt}"), "listed")
+    project.run("crawl", "listed", exits=2)
+    project.run("crawl", "--due", exits=2)
+    project.write("sites/urls.txt", "URL/shelf/1")
+    project.env["SHOP_KEY"] = "a-key-of-the-shop"
+    states = {each["site"]: each["state"] for each in json.loads(project.run("status", "--json", exits=1))}
+    assert states == {"listed": "never run", "shop": "invalid"}, "cron may still lack the variable"
+    project.run("crawl", "--due")
+    assert len(project.stored()) == 2
+
+
+def test_a_paused_site_runs_only_by_its_name(project, web):
+    web.stock(range(2))
+    project.site(BOOKS + "schedule: 1d")
+    project.run("sites", "pause", "shop", "--for", "soon", exits=2)
+    project.run("sites", "pause", "shop", "--for", "3d")
+    project.run("crawl", "--all")
+    assert web.seen() == [] and project.status()["state"] == "paused"
+    assert len(project.crawl()) == 2
+
+
+def test_ctrl_c_holds_until_the_site_is_next_due(project, web):
+    web.stock(range(50), per_page=50)
+    project.site(BOOKS + "schedule: 1d", delay=0.2)
+    process = project.start("crawl", "shop")
+    wait_until(lambda: web.seen("/book"))
+    process.send_signal(signal.SIGINT)
+    assert process.wait(30) == 130
+    web.take_targets()
+    project.run("crawl", "--due")
+    assert web.seen() == []
