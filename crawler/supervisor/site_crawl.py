@@ -18,7 +18,6 @@ from crawler import signals
 from crawler.alerts.trouble import site_failed_to_load
 from crawler.config.catalog import SiteFile
 from crawler.config.limits import Limits
-from crawler.config.site import Site
 from crawler.downloader.pace import HostPace
 from crawler.errors import InputError
 from crawler.extensions.progress import Progress, ShowLine
@@ -31,7 +30,6 @@ from crawler.runs.findings import Code
 from crawler.runs.records import EXIT_CODES, Outcome, Run
 from crawler.spiderloader import SiteLoader
 from crawler.spiders.arguments import ANY_SITE, read_arguments
-from crawler.spiders.own.plan import site_of_spider
 from crawler.spiders.site import SiteSpider
 from crawler.supervisor.workers import OtherWorkers
 
@@ -55,8 +53,6 @@ class SiteCrawl:
         self.settings = settings
         self.source = source
         self.limits = Limits.model_construct()
-        self.site: Site | None = None
-        """Once it has been loaded."""
         self.crawler: Crawler | None = None
         self.needs_own_process = False
         self.seconds = 0.0
@@ -90,25 +86,26 @@ class SiteCrawl:
 
             check_feeds(self.settings)
         if spider:
-            self.site = site_of_spider(spider)
             self.crawler = runner.create_crawler(spider)
             arguments = {name: value for name, value in self._arguments.items() if name != "_retry"}
             self.crawler.settings.set("CRAWLER_SPIDER_ARGUMENTS", arguments, priority="cmdline")
             self._start = partial(self.crawler.crawl_async, **arguments)
         else:
             self._prepare_site_file(runner)
-        assert self.site and self.crawler
-        self.limits = self.site.limits
+        assert self.crawler
         self.crawler.settings.set("CRAWLER_DIGEST", self.waits_for_digest, priority="cmdline")
         self.crawler.signals.connect(self._run_started, signals.run_started)
 
     def _run_started(self, run: Run) -> None:
+        assert self.worker
+        self.limits = self.worker.plan.site.limits  # a spider may set them as it starts
         self.on_join(run)
 
     def _prepare_site_file(self, runner: AsyncCrawlerProcess) -> None:
         job = read_arguments(self.settings, self.source, self._arguments)
-        self.site = job.loaded.site
-        self.needs_own_process = job.workers > 1 or any(page.render for page in self.site.pages.values())
+        site = job.loaded.site
+        self.limits = site.limits
+        self.needs_own_process = job.workers > 1 or any(page.render for page in site.pages.values())
         self.crawler = runner.create_crawler(SiteSpider)
         self._start = partial(self.crawler.crawl_async, job)
         if job.workers > 1:

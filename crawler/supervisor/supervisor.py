@@ -31,8 +31,9 @@ from crawler.supervisor.user_code import names_user_code, without_user_code
 _FAILED = EXIT_CODES[Outcome.FAILED]
 _INTERRUPTED = EXIT_CODES[Outcome.INTERRUPTED]
 _STOPPED = (_INTERRUPTED, *(-number for number in STOP_SIGNALS))
-_SILENCE_MARGIN = 15
+_SILENCE_MARGIN = 10
 """Seconds beyond its stall limit for which a process may be silent. Its own watchdog comes first."""
+_SECONDS_TO_TAKE_AN_ORDER = 5
 _LEAST_FREE_BYTES = 256 * 1024**2
 
 
@@ -59,10 +60,15 @@ class _Process:
     is_shared: bool
     jobs: dict[int, Job] = field(default_factory=dict)
     load: Load = Load.STARTING
+    last_order: float = 0
     stall: float = STALL
     """The least `limits.stall` of its sites."""
     silence: float = 0
     is_hung: bool = False
+
+    @property
+    def is_taking_an_order(self) -> bool:
+        return self.load == Load.STARTING and monotonic() - self.last_order < _SECONDS_TO_TAKE_AN_ORDER
 
 
 class Supervisor:
@@ -122,8 +128,9 @@ class Supervisor:
     def has_room(self) -> bool:
         """Whether to start another site now. Sites that take turns on a core need more CPU than one after the other."""
         with self._lock:
-            loads = {process.load for process in self._shared()}
-            is_undecided = loads == {Load.STARTING}  # in a moment it will be ready, or else another is worth its memory
+            # In a moment it will be ready, or else it will have shown that another process is worth its memory.
+            shared = self._shared()
+            is_undecided = bool(shared) and all(process.is_taking_an_order for process in shared)
             return not self._to_start_alone and not is_undecided and self._has_a_free_core()
 
     def start(self, order: Order, *, alone: bool = False) -> Job:
@@ -194,6 +201,7 @@ class Supervisor:
         number = next(self._numbers)
         process.jobs[number] = job
         process.load = Load.STARTING
+        process.last_order = monotonic()
         process.silence = 0
         _send(process, Command.CRAWL, number, job.order)
 

@@ -29,6 +29,8 @@ _ATTRIBUTES = ("notify", "announce", "deliver", "expect", "schedule", "timezone"
 def site_of_spider(spider: Spider | type[Spider]) -> Site:
     """Checks the spider's optional attributes as a site file's keys are checked."""
     given = {name: value for name in _ATTRIBUTES if (value := _attribute(spider, name))}
+    if not isinstance(given.get("limits", {}), Mapping):  # the spider's own affair
+        del given["limits"]
     # Any page of a spider may lead to others, so one that fails hides them.
     page = {"follow": "a", "key": _attribute(spider, "key")}
     try:
