@@ -222,6 +222,7 @@ class Connection(Database):
             with find(query, sort=sort, limit=limit, batch_size=limit, **options) as answers:
                 return decode_all(cast(bytes, next(answers, b"")), _CODEC)
 
+        self._renew_lock()
         return self._patiently(read) if limit > 0 else []
 
     def _scan(self, collection: str, query: Values, **options: Any) -> Iterator[list[Values]]:
