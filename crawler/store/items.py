@@ -8,9 +8,6 @@ from typing import Any, TypedDict, Unpack
 from crawler.items import StoredItem
 from crawler.store.base import T
 
-UNUSUAL = '"unusual":true'
-"""How `Tracking.is_from_unusual_page` is stored."""
-
 
 class ItemFilter(TypedDict, total=False):
     """None is as good as left out."""
@@ -27,8 +24,6 @@ class ItemFilter(TypedDict, total=False):
     """Not gone, and last found in that scope by another run."""
     pending: bool
     """Only those with values that wait for a verdict."""
-    unusual: bool
-    """Only those from a page that is unlike the others of its type."""
     held: bool
     """Only held items. Otherwise they are left out."""
 

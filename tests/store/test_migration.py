@@ -17,12 +17,14 @@ from crawler.changes.news import Announced, news_between
 from crawler.errors import StoreError
 from crawler.export.selection import Selection, parse_selection, read
 from crawler.health.accept import accept
+from crawler.health.profile import Profile
 from crawler.housekeeping.undo import last_action, undo
 from crawler.runs.messages import waiting_messages
 from crawler.runs.records import runs_of
 from crawler.runs.site_files import pull
 from crawler.snapshots.replay import replay
 from crawler.store import migration, open_store
+from crawler.store.codec import from_values
 from crawler.store.items import ItemTotal
 from crawler.store.migration import records
 
@@ -188,6 +190,7 @@ def test_the_past_and_each_undo_give_what_the_release_gave(old):
             undo(store, "daily")
             assert exports(store, "daily") == after_undo
             assert_events_give_the_export(store, "daily")
+            assert all(from_values(record, Profile).fields for record in store.records("track", "daily"))
         assert last_action(store, "daily") is None
         assert waiting_messages(store, "daily") == []
 

@@ -54,7 +54,7 @@ def test_items_are_filtered_by_run_and_state(store):
             item("seen", {"name": "Ölkanne", "n": 1250}, seen={"s": "2"}, kept_page="k"),
             item("unseen", {"tags": ['say "hi"', {"deep": "name"}]}, seen={"s": "1"}, pending={}),
             item("gone", seen={"s": "1"}, gone_time=1000),
-            item("back", seen={"other": "1"}, event_time=3000, tracking=Tracking(is_from_unusual_page=True)),
+            item("back", seen={"other": "1"}, event_time=3000),
             item("held", seen={"s": "2"}, is_held=True),
         ],
     )
@@ -67,7 +67,6 @@ def test_items_are_filtered_by_run_and_state(store):
         ({"gone": True}, "gone"),
         ({"gone": False}, "seen unseen back"),
         ({"pending": True}, "unseen"),
-        ({"unusual": True}, "back"),
         ({"search": "öLK"}, "seen"),
         ({"search": "125"}, "seen"),
         ({"search": '"HI"'}, "unseen"),

@@ -19,10 +19,10 @@ def migrate(store: Store, site: str) -> None:
     """Each keeps its key, under which a site's next run with the same `start` and `scope` finds it."""
     for record in store.records(_KIND, site):
         if "scope_id" not in record:
-            store.put_record(_KIND, site, record["track"], _profile(record))
+            store.put_record(_KIND, site, record["track"], upgraded_profile(record))
 
 
-def _profile(baseline: Values) -> Values:
+def upgraded_profile(baseline: Values) -> Values:
     time = baseline.get("time", 0)
     fields: Values = {
         name: {"rows": rows, "empty": rows - filled, "peaks": {}}

@@ -17,6 +17,8 @@ from crawler.store import Store, compression
 from crawler.store.base import in_batches
 from crawler.store.codec import from_json, to_json
 from crawler.store.events import Event, EventKind, Undo, number
+from crawler.store.migration.health import upgraded_profile
+from crawler.store.migration.records import upgraded_run
 
 _TABLES = """
 CREATE TABLE changes (key TEXT, change BLOB);
@@ -92,8 +94,17 @@ def _undo_notes(journal: Iterable[tuple[str, int, bytes]]) -> Iterator[Event]:
         notes = [note.replace(key=key) for key in entry.created]
         notes += [note.replace(key=item.key, before=item) for item in entry.items]
         notes += [note.replace(key=new, moved_from=[old]) for old, new in entry.moved.items()]
-        notes += [note.replace(record=record) for record in entry.records]
+        notes += [note.replace(record=_upgraded(*record)) for record in entry.records]
         yield from notes or [note.replace(kind=EventKind.END)]
+
+
+def _upgraded(kind: str, key: str, content: Values | None) -> tuple[str, str, Values | None]:
+    """An undo must not bring back a record of an older format."""
+    if content and kind == "track":
+        content = upgraded_profile(content)
+    elif content and kind == "run" and "coordination" not in content:
+        content = upgraded_run(content)
+    return kind, key, content
 
 
 def _past_events(store: Store, site: str, scratch: sqlite3.Connection) -> Iterator[tuple[int, int, Event]]:

@@ -10,7 +10,7 @@ _COORDINATION = ("workers", "turns", "inherits", "stage", "leader", "has_crashed
 def migrate(store: Store, site: str) -> None:
     for run in store.records("run", site):
         if "coordination" not in run:
-            store.put_record("run", site, run["id"], _run(run))
+            store.put_record("run", site, run["id"], upgraded_run(run))
     for state in store.records("alert", site):
         if "site" in state:
             _note_what_was_announced(store, site, state.get("reported", []))
@@ -55,7 +55,7 @@ def _note_what_was_announced(store: Store, site: str, reported: list[str]) -> No
         store.put_record("announced", site, "announced", {"seq": last_seq})
 
 
-def _run(run: Values) -> Values:
+def upgraded_run(run: Values) -> Values:
     run["coordination"] = {name: run.pop(name) for name in _COORDINATION if name in run}
     if run.get("end_time") is None and run.get("counts", {}).get("skipped"):
         run["counts"]["skipped_unmarked"] = 1  # it left no mark on those tasks, so their items would seem gone

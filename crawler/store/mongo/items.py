@@ -9,7 +9,7 @@ from typing import Unpack
 from crawler.errors import StoreError
 from crawler.items import StoredItem, Values, to_datetime
 from crawler.store.base import T
-from crawler.store.items import UNUSUAL, ItemFilter, ItemStore, ItemTotal
+from crawler.store.items import ItemFilter, ItemStore, ItemTotal
 from crawler.store.mongo.connection import DUPLICATE_KEY, Connection, Sort, given
 from crawler.store.mongo.documents import (
     OPTIONAL,
@@ -183,8 +183,6 @@ def _query(site: str, wanted: ItemFilter) -> Values:
         conditions.append({f"_seen.{by[0]}": by[1]})
     if by := wanted.get("unseen_by"):
         conditions.append({f"_seen.{by[0]}": {"$nin": [None, by[1]]}, "gone_time": None})
-    if wanted.get("unusual"):
-        conditions.append({"_tracking": {"$regex": UNUSUAL}})
     if text := wanted.get("search"):
         conditions.append({"$expr": _mentions(text)})
     return given(query | {"$and": conditions or None})

@@ -10,7 +10,7 @@ import orjson
 from crawler.items import TIME_FIELDS, StoredItem, Tracking
 from crawler.store.base import T
 from crawler.store.codec import from_json, to_json
-from crawler.store.items import UNUSUAL, ItemFilter, ItemStore, ItemTotal, mentions
+from crawler.store.items import ItemFilter, ItemStore, ItemTotal, mentions
 from crawler.store.sqlite.connection import ANY_OF, JSON, Connection, Row, as_json, listed, upsert, where
 
 _COLUMNS = (
@@ -101,7 +101,6 @@ def _conditions(site: str, wanted: ItemFilter) -> dict[str, Sequence[Any]]:
         f"{last_run} = ?": wanted.get("seen_by") or [None],
         f"gone_time IS NULL AND {last_run} != ?": wanted.get("unseen_by") or [None],
         "pending IS NOT NULL AND ?": [wanted.get("pending") or None],
-        "instr(tracking, ?)": [UNUSUAL if wanted.get("unusual") else None],
         "mentions(url, data, ?)": [(wanted.get("search") or "").lower() or None],
     }
 
