@@ -180,6 +180,26 @@ class Project:
 
     # Changing
 
+    def crawl(self, site: str, arguments: Mapping[str, Any] | None = None) -> "Run":
+        """Crawls in a process of its own, and waits for the run's end. `arguments` are those of `-a`.
+
+        A run that fails is returned like any other. Its log goes to standard error.
+        """
+        from crawler.runs.records import load_run
+        from crawler.supervisor.supervisor import run_site
+
+        def show(site: str, line: str) -> None:
+            print(line, file=sys.stderr)
+
+        job = run_site(self.settings, site, _as_texts(arguments), folder=self.folder, on_output=show)
+        if job.exit_code == 2:
+            raise InputError(job.error)
+        with self.store() as store:
+            run = load_run(store, job.name, job.run_id) if job.run_id else None
+        if run is None:
+            raise StoreError(job.error or f"the crawl of {site} ended before its run began")
+        return run
+
     def accept(self, site: str, field: str | None = None) -> "Accepted":
         """Stores what the last run held back, and takes that run as the new normal."""
         from crawler.health.accept import accept

@@ -59,6 +59,19 @@ def test_a_wrong_call_raises_at_once(shop):
             call()
 
 
+def test_crawl_any_number_of_times_and_from_any_folder(project, web, monkeypatch, capsys):
+    monkeypatch.setenv("no_proxy", "*")
+    web.stock(range(3))
+    project.site(BOOKS + "deliver: ['out/{site}.parquet', sites/shop.yaml/a.csv]")
+    api = Project(project.folder, {"CRAWLER_STORE": project.store_url})
+    first = api.crawl("shop")
+    second = api.crawl("sites/shop.yaml", {"http.delay": 0.01})
+    assert (first.outcome, first.counts["new"], second.counts["unchanged"]) == ("ok", 3, 3)
+    assert "cannot be written" in capsys.readouterr().err and (project.folder / "out/shop.parquet").exists()
+    with pytest.raises(InputError, match="did you mean 'shop'"):
+        api.crawl("shpo")
+
+
 def test_reading_makes_no_store_and_a_folder_s_own_settings_count(tmp_path):
     (tmp_path / "scrapy.cfg").write_text("[settings]\ndefault = settings_of_this_test\n")
     (tmp_path / "settings_of_this_test.py").write_text(

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Sequence
 from contextlib import closing, suppress
+from contextvars import copy_context
 from pathlib import Path
 
 from scrapy.settings import BaseSettings
@@ -62,9 +63,13 @@ class _Courier(threading.Thread):
         self._settings = settings
         self._folder = folder
         self._turn = turn
+        self._caller = copy_context()  # which says whose log its lines belong in
         self._backlog: Backlog | None = None
 
     def run(self) -> None:
+        self._caller.run(self._deliver)
+
+    def _deliver(self) -> None:
         route = self._route
         try:
             with self._turn, open_store(self._settings["CRAWLER_STORE"]) as store, suppress(LeaseLostError):

@@ -192,7 +192,7 @@ def test_a_spider_of_the_user_s_own(project, web, sink):
             def parse(self, response):
                 yield {{"name": response.css("h1::text").get()}}
     """
-    project.write("sites/lamps.py", spider)
+    project.write("sites/spiders/lamps.py", spider)
     project.env["CRAWLER_DELIVER"] = "{site}.json"
     sink.answer = lambda request: 503
     project.run("crawl", "lamps")
