@@ -1,7 +1,6 @@
 """Decides which new values are held. Statistics say what is unusual, and its place says whether time can end that."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,23 +10,18 @@ from crawler.changes.page_facts import facts_of
 from crawler.health import surprise
 from crawler.health.columns import Kind, kind_of, shared_words, shown
 from crawler.health.places import Move
-from crawler.health.profile import FieldProfile, Hold, Profile
+from crawler.health.profile import Hold
 from crawler.health.sources import Sources
 from crawler.health.surprise import Rarity
-from crawler.health.survey import MOST_LISTED, FieldSurvey, Survey
-from crawler.health.traits import EMPTY, HOLLOW, MERGED, TRAITS, UNREADABLE, Counting, Trait, Value
+from crawler.health.survey import LOOKED_AT, MOST_LISTED, FieldSurvey
+from crawler.health.traits import EMPTY, HOLLOW, MERGED, MOVED, TRAITS, Counting, Trait, Value
 from crawler.items import is_empty
 from crawler.runs.findings import Code, Finding
 from crawler.runs.plan import Plan
-from crawler.runs.records import Run, Sample, Suspect
+from crawler.runs.records import Run, Suspect
 
-MOVED = "moved"
-"""The name of a hold for a changed place, which is no trait."""
 _SEVERAL = 3
 _LARGE_SHARE = 0.1
-_SHOWN_SAMPLES = 5
-_LOOKED_AT = 10
-"""How many of a field's new items, or of its emptied ones, have their pages opened."""
 _REMEMBERED_KEYS = 50
 
 
@@ -35,240 +29,172 @@ _REMEMBERED_KEYS = 50
 class Anomaly:
     """Some values of one field that are unusual in one way."""
 
-    name: str
-    reason: str
+    trait: Trait
     count: int
     among: int
-    values: Sequence[Value]
+    values: list[Value]
     is_large: bool
     """Whether it degrades the run, and holds all of the field's changes."""
     has_moved: bool = False
-    trait: Trait | None = None
 
 
 class FieldJudge:
-    """Give it each new value with `place`, and then ask for the `verdicts`. It teaches the profile what is sound."""
+    """Judges one field of a run, and teaches its history what was sound."""
 
-    def __init__(self, plan: Plan, run: Run, profile: Profile, survey: Survey, sources: Sources) -> None:
-        self._plan = plan
+    def __init__(self, plan: Plan, run: Run, field: FieldSurvey, sources: Sources) -> None:
+        self._facts = facts_of(plan, field.page)
         self._run = run
         self._now = run.start_time
-        self._profile = profile
-        self._survey = survey
+        self._field = field
+        self._history = field.history
         self._sources = sources
-        self._moves: dict[tuple[str, str], dict[str, tuple[Move | None, Value]]] = defaultdict(dict)
-        """By field and item, where a value's place has changed or is not known."""
-        self._new_places: dict[tuple[str, str], set[str]] = defaultdict(set)
-        self._first_values: Counter[tuple[str, str]] = Counter()
 
-    def place(self, field: FieldSurvey, value: Value) -> None:
-        """Looks up where a value stands. Of new items, a few are compared with an earlier item's page."""
-        subject = field.page, field.name
-        if field.is_edited or is_empty(value.new) or len(self._moves[subject]) >= MOST_LISTED:
-            return
-        history = self._profile.field(*subject)
-        hold = history.holds.get(MOVED)
-        other_page = ""
-        if not value.update.old:
-            self._first_values[subject] += 1
-            if self._first_values[subject] > _LOOKED_AT:
-                return
-            other_page = hold.sound_page if hold else self._survey.usual_page(value.update.page)
-        move, place = self._sources.move_of(field.page, value, hold.since if hold else self._now, other_page)
-        if place in history.accepted_places:
-            return
-        if move is None and hold and value.update.key in hold.keys:  # its old page has been pruned since
-            move = Move.DISPLACED
-        if move is not Move.NONE:
-            self._moves[subject][value.update.key] = move, value
-            self._new_places[subject].add(place)
+    def verdict(self) -> Iterator[tuple[Suspect | None, Finding]]:
+        history = self._history
+        anomalies = [*self._moved(), *self._emptied(), *self._unusual()]
+        history.holds = {one.trait.name: self._hold(one) for one in anomalies}
+        ends = [hold.until for hold in history.holds.values()]
+        until = None if None in ends else max(filter(None, ends), default=None)
+        for name, hold in list(history.holds.items()):
+            if until and hold.is_over(self._now):
+                history.believe(name, self._now)
+        anomalies.sort(key=lambda one: not one.is_large)
+        if held := [one for one in anomalies if one.trait.name in history.holds]:
+            yield self._suspect(held), self._finding(held).ending_at(until, self._run.site)
+        elif anomalies and anomalies[0].is_large:
+            fate = "the site has stood by it for three days, so it is now stored"
+            yield None, self._describe(Code.BELIEVED, anomalies[0], fate).replace(alarm=False)
 
-    def verdicts(self) -> Iterator[tuple[Suspect | None, Finding]]:
-        for page, names in self._run.fields.items():
-            for name in names if self._run.counts.get(f"rows/{page}") else ():
-                self._survey.declare(page, name)
-        for field in list(self._survey.fields.values()):
-            yield from self._judge(field)
-
-    def _judge(self, field: FieldSurvey) -> Iterator[tuple[Suspect | None, Finding]]:
-        history = self._profile.field(field.page, field.name)
-        anomalies = [*self._moved(field), *self._emptied(field, history), *self._unusual(field, history)]
-        history.holds = {one.name: self._hold(one, history.holds.get(one.name)) for one in anomalies}
-        if moved := history.holds.get(MOVED):
-            moved.places = sorted(self._new_places[field.page, field.name] - {""})[:_REMEMBERED_KEYS]
-            moved.sound_page = moved.sound_page or self._survey.usual_page(min(field.item_pages))
-        needs_user = any(hold.needs_user for hold in history.holds.values())
-        believed = [one for one in anomalies if history.holds[one.name].is_over(self._now) and not needs_user]
-        for anomaly in believed:
-            history.believe(anomaly.name, self._now)
-        if held := [one for one in anomalies if one.name in history.holds]:
-            yield self._suspect(field, held), self._finding(field, held, history)
-        elif large := [one for one in believed if one.is_large]:
-            message = f"{_describe(field, large[0])}; the site has stood by it for three days, so it is now stored"
-            yield None, Code.BELIEVED.finding(self._run.site, message, alarm=False, page=field.page, field=field.name)
-
-    def _hold(self, anomaly: Anomaly, earlier: Hold | None) -> Hold:
-        hold = earlier or Hold(self._now)
+    def _hold(self, anomaly: Anomaly) -> Hold:
+        hold = self._history.holds.get(anomaly.trait.name) or Hold(self._now, sound_page=self._field.sound_page)
         hold.share = anomaly.count / max(1, anomaly.among)
         hold.keys = [value.update.key for value in anomaly.values[:_REMEMBERED_KEYS]]
         hold.needs_user |= anomaly.has_moved
         return hold
 
-    def _moved(self, field: FieldSurvey) -> Iterator[Anomaly]:
+    def _moved(self) -> Iterator[Anomaly]:
         """After a redesign every value stands elsewhere. That is suspect if most are also unlike their old ones."""
-        moves = self._moves[field.page, field.name].values()
-        known = self._survey.known_items(field)
-        displaced = [value for move, value in moves if move is Move.DISPLACED and value.update.old]
-        strange = [value for move, value in moves if move is Move.ELSEWHERE and _is_far(value.old, value.new)]
-        values = [*displaced, *strange] if 2 * len(strange) > min(known, MOST_LISTED) else displaced
-        fresh = [value for move, value in moves if move is Move.DISPLACED and not value.update.old]
-        is_all_fresh = len(fresh) >= max(_SEVERAL, min(_LOOKED_AT, self._first_values[field.page, field.name]))
-        if values or is_all_fresh:
-            values += fresh
-            is_large = is_all_fresh or self._is_large(field, len(values))
-            among = known + field.first_values
-            yield Anomaly(MOVED, "is now read from another place", len(values), among, values, is_large, has_moved=True)
+        field = self._field
+        displaced = [value for move, value in field.moves.values() if move is Move.DISPLACED]
+        strange = [value for move, value in field.moves.values() if move is Move.ELSEWHERE and _is_far(value)]
+        values = [*displaced, *strange] if 2 * len(strange) > min(field.known, MOST_LISTED) else displaced
+        is_in_all_new = len(displaced) >= max(_SEVERAL, min(LOOKED_AT, field.new_items)) and field.new_items > 0
+        if is_in_all_new or any(value.update.old for value in values):
+            is_large = is_in_all_new or self._is_large(MOVED, len(values))
+            yield Anomaly(MOVED, len(values), field.read, values, is_large, has_moved=True)
 
-    def _emptied(self, field: FieldSurvey, history: FieldProfile) -> Iterator[Anomaly]:
-        counts = self._run.counts
-        rows = counts.get(f"rows/{field.page}", 0)
-        subject = f"{field.page}/{field.name}"
-        empty = max(0, counts.get(f"unfilled/{subject}", 0) - counts.get(f"unreadable/{subject}", 0))
+    def _emptied(self) -> Iterator[Anomaly]:
+        run = self._run
+        history = self._history
+        subject = f"{self._field.page}/{self._field.name}"
+        rows = run.counts.get(f"rows/{self._field.page}", 0)
+        empty = max(0, run.counts.get(f"unfilled/{subject}", 0) - run.counts.get(f"unreadable/{subject}", 0))
         usual_share = history.empty_share(self._now)
-        streak = history.empty_streak if self._run.is_sample and empty == rows else 0
-        values = field.tallies[EMPTY, False].counted(EMPTY.counting)[1]
-        is_nowhere = 0 < rows == empty and not usual_share and not self._run.is_sample
-        is_lost = is_nowhere and not self._has_place(field, values)
+        streak = history.empty_streak if run.is_sample and empty == rows else 0
+        is_lost = 0 < rows == empty and not (usual_share or run.is_sample) and self._has_lost_its_place([], 1)
         rarity = Rarity.NEVER if is_lost else EMPTY.rarity
         chance = surprise.chance(empty + streak, rows + streak, rarity, usual_share, history.rows)
         if chance < surprise.UNUSUAL:
+            values = self._field.counted(EMPTY, is_first=False)[1]
             is_large = is_lost or (chance < surprise.ALARMING and empty >= _LARGE_SHARE * rows)
-            reason = f"was found in {rows - empty:,} of {rows:,} rows, against {1 - usual_share:.0%} or more before"
-            has_moved = is_large and self._has_lost_its_place(field, values, empty / rows)
-            yield Anomaly(EMPTY.name, reason, empty, rows, values, is_large, has_moved, EMPTY)
-        elif self._run.is_sample and empty == rows and usual_share < _LARGE_SHARE:
+            has_moved = is_large and self._has_lost_its_place(values, empty / rows)
+            yield Anomaly(EMPTY, empty, rows, values, is_large, has_moved)
+        elif run.is_sample and empty == rows and usual_share < _LARGE_SHARE:
             history.empty_streak += empty
         elif rows:
-            history.empty_streak = 0
             history.note_rows(empty, rows)
             history.note_peak(EMPTY.name, empty / rows if empty >= _SEVERAL else 0, self._now)
 
-    def _unusual(self, field: FieldSurvey, history: FieldProfile) -> Iterator[Anomaly]:
+    def _unusual(self) -> Iterator[Anomaly]:
         """Changed values and first ones are counted apart, or a few new items would be lost among the known."""
         for trait in TRAITS:
-            found = [self._weigh(field, history, trait, is_first) for is_first in (False, True)]
-            if anomalies := [anomaly for anomaly in found if anomaly]:
-                worst = max(anomalies, key=lambda one: (one.is_large, one.count / one.among))
-                worst.values = [value for one in anomalies for value in one.values]
-                worst.has_moved = self._has_moved(field, worst)
+            found = [] if trait is EMPTY else [*self._weigh(trait, is_first=False), *self._weigh(trait, is_first=True)]
+            if found:
+                worst = max(found, key=lambda one: (one.is_large, one.count / one.among))
+                worst.values = [value for one in found for value in one.values]
+                worst.has_moved = self._has_moved(worst)
                 yield worst
 
-    def _weigh(self, field: FieldSurvey, history: FieldProfile, trait: Trait, is_first: bool) -> Anomaly | None:
-        if trait is EMPTY or (trait, is_first) not in field.tallies:
-            return None
-        count, values = field.tallies[trait, is_first].counted(trait.counting)
-        among = max(count, 1, field.first_values if is_first else self._survey.known_items(field))
+    def _weigh(self, trait: Trait, is_first: bool) -> Iterator[Anomaly]:
+        field = self._field
+        history = self._history
+        count, values = field.counted(trait, is_first)
+        among = max(count, 1, field.first_values if is_first else field.known)
         series = f"{trait.name}/first" if is_first else trait.name
         peak = max(history.peak(trait.name, self._now), history.peak(series, self._now))
         usual_share = max(peak, trait.usual_share(field.usual))
-        evidence = max(history.rows, len(field.usual.values))
-        chance = surprise.chance(count, among, trait.rarity, usual_share, evidence)
+        chance = surprise.chance(count, among, trait.rarity, usual_share, max(history.rows, len(field.usual.values)))
         hold = history.holds.get(trait.name)
-        is_still_held = hold and any(value.update.key in hold.keys for value in values)
-        if chance >= surprise.UNUSUAL and not is_still_held:
-            history.note_peak(series, count / among if count >= trait.rarity.fewest else 0, self._now)
-            return None
-        is_large = chance < surprise.ALARMING and trait is not HOLLOW and self._is_large(field, count, trait)
-        return Anomaly(trait.name, trait.reason, count, among, values, is_large, trait=trait)
+        if chance < surprise.UNUSUAL or (hold and any(value.update.key in hold.keys for value in values)):
+            yield Anomaly(trait, count, among, values, chance < surprise.ALARMING and self._is_large(trait, count))
+        elif count >= trait.rarity.fewest:
+            history.note_peak(series, count / among, self._now)
 
-    def _is_large(self, field: FieldSurvey, count: int, trait: Trait | None = None) -> bool:
+    def _is_large(self, trait: Trait, count: int) -> bool:
         """One event may give many items one value, so those count only where they are half."""
-        read = max(self._survey.items_read(field), 1)
-        share = 0.5 if trait and trait.counting is Counting.ALIKE else _LARGE_SHARE
+        if trait is HOLLOW:  # a new section of the site
+            return False
+        read = self._field.read
+        share = 0.5 if trait.counting is Counting.ALIKE else _LARGE_SHARE
         is_most_of_the_site = 2 * count > read and not self._run.is_sample
         return count >= MOST_LISTED or count >= max(_SEVERAL, share * read) or is_most_of_the_site
 
-    def _has_moved(self, field: FieldSurvey, anomaly: Anomaly) -> bool:
+    def _has_moved(self, anomaly: Anomaly) -> bool:
         """Where no page is kept, values from pages that are built otherwise than before count as moved."""
-        if anomaly.trait and anomaly.trait.is_loss:
-            share = anomaly.count / anomaly.among
-            return anomaly.is_large and self._has_lost_its_place(field, anomaly.values, share)
-        moves = self._moves[field.page, field.name]
-        found = [moves[key] for value in anomaly.values if value.update.old and (key := value.update.key) in moves]
-        moved = [value for move, value in found if move or value.update.is_from_unusual_page]
+        if anomaly.trait.is_loss:
+            return anomaly.is_large and self._has_lost_its_place(anomaly.values, anomaly.count / anomaly.among)
+        moves = [self._field.moves.get(value.update.key) for value in anomaly.values if value.update.old]
+        moved = [value for move, value in filter(None, moves) if move or value.update.is_from_unusual_page]
         return 2 * len(moved) > len(anomaly.values)
 
-    def _has_place(self, field: FieldSurvey, values: Sequence[Value]) -> bool:
-        return any(self._sources.has_place(field.page, value) for value in values[:_LOOKED_AT])
-
-    def _has_lost_its_place(self, field: FieldSurvey, values: Sequence[Value], share: float) -> bool:
+    def _has_lost_its_place(self, values: list[Value], share: float) -> bool:
         """A site may leave out what it has no value for. But not everywhere, nor while it still shows the value."""
+        page = self._field.page
+        some = values[:LOOKED_AT] or self._field.examples
         if share >= 1 - _LARGE_SHARE:
-            return not self._has_place(field, values)
-        if facts_of(self._plan, field.page).reads_data:
-            return False
-        some = values[:_LOOKED_AT]
-        return 2 * sum(self._sources.shows_old_value(field.page, value) for value in some) > len(some)
+            return bool(some) and not any(self._sources.has_place(page, value) for value in some)
+        return 2 * sum(self._sources.shows_old_value(page, value) for value in some) > len(some)
 
-    def _suspect(self, field: FieldSurvey, held: Sequence[Anomaly]) -> Suspect:
-        first = _first(held)
-        samples = [
-            Sample(value.update.url, shown(value.old), shown(value.new)) for value in first.values[:_SHOWN_SAMPLES]
-        ]
-        suspect = Suspect(field.page, field.name, first.reason, samples=samples)
-        updates = {value.update.key: value.update for anomaly in held for value in anomaly.values}
-        if not first.is_large and updates:
-            suspect.keys = list(updates)
-            suspect.replaces = [update.replaces for update in updates.values() if update.replaces]
-            # Pages that have become the same in one value may all be one other page.
-            suspect.is_of_whole_item = first.trait is MERGED and not facts_of(self._plan, field.page).has_rows
+    def _suspect(self, held: list[Anomaly]) -> Suspect:
+        first = held[0]
+        updates = [value.update for anomaly in held for value in anomaly.values]
+        suspect = self._field.suspect(first.trait.reason, updates, holds_all=first.is_large)
+        # Pages that have become the same in one value may all be one other page.
+        suspect.is_of_whole_item = first.trait is MERGED and not (first.is_large or self._facts.has_rows)
         suspect.is_of_whole_page = first.trait is HOLLOW
         return suspect
 
-    def _finding(self, field: FieldSurvey, held: Sequence[Anomaly], history: FieldProfile) -> Finding:
-        first = _first(held)
-        has_moved = any(anomaly.has_moved for anomaly in held)
-        is_loss = bool(first.trait and first.trait.is_loss)
-        if first.trait is UNREADABLE:
-            code = Code.UNREADABLE_VALUES
-        elif field.name in facts_of(self._plan, field.page).key and any(one.update.replaces for one in first.values):
+    def _finding(self, held: list[Anomaly]) -> Finding:
+        first = held[0]
+        code = first.trait.code
+        if self._field.name in self._facts.key and any(value.update.replaces for value in first.values):
             code = Code.KEYS_CHANGED
-        elif has_moved:
-            code = Code.FIELD_EMPTIED if is_loss else Code.FIELD_MOVED
-        else:
-            code = Code.UNUSUAL_VALUES
-        message = _describe(field, first)
-        if not first.values and (url := self._run.samples.get(f"unfilled/{field.page}/{field.name}")):
-            message += f", as at {url}"
-        message += "; nothing is marked gone meanwhile" if first.trait is HOLLOW else "; stored values are kept"
-        finding = code.finding(self._run.site, message, alarm=first.is_large, page=field.page, field=field.name)
-        ends = [hold.until for hold in history.holds.values()]
-        return finding.ending_at(None if None in ends else max(filter(None, ends)), self._run.site)
+        elif any(self._history.holds[anomaly.trait.name].needs_user for anomaly in held):
+            code = Code.FIELD_EMPTIED if first.trait.is_loss else Code.FIELD_MOVED
+        fate = "nothing is marked gone meanwhile" if first.trait is HOLLOW else "stored values are kept"
+        return self._describe(code, first, fate)
 
-
-def _first(anomalies: Sequence[Anomaly]) -> Anomaly:
-    return max(anomalies, key=lambda anomaly: anomaly.is_large)
-
-
-def _describe(field: FieldSurvey, anomaly: Anomaly) -> str:
-    text = f"field '{field.name}' of '{field.page}' {anomaly.reason}"
-    if anomaly.trait is not EMPTY and anomaly.count > 1:
-        text += f" ({anomaly.count:,} items)"
-    if not anomaly.values:
-        return text
-    value = anomaly.values[0]
-    was = "" if is_empty(value.old) else f"{_quoted(value.old)} became "
-    return f"{text}: {was}{_quoted(value.new)} at {value.update.url}"
+    def _describe(self, code: Code, anomaly: Anomaly, fate: str) -> Finding:
+        field = self._field
+        text = f"field '{field.name}' of '{field.page}' {anomaly.trait.reason}"
+        if anomaly.count > 1:
+            text += f" ({anomaly.count:,} of {anomaly.among:,} items)"
+        if value := next(iter(anomaly.values), None):
+            was = "" if is_empty(value.old) else f"{_quoted(value.old)} became "
+            text += f": {was}{_quoted(value.new)} at {value.update.url}"
+        elif url := self._run.samples.get(f"unfilled/{field.page}/{field.name}"):
+            text += f", as at {url}"
+        return code.finding(
+            self._run.site, f"{text}; {fate}", alarm=anomaly.is_large, page=field.page, field=field.name
+        )
 
 
 def _quoted(value: Any) -> str:
     return orjson.dumps(shown(value)).decode()
 
 
-def _is_far(old: Any, new: Any) -> bool:
-    """Whether a value is more than an edit of its old one: by a quarter of a number, or a tenth of a text's words."""
-    if is_empty(old):
-        return False
-    if kind_of(old) is Kind.NUMBER and kind_of(new) is Kind.NUMBER:
-        return bool(abs(new - old) > abs(old) / 4)
-    return shared_words(old, new) < 0.9
+def _is_far(value: Value) -> bool:
+    """Whether it is more than an edit of the old one: by a quarter of a number, or a tenth of a text's words."""
+    if value.kind is Kind.NUMBER and kind_of(value.old) is Kind.NUMBER:
+        return bool(abs(value.new - value.old) > abs(value.old) / 4)
+    return not is_empty(value.old) and shared_words(value.old, value.new) < 0.9

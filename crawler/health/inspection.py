@@ -31,6 +31,7 @@ _NAMES_A_STAND_IN = re.compile(
 ).search
 _SMALL_PAGE = 20_000
 _SHORT_TEXT = 300
+_FULL_TEXT = 3000
 
 
 @dataclass
@@ -123,6 +124,11 @@ class Inspection:
     @cached_property
     def text_is_short(self) -> bool:
         return len(self.page.body) < _SMALL_PAGE and self.is_html and len(self.page.text) < _SHORT_TEXT
+
+    @property
+    def is_rebuilt(self) -> bool:
+        """Whether it is unlike its type and yet a full page, as after a redesign. Its notices are banners."""
+        return self.has_norm and self.is_unlike and self.is_html and len(self.page.text) > _FULL_TEXT
 
     @property
     def says_no_results(self) -> bool:

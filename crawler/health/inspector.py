@@ -21,9 +21,6 @@ _SAMPLED = frozenset((1, 2, 4, 12, 50, 250, 1500, 10_000))
 """Which pages of a type, in the order of reading. Listing a page's features costs as much as reading it."""
 _SAMPLED_ENDINGS = 3
 _MOST_CAPTIONS = 10_000
-_REMEMBERED_LISTS = 16
-_LARGEST_LIST = 1_000_000
-_LINK_LENGTH = 400
 _NO_LAYOUT = Layout()
 
 
@@ -33,8 +30,6 @@ class Inspector:
     def __init__(self, store: Store, plan: Plan, run: Run) -> None:
         self._plan = plan
         self._profile = Profile.load(store, run)
-        self._lists: dict[str, bytes] = {}
-        """The bodies of the last few pages that led to others, by URL."""
         self._first_layouts: dict[str, Layout] = {}
         self._always_filled: dict[str, list[str]] = {}
         self._captions: dict[str, set[str]] = defaultdict(set)
@@ -64,10 +59,6 @@ class Inspector:
             self._note_item_signs(seen, signs, norm)
         if self._is_sampled(seen):
             signs.sample = self._sample_of(seen)
-        if (result.links or result.follow) and not facts.is_open_ended and len(page.body) < _LARGEST_LIST:
-            self._lists[page.url] = page.body
-            if len(self._lists) > _REMEMBERED_LISTS:
-                del self._lists[next(iter(self._lists))]
         if result.next and seen.has_content and seen.caption:
             if len(captions) > _MOST_CAPTIONS:
                 captions.clear()
@@ -86,20 +77,11 @@ class Inspector:
         signs.detour = seen.detour
         signs.new_redirect = seen.redirect if seen.is_newly_redirected else ""
         signs.is_bare = not (seen.has_norm or seen.facts.is_open_ended) and seen.is_sparse and seen.text_is_short
-        signs.is_rebuilt = signs.is_unlike and not (signs.notice or signs.detour or seen.text_is_short)
-        signs.is_named_by_link = bool(signs.lost) and self._is_named_by_link(seen)
+        signs.is_rebuilt = seen.is_rebuilt and not signs.detour
         if signs.notice:
             signs.is_odd = seen.is_odd if seen.has_norm else seen.is_sparse
         elif signs.lost or (seen.missing and not seen.facts.is_open_ended):
             signs.is_odd = seen.is_odd and seen.foreign_share > 0  # what it lacks may be just its empty fields
-
-    def _is_named_by_link(self, seen: Inspection) -> bool:
-        body = self._lists.get(seen.task.referer or "", b"")
-        target = seen.requested_url.rstrip("/").rpartition("/")[2].encode()
-        links = [rest[:_LINK_LENGTH].partition(b"</a")[0] for rest in body.split(target)[1:]] if target else []
-        values = seen.result.items[0].values
-        texts = [text.encode() for name in seen.facts.content if isinstance(text := values.get(name), str) and text]
-        return any(text in link for text in texts for link in links)
 
     def _inspect_sitemap(self, seen: Inspection) -> Signs:
         if reason := cut_document(seen):

@@ -68,7 +68,7 @@ class _Reading:
         values = self.item.values
         carried = [values[name] for name in self.facts.carried if isinstance(values.get(name), str)]
         link = " ".join([self.requested_url.rstrip("/").rpartition("/")[2], *carried])
-        return self.signs.is_named_by_link or not _words(link).isdisjoint(_words(" ".join(self._new_texts)))
+        return not _words(link).isdisjoint(_words(" ".join(self._new_texts)))
 
     def suspicions(self) -> list[str]:
         """Each sign that it is another page. One that is enough by itself is there twice."""

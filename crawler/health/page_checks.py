@@ -7,7 +7,7 @@ A page that is one item is also weighed beside the stored item (`item_checks`), 
 from crawler.documents import xml
 from crawler.health.inspection import Inspection
 from crawler.health.layout import has_open_block, is_closed, is_json
-from crawler.health.wording import Notice, challenge_in
+from crawler.health.wording import Notice, challenge_in, notice_in
 from crawler.queue import paging
 
 _MOST_TEXT_OF_A_CHALLENGE = 1500
@@ -85,7 +85,7 @@ def notice_for_list(seen: Inspection) -> str | None:
     notice, heading = seen.notice
     if notice not in (Notice.ERROR, Notice.WALL) or seen.is_one_item or seen.is_ending:
         return None
-    if seen.result.counts.get("empty"):
+    if seen.result.counts.get("empty") or (seen.is_rebuilt and not (seen.has_content or notice_in(seen.title))):
         return None
     if seen.has_content:
         is_strange = seen.has_norm and (seen.is_unlike or (seen.is_odd and seen.text_is_short))

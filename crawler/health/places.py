@@ -11,7 +11,6 @@ from turbohtml import Element
 from crawler.documents import markup
 from crawler.documents.page import Page
 from crawler.documents.tables import Table, heading_key
-from crawler.items import digest
 from crawler.loaders.fields import CompiledField, NamedField
 from crawler.loaders.queries import Scope
 
@@ -42,10 +41,6 @@ class Place:
     inner_tags: frozenset[str]
     label: str
     """The heading over it or the label before it, without digits."""
-
-    @property
-    def id(self) -> str:
-        return digest(sorted(self.paths), self.label)
 
 
 @dataclass

@@ -19,7 +19,6 @@ TIME_TO_BELIEVE = DAYS_TO_BELIEVE * DAY - 3_600_000
 """An hour short, for a daily run that starts early."""
 _HALF_LIFE = 180 * DAY
 _REMEMBERED_ROWS = 200
-_REMEMBERED_PLACES = 50
 _ALWAYS = 0.98
 
 
@@ -48,10 +47,8 @@ class Hold(Record):
     """Some of those items."""
     needs_user: bool = False
     """Whether time cannot end it: its place has changed, or the user has undone its being believed."""
-    places: list[str] = msgspec.field(default_factory=list)
-    """Digests of the places that the values have moved to."""
     sound_page: str = ""
-    """A kept page from before they moved, for new items to be compared with."""
+    """A kept page from before it began, for new items to be compared with."""
 
     @property
     def until(self) -> int | None:
@@ -70,7 +67,6 @@ class FieldProfile(Record):
     peaks: dict[str, Peak] = msgspec.field(default_factory=dict)
     holds: dict[str, Hold] = msgspec.field(default_factory=dict)
     """Both by the name of a trait."""
-    accepted_places: list[str] = msgspec.field(default_factory=list)
 
     def peak(self, trait: str, now: int) -> float:
         return self.peaks[trait].at(now) if trait in self.peaks else 0
@@ -84,15 +80,12 @@ class FieldProfile(Record):
 
     def note_rows(self, empty: int, rows: int) -> None:
         weight = min(1, max(_REMEMBERED_ROWS, 3 * rows) / self.rows) if self.rows else 0
+        self.empty_streak = 0
         self.rows = round(self.rows * weight + rows, 2)
         self.empty = round(self.empty * weight + empty, 2)
 
     def believe(self, trait: str, now: int) -> None:
-        hold = self.holds.pop(trait)
-        self.note_peak(trait, hold.share, now)
-        self.accepted_places = [*self.accepted_places, *hold.places][-_REMEMBERED_PLACES:]
-        if trait == "empty":
-            self.empty_streak = 0
+        self.note_peak(trait, self.holds.pop(trait).share, now)
 
 
 class PageProfile(Record):

@@ -28,8 +28,6 @@ class Signs:
     """Whether it has hardly any text and half of its fields are empty, while no layout is known to compare it with."""
     is_rebuilt: bool = False
     """Whether it is unlike them and yet a full page, as after a redesign."""
-    is_named_by_link: bool = False
-    """Whether the link that led to it bears its text. Known only for a page that lacks some fields."""
     notice: Notice | None = None
     heading: str = ""
     """The heading that reads as a notice."""

@@ -71,27 +71,27 @@ class Sources:
         self._lists = lru_cache(None)(self._versions_by_url)
         self._old_places: dict[tuple[str, str], set[Place]] = defaultdict(set)
 
-    def move_of(self, page_type: str, value: Value, since: int, other_page: str = "") -> tuple[Move | None, str]:
-        """None where the pages do not say, and the id of a new place. `other_page` stands for a new item's old one."""
+    def move_of(self, page_type: str, value: Value, since: int, other_page: str) -> Move | None:
+        """None where the pages do not say. `other_page` stands for a new item's old one."""
         if facts_of(self._plan, page_type).reads_data:
-            return Move.NONE, ""
+            return Move.NONE
         name = value.field
         new_id, old_id = self._page_ids(page_type, value, since)
         if (new := self._version(new_id, page_type)) is None:
-            return None, ""
+            return None
         known = self._old_places[page_type, name]
         places = {match.place for match in new.distinct_matches(name)}
         if places <= known:
-            return Move.NONE, ""
+            return Move.NONE
         if (old := self._version(old_id or other_page, page_type)) is None:
-            return None, ""
+            return None
         before = old.distinct_matches(name)
         known.update(match.place for match in before)
         if places <= known:
-            return Move.NONE, ""
+            return Move.NONE
         matches = new.matches(name)[:1] if len(places) == 1 else new.by_value(name).get(identity(value.new), [])
         has_fallen = value.kind is Kind.NUMBER and isinstance(value.old, int | float) and value.new < value.old
-        return max(((compare(one, before, has_fallen), one.place.id) for one in matches), default=(Move.NONE, ""))
+        return max((compare(match, before, has_fallen) for match in matches), default=Move.NONE)
 
     def has_place(self, page_type: str, value: Value) -> bool:
         page = self._version(self._page_ids(page_type, value, 0)[0], page_type)
@@ -100,8 +100,8 @@ class Sources:
     def shows_old_value(self, page_type: str, value: Value) -> bool:
         """Whether the page still has what the selector no longer finds."""
         page = self._version(self._page_ids(page_type, value, 0)[0], page_type)
-        text = str(value.old).removesuffix(".0")[:40]
-        return bool(page and len(text) >= 4 and text in page.page.source)
+        text = str(value.old or "").removesuffix(".0")[:40]
+        return bool(page and not page.page.is_data and len(text) >= 4 and text in page.page.source)
 
     @cached_property
     def _readers(self) -> dict[str, PageReader]:

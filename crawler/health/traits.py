@@ -14,6 +14,7 @@ from crawler.health.columns import ENOUGH, Column, Kind, identity, kind_of
 from crawler.health.surprise import Rarity
 from crawler.health.updates import Update
 from crawler.items import is_empty
+from crawler.runs.findings import Code
 
 _ANOTHER_SCALE = 8
 _LONG_TEXT = 500
@@ -41,7 +42,7 @@ class Counting(Enum):
     """One for each way."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Trait:
     test: Callable[[Value], Hashable]
     rarity: Rarity
@@ -50,6 +51,7 @@ class Trait:
     counting: Counting = Counting.ALL
     usual_share: Callable[[Column], float] = lambda usual: 0
     """The share of the stored values that have it."""
+    code: Code = Code.UNUSUAL_VALUES
     is_loss: bool = False
     """Whether it is what a selector gives when it finds nothing."""
     outlasts_edit: bool = False
@@ -204,12 +206,9 @@ def foreign_word(value: Value) -> bool:
     return value.kind is Kind.TEXT and identity(value.new) in value.usual.foreign_words
 
 
-def swapped(value: Value) -> bool:
-    """Numbers, such as a price and its "was", may well change places."""
-    if not _are_texts(value) or value.new in value.usual:
-        return False
-    update = value.update
-    return any((update.old.get(name), new) == (value.new, value.old) for name, new in update.new.items())
+def moved(value: Value) -> bool:
+    """Only the value's page can tell. See `health.places`."""
+    return False
 
 
 def hollow(value: Value) -> bool:
@@ -221,15 +220,14 @@ EMPTY = Trait(empty, Rarity.SOMETIMES, "is now empty", is_loss=True, outlasts_ed
 """It is counted over all the rows that were read, so that a field's `default` does not hide it."""
 HOLLOW = Trait(hollow, Rarity.NEVER, "is from a new page that is unlike the others and lacks most of their fields")
 MERGED = Trait(merged, Rarity.SELDOM, _SAME, Counting.ALIKE)
-UNREADABLE = Trait(unreadable, Rarity.NEVER, "would not convert")
+MOVED = Trait(moved, Rarity.NEVER, "is now read from another place")
 TRAITS = (
     EMPTY,
     HOLLOW,
-    UNREADABLE,
+    Trait(unreadable, Rarity.NEVER, "would not convert", code=Code.UNREADABLE_VALUES),
     Trait(vanished, Rarity.SELDOM, "is now empty where nothing else has changed", is_loss=True),
     Trait(false, Rarity.OFTEN, "has turned false", is_loss=True),
-    Trait(swapped, Rarity.NEVER, "has changed places with another field"),
-    Trait(foreign_word, Rarity.SOMETIMES, "holds what another field used to hold"),
+    Trait(foreign_word, Rarity.NEVER, "holds what another field used to hold"),
     Trait(site_name, Rarity.NEVER, "is now the site's name", outlasts_edit=True),
     Trait(zero_amount, Rarity.NEVER, "is 0, unlike all its other values"),
     Trait(zero, Rarity.SOMETIMES, "is now 0", usual_share=lambda usual: usual.share([0])),

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from crawler.changes.page_facts import PageFacts, facts_of
 from crawler.changes.pending import awaits_verdict
-from crawler.health.columns import Kind, identity, kind_of
+from crawler.health.columns import Kind, identity, kind_of, shown
 from crawler.items import StoredItem, Values, digest, is_empty
 from crawler.runs.plan import Plan
-from crawler.runs.records import Run
+from crawler.runs.records import Run, Sample, Suspect
 from crawler.store import Store
 
+SHOWN_SAMPLES = 5
 _MOST_MISSING = 20_000
 _LONGEST_KEY = 200
 
@@ -56,12 +57,22 @@ def update_of(item: StoredItem, run: Run, twin: StoredItem | None = None) -> Upd
         return update
     update.old = twin.values if twin else {}
     read = item.values | update.new
-    update.new = {name: value for name, value in read.items() if value != update.old.get(name)}
+    update.new = {name: value for name, value in read.items() if not twin or value != update.old.get(name)}
     update.new_page = item.kept_page
     if twin:
         update.old_page = twin.kept_page
         update.replaces = twin.key
     return update
+
+
+def suspect_of(page: str, name: str, reason: str, updates: list[Update], holds_all: bool) -> Suspect:
+    """Unless it `holds_all` of the field's changes, it holds those of these items."""
+    samples = [Sample(one.url, shown(one.old.get(name)), shown(one.new.get(name))) for one in updates[:SHOWN_SAMPLES]]
+    suspect = Suspect(page, name, reason, samples=samples)
+    if not holds_all:
+        suspect.keys = list(dict.fromkeys(update.key for update in updates))
+        suspect.replaces = [update.replaces for update in updates if update.replaces]
+    return suspect
 
 
 class MissingItems:

@@ -8,16 +8,13 @@ from dataclasses import dataclass
 from crawler.changes.news import found_by
 from crawler.config.announce import fields_read_by
 from crawler.errors import UnreadableError
-from crawler.health.columns import shown
 from crawler.health.survey import MOST_LISTED
-from crawler.health.updates import Update
+from crawler.health.updates import Update, suspect_of
 from crawler.items import Values
 from crawler.loaders.conditions import Condition
 from crawler.runs.findings import Code, Finding
-from crawler.runs.records import Run, Sample, Suspect
+from crawler.runs.records import Run, Suspect
 from crawler.store import Store
-
-_SHOWN_SAMPLES = 5
 
 logger = logging.getLogger(__name__)
 
@@ -49,11 +46,8 @@ class ExpectedValues:
         reason = f"fails expect.values ({self._condition.expression})"
         for page, updates in self._failed.items():
             name = next((name for name in self._fields if name in updates[0].new), self._fields[0])
-            samples = [Sample(one.url, shown(one.old.get(name)), shown(one.new.get(name))) for one in updates]
-            suspect = Suspect(page, name, reason, samples=samples[:_SHOWN_SAMPLES], is_of_whole_item=True)
-            if len(updates) < MOST_LISTED:
-                suspect.keys = [update.key for update in updates]
-                suspect.replaces = [update.replaces for update in updates if update.replaces]
+            suspect = suspect_of(page, name, reason, updates, holds_all=len(updates) >= MOST_LISTED)
+            suspect.is_of_whole_item = True
             which = "an item is" if self._count == 1 else f"{self._count:,} items are"
             message = f"{which} held, as at {updates[0].url}, where '{name}' {reason}"
             yield suspect, Code.EXPECT_VALUES.finding(site, message, page=page, field=name)

@@ -1,6 +1,7 @@
 """Judges a run that has no more to do, and teaches the site's profile what in it was sound."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from crawler.changes import gone
 from crawler.changes.page_facts import facts_of
@@ -38,8 +39,8 @@ class Verdict:
         self.run = run
         self._profile = profile
         self._ledger = Ledger(plan, run, profile)
-        self._survey = Survey(store, plan, run, profile)
-        self._fields = FieldJudge(plan, run, profile, self._survey, Sources(store, loaded, plan))
+        self._sources = Sources(store, loaded, plan)
+        self._survey = Survey(store, plan, run, profile, self._sources)
 
     def reach(self, missing: MissingItems, has_past: bool) -> Iterator[Step]:
         run = self.run
@@ -77,14 +78,15 @@ class Verdict:
                 update = update_of(item, run, missing.twin(item) if item.tracking.created_in == run.id else None)
                 for test in expected:
                     test.add(update)
-                for field, value in self._survey.add(update) if has_past else ():
-                    self._fields.place(field, value)
+                if has_past:
+                    self._survey.add(update)
                 changes += bool(update.old)
                 if update.old and changes % _CHANGES_A_HEARTBEAT == 0:  # its pages may have been parsed
                     yield heartbeat
             yield heartbeat
-        stated = [verdict for test in expected for verdict in test.verdicts(run.site)]
-        for suspect, finding in (*stated, *self._fields.verdicts()):
+        verdicts = [test.verdicts(run.site) for test in expected]
+        judged = [FieldJudge(self._plan, run, field, self._sources).verdict() for field in self._survey.fields()]
+        for suspect, finding in chain(*verdicts, *judged):
             run.suspects += [suspect] if suspect else []
             self._ledger.add_held(finding)
 
@@ -157,7 +159,7 @@ class Verdict:
         if not any(finding.code == Code.DEAD_LINKS for finding in run.alarms):
             profile.dead_links = run.counts["dead_links"]
         if not causes & {Cause.OUTAGE, Cause.REDESIGN}:
-            if not run.is_sample or self._survey.has_updates:
+            if not run.is_sample or any(self._survey.updated.values()):
                 profile.bad_pages = run.counts["bad_pages"]
             if not any(suspect.is_of_whole_page for suspect in run.suspects):
                 learn_layouts(self._store, run, profile)

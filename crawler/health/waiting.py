@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 from crawler.health.columns import shown
+from crawler.health.updates import SHOWN_SAMPLES
 from crawler.items import StoredItem, Values
 from crawler.queue.results import files_in
 from crawler.runs.records import Run, Sample, Suspect
 from crawler.store import Store
-
-_SHOWN_SAMPLES = 5
 
 
 def waiting_items(store: Store, site: str) -> Iterator[list[StoredItem]]:
@@ -39,7 +38,7 @@ def earlier_suspects(store: Store, last: Run) -> list[Suspect]:
             for name, value in held_earlier(item, last).items():
                 suspect = found.setdefault((item.page, name), Suspect(item.page, name, "has not been read since"))
                 suspect.held += 1
-                if len(suspect.samples) < _SHOWN_SAMPLES:
+                if len(suspect.samples) < SHOWN_SAMPLES:
                     old = None if item.is_held else shown(item.values.get(name))
                     suspect.samples.append(Sample(item.url, old, shown(value)))
     return list(found.values())

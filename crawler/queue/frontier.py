@@ -145,7 +145,7 @@ class Frontier:
         return self._spent[task.page_limit_key] <= self._max_pages
 
     def _count_spent(self, run: Run, key: str) -> int:
-        counted = (Note.NONE, Note.NOT_FOUND)
+        counted = (Note.NONE, Note.NOT_FOUND, Note.DOUBTED)
         return self._store.count_tasks(run.queue, run=run.id, page_limit_key=key, status=_STARTED, note=counted).total()
 
     def _set_aside(self, run: Run) -> None:

@@ -23,7 +23,7 @@ def test_a_broken_field_degrades_every_run_and_wipes_nothing_until_it_is_accepte
     for _ in range(3):
         run = sim.run(BOOKS)
         assert run.outcome == "degraded"
-    for part in ("'price'", f"0 of {count}", "100%", "https://shop.test/book/", "scrapy repair shop"):
+    for part in ("'price'", "is now empty", "https://shop.test/book/", "scrapy repair shop"):
         assert part in run.problems[0]
     assert (sim.values("price")[0], changes(sim)) == (0.25, [])
 

@@ -131,8 +131,8 @@ def test_a_selector_that_slipped_is_believed_only_by_accept_even_on_a_small_site
         assert "scrapy repair" in sim.run(PAGES).problems[0]
     assert live(sim, "price")["Lamp 1"] == 21.5
     accept(sim.store, "shop")
-    publish(sim, 2, n0={"first": PROMO}, n1={"first": PROMO})
-    assert (sim.run(PAGES).problems, sim.values("price")) == ([], [24.99, 24.99])
+    publish(sim, 2, n1={"first": PROMO.replace("24", "25")})
+    assert (sim.run(PAGES).problems, sim.values("price")) == ([], [20.5, 25.99])
 
 
 @pytest.mark.parametrize("site", [PAGES, ROWS, CARRIED], ids=["pages", "rows", "carried"])

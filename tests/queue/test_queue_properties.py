@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from support.simulation import HOUR, Simulation
+from support.simulation import HOUR, Redirect, Simulation
 from support.web import BOOKS
 
 from crawler.store import open_store
@@ -131,3 +131,57 @@ def test_max_pages_is_exact_across_workers_and_counts_no_page_that_was_left_out(
     history.pages |= {f"/{n}": "forbidden" for n in range(2, 2000, 4)}
     history.run(GRAPH, workers=1 + seed % 3, scope__max_pages=str(limit := 5 + 2 * seed))
     assert len(history.items()) == limit
+
+
+STAND_INS = (
+    "<title>Maintenance</title><h1>Back in a few minutes</h1>",
+    "<div class=note><h1>Hetkinen</h1><p>Palaamme pian.</p></div>",
+    "<h1>shop.test</h1><script>window._cf_chl_opt = {}</script>",
+    Redirect("/"),
+    503,
+)
+EDITS = (
+    ("start: URL/shelf/1", "start: [URL/shelf/1, URL/outlet]"),
+    ("pages:", "scope: {block: [/basket]}\npages:"),
+    ("{entry: a}", "{entry: a, shelved: {value: true}}"),
+    ("pages:", "incremental: {refresh: 1h}\npages:"),
+)
+
+
+@seeded(20, 1)
+def test_doubted_pages_limits_and_edits_store_nothing_false_and_the_last_quiet_days_leave_the_truth(history):
+    dice = history.dice
+    books = list(range(14, 0, -1))
+    site = BOOKS
+
+    def publish():
+        history.stock(books)
+        history.pages["/outlet"] = f'<ol><li><a href="/book/{books[0]}">No. {books[0]}</a></li></ol>'
+        history.pages["/"] = '<div class=hero><h1>Welcome</h1><a href="/book/1">Book of the week</a></div>'
+        history.wait(24 * HOUR)
+
+    publish()
+    history.run(site)
+    for edit in dice.sample([*EDITS, None, None], 6):
+        books[:0] = range(books[0] + dice.randint(0, 2), books[0], -1)
+        del books[dice.randrange(1, len(books))]
+        site = site.replace(*edit, 1) if edit else site
+        publish()
+        share = dice.choice([0, 0.2, 0.6])
+        history.pages |= {
+            path: dice.choice(STAND_INS) for path in history.pages if path != "/" and dice.random() < share
+        }
+        limit = dice.choice([None, None, 6])
+        crash_at_write = dice.choice([None, None, dice.randint(1, 40)])
+        overrides = {"scope__max_pages": str(limit)} if limit else {}
+        history.run(site, fresh=True, workers=dice.choice([1, 2]), crash_at_write=crash_at_write, **overrides)
+        titles = {item.values["title"]: item.gone_time for item in history.items()}
+        assert all(title.startswith("Book ") for title in titles)
+        assert not any(titles.get(f"Book {number}") for number in books)
+    for _ in range(5):
+        publish()
+        run = history.run(site, fresh=True)
+    live = {item.values["title"]: item.values["price"] for item in history.items() if not item.gone_time}
+    assert run.outcome == "ok"
+    assert live.items() >= {f"Book {number}": number + 0.25 for number in books}.items()
+    assert not live.keys() & {f"Book {number}" for number in range(1, 15) if number not in books}
