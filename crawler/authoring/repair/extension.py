@@ -3,14 +3,16 @@
 import asyncio
 import logging
 from concurrent import futures
+from contextlib import suppress
 from typing import Self
 
+from scrapy.core.engine import EngineState
 from scrapy.crawler import Crawler
 
 from crawler import signals
 from crawler.config.load import LoadedSite
 from crawler.documents.page import Page
-from crawler.errors import PageError
+from crawler.downloader.errors import Halted
 from crawler.extensions.run import run_of
 from crawler.runs import mends
 from crawler.runs.records import Run
@@ -57,13 +59,16 @@ class Healing:
 
         async def fetch(link: Link) -> Page:
             fetching = asyncio.run_coroutine_threadsafe(fetch_page(spider, link), loop)
-            while not futures.wait([fetching], timeout=1).done:
-                if not loop.is_running():  # a forced stop would otherwise wait for this thread for ever
-                    raise PageError("the crawl was stopped")
+            # After a forced stop no answer comes, and the process would wait for this thread for ever.
+            while not futures.wait([fetching], timeout=1).done and loop.is_running():
+                pass
+            if not fetching.done() or self._crawler.engine.state is EngineState.SPIDER_CLOSING:
+                raise Halted
             return fetching.result()
 
-        with open_store(self._crawler.settings["CRAWLER_STORE"]) as store:
+        with suppress(Halted), open_store(self._crawler.settings["CRAWLER_STORE"]) as store:
             return asyncio.run(heal(written, store, fetch)) is not None
+        return False
 
     async def _run_started(self, run: Run) -> None:
         await run_of(self._crawler).in_thread(mends.note_run, self._store, run)

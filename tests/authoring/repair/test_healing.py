@@ -2,6 +2,9 @@
 
 import asyncio
 import json
+import signal
+import subprocess
+import threading
 
 import pytest
 from support.inboxes import Webhook
@@ -151,3 +154,19 @@ def test_a_site_that_goes_back_to_its_old_design_needs_no_mend(shop):
     shop.pages = {"/": listing("price")}
     assert look(shop).changes == ["the site file holds again as it is written"]
     assert price_selector(shop) == ".price" and all_statuses(shop.store, [])[0].mend is None
+
+
+def test_a_stop_ends_the_search_quietly(project, web):
+    project.site(SHOP.replace("https://shop.test", "URL"))
+    for name, code in (("price", 0), ("amount", 3)):
+        web["/"] = listing(name)
+        project.crawl(exits=code)
+    is_asked = threading.Event()
+    is_stopped = threading.Event()
+    web["/"] = lambda request: is_asked.set() or (is_stopped.wait(60) and listing("amount"))
+    crawl = project.start("crawl", "shop", stderr=subprocess.PIPE, text=True)
+    assert is_asked.wait(60)
+    crawl.send_signal(signal.SIGINT)
+    log = crawl.communicate(timeout=60)[1]
+    is_stopped.set()
+    assert crawl.returncode == 130 and "Traceback" not in log and project.status()["mend"] is None
