@@ -2,10 +2,16 @@
 
 import gc
 import os
+import sys
 
 
 def main() -> None:
     os.environ.setdefault("SCRAPY_SETTINGS_MODULE", "crawler.settings")
+    if sys.argv[1:] in ([], ["-h"], ["--help"], ["help"], ["--version"], ["version"]):
+        from crawler.overview import overview, version_line
+
+        print(version_line() if "version" in "".join(sys.argv[1:]) else overview())
+        return
     gc.disable()  # imports make much that stays, and little to collect
     from scrapy.cmdline import execute
 

@@ -40,6 +40,10 @@ class Command(ScrapyCommand):
     def syntax(self) -> str:
         return self.usage
 
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.usage = as_typed(parser.usage or "")
+
     def short_desc(self) -> str:
         return (self.__doc__ or "").splitlines()[0]
 

@@ -15,7 +15,11 @@ _HINT = re.compile(rf"(?<![\w/\\.-])(?<!-m )scrapy(?= (?:{'|'.join(_COMMANDS.spl
 
 
 def as_typed(text: str) -> str:
-    return _HINT.sub(lambda _: _program(sys.argv[0], sys.orig_argv[0]), text)
+    return _HINT.sub(lambda _: program_name(), text)
+
+
+def program_name() -> str:
+    return _program(sys.argv[0], sys.orig_argv[0])
 
 
 @cache

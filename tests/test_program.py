@@ -21,3 +21,11 @@ def test_a_hint_names_the_program_as_it_was_typed(started, program, tmp_path, mo
     monkeypatch.setattr(sys, "argv", [started.format(bin=tmp_path)])
     monkeypatch.setattr(sys, "orig_argv", ["python3"])
     assert as_typed(as_typed("scrapy is slow; try: scrapy undo shop")) == f"scrapy is slow; try: {program} undo shop"
+
+
+def test_it_speaks_as_itself(project):
+    first, *_ = overview = project.run().splitlines()
+    assert first == project.run("--version").strip()
+    assert first.startswith("Sitewright 0.")
+    assert overview[5].split()[0] == "crawl"
+    assert "-m crawler status" in project.run("status", "-h").splitlines()[2]
