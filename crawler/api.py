@@ -10,17 +10,16 @@ cheap = [item for item in project.items("shop", live=True) if item["price"] < 20
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from configparser import ConfigParser
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from scrapy.addons import AddonManager
 from scrapy.settings import Settings
 
 from crawler.errors import InputError, PageError, StoreError
+from crawler.folder_settings import settings_of, within
 
 if TYPE_CHECKING:
     from scrapy import Spider
@@ -61,7 +60,7 @@ class Project:
         self.folder = Path(folder).expanduser().absolute()
         if not self.folder.is_dir():
             raise InputError(f"there is no folder {self.folder}")
-        self.settings = settings if isinstance(settings, Settings) else _settings_of(self.folder, settings or {})
+        self.settings = settings if isinstance(settings, Settings) else settings_of(self.folder, settings or {})
         self._idle_stores: list[Store] | None = None
 
     def __enter__(self) -> Self:
@@ -363,7 +362,7 @@ class Project:
         return open_store(self.settings["CRAWLER_STORE"], create=create, patience=PATIENCE)
 
     def _path(self, path: str) -> str:
-        return path if self.folder == Path.cwd() else _within(self.folder, path)
+        return path if self.folder == Path.cwd() else within(self.folder, path)
 
     def _reference(self, site: str) -> str:
         """A path is one from the project's folder."""
@@ -401,29 +400,6 @@ class Project:
         if not names:
             raise InputError(f"the store at {store.address} has no items yet")
         return [replace(wanted, site=name) for name in dict.fromkeys(names)]
-
-
-def _settings_of(folder: Path, overrides: Mapping[str, Any]) -> Settings:
-    """As a command in that folder would have them, with paths that hold wherever this process is."""
-    config = ConfigParser()
-    config.read(folder / "scrapy.cfg", encoding="utf-8")
-    module = config.get("settings", "default", fallback=None)
-    if module and str(folder) not in sys.path:
-        sys.path.append(str(folder))
-    settings = Settings()
-    settings.setmodule(module or os.environ.get("SCRAPY_SETTINGS_MODULE") or "crawler.settings", priority="project")
-    settings.setdict(dict(overrides), priority="cmdline")
-    AddonManager.load_pre_crawler_settings(settings)
-    for name in ("CRAWLER_FILES", "CRAWLER_SITES", "CRAWLER_CONSOLE"):
-        settings.set(name, _within(folder, settings[name]), priority="cmdline")
-    scheme, _, path = settings["CRAWLER_STORE"].partition(":///")
-    if scheme == "sqlite" and path:
-        settings.set("CRAWLER_STORE", f"sqlite:///{_within(folder, path)}", priority="cmdline")
-    return settings
-
-
-def _within(folder: Path, path: str) -> str:
-    return os.path.join(folder, os.path.expanduser(path))
 
 
 def _as_texts(arguments: Mapping[str, Any] | None) -> dict[str, str]:
