@@ -22,6 +22,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import benchmarks.year  # noqa: F401  (puts the tests' simulation on the path)
 from crawler.items import StoredItem, Values
@@ -52,7 +53,7 @@ class History:
 
     def pages(self, day: str) -> dict[str, Served]:
         files = self.versions[day].items()
-        return {f"/{path}": Served(body, mimetypes.guess_type(path)[0] or "text/html") for path, body in files}
+        return {f"/{quote(path)}": Served(body, mimetypes.guess_type(path)[0] or "text/html") for path, body in files}
 
     def truth(self, day: str) -> dict[_Key, list[Values]]:
         return self.by_key(self._truth["rows"](self.versions[day]))

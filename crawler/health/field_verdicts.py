@@ -42,7 +42,7 @@ class FieldJudge:
     """Judges one field of a run, and teaches its history what was sound."""
 
     def __init__(self, plan: Plan, run: Run, field: FieldSurvey, sources: Sources) -> None:
-        self._facts = facts_of(plan, field.page)
+        self._plan = plan
         self._run = run
         self._now = run.start_time
         self._field = field
@@ -160,14 +160,17 @@ class FieldJudge:
         updates = [value.update for anomaly in held for value in anomaly.values]
         suspect = self._field.suspect(first.trait.reason, updates, holds_all=first.is_large)
         # Pages that have become the same in one value may all be one other page.
-        suspect.is_of_whole_item = first.trait is MERGED and not (first.is_large or self._facts.has_rows)
+        has_rows = facts_of(self._plan, self._field.page).has_rows
+        suspect.is_of_whole_item = first.trait is MERGED and not (first.is_large or has_rows)
+        suspect.is_of_key = self._field.is_key
         suspect.is_of_whole_page = first.trait is HOLLOW
         return suspect
 
     def _finding(self, held: list[Anomaly]) -> Finding:
         first = held[0]
         code = first.trait.code
-        if self._field.name in self._facts.key and any(value.update.replaces for value in first.values):
+        is_declared_key = self._field.is_key and any(facts_of(self._plan, one.update.page).key for one in first.values)
+        if is_declared_key and any(value.update.replaces for value in first.values):
             code = Code.KEYS_CHANGED
         elif any(self._history.holds[anomaly.trait.name].needs_user for anomaly in held):
             code = Code.FIELD_EMPTIED if first.trait.is_loss else Code.FIELD_MOVED

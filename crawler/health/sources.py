@@ -110,10 +110,11 @@ class Sources:
     def _page_ids(self, page_type: str, value: Value, since: int) -> tuple[str, str]:
         """Today's page and the old one. No item names the list that its row was carried from, so that is searched."""
         update = value.update
-        if page_type == update.page:
+        if page_type == update.page and update.new_page:
             return update.new_page, update.old_page
         detail = self._store.get_pages(self._plan.site.name, [update.new_page]).get(update.new_page)
-        versions = self._lists(page_type).get(detail.task.row.url, []) if detail and detail.task.row else []
+        url = detail.task.row.url if detail and detail.task.row else update.url  # a row may lack its detail page
+        versions = self._lists(page_type).get(url, [])
         earlier = [page for time, page in versions if time < since]
         return versions[-1][1] if versions else "", earlier[-1] if earlier else ""
 

@@ -31,6 +31,7 @@ class FieldSurvey:
     history: FieldProfile
     usual: Column
     is_edited: bool = False
+    is_key: bool = False
     sound_page: str = ""
     """The kept page of an earlier item, which stands for the old page of a new one."""
     read: int = 0
@@ -63,7 +64,11 @@ class FieldSurvey:
         old_values = defaultdict(set)
         for way, value in found:
             old_values[way].add(value.update.key if is_first else identity(value.old))
-        values = [value for way, value in found if trait.counting is not Counting.ALIKE or len(old_values[way]) > 1]
+        if trait.counting is Counting.ALIKE and found:
+            commonest = max(old_values, key=lambda way: len(old_values[way]))
+            values = [value for way, value in found if way == commonest and len(old_values[way]) > 1]
+        else:
+            values = [value for _, value in found]
         count = len(old_values) if trait.counting is Counting.DISTINCT else len(values)
         return count * self._counts[trait, is_first] // max(1, len(found)), values
 
@@ -128,7 +133,7 @@ class Survey:
         if surveyed.is_edited or is_empty(value.new) or is_passed_over or len(surveyed.moves) >= MOST_LISTED:
             return
         hold = surveyed.history.holds.get(MOVED.name)
-        since = hold.since if hold else self._run.start_time
+        since = min((one.since for one in surveyed.history.holds.values()), default=self._run.start_time)
         move = self._sources.move_of(surveyed.page, value, since, (hold or surveyed).sound_page)
         if move is None and hold and value.update.key in hold.keys:  # its old page has been pruned since
             move = Move.DISPLACED
@@ -141,6 +146,7 @@ class Survey:
         if (owner, name) not in self._fields:
             usual = self._usual(item_page).get(name) or Column([])
             surveyed = self._fields[owner, name] = FieldSurvey(owner, name, self._profile.field(owner, name), usual)
+            surveyed.is_key = facts.is_keyed_by(name)
             surveyed.is_edited = name in self._profile.page(item_page).edited(facts.definitions)
             sound = (item.kept_page for item in reversed(self._earlier(item_page)) if not item.tracking.is_judged)
             surveyed.sound_page = next(sound, "")

@@ -37,7 +37,7 @@ class Counting(Enum):
 
     ALL = auto()
     ALIKE = auto()
-    """Those that have it in the same way as another, from which they used to differ."""
+    """Those that have it in the commonest way, if they used to differ."""
     DISTINCT = auto()
     """One for each way."""
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from itertools import chain
 
 from crawler.changes import gone
-from crawler.changes.page_facts import facts_of
 from crawler.config.load import LoadedSite
 from crawler.health.bad_pages import BadPages, Group
 from crawler.health.field_verdicts import FieldJudge
@@ -115,7 +114,7 @@ class Verdict:
 
     def _makes_keys_unsound(self, suspect: Suspect) -> bool:
         """A held page may lead to the missing items, and rows that are held whole may be those items."""
-        is_key = suspect.is_of_whole_item or facts_of(self._plan, suspect.page).is_keyed_by(suspect.field)
+        is_key = suspect.is_of_whole_item or suspect.is_of_key
         return suspect.is_of_whole_page or (is_key and not suspect.keys)
 
     def _ask_user_checks(self) -> Iterator[Step]:

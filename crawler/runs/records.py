@@ -81,6 +81,8 @@ class Suspect(Record):
     """If the field itself is sound, the few items whose values of it wait."""
     replaces: list[str] = msgspec.field(default_factory=list)
     """The missing items that held new ones seem to replace. They are not gone meanwhile."""
+    is_of_key: bool = False
+    """Whether the field identifies its items."""
     is_of_whole_item: bool = False
     """Whether the items' other changes are held too."""
     is_of_whole_page: bool = False

@@ -176,7 +176,7 @@ def test_doubted_pages_limits_and_edits_store_nothing_false_and_the_last_quiet_d
         overrides = {"scope__max_pages": str(limit)} if limit else {}
         history.run(site, fresh=True, workers=dice.choice([1, 2]), crash_at_write=crash_at_write, **overrides)
         titles = {item.values["title"]: item.gone_time for item in history.items()}
-        assert all(title.startswith("Book ") for title in titles)
+        assert [title for title in titles if not title.startswith("Book ")] == []
         assert not any(titles.get(f"Book {number}") for number in books)
     for _ in range(5):
         publish()
