@@ -91,7 +91,8 @@ def load_site(
     except ValidationError as invalid:
         raise _explain(document, map(_problem, invalid.errors())) from None
     site._secrets = secrets
-    site._is_variant = site.name != file.name or any(key.split(".")[0] in ("start", "scope") for key in overrides or ())
+    overridden = {key.partition(".")[0] for key in overrides or ()}
+    site._overridden = frozenset(overridden if site.name == file.name else {*overridden, "name"})
     loaded = LoadedSite(site, file, document, {}, folders, tuple(unset))
     _read_each_files(loaded, must_exist=complete)
     problems = list(broken_references(site, lambda: catalog.hooks))

@@ -84,7 +84,7 @@ class Site(Model):
     heal: bool = True
     """Whether the run after a redesign uses a mend that it has proven. If not, the mend is only offered."""
     _hooks_id: str = ""
-    _is_variant: bool = False
+    _overridden: frozenset[str] = frozenset()
     _secrets: SiteSecrets = pydantic.PrivateAttr(default_factory=SiteSecrets)
 
     @field_validator("keep_pages", mode="wrap")
@@ -144,9 +144,9 @@ class Site(Model):
         return self._hooks_id
 
     @property
-    def is_variant(self) -> bool:
-        """Whether a call gave it another `start` or `scope`, or it is stored under another name than its file's."""
-        return self._is_variant
+    def overridden(self) -> frozenset[str]:
+        """The top-level keys that the call has set, and `name` if that is not its file's."""
+        return self._overridden
 
     @cached_property
     def secrets(self) -> SiteSecrets:

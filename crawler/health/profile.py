@@ -150,8 +150,8 @@ class Profile(Record):
 
     @classmethod
     def load(cls, store: Store, run: Run) -> Self:
-        """A site file that is edited to the `start` of earlier calls takes over their history, if it has none."""
-        for key in dict.fromkeys([run.history_id, run.scope_id]):
+        """A new history begins as that of earlier runs with the same `start` and `scope`, or as the one above it."""
+        for key in dict.fromkeys([run.history_id, run.scope_id, run.history_id.partition("/")[0]]):
             for record in store.records(TRACK, run.site, key):
                 return from_values(record, cls).replace(id=run.history_id)
         return cls(run.history_id)

@@ -16,7 +16,12 @@ from crawler.queue.starts import Start
 from crawler.runs.dependencies import identity, page_version, reading_id
 from crawler.tasks import Kind, Link, Task
 
-OWN_HISTORY = "own"
+
+def _history_id(site: Site, scope_id: str) -> str:
+    """A call with another `start` has a history of its own. With another `scope` it begins as a copy of the site's."""
+    if site.overridden & {"start", "name"}:
+        return scope_id
+    return f"own/{scope_id}" if "scope" in site.overridden else "own"
 
 
 class Plan:
@@ -34,7 +39,7 @@ class Plan:
         self.site, self.secrets = site, site.secrets
         self.scope = ScopeRules(site.scope)
         self.scope_id = identity(self.secrets.variables, site.start, site.scope)
-        self.history_id = self.scope_id if site.is_variant else OWN_HISTORY
+        self.history_id = _history_id(site, self.scope_id)
         self.config_id = identity(self.secrets.variables, self.scope_id, list(site.pages.items()))
         self.versions = {name: page_version(site, name) for name in site.pages} | {"": "file"}
         """By page type, what changes with anything that its readings depend on."""
