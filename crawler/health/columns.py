@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from enum import Enum, auto
 from functools import cached_property
+from os.path import commonprefix
 from statistics import median
 from typing import Any
 
@@ -72,6 +73,16 @@ def shown(value: Any) -> Any:
     parts = value[:_SHOWN] if isinstance(value, list) else [value]
     text = ", ".join(part if isinstance(part, str) else orjson.dumps(part).decode() for part in parts)
     return text if len(text) <= _SHOWN else f"{text[: _SHOWN - 1]}…"
+
+
+def shown_pair(old: Any, new: Any) -> tuple[Any, Any]:
+    """Two values in short. Long texts are shown from just before their first difference."""
+    if isinstance(old, str) and isinstance(new, str):
+        same = len(commonprefix([old, new]))  # noqa: RUF071  (they are no paths)
+        if same > _SHOWN // 2:
+            start = same - _SHOWN // 3
+            return shown(f"…{old[start:]}"), shown(f"…{new[start:]}")
+    return shown(old), shown(new)
 
 
 class Column:

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import orjson
 
 from crawler.changes.page_facts import facts_of
 from crawler.health import surprise
-from crawler.health.columns import Kind, kind_of, shared_words, shown
+from crawler.health.columns import Kind, kind_of, shared_words, shown_pair
 from crawler.health.places import Move
 from crawler.health.profile import Hold
 from crawler.health.sources import Sources
@@ -183,17 +182,14 @@ class FieldJudge:
         if anomaly.count > 1:
             text += f" ({anomaly.count:,} of {anomaly.among:,} items)"
         if value := next(iter(anomaly.values), None):
-            was = "" if is_empty(value.old) else f"{_quoted(value.old)} became "
-            text += f": {was}{_quoted(value.new)} at {value.update.url}"
+            old, new = (orjson.dumps(one).decode() for one in shown_pair(value.old, value.new))
+            was = "" if is_empty(value.old) else f"{old} became "
+            text += f": {was}{new} at {value.update.url}"
         elif url := self._run.samples.get(f"unfilled/{field.page}/{field.name}"):
             text += f", as at {url}"
         return code.finding(
             self._run.site, f"{text}; {fate}", alarm=anomaly.is_large, page=field.page, field=field.name
         )
-
-
-def _quoted(value: Any) -> str:
-    return orjson.dumps(shown(value)).decode()
 
 
 def _is_far(value: Value) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from crawler.changes.page_facts import PageFacts, facts_of
 from crawler.changes.pending import awaits_verdict
-from crawler.health.columns import Kind, identity, kind_of, shown
+from crawler.health.columns import Kind, identity, kind_of, shown_pair
 from crawler.items import StoredItem, Values, digest, is_empty
 from crawler.runs.plan import Plan
 from crawler.runs.records import Run, Sample, Suspect
@@ -67,7 +67,7 @@ def update_of(item: StoredItem, run: Run, twin: StoredItem | None = None) -> Upd
 
 def suspect_of(page: str, name: str, reason: str, updates: list[Update], holds_all: bool) -> Suspect:
     """Unless it `holds_all` of the field's changes, it holds those of these items."""
-    samples = [Sample(one.url, shown(one.old.get(name)), shown(one.new.get(name))) for one in updates[:SHOWN_SAMPLES]]
+    samples = [Sample(one.url, *shown_pair(one.old.get(name), one.new.get(name))) for one in updates[:SHOWN_SAMPLES]]
     suspect = Suspect(page, name, reason, samples=samples)
     if not holds_all:
         suspect.keys = list(dict.fromkeys(update.key for update in updates))

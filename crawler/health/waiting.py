@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from crawler.health.columns import shown
+from crawler.health.columns import shown_pair
 from crawler.health.updates import SHOWN_SAMPLES
 from crawler.items import StoredItem, Values
 from crawler.queue.results import files_in
@@ -39,6 +39,6 @@ def earlier_suspects(store: Store, last: Run) -> list[Suspect]:
                 suspect = found.setdefault((item.page, name), Suspect(item.page, name, "has not been read since"))
                 suspect.held += 1
                 if len(suspect.samples) < SHOWN_SAMPLES:
-                    old = None if item.is_held else shown(item.values.get(name))
-                    suspect.samples.append(Sample(item.url, old, shown(value)))
+                    old = None if item.is_held else item.values.get(name)
+                    suspect.samples.append(Sample(item.url, *shown_pair(old, value)))
     return list(found.values())

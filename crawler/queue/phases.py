@@ -19,6 +19,7 @@ from crawler.queue.batch import TaskBatch
 from crawler.queue.frontier import Frontier, over_limit_run
 from crawler.queue.incremental import Freshness, is_in_run
 from crawler.queue.starts import start_links
+from crawler.runs.findings import Code
 from crawler.runs.plan import Plan
 from crawler.runs.records import Run, Step, heartbeat
 from crawler.snapshots import pruning
@@ -67,9 +68,10 @@ def seed(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Front
 
     def note_end(run: Run) -> None:
         more = len(bad_lines) - _BAD_LINES_SHOWN
-        run.problems = bad_lines[:_BAD_LINES_SHOWN] + (
-            [f"and {more:,} more bad lines, listed in the log"] if more > 0 else []
-        )
+        rest = [f"and {more:,} more bad lines, listed in the log"] if more > 0 else []
+        for message in (*bad_lines[:_BAD_LINES_SHOWN], *rest):
+            if message not in run.problems:
+                run.add_finding(Code.START_INVALID.finding(run.site, message, alarm=False))
         run.coordination.inherits = ""
 
     yield from finish_abandoned(store, plan, run)

@@ -1,6 +1,7 @@
 """Findings: what they say, how they end, and what the user can state or accept."""
 
 import json
+from pathlib import Path
 
 import pytest
 from support.simulation import HOUR
@@ -11,7 +12,7 @@ from crawler.health import surprise
 from crawler.health.accept import accept
 from crawler.health.surprise import Rarity
 from crawler.housekeeping.undo import undo
-from crawler.runs.findings import Cause, Finding
+from crawler.runs.findings import Cause, Code, Finding
 from crawler.runs.status import site_status
 from crawler.snapshots.replay import replay
 from crawler.store.migration import health
@@ -260,3 +261,18 @@ def test_more_hits_are_never_less_surprising_and_history_explains_them(among, ra
     chances = [surprise.chance(count, among, rarity, 0.05, 40) for count in hits]
     assert chances == sorted(chances, reverse=True) and chances[0] == 1 and chances[-1] < surprise.ALARMING
     assert all(surprise.chance(count, among, rarity, count / among, 40) > surprise.UNUSUAL for count in hits)
+
+
+def test_samples_of_long_texts_show_where_they_differ(sim):
+    def page(end):
+        return lamps().replace("</u>", f"{' and Sons' * 20}{end}</u>")
+
+    next_day(sim, page(""))
+    sample = next_day(sim, page(" Read more")).suspects[0].samples[0]
+    assert sample.old.startswith("…") and sample.new == f"{sample.old} Read more"
+
+
+@pytest.mark.parametrize("code", Code)
+def test_the_manual_explains_every_code(code):
+    manual = (Path(__file__).parents[2] / "docs/health.md").read_text("utf-8")
+    assert f"`{code}`: {code.description}\n\n    " in manual
