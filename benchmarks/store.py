@@ -45,8 +45,6 @@ def queries(folder: Path) -> None:
         "count": lambda store: store.count_items("shop", gone=False),
         "first 50": lambda store: store.find_items("shop"),
         "last 50, by offset": lambda store: store.find_items("shop", LISTED_ITEMS - 50),
-        "sorted by a field": lambda store: store.find_items("shop", sort="price"),
-        "search, with its count": lambda store: store.count_items("shop", search="series-39"),
     }
     fill(url := f"sqlite:///{folder}/listed.db", LISTED_ITEMS)
     with open_store(url) as store:

@@ -6,6 +6,7 @@ import orjson
 from starlette.responses import Response
 
 from crawler.console.jobs.records import Job
+from crawler.console.orders import listing_of
 from crawler.console.pages.items import selection_of
 from crawler.console.rendering import Visit
 from crawler.export.selection import check_names, item_row, read
@@ -27,9 +28,9 @@ def items(visit: Visit) -> Response:
     limit, offset = visit.number("limit", 100, most=MOST_ITEMS), visit.number("offset", 0)
     check_names(store, [selection])
     if not selection.changes and selection.as_of is None:
-        found = store.find_items(selection.site, offset, limit, **selection.item_filter)
-        total = store.count_items(selection.site, **selection.item_filter)
-        return _json({"items": [item_row(item, selection) for item in found], "total": total})
+        listing = listing_of(store, selection)
+        found = listing.items(offset, offset + limit)
+        return _json({"items": [item_row(item, selection) for item in found], "total": listing.total})
     rows: list[Values] = []
     total = 0
     for total, row in enumerate(chain.from_iterable(batch.rows for batch in read(store, selection)), 1):

@@ -29,7 +29,7 @@ _ROUTES = {
     "GET /sites/{site}/runs": runs.show,
     "POST /sites/{site}/runs": runs.start,
     "POST /sites/{site}/stop": runs.stop,
-    "GET /sites/{site}/runs/{id}": runs.log,
+    "GET /sites/{site}/runs/{id}": runs.show_one,
     "GET /sites/{site}/items": items.listing,
     "GET /sites/{site}/download": items.download,
     "GET /sites/{site}/items/{key}": items.show,

@@ -7,10 +7,12 @@ from typing import Any
 
 from crawler.errors import InputError
 from crawler.export.preview import item_name
+from crawler.export.search import mentions
 from crawler.items import Change, StoredItem, Values, from_datetime
 from crawler.runs.records import runs_of
 from crawler.store import Store
-from crawler.store.items import ItemFilter, mentions
+from crawler.store.events import PUBLIC, Undo
+from crawler.store.items import ItemFilter
 
 ITEM_BOOKKEEPING = tuple(StoredItem("", "", "", {}, 0, 0, 0).exported(""))
 CHANGE_COLUMNS = (*Change("", "", "", "", 0, "", None, None).exported(), "_item", "_site")
@@ -30,12 +32,21 @@ class Selection:
     gone: bool = False
     """Only items that are."""
     search: str = ""
-    """As the store's `ItemFilter.search`."""
+    """See `search.mentions`."""
+    event: str | None = None
+    """Only items that had an event of this kind, after `since`."""
+    run: str | None = None
+    """Only items that had an event in this run."""
+
+    @property
+    def is_for_store(self) -> bool:
+        """Whether `item_filter` says it all."""
+        return not (self.search or self.event or self.run or self.changes) and self.as_of is None
 
     @property
     def item_filter(self) -> ItemFilter:
         gone = False if self.live else self.gone or None
-        return ItemFilter(page=self.page, since=self.since, gone=gone, search=self.search or None)
+        return ItemFilter(page=self.page, since=self.since, gone=gone)
 
     @property
     def chosen_columns(self) -> tuple[str, ...]:
@@ -99,21 +110,36 @@ def read(store: Store, selection: Selection) -> Iterator[Batch]:
 
 
 def selected_items(store: Store, selection: Selection) -> Iterator[list[StoredItem]]:
-    site, page, since = selection.site, selection.page, selection.since
     if selection.as_of is None:
-        yield from store.scan_items(site, **selection.item_filter)
-        return
+        batches = store.scan_items(selection.site, **selection.item_filter)
+    else:
+        batches = _past_items(store, selection, selection.as_of)
+    if selection.event or selection.run:
+        keys = _keys_with_events(store, selection)
+        batches = ([item for item in items if item.key in keys] for items in batches)
+    if search := selection.search:
+        batches = ([item for item in items if mentions([item.url, *item.values.values()], search)] for items in batches)
+    return batches
+
+
+def _past_items(store: Store, selection: Selection, time: int) -> Iterator[list[StoredItem]]:
     from crawler.export.past import items_as_of
 
-    for items in items_as_of(store, site, page, selection.as_of):
+    since = selection.since
+    for items in items_as_of(store, selection.site, selection.page, time):
         yield [
             item
             for item in items
             if not (selection.live and item.gone_time)
             and (item.gone_time or not selection.gone)
-            and (since is None or max(item.change_time, item.gone_time or 0, item.event_time or 0) >= since)
-            and mentions([item.url, *item.values.values()], selection.search)
+            and (since is None or max(item.change_time, item.gone_time or 0) >= since)
         ]
+
+
+def _keys_with_events(store: Store, selection: Selection) -> set[str]:
+    kinds = [selection.event] if selection.event else PUBLIC
+    batches = store.scan_events(selection.site, kinds=kinds, since=selection.since, action=selection.run)
+    return {event.item_key for events in batches for event in events if not event.is_minor and event.undo != Undo.DONE}
 
 
 def item_row(item: StoredItem, selection: Selection) -> Values:

@@ -30,6 +30,11 @@ class BarChart:
     bars: list[Bar]
 
 
+def standing(run: Run, count: str) -> int:
+    """One of a run's counts of items. Nothing stands of a run that was undone."""
+    return 0 if run.is_undone else run.counts.get(count, 0)
+
+
 def items_chart(runs: Sequence[Run]) -> BarChart:
     top = _round_top(max((run.items for run in runs), default=0))
     slot = 1 / max(len(runs), _FEWEST_SLOTS)
@@ -37,7 +42,7 @@ def items_chart(runs: Sequence[Run]) -> BarChart:
     for index, run in enumerate(runs):
         parts, level = [], 1.0
         for name in BAR_PARTS:
-            if height := run.counts.get(name, 0) / top:
+            if height := standing(run, name) / top:
                 level -= height
                 parts.append((name, level, height))
         bars.append(Bar(run, (index + 0.5) * slot, slot * 0.7, parts))

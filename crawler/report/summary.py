@@ -9,6 +9,7 @@ from crawler.export.preview import brief
 from crawler.items import to_datetime
 from crawler.logs import printable
 from crawler.program import as_typed
+from crawler.report.charts import standing
 from crawler.runs.records import Outcome, Run, Suspect
 from crawler.runs.status import SiteStatus, State
 
@@ -148,8 +149,9 @@ def status_table(statuses: Sequence[SiteStatus]) -> str:
         if (run := status.run) is None:
             table.append([status.site, status.state, "", upcoming, *[""] * 4, problem])
             continue
-        counts = [status.items, run.counts.get("new", 0), run.counts.get("changed", 0), run.tasks.get("failed", 0)]
+        counts = [status.items, standing(run, "new"), standing(run, "changed"), run.tasks.get("failed", 0)]
         state = status.state + (", overdue" if status.is_overdue and status.state != State.OVERDUE else "")
+        state += ", undone" if run.is_undone else ""
         table.append([status.site, state, _when(run.start_time), upcoming, *(f"{n:,}" for n in counts), problem])
     if not any(status.next_run for status in statuses):
         return printable("\n".join(_aligned([row[:3] + row[4:] for row in table], "<<<>>>><")))

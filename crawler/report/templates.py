@@ -7,7 +7,8 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from crawler.export.preview import bare_address, brief, field_names, is_web_url
 from crawler.items import to_datetime
 from crawler.program import as_typed
-from crawler.report.charts import BAR_PARTS, fill_lines, items_chart
+from crawler.report.charts import BAR_PARTS, fill_lines, items_chart, standing
+from crawler.report.differences import differences
 from crawler.runs.records import Run
 
 
@@ -24,6 +25,7 @@ def environment(*packages: str) -> Environment:
     made.filters.update(brief=brief, number="{:,}".format, time=_time, duration=_duration, percent=_percent)
     made.filters.update(short_url=_short_url, as_typed=as_typed, as_problem=as_typed)
     made.globals.update(bar_parts=BAR_PARTS, items_chart=items_chart, fill_lines=fill_lines, field_names=field_names)
+    made.globals.update(differences=differences, standing=standing)
     made.tests["web_url"] = is_web_url
     return made
 

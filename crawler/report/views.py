@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from crawler.export.preview import brief, is_web_url
 from crawler.export.selection import owners_of
 from crawler.items import Change, StoredItem, Values
+from crawler.report.differences import Piece, differences
 from crawler.runs.records import RUN, Run, decode_run
 from crawler.runs.status import SiteStatus
 from crawler.store import Store
@@ -21,6 +22,8 @@ class NamedChange:
     item: str
     """The item's name."""
     site: str
+    differences: tuple[list[Piece], list[Piece]] | None
+    """Of the whole values."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,12 @@ def recent_changes(store: Store, site: str | None, count: int = CHANGES_SHOWN) -
         name: owners_of(store, name, [each for its_site, each in changes if its_site == name]) for name in dict(changes)
     }
     return [
-        NamedChange(each.replace(old=_cut(each.old), new=_cut(each.new)), owners[name][each.key].name, name)
+        NamedChange(
+            each.replace(old=_cut(each.old), new=_cut(each.new)),
+            owners[name][each.key].name,
+            name,
+            differences(each.old, each.new),
+        )
         for name, each in changes
     ]
 

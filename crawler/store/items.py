@@ -1,12 +1,11 @@
 """The items of a store."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
 from crawler.items import StoredItem
-from crawler.store.base import T
 
 
 class ItemFilter(TypedDict, total=False):
@@ -16,8 +15,6 @@ class ItemFilter(TypedDict, total=False):
     since: int | None
     """With an event since then that is not minor."""
     gone: bool | None
-    search: str | None
-    """In any letter case: in the URL, in a text or number, or in one that is a member of a list."""
     seen_by: tuple[str, str] | None
     """A scope's id and a run's: that run found them."""
     unseen_by: tuple[str, str] | None
@@ -37,12 +34,6 @@ class ItemTotal:
     stored: int
     gone: int
     """How many of the stored ones are."""
-
-
-def mentions(values: Iterable[Any], search: str) -> bool:
-    """What `ItemFilter.search` means. Anything mentions an empty one."""
-    members = (one for value in values for one in (value if type(value) is list else [value]))
-    return not search or any(type(one) in (str, int, float) and search.lower() in str(one).lower() for one in members)
 
 
 class ItemStore(ABC):
@@ -65,34 +56,11 @@ class ItemStore(ABC):
     def scan_items(self, site: str, **wanted: Unpack[ItemFilter]) -> Iterator[list[StoredItem]]:
         """Items in the order in which they were first stored, in batches."""
 
-    def find_items(
-        self,
-        site: str,
-        offset: int = 0,
-        limit: int = 50,
-        sort: str | None = None,
-        descending: bool = False,
-        **wanted: Unpack[ItemFilter],
-    ) -> list[StoredItem]:
-        """One page of a listing. See `read_sorted_keys`."""
-        keys = self.read_sorted_keys(site, sort, list, descending, range(offset, offset + limit), **wanted)
-        return self.items_in_order(site, keys)
-
     @abstractmethod
-    def read_sorted_keys(
-        self,
-        site: str,
-        sort: str | None,
-        read: Callable[[Iterator[str]], T],
-        descending: bool = False,
-        places: range | None = None,
-        **wanted: Unpack[ItemFilter],
-    ) -> T:
-        """Hands `read` the keys of a listing, or those at `places`, and again after an outage. No writer waits for it.
-
-        `sort` is a field or one of the four times. Empty values are least, a list counts as its first member, and
-        A to Z as a to z. Ties stay in stored order.
-        """
+    def find_items(
+        self, site: str, offset: int = 0, limit: int = 50, descending: bool = False, **wanted: Unpack[ItemFilter]
+    ) -> list[StoredItem]:
+        """A stretch of the order in which items were first stored."""
 
     def count_items(self, site: str, **wanted: Unpack[ItemFilter]) -> int:
         page, gone = wanted.get("page"), wanted.get("gone")

@@ -5,7 +5,8 @@ import re
 from support.events import write_items
 from support.web import BOOKS, page
 
-from crawler.console.orders import Order, order_of
+from crawler.console.orders import Order, listing_of
+from crawler.export.selection import Selection
 from crawler.items import StoredItem
 
 
@@ -22,12 +23,15 @@ def test_it_is_kept_until_its_own_site_is_written(store):
         items = [StoredItem(key, "p", "", {"price": price}, 1, 1, 1) for key, price in prices.items()]
         write_items(store, site, items)
 
+    def order():
+        return listing_of(store, Selection("shop"), "price").order
+
     write("shop", a=2, b=1)
-    first = order_of(store, "shop", "price", {})
+    first = order()
     write("other", a=1)
-    assert order_of(store, "shop", "price", {}) is first and first.keys(0, 2) == ["b", "a"]
+    assert order() is first and first.keys(0, 2) == ["b", "a"]
     write("shop", b=3)
-    assert order_of(store, "shop", "price", {}).keys(0, 2) == ["a", "b"]
+    assert order().keys(0, 2) == ["a", "b"]
 
 
 def test_it_follows_a_run_an_accept_an_undo_and_a_replay(each_project, web, serve):
@@ -70,4 +74,4 @@ def test_the_sorted_column_is_shown_where_no_item_on_the_page_has_it(project, we
           book: {fields: {title: h1}}
     """)
     project.crawl()
-    assert "?sort=title&amp;desc=1" in serve().get("/sites/shop/items?sort=title").text
+    assert "?sort=title&amp;desc=1" in serve().get("/sites/shop/items?sort=title&p=2").text

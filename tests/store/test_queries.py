@@ -67,34 +67,15 @@ def test_items_are_filtered_by_run_and_state(store):
         ({"gone": True}, "gone"),
         ({"gone": False}, "seen unseen back"),
         ({"pending": True}, "unseen"),
-        ({"search": "öLK"}, "seen"),
-        ({"search": "125"}, "seen"),
-        ({"search": '"HI"'}, "unseen"),
-        ({"search": "test/go"}, "gone"),
-        ({"search": "name"}, ""),
-        ({"search": ".*"}, ""),
-        ({"search": "$name"}, ""),
     ]:
         assert keys(store.scan_items("shop", **question)) == expected.split(), question
         assert store.count_items("shop", **question) == len(expected.split()), question
 
 
-def test_a_listing_is_sorted_and_paged(store):
+def test_a_listing_is_paged_from_either_end(store):
     store.put_items("shop", [item(key, {"No. 1": n}) for key, n in zip("abcd", (10, 9.5, None, 11), strict=True)])
     assert keys([store.find_items("shop", 1, 2)]) == ["b", "c"]
     assert keys([store.find_items("shop", 0, 2, descending=True)]) == ["d", "c"]
-    assert keys([store.find_items("shop", sort="No. 1")]) == ["c", "b", "a", "d"]
-    assert keys([store.find_items("shop", 1, 2, "No. 1", descending=True)]) == ["a", "b"]
-    assert keys([store.find_items("shop", 3, 9, "change_time")]) == ["d"]
-
-
-@pytest.mark.parametrize("values", [[None, "apple", "Bean", "bean", "Zebra"], [[], ["a", "z"], ["b"]], [[9], [10]]])
-def test_a_listing_has_one_order_from_either_end(store, values):
-    expected = list(map(str, range(len(values))))
-    items = [item(key, {"v": value}) for key, value in zip(expected, values, strict=True)]
-    store.put_items("shop", [items[-1], *items[:-1]])
-    assert store.read_sorted_keys("shop", "v", list) == expected == keys([store.find_items("shop", sort="v")])
-    assert keys([store.find_items("shop", sort="v", descending=True)]) == expected[::-1]
 
 
 def test_totals_follow_every_write(store):

@@ -1,6 +1,7 @@
 """A real `serve` process, and a client for it."""
 
 import json
+import os
 import re
 import subprocess
 import time
@@ -73,7 +74,9 @@ class Served:
         return self.get(f"/api/sites/{site}").json()
 
     def wait_for(self, condition, site="shop"):
-        wait_until(lambda: time.sleep(0.15) or condition(self.status(site)), seconds=120)
+        wait_until(
+            lambda: time.sleep(0.15) or condition(self.status(site)), seconds=int(os.environ.get("TEST_PATIENCE", 120))
+        )
 
     def run(self, site="shop"):
         """Runs the site to its end, and gives its status."""

@@ -2,7 +2,6 @@
 
 import shutil
 import tempfile
-from collections import deque
 from itertools import chain
 from pathlib import Path
 
@@ -10,10 +9,10 @@ from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
 from starlette.responses import FileResponse, Response
 
-from crawler.console.orders import order_of
+from crawler.console.orders import listing_of
 from crawler.console.pages.frames import show_in_frame
+from crawler.console.pages.history import history_of, value_charts
 from crawler.console.pages.paging import Paging
-from crawler.console.pages.value_charts import value_charts
 from crawler.console.rendering import Visit
 from crawler.console.workers.showing import show_kept
 from crawler.errors import InputError
@@ -21,34 +20,46 @@ from crawler.export.formats import FORMATS
 from crawler.export.job import export, file_names
 from crawler.export.preview import field_names, item_name
 from crawler.export.selection import Selection, parse_selection
-from crawler.items import StoredItem
-from crawler.runs.records import Outcome
-from crawler.runs.status import SiteStatus
+from crawler.runs.records import load_run
+from crawler.store.events import EventKind
 
 ITEMS_A_PAGE = 25
-CHANGES_SHOWN = 500
+ENTRIES_A_PAGE = 50
 _MINUTE = 60_000
+_EVENTS = (EventKind.NEW, EventKind.CHANGED, EventKind.GONE, EventKind.BACK)
 _SWITCHES = {"": False, "false": False, "0": False, "true": True, "1": True}
 
 
 def selection_of(visit: Visit, now: int) -> Selection:
-    """The export's filters, and `q`. The listing says `show=live` or `show=gone`. Ages count back from `now`."""
+    """The export's filters, with `q`, `show` and `run`. Ages count back from `now`.
+
+    `show` is `live` or a kind of event. The listing's form gives a run as `since=run:ID`.
+    """
+    show = visit.text("show")
+    if show not in ("", "live", *_EVENTS):
+        raise InputError(f"show: expected live, {', '.join(_EVENTS)}")
+    since, _, run = visit.text("since").partition("run:")
+    run = run or visit.text("run")
+    is_state = show in ("", "live") or (show == "gone" and not run)
+    event = None if is_state else show
 
     def switch(name: str) -> bool:
         if (text := visit.text(name).lower()) not in _SWITCHES:
             raise InputError(f"{name}: expected true or false")
-        return _SWITCHES[text] or visit.text("show") == name
+        return _SWITCHES[text] or (show == name and name != event)
 
     if "\0" in (search := visit.text("q").strip()):
         raise InputError("q: it holds a NUL character")
     return parse_selection(
         visit.site()[0],
         now,
-        since=visit.text("since") or None,
+        since=since or None,
         as_of=visit.text("as_of") or visit.text("as-of") or None,
         fields=visit.text("fields") or None,
         page=visit.text("page") or None,
         search=search,
+        event=event,
+        run=run or None,
         **{name: switch(name) for name in ("live", "gone", "changes")},
     )
 
@@ -59,42 +70,28 @@ def _listed(visit: Visit) -> Selection:
 
 
 def listing(visit: Visit) -> Response:
-    status, sort, is_descending = visit.status(), visit.text("sort") or None, bool(visit.text("desc"))
-    paging, items = _find(visit, status, sort, is_descending)
+    status = visit.status()
+    sort = visit.text("sort")
+    is_descending = bool(visit.text("desc"))
+    selection = _listed(visit)
+    found = listing_of(visit.store, selection, sort, is_descending)
+    paging = Paging.of(visit, found.total, ITEMS_A_PAGE)
+    items = found.items(paging.start, paging.end)
     names = field_names(items)
     if sort and sort not in names and status.run and sort in chain(*status.run.fields.values()):
-        names.append(sort)  # items of other page types come first, and its heading turns the order round
+        names.append(sort)  # no item on this page has it, and its heading turns the order round
     return visit.site_page(
         "items.jinja",
         status,
         items=items,
         names=names,
         page_types=sorted((total.page, total.page) for total in visit.store.item_totals(status.site)),
+        chosen_run=load_run(visit.store, status.site, selection.run) if selection.run else None,
         paging=paging,
         sort=sort,
         is_descending=is_descending,
         formats=FORMATS,
     )
-
-
-def _find(visit: Visit, status: SiteStatus, sort: str | None, is_descending: bool) -> tuple[Paging, list[StoredItem]]:
-    store, site, wanted = visit.store, status.site, _listed(visit).item_filter
-    is_plain = sort is None and all(value is None for value in wanted.values())
-    is_running = status.outcome == Outcome.RUNNING  # so a whole order would be out of date at once
-    if is_plain or is_running:
-        paging = Paging.of(visit, store.count_items(site, **wanted), ITEMS_A_PAGE)
-        # From the nearer end, since a store has to walk past all that it skips.
-        skipped = min(paging.start, paging.total - paging.end)
-        is_reversed = skipped < paging.start
-        items = store.find_items(site, skipped, paging.end - paging.start, sort, is_descending != is_reversed, **wanted)
-        return paging, items[::-1] if is_reversed else items
-    order = order_of(store, site, sort, wanted)
-    paging = Paging.of(visit, order.total, ITEMS_A_PAGE)
-    if is_descending:
-        return paging, store.items_in_order(
-            site, order.keys(order.total - paging.end, order.total - paging.start)[::-1]
-        )
-    return paging, store.items_in_order(site, order.keys(paging.start, paging.end))
 
 
 def download(visit: Visit) -> Response:
@@ -116,14 +113,16 @@ def show(visit: Visit) -> Response:
     store, status, key = visit.store, visit.status(), visit.part("key")
     if (item := store.get_items(status.site, [key]).get(key)) is None:
         raise HTTPException(404, f"{status.site} has no such item.")
-    changes = list(deque(chain.from_iterable(store.scan_changes(status.site, key=key)), CHANGES_SHOWN))
+    history = history_of(store, status.site, key)
+    paging = Paging.of(visit, len(history), ENTRIES_A_PAGE)
     return visit.site_page(
         "item.jinja",
         status,
         item=item,
         name=item_name(item.values) or item.url,
-        changes=changes[::-1],
-        charts=value_charts(item, changes, is_whole=len(changes) < CHANGES_SHOWN),
+        entries=paging.slice(history[::-1]),
+        paging=paging,
+        charts=value_charts(item, history),
         kept=store.get_pages(status.site, [item.kept_page]).get(item.kept_page) if item.kept_page else None,
     )
 

@@ -10,6 +10,7 @@ from crawler.console.addresses import site_url
 from crawler.console.pages.paging import Paging
 from crawler.console.rendering import Visit, fragment, macro
 from crawler.console.wording import schedule_in_words, wait_in_words
+from crawler.report.charts import standing
 from crawler.report.views import recent_runs
 from crawler.runs.status import SiteStatus
 
@@ -25,7 +26,7 @@ def show(visit: Visit) -> Response:
     has_schedules = any(status.next_run for status in statuses)
     activities = [(status, visit.activity(status)) for status in paging.slice(statuses)]
     runs = [status.run for status in snapshot.statuses if status.run and status.run.end_time]
-    news = [run for run in runs if run.counts.get("new") or run.counts.get("gone")]
+    news = [run for run in runs if standing(run, "new") or standing(run, "gone")]
     news = sorted(news, key=lambda run: -run.start_time)[:_NEWS_OF_RUNS]
     draw_news = partial(macro("parts.jinja", "news"), news, snapshot.changes)
     return visit.page(

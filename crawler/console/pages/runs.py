@@ -9,10 +9,13 @@ from starlette.responses import Response
 from crawler.console.addresses import page_url, site_url
 from crawler.console.jobs.records import Job
 from crawler.console.jobs.scrapyd import ScrapydError
+from crawler.console.pages.history import events_of_run
 from crawler.console.rendering import Visit, fragment, macro, redirect
 from crawler.report.summary import describe_run
 from crawler.report.views import RUNS_SHOWN, recent_runs
 from crawler.runs.records import Run, load_run
+
+EVENTS_A_PAGE = 25
 
 
 def start(visit: Visit) -> Response:
@@ -51,8 +54,8 @@ def show(visit: Visit) -> Response:
     return visit.page("runs.jinja", status=status, activity=activity, table=table)
 
 
-def log(visit: Visit) -> Response:
-    """Of a run, which several jobs may have worked on, or of a job that began none."""
+def show_one(visit: Visit) -> Response:
+    """The events and logs of a run, which several jobs may have worked on, or the log of a job that began none."""
     status, wanted = visit.status(), visit.part("id")
     run: Run | None = load_run(visit.store, status.site, wanted)
     jobs = [job for job in visit.console.jobs.history(status.site) if job.id == wanted or (run and job.worked_on(run))]
@@ -62,12 +65,17 @@ def log(visit: Visit) -> Response:
         run = status.run.replace(outcome=str(status.outcome))
     logs = [(job, _log_of(visit, job)) for job in reversed(jobs)]
     is_summed_up = bool(run and logs and f"{run.site}: {run.outcome}" in logs[-1][1])
+    after = visit.number("after", 0, most=10**11)
+    events = events_of_run(visit.store, status.site, run.id, after, EVENTS_A_PAGE + 1) if run else []
     return visit.site_page(
         "log.jinja",
         status,
         run=run,
         summary=[] if run is None or is_summed_up else describe_run(run, run.outcome),
         logs=logs,
+        events=events[:EVENTS_A_PAGE],
+        has_earlier=bool(after),
+        has_later=len(events) > EVENTS_A_PAGE,
     )
 
 

@@ -32,6 +32,8 @@ if (address.searchParams.has("notice")) {
 }
 
 const follows = document.querySelector("[data-follows]");
+const outdated = document.getElementById("outdated");
+const firstVersion = document.getElementById("heading")?.dataset.version;
 const drawn = new Map([...document.querySelectorAll("[data-live]")].map(part => [part.id, part.outerHTML]));
 const isInUse = () => document.querySelector(":popover-open, form[data-sent]") || !getSelection().isCollapsed;
 
@@ -49,6 +51,7 @@ async function refresh() {
         swap(document.getElementById(id), fresh);
       }
     }
+    if (outdated) outdated.hidden = document.getElementById("heading").dataset.version === firstVersion;
   } catch {
     offline.hidden = false;
   }

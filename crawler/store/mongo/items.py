@@ -1,14 +1,12 @@
 """Items in MongoDB."""
 
 import logging
-import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Unpack
 
 from crawler.errors import StoreError
 from crawler.items import StoredItem, Values, to_datetime
-from crawler.store.base import T
 from crawler.store.items import ItemFilter, ItemStore, ItemTotal
 from crawler.store.mongo.connection import DUPLICATE_KEY, Connection, Sort, given
 from crawler.store.mongo.documents import (
@@ -16,7 +14,6 @@ from crawler.store.mongo.documents import (
     item_document,
     item_of,
     sighting_fields,
-    stored_name,
     with_values_as_text,
 )
 from crawler.store.mongo.driver import ReplaceOne, UpdateOne, errors
@@ -95,27 +92,13 @@ class MongoItems(Connection, ItemStore):
     def scan_items(self, site: str, **wanted: Unpack[ItemFilter]) -> Iterator[list[StoredItem]]:
         return (list(map(item_of, batch)) for batch in self._scan("items", _query(site, wanted), hint=_index(wanted)))
 
-    def read_sorted_keys(
-        self,
-        site: str,
-        sort: str | None,
-        read: Callable[[Iterator[str]], T],
-        descending: bool = False,
-        places: range | None = None,
-        **wanted: Unpack[ItemFilter],
-    ) -> T:
-        stages = _sorted(site, sort, descending, wanted)
-        if places is not None:
-            if not places:
-                return read(iter(()))
-            stages += [{"$skip": places.start}, {"$limit": len(places)}]
-        stages.append({"$project": {"_key": 1, "_id": 0}})
-
-        def attempt() -> T:
-            with self._db.items.aggregate(stages, allowDiskUse=True, batchSize=20_000) as documents:
-                return read(found["_key"] for found in documents)
-
-        return self._patiently(attempt)
+    def find_items(
+        self, site: str, offset: int = 0, limit: int = 50, descending: bool = False, **wanted: Unpack[ItemFilter]
+    ) -> list[StoredItem]:
+        if limit < 1:
+            return []
+        order = [("_order", -1 if descending else 1)]
+        return list(map(item_of, self._find("items", _query(site, wanted), sort=order, skip=offset, limit=limit)))
 
     def _count_items(self, site: str, wanted: ItemFilter) -> int:
         return self._patiently(lambda: self._db.items.count_documents(_query(site, wanted)))
@@ -144,23 +127,6 @@ class MongoItems(Connection, ItemStore):
             self._write(lambda: self._db.sites.update_one({"_id": site}, {"$unset": {"totals": ""}}))
 
 
-def _sorted(site: str, sort: str | None, descending: bool, wanted: ItemFilter) -> list[Values]:
-    """Only keys are sorted, so that long items need not be."""
-    matching, direction = {"$match": _query(site, wanted)}, -1 if descending else 1
-    if sort is None:
-        return [matching, {"$sort": {"_order": direction}}]
-    # Left to itself, a list would count as its least member one way, and as its greatest the other.
-    field = f"${stored_name(sort)}"
-    first = {"$cond": [{"$isArray": field}, {"$arrayElemAt": [field, 0]}, field]}
-    folded = {"$cond": [{"$eq": [{"$type": "$$first"}, "string"]}, {"$toLower": "$$first"}, "$$first"]}
-    value = {"$let": {"vars": {"first": first}, "in": folded}}
-    return [
-        matching,
-        {"$project": {"_id": 0, "_key": 1, "_order": 1, "value": value}},
-        {"$sort": {"value": direction, "_order": direction}},
-    ]
-
-
 def _index(wanted: ItemFilter) -> Sort:
     """Named, since the planner might prefer an index of the user's, and then sort the whole site for each batch."""
     narrower = {"_held": wanted.get("held"), "_waits": wanted.get("pending")}
@@ -183,20 +149,4 @@ def _query(site: str, wanted: ItemFilter) -> Values:
         conditions.append({f"_seen.{by[0]}": by[1]})
     if by := wanted.get("unseen_by"):
         conditions.append({f"_seen.{by[0]}": {"$nin": [None, by[1]]}, "gone_time": None})
-    if text := wanted.get("search"):
-        conditions.append({"$expr": _mentions(text)})
     return given(query | {"$and": conditions or None})
-
-
-def _mentions(text: str) -> Values:
-    def any_of(values: object, name: str, test: Values) -> Values:
-        return {"$anyElementTrue": {"$map": {"input": values, "as": name, "in": test}}}
-
-    is_searched = {"$in": ["$$field.k", {"$concatArrays": ["$_fields", ["_url"]]}]}
-    fields = {"$filter": {"input": {"$objectToArray": "$$ROOT"}, "as": "field", "cond": is_searched}}
-    members = {"$cond": [{"$isArray": "$$field.v"}, "$$field.v", ["$$field.v"]]}
-    is_plain = {"$in": [{"$type": "$$member"}, ["string", "int", "long", "double"]]}
-    as_text = {"$cond": [is_plain, {"$toString": "$$member"}, ""]}
-    pattern = {"$literal": re.escape(text).replace("\0", r"\x00")}
-    matches = {"$regexMatch": {"input": as_text, "regex": pattern, "options": "i"}}
-    return any_of(fields, "field", any_of(members, "member", matches))

@@ -1,16 +1,13 @@
 """Items in SQLite."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import closing
-from operator import itemgetter
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Unpack
 
 import orjson
 
-from crawler.items import TIME_FIELDS, StoredItem, Tracking
-from crawler.store.base import T
+from crawler.items import StoredItem, Tracking
 from crawler.store.codec import from_json, to_json
-from crawler.store.items import ItemFilter, ItemStore, ItemTotal, mentions
+from crawler.store.items import ItemFilter, ItemStore, ItemTotal
 from crawler.store.sqlite.connection import ANY_OF, JSON, Connection, Row, as_json, listed, upsert, where
 
 _COLUMNS = (
@@ -21,15 +18,9 @@ _INSERT = f"items (site, {_COLUMNS})", upsert("site, key", _COLUMNS.split(", ")[
 _READ = _COLUMNS.removesuffix("data") + "CAST(data AS BLOB)"
 _FIELD = "(SELECT value FROM json_each({}) WHERE key = ?)"
 """A JSON path cannot spell every name."""
-_SORTED_BY = """(SELECT iif(type = 'array', json_extract(value, '$[0]'), value) FROM json_each(data) WHERE key = ?)
-    COLLATE NOCASE"""
 
 
 class SqliteItems(Connection, ItemStore):
-    def _prepare(self) -> None:
-        super()._prepare()
-        self._db.create_function("mentions", 3, _mentions, deterministic=True)
-
     def get_items(self, site: str, keys: Collection[str]) -> dict[str, StoredItem]:
         rows = self._query(f"SELECT seq, {_READ} FROM items WHERE site = ? AND key {ANY_OF}", [site, listed(keys)])
         return {item.key: item for item in map(_item, rows)}
@@ -48,24 +39,13 @@ class SqliteItems(Connection, ItemStore):
     def scan_items(self, site: str, **wanted: Unpack[ItemFilter]) -> Iterator[list[StoredItem]]:
         return (list(map(_item, rows)) for rows in self._scan(_READ, _table(wanted), _conditions(site, wanted)))
 
-    def read_sorted_keys(
-        self,
-        site: str,
-        sort: str | None,
-        read: Callable[[Iterator[str]], T],
-        descending: bool = False,
-        places: range | None = None,
-        **wanted: Unpack[ItemFilter],
-    ) -> T:
-        sql, values = _sorted_keys(site, sort, descending, wanted)
-        if places is not None:
-            sql += f" LIMIT {len(places):d} OFFSET {places.start:d}"
-
-        def attempt() -> T:
-            with closing(self._db.execute(sql, values)) as rows:
-                return read(map(itemgetter(0), rows))
-
-        return self._patiently(attempt)
+    def find_items(
+        self, site: str, offset: int = 0, limit: int = 50, descending: bool = False, **wanted: Unpack[ItemFilter]
+    ) -> list[StoredItem]:
+        matching, values = where(_conditions(site, wanted))
+        order = "seq DESC" if descending else "seq"
+        sql = f"SELECT seq, {_READ} FROM {_table(wanted)} WHERE {matching} ORDER BY {order} LIMIT ? OFFSET ?"
+        return list(map(_item, self._query(sql, [*values, limit, offset])))
 
     def _count_items(self, site: str, wanted: ItemFilter) -> int:
         matching, values = where(_conditions(site, wanted))
@@ -75,15 +55,6 @@ class SqliteItems(Connection, ItemStore):
         matching, values = where({"site = ?": [site], "stored > 0": []})
         rows = self._query(f"SELECT site, page, stored, gone FROM item_totals WHERE {matching}", values)
         return [ItemTotal(*row) for row in rows]
-
-
-def _sorted_keys(site: str, sort: str | None, descending: bool, wanted: ItemFilter) -> tuple[str, list[Any]]:
-    """Only keys are sorted and skipped, so that long items need not be."""
-    matching, values = where(_conditions(site, wanted))
-    terms = [] if sort is None else [sort if sort in TIME_FIELDS else _SORTED_BY]
-    order = ", ".join(term + " DESC" * descending for term in [*terms, "seq"])
-    values += [] if sort is None or sort in TIME_FIELDS else [sort]
-    return f"SELECT key FROM {_table(wanted)} WHERE {matching} ORDER BY {order}", values
 
 
 def _table(wanted: ItemFilter) -> str:
@@ -101,17 +72,7 @@ def _conditions(site: str, wanted: ItemFilter) -> dict[str, Sequence[Any]]:
         f"{last_run} = ?": wanted.get("seen_by") or [None],
         f"gone_time IS NULL AND {last_run} != ?": wanted.get("unseen_by") or [None],
         "pending IS NOT NULL AND ?": [wanted.get("pending") or None],
-        "mentions(url, data, ?)": [(wanted.get("search") or "").lower() or None],
     }
-
-
-def _mentions(url: str, data: str, text: str) -> bool:
-    """SQLite's own LIKE knows only the ASCII letters' cases, and would find the names of fields."""
-    if text in url.lower():
-        return True
-    if as_json(text)[1:-1] not in data.lower():
-        return False
-    return mentions(orjson.loads(data).values(), text)
 
 
 def _row(site: str, item: StoredItem) -> Row:

@@ -1,0 +1,71 @@
+"""Where two values differ, in few enough words for a table's cell."""
+
+import re
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import takewhile
+from typing import Any
+
+from crawler.export.shapes import as_text
+
+_SHOWN_WHOLE = 80
+_CONTEXT = 40
+_LONGEST_PIECE = 300
+_MOST_DIFFERENCES = 8
+_MOST_WORDS_COMPARED = 2000
+"""Comparing takes quadratic time. Beyond this, all between the first and last difference counts as one."""
+_WORD = re.compile(r"\w{1,20}|\s+|.")
+
+
+@dataclass(frozen=True)
+class Piece:
+    text: str
+    differs: bool
+
+
+def differences(old: Any, new: Any) -> tuple[list[Piece], list[Piece]] | None:
+    """Both values, cut down to what differs and what stands around it. None where they are best shown as they are."""
+    old_text = _text_of(old)
+    new_text = _text_of(new)
+    if not (old_text and new_text) or max(len(old_text), len(new_text)) <= _SHOWN_WHOLE:
+        return None
+    old_side: list[Piece] = []
+    new_side: list[Piece] = []
+    stretches = _stretches(_WORD.findall(old_text), _WORD.findall(new_text))
+    for was, now in stretches[: 2 * _MOST_DIFFERENCES + 1]:
+        old_side.append(_piece(was, was != now))
+        new_side.append(_piece(now, was != now))
+    if stretches[2 * _MOST_DIFFERENCES + 1 :]:
+        for side in (old_side, new_side):
+            side.append(Piece(" … and more differences", differs=False))
+    return old_side, new_side
+
+
+def _text_of(value: Any) -> str:
+    if value is None:
+        return ""
+    return ", ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
+
+
+def _stretches(old: list[str], new: list[str]) -> list[tuple[str, str]]:
+    """Both texts side by side, cut where they begin and cease to differ."""
+    head = _common_start(old, new)
+    old = old[len(head) :]
+    new = new[len(head) :]
+    tail = _common_start(old[::-1], new[::-1])[::-1]
+    old = old[: len(old) - len(tail)]
+    new = new[: len(new) - len(tail)]
+    middle = [(old, new)]
+    if max(len(old), len(new)) <= _MOST_WORDS_COMPARED:
+        steps = SequenceMatcher(str.isspace, old, new).get_opcodes()
+        middle = [(old[slice(*step[1:3])], new[slice(*step[3:5])]) for step in steps]
+    return [("".join(was), "".join(now)) for was, now in [(head, head), *middle, (tail, tail)]]
+
+
+def _common_start(old: list[str], new: list[str]) -> list[str]:
+    return [word for word, _ in takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False))]
+
+
+def _piece(text: str, differs: bool) -> Piece:
+    kept = _LONGEST_PIECE // 2 if differs else _CONTEXT
+    return Piece(text if len(text) <= 2 * kept + 3 else f"{text[:kept]} … {text[-kept:]}", differs)
