@@ -20,7 +20,7 @@ from crawler.console.activity import Activity, activity_of
 from crawler.console.addresses import page_url, site_url
 from crawler.console.context import Console
 from crawler.console.guards import MAX_BODY_BYTES
-from crawler.console.wording import in_plain_words
+from crawler.console.wording import in_plain_words, next_run_in_words
 from crawler.errors import InputError
 from crawler.items import digest
 from crawler.report.templates import environment, stylesheet
@@ -39,6 +39,7 @@ _STATIC_VERSION = digest(STATIC)[:8]
 
 TEMPLATES = environment("crawler.console.templates")
 TEMPLATES.filters.update(as_problem=in_plain_words)
+TEMPLATES.globals.update(next_run_in_words=next_run_in_words)
 TEMPLATES.globals.update(page_url=page_url, site_url=site_url, static=lambda name: f"/static/{name}?{_STATIC_VERSION}")
 
 
@@ -140,10 +141,14 @@ class Visit:
             raise InputError(f"{name} is retired: it has no site file or spider")
         return known
 
-    def status(self) -> SiteStatus:
-        """How the site in the path stands this instant, as `status` says it."""
+    def reference(self) -> str:
+        """What `Project` calls the site in the path."""
         name, known = self.site()
-        return self.project.status(known.reference if known else name)
+        return known.reference if known else name
+
+    def status(self) -> SiteStatus:
+        """How it stands this instant, as `status` says it."""
+        return self.project.status(self.reference())
 
     def activity(self, status: SiteStatus) -> Activity | None:
         return activity_of(status, self.console.jobs.active(status.site))

@@ -7,8 +7,9 @@ from cronsim import CronSim
 from crawler.config.schedule import is_cron
 from crawler.items import to_datetime
 from crawler.program import as_typed
+from crawler.runs.status import SiteStatus
 
-_COMMAND = r"(?:scrapy|sitewright|crawler)'? (?:repair|status|undo|crawl --due)\b"
+_COMMAND = r"(?:scrapy|sitewright|crawler)'? (?:repair|status|undo|crawl)\b"
 _COMMAND_TO_TYPE = re.compile(rf"; (?:(?!; ).)*{_COMMAND}.*")
 _FIRST_WORD = re.compile(r"^[a-z](?=[a-z]* )")
 _UNITS = {"s": "second", "m": "minute", "h": "hour", "d": "day", "w": "week"}
@@ -17,6 +18,28 @@ _UNITS = {"s": "second", "m": "minute", "h": "hour", "d": "day", "w": "week"}
 def in_plain_words(message: str) -> str:
     """Without the command to type next, for which the page has a button."""
     return _FIRST_WORD.sub(lambda letter: letter[0].upper(), as_typed(_COMMAND_TO_TYPE.sub("", message)))
+
+
+def hint_in_words(next_step: str) -> str:
+    """What a finding's next step says besides a command."""
+    hint = _COMMAND_TO_TYPE.sub("", f"; {next_step}").removeprefix("; ")
+    hint = re.sub(r"-a ([\w.]+)=", r"\1: ", hint)  # as the site file has it
+    return hint and f"{in_plain_words(hint)}."
+
+
+def next_run_in_words(status: SiteStatus) -> str:
+    timing = status.timing
+    if status.is_paused:
+        return f"until {_minute(status.paused_until)}" if status.paused_until else "until you end the pause"
+    if timing is None or status.next_run is None or status.load_error:
+        return ""
+    if status.next_run == timing.retry_time:
+        return f"retry {timing.retries + 1} of {len(timing.site.retry)} at {_minute(status.next_run)}"
+    return f"next run {_minute(status.next_run)}"
+
+
+def _minute(time: int) -> str:
+    return f"{to_datetime(time):%Y-%m-%d %H:%M}"
 
 
 def schedule_in_words(schedule: str, timezone: str) -> str:

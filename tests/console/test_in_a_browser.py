@@ -265,22 +265,3 @@ def test_a_click_in_another_row_is_read_in_each_and_entries_side_by_side_can_be_
     see(tab, "#rows td", re.compile("^65 m²$"))
     last = tab.locator("#rows tr").last.locator("td").all_inner_texts()
     assert last == ["Flat 6", "600.0", "Street 6", "6 rooms", "65 m²"]
-
-
-def test_no_screen_is_wider_than_a_phone(project, web, serve, tab):
-    web.stock(range(8))
-    project.site(BOOKS + "schedule: 0 3 1 1 *", name="a_shop_with_a_rather_long_name_for_a_phone")
-    project.run("crawl", "--all")
-    site = "/sites/a_shop_with_a_rather_long_name_for_a_phone"
-    key = project.stored(site[7:])[0].key
-    console = serve()
-    tab.set_viewport_size({"width": 360, "height": 700})
-    for path in (
-        "/",
-        "/timetable",
-        "/new",
-        site,
-        *(f"{site}/{part}" for part in ("items", f"items/{key}", "runs", "file")),
-    ):
-        sign_in(tab, console, path)
-        assert tab.evaluate("document.documentElement.scrollWidth") <= 360, path

@@ -20,7 +20,7 @@ def test_held_changes_are_shown_accepted_and_undone(project, web, serve):
         return set(values([item.values for item in project.stored()], "price"))
 
     health, before = console.get("/sites/shop"), prices()
-    assert "Accept the held changes" in health.text and "--accept" not in health.text and len(before) == 20
+    assert "Accept price" in health.text and "--accept" not in health.text and len(before) == 20
     assert "held back" in console.get(f"/sites/shop/items/{project.stored()[0].key}").text
     console.post("/sites/shop/accept", 400, run="an earlier one")
     accepted = console.post("/sites/shop/accept", run=health.field("run"))

@@ -44,7 +44,8 @@ def test_nothing_else_is(value, search):
     ],
 )
 def test_the_order_is_alphabetical_in_any_script(values):
-    assert sorted(values[::-1], key=sort_key) == values
+    keys = list(map(sort_key, values))
+    assert keys == sorted(set(keys))
 
 
 def test_only_what_is_empty_has_no_place():

@@ -8,6 +8,7 @@ from crawler.config.catalog import Catalog
 from crawler.items import Change, StoredItem
 from crawler.report.charts import items_chart
 from crawler.report.page import render_report
+from crawler.runs.findings import Code
 from crawler.runs.records import Run, Sample, Suspect, save_run
 from crawler.store import open_store
 
@@ -89,7 +90,8 @@ def test_sites_that_need_attention_come_first(reported, tmp_path):
 
 def test_fill_rates_and_items_over_runs(reported, tmp_path):
     save_run(reported, finished("shop", 1, rows=500))
-    save_run(reported, finished("shop", 2, "degraded", rows=1000, unfilled=999, collapsed=["p/price"]))
+    emptied = Code.FIELD_EMPTIED.finding("shop", "it is empty", page="p", field="price")
+    save_run(reported, finished("shop", 2, "degraded", rows=1000, unfilled=999, findings=[emptied]))
     page = report(reported, tmp_path)
     assert texts(page.css(".fills tr")) == ["p / price 1 of 1,000 1%", "p / name 1,000 of 1,000 100%"]
     assert page.css(".fills .failed polyline::attr(points)").get().split() == ["0.0,1.0", "130.0,16.0"]

@@ -52,7 +52,7 @@ def apply(visit: Visit) -> Response:
 
 def preview_replay(visit: Visit) -> Response:
     file = site_texts.current_file(visit)
-    found = visit.console.workers.run(site_work.replay_file, visit.known_site().reference, write=False)
+    found = visit.console.workers.run(site_work.replay_file, visit.reference(), write=False)
     return visit.site_page(
         "replay.jinja",
         visit.status(),
@@ -66,6 +66,6 @@ def preview_replay(visit: Visit) -> Response:
 
 def store_replay(visit: Visit) -> Response:
     site_texts.check_unchanged(visit)
-    found = visit.console.workers.run(site_work.replay_file, visit.known_site().reference, write=True)
+    found = visit.console.workers.run(site_work.replay_file, visit.reference(), write=True)
     visit.console.board.forget()
     return redirect(site_url(found.site), in_plain_words(f"{replay_summary(found)}."))

@@ -111,3 +111,9 @@ def repair_file(settings: Settings, file: SiteFile) -> RepairResult:
 
 def replay_file(settings: Settings, reference: str, *, write: bool) -> Replay:
     return Project(settings=settings).replay(reference, write=write)
+
+
+@within(600)
+def deliver(settings: Settings, reference: str) -> bool:
+    """Says whether all destinations are up to date."""
+    return not any(delivery.is_owed for delivery in Project(settings=settings).deliver(reference))
