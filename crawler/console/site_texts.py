@@ -9,9 +9,11 @@ from crawler.config.catalog import SiteFile
 from crawler.config.site import SITE_NAME
 from crawler.console.masking import MaskedFile
 from crawler.console.rendering import Visit
+from crawler.console.workers import site_work
 from crawler.errors import InputError
 from crawler.export.whole_files import explaining_write_errors
 from crawler.items import digest
+from crawler.runs.mends import mends_of
 
 _LONGEST_NAME = 100
 _saving = threading.Lock()
@@ -58,6 +60,8 @@ def save(visit: Visit, file: SiteFile) -> None:
     with _saving:
         check_unchanged(visit)
         save_site_file(file, visit.store, visit.console.settings["CRAWLER_SITES"])
+    if mends_of(visit.store, visit.site()[0]):
+        visit.console.workers.run(site_work.drop_lapsed_mends, file)
     visit.console.board.forget()
 
 

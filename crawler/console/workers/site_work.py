@@ -17,6 +17,7 @@ from crawler.console.workers.process import within
 from crawler.errors import InputError
 from crawler.items import Values
 from crawler.loaders.reader import compile_site
+from crawler.runs.mends import drop_lapsed
 from crawler.runs.site_files import catalog_of
 from crawler.secrets import SECRETS
 from crawler.snapshots.replay import Replay
@@ -107,6 +108,14 @@ def repair_file(settings: Settings, file: SiteFile) -> RepairResult:
     with open_store(settings["CRAWLER_STORE"]) as store:
         result = run_probe(settings, loaded, lambda fetch: repair(loaded, store, fetch))
     return replace(result, checks=[replace(one, evidence=SECRETS.hide(one.evidence)) for one in result.checks])
+
+
+@within(60)
+def drop_lapsed_mends(settings: Settings, file: SiteFile) -> None:
+    """The next run would, but until then the site would be said to use them."""
+    project = Project(settings=settings)
+    with project.store() as store:
+        drop_lapsed(store, project.load(file, complete=False))
 
 
 def replay_file(settings: Settings, reference: str, *, write: bool) -> Replay:
