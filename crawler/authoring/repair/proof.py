@@ -83,19 +83,21 @@ class Trial:
             yield from (sample for key, sample in result.samples.items() if key.startswith(_TROUBLE))
 
     def _lost_items(self) -> Iterator[str]:
-        shown = {pair.item.key: pair.item for pair in self._sample.pairs}
+        found = [read.stored for read in self._read if read.stored]
+        # One link may lead to a page of many items.
+        linked = {item.url for item in found if item.page != self._name}
+        missing = {item.key for item in self._stored.items if item.url not in linked} - {item.key for item in found}
+        if missing and (lost := missing.intersection(self._shown_keys())):
+            yield f"{len(lost)} of the stored items that its pages show would not be found again"
+
+    def _shown_keys(self) -> Iterator[str]:
+        yield from (pair.item.key for pair in self._sample.pairs)
         for page in self._sample.pages if self._config.rows else ():
             whole = Scope(page)
             for location in locations_in(whole):
                 item = self._stored.only_holder(location, whole)
                 if item and not (location.element is not None and layout_of(page).is_boilerplate(location.element)):
-                    shown[item.key] = item
-        found = [read.stored for read in self._read if read.stored]
-        # One link may lead to a page of many items.
-        linked = {item.url for item in found if item.page != self._name}
-        lost = {key for key, item in shown.items() if item.url not in linked} - {item.key for item in found}
-        if lost:
-            yield f"{len(lost)} of the stored items that its pages show would not be found again"
+                    yield item.key
 
     def _changed_values(self) -> Iterator[str]:
         for name in self._config.stored_fields:

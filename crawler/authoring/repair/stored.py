@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 from crawler.authoring.inference import regexes
@@ -18,6 +18,7 @@ from crawler.loaders.queries import Scope
 
 _ENOUGH = 0.6
 _TOO_COMMON = 200
+_MOST_LOCATIONS = 2000
 _SEPARATOR = re.compile(r" [-|·•/] |: ")
 
 
@@ -54,11 +55,9 @@ class StoredValues:
     def known_locations(self, scope: Scope) -> list[Location]:
         """Those that show a stored value, the most telling first. Numbers and dates count only where no text does."""
         for converting in ((), self._converting):
-            weights = {
-                location: max(map(self._weight, values))
-                for location in locations_in(scope)
-                if (values := self._stored_at(location, scope, converting))
-            }
+            found = ((location, self._stored_at(location, scope, converting)) for location in locations_in(scope))
+            weighed = ((location, max(map(self._weight, values))) for location, values in found if values)
+            weights = dict(islice(weighed, _MOST_LOCATIONS))
             if max(weights.values(), default=0) >= _ENOUGH:
                 break
         return sorted(weights, key=lambda location: -weights[location])
