@@ -13,7 +13,9 @@ from crawler.documents.page import Page
 from crawler.loaders.queries import Scope
 from crawler.values import locales
 
-_IN_DIGITS = re.compile(r"(?<![\d.])(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:\d{4}|\d\d))(?!\d|\.\d)")
+_IN_DIGITS = re.compile(
+    r"(?<![\d.])(?:[12]\d{3}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:(?:19|20)\d\d|\d\d))(?!\d|\.\d)"
+)
 _EAST_ASIAN = r"(?:\d{4}\s*[年년]\s*)?\d\d?\s*[月월]\s*\d\d?\s*[日일]"
 _WEEKDAY = r"(?:[^\W\d]+\.?,?\s+)?"
 _TIME = r"(?:\D{1,6}\d\d?(?::\d\d)*\s*[ap]\.?m\b\.?|\D{1,6}\d\d?(?::\d\d)+)?"
@@ -26,30 +28,20 @@ class DateFormat:
     """A regex for the day alone."""
     whole: str | None
     """One for all of the example, with its weekday and time. None where the example holds more than that."""
-    lead: str
-    """One for what may come before the day in its line."""
 
     def is_in(self, text: str) -> bool:
         return re.search(self.day, text, re.I) is not None
 
-    def begins(self, text: str) -> bool:
-        return re.match(self.lead + self.day, text.strip(), re.I | re.S) is not None
 
-
-def date_format(example: str, line: str, page: Page) -> DateFormat | None:
-    """None unless the example is a date. `line` is the text in which the page shows it."""
+def date_format(example: str, page: Page) -> DateFormat | None:
+    """None unless the example is a date."""
     for day in _day_regexes(example, page):
         found = re.search(day, example, re.I)
         if not found or len(re.findall(r"[^\W\d]{3,}", example.replace(found[0], ""))) > _MOST_WORDS_BESIDE:
             continue
         whole = _WEEKDAY * bool(found.start()) + day + _TIME * (found.end() < len(example))
-        before = line[: in_line.start()] if (in_line := re.search(day, line, re.I)) else ""
-        lead = rf"\W*{_WEEKDAY}" if re.fullmatch(rf"\W*{_WEEKDAY}", before) else rf".{{0,{len(before) + 20}}}?"
-        return DateFormat(
-            day,
-            "(?i)" * bool(re.search("[a-z]{3}|ap]", whole)) + whole if re.fullmatch(whole, example, re.I) else None,
-            lead,
-        )
+        flags = "(?i)" if re.search("[a-z]{3}|ap]", whole) else ""
+        return DateFormat(day, flags + whole if re.fullmatch(whole, example, re.I) else None)
     return None
 
 
@@ -93,15 +85,3 @@ def _month_starts(language: str) -> tuple[str, ...]:
 
     months = Locale.parse(language).months["format"]["wide"].values() if localedata.exists(language) else ()
     return tuple(dict.fromkeys(name.lower().removeprefix("de ")[:3] for name in months))
-
-
-def dated_lines(form: DateFormat, page: Page, in_boilerplate: bool = False) -> list[tuple[Text, Element]]:
-    """The text nodes that begin with such a date, each with its element."""
-    layout = layout_of(page)
-    return [
-        (node, holder)
-        for node in page.tree.descendants
-        if isinstance(node, Text) and form.begins(node.data) and isinstance(holder := node.parent, Element)
-        if holder.closest("head, script, style, template, h1") is None
-        and layout.is_boilerplate(holder) == in_boilerplate
-    ]

@@ -10,6 +10,8 @@ from crawler.documents.markup import Element, ancestors, children, parent
 __all__ = ["Element", "ancestors", "attribute", "children", "classes", "earlier", "has", "later", "lineage", "parent"]
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 CELLS = ("td", "th")
+TITLES = "h2, h3, h4, h5, h6, caption, summary, legend, [colspan]"
+"""What may name a group of rows."""
 _PROSE_WORDS = 10
 _IN_SENTENCES = ("a", "b", "i", "em", "strong", "span")
 

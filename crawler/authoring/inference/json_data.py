@@ -9,6 +9,7 @@ from typing import Any
 
 from crawler.authoring.inference import names
 from crawler.authoring.inference.dom import attribute
+from crawler.authoring.inference.ranker import Features
 from crawler.authoring.inference.specs import Spec
 from crawler.documents.json_text import Jmes, parse_json
 from crawler.documents.page import Page
@@ -27,8 +28,7 @@ class Block:
     spec: Spec
     """Selects its text."""
     data: Any
-    cost: float
-    """How much less lasting a way to a value this is than the best anchor in HTML."""
+    features: Features
 
     @property
     def is_linked_data(self) -> bool:
@@ -37,23 +37,23 @@ class Block:
 
 def blocks_of(page: Page) -> list[Block]:
     if page.is_data:
-        return [Block({}, page.data, 0)]
+        return [Block({}, page.data, Features())]
     blocks = []
     for script in page.tree.iter_elements("script"):
         code, kind, own_id = script.text, attribute(script, "type"), attribute(script, "id")
         if "json" in kind and '"' not in kind:
             has_id = re.fullmatch(r"[A-Za-z_][A-Za-z_-]*", own_id) and "ld+json" not in kind
             css = f"script#{own_id}" if has_id else f'script[type="{kind}"]'
-            blocks.append(Block({"css": css}, parse_json(code), 0.8 if "ld+json" in kind else 2))
+            blocks.append(Block({"css": css}, parse_json(code), Features(in_script=1, app_state="ld+json" not in kind)))
             continue
         for found in list(_ASSIGNMENT.finditer(code))[:_MAX_LITERALS]:
             opening = re.escape(code[found.end()])
             regex = rf"{re.escape(found[1])}\s*=\s*({opening}.*)"
-            blocks.append(Block({"css": "script", "regex": regex}, parse_json(code[found.end() :]), 3.5))
+            blocks.append(Block({"css": "script", "regex": regex}, parse_json(code[found.end() :]), Features(in_script=1, app_state=1, in_code=1)))
     if "__next_f" in page.source or "__NUXT__" in page.source:
         from crawler.loaders.builtins.structured import script_data
 
-        blocks.append(Block({"builtin": "structured"}, script_data(page), 2.5))
+        blocks.append(Block({"builtin": "structured"}, script_data(page), Features(in_script=1, app_state=1)))
     return [block for block in blocks if block.data and isinstance(block.data, dict | list)]
 
 
@@ -103,14 +103,18 @@ def last_key(path: str) -> str:
     return re.sub(r"\[[^\]]*\]", "", path).rpartition(".")[2].strip('"')
 
 
-def path_cost(path: str, field: str) -> float:
-    positions = sum(0.3 if index == "0" else 1.5 for index in re.findall(r"\[(\d+)\]", path))
-    made_up_keys = sum(bool(re.search(r"\d{2}", key)) for key in re.sub(r"\[[^\]]*\]", "", path).split("."))
-    return 0.8 + 0.1 * path.count(".") + positions + 3 * made_up_keys - names.relatedness(field, last_key(path))
+def path_features(path: str, field: str = "") -> Features:
+    keys = re.sub(r"\[[^\]]*\]", "", path).split(".")
+    return Features(
+        json_depth=(len(keys) - 1) / _MAX_DEPTH,
+        position=len(re.findall(r"\[\d+\]", path)),
+        json_id_as_key=sum(bool(re.search(r"\d{2}", key)) for key in keys),
+        named_like_field=-names.relatedness(field, last_key(path)),
+    )
 
 
-def record_lists(page: Page) -> Iterator[tuple[Spec, float, list[Any]]]:
-    """The lists of records in a page's JSON: a `rows` selector for each, its cost, and its records."""
+def record_lists(page: Page) -> Iterator[tuple[Spec, Features, list[Any]]]:
+    """The lists of records in a page's JSON: a `rows` selector for each, its features, and its records."""
     for block in page.derive(blocks_of):
         lists: dict[str, list[Any]] = {}
         for _, (path, value) in zip(range(MAX_LEAVES), walk(block.data), strict=False):
@@ -124,11 +128,10 @@ def record_lists(page: Page) -> Iterator[tuple[Spec, float, list[Any]]]:
                     lists.setdefault(f"{path}.*[]".lstrip("."), [one for inner in value.values() for one in inner])
         for path, records in lists.items():
             if len(records) > 1 or (records and "[]" not in path and not block.spec):
-                cost = block.cost + path_cost(path, "") + 0.5 * path.count("[]")
                 if "[]" in path or "*" in path:  # a projection reaches groups past the limit of the walk, too
                     records = Jmes(path)(block.data) or []
                 if records and _are_records(records):
-                    yield {**block.spec, "jmes": path or "[*]"}, cost, records
+                    yield {**block.spec, "jmes": path or "[*]"}, block.features + path_features(path), records
 
 
 def _are_records(entries: list[Any]) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 
 from turbohtml import Node, Text
 
@@ -10,14 +11,24 @@ from crawler.authoring.inference import names
 from crawler.authoring.inference.dom import Element, attribute, children, has, parent
 from crawler.authoring.inference.layout import Layout
 from crawler.authoring.inference.locations import Location
-from crawler.authoring.inference.paths import Path, literal, onward, tag_of
+from crawler.authoring.inference.paths import Path, across, literal, tag_of
+from crawler.authoring.inference.ranker import Features
 from crawler.documents.markup import collapse
 
-SURE = 1.2
-"""The most that a label costs whose form leaves no doubt that it is one."""
 _MAX_CLIMB = 5
 _COLONS = (":", "：")
 _NAMED_LABEL = re.compile(r"label|lbl|key|head(?!er|line)|caption|term", re.I)
+
+
+class Sign(IntEnum):
+    """What shows that a text is a label, the surest first."""
+
+    MARKED = 0
+    """A colon, a tag such as `th`, or a class such as `label`."""
+    FIRST_OF_TWO_CELLS = 1
+    SET_OFF = 2
+    NONE = 3
+    LINK_OR_PROSE = 4
 
 
 @dataclass(frozen=True)
@@ -27,11 +38,21 @@ class Label:
     """None where it is bare text."""
     holder: Element | None
     """The label's later sibling that holds the value. None where the value is bare text."""
-    doubt: float
+    sign: Sign
 
-    def cost(self, field: str) -> float:
+    @property
+    def is_sure(self) -> bool:
+        return self.sign < Sign.SET_OFF
+
+    def features(self, field: str) -> Features:
         fits = names.relatedness(field, self.text)
-        return min(self.doubt, 2.5 if fits else 9) - fits
+        return Features(
+            label=1,
+            label_like_field=-fits,
+            label_unmarked=self.sign > Sign.MARKED,
+            label_doubtful=0 if fits else max(self.sign - Sign.FIRST_OF_TWO_CELLS, 0),
+            label_is_bare_text=self.element is None,
+        )
 
 
 def is_wording(text: str) -> bool:
@@ -74,47 +95,49 @@ def _as_label(node: Element | Text, holder: Element | None, layout: Layout) -> L
         return None
     if isinstance(node, Text):
         is_lead_in = len(text.split()) < 3 and _written_before(node, layout) is None  # and not part of a sentence
-        return Label(text, None, holder, SURE if text.endswith(_COLONS) else 3.6 if is_lead_in else 6)
+        sign = Sign.SET_OFF if is_lead_in else Sign.LINK_OR_PROSE
+        return Label(text, None, holder, Sign.MARKED if text.endswith(_COLONS) else sign)
     after = node.next_sibling
     has_colon = text.endswith(_COLONS) or (isinstance(after, Text) and after.data.lstrip().startswith(_COLONS))
-    return Label(text, node, holder, _doubt(node, has_colon))
+    return Label(text, node, holder, _sign(node, has_colon))
 
 
-def _doubt(element: Element, has_colon: bool) -> float:
+def _sign(element: Element, has_colon: bool) -> Sign:
     parts = list(element.iter_elements(include_self=True))
     if has_colon or element.tag in ("th", "dt", "label"):
-        return 1
+        return Sign.MARKED
     if any(part.tag in ("h1", "a") for part in parts):
-        return 7
+        return Sign.LINK_OR_PROSE
     if any(_NAMED_LABEL.search(attribute(part, "class")) for part in parts):
-        return SURE if element.tag in ("td", "span", "div", "b", "strong") else 3
+        return Sign.MARKED if element.tag in ("td", "span", "div", "b", "strong") else Sign.SET_OFF
     if element.tag == "td" and len(cells := children(parent(element) or element)) == 2 and cells[0] == element:
-        return 1.8
+        return Sign.FIRST_OF_TWO_CELLS
     is_set_off = any(part.tag in ("b", "strong", "h3", "h4", "h5", "h6") for part in parts)
-    return 2.8 if is_set_off else 4.5
+    return Sign.SET_OFF if is_set_off else Sign.NONE
 
 
-def _text_tests(text: str, raw: str, is_list: bool) -> Iterator[tuple[str, float]]:
+def _text_tests(text: str, raw: str, is_list: bool) -> Iterator[tuple[str, Features]]:
     stem = text.rstrip(":： ")
     # XPath collapses no other white space than ASCII's, and puts none between blocks.
     if " ".join(re.split(r"[ \t\r\n]+", raw)).strip(" ") == text:
-        yield f"normalize-space()={literal(text)}", 0
+        yield f"normalize-space()={literal(text)}", Features()
     else:
-        yield f"contains(., {literal(stem if stem in raw else max(stem.split(), key=len))})", 0.5
+        yield f"contains(., {literal(stem if stem in raw else max(stem.split(), key=len))})", Features(label_in_part=1)
     if is_list and len(stem) > 4:  # "Author:" becomes "Authors:" where there are two
-        yield f"starts-with(normalize-space(), {literal(re.sub('(?:ies|y|s)$', '', stem))})", -0.25
+        yield f"starts-with(normalize-space(), {literal(re.sub('(?:ies|y|s)$', '', stem))})", Features(label_of_list=-1)
 
 
 def paths_by_label(location: Location, label: Label, field: str) -> Iterator[Path]:
     """For a text node, the path ends at the node itself."""
-    element, cost = location.element, label.cost(field)
+    element = location.element
+    features = label.features(field)
     assert element is not None
     if label.element is None:
         assert label.holder is not None
         start = f"//text()[contains(., {literal(label.text)})]/following-sibling::{tag_of(label.holder)}"
-        yield Path(None, f"{start}[1]" if label.holder == element else f"{start}[1]//{tag_of(element)}", cost + 0.6)
+        yield Path(None, f"{start}[1]" if label.holder == element else f"{start}[1]//{tag_of(element)}", features)
         if label.holder == element:
-            yield Path(None, start, cost + 1.2)
+            yield Path(None, start, features + Features(all_siblings=1))
         return
     is_link = location.kind == "element" and (element.tag == "a" or has(element, "a"))
     for test, extra in _text_tests(label.text, label.element.text, is_list=is_link):
@@ -122,10 +145,10 @@ def paths_by_label(location: Location, label: Label, field: str) -> Iterator[Pat
         if label.holder is None:
             is_next = location.node is not None and location.node.previous_sibling == label.element
             yield Path(
-                None, f"{start}/following-sibling::text(){'' if is_next else '[normalize-space()]'}[1]", cost + extra
+                None, f"{start}/following-sibling::text(){'' if is_next else '[normalize-space()]'}[1]", features + extra
             )
             continue
-        for step in onward(label.element, label.holder, element, field):
-            yield Path(None, f"{start}/{step.xpath}", cost + extra + step.cost)
+        for step in across(label.element, label.holder, element, field):
+            yield Path(None, f"{start}/{step.xpath}", features + extra + step.features)
         if label.holder == element and tag_of(element) in ("a", "li", "span", "dd"):
-            yield Path(None, f"{start}/following-sibling::{tag_of(element)}", cost + extra + 1)
+            yield Path(None, f"{start}/following-sibling::{tag_of(element)}", features + extra + Features(all_siblings=1))

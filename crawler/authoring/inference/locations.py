@@ -7,16 +7,18 @@ from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any, Literal
 
-from turbohtml import Text
+from turbohtml import Node, Text
 
 from crawler.authoring.inference import json_data
 from crawler.authoring.inference.dom import Element, attribute, children, later
 from crawler.authoring.inference.json_data import Block
 from crawler.authoring.inference.layout import UNSEEN, Layout, layout_of
+from crawler.authoring.inference.ranker import Features
+from crawler.authoring.inference.specs import Spec
 from crawler.config.template import as_text
-from crawler.documents.markup import collapse
+from crawler.documents.markup import collapse, parse_html, text_of
 from crawler.documents.page import Page
-from crawler.loaders.queries import ElementScope, Scope, ValueScope
+from crawler.loaders.queries import ElementScope, Scope, TextScope, ValueScope
 
 LINK_ATTRIBUTES = ("href", "src", "data-src", "data-href", "data-url", "data-original")
 _VALUE_ATTRIBUTES = frozenset(
@@ -44,6 +46,8 @@ class Location:
     """The attribute, or the JMESPath."""
     node: Text | None = None
     block: Block | None = None
+    inner: Spec | None = None
+    """Where a JSON string is HTML, what selects the value in that."""
 
     @cached_property
     def text(self) -> str:
@@ -56,6 +60,11 @@ class Location:
 
 def row_element(scope: Scope) -> Element | None:
     return scope.element if isinstance(scope, ElementScope) else None
+
+
+def row_node(scope: Scope) -> Node | None:
+    """A row's element, or its text node where it is a line."""
+    return scope.node if isinstance(scope, TextScope) else row_element(scope)
 
 
 def is_whole_page(scope: Scope) -> bool:
@@ -87,7 +96,7 @@ def locations_in(scope: Scope) -> list[Location]:
     if isinstance(scope, ValueScope):
         if isinstance(scope.value, str):
             return [Location("line", scope.value)]
-        return list(_in_json(Block({}, scope.value, 0)))
+        return list(_in_json(Block({}, scope.value, Features())))
     page, row = scope.page, row_element(scope)
     known: dict[Element | None, list[Location]] = page.derive(_cache)
     if row not in known:
@@ -102,6 +111,18 @@ def _in_json(block: Block) -> Iterator[Location]:
     for path, value in islice(json_data.walk(block.data), json_data.MAX_LEAVES):
         if path and json_data.is_scalar(value):
             yield Location("json", value, name=path, block=block)
+            if isinstance(value, str) and "</" in value and not block.spec:
+                yield from (Location("json", text, name=path, block=block, inner=css) for text, css in _in_html(value))
+
+
+def _in_html(html: str) -> Iterator[tuple[str, Spec]]:
+    """The text and the link of a cell that an API sends ready to be shown."""
+    tree = parse_html(html)
+    if text := text_of(tree):
+        yield text, {"css": "body"}
+    if (link := tree.select_one("a[href]")) is not None:
+        yield text_of(link), {"css": "a"}
+        yield attribute(link, "href"), {"css": "a", "attr": "href"}
 
 
 def _in_markup(root: Element, layout: Layout) -> Iterator[Location]:

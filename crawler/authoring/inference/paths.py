@@ -1,36 +1,29 @@
-"""Selectors that lead to an element, each with a cost: the lower, the likelier to hold on other pages and days."""
+"""Selectors that lead to an element, each with the features that say how likely it is to hold on other pages."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, takewhile
+
+from turbohtml import Node, Text
 
 from crawler.authoring.inference import names
-from crawler.authoring.inference.dom import (
-    HEADINGS,
-    Element,
-    ancestors,
-    attribute,
-    children,
-    classes,
-    earlier,
-    later,
-    lineage,
-)
+from crawler.authoring.inference.dom import TITLES, Element, ancestors, attribute, classes, earlier, later, lineage
+from crawler.authoring.inference.ranker import Features, cheapest_first
 from crawler.authoring.inference.specs import Spec
 from crawler.loaders.queries import Query, Scope
 
-POSITION = 1.6
 _NAMING_ATTRIBUTES = ("itemprop", "data-testid", "data-test", "data-qa", "data-cy", "data-field", "data-label",
                       "data-stat", "property")  # fmt: skip
-_TAG_COSTS = {"h1": 0.7, "title": 5, "h2": 2.4, "h3": 2.6, "time": 2, "address": 2, "article": 1.6, "main": 1.6,
-              "div": 3.6, "span": 3.4}  # fmt: skip
+_NAMING_BY_TAG = {"meta": "name", "input": "name", "a": "rel", "link": "rel"}
+_TELLING_TAGS = ("h1", "h2", "h3", "time", "address", "article", "main")
 _PLAIN_TAG = re.compile(r"[A-Za-z][\w-]*", re.A)
 _PLAIN_VALUE = re.compile(r"[A-Za-z][A-Za-z_-]*")
+_KIND_OF_LINK = re.compile(r"(?<![/:])/[a-z][a-z_-]*/(?=.)|(?<=[?&])[A-Za-z_]+=|\.(?:pdf|docx?|xlsx?|mp3)\b")
 _NEAREST_ANCHORS = 9
-_NEVER = 20
-_KIND_OF_LINK = re.compile(r"(?<![/:])/[a-z][a-z_-]*/(?=.)|(?<=[?&])[A-Za-z_]+=")
+_NEAREST_SIBLINGS = 12
 
 
 @dataclass(frozen=True)
@@ -39,14 +32,14 @@ class Step:
 
     css: str
     xpath: str
-    cost: float
+    features: Features
 
 
 @dataclass(frozen=True)
 class Path:
     css: str | None
     xpath: str
-    cost: float
+    features: Features
     in_page: bool = False
     """Whether a row's field selects it in the whole page."""
 
@@ -89,158 +82,187 @@ def link_kinds(href: str) -> list[str]:
     return _KIND_OF_LINK.findall(href)
 
 
-def named_steps(element: Element, field: str = "", value: str = "") -> list[Step]:
-    """By what the page calls it, cheapest first. A name that is made of the value would not fit another value."""
-    tag, own_words = tag_of(element), set(names.words(value[:80]))
-
-    def cost(base: float, name: str) -> float:
-        fits = names.relatedness(field, name)
-        echoed = [word in own_words for word in names.words(name) if len(word) > 2 and not fits and len(own_words) < 8]
-        echo = 0 if not any(echoed) else _NEVER if all(echoed) else 2
-        return base - fits + echo + 1.5 * names.is_styling(name) + 0.6 * bool(re.search(r"\d", name))
-
-    def by_attribute(name: str, text: str, base: float) -> Step:
-        shown = text if _PLAIN_VALUE.fullmatch(text) else f'"{text}"'
-        prefix = tag if tag in ("meta", "link", "input", "a") else ""
-        return Step(f"{prefix}[{name}={shown}]", f'{prefix or "*"}[@{name}="{text}"]', cost(base, text))
-
-    steps = []
-    extra = {"meta": ("name",), "input": ("name",), "a": ("rel",), "link": ("rel",)}.get(tag, ())
-    for name in (*_NAMING_ATTRIBUTES, *extra):
+def _names_of(element: Element) -> Iterator[tuple[str, Step]]:
+    """Each name that the page gives the element, and the step that goes by it."""
+    tag = tag_of(element)
+    for name in filter(None, (*_NAMING_ATTRIBUTES, _NAMING_BY_TAG.get(tag))):
         if (text := element.attr(name)) and re.fullmatch(r"[\w :.-]+", text) and not re.search(r"\d\d|nofollow", text):
-            steps.append(by_attribute(name, text, 2.2 if name in extra else 0.8))
-    if own_id := attribute(element, "id"):
-        # Server frameworks put the names of all containers before an element's own.
-        ending = own_id.rpartition("_")[2]
-        if names.is_stable(own_id) and len(own_id) < 40:
-            steps.append(Step(f"#{own_id}", f'*[@id="{own_id}"]', cost(1, own_id)))
-        elif own_id.count("_") > 1 and len(ending) > 4 and names.is_stable(ending):
-            steps.append(Step(f'[id$="_{ending}"]', f'*[contains(@id, "_{ending}")]', cost(1.6, ending)))
+            shown = text if _PLAIN_VALUE.fullmatch(text) else f'"{text}"'
+            prefix = tag if tag in _NAMING_BY_TAG else ""
+            features = Features(shared_name=name not in _NAMING_ATTRIBUTES)
+            yield text, Step(f"{prefix}[{name}={shown}]", f'{prefix or "*"}[@{name}="{text}"]', features)
+    own_id = attribute(element, "id")
+    ending = own_id.rpartition("_")[2]  # server frameworks put the names of all containers before an element's own
+    if names.is_stable(own_id) and len(own_id) < 40:
+        yield own_id, Step(f"#{own_id}", f'*[@id="{own_id}"]', Features())
+    elif own_id.count("_") > 1 and len(ending) > 4 and names.is_stable(ending):
+        yield ending, Step(f'[id$="_{ending}"]', f'*[contains(@id, "_{ending}")]', Features(part_of_name=1))
     for name in classes(element)[:8]:
         if start := names.stable_start(name):
-            steps.append(Step(f'[class*="{start}"]', f'*[contains(@class, "{start}")]', cost(2, start)))
+            features = Features(shared_name=1, part_of_name=1)
+            yield start, Step(f'[class*="{start}"]', f'*[contains(@class, "{start}")]', features)
         elif names.is_stable(name):
-            steps.append(Step(f".{name}", f'*[has-class("{name}")]', cost(1.5, name)))
-            steps.append(Step(f"{tag}.{name}", f'{tag}[has-class("{name}")]', cost(1.6, name)))
+            yield name, Step(f".{name}", f'*[has-class("{name}")]', Features(shared_name=1))
+            yield name, Step(f"{tag}.{name}", f'{tag}[has-class("{name}")]', Features(shared_name=1))
     if len(lasting := stable_classes(element)[:3]) > 1:
         tests = ", ".join(f'"{name}"' for name in lasting)
-        steps.append(Step("." + ".".join(lasting), f"*[has-class({tests})]", cost(2.4, " ".join(lasting))))
-    return sorted((step for step in steps if step.cost < _NEVER), key=lambda step: step.cost)
+        features = Features(shared_name=1, part_of_name=1)
+        yield " ".join(lasting), Step("." + ".".join(lasting), f"*[has-class({tests})]", features)
 
 
-def own_steps(element: Element, field: str = "", value: str = "") -> list[Step]:
+def named_steps(element: Element, field: str = "", value: str = "") -> list[Step]:
+    """By what the page calls it, cheapest first. A name that is made of the value would not fit another value."""
+    own_words = set(names.words(value[:80]))
+    steps = []
+    for name, step in _names_of(element):
+        fits = names.relatedness(field, name)
+        echoed = [word in own_words for word in names.words(name) if len(word) > 2]
+        is_echo = any(echoed) and not fits and len(own_words) < 8
+        if not (is_echo and all(echoed)):
+            features = Features(
+                named_like_field=-fits,
+                name_echoes_value=is_echo,
+                styling_name=names.is_styling(name),
+                numbered_name=any(map(str.isdigit, name)),
+            )
+            steps.append(Step(step.css, step.xpath, step.features + features))
+    return cheapest_first(steps)
+
+
+def own_steps(element: Element, field: str = "", value: str = "", among_few: bool = False) -> list[Step]:
+    """`among_few` is for an element inside a row or a named ancestor, where a bare tag says more."""
     tag = tag_of(element)
-    cost = _TAG_COSTS.get(tag, 3) - max(
-        names.relatedness(field, tag), 0.8 * (tag == "h1") * names.relatedness(field, "name")
+    by_tag = Features(
+        shared_name=tag != "h1",
+        unnamed=tag != "h1",
+        plain_tag=tag not in _TELLING_TAGS and not among_few,
+        named_like_field=-names.relatedness(field, "name" if tag == "h1" else tag),
     )
-    steps = [*named_steps(element, field, value)[:5], Step(tag, tag, cost)]
+    steps = [*named_steps(element, field, value)[:5], Step(tag, tag, by_tag)]
     # A link to a kind of page, as /author/ADA, says what it is where nothing else does.
     for kind in link_kinds(attribute(element, "href"))[:3] if tag == "a" else ():
-        if not names.relatedness(value[:80], kind):
-            cost = 3.1 - 1.5 * names.relatedness(field, kind)
-            steps.append(Step(f'a[href*="{kind}"]', f'a[contains(@href, "{kind}")]', cost))
-    return sorted(steps, key=lambda step: step.cost)
+        if value.startswith(("http", "/")) or not names.relatedness(value[:80], kind):
+            features = Features(shared_name=1, unnamed=1, named_like_field=-names.relatedness(field, kind))
+            steps.append(Step(f'a[href*="{kind}"]', f'a[contains(@href, "{kind}")]', features))
+    return cheapest_first(steps)
 
 
-def place_among_its_kind(element: Element) -> int:
-    return 1 + sum(1 for _ in earlier(element, element.tag))
+def _position(place: int) -> Features:
+    return Features(position=1, late_position=math.log2(place))
 
 
 def _child_step(element: Element, counted: bool) -> Step:
-    tag, place = tag_of(element), place_among_its_kind(element)
+    tag = tag_of(element)
+    place = 1 + sum(1 for _ in earlier(element, element.tag)) if counted else 1
     if not counted or (place == 1 and next(later(element, element.tag), None) is None):
-        return Step(tag, tag, 0.3)
-    return Step(f"{tag}:nth-of-type({place})", f"{tag}[{place}]", POSITION + 0.05 * min(place, 20) - 0.7 * (place == 1))
+        return Step(tag, tag, Features(child_step=1))
+    return Step(f"{tag}:nth-of-type({place})", f"{tag}[{place}]", Features(child_step=1) + _position(place))
 
 
-def descents(top: Element, element: Element, field: str = "", value: str = "") -> Iterator[Step]:
+def _descents(top: Element, element: Element, field: str = "", value: str = "") -> Iterator[Step]:
     """Ways down from an ancestor. Each begins with its combinator."""
-    for step in own_steps(element, field, value)[:4]:
-        yield Step(f" {step.css}", f"//{step.xpath}", 0.5 + min(step.cost, 3.6) * 0.35)
+    for step in own_steps(element, field, value, among_few=True)[:4]:
+        yield Step(f" {step.css}", f"//{step.xpath}", step.features)
     line = lineage(element)
     chain = line[: line.index(top)][::-1]
+    unnamed = Features(shared_name=1, unnamed=1)
     for counted in (chain, chain[:-1], chain[-1:]):
         steps = [_child_step(part, part in counted) for part in chain]
-        css, xpath = "".join(f" > {step.css}" for step in steps), "".join(f"/{step.xpath}" for step in steps)
-        cost = 1.3 + sum(step.cost for step in steps)
-        yield Step(css, xpath, cost)
-    if len(chain) > 1:
-        last = _child_step(element, counted=True)
-        yield Step(f" {last.css}", f"//{last.xpath}", 1.8 + last.cost)
-        if chain[-2].tag in ("li", "td", "p", "dd", "h2", "h3", "h4"):
-            holder = _child_step(chain[-2], counted=True)
-            yield Step(f" {holder.css} {tag_of(element)}", f"//{holder.xpath}//{tag_of(element)}", 2 + holder.cost)
+        css = "".join(f" > {step.css}" for step in steps)
+        xpath = "".join(f"/{step.xpath}" for step in steps)
+        yield Step(css, xpath, sum((step.features for step in steps), unnamed))
+    last = _child_step(element, counted=True)
+    yield Step(f" {last.css}", f"//{last.xpath}", unnamed + last.features)
+    for holder in [part for part in chain[:-1] if part.tag in ("li", "td", "p", "dd", "h2", "h3", "h4")][-1:]:
+        step = _child_step(holder, counted=True)
+        yield Step(f" {step.css} {tag_of(element)}", f"//{step.xpath}//{tag_of(element)}", unnamed + step.features)
 
 
-def paths_to(element: Element, row: Element | None, field: str = "", value: str = "") -> Iterator[Path]:
+def paths_to(element: Element, row: Node | None, field: str = "", value: str = "") -> Iterator[Path]:
     """Selectors that match the element, and perhaps others, from a row or from the whole page."""
     above = list(ancestors(element))
     if element == row:
-        yield Path(None, ".", 1.5 + 1.5 * (len(children(element)) > 1))
+        yield Path(None, ".", Features(whole_row=1))
         return
     if row is not None and row not in above:
         yield from _paths_beyond(element, row, field, value)
         return
-    for step in own_steps(element, field, value):
-        # A row has few elements, so a bare tag says more there.
-        yield Path(step.css, f"//{step.xpath}", step.cost if row is None else min(step.cost, 1.2 + step.cost * 0.4))
-    inside = above if row is None else above[: above.index(row)]
-    for height, anchor in enumerate(inside[:_NEAREST_ANCHORS]):
-        steps = own_steps(anchor, field, value)
-        for step in steps[:3] if height < 2 else named_steps(anchor, field, value)[:2]:
-            for down in descents(anchor, element, field, value):
-                cost = max(step.cost, 0.3) + down.cost + 0.1 * height
-                yield Path(step.css + down.css, f"//{step.xpath}{down.xpath}", cost)
-    if row is not None:
-        if (place := _child_step(element, counted=True)).css != tag_of(element):
-            yield Path(place.css, f"//{place.xpath}", 1.2 + place.cost)
-        yield from (Path(None, f".{down.xpath}", 2 + down.cost) for down in descents(row, element))
+    for step in own_steps(element, field, value, among_few=row is not None):
+        yield Path(step.css, f"//{step.xpath}", step.features)
+    for height, anchor in enumerate(islice(takewhile(lambda part: part != row, above), _NEAREST_ANCHORS)):
+        steps = own_steps(anchor, field, value)[:3] if height < 2 else named_steps(anchor, field, value)[:2]
+        anchoring = Features(anchor=1, far_anchor=height / _NEAREST_ANCHORS)
+        for down in _descents(anchor, element, field, value) if steps else ():
+            for step in steps:
+                yield Path(step.css + down.css, f"//{step.xpath}{down.xpath}", step.features + down.features + anchoring)
+    if isinstance(row, Element):
+        for down in _descents(row, element):
+            yield Path(None if ">" in down.css else down.css.strip(), f".{down.xpath}", down.features)
     elif above:
         top = above[-1]
-        down = next(step for step in descents(top, element) if step.css.startswith(" >"))
-        yield Path(tag_of(top) + down.css, f"/{tag_of(top)}{down.xpath}", 6 + down.cost)
+        down = next(step for step in _descents(top, element) if step.css.startswith(" >"))
+        yield Path(tag_of(top) + down.css, f"/{tag_of(top)}{down.xpath}", down.features + Features(from_root=1))
 
 
-def _paths_beyond(element: Element, row: Element, field: str, value: str) -> Iterator[Path]:
-    """To an element in the siblings that go on with a row, over its group of rows, or elsewhere on its page."""
-    line = lineage(element)
-    for sibling in islice(later(row), 3):
-        if sibling in line:
-            yield from (Path(None, step.xpath, 2 + step.cost) for step in onward(row, sibling, element, field, value))
-            return
-    yield from _paths_to_group_heading(element, row, field, value)
+def _paths_beyond(element: Element, row: Node, field: str, value: str) -> Iterator[Path]:
+    """To an element beside a row, over its group of rows, or elsewhere on its page."""
+    if (sibling := sibling_with(element, row)) is not None:
+        assert isinstance(sibling, Element)
+        for step in across(row, sibling, element, field, value):
+            yield Path(None, step.xpath, step.features + Features(beside_row=1))
+    if not element.closest("h1, head"):
+        for step in _steps_to_group_heading(element, row, field, value):
+            yield Path(None, f"preceding::{step.xpath}", step.features + Features(before_row=1))
     for path in paths_to(element, None, field, value):
-        yield Path(path.css, path.xpath, path.cost + 1.5, in_page=True)
+        yield Path(path.css, path.xpath, path.features + Features(in_page=1), in_page=True)
 
 
-def _paths_to_group_heading(element: Element, row: Element, field: str, value: str) -> Iterator[Path]:
+def _steps_to_group_heading(element: Element, row: Node, field: str, value: str) -> Iterator[Step]:
     """The nearest one before the row, so that each group of rows gets its own."""
-    is_heading = element.tag in (*HEADINGS[1:], "caption", "summary", "legend")
-    if element.closest("h1, head") or element.closest("nav, aside") != row.closest("nav, aside"):
-        return
-    for step in own_steps(element, field, value)[:4]:
-        yield Path(None, f"preceding::{step.xpath}[1]", 0.5 + (min(step.cost, 1.5) if is_heading else step.cost))
+    for step in own_steps(element, field, value, among_few=element.matches(TITLES))[:4]:
+        yield Step("", f"{step.xpath}[1]", step.features)
     for holder in lineage(element)[1:3]:
-        for step in own_steps(holder)[:2] if holder not in lineage(row) else ():
-            yield Path(None, f"preceding::{step.xpath}[1]//{tag_of(element)}", 1.3 + step.cost)
-    if (cell := element.closest("th[colspan], td[colspan]")) is not None and row.tag == "tr":
+        for step in own_steps(holder)[:2] if holder not in row.ancestors else ():
+            yield Step("", f"{step.xpath}[1]//{tag_of(element)}", step.features + Features(anchor=1))
+    if (cell := element.closest("th[colspan], td[colspan]")) is not None:
         inner = "" if cell == element else f"//{tag_of(element)}"
-        yield Path(None, f"preceding::tr[count(*)=1][1]/{cell.tag}{inner}", 1.5)
+        yield Step("", f"tr[count(*)=1][1]/{cell.tag}{inner}", Features(shared_name=1))
 
 
-def onward(start: Element, sibling: Element, element: Element, field: str = "", value: str = "") -> Iterator[Step]:
-    """XPaths from an element to a later sibling, and on down to `element`."""
-    place = 1
-    for between in later(start, sibling.tag):
-        if between == sibling:
-            break
-        place += 1
-    across, cost = f"following-sibling::{tag_of(sibling)}[{place}]", POSITION * (place > 1)
+def sibling_with(node: Node, row: Node) -> Node | None:
+    """The near sibling of the row that is or holds the node."""
+    line = {node, *node.ancestors}
+    near = (*islice(row.next_siblings, _NEAREST_SIBLINGS), *islice(row.previous_siblings, _NEAREST_SIBLINGS))
+    return next(filter(line.__contains__, near), None)
+
+
+def step_to_sibling(start: Node, sibling: Node) -> Step:
+    """The XPath to an element or a text node, counted among its own kind."""
+    is_later = sibling in start.next_siblings
+    between = takewhile(lambda node: node != sibling, start.next_siblings if is_later else start.previous_siblings)
+    if isinstance(sibling, Element):
+        test = tag_of(sibling)
+        place = 1 + sum(isinstance(node, Element) and node.tag == sibling.tag for node in between)
+    else:
+        test = "text()[normalize-space()]"
+        place = 1 + sum(map(is_written, between))
+    axis = "following" if is_later else "preceding"
+    return Step("", f"{axis}-sibling::{test}[{place}]", _position(place) if place > 1 else Features())
+
+
+def is_written(node: Node) -> bool:
+    """Whether it is a text node that XPath's `normalize-space` leaves something of."""
+    return isinstance(node, Text) and bool(node.data.strip(" \t\r\n"))
+
+
+def across(start: Node, sibling: Element, element: Element, field: str = "", value: str = "") -> Iterator[Step]:
+    """XPaths from a node to its sibling, and on down to `element`."""
+    first = step_to_sibling(start, sibling)
     if sibling == element:
-        yield Step("", across, cost)
+        yield first
         return
     # The only one of its tag needs no class, which may be a passing state, as `new` is.
-    if classes(element) and list(sibling.iter_elements(element.tag)) == [element]:
-        yield Step("", f"{across}//{tag_of(element)}", cost + 0.25)
-    for down in descents(sibling, element, field, value):
-        yield Step("", across + down.xpath, cost + 0.3 * down.cost)
+    if list(sibling.iter_elements(element.tag)) == [element]:
+        yield Step("", f"{first.xpath}//{tag_of(element)}", first.features + Features(child_step=1))
+    for down in _descents(sibling, element, field, value):
+        yield Step("", first.xpath + down.xpath, first.features + down.features + Features(child_step=1))

@@ -38,12 +38,19 @@ def comparable(value: Any) -> Any:
     """Hashable, and equal for values that a person would call the same."""
     if isinstance(value, str):
         return normal(value)
+    if isinstance(value, bool):
+        return (bool, value)  # or true would equal 1
     if isinstance(value, list):
         return tuple(map(comparable, value))
     if isinstance(value, dict):
         is_file = "sha256" in value and "url" in value
         return comparable(value["url"]) if is_file else tuple((key, comparable(v)) for key, v in sorted(value.items()))
     return value
+
+
+def _may_be_link(location: Location) -> bool:
+    is_path = location.kind == "json" and "/" in location.text and " " not in location.text
+    return is_path or location.name in LINK_ATTRIBUTES or location.text.startswith(("http", "/"))
 
 
 def _may_be_number_or_date(location: Location) -> bool:
@@ -89,6 +96,13 @@ class Reading:
     def value_is_link(self) -> bool:
         return self.field.field.type in ("url", "file")
 
+    @cached_property
+    def rivals(self) -> int:
+        """How many other values it matches after the one that it gives."""
+        if len(self.matches) < 2 and self.field.field.regex is None:
+            return 0
+        return max(len(set(map(comparable, self.choices()))) - 1, 0)
+
     def choices(self) -> list[Any]:
         """The values of its first matches, of which a field that is no list takes one."""
         try:
@@ -111,8 +125,6 @@ class Target:
     setting: Setting
     whole_lists: bool = True
     """If not, a wanted list is only some of the values."""
-    extra_values_cost: float = 0
-    """What it then costs to give others too."""
     dates: DateFormat | None = None
     """How the page writes its values, where those are dates."""
     item_texts: Sequence[str] = ()
@@ -140,9 +152,9 @@ class Target:
             location = Location("element", text or "", location.element)
         if not self.reworks:
             if self.type == "text":
-                return [location.normal if isinstance(location.value, str) else location.value]
+                return [location.normal if isinstance(location.value, str) else comparable(location.value)]
             if self.type in ("url", "file"):
-                if not (location.name in LINK_ATTRIBUTES or location.text.startswith(("http", "/"))):
+                if not _may_be_link(location):
                     return []
             elif (self.type != "bool" and not _may_be_number_or_date(location)) or (
                 self.type in ("date", "datetime") and not _may_be_date(location.text)
