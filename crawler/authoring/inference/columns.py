@@ -134,6 +134,7 @@ def _cells(row: Scope) -> Iterator[tuple[str, Location]]:
                 location.name.count(".") < 3
                 and location.name.count("[") == int(location.name.endswith("]"))
                 and "@" not in location.name
+                and location.inner is None
             ):
                 yield re.sub(r"(?<=.)\[\d+\]$", "[]", location.name), location
         elif location.kind == "attribute":
@@ -143,7 +144,7 @@ def _cells(row: Scope) -> Iterator[tuple[str, Location]]:
                 ("img", "src"),
                 ("img", "data-src"),
             )
-            if (is_link and not location.text.startswith(("#", "javascript:", "data:"))) or location.name == "datetime":
+            if (is_link and not location.text.startswith(("#", "javascript:", "data:"))) or _states_day(location):
                 yield f"{_place(element, top, row.page)}@{location.name}", location
         elif element not in taken:
             if location.kind == "text":
@@ -151,8 +152,22 @@ def _cells(row: Scope) -> Iterator[tuple[str, Location]]:
                     yield f"{_place(element, top, row.page)}/text", location
             elif _is_one_value(element, known, element is top):
                 taken.update(element.iter_elements(include_self=True))
-                if element.attr("datetime") is None:
+                if not any(map(_states_day, _attributes(element))):
                     yield _place(element, top, row.page), location
+
+
+def _attributes(element: Element) -> Iterator[Location]:
+    for part in element.select("[title]") + [element]:
+        yield from (
+            Location("attribute", part.attr(name), part, name) for name in ("datetime", "title") if part.attr(name)
+        )
+
+
+def _states_day(location: Location) -> bool:
+    """Whether an attribute has the exact day for a text such as "2 months ago"."""
+    return location.name == "datetime" or (
+        location.name == "title" and bool(re.match(r"\d{4}-\d\d-\d\d", location.text))
+    )
 
 
 def _is_one_value(element: Element, known: Layout, is_row: bool) -> bool:
@@ -211,7 +226,7 @@ def learn_column(name: str, column: Column, setting: Setting, others: Sequence[S
         other for other in locations_in(row) if other.kind == location.kind == "element" and other.text == location.text
     ]
     near = [other for other in same if _is_nested(location.element, other.element)] or [location]
-    learned = learn_field(target, samples, others, [Match(one, 0, part) for one in near])
+    learned = learn_field(target, samples, others, [Match(one, part=part) for one in near])
     filled = sum(bool(locations) for _, locations in column.cells)
     return field_spec(learned.selector, rest) if learned and learned.met >= 0.6 * filled else None
 

@@ -4,10 +4,6 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
-from turbohtml import Text
-
-from crawler.authoring.inference.dom import Element
-from crawler.authoring.inference.layout import layout_of
 from crawler.authoring.inference.locations import locations_in
 from crawler.documents.page import Page
 from crawler.loaders.queries import Scope

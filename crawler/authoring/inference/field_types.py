@@ -12,7 +12,7 @@ from crawler.values import units
 
 _IDENTIFIERS = frozenset(
     {"id", "sku", "isbn", "ean", "upc", "gtin", "mpn", "zip", "postcode", "postal", "code", "phone", "tel", "fax",
-     "version", "release", "model", "ref", "reference", "name", "title", "address", "location"}
+     "version", "release", "model", "ref", "reference", "name", "title", "address", "location", "docket", "case"}
 )  # fmt: skip
 _URL = re.compile(r"(?:https?://|\.{0,2}/)\S+")
 _INT = re.compile(r"-?(?:0|[1-9]\d{0,8}|[1-9]\d{0,2}(?:[, ]\d{3}){1,3})")
@@ -22,14 +22,24 @@ _TIME_OF_DAY = re.compile(r"\d:\d\d")
 
 
 def guess_type(name: str, values: Sequence[Any], page: Page, setting: Setting) -> str:
-    """`text` unless nearly all values look like another type, and read as it."""
+    """`text` unless nearly all values look like another type, and none would be lost. A price may be missing."""
     for kind in ("url", "price", "int", "float", "datetime", "date"):
         fitting = [value for value in values if _looks_like(kind, name, value)]
         if len(fitting) >= 0.8 * len(values) > 0:
-            target = Target(name, {"type": kind}, setting)
-            if all(target.read(value, page, {}) for value in (values if kind in ("int", "float") else fitting)):
+            if not do_not_fit(Target(name, {"type": kind}, setting), fitting if kind == "price" else values, page):
                 return kind
     return "text"
+
+
+def do_not_fit(target: Target, values: Sequence[Any], page: Page) -> list[Any]:
+    """The values that its type would lose, wholly or in part, as the second of two numbers."""
+    is_number = target.type in ("int", "float")
+    return [
+        value
+        for value in dict.fromkeys(map(str, values))
+        if not target.read(value, page, {})
+        or (is_number and re.search(r"\d(?:[,;]? +|[-/])\d", value) and not _INT.fullmatch(value))
+    ]
 
 
 def is_identifier(name: str) -> bool:

@@ -49,7 +49,13 @@ def blocks_of(page: Page) -> list[Block]:
         for found in list(_ASSIGNMENT.finditer(code))[:_MAX_LITERALS]:
             opening = re.escape(code[found.end()])
             regex = rf"{re.escape(found[1])}\s*=\s*({opening}.*)"
-            blocks.append(Block({"css": "script", "regex": regex}, parse_json(code[found.end() :]), Features(in_script=1, app_state=1, in_code=1)))
+            blocks.append(
+                Block(
+                    {"css": "script", "regex": regex},
+                    parse_json(code[found.end() :]),
+                    Features(in_script=1, app_state=1, in_code=1),
+                )
+            )
     if "__next_f" in page.source or "__NUXT__" in page.source:
         from crawler.loaders.builtins.structured import script_data
 

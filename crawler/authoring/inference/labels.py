@@ -145,10 +145,14 @@ def paths_by_label(location: Location, label: Label, field: str) -> Iterator[Pat
         if label.holder is None:
             is_next = location.node is not None and location.node.previous_sibling == label.element
             yield Path(
-                None, f"{start}/following-sibling::text(){'' if is_next else '[normalize-space()]'}[1]", features + extra
+                None,
+                f"{start}/following-sibling::text(){'' if is_next else '[normalize-space()]'}[1]",
+                features + extra,
             )
             continue
         for step in across(label.element, label.holder, element, field):
             yield Path(None, f"{start}/{step.xpath}", features + extra + step.features)
         if label.holder == element and tag_of(element) in ("a", "li", "span", "dd"):
-            yield Path(None, f"{start}/following-sibling::{tag_of(element)}", features + extra + Features(all_siblings=1))
+            yield Path(
+                None, f"{start}/following-sibling::{tag_of(element)}", features + extra + Features(all_siblings=1)
+            )

@@ -51,11 +51,10 @@ class Layout:
     def is_boilerplate(self, element: Element) -> bool:
         """Whether it lies in navigation, a sidebar or the like, rather than in what the page is about."""
         if element not in self._boilerplate:
-            is_inside = False
-            for part in reversed(lineage(element)):
-                if part not in self._boilerplate:
-                    self._boilerplate[part] = is_inside or (self._looks_so(part) and not self._holds_content(part))
-                is_inside = self._boilerplate[part]
+            above = parent(element)
+            # A page nests at most 512 deep, which recursion can bear.
+            is_inside = above is not None and self.is_boilerplate(above)
+            self._boilerplate[element] = is_inside or (self._looks_so(element) and not self._holds_content(element))
         return self._boilerplate[element]
 
     def is_content(self, element: Element) -> bool:

@@ -194,7 +194,10 @@ def paths_to(element: Element, row: Node | None, field: str = "", value: str = "
         anchoring = Features(anchor=1, far_anchor=height / _NEAREST_ANCHORS)
         for down in _descents(anchor, element, field, value) if steps else ():
             for step in steps:
-                yield Path(step.css + down.css, f"//{step.xpath}{down.xpath}", step.features + down.features + anchoring)
+                features = (
+                    step.features + down.features + anchoring + Features(nameless_anchor=step.features["unnamed"])
+                )
+                yield Path(step.css + down.css, f"//{step.xpath}{down.xpath}", features)
     if isinstance(row, Element):
         for down in _descents(row, element):
             yield Path(None if ">" in down.css else down.css.strip(), f".{down.xpath}", down.features)

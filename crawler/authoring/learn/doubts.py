@@ -1,27 +1,24 @@
 """The reasons for which a draft may be wrong."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from crawler.authoring.inference import names
-from crawler.authoring.inference.dom import lineage
+from crawler.authoring.inference.evidence import is_crowded, is_cut_elsewhere, is_odd
 from crawler.authoring.inference.layout import layout_of
-from crawler.authoring.inference.locations import row_element
+from crawler.authoring.inference.locations import normal, row_element
+from crawler.authoring.inference.ranker import SURE_MARGIN
 from crawler.authoring.inference.search import Learned
-from crawler.authoring.inference.target import Target, comparable
+from crawler.authoring.inference.specs import inline, short_form
+from crawler.authoring.inference.target import Reading, Target
+from crawler.authoring.learn.lists import Listing
 from crawler.config.template import as_text
-from crawler.documents.page import Page
 from crawler.export.preview import brief
 from crawler.items import is_empty
 from crawler.loaders.queries import Scope
 
-_SURE_COST = 3.2
-"""What a selector may cost, at most, to be trusted on one page's evidence: a name or a label, and little else."""
-_BY_TAG_ABOVE = re.compile(r"(?!h1|main|article)[a-z]\w* [a-z]*\.[\w-]+$")
-_ONLY_ASIDE = "the example was found only in the header, a menu, a sidebar or the footer"
 _ADD_A_PAGE = "give a second page of this kind to check it on"
+_ONLY_ASIDE = "only in the header, a menu, a sidebar or the footer"
 
 
 class Cause(StrEnum):
@@ -54,70 +51,132 @@ def quoted(values: Sequence[object], most: int = 3) -> str:
     return shown + (f" and {len(values) - most} more" if len(values) > most else "")
 
 
-def page_field_doubts(target: Target, learned: Learned, page: Page) -> Iterator[Doubt]:
+_FLAWS = {
+    "more_than_examples": (
+        Cause.MORE_THAN_EXAMPLES,
+        "it gives more values than the examples; repeat the name for each",
+    ),
+    "own_words": (Cause.OWN_WORDS, "its selector holds words of this one item, and may fit no other"),
+    "misplaced": (Cause.DISAGREES, "on another page it finds something under another label or in another place"),
+    "counts_in_prose": (Cause.UNCHECKED, "its selector goes by position in a sentence"),
+    "never_found": (Cause.DISAGREES, "it finds nothing in the other rows or pages that were read"),
+}
+"""The features that are doubted even in the best candidate."""
+_UNCHECKED = {
+    "position": "its selector goes by position",
+    "first_of_several": "its selector matches other values too, and the example is only the first",
+    "cut_in_sentence": "it is cut out of a longer text",
+    "cut_unanchored": "it is cut out of a longer text",
+    "label_doubtful": "the page has no name or label for it",
+    "plain_tag": "the page has no name or label for it",
+    "nameless_anchor": "only the tag around it tells it from other values",
+}
+"""Those that are doubted where no other page bears the selector out."""
+
+
+def _field_doubts(name: str, learned: Learned) -> Iterator[Doubt]:
+    yield from (Doubt(name, *_FLAWS[flaw]) for flaw in _FLAWS if learned.features[flaw])
+    for other in learned.runners_up:
+        # Where the other gives only a part of each value, nothing is lost.
+        if (pair := learned.disagreement(other)) and not _holds(*pair):
+            ours = "nothing" if is_empty(pair[0]) else quoted(pair[:1])
+            yield Doubt(name, Cause.DISAGREES, f"elsewhere it gives {ours}, but {quoted(pair[1:])} may be meant")
+
+
+def _holds(ours: object, theirs: object) -> bool:
+    return isinstance(ours, str) and isinstance(theirs, str) and normal(theirs) in normal(ours)
+
+
+def page_field_doubts(name: str, learned: Learned) -> Iterator[Doubt]:
     """For a field of a page that is one item. The gravest first."""
-    name, own, element = target.name, learned.values[0], learned.candidate.location.element
+    features = learned.features
     found = [value for value in learned.elsewhere if not is_empty(value)]
-    varies = any(value != own for value in found)
-    if element is not None and layout_of(page).is_boilerplate(element) and not varies:
-        yield Doubt(name, Cause.BOILERPLATE, _ONLY_ASIDE)
-    if learned.uses_own_words:
-        yield Doubt(name, Cause.OWN_WORDS, "its selector holds words of this one item, and may fit no other")
-    if learned.is_constant and (learned.filled == 1 or not learned.candidate.by_label):
+    if features["aside"] and (features["constant_on_pages"] or not found):
+        yield Doubt(name, Cause.BOILERPLATE, f"the example was found {_ONLY_ASIDE}")
+    if features["constant_on_pages"] and len(found) > 1 and (learned.filled == 1 or not learned.candidate.by_label):
+        message = f"it gives {quoted(found[:1])} on all {len(found) + 1} pages where it finds something"
+        yield Doubt(name, Cause.SAME_EVERYWHERE, message)
+    yield from _field_doubts(name, learned)
+    if features["crowded_pages"] ** 2 >= 0.5:
+        yield Doubt(name, Cause.DISAGREES, "on other pages it matches several values, and gives only the first")
+    if not learned.elsewhere and not features["named_like_field"]:
+        yield from (
+            Doubt(name, Cause.UNCHECKED, f"{_UNCHECKED[one]}; {_ADD_A_PAGE}") for one in _UNCHECKED if features[one]
+        )
+
+
+def row_field_doubts(target: Target, learned: Learned, own: Scope, rows: list[Scope], is_rare: bool) -> Iterator[Doubt]:
+    """The gravest first. `is_rare` is for a value that the other examples' row lacks."""
+    name = target.name
+    run = target.compile(learned.selector)
+    assert run is not None
+    example = run(own, {})
+    readings = [run(row, {}) for row in rows]
+    filled = [one for one in readings if not is_empty(one.value)]
+    element = learned.candidate.location.element
+    if learned.features["in_page"] and element and layout_of(own.page).is_boilerplate(element):
+        yield Doubt(name, Cause.BOILERPLATE, f"the example was found {_ONLY_ASIDE}")
+    if odd := [one.value for one in filled if is_cut_elsewhere(target, one, example)]:
+        yield Doubt(name, Cause.DISAGREES, f"in other rows it may cut the text at the wrong place: {quoted(odd)}")
+    if odd := [one.value for one in filled if is_odd(target, one, example)]:
+        yield Doubt(name, Cause.DISAGREES, f"in other rows it gives values unlike the example: {quoted(odd)}")
+    if crowded := [one for one in filled if is_crowded(one, example)]:
         yield Doubt(
             name,
-            Cause.SAME_EVERYWHERE,
-            f"it gives {quoted([own])} on all {len(found) + 1} pages where it finds something",
+            Cause.DISAGREES,
+            f"some rows have several values, and it gives the first: {quoted(crowded[0].choices())}",
         )
-    if learned.misplaced:
-        yield Doubt(name, Cause.DISAGREES, "on another page it finds something under another label or in another place")
-    if learned.crowded >= 0.5:
-        yield Doubt(name, Cause.DISAGREES, "on other pages it matches several values, and gives only the first")
-    if learned.elsewhere and learned.counts_in_prose:
-        yield Doubt(name, Cause.UNCHECKED, "its selector goes by position in a sentence")
-    if learned.elsewhere and not found:
-        yield Doubt(name, Cause.DISAGREES, "it finds nothing on the other pages that were read")
-    for other in learned.runners_up:
-        for ours, theirs in zip(learned.elsewhere, other.elsewhere, strict=True):
-            if not is_empty(ours) and not is_empty(theirs) and not other.misplaced and _differ(ours, theirs):
-                yield Doubt(
-                    name,
-                    Cause.DISAGREES,
-                    f"on another page it gives {quoted([ours])}, but {quoted([theirs])} may be meant",
-                )
-    if not learned.elsewhere and (weakness := _weakness(name, learned, page)):
-        yield Doubt(name, Cause.UNCHECKED, f"{weakness}; {_ADD_A_PAGE}")
+    empty = [one for one in readings if is_empty(one.value) and not _is_blank(one, learned)]
+    if not (is_rare or target.gathers) and (empty or 2 * len(filled) < len(readings)):
+        count = len(readings) - len(filled)
+        shown = f", as in {quoted([_text_of(empty[0].scope)])}" if empty else ""
+        yield Doubt(name, Cause.OFTEN_EMPTY, f"it finds nothing in {count} of {len(readings)} rows{shown}")
+    yield from _field_doubts(name, learned)
 
 
-def _differ(one: object, other: object) -> bool:
-    return bool(comparable(one) != comparable(other))
+def _is_blank(reading: Reading, learned: Learned) -> bool:
+    """Whether the row has the value's column or key, and nothing in it."""
+    selector = learned.selector
+    if "column" in selector:
+        cells = reading.scope.column(selector["column"])
+        return bool(cells) and not any(map(str.isalnum, "".join(getattr(cell, "text", str(cell)) for cell in cells)))
+    return "jmes" in selector and "regex" not in selector
 
 
-def _weakness(name: str, learned: Learned, page: Page) -> str:
-    if learned.is_by_position and not learned.candidate.by_label:
-        return "its selector goes by position"
-    if learned.rivals and not learned.candidate.by_label and not _is_meant_to_be_first(name, learned, page):
-        return "its selector matches other values too, and the example is only the first"
-    if _BY_TAG_ABOVE.match(learned.selector.get("css", "")):
-        return "other values have its class too, and only the tag around it tells it from them"
-    if "regex" in learned.selector and "jmes" not in learned.selector and learned.cost > _SURE_COST:
-        return "it is cut out of a longer text"
-    return "the page has no name or label for it" if learned.cost > _SURE_COST + 1 else ""
+def _text_of(row: Scope) -> str:
+    element = row_element(row)
+    return as_text(row.whole()) if element is None else layout_of(row.page).text(element)
 
 
-def _is_meant_to_be_first(name: str, learned: Learned, page: Page) -> bool:
-    """As the first headline is, or the first line of the one element that is called like the field."""
-    element, css = learned.candidate.location.element, learned.selector.get("css", "")
-    if css.endswith("::text") and names.relatedness(name, css.split()[-1].removesuffix("::text")):
-        return len(page.select(css.removesuffix("::text"))) == 1
-    return element is not None and element.tag == "h1"
+def row_doubts(best: Listing, rivals: list[Listing]) -> Iterator[Doubt]:
+    """The gravest first."""
+    rows = best.rows
+    if rows is not None:
+        if len(best.left_over) > len(rows.records) / 50:
+            yield Doubt(
+                "rows", Cause.ROWS_LEFT_OUT, f"the page has more such values in no item: {quoted(best.left_over)}"
+            )
+        if rows.left_out:
+            yield Doubt(
+                "rows", Cause.ROWS_LEFT_OUT, f"these look like rows too, but are left out: {quoted(rows.left_out)}"
+            )
+        if best.features["lookalikes_uneven"]:
+            yield Doubt(
+                "rows", Cause.ROWS_LEFT_OUT, "some rows have more such values than others, and may be several items"
+            )
+        if best.features["rows_aside"]:
+            yield Doubt("rows", Cause.BOILERPLATE, f"the list is {_ONLY_ASIDE}")
+        if best.features["rows_from_margins"]:
+            yield Doubt(
+                "rows", Cause.OTHER_ROWS, "it also matches parts of the header, a menu, a sidebar or the footer"
+            )
+    for other in rivals:
+        if other.features.cost < best.features.cost + SURE_MARGIN and _count(other) != _count(best):
+            meant = (
+                f"the {_count(other)} rows of {inline(short_form(other.rows.selector))}" if other.rows else "one item"
+            )
+            yield Doubt("rows", Cause.OTHER_ROWS, f"{meant} may be meant, and not {_count(best)}")
 
 
-def row_field_doubts(target: Target, learned: Learned, row: Scope) -> Iterator[Doubt]:
-    element, own, layout = learned.candidate.location.element, row_element(row), layout_of(row.page)
-    if element and own and layout.is_boilerplate(element) and own not in lineage(element):
-        yield Doubt(target.name, Cause.BOILERPLATE, _ONLY_ASIDE)
-    if learned.filled < 0.5:
-        yield Doubt(
-            target.name, Cause.OFTEN_EMPTY, f"it finds something in only {learned.filled:.0%} of the other rows"
-        )
+def _count(listing: Listing) -> int:
+    return len(listing.rows.records) if listing.rows else 1

@@ -1,7 +1,8 @@
 """The values that a user saw on a page, and where the page has them."""
 
+import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any
@@ -12,7 +13,8 @@ from crawler.authoring.inference.dates import date_format, strptime_format
 from crawler.authoring.inference.dom import Element, lineage
 from crawler.authoring.inference.headings import is_heading_row
 from crawler.authoring.inference.layout import layout_of
-from crawler.authoring.inference.locations import continuations, locations_in, normal, row_element
+from crawler.authoring.inference.locations import continuations, locations_in, normal, row_element, row_node
+from crawler.authoring.inference.paths import sibling_with
 from crawler.authoring.inference.specs import Spec
 from crawler.authoring.inference.target import Sample, Target
 from crawler.documents import markup
@@ -24,6 +26,7 @@ from crawler.loaders.queries import Scope
 
 Examples = Mapping[str, Sequence[str | Element]]
 """By field name: texts as the page shows them, or elements of its tree that the user pointed at."""
+_MOST_MATCHES = 10
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,13 @@ class Example:
         is_mention = all(match.part is not None and match.location.kind != "line" for match in found)
         is_shown_alone = best.part is None and best.location.kind != "attribute" and not best.location.block
         return [] if is_mention and is_shown_alone else found
+
+    def matches_near(self, row: Scope) -> list[Match]:
+        """For a value that is not in the row: the matches beside it, or else the best."""
+        node = row_node(row)
+        places = ((match, match.location.node or match.location.element) for match in self.matches)
+        beside = [match for match, place in places if node and place and sibling_with(place, node)]
+        return (beside or self.matches)[:_MOST_MATCHES]
 
     def other_row(self, own: Scope, rows: Sequence[Scope]) -> Scope | None:
         """The one that it was taken from, if that is not `own`. None for a value that is outside the rows too."""
@@ -97,24 +107,40 @@ def locate(examples: Examples, page: Page, setting: Setting) -> list[Example]:
         element = first if isinstance(first := examples[name][0], Element) else None
         if element is not None and lineage(element)[-1] != page.tree:  # it was pointed at on another page
             continue
-        for rest in (_typed(name, own, page, setting), {"type": "text"}):
-            target = Target(name, rest, setting, item_texts=everything)
-            kind = target.type
-            values = [next(iter(target.read(text, page, {})), text) for text in own]
-            if matches := _at(element, find_value(target, Sample(whole, values[0], written=own[0]), most=None))[:40]:
-                # Another text may mean the same day, and be another thing.
-                as_written = [one for one in matches if normal(own[0]) in one.location.normal]
-                if kind in ("date", "datetime") and any(one.location.kind != "attribute" for one in as_written):
-                    matches = [
-                        one for one in matches if one in as_written or one.location.kind in ("attribute", "json")
-                    ]
-                line = min((match.location.text for match in matches[:5]), key=len)
-                is_as_written = kind == "text" or normal(own[0]) in normal(line)
-                may_be_date = kind in ("text", "date", "datetime")
-                dates = date_format(own[0] if is_as_written else line, line, page) if may_be_date else None
-                found.append(Example(replace(target, dates=dates), own, values, matches, element))
+        for target, values in _readings(name, own, page, setting):
+            target = replace(target, item_texts=everything)
+            if matches := _at(element, find_value(target, Sample(whole, values[0], written=own[0]), most=None)):
+                found.append(_with_dates(Example(target, own, values, matches, element), page))
                 break
     return found
+
+
+def _readings(name: str, texts: Sequence[str], page: Page, setting: Setting) -> Iterator[tuple[Target, list[Any]]]:
+    """What the texts may stand for: values of a type, JSON's own numbers and truths, or just those texts."""
+    typed = Target(name, _typed(name, texts, page, setting), setting)
+    plain = Target(name, {"type": "text"}, setting)
+    if typed.type != "text":
+        yield typed, [next(iter(typed.read(text, page, {})), text) for text in texts]
+    if all(re.fullmatch(r"true|false|-?(?:0|[1-9][0-9]{0,20})(?:\.[0-9]+)?", text) for text in texts):
+        yield plain, list(map(json.loads, texts))
+    yield plain, list(texts)
+
+
+def _with_dates(example: Example, page: Page) -> Example:
+    """Notes how the page writes the example, where that is a date."""
+    kind = example.target.type
+    if kind not in ("text", "date", "datetime"):
+        return example
+    written = normal(example.texts[0])
+    matches = example.matches
+    # Another text may mean the same day, and be another thing.
+    if any(written in one.location.normal and one.location.kind != "attribute" for one in matches):
+        matches = [
+            one for one in matches if written in one.location.normal or one.location.kind in ("attribute", "json")
+        ]
+    line = min((match.location.text for match in matches[:5]), key=len)
+    dates = date_format(example.texts[0] if kind == "text" or written in normal(line) else line, page)
+    return replace(example, target=replace(example.target, dates=dates), matches=matches)
 
 
 def _typed(name: str, texts: Sequence[str], page: Page, setting: Setting) -> Spec:

@@ -25,6 +25,7 @@ def subject_of(page: Page) -> tuple[json_data.Block, str] | None:
         if block.is_linked_data
         for path, value in json_data.walk(block.data)
         if "." not in path and isinstance(value, dict) and _SUBJECT_TYPES.search(str(value.get("@type")))
+        if "WebSite" not in str(value.get("@type"))
     ]
     return found[0] if len(found) == 1 else None
 
@@ -62,7 +63,7 @@ def facts_of(page: Page) -> Iterator[Fact]:
 
 def _names_a_property(label: labels.Label, value: Element) -> bool:
     """Rather than ending a sentence, or belonging to a form, a piece of code or a table of data."""
-    if label.doubt >= 2 or value.xpath("self::th|self::td[ancestor::table[1]/thead]|.//select|.//input|.//pre"):
+    if not label.is_sure or value.xpath("self::th|self::td[ancestor::table[1]/thead]|.//select|.//input|.//pre"):
         return False
     if label.element is None:
         return not label.text[0].islower() and "(" not in label.text

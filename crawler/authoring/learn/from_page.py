@@ -1,18 +1,22 @@
 """Drafts a page type with no examples: a list's columns, or else what the page says of its one subject."""
 
+import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from statistics import median
 
-from crawler.authoring.inference import field_types, labels, names
+from turbohtml import Text
+
+from crawler.authoring.inference import labels, names
 from crawler.authoring.inference.columns import Column, columns_of, learn_column
-from crawler.authoring.inference.dom import HEADINGS, Element, children, has
-from crawler.authoring.inference.layout import UNSEEN, layout_of
+from crawler.authoring.inference.dom import CELLS, Element, children, has, parent
+from crawler.authoring.inference.layout import UNSEEN, Layout, layout_of
 from crawler.authoring.inference.locations import Location, continuations, locations_in
-from crawler.authoring.inference.paths import stable_classes
-from crawler.authoring.inference.rows import Rows, json_rows, link_to_items, rows_like, select_rows, spread
-from crawler.authoring.inference.similarity import similarity_of
+from crawler.authoring.inference.ranker import Features, cheapest_first
+from crawler.authoring.inference.rows import Family, Rows, json_rows, select_rows, spread
+from crawler.authoring.inference.similarity import own_names, step_of
 from crawler.authoring.learn.column_names import name_columns
 from crawler.authoring.learn.draft import Draft
 from crawler.authoring.learn.facts import facts_of, subject_of
@@ -24,8 +28,7 @@ from crawler.loaders.queries import Scope
 MAX_FIELDS = 14
 _SAMPLE_ROWS = 24
 _PROSE_LENGTH = 600
-_TRIES_PER_KIND = 4
-_MAX_COMPARISONS = 200_000
+_MOST_KINDS = 60
 
 
 def draft_from_page(pages: Sequence[Page], setting: Setting) -> Draft:
@@ -44,48 +47,48 @@ def draft_from_page(pages: Sequence[Page], setting: Setting) -> Draft:
     return _draft_subject(pages, setting)
 
 
+@dataclass(frozen=True)
+class Subject:
+    """What a page may be there to show: elements that are rows, or else one thing."""
+
+    rows: list[Element]
+    features: Features
+
+
 def main_list(page: Page) -> Rows | None:
     """The list that the page is there to show, if any."""
     in_json = max(json_rows(page), key=_json_worth, default=None)
     if page.is_data:
         return in_json if in_json and not _is_part_of_a_record(in_json, page) else None
-    if not page.is_xml and subject_of(page) and not find_next(page):
-        return None
-    worth, peers = max(
-        ((_worth(peers, page), peers) for peers in _repeats(page)), key=lambda pair: pair[0], default=(0, [])
-    )
-    if worth and _is_the_content(peers, page):
-        peers = _entries_of_groups(peers, page) or peers
-        return rows_like(_cell_of_grid(peers[len(peers) // 2], page), page)
+    if rows := rank_subjects(page)[0].rows:
+        return Family(rows[len(rows) // 2], page).lists()[0]
     return in_json if in_json and len(in_json.scopes) > 2 and len(page.text) < _PROSE_LENGTH else None
 
 
-def _entries_of_groups(rows: list[Element], page: Page) -> list[Element]:
-    """Where each row is only a heading over a list of links, as in an index by letter, the entries of those lists."""
-    entries = []
-    for row in rows:
-        parts = [part for part in children(row) if layout_of(page).text(part)]
-        if (
-            len(parts) != 2
-            or parts[0].tag not in HEADINGS
-            or parts[1].tag not in ("ul", "ol")
-            or has(parts[0], "a[href]")
-        ):
-            return []
-        entries += children(parts[1])
-    return entries if link_to_items(entries) else []
+def rank_subjects(page: Page) -> list[Subject]:
+    """The likeliest first."""
+    layout = layout_of(page)
+    lengths = (
+        len(node.data.strip()) for node in page.tree.descendants if isinstance(node, Text) and _is_content(node, layout)
+    )
+    content = sum(lengths) or 1
+    one_thing = Features(
+        no_list=1,
+        no_list_though_paged=_is_paged(page),
+        no_list_by_linked_data=-bool(not page.is_xml and subject_of(page)),
+        no_list_without_headline=len(layout.headlines) != 1,
+    )
+    lists = (Subject(rows, _list_features(rows, page, content)) for rows in _repeats(page))
+    return cheapest_first([Subject([], one_thing), *lists])
 
 
-def _cell_of_grid(row: Element, page: Page) -> Element:
-    """Where a row is only a line of like cards, one of those."""
-    cards = children(row)
-    similarity = similarity_of(page)
-    is_line = len(cards) > 1 and all(similarity.alike(cards[0], card) and len(card.select("*")) > 2 for card in cards)
-    return cards[0] if is_line and similarity.peers(cards[0]) else row
+def _is_content(node: Text, layout: Layout) -> bool:
+    holder = node.parent
+    return isinstance(holder, Element) and holder.tag not in UNSEEN and not layout.is_boilerplate(holder)
 
 
 def _json_worth(rows: Rows) -> float:
-    return len(rows.scopes) * min(len(locations_in(rows.scopes[0])), 8) ** 2 / (1 + rows.cost)
+    return len(rows.scopes) * min(len(locations_in(rows.scopes[0])), 8) ** 2 / (2 + rows.cost)
 
 
 def _is_part_of_a_record(rows: Rows, page: Page) -> bool:
@@ -93,56 +96,54 @@ def _is_part_of_a_record(rows: Rows, page: Page) -> bool:
 
 
 def _repeats(page: Page) -> Iterator[list[Element]]:
-    """Each try reads the whole page, so the commonest kinds of element go first, and a large page gets few tries."""
-    similarity, seen, spent = similarity_of(page), set[Element](), 0
-    sizes = Counter(element.tag for element in page.tree.iter_elements())
-    for kind in _repeated_kinds(page):
-        untried = (one for one in kind if one not in seen and layout_of(page).is_content(one))
-        for element in islice(untried, _TRIES_PER_KIND):
-            if spent > _MAX_COMPARISONS:
-                return
-            spent += sizes[element.tag]
-            seen.update(peers := similarity.peers(element))
-            if len(peers) > 2 or (len(peers) == 2 and (element.attr("class") or page.is_xml)):
-                yield peers
+    """The commonest kinds of element, each with all that are like it, in the page's order."""
+    layout = layout_of(page)
+    kinds: dict[object, list[Element]] = defaultdict(list)
+    for element in page.tree.iter_elements():
+        if (holder := parent(element)) is not None and element.tag not in (*UNSEEN, *CELLS, "option", "tbody", "dd"):
+            kinds[step_of(holder), step_of(element)].append(element)
+    seen: set[Element] = set()
+    for kind in sorted(kinds.values(), key=len, reverse=True)[:_MOST_KINDS]:
+        shown = [one for one in spread(kind, _SAMPLE_ROWS) if layout.is_content(one) and layout.text(one)]
+        if len(shown) > 1 and (element := shown[len(shown) // 2]) not in seen:
+            members = Family(element, page).members
+            seen |= members
+            rows = [one for one in page.tree.iter_elements(element.tag) if one in members]
+            if len({layout.text(one) for one in spread(rows, _SAMPLE_ROWS)}) > 1:
+                yield rows
 
 
-def _repeated_kinds(page: Page) -> list[list[Element]]:
-    """Elements with siblings of their tag, by what they and their parents are called. Long runs come first."""
-    kinds: dict[object, list[tuple[int, Element]]] = defaultdict(list)
-    for holder in page.tree.iter_elements(include_self=True):
-        counts = Counter(child.tag for child in children(holder))
-        for child in children(holder):
-            if counts[child.tag] > 1 and child.tag not in UNSEEN:
-                kind = (holder.tag, stable_classes(holder), child.tag, stable_classes(child), len(children(child)))
-                kinds[kind].append((counts[child.tag], child))
-    commonest = sorted(kinds.values(), key=len, reverse=True)
-    return [[element for _, element in sorted(kind, key=lambda one: -one[0])] for kind in commonest]
-
-
-def _row_text(row: Element, page: Page) -> str:
-    return " ".join(map(layout_of(page).text, (row, *continuations(row))))
-
-
-def _worth(peers: list[Element], page: Page) -> float:
+def _list_features(rows: list[Element], page: Page, content: int) -> Features:
     """Many rows, each with several differing parts and a link, make a list; paragraphs and properties do not."""
-    sample = peers[:: len(peers) // 30 + 1]
-    texts = [_row_text(row, page) for row in sample]
-    if (peers[0].tag in ("p", "span") and not peers[0].attr("class")) or all(map(_is_section, sample)):
-        return 0
-    if len(set(texts)) < 2 or sum(_is_property(row, page) for row in sample) > len(sample) / 2:
-        return 0
-    parts = [
-        [part for top in (row, *continuations(row)) for text in top.strings if (part := text.strip())] for row in sample
-    ]
+    sample = spread(rows, _SAMPLE_ROWS)
+    parts = [[text for top in (row, *continuations(row)) for text in top.stripped_strings] for row in sample]
     repeated = Counter(part for found in parts for part in set(found))
-    differing = [sum(repeated[part] < len(sample) for part in found) for found in parts]
-    middle = len(sample) // 2
-    length, richness = sorted(map(len, texts))[middle], sorted(differing)[middle]
-    linked = sum(bool(row.xpath("descendant-or-self::a[@href]")) for row in sample) / len(sample)
-    has_heading = sum(bool(row.xpath(".//h1|.//h2|.//h3|.//h4|.//img")) for row in sample) / len(sample)
-    worth: float = len(peers) ** 0.8 * min(length, 200) ** 0.5 * min(richness, 5) * (1 + linked + has_heading)
-    return worth / (1 + (richness > 40))
+    differing = median(sum(repeated[part] < len(sample) for part in found) for found in parts)
+    length = sum(len(part) for found in parts for part in found) / len(sample)
+
+    def most(test: Callable[[Element], object]) -> float:
+        return sum(map(bool, map(test, sample))) / len(sample)
+
+    return Features(
+        main_few_rows=1 / math.sqrt(len(rows)),
+        main_small_part=-math.log(min(max(length, 1) * len(rows) / content, 1)),
+        main_few_parts=1 / max(differing, 0.5),
+        main_unlinked=most(lambda row: not row.xpath("descendant-or-self::a[@href]")),
+        main_nameless=not own_names(rows[0]) and rows[0].tag not in ("tr", "li", "article", "dt") and not page.is_xml,
+        main_sections=most(_is_section),
+        main_properties=most(lambda row: _is_property(row, page)),
+        main_groups=most(_is_group),
+    )
+
+
+def _is_group(row: Element) -> bool:
+    """Whether it holds little but several parts that are built alike, as a line of cards or a letter of an index."""
+    for holder in (row, *children(row)):
+        builds = {tuple(map(step_of, part.iter_elements(include_self=True))) for part in children(holder)}
+        is_repeated = len(builds) == 1 and len(children(holder)) > 1 and len(*builds) > 1
+        if is_repeated and holder.tag != "tr" and 2 * len(holder.text) > len(row.text):
+            return True
+    return False
 
 
 def _is_section(row: Element) -> bool:
@@ -157,45 +158,13 @@ def _is_property(row: Element, page: Page) -> bool:
         return False
     cells = children(row)
     label = labels.label_of(Location("element", "", cells[1]), layout_of(page), row) if len(cells) == 2 else None
-    is_pair = row.tag == "tr" and label is not None and label.doubt <= labels.SURE
+    is_pair = row.tag == "tr" and label is not None and label.sign == labels.Sign.MARKED
     return is_pair or (row.tag == "dt" and not has(row, "a")) or (parts[0].endswith(":") and len(parts) < 6)
-
-
-def _is_the_content(peers: list[Element], page: Page) -> bool:
-    """Rather than the reviews or neighbours of the one thing that the page is about."""
-    in_rows = {
-        part for row in peers for top in (row, *continuations(row)) for part in top.iter_elements(include_self=True)
-    }
-    leaves = [
-        location for location in _leaves(page) if location.element and layout_of(page).is_content(location.element)
-    ]
-    own = [location.text for location in leaves if location.element in in_rows]
-    others = [location.text for location in leaves if location.element not in in_rows]
-    share = sum(map(len, own)) / (sum(map(len, (*own, *others))) or 1)
-    has_all_prices = sum(map(field_types.has_currency, own)) >= len(peers) and not any(
-        map(field_types.has_currency, others)
-    )
-    if has_all_prices or _is_paged(page):
-        return share >= 0.1
-    facts = [name for name, location in facts_of(page) if location.element not in in_rows]
-    return share >= (0.7 if "title" in facts and ("price" in facts or len(facts) > 2) else 0.3)
 
 
 def _is_paged(page: Page) -> bool:
     """A manual's chapters have a next page too, but no numbers in its address."""
     return bool(re.search(r"(?:page|paged|p|start|offset)[=/-]?\d|/\d+/?$|-\d+\.html$", find_next(page) or ""))
-
-
-def _leaves(page: Page) -> Iterator[Location]:
-    for location in locations_in(Scope(page)):
-        if location.kind == "text" or (
-            location.kind == "element" and not any(map(layout_of(page).text, _children(location)))
-        ):
-            yield location
-
-
-def _children(location: Location) -> list[Element]:
-    return [] if location.element is None else children(location.element)
 
 
 def _draft_subject(pages: Sequence[Page], setting: Setting) -> Draft:

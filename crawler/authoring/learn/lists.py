@@ -1,154 +1,267 @@
-"""Decides whether the examples are a row of a list, and of which."""
+"""Ranks the lists of which the examples may be a row, against the page being one item."""
 
-from collections.abc import Sequence
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
-from crawler.authoring.inference import labels, names
-from crawler.authoring.inference.dom import HEADINGS, has, is_in_prose, lineage
+from turbohtml import Node, Text
+
+from crawler.authoring.inference import labels, names, regexes
+from crawler.authoring.inference.candidates import Match
+from crawler.authoring.inference.dom import CELLS, TITLES, Element, children, common_ancestor, is_in_prose, lineage
 from crawler.authoring.inference.layout import layout_of
-from crawler.authoring.inference.lines import dates_left_out, line_rows
-from crawler.authoring.inference.locations import continuations, row_element
-from crawler.authoring.inference.rows import Rows, json_rows, link_to_items, rows_around
-from crawler.authoring.inference.similarity import own_names
+from crawler.authoring.inference.locations import row_element, row_node
+from crawler.authoring.inference.paths import matches, paths_to, sibling_with
+from crawler.authoring.inference.ranker import Features, cheapest_first, share
+from crawler.authoring.inference.rows import Family, Rows, json_rows, possible_rows, select_rows, spread
+from crawler.authoring.inference.similarity import step_of
 from crawler.authoring.learn.examples import Example, is_in_headline
+from crawler.authoring.learn.lookalikes import Lookalikes
 from crawler.documents.page import Page
-from crawler.loaders.queries import Scope, ValueScope
+from crawler.loaders.queries import Scope
 
-_TEMPLATE_ROWS = 5
-_GROUP_TITLES = ", ".join((*HEADINGS[1:], "caption", "summary", "[colspan]"))
-
-
-def dated(examples: Sequence[Example]) -> Example | None:
-    """The first that is a date in the page's text."""
-    return next((one for one in examples if one.target.dates and one.matches[0].location.element is not None), None)
+_PLACES_OF_EXAMPLE = 4
+_LISTS_OF_FAMILY = 6
+_SAMPLE = 12
+_FEWEST_LINES = 5
+"""An address has up to four."""
 
 
-def lists_with(examples: list[Example], page: Page) -> list[tuple[Rows, Scope]]:
-    """The lists that have a row with the examples in it, and that row; likeliest first."""
-    layout, date = layout_of(page), dated(examples)
-    dates = date.target.dates if date else None
-    first = sorted(examples, key=lambda one: (one is not date, len(one.matches)))
-    places = [match.location.element for one in first for match in one.matches[:5] if match.location.element]
-    options = rows_around(places, page, dates=dates)
-    if any(match.location.block for example in examples for match in example.matches):
-        options += json_rows(page)
-    if lines := line_rows(first[0].matches[0].location, dates, page):
-        options.append(lines)
-    held = []
-    for rows in options:
-        own, inside = _own_row(rows, examples)
-        # What was pointed at in another row is of the list too, but only the rest can show that there is a list.
-        borrowed = [one for one in examples if one.element and one.other_row(own, rows.records)] if inside else []
-        rest = [one for one in examples if one not in borrowed]
-        if _holds_enough(rows, rest, inside) and not _is_one_thing(rows, own, rest):
-            held.append((rows, own, inside + borrowed))
-    most = max((len(rows.records) for rows, own, _ in held if _says_more_than(date, own)), default=0)
+@dataclass(frozen=True)
+class Listing:
+    """One way to read the page: as rows, among which is the examples' own, or as one item."""
 
-    def rank(rows: Rows, own: Scope, inside: list[Example]) -> tuple[float, ...]:
-        element = row_element(own)
-        is_aside = element is not None and layout.is_boilerplate(element)
-        size = 0 if element is None else len(layout.text(element))
-        held = len(inside) + _is_under_group_heading(rows, own, examples, inside)
-        if not dates or (element is None and rows is not lines):
-            cut = sum(all(match.part is not None for match in one.matches_in(own) or one.matches) for one in inside)
-            return -held, is_aside, cut, -len(rows.records), -size, rows.cost
-        # Where a template names its rows, dates outside them are other things.
-        is_named = element is not None and bool(own_names(element)) and len(rows.records) >= _TEMPLATE_ROWS
-        left_out = len(dates_left_out(rows, dates, page, only_inside=is_named))
-        # Lines of text have no links or other fields, so they must find clearly more.
-        handicap = 0.5 + len(rows.records) / 25 if rows is lines else 0
-        return -held, is_aside, left_out + handicap, len(rows.records) < 0.7 * most, -size, rows.cost
+    rows: Rows | None
+    own: Scope
+    features: Features
+    left_over: tuple[str, ...] = ()
+    """Values that look like an example, and would be no item's."""
 
-    return [(rows, own) for rows, own, _ in sorted(held, key=lambda one: rank(*one))]
+    @classmethod
+    def of_one_item(cls, page: Page) -> "Listing":
+        return cls(None, Scope(page), Features())
 
 
-def _is_under_group_heading(rows: Rows, own: Scope, examples: list[Example], inside: list[Example]) -> bool:
-    """Whether the one example outside the row names its group. If not, the group is the item and these its parts."""
-    outside, row = [one for one in examples if one not in inside], row_element(own)
-    if len(outside) != 1 or row is None or row.tag in ("a", "span"):
-        return False
-    if any(one.is_several for one in inside):
-        return False
-    places = filter(None, (match.location.element for match in outside[0].matches if match.part is None))
-    if not any(one.closest(_GROUP_TITLES) and not (one.closest("a[href]") or has(one, "a[href]")) for one in places):
-        return False
-    if len(inside) > 1 or dated(inside) is not None:
-        return True
-    return has(row, "a[href]") and link_to_items(rows.elements)
+def rank_listings(examples: list[Example], page: Page) -> list[Listing]:
+    """The likeliest first."""
+    judge = _Judge(examples, page)
+    one_item = Features(
+        one_item=1,
+        one_item_without_headline=not any(is_in_headline(one, page) for one in examples),
+        one_item_among_dates=max(
+            math.log10(len(judge.lookalikes[one.name].texts) or 1) * bool(one.target.dates) for one in examples
+        ),
+    )
+    listings = [Listing(None, Scope(page), one_item), *filter(None, map(judge.listing, judge.lists()))]
+    distinct = {repr(one.rows and one.rows.selector): one for one in reversed(cheapest_first(listings))}
+    return cheapest_first(distinct.values())
 
 
-def _says_more_than(date: Example | None, row: Scope) -> bool:
-    element = row_element(row)
-    return bool(date and element and len(layout_of(row.page).text(element)) > 2 * len(date.texts[0]) + 10)
+class _Judge:
+    def __init__(self, examples: list[Example], page: Page) -> None:
+        self._examples = examples
+        self._page = page
+        self._layout = layout_of(page)
+        self.lookalikes = {one.name: Lookalikes(one, page) for one in examples}
+        self._shown = {one.name: _holders(one) for one in examples}
+
+    def lists(self) -> Iterator[Rows]:
+        best = [match for one in self._examples for match in one.matches[:_PLACES_OF_EXAMPLE]]
+        for element in possible_rows(filter(None, (match.location.element for match in best)), self._page):
+            family = Family(element, self._page, self._marked(element))
+            if len(family.members) > 1:
+                yield from family.lists()[:_LISTS_OF_FAMILY]
+        if any(match.location.block for match in best):
+            yield from json_rows(self._page)
+        for example in self._examples if not (self._page.is_data or self._page.is_xml) else ():
+            yield from self._lines(example)
+
+    def _marked(self, row: Element) -> set[Element] | None:
+        """The elements that have a value like one of the row's examples, or a text in the same place."""
+        inside = [one for one in self._examples if row in self._shown[one.name]]
+        found = [self.lookalikes[one.name].holders for one in inside if row in self.lookalikes[one.name].holders]
+        if not found:
+            return None
+        marked = {node for holders in found for node in holders if isinstance(node, Element) and node.tag == row.tag}
+        for example in inside:
+            match = self._shown[example.name][row]
+            if not self.lookalikes[example.name].holders and match.part is None and match.location.element != row:
+                others = self._page.tree.iter_elements(row.tag)
+                marked.update([one for one in others if one not in marked and self._twins(match, row, one)])
+        return marked
+
+    def _twins(self, match: Match, own: Element, row: Element) -> int:
+        """How many elements stand in a row as the match does in its own."""
+        element = match.location.element
+        assert element is not None
+        route = _route(element, own)
+        return sum(
+            _route(other, row) == route and bool(self._layout.text(other)) for other in row.iter_elements(element.tag)
+        )
+
+    def _lines(self, example: Example) -> Iterator[Rows]:
+        """Rows that are no elements, but lines of text."""
+        found = self.lookalikes[example.name]
+        location = example.matches[0].location
+        holders = [node.parent for node in found.within if isinstance(node, Text)]
+        if len(holders) > 2:
+            top = common_ancestor(holders)  # type: ignore[arg-type]
+            assert found.pattern
+            regex = f"(?i)^.{{0,{found.lead}}}?{found.pattern.removeprefix('(?i)')}.*"
+            yield from self._lines_in(lineage(top)[:4], " ::text", {"regex": regex})
+        elif location.kind == "text" and location.element is not None:
+            texts = [node.data.strip() for node in location.element.children if isinstance(node, Text)]
+            alike = sum(regexes.shape(text) == regexes.shape(location.text) and ": " not in text for text in texts)
+            if alike >= _FEWEST_LINES and len(location.element.select("br")) + 1 >= alike:
+                yield from self._lines_in([location.element], "::text", {})
+
+    def _lines_in(self, holders: list[Element], ending: str, narrowing: dict[str, str]) -> Iterator[Rows]:
+        ways = cheapest_first(way for holder in holders for way in paths_to(holder, None) if way.css)
+        for way in [way for way in ways[:20] if len(matches(way, Scope(self._page))) == 1][:2]:
+            selector = {"css": f"{way.css}{ending}"} | narrowing
+            if scopes := select_rows(selector, self._page):
+                yield Rows(selector, way.features + Features(lines_as_rows=1, few_rows=1 / len(scopes)), scopes, scopes)
+
+    def listing(self, rows: Rows) -> Listing | None:
+        own, inside = self._own_row(rows)
+        if not inside or (len(rows.records) < 2 and not self._page.is_data):
+            return None
+        features = rows.features + Features(
+            cut_examples=sum(match.part is not None for match in inside.values()),
+            headline_in_rows=any(name in inside and self._is_headline(name) for name in self._shown),
+        )
+        node = row_node(own)
+        if node is None:
+            nested = sum("[" in match.location.name[1:] for match in inside.values())
+            outside = Features(outside=len(self._examples) - len(inside), repeats_in_row=nested / len(inside))
+            return Listing(rows, own, features + outside)
+        nodes = [row_node(scope) for scope in rows.records]
+        for example in self._examples:
+            if example.name not in inside:
+                features += self._outside_features(example, node, nodes)
+        if isinstance(node, Element):
+            features += self._row_features(node, rows, inside)
+        return self._with_lookalikes(Listing(rows, own, features), nodes, list(inside))
+
+    def _is_headline(self, name: str) -> bool:
+        return any(one in self._shown[name] for one in self._layout.headlines[:1]) and len(self._layout.headlines) == 1
+
+    def _own_row(self, rows: Rows) -> tuple[Scope, dict[str, Match]]:
+        """The row with most of the examples, and where it has each. The first example settles a tie."""
+        best: tuple[tuple[int, int, bool], Scope, dict[str, Match]] | None = None
+        for scope in rows.records:
+            if (node := row_node(scope)) is None:
+                held = {one.name: found[0] for one in self._examples if (found := one.matches_in(scope))}
+            else:
+                held = {name: shown[node] for name, shown in self._shown.items() if node in shown}
+            whole = sum(match.part is None for match in held.values())
+            rank = (len(held), whole, self._examples[0].name in held)
+            if self._examples[0].element is not None:
+                rank = (rank[2], len(held), True)
+            if best is None or rank > best[0]:
+                best = rank, scope, held
+            if len(held) == len(self._examples) and (whole or node is None):
+                break
+        assert best is not None
+        return best[1], best[2]
+
+    def _outside_features(self, example: Example, own: Node, rows: list[Node | None]) -> Features:
+        places = [match.location.node or match.location.element for match in example.matches[:_SAMPLE]]
+        siblings = [sibling_with(place, own) for place in places if place is not None]
+        is_beside = any(
+            one is not None and one not in rows and self._shown[example.name].keys().isdisjoint(rows)
+            for one in siblings
+        )
+        is_borrowed = any(row in self._shown[example.name] for row in rows)
+        elements = filter(None, (match.location.element for match in example.matches[:_SAMPLE]))
+        is_title = any(one.closest(f"h1, {TITLES}") and not one.closest("a[href]") for one in elements)
+        return Features(
+            outside=1,
+            outside_unrelated=not (is_beside or is_borrowed or is_title or example.target.dates),
+            borrowed=is_borrowed and example.element is None,
+            item_name_outside=self._is_headline(example.name)
+            and (example is self._examples[0] or names.relatedness(example.name, "name") > 0),
+            outnumbered=share(len(self.lookalikes[example.name].texts) - len(rows), len(rows)),
+        )
+
+    def _row_features(self, own: Element, rows: Rows, inside: dict[str, Match]) -> Features:
+        sample = list(filter(None, map(row_element, spread(rows.records, _SAMPLE))))
+        several = {one.name for one in self._examples if one.is_several}
+        parts = [match for name, match in inside.items() if match.location.element != own and name not in several]
+        counts = [
+            [self._twins(match, own, row) for row in sample] for match in parts if match.location.kind != "attribute"
+        ]
+        found = (labels.label_of(match.location, self._layout, own) for match in inside.values())
+        # Properties have a label each, where a list's rows all have the same.
+        properties = [
+            one
+            for one in found
+            if one and one.is_sure and sum(one.text in self._layout.text(row) for row in sample) < 2
+        ]
+        above = own.parent
+        taken = set(rows.elements)
+        return Features(
+            repeats_in_row=_mean([sum(count > 1 for count in one) / len(one) for one in counts]),
+            repeats_unevenly=_mean([len(set(one) - {0}) > 1 for one in counts]),
+            rows_lack_place=_mean([share(one.count(0), len(one)) for one in counts]),
+            properties=len(properties) / len(inside),
+            entries_of_one_field=not several.isdisjoint(inside) and len(inside) < len(self._examples),
+            holds_headline=len(self._layout.headlines) == 1 and own in lineage(self._layout.headlines[0]),
+            rows_in_prose=is_in_prose(own),
+            part_of_row=isinstance(above, Element) and len(taken.intersection(above.iter_elements(own.tag))) == 1,
+        )
+
+    def _with_lookalikes(self, listing: Listing, rows: list[Node | None], inside: list[str]) -> Listing:
+        """By the example that the rows serve best: the others may well have further values, as a second link."""
+        flaws = []
+        for found in (self.lookalikes[name] for name in inside):
+            held = [found.within[row] for row in rows if row is not None and found.within.get(row)]
+            if not held:
+                continue
+            usual = Counter(map(len, held)).most_common(1)[0][0]
+            given = set().union(*held)
+            left = [text for value, text in found.texts.items() if value not in given]
+            doubled = share(sum(map(len, held)) - len(held), sum(map(len, held)))
+            uneven = share(sum(len(values) != usual for values in held), len(held))
+            flaws.append(
+                (share(len(left), len(found.texts)), doubled, uneven, share(len(rows) - len(held), len(rows)), left)
+            )
+        if not flaws:
+            return listing
+        left_over, doubled_by, uneven_by, bare, texts = zip(*flaws, strict=True)
+        features = Features(
+            lookalikes_left=min(left_over),
+            some_lookalikes_left=_mean(left_over),
+            lookalikes_doubled=_mean(doubled_by),
+            lookalikes_uneven=min(uneven_by),
+            rows_lack_lookalike=_mean(bare),
+        )
+        return replace(listing, features=listing.features + features, left_over=tuple(min(texts, key=len)))
 
 
-def _holds_enough(rows: Rows, examples: list[Example], inside: list[Example]) -> bool:
-    """One value may come from outside the rows, as the heading of a group does."""
-    outside = [one for one in examples if one not in inside]
-    if len(outside) != 1 or not inside or len(rows.records) <= 3 or not rows.elements:
-        return not outside
-    layout = layout_of(rows.records[0].page)
-    shown = [match.location.element for match in outside[0].matches if match.part is None]
-    is_heading = any(one and one.closest(_GROUP_TITLES) and layout.is_content(one) for one in shown)
-    is_heading = is_heading or _names_the_list(outside[0], examples, rows)
-    return layout.is_content(rows.elements[0]) and (len(inside) > 1 or is_heading or dated(inside) is not None)
+def _mean(amounts: list[float] | tuple[float, ...]) -> float:
+    return sum(amounts) / len(amounts) if amounts else 0
 
 
-def _names_the_list(example: Example, examples: list[Example], rows: Rows) -> bool:
-    """Whether it is the headline of a list of links, as a category is, and not that of the page's one item."""
-    if example is examples[0] or names.relatedness(example.name, "name") or any(one.is_several for one in examples):
-        return False
-    return is_in_headline(example, rows.records[0].page) and link_to_items(rows.elements)
+def _holders(example: Example) -> dict[Node, Match]:
+    """The nodes that show the example, each with its best match."""
+    found: dict[Node, Match] = {}
+    for match in example.matches:
+        location = match.location
+        if location.element is None:
+            continue
+        lines = [location.node] if location.node else location.element.children if location.kind == "element" else []
+        texts = [node for node in lines if isinstance(node, Text) and (location.node or not children(location.element))]
+        for node in (*texts, *lineage(location.element)):
+            found.setdefault(node, match)
+    return found
 
 
-def _own_row(rows: Rows, examples: list[Example]) -> tuple[Scope, list[Example]]:
-    """The row with most of the examples, and those."""
-    elements = filter(None, (match.location.element for one in examples for match in one.matches))
-    near = {part for element in elements for part in lineage(element)}
-    likely = [scope for scope in rows.records if (element := row_element(scope)) is None or element in near]
-    if (first := examples[0].element) is not None:  # it wins a tie
-        likely.sort(key=lambda scope: row_element(scope) not in lineage(first))
-    best: tuple[tuple[int, int], Scope, list[Example]] | None = None
-    for scope in likely or rows.records:
-        held = [(one, found) for one in examples if (found := one.matches_in(scope))]
-        rank = (len(held), -sum(found[0].part is not None for _, found in held))
-        if best is None or rank > best[0]:
-            best = rank, scope, [one for one, _ in held]
-        if rank == (len(examples), 0):
-            break
-    assert best is not None
-    return best[1], best[2]
-
-
-def _is_one_thing(rows: Rows, own: Scope, examples: list[Example]) -> bool:
-    """Whether the page is about one thing, and these rows only its layout, its properties or its neighbours."""
-    page, row = own.page, row_element(own)
-    layout = layout_of(page)
-    headlines = [] if page.is_data else layout.headlines
-    if row is not None and len(headlines) == 1 and row in lineage(headlines[0]):
-        return True
-    if row is not None and len(rows.records) < _TEMPLATE_ROWS and is_in_prose(row) and not dated(examples):
-        return True
-    tops = [top for element in rows.elements for top in (element, *continuations(element))]
-    in_rows = {part for top in tops for part in top.iter_elements(include_self=True)}
-    outside = [
-        [match for match in one.matches if match.location.kind != "json" and match.location.element not in in_rows]
-        for one in examples
+def _route(element: Element, row: Element) -> list[object]:
+    """The way down from a row. A cell goes by its column."""
+    line = lineage(element)
+    return [
+        len(part.xpath("preceding-sibling::*")) if part.tag in CELLS else step_of(part)
+        for part in line[: line.index(row)]
     ]
-    in_headline = [any(m.part is None and m.location.element in headlines for m in found) for found in outside]
-    # A category's heading is in none of its rows, but a thing's name is in the row that describes it.
-    names_the_row = any(is_there and one.matches_in(own) for one, is_there in zip(examples, in_headline, strict=True))
-    if any(in_headline) and (all(outside) or (names_the_row and len(headlines) == 1)):
-        return True
-    if isinstance(own, ValueScope) or row is None:
-        first = examples[0].matches[0].location
-        label = labels.label_of(first, layout)
-        return any(in_headline) or bool(label and label.doubt <= labels.SURE and len(rows.records) < 5)
-    texts = {element: " ".join(map(layout.text, (element, *continuations(element)))) for element in rows.elements}
-    # Properties have a label each, where a list's rows all have the same.
-    properties = []
-    for match in (found[0] for one in examples if (found := one.matches_in(own))):
-        label = labels.label_of(match.location, layout, row)
-        if label and label.doubt < 2 and sum(label.text in text for text in texts.values()) < 2:
-            properties.append(label.text + match.location.text)
-    is_all_there_is = len(examples) == 1 and len("".join(properties)) > 0.5 * len(texts[row])
-    return is_all_there_is or len(properties) >= max(2, len(examples) / 2)

@@ -14,6 +14,7 @@ from crawler.authoring.learn.fragments import draft_from_fragment
 from crawler.authoring.learn.from_examples import draft_from_examples
 from crawler.authoring.learn.from_page import draft_from_page, main_list
 from crawler.authoring.learn.keys import add_key
+from crawler.config.template import as_text
 from crawler.documents.page import Page
 from crawler.documents.pager import find_next
 from crawler.items import Values, is_empty
@@ -122,6 +123,7 @@ def _not_found(examples: Examples, draft: Draft, items: list[Values], page: Page
             name, {key: value for key, value in fields.get(name, {}).items() if key in ("type", "date_format")}, setting
         )
         values = {comparable(one) for item in items for one in _as_list(item.get(name)) if not is_empty(one)}
+        values |= {as_text(one) for item in items for one in _as_list(item.get(name)) if isinstance(one, int | float)}
         for text in texts_of(name, given, page) if name not in untyped else ():
             is_on_detail_page = name in draft.detail_fields and len(given) == 1
             if values.isdisjoint(map(comparable, [*target.read(text, page, {}), text])) and not is_on_detail_page:

@@ -102,7 +102,11 @@ def _in_json(name: str, absent: list[str], page: Page) -> str | None:
             return f"{held} Read them with rows: {inline(rows.selector)}"
         return None
     fitting = [
-        (json_data.path_cost(location.name, name), location.block.spec | {"jmes": location.name}, location.text)
+        (
+            json_data.path_features(location.name, name).cost,
+            location.block.spec | {"jmes": location.name},
+            location.text,
+        )
         for location in locations_in(Scope(page))
         if location.block
         and any(names.relatedness(word, json_data.last_key(location.name)) for word in (name, *absent))

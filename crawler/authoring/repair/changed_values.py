@@ -52,7 +52,7 @@ def by_old_label(target: Target, old: Sequence[Sample], new: Sequence[Sample]) -
         values = {value for one in under for value in target.read(one.value, sample.scope.page, sample.names)[:1]}
         if len(values) == 1 and (target.type != "text" or regexes.shape(as_text(*values)) in shapes):
             samples.append(Sample(sample.scope, values.pop(), sample.names))
-            first = first or [Match(one, 0) for one in under]
+            first = first or [Match(one) for one in under]
     learned = learn_field(target, samples, known=first) if len(samples) >= _MOST * len(new) else None
     return (field_spec(learned.selector, target.rest), label) if learned and learned.met == len(samples) else None
 
@@ -71,7 +71,7 @@ def _label(location: Location, scope: Scope) -> str:
     if cell is not None and cell.parent == row and (heading := headings_of(scope.page).over(cell)):
         return normal(heading)
     label = labels.label_of(location, layout_of(scope.page), row)
-    return normal(label.text).rstrip(": ") if label and label.doubt < 2 else ""
+    return normal(label.text).rstrip(": ") if label and label.is_sure else ""
 
 
 def objects_like(old: dict[str, object], scope: Scope) -> Iterator[Spec]:

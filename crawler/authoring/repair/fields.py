@@ -199,7 +199,7 @@ class FieldSearch:
             return None
         elsewhere = {kind for sample in ordered if sample.wanted is False for kind in _elements_by_kind(sample.scope)}
         own = [part for kind, part in _elements_by_kind(ordered[0].scope).items() if kind not in elsewhere]
-        return learn_field(target, ordered, known=[Match(Location("element", "", part), 0) for part in own[:30]])
+        return learn_field(target, ordered, known=[Match(Location("element", "", part)) for part in own[:30]])
 
     def _relearn_nested(self, old: Spec) -> Proposal | None:
         """Finds the element that holds each object, a selector for those, and then the fields inside them."""

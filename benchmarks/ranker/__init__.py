@@ -1,0 +1,1 @@
+"""Fits the weights with which `learn` and `repair` rank their candidates."""
