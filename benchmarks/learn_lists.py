@@ -13,6 +13,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from datetime import date
+from functools import cache
 from pathlib import Path
 
 from benchmarks.swde import arguments
@@ -27,6 +28,7 @@ ROW_LENGTH = 10
 """A title this many texts away from a day is not in its row."""
 
 
+@cache
 def written(day: date) -> re.Pattern[str]:
     """The ways in which these pages write a day. They may leave out the year, but not give another."""
     in_words = rf"\b{day:%b}[a-z]*\.?\s+0?{day.day}(?:st|nd|rd|th)?\b(?:,?\s+{day.year}|(?!,?\s+\d{{4}}))"

@@ -5,12 +5,13 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 from benchmarks import learn_lists, swde
+from crawler.authoring.inference.rows import spread
 from crawler.authoring.inference.target import Target, comparable, default_setting
 from crawler.authoring.sources import read_saved
 from crawler.documents.page import Page
@@ -48,14 +49,22 @@ def _details(folder: Path) -> Iterator[Case]:
                 (page, [{name: partial(_is_one_of, texts, page) for name, texts in one.truth.items() if texts}])
                 for page, one in turned
             ]
-            yield Case(folder.name, site, [page for page, _ in turned[: 1 + further]], turned[0][1].examples, truth, False)
+            yield Case(
+                folder.name, site, [page for page, _ in turned[: 1 + further]], turned[0][1].examples, truth, False
+            )
 
 
 def _is_one_of(texts: list[str], page: Page, value: Any) -> bool:
-    kinds = ("text", "date", "datetime", "url") if isinstance(value, str) else ("price",)
-    targets = (Target("", {"type": kind}, default_setting()) for kind in kinds)
-    read = (one for target in targets for text in texts for one in target.read(text, page, {}))
+    is_date = isinstance(value, str) and re.match(r"\d{4}-\d\d-\d\d", value)
+    is_link = isinstance(value, str) and value.startswith("http")
+    kind = ("datetime" if "T" in value else "date") if is_date else "url" if is_link else "text"
+    read = (one for text in texts for one in _target(kind if isinstance(value, str) else "price").read(text, page, {}))
     return value is not None and comparable(value) in map(comparable, read)
+
+
+@cache
+def _target(kind: str) -> Target:
+    return Target("", {"type": kind}, default_setting())
 
 
 def _meetings(folder: Path) -> Iterator[Case]:
@@ -63,7 +72,7 @@ def _meetings(folder: Path) -> Iterator[Case]:
     for agency, page, meetings in learn_lists.lists(folder):
         # Agencies that share a host share a template, and so are one site.
         site = agency if "saved.invalid" in page.url else page.url.split("/")[2]
-        records: list[Record] = [{"date": partial(_has_day, day)} for day, _ in meetings]
+        records: list[Record] = [{"date": partial(_has_day, day)} for day, _ in spread(meetings, 20)]
         for meeting in (meetings[0], meetings[-1]) if site not in seen else ():
             examples = learn_lists.examples_of(meeting, page, titles=True)
             yield Case(folder.name, site, [page], examples, [(page, records)], True, None)
@@ -71,11 +80,12 @@ def _meetings(folder: Path) -> Iterator[Case]:
 
 
 def _has_day(day: Any, value: Any) -> object:
-    return learn_lists.written(day).search(str(value)) or re.match(rf"\d{{4}}-{day:%m-%d}", str(value))
+    return learn_lists.written(day).search(str(value)) or str(value)[4:10] == day.isoformat()[4:]
 
 
 def _records(folder: Path) -> Iterator[Case]:
     """truth.json has for each list its `page`, an `example`, and its `records`."""
+
     def test(name: str, expected: str) -> Callable[[Any], object]:
         if name == "date":
             return partial(_has_day, date.fromisoformat(expected))

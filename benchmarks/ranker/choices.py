@@ -16,8 +16,8 @@ from crawler.authoring.learn.lists import Listing, rank_listings
 from crawler.documents.markup import text_of
 from crawler.loaders.queries import Scope
 
-_REACH = 6
-_CANDIDATES = 40
+_REACH = 5
+_CANDIDATES = 25
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ def _choices(case: Case) -> Iterator[tuple[list[Features], list[bool]]]:
     count = len(records) if case.is_list else 0
     if examples := locate(case.examples, page, default_setting()):
         listings = rank_listings(examples, page)
+        listings = [one for place, one in enumerate(listings) if place < _CANDIDATES or one.rows is None]
         fitting = [one for one in listings if _has_the_rows(one, case)]
         fewest = min((one.features["outside"] for one in fitting), default=0)
         right = [one for one in fitting if one.features["outside"] == fewest]
@@ -54,7 +55,10 @@ def _choices(case: Case) -> Iterator[tuple[list[Features], list[bool]]]:
             scores = []
             for run in filter(None, (field.target.compile(one.selector) for one in candidates)):
                 values = ([run(scope, {}).value for scope in own] for own in scopes)
-                counts = (count_right(truth, field.target.name, own) for (_, truth), own in zip(case.truth, values, strict=True))
+                counts = (
+                    count_right(truth, field.target.name, own)
+                    for (_, truth), own in zip(case.truth, values, strict=True)
+                )
                 scores.append(sum(found for found, _ in counts))
             yield [one.features for one in candidates], [score == max(scores) for score in scores]
     if not page.is_data and (case.source != "tests" or not case.examples):
@@ -70,5 +74,5 @@ def _has_the_rows(listing: Listing, case: Case) -> bool:
     if case.unlisted is not None:
         return len(records) <= len(rows) <= len(records) + case.unlisted
     texts = [text_of(element) if (element := row_element(row)) else str(row.whole()) for row in rows]
-    found, wanted = count_right(records, "date", texts)
+    found, wanted = count_right(records, "date", [text[:500] for text in texts])
     return found >= 0.95 * wanted and sum(not re.search(r"\d", text) for text in texts) <= 0.05 * len(texts)

@@ -1,6 +1,6 @@
 """A pytest plugin that saves what the tests of `learn` draft, as made-up cases for flaws that real pages seldom show.
 
-    CASES=FOLDER python -m pytest -p benchmarks.ranker.record_tests tests/authoring/learn
+CASES=FOLDER python -m pytest -p benchmarks.ranker.record_tests tests/authoring/learn
 """
 
 import json

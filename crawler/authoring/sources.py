@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 NO_ADDRESS = "https://saved.invalid/"
 """Stands for the address of a saved page that does not tell its own."""
-_PAGE_FILE = re.compile(r"(?:[~./].*|[^./]*/.*|[^/]*\.(?:x?html?|json|xml|rss|txt|gz))", re.I)
+_PAGE_FILE = re.compile(r"(?:[~./].*|[^./]*/.*|[^/]*\.(?:x?html?|json|har|xml|rss|txt|gz))", re.I)
 _SAVED_FROM = re.compile(rb"<!-- saved from url=\(\d+\)(\S+) -->")
 
 

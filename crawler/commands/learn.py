@@ -1,6 +1,7 @@
 import argparse
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,9 @@ from crawler.errors import InputError
 from crawler.program import as_typed
 
 if TYPE_CHECKING:
+    from crawler.authoring.inference.specs import Spec
+    from crawler.authoring.learn.live import Draw
+    from crawler.authoring.learn.site import LearnResult
     from crawler.config.load import LoadedSite
     from crawler.documents.page import Page
     from crawler.spiders.probe import Fetch
@@ -21,8 +25,9 @@ class Command(commands.Command):
     """Draft a site file from a page, with or without example values
 
     Examples are values of one item, as in "price=$11.99", on the first page or on its row's own page; repeat a name
-    for a list. The draft is checked on the further pages, and on a few more of a URL's host. Exits with 3 where it
-    is unsure of the draft, and with 1 where there is none.
+    for a list. The draft is checked on the further pages, and on a few more of a URL's host. Where scripts draw
+    the page, it drafts their requests; a FILE may be a HAR file of those. Exits with 3 where it is
+    unsure of the draft, and with 1 where there is none.
     """
 
     usage = "URL or FILE... [NAME=EXAMPLE...] [-O FILE] [--force] [-a KEY=VALUE]"
@@ -43,23 +48,13 @@ class Command(commands.Command):
     def execute(self, args: list[str], opts: argparse.Namespace) -> int:
         from crawler.authoring.display import Display, counted
         from crawler.authoring.learn.doubts import Cause
-        from crawler.authoring.learn.site import learn_site
         from crawler.authoring.preview.hints import hints_for_page
-        from crawler.authoring.sources import NO_ADDRESS, read_saved
         from crawler.export.whole_files import WholeFiles
         from crawler.secrets import SECRETS
 
         sources, examples = _parse(args)
         output = _output(opts)
-        loaded = self._bare_site(sources, opts.overrides or [])
-        http = loaded.site.http
-        saved = {
-            path: read_saved(path, http.max_size, None, http.encoding) for path in sources if isinstance(path, Path)
-        }
-        pages, related = self._fetch(loaded, sources, saved, examples)
-        start = [source if isinstance(source, str) else saved[source].url for source in sources]
-        start = [url for url in dict.fromkeys(start) if url != NO_ADDRESS]
-        result = learn_site(pages, examples, start, loaded.document.value, related)
+        result, first = self._learn(sources, examples, opts.overrides or [])
 
         display = Display(sys.stderr)
         if result.text and output:
@@ -71,50 +66,84 @@ class Command(commands.Command):
             items = [item for found in result.items for item in found]
             display.items(items, 5)
             display.say(f"\nThe draft gives {counted(len(items), 'item')} on {counted(len(result.items), 'page')}.")
-        elif not examples:
+        elif not examples and not result.doubts:
             display.say("Nothing on this page looks like data. Give an example, as in name=VALUE.", "yellow")
         hints = (
             []
             if result.text and all(doubt.cause != Cause.NOT_FOUND for doubt in result.doubts)
-            else hints_for_page(pages[0])
+            else hints_for_page(first)
         )
         display.notes([*(f"Unsure of {doubt}" for doubt in result.doubts), *hints])
         if result.text and output:
+            has_start = result.text.startswith("start:")
             display.say(
-                as_typed(f"Wrote {output}. Run it with: scrapy crawl {output}{'' if start else ' -a start=URL'}")
+                as_typed(f"Wrote {output}. Run it with: scrapy crawl {output}{'' if has_start else ' -a start=URL'}")
             )
         return 1 if not result.text else _UNSURE if result.doubts else 0
 
+    def _learn(
+        self, sources: list[Path | str], examples: dict[str, list[str]], overrides: list[str]
+    ) -> "tuple[LearnResult, Page]":
+        """With the page that it began at."""
+        from crawler.authoring.learn.site import learn_site
+        from crawler.authoring.sources import NO_ADDRESS, read_saved
+        from crawler.tasks import Kind, Link
+
+        loaded = self._bare_site(sources, overrides)
+        settings = loaded.document.value
+        http = loaded.site.http
+        files = [source for source in sources if isinstance(source, Path)]
+        if any(file.suffix.lower() == ".har" for file in files):
+            return _learn_from_har(sources, examples, settings)
+        saved = {file: read_saved(file, http.max_size, None, http.encoding) for file in files}
+        start = [source if isinstance(source, str) else saved[source].url for source in sources]
+        start = [url for url in dict.fromkeys(start) if url != NO_ADDRESS]
+        if files == sources:
+            return learn_site(list(saved.values()), examples, start, settings), saved[files[0]]
+
+        from crawler.authoring.learn.live import learn_live
+        from crawler.authoring.learn.watching import run_watching
+
+        async def job(fetch: "Fetch", draw: "Draw | None") -> "tuple[LearnResult, Page]":
+            starts = zip((url for url in sources if isinstance(url, str)), loaded.site.start, strict=True)
+            live = {url: await fetch(Link(entry.url or url, "list", Kind.START)) for url, entry in starts}
+            pages = [saved[source] if isinstance(source, Path) else live[source] for source in sources]
+            if isinstance(sources[0], Path):
+                return learn_site(pages, examples, start, settings), pages[0]
+            return await learn_live(pages, examples, start, settings, fetch, draw), pages[0]
+
+        return run_watching(self.settings, loaded, job)
+
     def _bare_site(self, sources: list[Path | str], overrides: list[str]) -> "LoadedSite":
+        """It can draw a page if this machine has a browser, and the user has not settled `render`."""
         from crawler.authoring.learn.draft import bare_site_file
         from crawler.authoring.sources import NO_ADDRESS
 
         if wrong := [text for text in overrides if re.match(r"(?:start|pages|extends)\b", text)]:
             raise InputError(f"-a {wrong[0]}: learn writes this key itself")
-        start = [source for source in sources if isinstance(source, str)] or [NO_ADDRESS]
-        overrides = [re.sub(r"^render\b", "pages.list.render", override) for override in overrides]
-        return self.load_site(bare_site_file(start), overrides)
+        start = [source for source in sources if isinstance(source, str)]
+        moved = [re.sub(r"^render\b", "pages.list.render", override) for override in overrides]
+        if start and moved == overrides:
+            from crawler.browser.chromium import check_browser
 
-    def _fetch(
-        self, loaded: "LoadedSite", sources: list[Path | str], saved: "dict[Path, Page]", examples: dict[str, list[str]]
-    ) -> "tuple[list[Page], dict[str, Page]]":
-        """The pages that were named and, where the first is live, those that the draft is checked on."""
-        from crawler.authoring.learn.related import fetch_related
-        from crawler.tasks import Kind, Link
+            drawing = self.load_site(bare_site_file(start, draws=True), overrides)
+            with suppress(InputError):
+                check_browser(drawing, self.settings)
+                return drawing
+        return self.load_site(bare_site_file(start or [NO_ADDRESS]), moved)
 
-        async def job(fetch: "Fetch") -> "tuple[list[Page], dict[str, Page]]":
-            starts = zip((url for url in sources if isinstance(url, str)), loaded.site.start, strict=True)
-            live = {url: await fetch(Link(start.url or url, "list", Kind.START)) for url, start in starts}
-            pages = [saved[source] if isinstance(source, Path) else live[source] for source in sources]
-            if isinstance(sources[0], Path):
-                return pages, {}
-            return pages, await fetch_related(pages, examples, fetch, loaded.document.value)
 
-        if all(isinstance(source, Path) for source in sources):
-            return list(saved.values()), {}
-        from crawler.spiders.probe import run_probe
+def _learn_from_har(
+    sources: list[Path | str], examples: dict[str, list[str]], settings: "Spec"
+) -> "tuple[LearnResult, Page]":
+    from crawler.authoring.learn.site import find_source, learn_from_request
+    from crawler.authoring.learn.traffic import read_har
 
-        return run_probe(self.settings, loaded, job)
+    if not all(isinstance(source, Path) and source.suffix.lower() == ".har" for source in sources):
+        raise InputError("give either HAR files or pages, not both")
+    exchanges = [exchange for source in sources for exchange in read_har(Path(source))]
+    source = find_source(exchanges, examples, settings) or exchanges[0]
+    return learn_from_request(source, exchanges, examples, settings), source.page
 
 
 def _parse(args: list[str]) -> tuple[list[Path | str], dict[str, list[str]]]:

@@ -165,10 +165,14 @@ def _ways_to_any_date(day: str, scope: Scope, match: Match) -> Iterator[Candidat
     if row is None or element is None or match.location.kind == "attribute":
         return
     if row == element or row in element.ancestors:
-        yield Candidate({"xpath": "."}, match.features + Features(whole_row=1, unnamed=1), match.location)
+        yield Candidate(
+            {"xpath": "."}, match.features + Features(whole_row=1, shared_name=1, unnamed=1), match.location
+        )
     else:
         xpath = f"preceding::text()[re:test(., {literal(f'(?i){day}')})][1]"
-        yield Candidate({"xpath": xpath}, match.features + Features(before_row=1, unnamed=1), match.location)
+        yield Candidate(
+            {"xpath": xpath}, match.features + Features(before_row=1, shared_name=1, unnamed=1), match.location
+        )
 
 
 def _entry_features(way: Candidate, target: Target, scope: Scope) -> Features:

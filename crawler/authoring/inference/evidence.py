@@ -57,6 +57,7 @@ def evidence_elsewhere(target: Target, candidate: Candidate, own: Reading, other
     features = Features(
         never_found=not filled,
         other_shape=share(sum(_shape(other) != _shape(own) for other in filled), len(others)),
+        other_length=share(sum(_has_other_length(other, own) for other in filled), len(others)),
         odd_values=share(sum(is_odd(target, other, own) for other in filled), len(others)),
         cut_elsewhere=share(sum(is_cut_elsewhere(target, other, own) for other in filled), len(others)),
     )
@@ -91,9 +92,11 @@ def is_odd(target: Target, other: Reading, own: Reading) -> bool:
     text = as_text(other.value)
     if target.dates and target.dates.whole and target.type == "text":
         return re.fullmatch(target.dates.whole, text) is None
-    if regexes.pattern_of(own.value) and not any(map(str.isdigit, text)):
-        return True
-    shorter, longer = sorted((len(text) + 3, len(own.value) + 3))
+    return regexes.pattern_of(own.value) is not None and not any(map(str.isdigit, text))
+
+
+def _has_other_length(other: Reading, own: Reading) -> bool:
+    shorter, longer = sorted(len(as_text(one.value)) + 3 for one in (other, own))
     return longer > _MOST_TIMES_AS_LONG * shorter
 
 

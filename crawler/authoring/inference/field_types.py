@@ -57,7 +57,13 @@ def _looks_like(kind: str, name: str, value: Any) -> bool:
     is_number = bool(_INT.fullmatch(value) or _FLOAT.fullmatch(value))
     if kind == "url":
         is_named = bool(names.relatedness(name, "url") or names.relatedness(name, "image"))
-        return bool(_URL.fullmatch(value) or (is_named and re.fullmatch(r"\S+\.(?:html?|php|jpe?g|png|webp)", value)))
+        return bool(
+            _URL.fullmatch(value)
+            or (
+                is_named
+                and re.fullmatch(r"[^\s/]+/\S+|.+\.(?:html?|php|aspx?|jpe?g|png|webp|pdf|docx?)(?:\?\S*)?", value, re.I)
+            )
+        )
     if kind == "price":
         return has_currency(value) or (is_number and names.relatedness(name, "price") > 0)
     if kind in ("int", "float"):

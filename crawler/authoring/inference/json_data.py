@@ -15,7 +15,7 @@ from crawler.documents.json_text import Jmes, parse_json
 from crawler.documents.page import Page
 
 MAX_LEAVES = 20_000
-_NAMING_KEYS = ("@type", "__typename", "type", "name", "key", "label", "code")
+_NAMING_KEYS = ("@type", "__typename", "type")
 _MAX_DEPTH = 14
 _MAX_LITERALS = 40
 _ASSIGNMENT = re.compile(r"(?<![\w$])([A-Za-z_$][\w$]*)\s*=\s*(?=[{\[]\s*[\w\"'{\[])")
@@ -84,10 +84,11 @@ def _steps_into(entries: list[Any]) -> Iterator[str]:
     """An entry goes by its type or name where it has one of its own, as in a list of properties."""
     records = [entry if isinstance(entry, dict) else {} for entry in entries[:50]]
     counts = Counter(key for record in records for key in record)
-    tags = Counter((key, str(record[key])) for record in records for key in _NAMING_KEYS if key in record)
+    tags = Counter((key, str(record[key])) for record in records for key in record if isinstance(record[key], str))
     for index in range(len(entries)):
         record = records[index] if index < len(records) > 1 else {}
-        naming = _NAMING_KEYS if len(record) <= 4 and "value" in record else _NAMING_KEYS[:3]
+        is_property = len(record) <= 4 and "value" in record
+        naming = [key for key in record if key != "value"] if is_property else _NAMING_KEYS
         tagged = (key for key in naming if re.fullmatch(r"[^\W\d][\w -]*", str(record.get(key, ""))))
         own_key = next((key for key, value in record.items() if counts[key] == 1 and isinstance(value, dict)), None)
         if key := next((key for key in tagged if tags[key, str(record[key])] == 1), None):

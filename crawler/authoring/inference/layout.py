@@ -10,6 +10,8 @@ from crawler.documents import markup
 from crawler.documents.page import Page
 
 UNSEEN = frozenset({"script", "style", "template", "svg"})
+SAME_TEMPLATE = 0.5
+"""The similarity from which two pages are of one kind."""
 _BOILERPLATE = re.compile(
     r"crumb|sidebar|side[-_]?col|related|similar|recommend|popup|modal|tooltip|advert|"
     r"sponsor|promo|cookie|toolbar|\btoc\b|pagin|pager|share|social|complementary|carousel|slider",

@@ -182,7 +182,7 @@ def paths_to(element: Element, row: Node | None, field: str = "", value: str = "
     """Selectors that match the element, and perhaps others, from a row or from the whole page."""
     above = list(ancestors(element))
     if element == row:
-        yield Path(None, ".", Features(whole_row=1))
+        yield Path(None, ".", Features(whole_row=1, shared_name=1, unnamed=1))
         return
     if row is not None and row not in above:
         yield from _paths_beyond(element, row, field, value)

@@ -122,7 +122,7 @@ class Family:
             nested_rows=share(sum(_repeats_outer_row(one, taken) for one in sample), len(sample)),
             filtered_rows=share(len(found) - len(records), len(found)),
             rows_aside=not layout.is_content(element),
-            nameless_rows=not own_names(element) and element.tag not in _ROWS_BY_NATURE,
+            nameless_rows=not own_names(element) and element.tag not in (*_ROWS_BY_NATURE, *CELLS),
             cells_as_rows=element.closest("td, th") is not None and bool(headings_of(self._page).of_table(element)),
             inline_rows=element.tag in (*CELLS, "a", "span", "b", "strong", "font"),
         )

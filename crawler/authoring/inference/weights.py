@@ -71,6 +71,7 @@ WEIGHTS: dict[str, float] = {
     "counts_in_prose": 4.00,
     "never_found": 1.02,
     "other_shape": 0.93,
+    "other_length": 1.00,
     "odd_values": 1.00,
     "cut_elsewhere": 4.00,
     "empty_pages": 4.36,
@@ -99,11 +100,12 @@ WEIGHTS: dict[str, float] = {
     # Rows, by the examples
     "one_item": 5.90,
     "one_item_without_headline": 1.13,
-    "one_item_among_dates": 1.14,
+    "one_item_among_twins": 1.14,
     "cut_examples": 1.14,
     "headline_in_rows": 1.43,  # an example is the page's headline too
     "holds_headline": 4.00,
     "outside": 1.42,  # an example is not in the row
+    "mostly_outside": 4.00,
     "outside_unrelated": 1.18,  # nor beside it, over it, or in another row
     "borrowed": 0.91,  # it is in another row
     "item_name_outside": 2.62,

@@ -22,6 +22,7 @@ _ONLY_ASIDE = "only in the header, a menu, a sidebar or the footer"
 
 
 class Cause(StrEnum):
+    NO_DATA = "no data"
     NOT_FOUND = "not found"
     MORE_THAN_EXAMPLES = "more than the examples"
     SAME_EVERYWHERE = "same on every page"
@@ -66,6 +67,7 @@ _UNCHECKED = {
     "position": "its selector goes by position",
     "first_of_several": "its selector matches other values too, and the example is only the first",
     "cut_in_sentence": "it is cut out of a longer text",
+    "mention": "it is cut out of a longer text",
     "cut_unanchored": "it is cut out of a longer text",
     "label_doubtful": "the page has no name or label for it",
     "plain_tag": "the page has no name or label for it",

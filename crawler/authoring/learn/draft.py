@@ -14,6 +14,7 @@ from crawler.loaders.queries import Scope
 from crawler.loaders.reader import PageReader, compile_site
 
 DETAIL_PAGE = "item"
+DRAWN_PAGE = "drawn"
 
 
 @dataclass
@@ -23,13 +24,13 @@ class Draft:
     example_row: Scope | None = None
     where: str = ""
     key: list[str] = field(default_factory=list)
-    has_next: bool = False
+    next: Spec | str | None = None
     detail_link: Spec | None = None
     detail_fields: dict[str, Spec] = field(default_factory=dict)
     doubts: list[Doubt] = field(default_factory=list)
 
 
-def site_text(draft: Draft, start: Sequence[str], settings: Spec) -> str:
+def site_text(draft: Draft, start: Sequence[str | Spec], settings: Spec) -> str:
     """`settings` are further top-level keys, such as `http`."""
     if not start:
         lines = ["# The saved pages do not say where they came from: add start: URL"]
@@ -46,7 +47,7 @@ def site_text(draft: Draft, start: Sequence[str], settings: Spec) -> str:
         "where": draft.where,
         "key": draft.key,
         "detail": draft.detail_link and draft.detail_link | {"page": DETAIL_PAGE},
-        "next": draft.has_next and "auto",
+        "next": draft.next,
     }
     lines += ["pages:", *_page_type("list" if draft.rows else "page", first)]
     if draft.detail_link:
@@ -64,15 +65,21 @@ def _page_type(name: str, keys: Spec) -> list[str]:
     return lines
 
 
-def _url(url: str) -> str:
+def _url(url: str | Spec) -> str:
+    if not isinstance(url, str):
+        return inline(url)
     if re.fullmatch(r"[\w:/.?&=%+~,-]*[^:{}]", url):
         return url
     return inline(url.replace("{", "%7B").replace("}", "%7D"))  # or they would be placeholders
 
 
-def bare_site_file(start: Sequence[str]) -> SiteFile:
-    """A site with no fields yet, with which the pages to learn from are fetched. Its page type is `list`."""
-    site = {"start": list(start), "pages": {"list": {"fields": {"url": {"builtin": "url"}}}}}
+def bare_site_file(start: Sequence[str], draws: bool = False) -> SiteFile:
+    """A site with no fields yet, with which the pages to learn from are fetched. Its page type is `list`.
+
+    With `draws` it has a second one, which is read in Chromium.
+    """
+    page = {"fields": {"url": {"builtin": "url"}}}
+    site = {"start": list(start), "pages": {"list": page} | ({DRAWN_PAGE: page | {"render": True}} if draws else {})}
     return SiteFile("learn", "learn", json.dumps(site, ensure_ascii=False))
 
 

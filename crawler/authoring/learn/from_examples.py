@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 
 from crawler.authoring.inference.candidates import Match, find_value
 from crawler.authoring.inference.dom import Element, fellow_entries
@@ -56,8 +56,8 @@ def draft_listing(listing: Listing, pages: Sequence[Page], examples: list[Exampl
     checked = varied(rows.records, _ROWS_CHECKED)
     for one in fields:
         is_borrowed = one.own is not listing.own
-        draft.doubts += islice(row_field_doubts(one.target, one.learned, one.own, checked, is_borrowed), 1)
-        _check_type(draft, one.target, checked)
+        doubts = row_field_doubts(one.target, one.learned, one.own, checked, is_borrowed)
+        draft.doubts += islice(chain(_check_type(draft, one.target, checked), doubts), 1)
     _drop_strangers(draft, rows, fields)
     return draft
 
@@ -107,21 +107,20 @@ def _drop_strangers(draft: Draft, rows: Rows, fields: list[LearnedField]) -> Non
     draft.doubts.append(Doubt("rows", Cause.OTHER_ROWS, f"it also matches {quoted(texts)}, which may be no items"))
 
 
-def _check_type(draft: Draft, target: Target, rows: list[Scope]) -> None:
+def _check_type(draft: Draft, target: Target, rows: list[Scope]) -> list[Doubt]:
     """A value that does not convert would be lost, so the field is left as text. A price keeps its type."""
     untyped = {key: value for key, value in draft.fields[target.name].items() if key not in ("type", "date_format")}
     run = Target(target.name, {}, target.setting).compile(untyped)
     if run is None or target.type in ("text", "url") or target.gathers:
-        return
+        return []
     texts = [text for row in rows if (text := run(row, {}).value) is not None]
-    if odd := do_not_fit(target, texts, rows[0].page):
-        is_kept = target.type == "price"
-        if not is_kept:
-            draft.fields[target.name] = untyped
-        effect = "and would be stored as null" if is_kept else "so the field is left as text"
-        draft.doubts.append(
-            Doubt(target.name, Cause.UNREADABLE, f"{quoted(odd)} cannot be read as {target.type}, {effect}")
-        )
+    if not (odd := do_not_fit(target, texts, rows[0].page)):
+        return []
+    is_kept = target.type == "price"
+    if not is_kept:
+        draft.fields[target.name] = untyped
+    effect = "and would be stored as null" if is_kept else "so the field is left as text"
+    return [Doubt(target.name, Cause.UNREADABLE, f"{quoted(odd)} cannot be read as {target.type}, {effect}")]
 
 
 def _learn(

@@ -55,6 +55,19 @@ class Subject:
     features: Features
 
 
+def obstacle_on(page: Page, draft: Draft) -> str:
+    """What the page is, if it only stands in the way of the data."""
+    if page.is_data or page.is_xml:
+        return ""
+    has_list = draft.rows is not None and len(draft.fields) > 1
+    if has(page.tree, "input[type=password]") and not has_list and len(page.text) < 3 * _PROSE_LENGTH:
+        return "it is a login form; pass the site's `login` with -a"
+    is_bare = len(page.text) < _PROSE_LENGTH / 2 and not draft.rows and draft.fields.keys() <= {"title"}
+    if is_bare and has(page.tree, "script") and not layout_of(page).headlines:
+        return "it is empty until its scripts have drawn it; give a HAR file of its requests, or set `render: true`"
+    return ""
+
+
 def main_list(page: Page) -> Rows | None:
     """The list that the page is there to show, if any."""
     in_json = max(json_rows(page), key=_json_worth, default=None)

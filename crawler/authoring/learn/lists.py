@@ -1,21 +1,31 @@
 """Ranks the lists of which the examples may be a row, against the page being one item."""
 
-import math
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from turbohtml import Node, Text
 
 from crawler.authoring.inference import labels, names, regexes
 from crawler.authoring.inference.candidates import Match
-from crawler.authoring.inference.dom import CELLS, TITLES, Element, children, common_ancestor, is_in_prose, lineage
+from crawler.authoring.inference.dom import (
+    CELLS,
+    TITLES,
+    Element,
+    children,
+    common_ancestor,
+    earlier,
+    is_in_prose,
+    lineage,
+)
 from crawler.authoring.inference.layout import layout_of
 from crawler.authoring.inference.locations import row_element, row_node
 from crawler.authoring.inference.paths import matches, paths_to, sibling_with
 from crawler.authoring.inference.ranker import Features, cheapest_first, share
 from crawler.authoring.inference.rows import Family, Rows, json_rows, possible_rows, select_rows, spread
-from crawler.authoring.inference.similarity import step_of
+from crawler.authoring.inference.similarity import builds_of, step_of
 from crawler.authoring.learn.examples import Example, is_in_headline
 from crawler.authoring.learn.lookalikes import Lookalikes
 from crawler.documents.page import Page
@@ -24,6 +34,7 @@ from crawler.loaders.queries import Scope
 _PLACES_OF_EXAMPLE = 4
 _LISTS_OF_FAMILY = 6
 _SAMPLE = 12
+_FEWEST_TWINS = 4
 _FEWEST_LINES = 5
 """An address has up to four."""
 
@@ -49,13 +60,30 @@ def rank_listings(examples: list[Example], page: Page) -> list[Listing]:
     one_item = Features(
         one_item=1,
         one_item_without_headline=not any(is_in_headline(one, page) for one in examples),
-        one_item_among_dates=max(
-            math.log10(len(judge.lookalikes[one.name].texts) or 1) * bool(one.target.dates) for one in examples
-        ),
+        one_item_among_twins=sum(_is_one_of_many(one, page) for one in examples) / len(examples),
     )
     listings = [Listing(None, Scope(page), one_item), *filter(None, map(judge.listing, judge.lists()))]
     distinct = {repr(one.rows and one.rows.selector): one for one in reversed(cheapest_first(listings))}
     return cheapest_first(distinct.values())
+
+
+def _is_one_of_many(example: Example, page: Page) -> bool:
+    """Whether the page has others in the same place, and no headline or label of its own tells it from them."""
+    location = example.matches[0].location
+    element = location.element
+    if element is None:
+        return re.search(r"\[\d+\]", location.name) is not None
+    label = labels.label_of(location, layout_of(page))
+    if (
+        example.is_several
+        or is_in_headline(example, page)
+        or (label and label.is_sure and page.text.count(label.text) == 1)
+    ):
+        return False
+    build = builds_of(page).of(element)
+    others = map(builds_of(page).of, page.tree.iter_elements(element.tag))
+    twins = (other for other in others if other.place == build.place and other.names == build.names)
+    return len(list(islice(twins, _FEWEST_TWINS))) == _FEWEST_TWINS or len(element.select("br")) >= _FEWEST_LINES
 
 
 class _Judge:
@@ -88,13 +116,21 @@ class _Judge:
             match = self._shown[example.name][row]
             if not self.lookalikes[example.name].holders and match.part is None and match.location.element != row:
                 others = self._page.tree.iter_elements(row.tag)
-                marked.update([one for one in others if one not in marked and self._twins(match, row, one)])
+                marked.update(
+                    [
+                        one
+                        for one in others
+                        if one.parent == row.parent and one not in marked and self._twins(match, row, one)
+                    ]
+                )
         return marked
 
     def _twins(self, match: Match, own: Element, row: Element) -> int:
         """How many elements stand in a row as the match does in its own."""
         element = match.location.element
         assert element is not None
+        if own not in element.ancestors:
+            return 1
         route = _route(element, own)
         return sum(
             _route(other, row) == route and bool(self._layout.text(other)) for other in row.iter_elements(element.tag)
@@ -105,7 +141,7 @@ class _Judge:
         found = self.lookalikes[example.name]
         location = example.matches[0].location
         holders = [node.parent for node in found.within if isinstance(node, Text)]
-        if len(holders) > 2:
+        if len(holders) > 2 and example.target.type != "price":
             top = common_ancestor(holders)  # type: ignore[arg-type]
             assert found.pattern
             regex = f"(?i)^.{{0,{found.lead}}}?{found.pattern.removeprefix('(?i)')}.*"
@@ -133,13 +169,16 @@ class _Judge:
         )
         node = row_node(own)
         if node is None:
-            nested = sum("[" in match.location.name[1:] for match in inside.values())
-            outside = Features(outside=len(self._examples) - len(inside), repeats_in_row=nested / len(inside))
+            nested = sum(bool(re.search(r".\[\d", match.location.name)) for match in inside.values())
+            is_property = all(match.location.name == "value" for match in inside.values())
+            outside = Features(
+                outside=len(self._examples) - len(inside), repeats_in_row=nested / len(inside), properties=is_property
+            )
             return Listing(rows, own, features + outside)
         nodes = [row_node(scope) for scope in rows.records]
         for example in self._examples:
             if example.name not in inside:
-                features += self._outside_features(example, node, nodes)
+                features += self._outside_features(example, node, nodes, inside)
         if isinstance(node, Element):
             features += self._row_features(node, rows, inside)
         return self._with_lookalikes(Listing(rows, own, features), nodes, list(inside))
@@ -166,22 +205,25 @@ class _Judge:
         assert best is not None
         return best[1], best[2]
 
-    def _outside_features(self, example: Example, own: Node, rows: list[Node | None]) -> Features:
-        places = [match.location.node or match.location.element for match in example.matches[:_SAMPLE]]
-        siblings = [sibling_with(place, own) for place in places if place is not None]
-        is_beside = any(
-            one is not None and one not in rows and self._shown[example.name].keys().isdisjoint(rows)
-            for one in siblings
-        )
-        is_borrowed = any(row in self._shown[example.name] for row in rows)
-        elements = filter(None, (match.location.element for match in example.matches[:_SAMPLE]))
+    def _outside_features(
+        self, example: Example, own: Node, rows: list[Node | None], inside: dict[str, Match]
+    ) -> Features:
+        shown = self._shown[example.name]
+        if any(row in shown for row in rows):
+            # If a row is nothing but one value, and another row another, they are the lines of one item.
+            is_bare = all(match.part is None and match.location.text == own.text.strip() for match in inside.values())
+            return Features(outside=example.element is None, borrowed=example.element is None, properties=is_bare)
+        locations = [match.location for match in example.matches[:_SAMPLE]]
+        places = filter(None, (one.node or one.element for one in locations))
+        is_beside = any(sibling_with(place, own) is not None for place in places)
+        elements = filter(None, (one.element for one in locations))
         is_title = any(one.closest(f"h1, {TITLES}") and not one.closest("a[href]") for one in elements)
+        is_name = names.relatedness(example.name, "name") > 0 or (example is self._examples[0] and len(inside) == 1)
         return Features(
             outside=1,
-            outside_unrelated=not (is_beside or is_borrowed or is_title or example.target.dates),
-            borrowed=is_borrowed and example.element is None,
-            item_name_outside=self._is_headline(example.name)
-            and (example is self._examples[0] or names.relatedness(example.name, "name") > 0),
+            mostly_outside=not is_beside and 2 * len(inside) < len(self._examples),
+            outside_unrelated=not (is_beside or is_title or example.target.dates),
+            item_name_outside=is_name and self._is_headline(example.name),
             outnumbered=share(len(self.lookalikes[example.name].texts) - len(rows), len(rows)),
         )
 
@@ -253,7 +295,9 @@ def _holders(example: Example) -> dict[Node, Match]:
             continue
         lines = [location.node] if location.node else location.element.children if location.kind == "element" else []
         texts = [node for node in lines if isinstance(node, Text) and (location.node or not children(location.element))]
-        for node in (*texts, *lineage(location.element)):
+        line = lineage(location.element)
+        terms = [term for part in line if part.tag == "dd" for term in islice(earlier(part, "dt"), 1)]
+        for node in (*texts, *line, *terms):
             found.setdefault(node, match)
     return found
 

@@ -12,7 +12,7 @@ from turbohtml import Node, Text
 
 from crawler.authoring.inference import regexes
 from crawler.authoring.inference.dom import Element, attribute
-from crawler.authoring.inference.layout import UNSEEN, layout_of
+from crawler.authoring.inference.layout import UNSEEN, is_struck_out, layout_of
 from crawler.authoring.inference.locations import normal
 from crawler.authoring.learn.examples import Example
 from crawler.documents.page import Page
@@ -44,7 +44,7 @@ class Lookalikes:
         else:
             found = self._in_text(page, example.texts[0]) if self.pattern else iter(())
         for node, holder, text, is_mention in found:
-            if layout.is_boilerplate(holder) == is_aside:
+            if layout.is_boilerplate(holder) == is_aside and not is_struck_out(holder):
                 self._add(node, text, is_mention)
 
     def _in_text(self, page: Page, example: str) -> Iterator[tuple[Node, Element, str, bool]]:

@@ -5,15 +5,15 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from urllib.parse import parse_qsl, urlsplit
 
 from crawler.authoring.inference.dom import attribute
-from crawler.authoring.inference.layout import layout_of, template_similarity
+from crawler.authoring.inference.layout import SAME_TEMPLATE, layout_of, template_similarity
 from crawler.authoring.inference.specs import Spec
 from crawler.authoring.inference.target import default_setting
 from crawler.authoring.learn.details import detail_columns, example_urls, urls_of
 from crawler.authoring.learn.draft import Draft
 from crawler.authoring.learn.examples import Examples, locate
+from crawler.authoring.learn.paging import has_new_rows, request_key, ways_on
 from crawler.authoring.learn.site import absent_examples, first_draft
 from crawler.documents.page import Page
-from crawler.documents.pager import find_next
 from crawler.errors import PageError
 from crawler.queue.unsafe_links import marked_targets, may_change_something
 from crawler.tasks import Kind, Link
@@ -22,7 +22,6 @@ Fetch = Callable[[Link], Awaitable[Page]]
 MAX_REQUESTS = 12
 WANTED = 4
 """Pages of one kind that a draft is checked on."""
-_SAME_TEMPLATE = 0.5
 _INDEXES = 2
 
 
@@ -31,21 +30,23 @@ class _Host:
         self._name, self._fetch = urlsplit(page.url).netloc, fetch
         self.asked = {page.url}
 
-    async def get(self, url: str | None, kind: Kind = Kind.FOLLOW) -> Page | None:
-        if not url or url in self.asked or len(self.asked) > MAX_REQUESTS or urlsplit(url).netloc != self._name:
+    async def get(self, url: str, kind: Kind = Kind.FOLLOW) -> Page | None:
+        return None if kind == Kind.DETAIL and may_change_something(url) else await self.send(Link(url, "list", kind))
+
+    async def send(self, link: Link) -> Page | None:
+        key = request_key(link)
+        if key in self.asked or len(self.asked) > MAX_REQUESTS or urlsplit(link.url).netloc != self._name:
             return None
-        if kind == Kind.DETAIL and may_change_something(url):
-            return None
-        self.asked.add(url)
+        self.asked.add(key)
         try:
-            page = await self._fetch(Link(url, "list", kind))
+            page = await self._fetch(link)
         except PageError:
             return None
         return page if urlsplit(page.url).netloc == self._name else None
 
 
 async def fetch_related(
-    pages: Sequence[Page], examples: Examples, fetch: Fetch, settings: Spec | None = None
+    pages: Sequence[Page], examples: Examples, fetch: Fetch, settings: Spec | None = None, request: Link | None = None
 ) -> dict[str, Page]:
     """By the address that was asked for: a list's next page and detail pages, or other items of a page's kind."""
     setting = default_setting((settings or {}).get("locale"))
@@ -54,8 +55,11 @@ async def fetch_related(
     if not draft.rows:
         return await _similar_pages(pages, host) if draft.fields else {}
     found = {}
-    if (url := find_next(pages[0])) and (following := await host.get(url, Kind.NEXT)):
-        found[url] = following
+    for _, link in ways_on(draft, pages[0], request or Link(pages[0].url, "list", Kind.START)):
+        if following := await host.send(link):
+            found[request_key(link)] = following
+            if has_new_rows(draft, pages[0], following):
+                break
     if absent := absent_examples(examples, draft):
         found |= await _detail_pages(draft, host, lambda page: len(locate(absent, page, setting)))
     return found
@@ -96,7 +100,7 @@ async def _similar_pages(pages: Sequence[Page], host: _Host) -> dict[str, Page]:
 
 def _is_another_item(page: Page, own: Page, known: Iterable[Page]) -> bool:
     is_new = not any(page.url == other.url or page.text == other.text for other in known)
-    return is_new and template_similarity(page, own) >= _SAME_TEMPLATE
+    return is_new and template_similarity(page, own) >= SAME_TEMPLATE
 
 
 def _is_above(url: str, own: str) -> bool:

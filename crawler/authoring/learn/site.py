@@ -1,25 +1,29 @@
 """Drafts a site file, and checks it on the pages that it was drafted from."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
+from crawler.authoring.inference.layout import SAME_TEMPLATE, template_similarity
 from crawler.authoring.inference.specs import Spec
 from crawler.authoring.inference.target import Target, comparable, default_setting
-from crawler.authoring.learn.details import detail_columns, draft_details
+from crawler.authoring.learn.details import Details, detail_columns, draft_details
 from crawler.authoring.learn.doubts import Cause, Doubt
 from crawler.authoring.learn.draft import Draft, readers_of, site_text
 from crawler.authoring.learn.examples import Examples, is_in_content, is_in_headline, locate, texts_of, why_not_found
 from crawler.authoring.learn.fragments import draft_from_fragment
 from crawler.authoring.learn.from_examples import draft_from_examples
-from crawler.authoring.learn.from_page import draft_from_page, main_list
+from crawler.authoring.learn.from_page import draft_from_page, main_list, obstacle_on
+from crawler.authoring.learn.from_traffic import source_among, with_detail_request
 from crawler.authoring.learn.keys import add_key
+from crawler.authoring.learn.paging import find_way_on, request_key
+from crawler.authoring.learn.traffic import Exchange
 from crawler.config.template import as_text
 from crawler.documents.page import Page
-from crawler.documents.pager import find_next
 from crawler.items import Values, is_empty
 from crawler.loaders.processors import Setting
 from crawler.loaders.reader import stored_values
+from crawler.tasks import Kind, Link
 
 
 @dataclass(frozen=True)
@@ -44,39 +48,84 @@ def learn_site(
     The examples are those of one item, on the first page or on its row's own page. Further pages are of either kind.
     `related` is what `fetch_related` gave, and `settings` are further top-level keys for the site file.
     """
-    settings, related = settings or {}, related or {}
+    settings = settings or {}
+    draft, pages, detail = _draft_site(pages, examples, Link(pages[0].url, "list", Kind.START), settings, related or {})
+    start = [url for url in start if not detail or all(url != page.url for page in detail.all_pages)]
+    return _result(draft, pages, examples, start, settings, detail.pages if detail else {})
+
+
+def find_source(
+    exchanges: Sequence[Exchange], examples: Examples, settings: Spec, drawn: Page | None = None
+) -> Exchange | None:
+    """The request whose answer has the examples or, without any, the list that the drawn page shows."""
     setting = default_setting(settings.get("locale"))
-    draft, detail = first_draft(pages[:1], examples, setting), None
-    if draft.rows:
-        absent = absent_examples(examples, draft)
-        detail = draft_details(draft, absent, pages[1:], related, setting) if absent else None
-        following = related.get(find_next(pages[0]) or "")
-        pages = [page for page in (*pages, following) if page and not (detail and page in detail.all_pages)]
-    else:
-        pages = [*pages, *related.values()]
-    if pages[1:] and draft.fields:
-        draft = first_draft(pages, examples, setting)
-    if draft.rows:
-        if draft.fields:
-            add_key(draft, setting, lambda: _run(draft, pages, settings, {}))
-        if detail:
-            draft.detail_link, draft.detail_fields = detail.link, detail.fields
-            draft.doubts += detail.doubts
-            start = [url for url in start if all(url != page.url for page in detail.all_pages)]
-        _add_next(draft, pages, settings)
-    has_fields = draft.fields or draft.detail_fields
-    items = _run(draft, pages, settings, detail.pages if detail else {}) if has_fields else [[]]
-    doubts = [*_not_found(examples, draft, items[0], pages[0], setting), *draft.doubts]
+    return source_among(exchanges, [first_draft([one.page], examples, setting) for one in exchanges], drawn)
+
+
+def learn_from_request(
+    source: Exchange,
+    exchanges: Sequence[Exchange],
+    examples: Examples,
+    settings: Spec,
+    related: Mapping[str, Page] | None = None,
+) -> LearnResult:
+    """Sends no request. Among `exchanges` may be the list's second page, and the request for a row's details."""
+    known = {
+        request_key(one.link): one.page for one in exchanges if one.page.url != source.url or one.body != source.body
+    }
+    known |= related or {}
+    draft, pages, detail = _draft_site([source.page], examples, source.link, settings, known)
+    if absent := absent_examples(examples, draft) if detail is None else None:
+        draft = with_detail_request(draft, absent, exchanges, default_setting(settings.get("locale")))
+    if source.credentials:
+        message = f"the browser also sent {', '.join(source.credentials)}; add a `login`, or set it in `http.headers`"
+        draft.doubts.append(Doubt("start", Cause.UNCHECKED, message))
+    if headers := source.own_headers:
+        http = settings.get("http", {})
+        settings = settings | {"http": http | {"headers": headers | http.get("headers", {})}}
+    start = {"url": source.url} | source.posting if source.posting else source.url
+    return _result(draft, pages, examples, [start], settings, {})
+
+
+def _draft_site(
+    pages: Sequence[Page], examples: Examples, request: Link, settings: Spec, related: Mapping[str, Page]
+) -> tuple[Draft, Sequence[Page], Details | None]:
+    """With the pages of the first one's kind that it was checked on."""
+    setting = default_setting(settings.get("locale"))
+    draft = first_draft(pages[:1], examples, setting)
+    if not draft.rows:
+        pages = [*pages, *(page for page in related.values() if template_similarity(page, pages[0]) >= SAME_TEMPLATE)]
+        return first_draft(pages, examples, setting) if pages[1:] and draft.fields else draft, pages, None
+    absent = absent_examples(examples, draft)
+    detail = draft_details(draft, absent, pages[1:], related, setting) if absent else None
+    way, following, doubts = find_way_on(draft, pages[0], request, related)
+    lists = [page for page in (*pages, following) if page and not (detail and page in detail.all_pages)]
+    if lists[1:] and draft.fields:
+        draft = first_draft(lists, examples, setting)
+    if draft.rows and draft.fields:
+        add_key(draft, setting, lambda: _run(draft, lists, settings, {}))
+    draft.next = way
+    draft.doubts += doubts
+    if detail:
+        draft.detail_link = detail.link
+        draft.detail_fields = detail.fields
+        draft.doubts += detail.doubts
+    return draft, lists, detail
+
+
+def _result(
+    draft: Draft,
+    pages: Sequence[Page],
+    examples: Examples,
+    start: Sequence[str | Spec],
+    settings: Spec,
+    details: Mapping[str, Page],
+) -> LearnResult:
+    if not (examples and draft.fields) and (obstacle := obstacle_on(pages[0], draft)):
+        return LearnResult("", [], [Doubt("the page", Cause.NO_DATA, obstacle)])
+    items = _run(draft, pages, settings, details) if draft.fields or draft.detail_fields else [[]]
+    doubts = [*_not_found(examples, draft, items[0], pages[0], default_setting(settings.get("locale"))), *draft.doubts]
     return LearnResult(site_text(draft, start, settings), items, doubts) if items[0] else LearnResult("", [], doubts)
-
-
-def _add_next(draft: Draft, pages: Sequence[Page], settings: Spec) -> None:
-    if draft.fields or draft.detail_fields:
-        reader = readers_of(site_text(replace(draft, has_next=True), [], settings))[0]
-        results = [reader.read(page) for page in pages]
-        draft.has_next = any(result.next for result in results)
-        if not draft.has_next and (sign := results[0].samples.get(f"next_not_found/{reader.name}")):
-            draft.doubts.append(Doubt("next", Cause.ROWS_LEFT_OUT, f"{sign}; write `next` yourself"))
 
 
 def first_draft(pages: Sequence[Page], examples: Examples, setting: Setting) -> Draft:
