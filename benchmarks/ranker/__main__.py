@@ -43,8 +43,8 @@ def score(case: Case, verbose: bool) -> Counter[str]:
 def report(totals: dict[str, Counter[str]]) -> None:
     for source, total in totals.items():
         print(
-            f"{source}: {total['right']} of {total['values']} values; of {total['drafts']} drafts {total['wrong']} wrong, "
-            f"{total['silent']} of them silently; {total['alarm']} right but doubted"
+            f"{source}: {total['right']} of {total['values']} values; of {total['drafts']} drafts "
+            f"{total['wrong']} wrong, {total['silent']} of them silently; {total['alarm']} right but doubted"
         )
 
 

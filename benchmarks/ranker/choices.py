@@ -61,7 +61,7 @@ def _choices(case: Case) -> Iterator[tuple[list[Features], list[bool]]]:
                 )
                 scores.append(sum(found for found, _ in counts))
             yield [one.features for one in candidates], [score == max(scores) for score in scores]
-    if not page.is_data and (case.source != "tests" or not case.examples):
+    if not page.is_data and (case.source != "tests" or case.is_list or not case.examples):
         subjects = rank_subjects(page)
         yield [one.features for one in subjects], [len(one.rows) == count for one in subjects]
 

@@ -12,9 +12,11 @@ from benchmarks.ranker.choices import Choice
 from crawler.authoring.inference import weights
 
 _GRAVE = (
+    "displaced", "no_list_though_repeats", "nearest_date", "rows_are_values", "borrowed", "outnumbered",
     "own_words", "struck_out", "aside", "in_title_tag", "list_as_one", "from_root", "counts_in_prose", "misplaced",
-    "more_than_examples", "cut_elsewhere", "crowded_pages", "few_rows", "mention", "headline_in_rows", "lines_as_rows", "one_item_among_twins",
-    "repeats_unevenly", "cut_in_sentence", "mostly_outside", "outside_unrelated", "rows_in_prose", "empty_rows", "empty_pages", "constant_on_pages", "constant_in_rows",
+    "more_than_examples", "cut_elsewhere", "crowded_pages", "few_rows", "mention", "headline_in_rows",
+    "lines_as_rows", "one_item_among_twins", "repeats_unevenly", "cut_in_sentence", "mostly_outside",
+    "outside_unrelated", "rows_in_prose", "empty_rows", "empty_pages", "constant_on_pages", "constant_in_rows",
     "alike_left_out", "strangers", "rows_from_margins", "nested_rows", "rows_aside", "holds_headline", "properties",
     "item_name_outside", "lookalikes_left", "lookalikes_doubled", "repeats_in_row", "one_item", "no_list",
     "main_sections", "main_properties", "main_groups", "main_few_rows",

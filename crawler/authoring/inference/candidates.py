@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from crawler.authoring.inference import json_data, labels, names, regexes
-from crawler.authoring.inference.dom import CELLS, HEADINGS, Element
+from crawler.authoring.inference.dom import CELLS, HEADINGS, Element, lineage
 from crawler.authoring.inference.headings import headings_of
 from crawler.authoring.inference.layout import is_struck_out, layout_of
 from crawler.authoring.inference.locations import Location, is_whole_page, locations_in, normal, row_element, row_node
@@ -164,15 +164,13 @@ def _ways_to_any_date(day: str, scope: Scope, match: Match) -> Iterator[Candidat
     element = match.location.element
     if row is None or element is None or match.location.kind == "attribute":
         return
-    if row == element or row in element.ancestors:
+    if row in lineage(element):
         yield Candidate(
             {"xpath": "."}, match.features + Features(whole_row=1, shared_name=1, unnamed=1), match.location
         )
     else:
         xpath = f"preceding::text()[re:test(., {literal(f'(?i){day}')})][1]"
-        yield Candidate(
-            {"xpath": xpath}, match.features + Features(before_row=1, shared_name=1, unnamed=1), match.location
-        )
+        yield Candidate({"xpath": xpath}, match.features + Features(before_row=1, nearest_date=1), match.location)
 
 
 def _entry_features(way: Candidate, target: Target, scope: Scope) -> Features:

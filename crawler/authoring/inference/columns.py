@@ -157,7 +157,7 @@ def _cells(row: Scope) -> Iterator[tuple[str, Location]]:
 
 
 def _attributes(element: Element) -> Iterator[Location]:
-    for part in element.select("[title]") + [element]:
+    for part in (element, *element.select("[title]")):
         yield from (
             Location("attribute", part.attr(name), part, name) for name in ("datetime", "title") if part.attr(name)
         )

@@ -65,6 +65,9 @@ def evidence_elsewhere(target: Target, candidate: Candidate, own: Reading, other
         return features + Features(
             empty_pages=empty,
             constant_on_pages=is_constant,
+            displaced=share(
+                sum(is_crowded(other, own) and own.value in other.choices()[1:] for other in filled), len(others)
+            ),
             crowded_pages=0 if candidate.by_label else crowded,
             misplaced=share(sum(_is_misplaced(other, own) for other in filled), len(others)),
         )

@@ -25,9 +25,11 @@ def guess_type(name: str, values: Sequence[Any], page: Page, setting: Setting) -
     """`text` unless nearly all values look like another type, and none would be lost. A price may be missing."""
     for kind in ("url", "price", "int", "float", "datetime", "date"):
         fitting = [value for value in values if _looks_like(kind, name, value)]
-        if len(fitting) >= 0.8 * len(values) > 0:
-            if not do_not_fit(Target(name, {"type": kind}, setting), fitting if kind == "price" else values, page):
-                return kind
+        needed = fitting if kind == "price" else values
+        if len(fitting) >= 0.8 * len(values) > 0 and not do_not_fit(
+            Target(name, {"type": kind}, setting), needed, page
+        ):
+            return kind
     return "text"
 
 

@@ -10,7 +10,17 @@ from itertools import islice, takewhile
 from turbohtml import Node, Text
 
 from crawler.authoring.inference import names
-from crawler.authoring.inference.dom import TITLES, Element, ancestors, attribute, classes, earlier, later, lineage
+from crawler.authoring.inference.dom import (
+    HEADINGS,
+    TITLES,
+    Element,
+    ancestors,
+    attribute,
+    classes,
+    earlier,
+    later,
+    lineage,
+)
 from crawler.authoring.inference.ranker import Features, cheapest_first
 from crawler.authoring.inference.specs import Spec
 from crawler.loaders.queries import Query, Scope
@@ -136,7 +146,7 @@ def own_steps(element: Element, field: str = "", value: str = "", among_few: boo
         shared_name=tag != "h1",
         unnamed=tag != "h1",
         plain_tag=tag not in _TELLING_TAGS and not among_few,
-        named_like_field=-names.relatedness(field, "name" if tag == "h1" else tag),
+        named_like_field=-names.relatedness(field, "name" if tag in HEADINGS else tag),
     )
     steps = [*named_steps(element, field, value)[:5], Step(tag, tag, by_tag)]
     # A link to a kind of page, as /author/ADA, says what it is where nothing else does.

@@ -6,10 +6,10 @@ from itertools import islice
 from typing import TypeVar
 
 from crawler.authoring.inference import json_data
-from crawler.authoring.inference.dom import CELLS, Element, ancestors, children, lineage
+from crawler.authoring.inference.dom import CELLS, Element, ancestors, children, earlier, lineage
 from crawler.authoring.inference.headings import headings_of, is_heading_row
 from crawler.authoring.inference.layout import layout_of
-from crawler.authoring.inference.locations import row_element
+from crawler.authoring.inference.locations import continuations, row_element
 from crawler.authoring.inference.paths import Path, literal, matches, own_steps, paths_to
 from crawler.authoring.inference.ranker import Features, cheapest_first, share
 from crawler.authoring.inference.regexes import shape
@@ -22,7 +22,7 @@ from crawler.loaders.queries import ElementScope, Scope, ValueScope
 from crawler.loaders.selection import Finder
 
 T = TypeVar("T")
-_NEVER_ROWS = frozenset({"html", "head", "body", "main", "thead", "br", "option", "meta", "link", "script"})
+_NEVER_ROWS = frozenset({"html", "head", "body", "main", "thead", "dd", "br", "option", "meta", "link", "script"})
 _ROWS_BY_NATURE = ("tr", "li", "article", "dt", "item", "entry")
 _MAX_SELECTORS = 40
 _HIGHEST_ROW = 10
@@ -110,7 +110,7 @@ class Family:
         left_out = [
             one for one in spread(missed, _SAMPLE) if taken.isdisjoint((*ancestors(one), *one.iter_elements(one.tag)))
         ]
-        left_out = [one for one in left_out if layout.text(one)]
+        left_out = [one for one in left_out if layout.text(one) and not _goes_on_with(one, taken)]
         weight = sum(map(self._similarity.__getitem__, left_out)) / min(len(missed) or 1, _SAMPLE)
         strangers = taken - self.members
         features = Features(
@@ -132,6 +132,11 @@ class Family:
         scopes = [self._scopes[one] for one in found]
         texts = tuple(map(layout.text, left_out))
         return Rows(way.spec, way.features + features, scopes, [self._scopes[one] for one in records], texts)
+
+
+def _goes_on_with(element: Element, rows: set[Element]) -> bool:
+    above = next(earlier(element), None)
+    return above is not None and above in rows and element in continuations(above)
 
 
 def _repeats_outer_row(row: Element, rows: set[Element]) -> bool:

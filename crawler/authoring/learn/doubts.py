@@ -79,6 +79,8 @@ _UNCHECKED = {
 def _field_doubts(name: str, learned: Learned) -> Iterator[Doubt]:
     yield from (Doubt(name, *_FLAWS[flaw]) for flaw in _FLAWS if learned.features[flaw])
     for other in learned.runners_up:
+        if other.features["constant_on_pages"] or other.features["constant_in_rows"]:
+            continue
         # Where the other gives only a part of each value, nothing is lost.
         if (pair := learned.disagreement(other)) and not _holds(*pair):
             ours = "nothing" if is_empty(pair[0]) else quoted(pair[:1])
@@ -162,10 +164,12 @@ def row_doubts(best: Listing, rivals: list[Listing]) -> Iterator[Doubt]:
             yield Doubt(
                 "rows", Cause.ROWS_LEFT_OUT, f"these look like rows too, but are left out: {quoted(rows.left_out)}"
             )
-        if best.features["lookalikes_uneven"]:
-            yield Doubt(
-                "rows", Cause.ROWS_LEFT_OUT, "some rows have more such values than others, and may be several items"
-            )
+        if best.features["outnumbered"]:
+            yield Doubt("rows", Cause.ROWS_LEFT_OUT, "the page has more values like an example than it has rows")
+        if best.features["lookalikes_uneven"] or (
+            best.features["lookalikes_doubled"] and best.features["repeats_in_row"] > 0.5
+        ):
+            yield Doubt("rows", Cause.ROWS_LEFT_OUT, "some rows have several such values, and may be several items")
         if best.features["rows_aside"]:
             yield Doubt("rows", Cause.BOILERPLATE, f"the list is {_ONLY_ASIDE}")
         if best.features["rows_from_margins"]:

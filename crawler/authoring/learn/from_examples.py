@@ -50,8 +50,8 @@ def draft_listing(listing: Listing, pages: Sequence[Page], examples: list[Exampl
     specs = {one.target.name: field_spec(one.learned.selector, one.target.rest) for one in fields}
     rows = listing.rows
     if rows is None:
-        doubts = [doubt for one in fields for doubt in islice(page_field_doubts(one.target.name, one.learned), 1)]
-        return Draft(fields=specs, doubts=doubts)
+        gravest = [doubt for one in fields for doubt in islice(page_field_doubts(one.target.name, one.learned), 1)]
+        return Draft(fields=specs, doubts=gravest)
     draft = Draft(rows, specs, listing.own)
     checked = varied(rows.records, _ROWS_CHECKED)
     for one in fields:

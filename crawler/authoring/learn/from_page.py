@@ -29,6 +29,7 @@ MAX_FIELDS = 14
 _SAMPLE_ROWS = 24
 _PROSE_LENGTH = 600
 _MOST_KINDS = 60
+_NO_ITEMS = ("main_nameless", "main_sections", "main_properties")
 
 
 def draft_from_page(pages: Sequence[Page], setting: Setting) -> Draft:
@@ -85,13 +86,15 @@ def rank_subjects(page: Page) -> list[Subject]:
         len(node.data.strip()) for node in page.tree.descendants if isinstance(node, Text) and _is_content(node, layout)
     )
     content = sum(lengths) or 1
+    lists = [Subject(rows, _list_features(rows, page, content)) for rows in _repeats(page)]
+    real = [one.features for one in lists if not any(one.features[flaw] for flaw in _NO_ITEMS)]
     one_thing = Features(
+        no_list_though_repeats=max((math.exp(-one["main_small_part"]) for one in real), default=0),
         no_list=1,
         no_list_though_paged=_is_paged(page),
         no_list_by_linked_data=-bool(not page.is_xml and subject_of(page)),
         no_list_without_headline=len(layout.headlines) != 1,
     )
-    lists = (Subject(rows, _list_features(rows, page, content)) for rows in _repeats(page))
     return cheapest_first([Subject([], one_thing), *lists])
 
 

@@ -164,6 +164,7 @@ class _Judge:
         if not inside or (len(rows.records) < 2 and not self._page.is_data):
             return None
         features = rows.features + Features(
+            thin_evidence=1 / len(inside) / max(len(rows.records) - 1, 1),
             cut_examples=sum(match.part is not None for match in inside.values()),
             headline_in_rows=any(name in inside and self._is_headline(name) for name in self._shown),
         )
@@ -172,7 +173,10 @@ class _Judge:
             nested = sum(bool(re.search(r".\[\d", match.location.name)) for match in inside.values())
             is_property = all(match.location.name == "value" for match in inside.values())
             outside = Features(
-                outside=len(self._examples) - len(inside), repeats_in_row=nested / len(inside), properties=is_property
+                outside=len(self._examples) - len(inside),
+                repeats_in_row=nested / len(inside),
+                rows_are_values=is_property,
+                properties=is_property,
             )
             return Listing(rows, own, features + outside)
         nodes = [row_node(scope) for scope in rows.records]
@@ -211,8 +215,13 @@ class _Judge:
         shown = self._shown[example.name]
         if any(row in shown for row in rows):
             # If a row is nothing but one value, and another row another, they are the lines of one item.
-            is_bare = all(match.part is None and match.location.text == own.text.strip() for match in inside.values())
-            return Features(outside=example.element is None, borrowed=example.element is None, properties=is_bare)
+            is_bare = (
+                not example.target.dates
+                and getattr(own, "tag", "") != "dt"
+                and all(match.part is None and match.location.text == own.text.strip() for match in inside.values())
+            )
+            is_suspect = is_bare or example.element is None
+            return Features(outside=is_suspect, borrowed=is_suspect, rows_are_values=is_bare)
         locations = [match.location for match in example.matches[:_SAMPLE]]
         places = filter(None, (one.node or one.element for one in locations))
         is_beside = any(sibling_with(place, own) is not None for place in places)
@@ -305,7 +314,4 @@ def _holders(example: Example) -> dict[Node, Match]:
 def _route(element: Element, row: Element) -> list[object]:
     """The way down from a row. A cell goes by its column."""
     line = lineage(element)
-    return [
-        len(part.xpath("preceding-sibling::*")) if part.tag in CELLS else step_of(part)
-        for part in line[: line.index(row)]
-    ]
+    return [len(list(earlier(part))) if part.tag in CELLS else step_of(part) for part in line[: line.index(row)]]

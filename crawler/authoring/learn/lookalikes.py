@@ -77,7 +77,7 @@ def _pattern(example: Example) -> str | None:
     pattern = regexes.pattern_of(text) if len(text) >= _SHORTEST_CODE else None
     if pattern is None:
         return None
-    return rf"\b\d{{{len(text)}}}\b" if text.isdigit() else rf"(?<![\w/-]){pattern}(?![\d/])"
+    return rf"\b\d{{{len(text)}}}\b" if text.isdigit() else rf"(?<![\w/-]){pattern}(?![\d/]|-\d)"
 
 
 def _links(page: Page, example: str) -> Iterator[tuple[Node, Element, str, bool]]:

@@ -141,7 +141,8 @@ def first_draft(pages: Sequence[Page], examples: Examples, setting: Setting) -> 
     # A value of the row's own page may be in the list's menu by chance, and one of its categories is the headline.
     shown = [one for one in found if is_in_content(one, pages[0])]
     shown = [one for one in shown if not (one.is_several and is_in_headline(one, pages[0]))]
-    if not draft.rows and 0 < len(shown) < len(found):
+    has_category = any(one.is_several and is_in_headline(one, pages[0]) for one in found)
+    if (has_category or not draft.rows) and 0 < len(shown) < len(found):
         listed = draft_from_examples(pages, shown)
         return listed if listed.rows and not listed.doubts and detail_columns(listed) else draft
     return draft

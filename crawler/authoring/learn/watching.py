@@ -32,7 +32,7 @@ def run_watching(settings: Settings, loaded: LoadedSite, job: Callable[[Fetch, D
             return super().from_crawler(crawler, *args, **kwargs)
 
     def note(response: Response, request: Request) -> None:
-        headers = {name.lower(): value for name, value in response.headers.to_unicode_dict().items()}
+        headers = {str(name).lower(): value for name, value in response.headers.to_unicode_dict().items()}
         if request.meta.get(IS_FOR_TAB) and may_hold_data(
             request.method, response.status, headers.get("content-type", "")
         ):

@@ -1,0 +1,60 @@
+"""Lists as courts and agencies write them. A draft must be right, or else be doubted."""
+
+import pytest
+
+from crawler.authoring.learn.site import learn_site
+from crawler.documents.page import Page
+
+FIRMS = ["Alder Ltd", "Birch, Inc.", "Cedar Foods", "3M Glass", "Elm (North) Co", "Fir", "Gorse & Sons", "Hazel", "Ivy"]
+CASES = [
+    {"name": f"{firm} v. State", "docket": f"23-{410 + 7 * n}", "date": f"2024-03-{13 + n // 3}", "url": f"/op/{n}.pdf"}
+    for n, firm in enumerate(FIRMS)
+]
+LINK = '<a href="{url}">{docket}</a>'
+LAYOUTS = {
+    "a table": ("<table><tr><th>No.<th>Title<th>Filed", "", f"<tr><td>{LINK}<td>{{name}}<td>{{date}}"),
+    "no headings": ("<table>", "", f"<tr><td>{LINK}<td>{{name}}<td>{{date}}"),
+    "days as rows": ("<table>", "<tr><td colspan=2><b>{date}</b>", f"<tr><td>{LINK}<td>{{name}}"),
+    "days as headings": ("<div id=text>", "<h3>{date}</h3>", f"<p>{LINK} {{name}}</p>"),
+    "days as paragraphs": ("<div id=text>", "<p><strong>Filed {date}</strong></p>", f"<p>{LINK} - {{name}}</p>"),
+    "days as boxes": (
+        "<div><div>",
+        "</div></div><div class=day><b>{date}</b><div>",
+        f"<div>{LINK} <i>{{name}}</i></div>",
+    ),
+    "a table a day": ("<table>", "</table><h2>{date}</h2><table>", f"<tr><td>{LINK}<td>{{name}}"),
+    "two lines": ("<table>", "", f"<tr><td>{LINK}<td>{{date}}<tr><td colspan=2>{{name}}"),
+    "one text": ("<ul>", "", '<li><a href="{url}">No. {docket}, {name} ({date})</a>'),
+    "line breaks": ("<div>", "", 'Filed {date}, No. {docket}<br><a href="{url}">{name}</a><br>Agency<br><br>'),
+    "labels": ("<div>", "", f"<p><b>Case:</b> {LINK}<br><b>Title:</b> {{name}}<br><b>Filed:</b> {{date}}</p>"),
+}
+
+
+def learn(layout, cases=CASES, example=0):
+    start, group, row = LAYOUTS[layout]
+    body = "".join(((group if n % 3 == 0 else "") + row).format(**case) for n, case in enumerate(cases))
+    page = Page("https://court.test/", f"<nav><a href=/>Home</a></nav><h1>Opinions</h1>{start}{body}".encode())
+    result = learn_site([page], {name: [text] for name, text in cases[example].items()})
+    return result, result.items[0] == [case | {"url": f"https://court.test{case['url']}"} for case in cases]
+
+
+@pytest.mark.parametrize("example", [0, 5])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_one_case_finds_them_all(layout, example):
+    result, is_right = learn(layout, example=example)
+    assert is_right, result.text
+
+
+@pytest.mark.parametrize(
+    "odd", [{"docket": "23-1, 23-2"}, {"docket": "S12A"}, {"url": "/files/x.doc"}, {"date": "TBA"}]
+)
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_an_unusual_row_is_read_rightly_or_doubted(layout, odd):
+    result, is_right = learn(layout, [*CASES[:6], CASES[6] | odd, *CASES[7:]])
+    assert is_right or result.doubts, result.text
+
+
+def test_a_name_or_a_number_alone_is_no_key():
+    rows = "".join("<tr><td>{name}<td>{docket}".format(**case) for case in CASES)
+    page = Page("https://court.test/", f"<table>{rows}</table>".encode())
+    assert "key: [name, docket]" in learn_site([page], {name: [CASES[0][name]] for name in ("name", "docket")}).text
