@@ -12,14 +12,14 @@ from benchmarks.ranker.choices import Choice
 from crawler.authoring.inference import weights
 
 _GRAVE = (
-    "displaced", "no_list_though_repeats", "nearest_date", "rows_are_values", "borrowed", "outnumbered",
-    "own_words", "struck_out", "aside", "in_title_tag", "list_as_one", "from_root", "counts_in_prose", "misplaced",
-    "more_than_examples", "cut_elsewhere", "crowded_pages", "few_rows", "mention", "headline_in_rows",
-    "lines_as_rows", "one_item_among_twins", "repeats_unevenly", "cut_in_sentence", "mostly_outside",
-    "outside_unrelated", "rows_in_prose", "empty_rows", "empty_pages", "constant_on_pages", "constant_in_rows",
-    "alike_left_out", "strangers", "rows_from_margins", "nested_rows", "rows_aside", "holds_headline", "properties",
-    "item_name_outside", "lookalikes_left", "lookalikes_doubled", "repeats_in_row", "one_item", "no_list",
-    "main_sections", "main_properties", "main_groups", "main_few_rows",
+    "alike_left_out", "aside", "borrowed", "constant_in_rows", "constant_on_pages", "counts_in_prose",
+    "crowded_pages", "cut_elsewhere", "cut_from_mention", "cut_in_sentence", "displaced", "empty_pages", "empty_rows",
+    "few_rows", "from_root", "headline_in_rows", "holds_headline", "in_title_tag", "item_name_outside",
+    "lines_as_rows", "list_as_one", "lookalikes_doubled", "lookalikes_left", "main_few_rows", "main_groups",
+    "main_properties", "main_sections", "mention", "misplaced", "more_than_examples", "mostly_outside",
+    "nearest_date", "nested_rows", "no_list", "no_list_though_repeats", "one_item", "one_item_among_twins",
+    "outnumbered", "outside_unrelated", "own_words", "properties", "repeats_in_row", "repeats_unevenly",
+    "rows_are_values", "rows_aside", "rows_from_margins", "rows_in_prose", "strangers", "struck_out",
 )  # fmt: skip
 PRIOR = {name: 4.0 if name in _GRAVE else 1.0 for name in weights.WEIGHTS}
 """What a weight is drawn to, and so what it stays where no case tells."""

@@ -139,7 +139,9 @@ def candidates(target: Target, scope: Scope, match: Match) -> Iterator[Candidate
             yield way.plus(Features(cut_date=match.part is None), regex=target.dates.whole)
     for cut in regexes.cuts(collapse(location.text), match.part) if match.part else ():
         features = cut.features + Features(
-            label_like_field=-names.relatedness(target.name, cut.wording), cut_date_blindly=target.dates is not None
+            label_like_field=-names.relatedness(target.name, cut.wording),
+            cut_date_blindly=target.dates is not None,
+            cut_from_mention=bool(match.features["mention"]) and is_whole_page(scope),
         )
         yield from (way.plus(features, regex=cut.regex) for way in ways)
         # A label in the text is an anchor by itself.

@@ -17,6 +17,7 @@ from crawler.authoring.inference.dom import (
     children,
     common_ancestor,
     earlier,
+    fellow_entries,
     is_in_prose,
     lineage,
 )
@@ -238,7 +239,9 @@ class _Judge:
 
     def _row_features(self, own: Element, rows: Rows, inside: dict[str, Match]) -> Features:
         sample = list(filter(None, map(row_element, spread(rows.records, _SAMPLE))))
-        several = {one.name for one in self._examples if one.is_several}
+        several = {
+            one.name for one in self._examples if one.is_several or (one.element and fellow_entries(one.element)[1:])
+        }
         parts = [match for name, match in inside.items() if match.location.element != own and name not in several]
         counts = [
             [self._twins(match, own, row) for row in sample] for match in parts if match.location.kind != "attribute"

@@ -121,7 +121,10 @@ def _result(
     settings: Spec,
     details: Mapping[str, Page],
 ) -> LearnResult:
-    if not (examples and draft.fields) and (obstacle := obstacle_on(pages[0], draft)):
+    is_there = any(
+        not isinstance(text, str) or text in pages[0].source for given in examples.values() for text in given
+    )
+    if not (is_there or (examples and draft.fields)) and (obstacle := obstacle_on(pages[0], draft)):
         return LearnResult("", [], [Doubt("the page", Cause.NO_DATA, obstacle)])
     items = _run(draft, pages, settings, details) if draft.fields or draft.detail_fields else [[]]
     doubts = [*_not_found(examples, draft, items[0], pages[0], default_setting(settings.get("locale"))), *draft.doubts]
