@@ -22,7 +22,7 @@ from crawler.authoring.inference.paths import (
 )
 from crawler.authoring.inference.ranker import Features, cheapest_first
 from crawler.authoring.inference.specs import Spec
-from crawler.authoring.inference.target import NEAR, Sample, Target, comparable
+from crawler.authoring.inference.target import NEAR, NUMBER_TYPES, Sample, Target, comparable
 from crawler.config.template import as_text
 from crawler.documents.markup import collapse
 from crawler.loaders.queries import Scope, ValueScope
@@ -83,8 +83,11 @@ def _matches(target: Target, sample: Sample) -> Iterator[Match]:
     in_text = re.compile(rf"(?<![a-z\d]){re.escape(written)}(?![a-z\d])")
     may_cut = not target.reworks and target.type in _TYPES_TO_CUT and isinstance(wanted, str) | (target.type != "text")
     joint = normal(f"a{target.rest['join']}a")[1:-1] if "join" in target.rest else None
+    digits = _digits_of(wanted, target) if sample.written else None
     locations = locations_in(sample.scope)
     for index, location in enumerate(locations):
+        if digits and written not in location.normal and not digits.search(location.text):
+            continue
         late = index / len(locations)
         values = target.values_at(location, sample.scope.page, sample.names)
         if expected in values or (joint is not None and any(expected.startswith(f"{one}{joint}") for one in values)):
@@ -96,6 +99,15 @@ def _matches(target: Target, sample: Sample) -> Iterator[Match]:
                 yield Match(location, Features(late=late, cut=1, surplus=_surplus(location, part)), part)
         elif target.nearness and (near := max((target.likeness(one, expected) for one in values), default=0)) >= NEAR:
             yield Match(location, Features(late=late, percent_off=10 * (1 - near)))
+
+
+def _digits_of(wanted: object, target: Target) -> re.Pattern[str] | None:
+    """What a text must have to be worth converting, which is slow: a date's day, or a number's digits."""
+    if target.type in ("date", "datetime") and (day := re.match(r"\d{4}-\d\d-0?(\d+)", str(wanted))):
+        return re.compile(rf"(?<!\d)0?{day[1]}(?!\d)|^\d{{8,13}}$")
+    if target.type in NUMBER_TYPES and isinstance(wanted, int | float):
+        return re.compile(r"\D?".join(str(int(abs(wanted)))))
+    return None
 
 
 def _surplus(location: Location, part: str) -> float:
