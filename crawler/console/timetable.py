@@ -112,7 +112,7 @@ class Timetable:
             self._rounds.begin(rounds.heartbeat)
         if any(site.crawl_error for site in sites) and not self._console.jobs.uses_scrapyd:
             self._rounds.begin(rounds.failed_starts)
-        if settings["CRAWLER_NOTIFY"] or any(site.has_addresses or site.error for site in sites):
+        if rounds.may_have_alerts(settings, sites):
             self._rounds.begin(rounds.digest)
         if any(delivery.is_owed for delivery in delivery_statuses(store)):
             self._rounds.begin(rounds.redelivery)

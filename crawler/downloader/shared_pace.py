@@ -4,7 +4,7 @@ import os
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import sha256
 from time import monotonic
@@ -45,16 +45,17 @@ class PaceFolder:
 
     @contextmanager
     def _times(self, host: str) -> Iterator[_Times]:
-        from filelock import FileLock
-
-        path = _file(self._path, host)
-        with FileLock(f"{path}.lock").acquire(poll_interval=0.001), open(path, "a+b") as file:
-            file.seek(0)
-            stored = file.read()
+        file = os.open(_file(self._path, host), os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o600)
+        try:
+            if hasattr(os, "lockf"):  # without it, two processes may now and then take the same turn
+                os.lockf(file, os.F_LOCK, 0)
+            stored = os.read(file, _RECORD.size)
             times = _Times(*_RECORD.unpack(stored)) if len(stored) == _RECORD.size else _Times()
             yield times
-            file.truncate(0)
-            file.write(_RECORD.pack(*astuple(times)))
+            os.lseek(file, 0, os.SEEK_SET)
+            os.write(file, _RECORD.pack(times.last_sent, times.free_at))
+        finally:
+            os.close(file)
 
 
 @lru_cache(maxsize=1024)

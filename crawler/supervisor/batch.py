@@ -96,6 +96,7 @@ class Batch:
         display = Display(len(sites), is_live=sys.stderr.isatty(), is_quiet=not self._settings.getbool("LOG_ENABLED"))
         waiting = deque(sites)
         started: dict[Job, KnownSite] = {}
+        has_alerts = rounds.may_have_alerts(self._settings, sites)
         last_digest = monotonic()
         with self._noting_signals(), Supervisor(self._settings, Start.FORK, display.log) as supervisor:
             self._kill = supervisor.kill
@@ -112,7 +113,7 @@ class Batch:
                     self._note_end(job, started.pop(job))
                 if not waiting:
                     supervisor.retire_idle()
-                if monotonic() - last_digest > rounds.ROUND_SECONDS:  # no alert waits for a straggler
+                if has_alerts and monotonic() - last_digest > rounds.ROUND_SECONDS:  # none waits for a straggler
                     last_digest = monotonic()
                     self._rounds.begin(rounds.digest)
                 display.show(list(started), len(waiting))

@@ -111,6 +111,11 @@ def failed_starts(settings: Settings) -> None:
     _list_sites(settings, ())
 
 
+def may_have_alerts(settings: Settings, sites: Sequence[KnownSite]) -> bool:
+    """A site that does not load may name addresses all the same."""
+    return bool(settings["CRAWLER_NOTIFY"]) or any(site.has_addresses or site.error for site in sites)
+
+
 def digest(settings: Settings) -> None:
     from crawler.alerts.digest import send_digest
 
