@@ -4,7 +4,7 @@ import re
 
 from cronsim import CronSim
 
-from crawler.config.schedule import is_cron
+from crawler.config.schedule import cron_fields, is_cron
 from crawler.items import to_datetime
 from crawler.program import as_typed
 from crawler.runs.status import SiteStatus
@@ -44,7 +44,7 @@ def _minute(time: int) -> str:
 
 def schedule_in_words(schedule: str, timezone: str) -> str:
     if is_cron(schedule):
-        return f"{CronSim(schedule, to_datetime(0)).explain()} ({timezone})"
+        return f"{CronSim(cron_fields(schedule), to_datetime(0)).explain()} ({timezone})"
     if not (found := re.fullmatch(r"(\d+) ?([smhdw])", schedule)):
         return f"Every {schedule}"
     return f"Every {_UNITS[found[2]]}" if found[1] == "1" else f"Every {found[1]} {_UNITS[found[2]]}s"

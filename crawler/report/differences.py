@@ -9,8 +9,8 @@ from typing import Any
 from crawler.export.shapes import as_text
 
 _SHOWN_WHOLE = 80
-_CONTEXT = 40
-_LONGEST_PIECE = 300
+_CONTEXT = 30
+_DIFFERENCE = 150
 _MOST_DIFFERENCES = 8
 _MOST_WORDS_COMPARED = 2000
 """Comparing takes quadratic time. Beyond this, all between the first and last difference counts as one."""
@@ -32,9 +32,15 @@ def differences(old: Any, new: Any) -> tuple[list[Piece], list[Piece]] | None:
     old_side: list[Piece] = []
     new_side: list[Piece] = []
     stretches = _stretches(_WORD.findall(old_text), _WORD.findall(new_text))
-    for was, now in stretches[: 2 * _MOST_DIFFERENCES + 1]:
-        old_side.append(_piece(was, was != now))
-        new_side.append(_piece(now, was != now))
+    for place, (was, now) in enumerate(stretches[: 2 * _MOST_DIFFERENCES + 1]):
+        if was == now:
+            start = 0 if place == 0 else _CONTEXT
+            end = 0 if place == len(stretches) - 1 else _CONTEXT
+            old_side.append(Piece(_ends_of(was, start, end), differs=False))
+            new_side.append(old_side[-1])
+        else:
+            old_side.append(Piece(_ends_of(was, _DIFFERENCE, _DIFFERENCE), differs=True))
+            new_side.append(Piece(_ends_of(now, _DIFFERENCE, _DIFFERENCE), differs=True))
     if stretches[2 * _MOST_DIFFERENCES + 1 :]:
         for side in (old_side, new_side):
             side.append(Piece(" … and more differences", differs=False))
@@ -66,6 +72,6 @@ def _common_start(old: list[str], new: list[str]) -> list[str]:
     return [word for word, _ in takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False))]
 
 
-def _piece(text: str, differs: bool) -> Piece:
-    kept = _LONGEST_PIECE // 2 if differs else _CONTEXT
-    return Piece(text if len(text) <= 2 * kept + 3 else f"{text[:kept]} … {text[-kept:]}", differs)
+def _ends_of(text: str, start: int, end: int) -> str:
+    """That many characters from its start and from its end."""
+    return text if len(text) <= start + end + 3 else f"{text[:start]}…{text[len(text) - end :]}"

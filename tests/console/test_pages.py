@@ -112,3 +112,4 @@ def test_a_problem_loses_the_command_that_a_button_stands_for(message, plain):
 
 def test_schedules_are_said_in_words():
     assert [schedule_in_words(text, "UTC") for text in ("1d", "6h")] == ["Every day", "Every 6 hours"]
+    assert schedule_in_words("@daily", "UTC") == "At 00:00 every day (UTC)"

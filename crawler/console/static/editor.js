@@ -51,6 +51,8 @@ const paragraph = (textContent, className = "") => Object.assign(document.create
 const failure = cause => paragraph(`${cause} Your text is kept here.`, "problems failed");
 
 async function ask(deed) {
+  if (text.readOnly) return;
+  text.readOnly = deed === "save";  // what was typed meanwhile would be lost
   clearTimeout(timer);
   const turn = ++latest;
   const body = new URLSearchParams([...new FormData(form), ["do", deed], ["part", "results"]]);
@@ -71,6 +73,7 @@ async function ask(deed) {
     nodes = [failure("The console does not answer.")];
   }
   if (turn !== latest) return;
+  text.readOnly = false;
   results.replaceChildren(...nodes);
   drawGutter();
 }
@@ -103,6 +106,7 @@ form.addEventListener("click", ({target}) => {
   text.setSelectionRange(end - lines.at(-1).length, end);
 });
 
+addEventListener("pageshow", () => (text.readOnly = false));
 addEventListener("beforeunload", event => isUnsaved && event.preventDefault());
 if (isUnsaved) keepDraft();
 else restoreDraft();
