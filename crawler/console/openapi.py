@@ -65,7 +65,7 @@ _SCHEMAS = {
 }
 _ITEM_OPTIONS: dict[str, Values] = {
     **dict.fromkeys(("limit", "offset"), _COUNT),
-    **dict.fromkeys(("q", "page", "since", "as_of", "fields"), _TEXT),
+    **dict.fromkeys(("q", "show", "run", "page", "since", "as_of", "fields"), _TEXT),
     **dict.fromkeys(("live", "gone", "changes"), _SWITCH),
 }
 _STATUS = _reference("Status")

@@ -110,7 +110,9 @@ def test_downloads_open_in_libreoffice_with_text_as_text(shop, web, tab, tmp_pat
             press(tab, ending.upper())
         download.value.save_as(tmp_path / f"{ending}.{ending}")
     office = [need("soffice"), f"-env:UserInstallation=file://{tmp_path}/profile", "--headless", "--convert-to", "fods"]
-    subprocess.run([*office, "csv.csv", "xlsx.xlsx"], cwd=tmp_path, check=True, capture_output=True)
+    # Commas, double quotes and UTF-8: the answers to its import dialog, which it does not show without a screen.
+    for arguments in (["--infilter=CSV:44,34,76", "csv.csv"], ["xlsx.xlsx"]):
+        subprocess.run([*office, *arguments], cwd=tmp_path, check=True, capture_output=True)
     sheets = {ending: cells_of(tmp_path / f"{ending}.fods") for ending in ("csv", "xlsx")}
     assert [row[0] for row in sheets["xlsx"]] == [("string", name) for name in names]
     assert [row[0] for row in sheets["csv"][:3]] == [("string", name) for name in ("'=1+1", *names[1:3])]
