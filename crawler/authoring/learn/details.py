@@ -66,6 +66,10 @@ def draft_details(
     columns = detail_columns(draft)
     by_url = {page.url: page for page in given} | dict(linked)
     options = [(column, url, by_url[url]) for column in columns for url in example_urls(draft, column) if url in by_url]
+    # The example's link may be dead, and another row's page given in its place.
+    options += [
+        (column, url, by_url[url]) for column in columns for url in urls_of(column) if url and by_url.get(url) in given
+    ]
     # A saved page need not say which address it had.
     options += [(columns[0], url, page) for page in given if columns for url in example_urls(draft, columns[0])[:1]]
     located = [(locate(examples, page, setting), column, url, page) for column, url, page in options]

@@ -1,7 +1,7 @@
 """Drafts a site file, and checks it on the pages that it was drafted from."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from crawler.authoring.inference.layout import SAME_TEMPLATE, template_similarity
@@ -13,6 +13,7 @@ from crawler.authoring.learn.draft import Draft, readers_of, site_text
 from crawler.authoring.learn.examples import Examples, is_in_content, is_in_headline, locate, texts_of, why_not_found
 from crawler.authoring.learn.fragments import draft_from_fragment
 from crawler.authoring.learn.from_examples import draft_from_examples
+from crawler.authoring.learn.from_json import draft_from_json, pointed_in
 from crawler.authoring.learn.from_page import draft_from_page, main_list, obstacle_on
 from crawler.authoring.learn.from_traffic import source_among, with_detail_request
 from crawler.authoring.learn.keys import add_key
@@ -34,6 +35,8 @@ class LearnResult:
     """What it gives on each page that it was run on. A row has its detail page's fields where that was read."""
     doubts: list[Doubt]
     """Why it may be wrong, and each example that it does not give."""
+    draft: Draft = field(default_factory=Draft)
+    """What `text` was written from."""
 
 
 def learn_site(
@@ -128,11 +131,15 @@ def _result(
         return LearnResult("", [], [Doubt("the page", Cause.NO_DATA, obstacle)])
     items = _run(draft, pages, settings, details) if draft.fields or draft.detail_fields else [[]]
     doubts = [*_not_found(examples, draft, items[0], pages[0], default_setting(settings.get("locale"))), *draft.doubts]
-    return LearnResult(site_text(draft, start, settings), items, doubts) if items[0] else LearnResult("", [], doubts)
+    if not items[0]:
+        return LearnResult("", [], doubts)
+    return LearnResult(site_text(draft, start, settings), items, doubts, draft)
 
 
 def first_draft(pages: Sequence[Page], examples: Examples, setting: Setting) -> Draft:
     """Of the first page's own page type. It lacks the examples that are not on that page."""
+    if pointed := pointed_in(pages[0], examples):
+        return draft_from_json(pages[0], pointed, setting)
     if fragment := draft_from_fragment(pages, lambda inner: first_draft(inner, examples, setting)):
         return fragment
     if not examples:

@@ -21,8 +21,11 @@ from crawler.console.masking import MaskedFile
 from crawler.console.pages import editor
 from crawler.console.pages.frames import show_in_frame
 from crawler.console.rendering import Visit, redirect, render
-from crawler.console.workers import pointing, site_work
-from crawler.console.workers.pointing import Deed, Desk
+from crawler.console.sandbox.markup import framed
+from crawler.console.workers import site_work
+from crawler.console.workers.pointing import process
+from crawler.console.workers.pointing.choices import TYPES
+from crawler.console.workers.pointing.messages import Action, Desk, Source
 from crawler.console.workers.showing import show_live
 from crawler.errors import InputError, PageError
 from crawler.supervisor.calls import Call
@@ -39,6 +42,10 @@ class Session:
     overrides: dict[str, str]
     worker: Call
 
+    def desk(self) -> Desk:
+        desk: Desk = self.worker.ask(Action("look"), _SECONDS)
+        return desk
+
 
 _sessions: OrderedDict[str, Session] = OrderedDict()
 _lock = Lock()
@@ -53,10 +60,10 @@ def begin(visit: Visit) -> Response:
     try:
         url = site_work.web_address(visit.text("url")).replace("{", "%7B").replace("}", "%7D")
         file, overrides = bare_site_file([url]), dict(pair for name, pair in _OPTIONS.items() if visit.text(name))
-        worker = visit.console.workers.start(pointing.main, file, overrides)
+        worker = visit.console.workers.start(process.main, file, overrides)
         worker.ask(seconds=_SECONDS)
     except (InputError, PageError) as error:
-        return ask_for_url(visit, str(error))
+        return ask_for_url(visit, MaskedFile(str(error)).text)
     with _lock:
         _sessions[key := secrets.token_hex(6)] = Session(url, file, overrides, worker)
         while len(_sessions) > MOST_SESSIONS:
@@ -66,31 +73,30 @@ def begin(visit: Visit) -> Response:
 
 def show(visit: Visit) -> Response:
     session = _session(visit)
-    return _page(visit, session, session.worker.ask(Deed("look"), _SECONDS))
+    return _page(visit, session, session.desk())
 
 
 def act(visit: Visit) -> Response:
-    """`do` is a deed's kind, or `save` or `edit`, with its argument after a colon."""
+    """`do` is an action's kind, or `save` or `edit`, with its target after a colon."""
     session = _session(visit)
-    kind, _, argument = visit.text("do").partition(":")
-    names = {int(key[5:]): str(name) for key, name in visit.form.items() if re.fullmatch(r"name-\d{1,9}", key)}
-    number = int(argument) if re.fullmatch(r"\d{1,9}", argument) else 0
-    side = argument if kind == "turn" else visit.text("side")
+    kind, _, target = visit.text("do").partition(":")
     try:
-        deed = Deed("look" if kind == "source" else kind, side, number, visit.text("field"), visit.text("value"), names)
-        desk: Desk = session.worker.ask(deed, _SECONDS)
         if kind in ("save", "edit"):
-            return _finish(visit, desk, kind)
+            return _finish(visit, session.desk(), kind)
+        action = Action("look" if kind == "source" else kind, target, visit.text("value"), visit.text("side"))
+        return _page(visit, session, session.worker.ask(action, _SECONDS))
     except (InputError, PageError) as error:
-        return _page(visit, session, _session(visit).worker.ask(Deed("look"), _SECONDS), str(error))
-    return _page(visit, session, desk)
+        return _page(visit, session, _session(visit).desk(), str(error))
 
 
 def frame(visit: Visit) -> Response:
     session = _session(visit)
-    url, body = session.worker.ask(Deed("source", visit.part("side")), _SECONDS)
-    start = partial(visit.console.workers.start, show_live, session.file, session.overrides, session.url, url, body)
-    return show_in_frame(visit, (visit.part("session"), url), start)
+    source: Source = session.worker.ask(Action("source", side=visit.part("side")), _SECONDS)
+    if source.document:
+        return framed(source.document)
+    page = (session.url, source.url, source.body)
+    start = partial(visit.console.workers.start, show_live, session.file, session.overrides, *page)
+    return show_in_frame(visit, (visit.part("session"), source.url), start)
 
 
 def _finish(visit: Visit, desk: Desk, kind: str) -> Response:
@@ -121,6 +127,7 @@ def _page(visit: Visit, session: Session, desk: Desk, error: str = "") -> Respon
     return render(
         "pointing.jinja",
         desk=desk,
+        types=TYPES,
         text=MaskedFile(desk.text).text,
         address=page_url(f"/new/{visit.part('session')}"),
         name=visit.text("name") or _suggested_name(visit, session.url),

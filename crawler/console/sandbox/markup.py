@@ -33,7 +33,7 @@ _ATTRIBUTES = frozenset(
 )
 _NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9-]*")
 _MOST_SOURCE_SHOWN = 500_000
-_FOR_POINTING = """<style>
+FOR_POINTING = """<style>
 [data-sitewright] { cursor: crosshair !important; }
 [data-sitewright]:hover:not(html, body, :has([data-sitewright]:hover)), [data-sitewright]:focus-visible {
   outline: 2px dashed #3b74e0 !important; outline-offset: 1px !important; }
@@ -62,7 +62,7 @@ def inert_document(page: Page, assets: Assets, *, is_for_pointing: bool = False)
     writer = _Writer(page, assets, is_for_pointing)
     writer.write(page.tree)
     doctype = "<!doctype html>" if b"<!doctype" in page.body[:2048].lower() else ""
-    return doctype + "".join(writer.parts) + _FOR_POINTING * is_for_pointing
+    return doctype + "".join(writer.parts) + FOR_POINTING * is_for_pointing
 
 
 class _Writer:

@@ -4,6 +4,7 @@ const form = document.getElementById("pointing");
 const frame = form.querySelector("iframe");
 let queue = Promise.resolve();
 let waiting = 0;
+let isShowing = false;
 
 function markPicks() {
   const page = frame.contentDocument;
@@ -13,43 +14,67 @@ function markPicks() {
   }
 }
 
-/** Puts the new parts in place. What the user has typed since the form was sent stays, and so does the focus. */
-function show(page, sent) {
+const valueOf = control => (control.type === "checkbox" ? (control.checked ? "on" : "") : control.value);
+const nextLinkButton = () => document.getElementById("point-at-next");
+
+/** Puts the new parts in place. What the user is typing stays, and so does the focus. */
+function show(page) {
   const focused = document.activeElement;
   const selection = [focused.selectionStart, focused.selectionEnd];
-  const typed = [...form.querySelectorAll(".picks input")].filter(input => input.value !== sent.get(input.name));
+  const isTyping = "unsent" in focused.dataset;
+  const scrolled = form.querySelector(".scrolls")?.scrollTop;
+  isShowing = true;
   for (const part of form.querySelectorAll("[data-part]")) {
     const fresh = page.getElementById(part.id);
     if (!fresh.isEqualNode(part)) part.replaceWith(fresh);
   }
-  for (const {id, value} of typed) Object.assign(document.getElementById(id) ?? {}, {value});
+  isShowing = false;
+  form.querySelector(".scrolls")?.scrollTo({top: scrolled});
   if (!focused.isConnected) {
     const twin = document.getElementById(focused.id) ?? form.querySelector(".picks input, #suggest");
     twin?.focus({preventScroll: true});
-    if (twin?.id === focused.id) twin.setSelectionRange?.(...selection);
+    if (twin?.id === focused.id && selection[0] != null) {
+      if (isTyping) twin.value = focused.value;
+      twin.toggleAttribute("data-unsent", isTyping);
+      twin.setSelectionRange(...selection);
+    }
   }
   const source = document.getElementById("sides").dataset.frame;
   if (frame.getAttribute("src") !== source) frame.src = source;
   markPicks();
 }
 
-async function send(deed, side) {
-  const body = new URLSearchParams([...new FormData(form), ["do", deed]]);
-  if (side) body.set("side", side);
-  const response = await fetch(form.action, {method: "POST", body});
+async function send(action) {
+  const response = await fetch(form.action, {method: "POST", body: new URLSearchParams(action)});
   if (!response.ok) return location.reload();
-  if (deed === "type") form.elements.field.value = form.elements.value.value = "";
-  show(new DOMParser().parseFromString(await response.text(), "text/html"), body);
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  // An answer that later actions have overtaken would undo on screen what they have just done.
+  if (waiting === 1 || page.getElementById("error")) show(page);
 }
 
 /** One at a time and in order, however quickly the user clicks. */
-function act(deed, side) {
+function act(action) {
   form.ariaBusy = ++waiting > 0;
   const offline = document.getElementById("offline");
   queue = queue
-    .then(() => send(deed, side))
+    .then(() => send(action))
     .then(() => (offline.hidden = true), () => (offline.hidden = false))
     .finally(() => (form.ariaBusy = --waiting > 0));
+}
+
+function sendValue(control) {
+  control.toggleAttribute("data-unsent", false);
+  control.toggleAttribute("data-changed", true);  // so that its part is drawn anew even where the value is refused
+  act({do: control.dataset.do, value: valueOf(control)});
+}
+
+function addTypedValue() {
+  const name = document.getElementById("typed-name");
+  const value = document.getElementById("typed-value");
+  if (!value.value.trim()) return;
+  act({do: `add:${name.value}`, value: value.value});
+  name.value = "";
+  value.value = "";
 }
 
 function listen() {
@@ -61,8 +86,10 @@ function listen() {
     event.preventDefault();
     const element = event.target.closest?.("[data-sitewright]:not(body)");
     if (!element) return;
-    element.toggleAttribute("data-picked");
-    act(`pick:${element.dataset.sitewright}`, side);
+    const isNextLink = nextLinkButton()?.ariaPressed === "true";
+    if (isNextLink) nextLinkButton().ariaPressed = false;
+    else element.toggleAttribute("data-picked");
+    act({do: `${isNextLink ? "next-link" : "pick"}:${element.dataset.sitewright}`, side});
   };
   page.addEventListener("click", pick, true);
   page.addEventListener("keydown", event => {
@@ -76,10 +103,28 @@ function listen() {
 frame.addEventListener("load", listen);
 if (frame.contentDocument?.readyState === "complete") listen();
 
-form.addEventListener("change", ({target}) => target.closest(".picks") && act("look"));
-form.addEventListener("submit", event => {
-  const deed = event.submitter.value;
-  if (deed === "save" || deed === "edit") return;
-  event.preventDefault();
-  act(deed);
+form.addEventListener("input", ({target}) => {
+  if (!target.dataset.do) return;
+  if (target.type === "text") target.toggleAttribute("data-unsent", true);
+  else sendValue(target);
 });
+form.addEventListener("focusout", ({target}) => !isShowing && "unsent" in target.dataset && sendValue(target));
+form.addEventListener("click", ({target}) => {
+  if (target === nextLinkButton()) target.ariaPressed = target.ariaPressed !== "true";
+});
+form.addEventListener("submit", event => {
+  const {id, value: action} = event.submitter;
+  const isFinish = action === "save" || action === "edit";
+  if (isFinish && !waiting) return;
+  event.preventDefault();
+  if (isFinish) finishAfterChanges(id);
+  else if ("unsent" in document.activeElement.dataset) sendValue(document.activeElement);
+  else if (action === "add") addTypedValue();
+  else act({do: action});
+});
+
+/** Unless they bring an error or a warning that the user has not seen. */
+async function finishAfterChanges(id) {
+  await queue;
+  if (!form.querySelector("[role=alert]")) document.getElementById(id).click();
+}

@@ -8,7 +8,7 @@ from crawler.supervisor.warm_up import warm_up
 
 for name in (
     "authoring.repair.site",
-    "console.workers.pointing",
+    "console.workers.pointing.process",
     "console.workers.showing",
     "console.workers.site_work",
     "snapshots.replay",

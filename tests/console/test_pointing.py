@@ -1,0 +1,230 @@
+"""Adding a site by clicks, in Chromium."""
+
+import re
+import secrets
+
+import pytest
+from support.browsing import press, see, sign_in
+from support.console import Served
+from support.peers import certificate, server_tls
+from support.pointing import click, do, field_names, frame_of, open_for_pointing, settle
+from support.project import Project
+from support.web import Answer, data, page
+
+
+@pytest.fixture(scope="module")
+def pem(tmp_path_factory):
+    return certificate(tmp_path_factory.mktemp("tls") / "site.pem")
+
+
+@pytest.fixture(scope="module")
+def console(tmp_path_factory, pem):
+    folder = tmp_path_factory.mktemp("console")
+    project = Project(folder, None, f"sqlite:///{folder}/data/crawler.db")
+    project.env["SSL_CERT_FILE"] = str(pem)
+    served = Served(project, "-s", "DOWNLOAD_DELAY=0", "-s", "RETRY_TIMES=0")
+    yield served
+    served.stop()
+    project.close()
+    assert "Traceback" not in served.log.read_text()
+
+
+@pytest.fixture
+def point_at(console, tab):
+    sign_in(tab, console, "/new")
+    return lambda url: open_for_pointing(tab, url)
+
+
+@pytest.fixture
+def save_and_run(console, tab):
+    """Gives the values of the items that the site's first run stores."""
+
+    def finish():
+        name = f"site_{secrets.token_hex(3)}"
+        tab.get_by_label("Name of the site").fill(name)
+        press(tab, "Save the site")
+        see(tab, ".notice", "Saved")
+        console.run(name)
+        return [item.values for item in console.project.stored(name)]
+
+    return finish
+
+
+def rename(tab, old, new):
+    tab.locator(f".picks .name[value={old}]").fill(new)
+    tab.keyboard.press("Enter")
+    settle(tab)
+
+
+def column(tab, name):
+    place = tab.locator("#rows th").all_inner_texts().index(name) + 1
+    return tab.locator(f"#rows td:nth-child({place})").all_inner_texts()
+
+
+def serve_register(web, pager='<a rel="next" href="/?p={next}">Next</a>'):
+    """60 rulings on three pages. Case numbers come again only on the third."""
+
+    def answer(request):
+        number = int(request.query.get("p", 1))
+        rows = "".join(
+            f"<tr><td>CV-{n % 40:03}</td><td>Estate of Party {n}</td><td>{n + 100}</td></tr>"
+            for n in range(20 * number - 20, min(20 * number, 60))
+        )
+        head = "<tr><th>Case ID</th><th>Parties involved</th><th>Page count</th></tr>"
+        return page(f"<table>{head}{rows}</table>{pager.format(next=number + 1) if number < 3 else ''}")
+
+    web["/"] = answer
+
+
+def test_a_paragraph_is_widened_to_the_article_and_narrowed_again(web, tab, point_at, save_and_run):
+    paragraphs = [f"Paragraph {word} tells of the harbour, at some length. " * 3 for word in ("one", "two", "three")]
+    body = "".join(f"<p>{text}</p>" for text in paragraphs)
+    web["/"] = page(f'<main><h1>The harbour</h1><div class="story"><div>{body}</div></div></main><footer>Us</footer>')
+    frame = point_at(web.url)
+    click(tab, frame, "The harbour", paragraphs[1].strip())
+    for button, marked in (("Widen", "div"), ("Widen", "main"), ("Narrow", "div"), ("Narrow", "p"), ("Widen", "div")):
+        do(tab, f"{button} {field_names(tab)[1]}")
+        assert frame.locator("[data-picked]:not(h1)").evaluate("picked => picked.localName") == marked
+    (item,) = save_and_run()
+    assert item["title"] == "The harbour"
+    assert item["text"].split() == " ".join(paragraphs).split()
+
+
+def test_a_pick_is_narrowed_to_its_part(web, tab, point_at):
+    web["/"] = page("".join(f"<article><p><b>Lamp {n}</b> in brass, model {n}</p></article>" for n in range(6)))
+    point_at(web.url).locator("p").first.press("Enter")
+    settle(tab)
+    do(tab, "Narrow name")
+    assert column(tab, "name") == [f"Lamp {n}" for n in range(6)]
+
+
+def test_a_key_that_loses_rows_is_seen_on_further_pages_and_changed(web, tab, point_at, save_and_run):
+    serve_register(web)
+    click(tab, point_at(web.url), "CV-000", "Estate of Party 0", "100")
+    assert field_names(tab) == ["case_id", "parties_involved", "page_count"]
+    tab.get_by_label("case_id is in the key").uncheck()
+    tab.get_by_label("case_id is in the key").check()
+    see(tab, "#key", "tells apart all rows")
+    see(tab, "#rows", "40 rows on 2 pages")
+    do(tab, "Try further pages")
+    see(tab, "#key", "This key loses 20 of the 60 rows")
+    see(tab, "#finish", "Save, and lose those rows")
+    see(tab, "#paging", "The list ends here")
+    tab.get_by_label("parties_involved is in the key").check()
+    see(tab, "#key", "tells apart all rows")
+    assert len(save_and_run()) == 60
+
+
+def test_a_guessed_key_is_given_up_once_further_pages_show_it_wrong(web, tab, point_at, save_and_run):
+    serve_register(web)
+    click(tab, point_at(web.url), "CV-000", "Estate of Party 0")
+    assert tab.get_by_label("case_id is in the key").is_checked()
+    do(tab, "Try further pages")
+    assert len(save_and_run()) == 60
+
+
+def test_suggested_fields_are_renamed_retyped_removed_and_added_to(web, tab, point_at, save_and_run):
+    row = "<tr><td>Room {0}</td><td>{0}0</td><td>Wing {0}</td><td><i>Open</i></td></tr>"
+    head = "<tr><th>Room name</th><th>Seats</th><th>Wing</th><th>State</th></tr>"
+    web["/"] = page(f"<table>{head}{''.join(map(row.format, range(1, 7)))}</table>")
+    frame = point_at(web.url)
+    do(tab, "Suggest fields for me")
+    assert field_names(tab) == ["room_name", "seats", "wing"]
+    assert tab.get_by_label("Type of seats").input_value() == "int"
+    rename(tab, "room_name", "seats")
+    see(tab, "#error", "Another field is named seats")
+    rename(tab, "room_name", "room")
+    tab.get_by_label("Type of room").select_option("date")
+    see(tab, "#picks", "room would be left empty")
+    tab.get_by_label("Type of room").select_option("text")
+    tab.get_by_label("Type of seats").select_option("text")
+    do(tab, "Remove wing")
+    click(tab, frame, "Open")
+    tab.locator(".picks .name[value=state]").fill("status")  # and straight on to saving
+    assert {"status": "Open", "room": "Room 3", "seats": "30"} in save_and_run()
+
+
+@pytest.mark.parametrize(
+    ("pager", "link", "written"),
+    [
+        ('<a href="/?p={next}">Deeper in</a>', "Deeper in", "normalize-space()='Deeper in'"),
+        ('<a href="/?p={next}">{next}</a>', "2", "{param: p}"),
+    ],
+)
+def test_the_paging_is_switched_off_and_pointed_at(web, tab, point_at, pager, link, written):
+    serve_register(web, pager)
+    frame = point_at(web.url)
+    click(tab, frame, "Estate of Party 0")
+    tab.get_by_label("Paging").select_option("Count up a page number")
+    see(tab, "#paging", "repeats an earlier page")
+    tab.get_by_label("The site file's next").fill("{parm: p}")
+    tab.keyboard.press("Enter")
+    see(tab, "#error", "parm")
+    tab.get_by_label("Paging").select_option("Only this page")
+    settle(tab)
+    assert "next:" not in tab.locator("#draft").inner_text()
+    press(tab, "Click the next link")
+    click(tab, frame, link)
+    see(tab, "#draft", written)
+    do(tab, "Try further pages")
+    see(tab, "#rows", "60 rows on 3 pages")
+
+
+def test_a_dead_link_does_not_block_the_rows_own_pages(web, tab, point_at):
+    web.stock(range(1, 6))
+    web["/book/1"] = None
+    click(tab, point_at(f"{web.url}/shelf/1"), "No. 1")
+    do(tab, "The row's own page")
+    see(tab, "#picks", "another row's page")
+    click(tab, frame_of(tab, "row"), "£2.25")
+    assert column(tab, "price") == ["not read", "2.25", "3.25", "4.25", "5.25"]
+
+
+def test_json_is_picked_by_clicks_and_its_api_key_shows_nowhere(web, tab, point_at, save_and_run):
+    def shop(n):
+        return {"id": n, "rank": n, "name": f"Shop {n}", "genre": ["tea", "maps"][: n % 2 + 1], "fax": n == 3 or None}
+
+    def answer(request):
+        number = int(request.query.get("page", 1))
+        shops = [shop(n) for n in range(4 * number - 3, 4 * number + 1)] if number < 4 else []
+        return data({"town": "Hull", "results": shops, "self": web.url + request.target})
+
+    web["/api"] = answer
+    frame = point_at(f"{web.url}/api?api_key=hunter2hunter2&page=1")
+    frame.get_by_text("rank: 1", exact=True).locator("span").click()
+    click(tab, frame, '"Shop 2"', '"Shop 4"', '"tea"', "true", '"Hull"')
+    assert field_names(tab) == ["rank", "name", "genre", "fax", "town", "id"]
+    assert frame.locator("[data-picked]").all_inner_texts() == ['"Hull"', "1", '"tea"', '"Shop 2"', "true"]
+    rename(tab, "rank", "place")
+    see(tab, "#draft", "place: {jmes: rank}")
+    assert "hunter2" not in tab.content() + tab.frames[1].content()
+    items = save_and_run()
+    assert len(items) == 12
+    assert {"place": 3, "name": "Shop 3", "genre": ["tea", "maps"], "fax": True, "town": "Hull", "id": 3} in items
+
+
+def test_a_short_key_is_hidden_in_an_error_too(web, console):
+    reply = console.post("/new", 422, url=f"{web.url}/nothing?key=abc12")
+    assert "abc12" not in re.search(r'role="alert">.*404.*', reply.text)[0]
+
+
+def test_a_feed_is_picked_by_clicks(web, tab, point_at):
+    entries = "".join(f"<item><title>Post {n}</title><link>{web.url}/{n}</link></item>" for n in range(5))
+    feed = f'<?xml version="1.0"?><rss><channel><title>Blog</title>{entries}</channel></rss>'
+    web["/feed"] = Answer(feed, headers={"Content-Type": "application/rss+xml"})
+    click(tab, point_at(f"{web.url}/feed"), "<title>Post 1")
+    assert column(tab, "title") == [f"Post {n}" for n in range(5)]
+
+
+def test_an_https_page_is_shown_with_its_styles_from_another_host(new_web, pem, tab, point_at, save_and_run):
+    shop = new_web(tls=server_tls(pem))
+    static = new_web("127.0.0.2", tls=server_tls(pem))
+    rows = "".join(f"<li><h2>Lamp {n}</h2></li>" for n in range(5))
+    shop["/"] = page(f"<ul>{rows}</ul>", f'<link rel="stylesheet" href="//127.0.0.2:{static.port}/css/shop.css">')
+    static["/css/shop.css"] = Answer('@import "type.css";', headers={"Content-Type": "text/css"})
+    static["/css/type.css"] = Answer("h2 { color: rgb(1, 2, 3) }", headers={"Content-Type": "text/css"})
+    frame = point_at(shop.url)
+    assert frame.locator("h2").first.evaluate("h2 => getComputedStyle(h2).color") == "rgb(1, 2, 3)"
+    assert static.take_targets() == ["/css/shop.css", "/css/type.css"]
+    click(tab, frame, "Lamp 1")
+    assert sorted(item["title"] for item in save_and_run()) == [f"Lamp {n}" for n in range(5)]
