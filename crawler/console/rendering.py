@@ -31,7 +31,7 @@ from crawler.store import Store
 T = TypeVar("T")
 STATIC = {
     name: (files("crawler.console.static") / name).read_text(encoding="utf-8")
-    for name in ("console.css", "console.js", "editor.js", "pointing.js", "icon.svg")
+    for name in ("console.css", "console.js", "editor.js", "pointing.css", "pointing.js", "icon.svg")
 }
 STATIC["console.css"] = stylesheet() + STATIC["console.css"]
 _STATIC_VERSION = digest(STATIC)[:8]

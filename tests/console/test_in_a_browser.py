@@ -5,6 +5,7 @@ import threading
 from urllib.parse import urlsplit
 
 from support.browsing import press, see, sign_in
+from support.pointing import frame_of, open_for_pointing
 from support.project import values
 from support.web import BOOKS, Answer, page
 
@@ -12,17 +13,6 @@ from crawler.demo.shop import PRODUCTS, page_at
 
 PICTURE = b'<svg xmlns="http://www.w3.org/2000/svg" width="7" height="7"><script>fetch("/from-svg")</script></svg>'
 MARKUP = "<img src=/from-value onerror=alert(1)><script>alert(2)</script>"
-
-
-def open_for_pointing(tab, url):
-    tab.get_by_label("Address").fill(url)
-    press(tab, "Open the page")
-    return frame_of(tab, "list")
-
-
-def frame_of(tab, side):
-    tab.locator(f"iframe[data-side={side}]").wait_for()
-    return tab.frame_locator("iframe")
 
 
 def serve_the_practice_shop(web, redesign=lambda text: text):
@@ -78,24 +68,6 @@ def test_the_practice_shop_is_added_by_clicks_crawled_and_mended(project, web, s
     tab.get_by_role("img", name="price over time, between 79.0 and 89.0").wait_for()
     tab.get_by_text("Show the page").click()
     tab.frame_locator("iframe").get_by_text("As tall as a door").wait_for()
-
-
-def test_values_are_picked_renamed_and_removed_by_keyboard(web, serve, tab):
-    web.stock(range(1, 5))
-    console = serve("-s", "DOWNLOAD_DELAY=0")
-    sign_in(tab, console, "/new")
-    tab.locator("input[name=url]:focus").wait_for()  # autofocus may come after the load event
-    tab.keyboard.type(f"{web.url}/book/1\n")
-    frame_of(tab, "list").locator("h1").focus()
-    for key in ("Enter", "Tab", "Enter"):
-        tab.keyboard.press(key)
-    see(tab, "#draft", "price")
-    tab.keyboard.press("Escape")
-    tab.keyboard.press("Control+a")
-    tab.keyboard.type("book name\n")
-    see(tab, "#draft", "book_name: h1")
-    tab.get_by_label("Remove price").press("Enter")
-    tab.locator("#draft").filter(has_not_text="price").wait_for()
 
 
 def hostile_page(other):
@@ -209,59 +181,3 @@ def test_pictures_come_at_the_sites_pace_into_a_page_that_is_in_use(web, serve, 
     assert frame.locator("h1[data-picked]").count() == 1
     assert [request.path for request in web.seen()] == ["/", "/1.svg", "/2.svg", "/3.svg"]
     assert web.seen()[-1].time - web.seen()[0].time > 3 * 0.5 - 0.2
-
-
-def test_links_are_named_by_what_they_are_and_a_list_is_renamed_as_one(web, serve, tab):
-    def post(n):
-        tags = ", ".join(f'<a rel="tag" href="/tag/{tag}">{tag}</a>' for tag in ("salt", "rope", "fog")[: n % 3 + 1])
-        return f'<article><h2>Post {n}</h2><p><a rel="author" href="/by/{n}">Writer {n}</a></p><p>{tags}</p></article>'
-
-    web["/"] = page("".join(map(post, range(1, 7))))
-    sign_in(tab, serve("-s", "DOWNLOAD_DELAY=0"), "/new")
-    first = open_for_pointing(tab, web.url).locator("article").first
-    for text in ("Post 1", "Writer 1", "salt", "rope"):
-        first.get_by_text(text).click()
-    see(tab, ".picks li", "salt, rope")
-    assert [name.input_value() for name in tab.locator(".picks input").all()] == ["title", "author", "tag"]
-    tab.get_by_label("Name for salt").fill("topic")
-    tab.keyboard.press("Enter")
-    see(tab, "#draft", re.compile("topic: .*many: true"))
-    assert "tag:" not in tab.locator("#draft").inner_text()
-
-
-def test_a_second_blog_gets_a_free_name_and_fitting_columns(project, web, serve, tab):
-    post = '<article><h2><a href="/{0}">Post {0}</a></h2><p class="post-author__name">Writer {0}</p></article>'
-    web["/"] = page("".join(map(post.format, range(1, 10))))
-    for n in range(1, 10):
-        web[f"/{n}"] = page(f'<h1>Post {n}</h1><p class="taxonomy-category"><a rel="tag" href="/c">Topic {n}</a></p>')
-    project.site(BOOKS)
-    sign_in(tab, serve("-s", "DOWNLOAD_DELAY=0"), "/new")
-    posts = open_for_pointing(tab, web.url)
-    for text in ("Post 2", "Writer 2"):
-        posts.get_by_text(text).click()
-    press(tab, "The row's own page")
-    frame_of(tab, "row").get_by_text("Topic 2").click()
-    see(tab, "#rows td", "not read")
-    assert tab.locator("#rows th").all_inner_texts() == ["title", "author", "category", "url"]
-    assert tab.get_by_label("Name of the site").input_value() == "shop_2"
-
-
-def test_a_click_in_another_row_is_read_in_each_and_entries_side_by_side_can_be_split(web, serve, tab):
-    flat = (
-        "<article><h2>Flat {0}</h2><b>£{0}00</b><i>Street {0}</i><ul><li>{0} rooms</li><li>{0}5 m²</li></ul></article>"
-    )
-    web["/"] = page("".join(map(flat.format, range(1, 7))))
-    sign_in(tab, serve("-s", "DOWNLOAD_DELAY=0"), "/new")
-    flats = open_for_pointing(tab, web.url)
-    for text in ("Flat 2", "Flat 3", "£200", "Street 1"):
-        flats.get_by_text(text).click()
-    see(tab, "#rows td", "Street 6")
-    assert tab.locator(".picks li").count() == 3
-    flats.get_by_text("2 rooms").click()
-    see(tab, "#picks", "For all of them, click one more")
-    flats.get_by_text("25 m²").click()
-    see(tab, "#rows td", "6 rooms, 65 m²")
-    press(tab, "Split text_2")
-    see(tab, "#rows td", re.compile("^65 m²$"))
-    last = tab.locator("#rows tr").last.locator("td").all_inner_texts()
-    assert last == ["Flat 6", "600.0", "Street 6", "6 rooms", "65 m²"]

@@ -9,7 +9,9 @@ from support.console import Served
 from support.peers import certificate, server_tls
 from support.pointing import click, do, field_names, frame_of, open_for_pointing, settle
 from support.project import Project
-from support.web import Answer, data, page
+from support.web import BOOKS, Answer, data, page
+
+from crawler.console.pages.pointing import MOST_SESSIONS
 
 
 @pytest.fixture(scope="module")
@@ -147,7 +149,7 @@ def test_suggested_fields_are_renamed_retyped_removed_and_added_to(web, tab, poi
 @pytest.mark.parametrize(
     ("pager", "link", "written"),
     [
-        ('<a href="/?p={next}">Deeper in</a>', "Deeper in", "normalize-space()='Deeper in'"),
+        ('<a href="/?p={next}">Deeper in</a>', "Deeper in", "Deeper in"),
         ('<a href="/?p={next}">{next}</a>', "2", "{param: p}"),
     ],
 )
@@ -228,3 +230,86 @@ def test_an_https_page_is_shown_with_its_styles_from_another_host(new_web, pem, 
     assert static.take_targets() == ["/css/shop.css", "/css/type.css"]
     click(tab, frame, "Lamp 1")
     assert sorted(item["title"] for item in save_and_run()) == [f"Lamp {n}" for n in range(5)]
+
+
+def test_values_are_picked_renamed_and_removed_by_keyboard(web, console, tab):
+    web.stock(range(1, 5))
+    sign_in(tab, console, "/new")
+    tab.locator("input[name=url]:focus").wait_for()  # autofocus may come after the load event
+    tab.keyboard.type(f"{web.url}/book/1\n")
+    frame_of(tab, "list").locator("h1").focus()
+    for key in ("Enter", "Tab", "Enter"):
+        tab.keyboard.press(key)
+    see(tab, "#draft", "price")
+    tab.keyboard.press("Escape")
+    tab.keyboard.press("Control+a")
+    tab.keyboard.type("book name\n")
+    see(tab, "#draft", "book_name: h1")
+    tab.get_by_label("Remove price").press("Enter")
+    tab.locator("#draft").filter(has_not_text="price").wait_for()
+
+
+def test_links_are_named_by_what_they_are_and_a_list_is_renamed_as_one(web, tab, point_at):
+    def post(n):
+        tags = ", ".join(f'<a rel="tag" href="/tag/{tag}">{tag}</a>' for tag in ("salt", "rope", "fog")[: n % 3 + 1])
+        return f'<article><h2>Post {n}</h2><p><a rel="author" href="/by/{n}">Writer {n}</a></p><p>{tags}</p></article>'
+
+    web["/"] = page("".join(map(post, range(1, 7))))
+    first = point_at(web.url).locator("article").first
+    for text in ("Post 1", "Writer 1", "salt", "rope"):
+        first.get_by_text(text).click()
+    see(tab, ".picks li", "salt, rope")
+    assert field_names(tab) == ["title", "author", "tag"]
+    tab.get_by_label("Name for salt").fill("topic")
+    tab.keyboard.press("Enter")
+    see(tab, "#draft", re.compile("topic: .*many: true"))
+    assert "tag:" not in tab.locator("#draft").inner_text()
+
+
+def test_a_second_blog_gets_a_free_name_and_fitting_columns(web, console, tab, point_at):
+    post = '<article><h2><a href="/{0}">Post {0}</a></h2><p class="post-author__name">Writer {0}</p></article>'
+    web["/"] = page("".join(map(post.format, range(1, 10))))
+    for n in range(1, 10):
+        web[f"/{n}"] = page(f'<h1>Post {n}</h1><p class="taxonomy-category"><a rel="tag" href="/c">Topic {n}</a></p>')
+    console.project.web = web
+    console.project.site(BOOKS)
+    posts = point_at(web.url)
+    for text in ("Post 2", "Writer 2"):
+        posts.get_by_text(text).click()
+    press(tab, "The row's own page")
+    frame_of(tab, "row").get_by_text("Topic 2").click()
+    see(tab, "#rows td", "not read")
+    assert tab.locator("#rows th").all_inner_texts() == ["title", "author", "category", "url"]
+    assert tab.get_by_label("Name of the site").input_value() == "shop_2"
+
+
+def test_a_click_in_another_row_is_read_in_each_and_entries_side_by_side_can_be_split(web, tab, point_at):
+    flat = (
+        "<article><h2>Flat {0}</h2><b>£{0}00</b><i>Street {0}</i><ul><li>{0} rooms</li><li>{0}5 m²</li></ul></article>"
+    )
+    web["/"] = page("".join(map(flat.format, range(1, 7))))
+    flats = point_at(web.url)
+    for text in ("Flat 2", "Flat 3", "£200", "Street 1"):
+        flats.get_by_text(text).click()
+    see(tab, "#rows td", "Street 6")
+    assert tab.locator(".picks li").count() == 3
+    flats.get_by_text("2 rooms").click()
+    see(tab, "#picks", "For all of them, click one more")
+    flats.get_by_text("25 m²").click()
+    see(tab, "#rows td", "6 rooms, 65 m²")
+    press(tab, "Split text_2")
+    see(tab, "#rows td", re.compile("^65 m²$"))
+    last = tab.locator("#rows tr").last.locator("td").all_inner_texts()
+    assert last == ["Flat 6", "600.0", "Street 6", "6 rooms", "65 m²"]
+
+
+def test_a_draft_that_has_been_closed_opens_in_the_editor(web, console, tab, point_at):
+    web.stock(range(3))
+    frame = point_at(f"{web.url}/book/1?api_key=hunter2hunter2")
+    click(tab, frame, "Book 1")
+    for _ in range(MOST_SESSIONS):
+        console.post("/new", url=f"{web.url}/book/2")
+    frame.get_by_text("£1.25").click()
+    see(tab, "#results", "as you left it")
+    assert "title: h1" in tab.get_by_label("The site file").input_value()
+    assert not any("hunter2" in file.read_text() for file in console.project.folder.glob("data/console/drafts/*"))

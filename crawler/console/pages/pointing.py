@@ -17,6 +17,7 @@ from crawler.authoring.learn.draft import bare_site_file
 from crawler.config.catalog import SiteFile
 from crawler.console import site_texts
 from crawler.console.addresses import page_url, site_url
+from crawler.console.drafts import Drafts
 from crawler.console.masking import MaskedFile
 from crawler.console.pages import editor
 from crawler.console.pages.frames import show_in_frame
@@ -68,17 +69,22 @@ def begin(visit: Visit) -> Response:
         _sessions[key := secrets.token_hex(6)] = Session(url, file, overrides, worker)
         while len(_sessions) > MOST_SESSIONS:
             _sessions.popitem(last=False)[1].worker.stop()
+    Drafts(visit.console.folder).remove_old()
     return redirect(page_url(f"/new/{key}"))
 
 
 def show(visit: Visit) -> Response:
+    if not _open_session(visit) and (text := Drafts(visit.console.folder).get(visit.part("session"))):
+        problem = editor.Problem(None, "This draft's page is no longer open. Here is its site file, as you left it.")
+        return editor.page(visit, text, editor.Results(problems=[problem]), code=410)
     session = _session(visit)
     return _page(visit, session, session.desk())
 
 
 def act(visit: Visit) -> Response:
     """`do` is an action's kind, or `save` or `edit`, with its target after a colon."""
-    session = _session(visit)
+    if not (session := _open_session(visit)):
+        return show(visit)
     kind, _, target = visit.text("do").partition(":")
     try:
         if kind in ("save", "edit"):
@@ -110,25 +116,32 @@ def _finish(visit: Visit, desk: Desk, kind: str) -> Response:
     file = site_texts.new_file(visit, name, text)
     visit.console.workers.run(site_work.check, file)
     site_texts.create(visit, file)
+    Drafts(visit.console.folder).remove(visit.part("session"))
     with _lock:
         if session := _sessions.pop(visit.part("session"), None):
             session.worker.stop()
     return redirect(site_url(name), f"Saved {file.label}.")
 
 
-def _session(visit: Visit) -> Session:
+def _open_session(visit: Visit) -> Session | None:
     session = _sessions.get(visit.part("session"))
-    if session is None or not session.worker.is_alive:
+    return session if session and session.worker.is_alive else None
+
+
+def _session(visit: Visit) -> Session:
+    if not (session := _open_session(visit)):
         raise HTTPException(410, "This draft is no longer open. Choose Add a site to begin again.")
     return session
 
 
 def _page(visit: Visit, session: Session, desk: Desk, error: str = "") -> Response:
+    text = MaskedFile(desk.text).text
+    Drafts(visit.console.folder).put(visit.part("session"), text)
     return render(
         "pointing.jinja",
         desk=desk,
         types=TYPES,
-        text=MaskedFile(desk.text).text,
+        text=text,
         address=page_url(f"/new/{visit.part('session')}"),
         name=visit.text("name") or _suggested_name(visit, session.url),
         schedule=visit.text("schedule"),

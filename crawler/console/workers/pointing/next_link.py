@@ -31,13 +31,18 @@ def clicked_next(part: Element | JsonValue, page: Page, setting: Setting) -> Spe
     if words.isdecimal():
         return _counter(url, words)
     # By its words, since its place among the page numbers moves from page to page.
-    by_words = f"//a[normalize-space()={literal(words)}]"
-    if words and {one.attr("href") for one in page.tree.xpath(by_words)} == {link.attr("href")}:
-        return {"xpath": by_words}
+    targets = {one.attr("href") for one in page.select("a") if " ".join(one.text.split()) == words}
+    if words and len(targets) == 1:
+        return {"xpath": f"//a[normalize-space()={literal(_as_xpath_sees(link))}]"}
     spec = draft_one_item([page], locate({"url": [link]}, page, setting)).fields.get("url")
     if spec is None:
         raise InputError("no selector was found for that link")
     return {key: value for key, value in spec.items() if key != "type"}
+
+
+def _as_xpath_sees(element: Element) -> str:
+    """It collapses no other white space than ASCII's."""
+    return re.sub(r"[ \t\r\n]+", " ", element.text).strip(" ")
 
 
 def _counter(url: str, number: str) -> Spec:

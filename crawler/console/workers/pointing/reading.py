@@ -51,7 +51,8 @@ async def read_list(text: str, pages: Pages, most_pages: int) -> Reading:
         if result.signature in dict(task.position.signatures if task.position else ()).values():
             reading.list_end = f"{page.url} repeats an earlier page."
             return reading
-        _add(reading, page, result, details, pages)
+        if result.signature or result.next or not reading.pages:  # a counter ends at an empty page
+            _add(reading, page, result, details, pages)
         if not result.next:
             sign = result.sign_of_more
             reading.list_end = f"The list seems to go on: {sign}." if sign else ""
@@ -63,7 +64,7 @@ async def read_list(text: str, pages: Pages, most_pages: int) -> Reading:
         try:
             page = await pages.fetch(link)
         except PageError as error:
-            reading.list_end = f"The next page does not open: {error}."
+            reading.list_end = f"The next page does not open, so the list may end here: {error}"
             reading.has_more = True
             return reading
         position = paging.following(task, result, any(one.counts for one in reader.config.next))
