@@ -29,6 +29,7 @@ def own_evidence(target: Target, candidate: Candidate, own: Reading, sample: Sam
     is_counted = bool(candidate.features["position"]) and not candidate.by_label and is_whole_page(own.scope)
     return Features(
         first_of_several=rivals > 0,
+        first_for_all_rows=rivals > 0 and bool(candidate.features["in_page"]),
         first_of_many=math.log10(rivals or 1),
         counts_in_prose=is_counted and element is not None and is_in_prose(element),
     )

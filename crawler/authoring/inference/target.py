@@ -88,7 +88,8 @@ class Reading:
     def matches(self) -> list[Any]:
         """What its selector matched."""
         try:
-            return self.field.selection.find(self.scope, self.names)
+            scope = Scope(self.scope.page) if self.field.in_page else self.scope
+            return self.field.selection.find(scope, self.names)
         except PageError:
             return []
 

@@ -69,6 +69,7 @@ WEIGHTS: dict[str, float] = {
     "percent_off": 1.00,  # from the known values
     "more_than_examples": 3.91,
     "first_of_several": 0.94,
+    "first_for_all_rows": 4.00,  # each row would get the page's first value
     "first_of_many": 0.99,
     "counts_in_prose": 4.01,
     "never_found": 1.02,

@@ -68,6 +68,7 @@ _UNCHECKED = {
     "first_of_several": "its selector matches other values too, and the example is only the first",
     "cut_in_sentence": "it is cut out of a longer text",
     "mention": "it is cut out of a longer text",
+    "cut_date_blindly": "it is cut out of a longer text",
     "cut_unanchored": "it is cut out of a longer text",
     "label_doubtful": "the page has no name or label for it",
     "plain_tag": "the page has no name or label for it",
@@ -120,6 +121,10 @@ def row_field_doubts(target: Target, learned: Learned, own: Scope, rows: list[Sc
     element = learned.candidate.location.element
     if learned.features["in_page"] and element and layout_of(own.page).is_boilerplate(element):
         yield Doubt(name, Cause.BOILERPLATE, f"the example was found {_ONLY_ASIDE}")
+    if example.rivals and (learned.features["in_page"] or (target.dates and "regex" in learned.selector)):
+        yield Doubt(name, Cause.DISAGREES, f"it gives only the first of {quoted(example.choices())}")
+    if learned.features["constant_in_rows"] and learned.features["in_page"] and learned.features["position"]:
+        yield Doubt(name, Cause.SAME_EVERYWHERE, "it gives every row the example, by its position on the page")
     if odd := [one.value for one in filled if is_cut_elsewhere(target, one, example)]:
         yield Doubt(name, Cause.DISAGREES, f"in other rows it may cut the text at the wrong place: {quoted(odd)}")
     if odd := [one.value for one in filled if is_odd(target, one, example)]:

@@ -62,11 +62,12 @@ class Example:
         return [] if is_mention and is_shown_alone else found
 
     def matches_near(self, row: Scope) -> list[Match]:
-        """For a value that is not in the row: the matches beside it, or else the best."""
+        """For a value that the row does not show by itself: its mentions there, and the matches beside it or else the best."""
         node = row_node(row)
         places = ((match, match.location.node or match.location.element) for match in self.matches)
         beside = [match for match, place in places if node and place and sibling_with(place, node)]
-        return (beside or self.matches)[:_MOST_MATCHES]
+        mentions = _at(self.element, find_value(self.target, self.sample(row)))
+        return mentions + (beside or self.matches)[:_MOST_MATCHES]
 
     def other_row(self, own: Scope, rows: Sequence[Scope]) -> Scope | None:
         """The one that it was taken from, if that is not `own`. None for a value that is outside the rows too."""

@@ -54,6 +54,13 @@ def test_an_unusual_row_is_read_rightly_or_doubted(layout, odd):
     assert is_right or result.doubts, result.text
 
 
+def test_a_number_beside_the_first_row_is_not_given_to_every_row():
+    card = '<div><p class="number">{docket}</p><p class="title"><a href="{url}">{docket} {name}</a></p></div>'
+    page = Page("https://court.test/", "".join(card.format(**case) for case in CASES).encode())
+    result = learn_site([page], {"name": ["23-410 Alder Ltd v. State"], "docket": ["23-410"], "url": ["/op/0.pdf"]})
+    assert [item["docket"] for item in result.items[0]] == [case["docket"] for case in CASES]
+
+
 def test_a_name_or_a_number_alone_is_no_key():
     rows = "".join("<tr><td>{name}<td>{docket}".format(**case) for case in CASES)
     page = Page("https://court.test/", f"<table>{rows}</table>".encode())
