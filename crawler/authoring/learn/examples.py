@@ -62,7 +62,7 @@ class Example:
         return [] if is_mention and is_shown_alone else found
 
     def matches_near(self, row: Scope) -> list[Match]:
-        """For a value that the row does not show by itself: its mentions there, and the matches beside it or else the best."""
+        """For a value that the row does not show by itself: its mentions there, and the nearest other matches."""
         node = row_node(row)
         places = ((match, match.location.node or match.location.element) for match in self.matches)
         beside = [match for match, place in places if node and place and sibling_with(place, node)]
