@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from crawler.config.pages import Field, Selector
+from crawler.config.pages import Field
 from crawler.items import digest
 from crawler.runs.plan import Plan
 
@@ -58,12 +58,11 @@ def facts_of(plan: Plan, name: str) -> PageFacts:
     owners = {field: owner for owner in pages for field in site.pages[owner].stored_fields}
     declared = {field: site.pages[owner].fields[field] for field, owner in owners.items()}
     key_page = next((owner for owner in reversed([name] if page.rows else pages) if site.pages[owner].key), "")
-    selectors = page.rows or [alternative for field in page.fields.values() for alternative in field]
     return PageFacts(
         name,
         has_rows=bool(page.rows),
         is_open_ended=name in plan.open_ended or not plan.has_fixed_fields,
-        reads_data=bool(selectors) and all(map(_reads_data, selectors)),
+        reads_data=page.reads_data,
         content=tuple(field for field in page.stored_fields if any(map(_is_from_the_body, page.fields[field]))),
         owners=owners,
         definitions={field: _definition(plan, alternatives) for field, alternatives in declared.items()},
@@ -81,7 +80,3 @@ def _definition(plan: Plan, alternatives: Iterable[Field]) -> str:
 def _is_from_the_body(field: Field) -> bool:
     is_elsewhere = field.header or field.source or field.value is not None or field.builtin in _NOT_FROM_THE_BODY
     return not is_elsewhere and field.type != "file"
-
-
-def _reads_data(selector: Selector) -> bool:
-    return bool(selector.jmes) and not (selector.css or selector.xpath or selector.regex or selector.builtin)

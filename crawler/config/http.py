@@ -127,6 +127,11 @@ class Login(Model):
         """Whether it is sent straight to `url`, with no form looked for there."""
         return bool(self.token) or self.json_body is not None
 
+    @property
+    def is_for_an_api(self) -> bool:
+        """Whether its answer is data, and no page."""
+        return self.json_body is not None or any(selector.reads_data for selector in self.token)
+
     @field_validator("headers")
     @classmethod
     def _sendable(cls, pairs: dict[str, str]) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from itertools import chain
 from typing import Annotated, Any, Literal, Self
 
 import pydantic
@@ -93,6 +94,10 @@ class Selector(Model):
     @classmethod
     def expand(cls, value: Any) -> Any:
         return {"css": value} if isinstance(value, str) else value
+
+    @property
+    def reads_data(self) -> bool:
+        return bool(self.jmes) and not (self.css or self.xpath or self.regex or self.builtin)
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -296,6 +301,13 @@ class PageType(Model):
     @cached_property
     def stored_fields(self) -> list[str]:
         return [name for name in self.fields if not name.startswith("_")]
+
+    @cached_property
+    def reads_data(self) -> bool:
+        """Whether its selectors are for JSON or a table, and would find nothing in HTML."""
+        selectors = self.rows or (*chain.from_iterable(self.fields.values()), *self.follow, *self.detail)
+        in_body = [one for one in selectors if not (one.source or one.header or one.value or one.builtin == "url")]
+        return bool(in_body) and all(one.reads_data for one in in_body)
 
     @property
     def leads_on(self) -> bool:

@@ -4,13 +4,28 @@ from itertools import pairwise
 
 from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.settings.default_settings import DEFAULT_REQUEST_HEADERS
 
 from crawler import urls
 from crawler.config.http import COOKIE_PLACEHOLDER
 from crawler.config.site import Site
 from crawler.downloader.validators import conditional_headers
-from crawler.meta import DOWNLOAD, FETCHED, FIRST_BYTES, HEADERS, REDIRECT_URLS, REFERER, SITE_URL, START_URL
+from crawler.meta import (
+    DOWNLOAD,
+    FETCHED,
+    FIRST_BYTES,
+    HEADERS,
+    IS_LOGIN,
+    REDIRECT_URLS,
+    REFERER,
+    SITE_URL,
+    START_URL,
+    TASK,
+)
 from crawler.middlewares import SiteMiddleware
+
+_ACCEPT_DATA = {b"Accept": b"application/json, text/plain, */*"}
+"""As a page's script asks. To a request that prefers HTML, many APIs answer with a page for people."""
 
 
 def is_same_domain(one: str, other: str) -> bool:
@@ -46,6 +61,7 @@ class HeadersMiddleware(SiteMiddleware):
         if self.site.locale:
             defaults["Accept-Language"] = self.site.locale.replace("_", "-")
         self._defaults = _encoded({"Accept-Encoding": "gzip, deflate, br, zstd", **defaults})
+        self._for_data = _ACCEPT_DATA if defaults.get("Accept") == DEFAULT_REQUEST_HEADERS["Accept"] else {}
         fixed = {name: value for name, value in http.headers.items() if not COOKIE_PLACEHOLDER.search(value)}
         self._own = _encoded({name: value for name, value in fixed.items() if name.lower() != "cookie"})
         self._domains = OwnDomains(self.site) if self._own else None
@@ -61,6 +77,8 @@ class HeadersMiddleware(SiteMiddleware):
         wanted = self._defaults | (
             self._for_files if DOWNLOAD in meta else self._for_pages if FIRST_BYTES in meta else {}
         )
+        if self._is_for_data(request):
+            wanted |= self._for_data
         if self._domains and request in self._domains:
             wanted |= self._own
         if meta.get(HEADERS):
@@ -71,6 +89,12 @@ class HeadersMiddleware(SiteMiddleware):
             wanted.setdefault(b"Origin", _origin_header(request, page).encode())
         for name, value in wanted.items():
             request.headers.setdefault(name, value)
+
+    def _is_for_data(self, request: Request) -> bool:
+        if request.meta.get(IS_LOGIN):
+            return bool(self.site.login and self.site.login.is_for_an_api)
+        page = self.site.pages.get(task.page) if (task := request.meta.get(TASK)) else None
+        return bool(page and page.reads_data and not page.render)
 
 
 def _origin_header(request: Request, page: str) -> str:

@@ -145,3 +145,17 @@ def test_pages_that_no_token_opens_cost_few_logins_and_do_not_stop_a_real_renewa
 def test_keys_that_do_not_go_together(keys, message):
     with pytest.raises(InputError, match=message):
         load(f"start: shop.example\nlogin: {{url: shop.example/in, {keys}}}\n{PAGES}")
+
+
+def test_an_api_that_has_pages_for_people_is_asked_for_its_data(project, web):
+    def negotiating(for_programs):
+        return lambda request: (
+            Answer("<h1>Browse</h1>") if "html" in request.headers["Accept"] else for_programs(request)
+        )
+
+    Api(project, uses=99)
+    for path, answer in list(web.pages.items()):
+        if callable(answer):
+            web[path] = negotiating(answer)
+    project.site(f"start: URL/\n{LOGIN}{PAGES}")
+    assert names(project.crawl()) == NAMES
