@@ -41,6 +41,7 @@ _TOKEN_PARAM = re.compile(r"nonce|token|[cx]srf|sesskey|^sesc$|form_?key|authent
 _PAGING_PARAM = re.compile(r"page|next|prev|cursor|continu|start|after", re.I)
 _ID_PARAM = re.compile(r"id$|^(?:utm_|ref|v$|key$)", re.I)
 _HEX = re.compile(r"(?=.*\d)(?=.*[a-f])[\da-f]{10,}", re.I)
+_UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.I)
 _CART = re.compile(r"add.?to.?(?:cart|basket|bag|wish|fav|watch|compare)|mark.?(?:all|as).?(?:as.?)?(?:un)?read", re.I)
 _CREDENTIAL_HEADER = re.compile(r"cookie|auth|token|key|secret|session", re.I)
 _SCRIPT = re.compile(r"\.(?:php|aspx?|ashx|jsp|cgi|cfm|do|action|pl)$", re.I)
@@ -107,10 +108,19 @@ def _carrying_a_token(links: Iterable[str], page_url: str) -> set[str]:
             by_name[name].add(url)
     marked = set()
     for name, carriers in by_name.items():
+        if len(carriers) == 1 and _is_only_id(min(carriers), name):
+            continue
         without_it = {urls.without_params(url, name.__eq__) for url in carriers}
         if len(without_it) == len(carriers):
             marked |= carriers
     return marked
+
+
+def _is_only_id(url: str, name: str) -> bool:
+    """Whether that parameter is a UUID, and nothing else in the link names a thing that a token would guard."""
+    segments, params = _parts(url)
+    is_alone = len(params) == 1 and not any(map(str.isdigit, "".join(segments)))
+    return is_alone and bool(_UUID.fullmatch(dict(params)[name]))
 
 
 def _random_params(url: str, page_url: str = "") -> list[str]:

@@ -79,3 +79,9 @@ def test_a_random_value_that_names_a_page_is_no_token():
 def test_the_token_of_the_pages_forms_tells_in_a_path_too():
     head = '<meta name="csrf-token" content="Zq7x9Lm2Pw4rT6yB">'
     assert marked_among("/oter/3/Zq7x9Lm2Pw4rT6yB", "/lire/3", head=head) == ["/oter/3/Zq7x9Lm2Pw4rT6yB"]
+
+
+def test_a_uuid_is_the_id_of_a_link_that_names_nothing_else():
+    uuid = "356d5120-4fb6-4812-b666-c51906926a11"
+    guarded = [f"/agir/7?jeton={uuid}", f"/agir?n=7&clef={uuid}"]
+    assert marked_among(f"/voir?facture={uuid}", *guarded) == guarded
