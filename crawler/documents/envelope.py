@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeGuard
 
 import orjson
 
@@ -24,7 +24,8 @@ def _words(text: str) -> Words:
     return frozenset(text.split())
 
 
-_HOLDERS = _words("meta metadata pagination paging pager info links link cursors cursor response header x wp odata")
+_HOLDERS = _words("meta metadata pagination paging pager info links link cursors cursor response header properties")
+_HOLDERS |= _words("x wp odata hydra view")
 _ROWS = _words("results result items item records record rows row hits elements entries objects data table list")
 _TOTAL = _words("total filtered found matched")
 _COUNT = _words("count number num nb")
@@ -38,7 +39,10 @@ _FAILURE = _words("error errors fail failed failure")
 _KNOWN = _HOLDERS | _ROWS | _TOTAL | _COUNT | _PAGE | _MORE | _LAST | _CURSOR | _FILLERS | _OFFSET
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _GLUED = re.compile(r"(?i)^(total|has|is|next|last|num|page)(?=(?:pages?|count|results|items|more|next|num)$)")
-_NOTHING = (None, "", "0", "-1", "null", "none", "false", "ok")
+_NO_CURSOR = ("", "0", "-1", "null", "none", "false")
+_NO_ERROR = re.compile(r"(?:0*|200|null|none|false|ok|success\w*|no[ _]?errors?)[.!]?", re.I)
+_PLACES = ("cursor", "after", "offset")
+_HEADER_LINK = re.compile(r"""<([^>]*)>[^<]*?;\s*rel\s*=\s*(?:"(?:[^"]*\s)?next[\s"]|'?next\b)""", re.I)
 _LONGEST_ERROR = 200
 
 
@@ -54,6 +58,8 @@ class Envelope:
     has_more: bool | None = None
     cursors: dict[str, str | int] = field(default_factory=dict)
     """By name, the cursors and links that it gives for the following page."""
+    places: dict[str, str] = field(default_factory=dict)
+    """By name, cursors that do not say that there is a following page, such as a bare `after`."""
     counters: dict[str, int] = field(default_factory=dict)
     """By name, its own page number or offset."""
     numbers: set[int] = field(default_factory=set)
@@ -78,6 +84,8 @@ def read_envelope(page: Page, path: Path, request: Request) -> Envelope:
         number = whole_number(value)
         if number is not None:
             envelope.numbers.add(number)
+        elif key in _PLACES and value and isinstance(value, str):
+            envelope.places[key] = value
         words -= own_name - _KNOWN
         if not words <= _KNOWN:
             continue
@@ -100,6 +108,16 @@ def read_envelope(page: Page, path: Path, request: Request) -> Envelope:
     return envelope
 
 
+def next_in_header(page: Page) -> str | None:
+    """The address of `rel=next` in its Link header."""
+    found = _HEADER_LINK.search(page.header("link") or "")
+    return found[1] if found else None
+
+
+def is_address(value: Any) -> TypeGuard[str]:
+    return isinstance(value, str) and value.startswith(("http://", "https://", "/", "?"))
+
+
 def is_counter(name: str) -> bool:
     """Whether it names a page number or an offset."""
     return counts_rows(name) or words_of(name) - {"current", "number", "num", "no", "index"} in ({"page"}, {"p"})
@@ -117,7 +135,8 @@ def error_in(data: Any) -> str:
     for key, value in data.items():
         words = words_of(key)
         is_error = words & _FAILURE and words <= _FAILURE | {"message", "msg", "description", "code"}
-        if is_error and _says_something(value):
+        is_count = type(value) is int and "error" not in words  # such as `failed: 2` in a report of jobs
+        if is_error and not is_count and _tells_of_error(value):
             return message_of(data if isinstance(value, int) else value)
         is_unsuccessful = words in ({"success"}, {"ok"}) and value is False
         if is_unsuccessful or (words == {"status"} and str(value).lower() in _FAILURE):
@@ -147,10 +166,11 @@ def _spellings(name: str) -> Words:
     return words_of(name) | {word.removesuffix("s") for word in words_of(name)}
 
 
-def _says_something(value: Any) -> bool:
+def _tells_of_error(value: Any) -> bool:
+    """Many APIs have their key for errors in every answer, with a word or code for none."""
     if isinstance(value, dict):
-        return any(map(_says_something, value.values()))
-    return bool(value) and str(value).lower() not in _NOTHING
+        return any(map(_tells_of_error, value.values()))
+    return bool(value) and not _NO_ERROR.fullmatch(str(value))
 
 
 def _along(data: Any, path: Path) -> Iterator[Any]:
@@ -165,6 +185,8 @@ def _along(data: Any, path: Path) -> Iterator[Any]:
 
 
 def _in_headers(page: Page) -> Iterator[tuple[str, Words, Any]]:
+    if link := next_in_header(page):
+        yield "next", _words("next"), link
     for name, value in page.headers.items():
         if name.startswith(("x-", "total", "pagination")):
             yield name, words_of(name), {"true": True, "false": False}.get(value, value)
@@ -188,6 +210,15 @@ def _values_of(holder: dict[str, Any], outer: Words, depth: int = 0) -> Iterator
                 yield from _values_of(value, outer | (words & (_TOTAL | _CURSOR)), depth + 1)
         elif not isinstance(value, list):
             yield key, outer | words, value
+        elif words & {"link", "links"}:
+            yield from _related_links(value)
+
+
+def _related_links(links: list[Any]) -> Iterator[tuple[str, Words, Any]]:
+    """Links that name their relation, as in OGC API, STAC and FHIR."""
+    for link in links:
+        if isinstance(link, dict) and "next" in (link.get("rel"), link.get("relation")):
+            yield "next", _words("next"), link.get("href") or link.get("url")
 
 
 def _note_flag(envelope: Envelope, words: Words, value: bool) -> None:
@@ -200,7 +231,7 @@ def _note_flag(envelope: Envelope, words: Words, value: bool) -> None:
 
 
 def _note_cursor(envelope: Envelope, key: str, value: Any) -> None:
-    if isinstance(value, str | int) and _says_something(value):
+    if isinstance(value, str | int) and str(value).lower() not in _NO_CURSOR:
         envelope.cursors[key] = value
 
 

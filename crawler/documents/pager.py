@@ -7,13 +7,13 @@ from itertools import islice
 
 from crawler import urls
 from crawler.documents import pager_words as words
+from crawler.documents.envelope import is_address, next_in_header
 from crawler.documents.markup import Element, ancestors, children, collapse, parent
 from crawler.documents.page import Page
 from crawler.documents.query import Query
 
 ENOUGH = 3
 """The evidence that a link needs. A next-word or a pager's next number is enough alone; an arrow is not."""
-_HEADER_LINK = re.compile(r"""<([^>]*)>[^<]*?;\s*rel\s*=\s*(?:"(?:[^"]*\s)?next[\s"]|'?next\b)""", re.I)
 _SHORT_LINKS = Query(None, "//a[@href][string-length(normalize-space()) < 48]")
 _UNLINKED_TEXT = Query(None, ".//text()[not(ancestor::a[@href])]")
 _BUTTONS = Query(
@@ -50,7 +50,7 @@ _DAYS_IN_A_MONTH = set(range(1, 29))
 
 def find_next(page: Page) -> str | None:
     """The absolute URL of the following page, or None on the last."""
-    if (in_header := _HEADER_LINK.search(page.header("link") or "")) and (url := _target(page, in_header[1])):
+    if (in_header := next_in_header(page)) and (url := _target(page, in_header)):
         return url
     if page.is_data:
         return _in_json(page, page.data)
@@ -118,7 +118,7 @@ def _in_json(page: Page, data: object, depth: int = 0) -> str | None:
     for key, value in data.items():
         href = value.get("href") if isinstance(value, dict) else value
         is_next = re.sub(r"[\W_]", "", key).lower() in _JSON_KEYS
-        if is_next and isinstance(href, str) and href.startswith(("http://", "https://", "/", "?")):
+        if is_next and is_address(href):
             return _target(page, href)
     return next((url for inner in data.values() if (url := _in_json(page, inner, depth + 1))), None)
 

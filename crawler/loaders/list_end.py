@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from crawler.config import pages as config
-from crawler.documents.envelope import Envelope, Path, is_counter, read_envelope
+from crawler.documents.envelope import Envelope, Path, is_counter, message_of, read_envelope
 from crawler.documents.parameters import Request, whole_number
 from crawler.items import Values, digest
 from crawler.loaders.fields import CompiledField
@@ -21,6 +21,7 @@ MOST_EMPTY_PAGES = 20
 """In a row, after which a flag or a cursor that still promises more is given up on."""
 MOST_EMPTY_NUMBERED_PAGES = 3
 """The same for page numbers, which many sites hand out without end."""
+_MESSAGES = frozenset({"message", "msg", "detail"})
 _NUMBER_IN_TEXT = r"\d(?:[\d.,'’\xa0\u202f]|\s(?=\d{3}\b))*(?<=\d)"
 _STEP = re.compile(r'\.?(?:(\w+)(?![\w(])|"([^"\\]*)")|\[(\d+)\]')
 
@@ -71,6 +72,8 @@ class ListEnd:
         result.matched |= is_empty and bool(result.next) and entries == []
         result.sign_of_more = stated or self._lesser_sign(here, tally, links, is_repeat=is_repeat)
         if result.next:
+            if here.envelope.error:  # GraphQL gives null for the values that it failed to get
+                result.note(f"unfinished/{self._name}", f"{_reported(here)} at {scope.page.url}")
             return
         if here.number == 1 and entries == [] and not result.sign_of_more:  # an API with nothing to list
             result.matched = True
@@ -137,7 +140,7 @@ class ListEnd:
         """What shows that a list goes on, where its page does not state it."""
         page = here.scope.page
         if here.envelope.error:
-            return f"it reports an error ({here.envelope.error})"
+            return _reported(here)
         if tally.has_more is False:
             return ""
         if not page.is_data:
@@ -145,6 +148,8 @@ class ListEnd:
         if tally.empty_pages:
             if here.envelope.rows and self._has_rows:
                 return "its rows gave nothing"
+            if self._is_other_answer(here):
+                return f"its next page is no list ({message_of(page.data)})"
             return "it gives new cursors to empty pages without end" if tally.empty_pages >= MOST_EMPTY_PAGES else ""
         if any(reader.link.counts for reader in self._nexts):
             return ""
@@ -152,6 +157,13 @@ class ListEnd:
             is_full = here.rows * (here.number - 1) >= here.rows_before  # a last page may point at itself
             return "its cursor leads to a page that came before" if links and is_full else ""
         return "it has a cursor for the next page" if here.envelope.cursors and not links else ""
+
+    def _is_other_answer(self, here: ListPage) -> bool:
+        """Whether a link or cursor led to something else than the list. Some APIs just leave an empty list out."""
+        data = here.scope.page.data
+        if here.envelope.rows is not None or not self._has_rows or any(one.link.counts for one in self._nexts):
+            return False
+        return isinstance(data, dict) and bool(data) and (self._paths == [[]] or not _MESSAGES.isdisjoint(data))
 
     def _scripted_button(self, here: ListPage) -> str:
         from crawler.documents.pager import scripted_next
@@ -170,6 +182,10 @@ class ListEnd:
         is_stated = envelope.has_more or envelope.cursors or envelope.error or envelope.pages > 1
         if result.sign_of_more and here.rows and (is_stated or _is_capped(here)):
             result.note(f"unfinished/{self._name}", f"{result.sign_of_more} at {here.scope.page.url}")
+
+
+def _reported(here: ListPage) -> str:
+    return f"it reports an error ({here.envelope.error})"
 
 
 def _as_numbers(selector: config.Selector) -> config.Field:

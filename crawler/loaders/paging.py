@@ -7,7 +7,7 @@ from typing import Any
 
 from crawler.config import pages as config
 from crawler.config.template import as_text, fill
-from crawler.documents.envelope import Envelope, counts_rows, is_counter
+from crawler.documents.envelope import Envelope, counts_rows, is_address, is_counter, words_of
 from crawler.documents.page import Page
 from crawler.documents.parameters import Request, whole_number
 from crawler.items import Values
@@ -81,7 +81,7 @@ class NextReader(LinkReader):
 
         if url := find_next(here.scope.page):
             return [Link(url, self.target, self.kind)]
-        may_go_on = here.has_more or (here.has_more is None and here.envelope.cursors)
+        may_go_on = here.has_more or (here.has_more is None and (here.envelope.cursors or here.envelope.places))
         if may_go_on and (request := _following_request(here)):
             return [Link(request.url, self.target, self.kind, request.body, here.headers)]
         return []
@@ -102,12 +102,16 @@ def _following_request(here: ListPage) -> Request | None:
     from crawler.documents.pager import counted_on
 
     request, envelope = here.request, here.envelope
+    for name, cursor in envelope.cursors.items():
+        is_link = is_address(cursor) and not words_of(name) & {"cursor", "token"}  # base64 may begin with a slash
+        if is_link and (url := here.scope.page.resolve(str(cursor))):
+            return Request(url)
     asked = request.parameters()
     counters = {name: number for name, value in asked.items() if (number := whole_number(value)) is not None}
     counters = {name: number for name, number in counters.items() if is_counter(name.rpartition(".")[2])}
     if not counters and (url := counted_on(request.url)):
         return Request(url, request.body)
-    for name, cursor in () if counters else envelope.cursors.items():
+    for name, cursor in () if counters else (envelope.cursors or envelope.places).items():
         if parameter := re.sub(r"(?i)^(?:x-)?next[_-]?(.?)", lambda found: found[1].lower(), name):
             return request.with_parameter(parameter, cursor, prefers_body=True)
     is_arcgis = asked.get("f") in ("json", "pjson", "geojson")

@@ -230,3 +230,67 @@ def test_any_cursor_comes_back_as_it_was_and_touches_nothing_else():
         request = Request(HOME + "?q=1", dice.choice([None, "f=1", '{"j":1}']))
         changed = request.with_parameter("after", cursor, prefers_body=dice.random() < 0.5)
         assert changed.parameters() == request.parameters() | {"after": cursor}
+
+
+def walk_by_offset(way_on):
+    """`way_on` gives what an answer says of the following offset, while there is one."""
+
+    def server(asked):
+        at = int(next(iter(asked.values()), "0").removeprefix("c"))
+        return {"rows": ROWS[at : at + 10]} | (way_on(at + 10) if at < 40 else {})
+
+    return walk(server, "next: auto")
+
+
+@pytest.mark.parametrize(
+    "way_on",
+    [
+        lambda at: {"links": [{"rel": "self", "href": "/"}, {"rel": "next", "href": f"/?at={at}"}]},
+        lambda at: {"link": [{"relation": "next", "url": f"{HOME}?at={at}"}]},
+        lambda at: {"hydra:view": {"hydra:next": f"/?at={at}"}},
+        lambda at: {"nextRecordsUrl": f"/?at={at}"},
+        lambda at: {"paging": {"next": {"after": "x", "link": f"/?at={at}"}}},
+        lambda at: {"after": f"c{at}"},
+        lambda at: {"offset": f"c{at}"},
+    ],
+)
+def test_auto_follows_links_by_relation_and_bare_cursors(way_on):
+    assert walk_by_offset(way_on) == (list(range(47)), "", 5)
+
+
+def test_a_bare_cursor_is_no_sign_of_more_but_a_link_header_is():
+    assert walk(lambda asked: {"rows": ROWS[:10], "cursor": "abc"}, "")[1] == ""
+    assert walk(lambda asked: ({"rows": ROWS[:10]}, {"link": '</?at=10>; rel="next"'}), "")[1]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        {"error_code": 0, "error_msg": "success"},
+        {"errorCode": 200},
+        {"errorCode": "0000"},
+        {"error": "No error"},
+        {"error": {"code": 0, "message": "Success"}},
+        {"failed": 2},
+    ],
+)
+def test_a_key_for_errors_may_say_that_there_is_none(said):
+    assert walk(lambda asked: {"rows": page_of(asked), **said}, "next: {param: page}")[1] == ""
+
+
+def test_an_error_beside_the_rows_is_reported_on_any_page():
+    answer = {"rows": ROWS[:10], "next": "/?at=10", "errors": [{"message": "Timed out"}]}
+    result = read("rows: {jmes: rows}\nfields: {id: {jmes: id}}\nnext: auto", json.dumps(answer))
+    assert result.next
+    assert "Timed out" in result.samples["unfinished/p"]
+
+
+@pytest.mark.parametrize(
+    ("last", "sign"), [({"code": 429, "msg": "Too fast"}, "its next page is no list (Too fast)"), ({"kind": "x"}, "")]
+)
+def test_a_link_that_leads_to_a_message_does_not_end_the_list(last, sign):
+    assert walk(lambda asked: last if asked else {"rows": ROWS[:10], "next": "/?at=10"}, "next: auto")[1] == sign
+
+
+def test_a_total_that_is_an_estimate_can_be_overruled():
+    assert walk(lambda asked: {"rows": page_of(asked), "total": 900}, "next: {param: page}, total: {value: 0}")[1] == ""
