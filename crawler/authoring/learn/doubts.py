@@ -63,6 +63,8 @@ _FLAWS = {
     "never_found": (Cause.DISAGREES, "it finds nothing in the other rows or pages that were read"),
 }
 """The features that are doubted even in the best candidate."""
+_NO_RIVAL = ("constant_on_pages", "constant_in_rows", "more_than_examples")
+"""A runner-up with one of these is no reason for doubt."""
 _UNCHECKED = {
     "position": "its selector goes by position",
     "first_of_several": "its selector matches other values too, and the example is only the first",
@@ -80,7 +82,7 @@ _UNCHECKED = {
 def _field_doubts(name: str, learned: Learned) -> Iterator[Doubt]:
     yield from (Doubt(name, *_FLAWS[flaw]) for flaw in _FLAWS if learned.features[flaw])
     for other in learned.runners_up:
-        if other.features["constant_on_pages"] or other.features["constant_in_rows"]:
+        if any(other.features[flaw] for flaw in _NO_RIVAL):
             continue
         # Where the other gives only a part of each value, nothing is lost.
         if (pair := learned.disagreement(other)) and not _holds(*pair):

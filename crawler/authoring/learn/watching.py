@@ -15,6 +15,7 @@ from crawler.authoring.learn.traffic import Exchange, may_hold_data
 from crawler.config.load import LoadedSite
 from crawler.documents.page import Page
 from crawler.meta import HEADERS, IS_FOR_TAB
+from crawler.middlewares import header
 from crawler.spiders.probe import Fetch, ProbeSpider, run_probe
 from crawler.tasks import Link
 
@@ -32,7 +33,7 @@ def run_watching(settings: Settings, loaded: LoadedSite, job: Callable[[Fetch, D
             return super().from_crawler(crawler, *args, **kwargs)
 
     def note(response: Response, request: Request) -> None:
-        headers = {str(name).lower(): value for name, value in response.headers.to_unicode_dict().items()}
+        headers = {name.decode(errors="replace").lower(): header(response.headers, name) for name in response.headers}
         if request.meta.get(IS_FOR_TAB) and may_hold_data(
             request.method, response.status, headers.get("content-type", "")
         ):
