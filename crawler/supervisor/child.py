@@ -1,6 +1,7 @@
 """What runs in the supervisor's processes: one site alone, or many on one event loop."""
 
 import asyncio
+import gc
 import os
 import threading
 import traceback
@@ -33,6 +34,7 @@ _LOOK_SECONDS = 0.03
 _WHOLE_CORE = 0.8
 _BUSY_CPU_SECONDS = 0.2
 _HEAD_START_SECONDS = 2
+_FEWEST_TO_COLLECT = 8
 
 
 class Host:
@@ -121,6 +123,8 @@ class LoneHost(Host):
 
 
 class SharedHost(Host):
+    _uncollected = 0
+
     def serve(self) -> None:
         # One of these for each site would wake ten times a second.
         self._settings.set("EVENT_LOOP_LAG_THRESHOLD", 0, priority="cmdline")
@@ -154,6 +158,14 @@ class SharedHost(Host):
                 raise
             finally:
                 self._watchdog.remove(crawl)
+        self._collect_now_and_then()
+
+    def _collect_now_and_then(self) -> None:
+        """A finished crawler is a megabyte of old cycles. A collection costs in proportion to those that go on."""
+        self._uncollected += 1
+        if self._uncollected >= max(_FEWEST_TO_COLLECT, len(self._crawls) // 2):
+            self._uncollected = 0
+            gc.collect()
 
     def _prepare(self, crawl: SiteCrawl) -> None:
         try:
