@@ -24,8 +24,10 @@ def site(visit: Visit) -> Response:
 
 
 def items(visit: Visit) -> Response:
-    store, selection = visit.store, selection_of(visit, visit.store.now())
-    limit, offset = visit.number("limit", 100, most=MOST_ITEMS), visit.number("offset", 0)
+    store = visit.store
+    selection = selection_of(visit, visit.store.now())
+    limit = visit.number("limit", 100, most=MOST_ITEMS)
+    offset = visit.number("offset", 0)
     check_names(store, [selection])
     if not selection.changes and selection.as_of is None:
         listing = listing_of(store, selection)

@@ -92,7 +92,8 @@ async def _static(request: Request) -> Response:
 
 async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        status, text = error.status_code, error.detail
+        status = error.status_code
+        text = error.detail
     else:
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
         text = str(error) if status != 500 else "This is a fault in Sitewright. The console's output has the traceback."

@@ -93,8 +93,11 @@ class Guards:
         sign_in_page: Callable[[str, bool], Response],
     ) -> None:
         """Anyone may GET the `public` paths. `sign_in_page` is told where to lead, and whether a token was wrong."""
-        self._app, self._token, self._hosts = app, token, hosts
-        self._public, self._sign_in_page = public, sign_in_page
+        self._app = app
+        self._token = token
+        self._hosts = hosts
+        self._public = public
+        self._sign_in_page = sign_in_page
         self.home = f"/{hmac.digest(token.encode(), b'home', 'sha256').hex()[:16]}"
         """The path that the cookie is for. No answer to a stranger may name it."""
         self._cookie = hmac.digest(token.encode(), b"cookie", "sha256").hex()
@@ -113,7 +116,8 @@ class Guards:
         await (answer or self._app)(scope, receive, send_with_headers)
 
     async def _answer_instead(self, request: Request) -> Response | None:
-        headers, path = request.headers, request.scope["path"].removeprefix(request.scope["root_path"])
+        headers = request.headers
+        path = request.scope["path"].removeprefix(request.scope["root_path"])
         if headers.get("host", "") not in self._hosts:
             return PlainTextResponse("The console does not go by this name; serve --allow-host NAME adds one.\n", 421)
         scheme, _, bearer = headers.get("authorization", "").partition(" ")
@@ -165,7 +169,8 @@ def _is_same(given: str, right: str) -> bool:
 
 def _is_from_here(request: Request, has_token: bool) -> bool:
     """Another site may link to a page, and do nothing else. Another port of this machine is another site."""
-    headers, is_read = request.headers, request.method in ("GET", "HEAD")
+    headers = request.headers
+    is_read = request.method in ("GET", "HEAD")
     if source := headers.get("sec-fetch-site"):
         return source in ("same-origin", "none") or (is_read and headers.get("sec-fetch-dest") == "document")
     if origin := headers.get("origin"):

@@ -27,9 +27,11 @@ class Order:
     """Item keys by position. Many of them go to a temporary file."""
 
     def __init__(self, keys: Iterator[str]) -> None:
-        self._file, self._lock = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY), Lock()  # noqa: SIM115
+        self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
+        self._lock = Lock()
         weakref.finalize(self, self._file.close)
-        self._offsets, self.total = [], 0
+        self._offsets = []
+        self.total = 0
         while block := list(islice(keys, _KEYS_A_BLOCK)):
             self._offsets.append(self._file.tell())
             self._file.write(orjson.dumps(block) + b"\n")

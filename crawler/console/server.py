@@ -33,7 +33,8 @@ class Options:
 def serve(settings: Settings, options: Options) -> None:
     _log_to_standard_error(settings)
     with _listen(options.host, options.port) as listener, closing(Console(settings, options.uses_scrapyd)) as console:
-        token, hosts = find_token(console.folder), Hosts(options.host, options.allowed_hosts)
+        token = find_token(console.folder)
+        hosts = Hosts(options.host, options.allowed_hosts)
         SECRETS.add("CRAWLER_TOKEN", token.value)
         config = uvicorn.Config(
             make_app(console, token.value, hosts),

@@ -40,7 +40,8 @@ def items_chart(runs: Sequence[Run]) -> BarChart:
     slot = 1 / max(len(runs), _FEWEST_SLOTS)
     bars = []
     for index, run in enumerate(runs):
-        parts, level = [], 1.0
+        parts = []
+        level = 1.0
         for name in BAR_PARTS:
             if height := standing(run, name) / top:
                 level -= height

@@ -31,7 +31,8 @@ def shared_console(tmp_path_factory):
 
 
 @pytest.fixture
-def shop(shared_console, web, tab):
+def shop(shared_console, web, request):
+    tab = request.getfixturevalue("tab") if "tab" in request.fixturenames else None
     shared_console.project.web = web
     made = Shop(shared_console, web, tab, f"shop_{secrets.token_hex(3)}")
     yield made

@@ -80,7 +80,7 @@ def test_nor_is_one_shown_where_the_slip_is_on_disk(shop, tab):
     shop.write(LOGIN.replace("password: 'lamp, oil: 42x'", "password lamp-oil-42x"))
     for path in ("", "/file"):
         shop.open(path)
-        see(tab, ".problems", "expected a colon")
+        see(tab, "main", "expected a colon")
         assert "42x" not in tab.content()
 
 

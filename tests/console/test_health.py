@@ -166,7 +166,7 @@ def test_a_long_name_leaves_the_buttons_in_view_and_no_screen_is_wider_than_a_ph
     shop.write(YEARLY)
     shop.console.wait_for(lambda status: status["end_time"], shop.name)
     site = f"/sites/{shop.name}"
-    key = shop.console.project.stored(shop.name)[0].key
+    key = shop.stored()[0].key
     for width in (1000, 360):
         tab.set_viewport_size({"width": width, "height": 700})
         for path in (

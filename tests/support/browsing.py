@@ -52,5 +52,8 @@ class Shop:
     def open(self, path=""):
         sign_in(self.tab, self.console, f"/sites/{self.name}{path}")
 
+    def stored(self):
+        return self.console.project.stored(self.name)
+
     def values(self, field):
-        return [item.values.get(field) for item in self.console.project.stored(self.name)]
+        return [item.values.get(field) for item in self.stored()]

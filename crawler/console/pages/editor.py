@@ -56,7 +56,8 @@ def show(visit: Visit) -> Response:
     file = current_file(visit)
     _OPENED.put(version_of(file), file)
     masked = MaskedFile(file.text)
-    results = Results(_problems(visit.known_site().error, file, masked))
+    known = visit.status().known
+    results = Results(_problems(known.error if known else "", file, masked))
     return page(visit, masked.text, results, file.label, version_of(file))
 
 

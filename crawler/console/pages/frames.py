@@ -18,7 +18,8 @@ def show_in_frame(visit: Visit, name: Hashable, start: Callable[[], Call]) -> Re
     """`start` starts one of the processes of `workers.showing`."""
     worker, shown = _FRAMES.get(name) or (None, None)
     if worker and shown and not shown.is_whole:
-        before, shown = shown, None
+        before = shown
+        shown = None
         with suppress(CallError):  # nobody looked for a while, and it ended
             shown = worker.ask("more", _SECONDS)
         if not shown and visit.text("more"):

@@ -95,7 +95,8 @@ def listing(visit: Visit) -> Response:
 
 
 def download(visit: Visit) -> Response:
-    selection, ending = _listed(visit), visit.text("format") or "csv"
+    selection = _listed(visit)
+    ending = visit.text("format") or "csv"
     if ending not in FORMATS:
         raise InputError(f"format: expected one of {', '.join(FORMATS)}")
     folder = tempfile.mkdtemp(prefix="sitewright_download_")
@@ -110,7 +111,9 @@ def download(visit: Visit) -> Response:
 
 
 def show(visit: Visit) -> Response:
-    store, status, key = visit.store, visit.status(), visit.part("key")
+    store = visit.store
+    status = visit.status()
+    key = visit.part("key")
     if (item := store.get_items(status.site, [key]).get(key)) is None:
         raise HTTPException(404, f"{status.site} has no such item.")
     history = history_of(store, status.site, key)
@@ -128,7 +131,8 @@ def show(visit: Visit) -> Response:
 
 
 def kept_page(visit: Visit) -> Response:
-    (site, known), page = visit.site(), visit.part("page")
+    (site, known) = visit.site()
+    page = visit.part("page")
     if not visit.store.get_pages(site, [page]):
         raise HTTPException(404, "This page is no longer kept.")
     reference = known.reference if known and not (known.is_spider or known.is_foreign) else None

@@ -20,7 +20,8 @@ _NEWS_OF_RUNS = 6
 
 
 def show(visit: Visit) -> Response:
-    snapshot, search = visit.console.board.snapshot(visit.store), visit.text("q").strip()
+    snapshot = visit.console.board.snapshot(visit.store)
+    search = visit.text("q").strip()
     statuses = [status for status in snapshot.statuses if search.lower() in status.site.lower()]
     paging = Paging.of(visit, len(statuses), SITES_A_PAGE)
     has_schedules = any(status.next_run for status in statuses)

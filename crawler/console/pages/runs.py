@@ -41,10 +41,12 @@ def _back(visit: Visit, site: str) -> Response:
 
 def show(visit: Visit) -> Response:
     status = visit.status()
-    activity, last_job = visit.activity(status), visit.console.jobs.history(status.site, 1)
+    activity = visit.activity(status)
+    last_job = visit.console.jobs.history(status.site, 1)
 
     def draw() -> Markup:
-        runs, jobs = recent_runs(visit.store, status, RUNS_SHOWN), visit.console.jobs.history(status.site)
+        runs = recent_runs(visit.store, status, RUNS_SHOWN)
+        jobs = visit.console.jobs.history(status.site)
         since = runs[0].start_time if len(runs) >= RUNS_SHOWN else 0
         idle = [job for job in jobs if job.start_time > since and not any(map(job.worked_on, runs))]
         entries = sorted([*runs, *idle], key=attrgetter("start_time"), reverse=True)
@@ -56,7 +58,8 @@ def show(visit: Visit) -> Response:
 
 def show_one(visit: Visit) -> Response:
     """The events and logs of a run, which several jobs may have worked on, or the log of a job that began none."""
-    status, wanted = visit.status(), visit.part("id")
+    status = visit.status()
+    wanted = visit.part("id")
     run: Run | None = load_run(visit.store, status.site, wanted)
     jobs = [job for job in visit.console.jobs.history(status.site) if job.id == wanted or (run and job.worked_on(run))]
     if not (run or jobs):
