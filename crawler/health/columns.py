@@ -137,4 +137,4 @@ class Column:
     def foreign_words(self) -> set[Hashable]:
         """The texts of the other fields that have no value in common with this one."""
         apart = [other for other in self.neighbours if other.counts.keys().isdisjoint(self.counts)]
-        return {value for other in apart for value in other.counts if kind_of(value) is Kind.TEXT}
+        return {value for other in apart for value in other.counts if kind_of(value) in (Kind.TEXT, Kind.CODE)}

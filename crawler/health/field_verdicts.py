@@ -48,12 +48,13 @@ class FieldJudge:
         self._history = field.history
         self._sources = sources
 
-    def verdict(self) -> Iterator[tuple[Suspect | None, Finding]]:
+    def verdict(self, is_page_broken: bool) -> Iterator[tuple[Suspect | None, Finding]]:
+        """Time vouches for nothing on pages where another field has lost its place."""
         history = self._history
         anomalies = [*self._moved(), *self._emptied(), *self._unusual()]
         history.holds = {one.trait.name: self._hold(one) for one in anomalies}
         ends = [hold.until for hold in history.holds.values()]
-        until = None if None in ends else max(filter(None, ends), default=None)
+        until = None if is_page_broken or None in ends else max(filter(None, ends), default=None)
         for name, hold in list(history.holds.items()):
             if until and hold.is_over(self._now):
                 history.believe(name, self._now)

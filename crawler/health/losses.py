@@ -69,7 +69,7 @@ def _is_unusual(missing: int, census: Census, history: ListProfile, now: int) ->
     before = history.lows[-1][1]
     fall = min(missing, before - census.listed)
     swing = max(history.swing.at(now), history.last_fall / max(1, before + history.last_fall))
-    plausible = max(1.25 * swing, 1 / (history.runs + 1))
+    plausible = max(1.25 * swing, 2 / (history.runs + 1) ** 2)
     return fall > max(_ANY_DAY, plausible * before) or (fall > _ANY_DAY and not census.listed and _low(history) > 0)
 
 

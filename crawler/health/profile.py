@@ -170,5 +170,10 @@ class Profile(Record):
     def fields_of(self, page: str) -> list[str]:
         return [name.removeprefix(f"{page}/") for name in self.fields if name.startswith(f"{page}/")]
 
+    def has_lost_a_place(self, page: str, apart_from: str) -> bool:
+        """Whether the last run found most values of one of the page type's fields moved or gone."""
+        others = [self.field(page, name) for name in self.fields_of(page) if name != apart_from]
+        return any(hold.needs_user and hold.share > 0.5 for field in others for hold in field.holds.values())
+
     def always_filled(self, page: str, names: Iterable[str]) -> list[str]:
         return [name for name in names if self.field(page, name).empty_share(self.time) <= 1 - _ALWAYS]

@@ -203,7 +203,7 @@ def new_word(value: Value) -> Hashable:
 
 
 def foreign_word(value: Value) -> bool:
-    return value.kind is Kind.TEXT and identity(value.new) in value.usual.foreign_words
+    return isinstance(value.new, str) and value.new in value.usual.foreign_words
 
 
 def moved(value: Value) -> bool:

@@ -83,9 +83,11 @@ class Verdict:
                 if update.old and changes % _CHANGES_A_HEARTBEAT == 0:  # its pages may have been parsed
                     yield heartbeat
             yield heartbeat
-        verdicts = [test.verdicts(run.site) for test in expected]
-        judged = [FieldJudge(self._plan, run, field, self._sources).verdict() for field in self._survey.fields()]
-        for suspect, finding in chain(*verdicts, *judged):
+        verdicts: list[Iterator[tuple[Suspect | None, Finding]]] = [test.verdicts(run.site) for test in expected]
+        for field in self._survey.fields():
+            is_page_broken = self._profile.has_lost_a_place(field.page, apart_from=field.name)
+            verdicts.append(FieldJudge(self._plan, run, field, self._sources).verdict(is_page_broken))
+        for suspect, finding in chain(*verdicts):
             run.suspects += [suspect] if suspect else []
             self._ledger.add_held(finding)
 

@@ -55,6 +55,13 @@ def test_what_the_site_stands_by_is_believed_after_three_days(sim):
     assert (sim.values("price")[0], runs[4].findings) == (2050, [])
 
 
+def test_time_vouches_for_nothing_while_another_field_has_lost_its_place(sim):
+    next_day(sim, lamps())
+    for _ in range(5):
+        run = next_day(sim, lamps(times=100, maker="other"))
+    assert (codes(run), sim.values("price")[0]) == (["unusual_values", "field_emptied"], 20.5)
+
+
 def test_what_was_believed_and_then_undone_waits_for_the_user(sim):
     next_day(sim, lamps())
     for _ in range(4):
