@@ -1,7 +1,7 @@
 """The dates of a calendar's repeating events."""
 
 from collections import defaultdict
-from datetime import MAXYEAR, date, datetime, time, timedelta, tzinfo
+from datetime import MAXYEAR, UTC, date, datetime, time, timedelta, tzinfo
 from itertools import chain, islice, takewhile
 from typing import Any
 
@@ -81,6 +81,7 @@ def occurrences(series: list[Any], zone: tzinfo | None, budget: Budget) -> list[
     for part in series:
         rules = part.get("RRULE", [])
         for rule in rules if isinstance(rules, list) else [rules]:
+            _include_last_day(rule, part["DTSTART"].dt)
             budget.spend(_count_dates(rule, _naive(part["DTSTART"].dt), _naive(last), budget.left + 1))
         calendar.add_component(part)
     if zone:
@@ -88,6 +89,14 @@ def occurrences(series: list[Any], zone: tzinfo | None, budget: Budget) -> list[
     query = recurring_ical_events.of(calendar, components=[series[0].name])
     found = query.between(first - timedelta(days=1), last)
     return sorted(found, key=lambda event: event["DTSTART"].dt.isoformat())
+
+
+def _include_last_day(rule: Any, start: date) -> None:
+    """Many feeds end a timed event's rule with a bare day. The library takes that for the midnight that begins it."""
+    ends = rule.get("UNTIL", []) if isinstance(rule, icalendar.vRecur) else []
+    if ends and isinstance(start, datetime) and not isinstance(ends[0], datetime) and ends[0].year < MAXYEAR:
+        end = datetime.combine(ends[0], time(23, 59, 59), start.tzinfo)
+        rule["UNTIL"] = [end.astimezone(UTC) if end.tzinfo else end]
 
 
 def _count_dates(rule: Any, start: datetime, last: datetime, most: int) -> int:

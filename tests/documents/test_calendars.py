@@ -112,3 +112,8 @@ def test_regex_reads_a_calendar_without_the_parser(monkeypatch):
     monkeypatch.delattr("crawler.documents.ical.read_calendar")
     page_type = "rows: {regex: 'BEGIN:VEVENT(.*?)END:VEVENT'}\nfields: {n: {regex: 'SUMMARY:(\\d+)', type: int}}"
     assert [item.values for item in read(page_type, calendar("SUMMARY:12")).items] == [{"n": 12}]
+
+
+@pytest.mark.parametrize("start", [":20260301T150000Z", ":20260301T150000", ";TZID=America/Chicago:20260301T200000"])
+def test_a_rule_that_ends_on_a_bare_day_includes_it(start):
+    assert len(starts(calendar(f"SUMMARY:a\nDTSTART{start}\nRRULE:FREQ=DAILY;UNTIL=20260303"))) == 3
