@@ -81,12 +81,15 @@ def serve_register(web, pager='<a rel="next" href="/?p={next}">Next</a>'):
 def test_a_paragraph_is_widened_to_the_article_and_narrowed_again(web, tab, point_at, save_and_run):
     paragraphs = [f"Paragraph {word} tells of the harbour, at some length. " * 3 for word in ("one", "two", "three")]
     body = "".join(f"<p>{text}</p>" for text in paragraphs)
-    web["/"] = page(f'<main><h1>The harbour</h1><div class="story"><div>{body}</div></div></main><footer>Us</footer>')
+    web["/"] = page(
+        f'<main><h1><i class="plain">The harbour</i></h1><div class="story"><div>{body}</div></div></main><footer>Us</footer>'
+    )
     frame = point_at(web.url)
     click(tab, frame, "The harbour", paragraphs[1].strip())
+    see(tab, "#picks", "For the whole text, press Widen")
     for button, marked in (("Widen", "div"), ("Widen", "main"), ("Narrow", "div"), ("Narrow", "p"), ("Widen", "div")):
         do(tab, f"{button} {field_names(tab)[1]}")
-        assert frame.locator("[data-picked]:not(h1)").evaluate("picked => picked.localName") == marked
+        assert frame.locator("[data-picked]:not(i)").evaluate("picked => picked.localName") == marked
     (item,) = save_and_run()
     assert item["title"] == "The harbour"
     assert item["text"].split() == " ".join(paragraphs).split()
@@ -178,6 +181,7 @@ def test_a_dead_link_does_not_block_the_rows_own_pages(web, tab, point_at):
     click(tab, point_at(f"{web.url}/shelf/1"), "No. 1")
     do(tab, "The row's own page")
     see(tab, "#picks", "another row's page")
+    assert tab.locator("#picks .problems li").count() == 1
     click(tab, frame_of(tab, "row"), "£2.25")
     assert column(tab, "price") == ["not read", "2.25", "3.25", "4.25", "5.25"]
 
@@ -313,3 +317,16 @@ def test_a_draft_that_has_been_closed_opens_in_the_editor(web, console, tab, poi
     see(tab, "#results", "as you left it")
     assert "title: h1" in tab.get_by_label("The site file").input_value()
     assert not any("hunter2" in file.read_text() for file in console.project.folder.glob("data/console/drafts/*"))
+
+
+def test_dates_in_digits_are_read_in_the_order_that_the_page_shows(web, tab, point_at):
+    days = ["3/4/2025", "3/13/2025", "5/6/2025"]
+    web["/api"] = data([{"name": f"Case {n}", "day": day} for n, day in enumerate(days)])
+    frame = point_at(f"{web.url}/api")
+    click(tab, frame, '"3/4/2025"')
+    assert column(tab, "day") == ["2025-03-04", "2025-03-13", "2025-05-06"]
+    do(tab, "Remove day")
+    do(tab, "Suggest fields for me")
+    tab.get_by_label("Type of day").select_option("date")
+    settle(tab)
+    assert column(tab, "day") == ["2025-03-04", "2025-03-13", "2025-05-06"]

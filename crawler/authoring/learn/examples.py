@@ -89,7 +89,7 @@ def check_field_name(name: str) -> None:
 
 
 def texts_of(name: str, given: Sequence[str | Element], page: Page) -> list[str]:
-    return [one if isinstance(one, str) else _value_of(one, name, page) for one in given]
+    return [str(one) if isinstance(one, str) else _value_of(one, name, page) for one in given]
 
 
 def _value_of(element: Element, name: str, page: Page) -> str:
@@ -118,7 +118,7 @@ def locate(examples: Examples, page: Page, setting: Setting) -> list[Example]:
 
 def _readings(name: str, texts: Sequence[str], page: Page, setting: Setting) -> Iterator[tuple[Target, list[Any]]]:
     """What the texts may stand for: values of a type, JSON's own numbers and truths, or just those texts."""
-    typed = Target(name, _typed(name, texts, page, setting), setting)
+    typed = Target(name, type_spec(name, texts, page, setting), setting)
     plain = Target(name, {"type": "text"}, setting)
     if typed.type != "text":
         yield typed, [next(iter(typed.read(text, page, {})), text) for text in texts]
@@ -144,7 +144,7 @@ def _with_dates(example: Example, page: Page) -> Example:
     return replace(example, target=replace(example.target, dates=dates), matches=matches)
 
 
-def _typed(name: str, texts: Sequence[str], page: Page, setting: Setting) -> Spec:
+def type_spec(name: str, texts: Sequence[str], page: Page, setting: Setting) -> Spec:
     """Where no locale says whether 03/04 is in March, the field must, or such dates would be lost."""
     is_open = not Target(name, {"type": "date"}, setting).read("03/04/2020", page, {})
     if is_open and not field_types.is_identifier(name) and (written := strptime_format(texts[0], page)):

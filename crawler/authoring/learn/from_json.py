@@ -6,11 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from crawler.authoring.inference import field_types, json_data
+from crawler.authoring.inference import json_data
 from crawler.authoring.inference.rows import Rows, json_rows
-from crawler.authoring.inference.specs import Spec
+from crawler.authoring.inference.specs import Spec, field_spec
 from crawler.authoring.inference.target import Target
 from crawler.authoring.learn.draft import Draft
+from crawler.authoring.learn.examples import type_spec
 from crawler.authoring.learn.from_page import main_list
 from crawler.documents.page import Page
 from crawler.loaders.processors import Setting
@@ -29,6 +30,9 @@ class JsonValue(str):
 
     @property
     def key(self) -> str:
+        """What the page calls it: its key or, in a list of properties, its entry's name."""
+        if found := re.search(r"=='([^']*)'\]\.value$", self.path):
+            return found[1]
         return next((step for step in reversed(self.steps) if isinstance(step, str)), "")
 
     @property
@@ -101,15 +105,19 @@ def draft_from_json(page: Page, values: dict[str, JsonValue], setting: Setting) 
 
 
 def _rows_with(page: Page, values: list[JsonValue]) -> Rows | None:
-    """The longest of the lists that hold most of the values. None where the page is one record."""
+    """Of the lists that hold most of the values, the page's main one, or else the outermost. None for one record."""
+    main = main_list(page)
 
     def held(rows: Rows) -> int:
         return sum(any(map(value.is_in, rows.records)) for value in values)
 
-    best = max(json_rows(page), key=lambda rows: (held(rows), len(rows.records)), default=None)
+    def rank(rows: Rows) -> tuple[int, bool, int]:
+        return held(rows), main is not None and rows.selector == main.selector, -len(rows.selector["jmes"])
+
+    best = max(json_rows(page), key=rank, default=None)
     if best is None or not held(best):
         return None
-    return best if held(best) == len(values) or main_list(page) else None
+    return best if main or held(best) == len(values) else None
 
 
 def _selector(path: str, value: JsonValue) -> Spec:
@@ -124,5 +132,6 @@ def _selector(path: str, value: JsonValue) -> Spec:
 def _type(name: str, spec: Spec, scopes: list[Scope], setting: Setting) -> Spec:
     run = Target(name, {}, setting).compile(spec | {"many": True})
     found = [value for scope in scopes for value in run(scope, {}).value or ()] if run else []
-    kind = field_types.guess_type(name, found, scopes[0].page, setting)
-    return {} if kind == "text" else {"type": kind}
+    if not found or not all(isinstance(value, str) for value in found):  # JSON has its own types
+        return {}
+    return field_spec({}, type_spec(name, found, scopes[0].page, setting))

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field, replace
 
-from crawler.authoring.inference.specs import Spec
+from crawler.authoring.inference.dates import strptime_format
+from crawler.authoring.inference.specs import Spec, field_spec
 from crawler.authoring.learn.draft import Draft
 from crawler.console.workers.pointing.picks import Pick, by_name
+from crawler.documents.page import Page
 from crawler.errors import InputError
 
 TYPES = ("text", "int", "float", "price", "bool", "date", "datetime", "url", "markdown", "html", "file")
@@ -17,7 +19,7 @@ class Field:
     name: str
     drafted_name: str
     picks: list[Pick]
-    """None for one that `learn` suggested, or added for the key."""
+    """Empty for one that `learn` suggested, or added for the key."""
 
 
 @dataclass
@@ -25,7 +27,8 @@ class Choices:
     """Fields go by their ids."""
 
     names: dict[str, str] = field(default_factory=dict)
-    types: dict[str, str] = field(default_factory=dict)
+    types: dict[str, Spec] = field(default_factory=dict)
+    """`type`, and any `date_format`."""
     removed: set[str] = field(default_factory=set)
     key: list[str] | None = None
     """None leaves it to `learn`."""
@@ -63,9 +66,14 @@ class Choices:
         return {one.name: _with_type(drafted[one.drafted_name], self.types.get(one.id)) for one in own}
 
 
-def _with_type(spec: Spec, kind: str | None) -> Spec:
-    if kind is None:
+def type_for(kind: str, text: str, page: Page) -> Spec:
+    """`text` is one of the field's values. For 03/04, the page's other dates may show which is the month."""
+    written = strptime_format(text, page) if kind in ("date", "datetime") else None
+    return {"type": kind, "date_format": written} if written else {"type": kind}
+
+
+def _with_type(spec: Spec, chosen: Spec | None) -> Spec:
+    if chosen is None:
         return spec
-    outdated = ("type",) if kind in ("date", "datetime") else ("type", "date_format")
-    kept = {key: value for key, value in spec.items() if key not in outdated}
-    return kept if kind == "text" else kept | {"type": kind}
+    outdated = ("type",) if chosen["type"] in ("date", "datetime") else ("type", "date_format")
+    return field_spec({}, {key: value for key, value in spec.items() if key not in outdated} | chosen)

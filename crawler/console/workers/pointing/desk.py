@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator
 
-from crawler.authoring.inference.dom import Element, fellow_entries
+from crawler.authoring.inference.dom import Element, fellow_entries, lineage
 from crawler.authoring.inference.specs import inline
+from crawler.authoring.learn.doubts import Cause
 from crawler.authoring.learn.examples import texts_of
 from crawler.authoring.preview.hints import hints_for_page
-from crawler.config.template import as_text
 from crawler.console.workers.pointing.choices import Field
 from crawler.console.workers.pointing.messages import ROW, Desk, Example, ShownField
 from crawler.console.workers.pointing.pages import row_links
 from crawler.console.workers.pointing.picks import Pick
 from crawler.console.workers.pointing.session import MOST_PAGES, Session, State
 from crawler.export.preview import brief
-from crawler.items import is_empty
 from crawler.secrets import SECRETS
 
 ROWS_SHOWN = 200
+_SENTENCE = 80
 
 
 def desk_of(session: Session) -> Desk:
@@ -49,17 +49,12 @@ def _shown(session: Session, field: Field) -> ShownField:
     state = session.state
     spec = (state.draft.fields | state.draft.detail_fields).get(field.name)
     examples = [_example(session, pick) for pick in field.picks]
-    if not examples:
-        values = (row[field.name] for row in state.reading.all_rows if not is_empty(row.get(field.name)))
-        value = next(values, "")
-        text = ", ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
-        examples = [Example(SECRETS.hide(text), None)]
     only = field.picks[0] if len(field.picks) == 1 else None
     return ShownField(
         id=field.id,
         name=field.name,
         type="" if spec is None else spec.get("type", "text"),
-        examples=examples,
+        examples=examples or [Example(SECRETS.hide(state.reading.sample(field.name)), None)],
         can_be_key=bool(state.draft.rows) and field.name in state.draft.fields,
         is_key=field.name in state.draft.key,
         can_widen=only is not None and only.wider is not None,
@@ -70,7 +65,7 @@ def _shown(session: Session, field: Field) -> ShownField:
 def _example(session: Session, pick: Pick) -> Example:
     text = texts_of(pick.name, [pick.value], session.pages.page(pick.side))[0]
     parts = session.pages.parts(pick.side) if pick.side == session.side and pick.clicked is not None else []
-    return Example(SECRETS.hide(str(text)), next((at for at, part in enumerate(parts) if pick.is_at(part)), None))
+    return Example(SECRETS.hide(text), next((at for at, part in enumerate(parts) if pick.is_at(part)), None))
 
 
 def _key_warning(state: State) -> str:
@@ -91,7 +86,9 @@ def _notes(session: Session) -> Iterator[str]:
         yield f"This is another row's page, since the first that was tried does not open: {session.pages.dead_link}"
     drafted = state.picked if state.picks else state.suggested
     for doubt in drafted.doubts if drafted else ():
-        if doubt.part != "next" or state.choices.next is None:
+        if doubt.part == "next" and state.choices.next is not None:
+            continue
+        if doubt.cause != Cause.MORE_THAN_EXAMPLES:  # a click on one entry means them all
             yield f"Unsure of {doubt}"
     for name, sample in state.reading.unreadable.items():
         yield f"{name} would be left empty where its type does not fit: {sample}"
@@ -101,11 +98,24 @@ def _notes(session: Session) -> Iterator[str]:
         yield "Nothing on this page looks like data. Click a value that you want."
     for field in state.fields:
         is_one_value = any(isinstance(row.get(field.name), str) for row in state.reading.all_rows)
-        if is_one_value and len(field.picks) == 1 and _has_fellows(field.picks[0], state.picks):
+        if is_one_value and len(field.picks) == 1 and _has_fellows(field.picks[0], state):
             yield f"{field.name} takes one of several alike. For all of them, click one more."
+        if len(field.picks) == 1 and _is_one_paragraph(field.picks[0]):
+            yield f"{field.name} takes one paragraph. For the whole text, press Widen."
 
 
-def _has_fellows(pick: Pick, picks: list[Pick]) -> bool:
-    """Beside it, and not picked."""
+def _is_one_paragraph(pick: Pick) -> bool:
+    """Of a text that has several."""
+    element = pick.value
+    if not isinstance(element, Element) or element.tag != "p" or (wider := pick.wider) is None:
+        return False
+    prose = [one for one in wider.select("p") if len(one.text) > _SENTENCE]
+    return element in prose and len(prose) > 1
+
+
+def _has_fellows(pick: Pick, state: State) -> bool:
+    """Beside it in its row, and not picked."""
     entries = fellow_entries(pick.value) if isinstance(pick.value, Element) else []
-    return len(entries) > 1 and sum(other.value in entries for other in picks) == 1
+    rows = set(state.draft.rows.elements) if state.draft.rows else set()
+    is_in_one_row = len({row for entry in entries for row in lineage(entry) if row in rows}) < 2
+    return len(entries) > 1 and is_in_one_row and sum(other.value in entries for other in state.picks) == 1

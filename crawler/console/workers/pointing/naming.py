@@ -13,7 +13,7 @@ from crawler.documents.page import Page
 from crawler.errors import InputError
 from crawler.loaders.processors import Setting
 
-_BY_TAG = {"img": "image", "h1": "title", "h2": "title", "h3": "title", "h4": "title", "time": "date"}
+_BY_TAG = {"h1": "title", "h2": "title", "h3": "title", "h4": "title", "time": "date"}
 _BY_TYPE = {"price": "price", "date": "date", "datetime": "date", "url": "url"}
 _NAMING_RELATIONS = ("author", "category", "tag", "license")
 _SHORT_TEXT = 60
@@ -28,6 +28,10 @@ def guess_name(part: Element | JsonValue, page: Page, setting: Setting) -> str:
         return names.field_name(part.key)
     if page.is_xml:
         return names.field_name(part.tag)
+    # What fills a heading goes by that heading, and not by the tags that wrap its text.
+    heading = part.closest("h1, h2, h3, h4")
+    if heading is not None and part.text.strip() and heading.text.strip() == part.text.strip():
+        part = heading
     offers = filter(None, _offers(part, page, setting))
     if part.tag == "img" or not part.text.strip():
         return next(offers, "")
@@ -43,6 +47,8 @@ def _offers(element: Element, page: Page, setting: Setting) -> Iterator[str]:
         yield "image"
     yield names.field_name(_heading_of(element, page))
     yield names.field_name(element.attr("itemprop") or "")
+    if element.tag == "h1":
+        yield "title"
     if len(layout_of(page).text(element)) > _LONG_TEXT:
         yield "text"
     yield from _roles_by_class(element)

@@ -31,6 +31,11 @@ class Reading:
     def all_rows(self) -> list[Values]:
         return [row for rows in self.rows for row in rows]
 
+    def sample(self, name: str) -> str:
+        """The first value that a field has."""
+        value = next((row[name] for row in self.all_rows if not is_empty(row.get(name))), "")
+        return ", ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
+
     def shared_keys(self, key: list[str]) -> dict[str, int]:
         """The values of the key that several differing rows have, with how many. Only one of each would be stored."""
         rows = defaultdict(set)

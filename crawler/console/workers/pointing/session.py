@@ -10,7 +10,7 @@ from crawler.authoring.inference.specs import Spec
 from crawler.authoring.inference.target import default_setting
 from crawler.authoring.learn.draft import Draft, site_text
 from crawler.authoring.learn.examples import texts_of
-from crawler.console.workers.pointing.choices import TYPES, Choices, Field
+from crawler.console.workers.pointing.choices import TYPES, Choices, Field, type_for
 from crawler.console.workers.pointing.drafting import Drafted, draft_site, with_suggested
 from crawler.console.workers.pointing.messages import LIST, ROW, Action
 from crawler.console.workers.pointing.naming import checked_name, guess_name
@@ -86,6 +86,7 @@ class Session:
                 name = checked_name(action.target.strip() or self._unused("value"))
                 state.picks.append(Pick(next(self._ids), name, self.side, action.value.strip()))
             case "suggest":
+                state.choices.removed.clear()
                 state.suggested = await draft_site(self.pages, [], state.further, self._settings)
             case "next":
                 state.choices.next = typed_next(action.value)
@@ -106,7 +107,8 @@ class Session:
             case "rename":
                 self._rename(own, checked_name(action.value))
             case "type" if action.value in TYPES:
-                state.choices.types[own.id] = action.value
+                page = self.pages.page(own.picks[0].side if own.picks else LIST)
+                state.choices.types[own.id] = type_for(action.value, state.reading.sample(own.name), page)
             case "key":
                 others = [one.id for one in state.fields if one.name in state.draft.key and one is not own]
                 state.choices.key = [*others, own.id] if action.value else others
@@ -164,7 +166,7 @@ class Session:
         state = self.state
         taken = {pick.name for pick in state.picks} | set(state.choices.names.values())
         if state.suggested:
-            taken |= {one.name for one in state.fields}
+            taken |= {one.drafted_name for one in state.fields}
         return names.unused(name, taken - {but})
 
     async def _learn_picks(self) -> None:
