@@ -13,9 +13,13 @@ ADDONS = {"crawler.addon.Sitewright": 0}
 # Scrapyd starts jobs in whatever folder it was started in, which is no place to look for data.
 _UNDER_SCRAPYD = "scrapyd" in str(getattr(sys.modules["__main__"].__spec__, "name", ""))
 _DATA = os.path.expanduser("~/sitewright/data") if _UNDER_SCRAPYD else "data"
+# The store: `sqlite:///PATH`, with four slashes for an absolute path, or `mongodb://HOST/DATABASE`.
 CRAWLER_STORE = os.environ.get("CRAWLER_STORE") or f"sqlite:///{_DATA}/crawler.db"
+# The folder for the downloads of `file` fields.
 CRAWLER_FILES = os.environ.get("CRAWLER_FILES") or f"{_DATA}/files"
+# The folder of site files, with `hooks.py`, `spiders/` and `tests/`.
 CRAWLER_SITES = os.environ.get("CRAWLER_SITES") or "sites"
+# Apprise URLs that hear of every site, beside the site's own `notify`.
 CRAWLER_NOTIFY = os.environ.get("CRAWLER_NOTIFY", "")
 # Destinations for every site: addresses with spaces between them, or a list like `deliver` in a site file.
 CRAWLER_DELIVER: Any = os.environ.get("CRAWLER_DELIVER", "")
@@ -25,7 +29,8 @@ CRAWLER_DESTINATIONS: dict[str, Any] = {}
 CRAWLER_CHECKS: list[str] = []
 # An address that is asked for after each look at the timetable, so that a dead cron is noticed from outside.
 CRAWLER_HEARTBEAT = os.environ.get("CRAWLER_HEARTBEAT", "")
-CRAWLER_CONSOLE = os.environ.get("CRAWLER_CONSOLE") or f"{_DATA}/console"  # its token, and the logs of its runs
+# The folder for the console's token, its drafts and the logs of its runs.
+CRAWLER_CONSOLE = os.environ.get("CRAWLER_CONSOLE") or f"{_DATA}/console"
 
 # Safe for every spider and for `scrapy shell`, not only for site files.
 ROBOTSTXT_OBEY = True

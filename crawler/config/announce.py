@@ -16,10 +16,11 @@ class Announce(Model):
     """Sends one message for each run that has such news."""
 
     when: Annotated[tuple[Literal["new", "changed", "gone"], ...], pydantic.Field(min_length=1), *OneOrMore]
+    """The kinds of news. An item that comes back is new."""
     where: Jmes | None = None
-    """A JMESPath test on the item, such as price < old.price."""
+    """A JMESPath test on the item, such as `price < old.price`. `old` holds its values from before the run."""
     to: Texts = ()
-    """Apprise URLs. Default: notify."""
+    """Apprise URLs. Default: `notify` and CRAWLER_NOTIFY."""
 
     @classmethod
     def expand(cls, value: Any) -> Any:

@@ -35,9 +35,9 @@ class Series(Model):
     first: Text | None = pydantic.Field(None, alias="from")
     """A number, or a day such as 2024-01-01, today, 30 days ago or in 2 weeks."""
     last: Text | None = pydantic.Field(None, alias="to")
-    """It is included."""
+    """The last number or day, which is included."""
     step: Text | None = None
-    """A number, or a span such as 1 week or 1 month."""
+    """A number, or a span such as 1 week or 1 month. Default: 1, or 1 day."""
     call: Text | None = None
     """A function of hooks.py that gives the values."""
     file: Text | None = None

@@ -50,8 +50,10 @@ class Expect(Model):
     """Bounds that hold from the first run, take the place of the learnt ones, and are never overruled by time."""
 
     items: ItemBounds = pydantic.Field(default_factory=lambda: ItemBounds.model_construct())
+    """How many items are live after a full run."""
     gone: GoneBound = pydantic.Field(default_factory=lambda: GoneBound.model_construct())
+    """How many items may go in one run."""
     values: Annotated[tuple[Jmes, ...], *OneOrMore] = ()
-    """JMESPath tests, such as price > `0`. An item that fails one is held."""
+    """JMESPath tests, such as ``price > `0` ``. An item that fails one is held."""
     ignore: Texts = ()
     """The codes of findings that are no alarm for this site."""

@@ -31,6 +31,8 @@ _TOKEN_PLACEHOLDER = re.compile(r"(?<![{$])\{token\}")
 
 
 class ProxyFile(Model):
+    """An entry of `proxies` that names a file of them."""
+
     file: Text
     """One proxy URL a line."""
 
@@ -53,29 +55,37 @@ class Http(Model):
     """How pages are asked for."""
 
     delay: Annotated[Seconds, pydantic.Field(ge=0)] = 0.5
-    """The least seconds between requests to one host."""
+    """The least seconds between requests to one host, however many proxies or workers there are."""
     concurrency: PositiveInt = 4
-    """Requests at once, for each host and worker."""
+    """Pages and files under way at once, for each host and worker."""
     timeout: Annotated[Seconds, pydantic.Field(gt=0)] = 30
+    """Seconds for a whole page. For a file, seconds of silence."""
     retries: NonNegativeInt = 3
+    """Further tries after a lost connection, a timeout, a cut body, a block page or a passing HTTP error."""
     robots: bool = True
+    """Obey robots.txt."""
     verify_tls: bool = True
+    """Check certificates."""
     user_agent: Texts = ()
-    """A string, `browser`, or a list to rotate."""
+    """A string, `browser`, or a list to rotate. Default: Sitewright's own."""
     referer: Text = "auto"
-    """auto, none, or a fixed URL."""
+    """`auto` for the page that held the link, `none`, or a fixed URL."""
     headers: dict[str, Text] = {}
     """Sent to the start URLs' domains only. {cookie.NAME} is that cookie's present value, and {token} the login's."""
     cookies: dict[str, Text] = {}
+    """Sent to the start URLs' domains only. A cookie that the site sets replaces yours of the same name."""
     encoding: Text | None = None
+    """The pages' encoding, in place of the one that they declare or that is detected."""
     proxies: Annotated[tuple[Annotated[Text, AfterValidator(proxy_url)] | ProxyFile, ...], *OneOrMore] = ()
+    """Proxy URLs, `direct`, or files of them. Default: the environment's `http_proxy` and `https_proxy`."""
     ban: Regex | None = None
-    """Marks a 200 page as a block page."""
+    """A regex that marks a 200 page as a block page, which is retried and never parsed."""
     max_size: Annotated[Bytes, pydantic.Field(gt=0)] = _MAX_SIZE
-    """For a page, after decompression."""
+    """The largest page, after decompression. While it is left alone, a sitemap may have the protocol's 50 MB."""
     max_file_size: Annotated[Bytes, pydantic.Field(gt=0)] = 10 * 1024**3
+    """The largest download of a `file` field."""
     first_bytes: Annotated[Bytes, pydantic.Field(gt=0)] | None = None
-    """Read only so much of each page."""
+    """Read only so much of each page. Files, sitemaps and rendered pages are read whole."""
 
     @property
     def max_sitemap_size(self) -> int:

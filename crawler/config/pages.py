@@ -32,7 +32,9 @@ class Step(Model):
     """One step of `process`."""
 
     lower: bool = False
+    """Makes it lower case. Write just `lower`."""
     upper: bool = False
+    """Makes it upper case. Write just `upper`."""
     replace: tuple[Text, Text] | None = None
     """Old text and new text."""
     sub: tuple[Regex, Text] | None = None
@@ -64,13 +66,16 @@ class Step(Model):
 
 
 class Selector(Model):
-    """The select and narrow stages. A bare string is a CSS selector."""
+    """Finds something in a page. A bare string is a CSS selector."""
 
     css: Css | None = None
+    """A CSS selector. An element gives its text; `::text` and `::attr(name)` work as in Scrapy."""
     xpath: XPath | None = None
+    """An XPath. Inside a row, one that starts with `//` sees only the row."""
     header: Text | None = None
     """A response header."""
     builtin: Builtin | None = None
+    """A fact about the page, which needs no selector."""
     value: Any = None
     """A fixed value, in which {name} is an earlier field."""
     source: Text | None = pydantic.Field(None, alias="from")
@@ -90,6 +95,7 @@ class Selector(Model):
     terms: Texts | None = None
     """For the builtins term_count and has_terms."""
     ignore_case: bool = False
+    """Whether `terms` match in any letter case."""
 
     @classmethod
     def expand(cls, value: Any) -> Any:
@@ -119,6 +125,7 @@ class Rows(Selector):
     """What gives a page's rows. A bare string is a CSS selector."""
 
     process: Annotated[tuple[Annotated[Step, _OR_WORD], ...], *OneOrMore] = ()
+    """Steps that clean or unpack what was found, in order."""
 
 
 class Field(Rows):
@@ -131,6 +138,7 @@ class Field(Rows):
     format: Text | None = None
     """Text in which {} is the value and {name} an earlier field."""
     type: FieldType = "text"
+    """What the value is converted to. One that will not convert is null, and is reported."""
     date_format: Text | None = None
     """As for strptime, such as %d/%m/%Y."""
     fields: "dict[str, Alternatives] | None" = None
@@ -140,6 +148,7 @@ class Field(Rows):
     join: Text | None = None
     """Join every value with this separator."""
     default: Any = None
+    """The value where nothing is found, in place of null, or of [] with `many`. Zero and false count as found."""
     required: bool = False
     """A row without it is not stored."""
 
@@ -181,9 +190,11 @@ class Link(Field, Posting):
     """A field whose value is followed."""
 
     type: Literal["url"] = "url"
+    """A link is always a URL."""
     page: Text | None = None
     """The page type that reads it. Default: this one."""
     headers: dict[str, Text] | None = None
+    """Headers for this request only."""
     submit: Css | None = None
     """A form to submit once for each match."""
     each: Each = {}
@@ -272,18 +283,21 @@ class PageType(Model):
     call: Text | None = None
     """A function of hooks.py that gets each item, and gives an item, a list of them or None."""
     where: Jmes | None = None
-    """Rows that fail this test are dropped."""
+    """A JMESPath test. Rows that fail it are dropped, and so are rows that it cannot judge, which is reported."""
     key: Texts = ()
-    """The fields that identify an item."""
+    """The fields that identify an item. Default: the page's request or, for rows, all their values."""
     detail: Annotated[tuple[Annotated[Link, _OR_WORD], ...], *OneOrMore] = ()
     """A link in each row, to which the row's fields are carried."""
     follow: Annotated[tuple[Annotated[Follow, _OR_WORD], ...], *OneOrMore] = ()
+    """Links that are looked up in the whole page. Every match is followed. `all` follows every link in scope."""
     next: Annotated[tuple[Annotated[Next, _OR_WORD], ...], *OneOrMore] = ()
+    """The list's following page."""
     total: Selectors = ()
     """The number of rows that the list says it has. A list that falls short of it is not whole."""
     empty: Selectors = ()
-    """Marks a list as rightly empty."""
+    """Matches where a list is rightly empty, so that it is not taken for a broken one."""
     render: Annotated[Render | None, *Switch] = None
+    """Read the page in Chromium, after its scripts have run."""
 
     @model_validator(mode="after")
     def _names_are_free(self) -> Self:

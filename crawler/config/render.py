@@ -13,13 +13,15 @@ class RenderStep(Model):
     """One thing that a visitor would do."""
 
     click: Css | None = None
+    """Clicks the first visible match, also under a cookie banner."""
     fill: dict[Css, Text] | None = None
-    """The text to type into each input."""
+    """The text to type into each input. A checkbox takes true or false, and a radio button its value."""
     select: dict[Css, Text] | None = None
     """The value or label of the option to choose in each list."""
     wait_for: Css | None = None
+    """Waits until this appears."""
     submit: Css | None = None
-    """An input whose form is sent by its own button."""
+    """An input whose form is sent by its own button, or else by Enter."""
 
     @model_validator(mode="after")
     def _does_one_thing(self) -> Self:
@@ -34,6 +36,7 @@ class Render(Model):
     steps: list[RenderStep] = []
     """What is done before `wait_for`."""
     wait_for: Css | None = None
+    """Waits until this, or the page type's `empty`, appears."""
     more: Css | None = None
     """A button that is pressed until it is gone or brings nothing new."""
     scroll: NonNegativeInt = 0

@@ -15,7 +15,7 @@ def json_schema() -> dict[str, Any]:
     described = schema["$defs"] | {"Site": schema}
     for model in _subclasses(Model):
         keys = described.get(model.__name__, {}).get("properties", {})
-        for name, text in _field_docstrings(model) if keys else ():
+        for name, text in key_descriptions(model).items() if keys else ():
             keys[model.model_fields[name].alias or name]["description"] = text
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 
@@ -26,10 +26,12 @@ def _subclasses(model: type[Model]) -> Iterator[type[Model]]:
         yield from _subclasses(subclass)
 
 
-def _field_docstrings(model: type[Model]) -> Iterator[tuple[str, str]]:
-    """pydantic can read these itself, but only on import, where every command would pay for it."""
+def key_descriptions(model: type[Model]) -> dict[str, str]:
+    """The docstring of each field. pydantic reads these only on import, where every command would pay for it."""
+    descriptions = {}
     for base in reversed([base for base in model.__mro__ if issubclass(base, Model)]):
         (definition,) = ast.parse(inspect.getsource(base)).body
         for field, following in pairwise(getattr(definition, "body", ())):
             if isinstance(field, ast.AnnAssign) and isinstance(following, ast.Expr):
-                yield ast.unparse(field.target), ast.literal_eval(following.value)
+                descriptions[ast.unparse(field.target)] = ast.literal_eval(following.value)
+    return descriptions

@@ -33,18 +33,21 @@ class Scope(Model):
     hosts: Annotated[tuple[Annotated[Text, AfterValidator(_host)], ...], *OneOrMore] = ()
     """More hosts that are in scope."""
     allow: Annotated[tuple[Regex, ...], *OneOrMore] = ()
-    """A followed URL must match one of these."""
+    """Regexes, one of which a followed URL must match."""
     block: Texts = ()
-    """A followed URL must contain none of these."""
+    """Texts that a followed URL must not contain."""
     strip_query: bool | Texts = False
-    """true, or the parameters to drop, such as utm_*."""
+    """The query parameters that links lose, such as `utm_*`. true drops all, except from `next` links."""
     strip_fragment: bool = True
+    """Whether links lose their `#fragment`. Turn it off for an application that routes by it."""
     skip_media: bool = True
     """Whether `follow: all` leaves out links to images, archives and documents."""
     max_pages: PositiveInt | None = None
-    """For each start URL."""
+    """The most pages for each start URL, shallowest first. Files and pages that are left out do not count."""
     max_depth: NonNegativeInt | None = None
+    """The most links from the start URL, by the shortest way."""
     max_path_depth: NonNegativeInt | None = None
+    """The most non-empty segments in a URL's path."""
 
     @field_validator("within")
     @classmethod

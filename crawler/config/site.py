@@ -53,24 +53,31 @@ class Site(Model):
     """A Sitewright site file."""
 
     name: Text = ""
-    """The name under which results are stored. Default: the file's."""
+    """The name under which results are stored. Default: the file's. It is not inherited."""
     extends: Text | None = None
-    """Another site, by name or path, that this one overrides."""
+    """Another site, by name or path, that this one overrides mapping by mapping."""
     start: Annotated[tuple[Annotated[Start, _OR_WORD], ...], *OneOrMore] = ()
+    """Where a crawl begins: URLs, sitemaps and files of URLs."""
     pages: dict[str, PageType] = {}
     """Page types by name. The first reads the start URLs."""
     scope: Scope = pydantic.Field(default_factory=lambda: Scope.model_construct())
+    """Which links are followed."""
     http: Http = pydantic.Field(default_factory=lambda: Http.model_construct())
+    """How pages are asked for."""
     login: Login | None = None
+    """How to log in, before the first page and whenever the session expires."""
     incremental: Annotated[Incremental | None, *Switch] = None
+    """Fetch only what is new, and skip the detail pages and files that are known."""
     locale: Text | None = None
     """How the site writes numbers and dates, such as de or en-GB. Default: each page's language."""
     timezone: Text = "UTC"
+    """The zone of `schedule`, of {today}, and of times that the site writes without one."""
     schedule: Schedule | None = None
     """How often `crawl --due` runs it: a period such as 6h, cron's five fields in its timezone, or @daily."""
     retry: Retry = RETRY
-    """How long the timetable waits before each new try of a run that an outage spoilt. false for none."""
+    """The waits before each new try of a scheduled run that an outage spoilt. Default: 5m, 20m, 1h and 4h. Or false."""
     limits: Limits = pydantic.Field(default_factory=lambda: Limits.model_construct())
+    """The time and memory that a run may take."""
     notify: Texts = ()
     """Apprise URLs that hear of a run that is not ok."""
     announce: Annotated[tuple[Annotated[Announce, _OR_WORD], ...], *OneOrMore] = ()

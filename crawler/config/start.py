@@ -16,12 +16,13 @@ class Start(Posting):
     """Where a crawl begins: a URL, a sitemap, or a file of URLs."""
 
     url: UrlTemplate | None = None
+    """A page. `https://` may be left out."""
     sitemap: UrlTemplate | None = None
     """A sitemap, a sitemap index or a robots.txt."""
     match: Regex | None = None
-    """Which of the sitemap's pages are wanted."""
+    """A regex for the URLs of the sitemap that are wanted."""
     file: Text | None = None
-    """One URL a line, or a CSV with a url column."""
+    """A file with one URL a line, or a CSV file or workbook with a `url` column."""
     page: Text | None = None
     """The page type that reads it. Default: the first."""
     data: dict[str, Any] = {}
