@@ -9,7 +9,7 @@ EXTRAS = export browser documents sql
 OLDEST = .venv/oldest
 INSTALL_OLDEST = $(BIN)/uv pip install --quiet --python $(OLDEST)
 
-.PHONY: demo test test-oldest lint bench
+.PHONY: demo test test-oldest lint docs bench
 
 demo: .venv/installed
 	$(BIN)/sitewright demo
@@ -31,6 +31,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python docs/reference/generate.py
 
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.compare $(ARGS)
