@@ -199,6 +199,8 @@ def _in_data(holders: Sequence[Any], path: Path) -> Iterator[tuple[str, Words, A
     for holder, onward in zip(holders, [*path, None], strict=False):
         if isinstance(holder, dict):
             yield from _values_of({key: value for key, value in holder.items() if key != onward}, frozenset())
+        elif onward == 1 and isinstance(holder, list) and len(holder) == 2 and isinstance(holder[0], dict):
+            yield from _values_of(holder[0], frozenset())  # a pair of envelope and rows
 
 
 def _values_of(holder: dict[str, Any], outer: Words, depth: int = 0) -> Iterator[tuple[str, Words, Any]]:

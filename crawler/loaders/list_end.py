@@ -159,11 +159,12 @@ class ListEnd:
         return "it has a cursor for the next page" if here.envelope.cursors and not links else ""
 
     def _is_other_answer(self, here: ListPage) -> bool:
-        """Whether a link or cursor led to something else than the list. Some APIs just leave an empty list out."""
+        """Whether the way on led to something else than the list. Some APIs just leave an empty list out."""
         data = here.scope.page.data
-        if here.envelope.rows is not None or not self._has_rows or any(one.link.counts for one in self._nexts):
+        if here.envelope.rows is not None or not self._has_rows:
             return False
-        return isinstance(data, dict) and bool(data) and (self._paths == [[]] or not _MESSAGES.isdisjoint(data))
+        is_linked_array = self._paths == [[]] and not any(reader.link.counts for reader in self._nexts)
+        return isinstance(data, dict) and bool(data) and (is_linked_array or not _MESSAGES.isdisjoint(data))
 
     def _scripted_button(self, here: ListPage) -> str:
         from crawler.documents.pager import scripted_next

@@ -171,6 +171,20 @@ def test_a_page_whose_rows_are_all_filtered_out_is_not_the_end():
     assert found[:2] == ([45, 46], "")
 
 
+def test_a_counter_does_not_take_a_message_for_the_end():
+    def limited(asked):
+        return {"message": "Slow down"} if "page" in asked else {"rows": ROWS[:10]}
+
+    assert walk(limited, "next: {param: page}")[1] == "its next page is no list (Slow down)"
+
+
+def test_an_envelope_may_stand_before_the_rows_in_a_pair():
+    def pair(asked):
+        return [{"page": int(asked.get("page", 1)), "pages": 5}, page_of(asked)]
+
+    assert walk(pair, "next: auto", rows="{jmes: '[1]'}") == (list(range(47)), "", 5)
+
+
 def test_a_cursor_that_the_server_ignores_is_reported():
     found = walk(lambda asked: {"rows": ROWS[:10], "cursor": "abc"}, "next: {jmes: cursor, param: wrong}")
     assert found[1] == "its cursor leads to a page that came before"
