@@ -19,6 +19,7 @@ from crawler.downloader.engine import downloader_of, has_nothing_in_progress, wa
 from crawler.extensions.run import run_of
 from crawler.queue.results import ResultBuilder, TaskResult
 from crawler.queue.worker import HEARTBEAT_SECONDS, TurnRequest, Worker
+from crawler.runs.findings import Code
 from crawler.runs.records import Outcome
 from crawler.store import Store
 from crawler.tasks import Task
@@ -91,9 +92,9 @@ class TaskQueueScheduler(BaseScheduler):
         if runs_low or not self._held:
             self._run.write_soon()
 
-    def fail(self, reason: str) -> None:
+    def fail(self, reason: str, code: Code) -> None:
         """Ends the run as failed. It can be resumed."""
-        self._run.fail(reason)
+        self._run.fail(reason, code)
         self._stop()
 
     def _stop(self) -> None:

@@ -65,6 +65,10 @@ class RunError(Exception):
     """No page can be done, so the run fails."""
 
 
+class OutageError(RunError):
+    """The run fails for a cause that may pass, so the timetable tries again."""
+
+
 def is_transient(error: BaseException) -> bool:
     """Whether a handler's error, ours or another's, is one of the network's passing faults."""
     return isinstance(error, (DownloadFailedError, OSError, *_WORDING)) or _is_tunnel_error(error)

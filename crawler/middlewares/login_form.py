@@ -13,7 +13,7 @@ from crawler.config.render import Render
 from crawler.documents import forms
 from crawler.documents.page import Page
 from crawler.downloader.bodies import decompress
-from crawler.downloader.errors import LeftOut, RunError
+from crawler.downloader.errors import LeftOut, OutageError, RunError, is_transient
 from crawler.downloader.headers import header
 from crawler.downloader.responses import page_of
 from crawler.errors import PageError
@@ -78,9 +78,11 @@ class LoginForm:
                 side_request(target.url, cause, method=method, body=body, meta=meta)
             )
         except (PageError, LeftOut) as error:
-            raise RunError(f"login failed: {error}") from None
+            kind = OutageError if is_transient(error) else RunError
+            raise kind(f"login failed: {error}") from None
         if response.status >= 400 and not (response.status == 404 and REDIRECT_URLS in response.meta and referer):
-            raise RunError(f"login failed: {response.url} answers HTTP {response.status}{api_error(response)}")
+            kind = OutageError if response.status >= 500 or response.status in (408, 429) else RunError
+            raise kind(f"login failed: {response.url} answers HTTP {response.status}{api_error(response)}")
         return response
 
 

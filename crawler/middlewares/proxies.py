@@ -12,7 +12,7 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
 from crawler import urls
-from crawler.downloader.errors import BlockedError, RunError, TransientError, is_proxy_down, is_transient
+from crawler.downloader.errors import BlockedError, OutageError, TransientError, is_proxy_down, is_transient
 from crawler.meta import (
     DONT_RETRY,
     KEEPS_PROXY,
@@ -61,7 +61,7 @@ class ProxyMiddleware(SiteMiddleware):
                 self._all_dead_since = monotonic()
                 logger.warning("Every proxy is dead or blocked; trying them for %d s more", PATIENCE)
             if monotonic() - self._all_dead_since >= PATIENCE:
-                raise RunError(f"every proxy is dead or blocked; the last: {self._last_fault}")
+                raise OutageError(f"every proxy is dead or blocked; the last: {self._last_fault}")
             await asyncio.sleep(_TRY_AGAIN_SECONDS)
             self._pool.reset()
 
@@ -122,7 +122,7 @@ class ProxyMiddleware(SiteMiddleware):
         # Each page counts once, and not again for its retries or for what its scripts ask.
         self._refused_in_a_row += is_block and TASK in request.meta and not request.meta.get(RETRY_TIMES)
         if self._refused_in_a_row >= _MOST_REFUSED_IN_A_ROW:
-            raise RunError(f"every proxy is blocked: {_MOST_REFUSED_IN_A_ROW} pages in a row were refused ({fault})")
+            raise OutageError(f"every proxy is blocked: {_MOST_REFUSED_IN_A_ROW} pages in a row were refused ({fault})")
         return None
 
     def _rest(self, label: str, fault: str) -> None:

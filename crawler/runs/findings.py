@@ -45,6 +45,7 @@ class Code(StrEnum):
     RUN_FAILED = "run_failed", Cause.SETUP, "The run could not go on, as when the login or the store failed."
     LIMIT = "limit", Cause.SETUP, "The run passed one of its `limits`.", "it can be resumed: scrapy crawl {site}"
     START_INVALID = "start_invalid", Cause.SETUP, "A line of the start file is no URL, or no start page is left."
+    UNREACHABLE = "unreachable", Cause.OUTAGE, "The login is down, or every proxy is dead or blocked.", _RETRY
     LIST_FAILED = "list_failed", Cause.OUTAGE, "A start page or a page of a list failed or was doubted.", _RETRY
     LIST_NOT_FOUND = (
         "list_not_found",

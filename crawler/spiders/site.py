@@ -16,7 +16,7 @@ from twisted.python.failure import Failure
 
 from crawler import pipelines
 from crawler.config.load import LoadedSite
-from crawler.downloader.errors import Halted, RunError
+from crawler.downloader.errors import Halted, OutageError, RunError
 from crawler.downloader.files import Download
 from crawler.downloader.validators import fetched_from
 from crawler.downloader.waves import in_step
@@ -27,6 +27,7 @@ from crawler.meta import DOWNLOAD, FETCHED, SHARED_AS, STORED_TASK, TASK
 from crawler.queue.results import ResultBuilder, TaskResult
 from crawler.queue.starts import Start
 from crawler.queue.worker import Worker
+from crawler.runs.findings import Code
 from crawler.runs.plan import Plan
 from crawler.scheduler import TaskQueueScheduler
 from crawler.settings import site_crawling, storing
@@ -194,7 +195,7 @@ class SiteSpider(FetchingSpider):
         if self._worker is None:
             logger.warning("Failed %s: %s", task.url, error)
         elif isinstance(error, RunError):
-            self._scheduler.fail(str(error))
+            self._scheduler.fail(str(error), Code.UNREACHABLE if isinstance(error, OutageError) else Code.RUN_FAILED)
         elif not isinstance(error, IgnoreRequest):
             return self._items_of(self._failed(task, error), unmasked)
         elif not isinstance(error, Halted):

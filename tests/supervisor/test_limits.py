@@ -132,6 +132,20 @@ def test_a_retry_asks_only_for_what_is_missing_and_is_told_to_nobody(project, we
     assert [request.path for request in hook.requests] == ["/alive"] * 2
 
 
+@pytest.mark.parametrize(("status", "state"), [(503, "retrying"), (401, "failed")])
+def test_a_login_that_is_down_is_retried_and_one_that_refuses_is_not(project, web, status, state):
+    web.stock(range(2))
+    web["/login"] = Answer(status=status)
+    project.site(BOOKS + "schedule: 1d\nretry: [0.1s, 20m]\nlogin: {url: 'URL/login', json: {user: ann}}", retries=0)
+    with open_store(project.store_url) as store:
+        look_before(store, minutes=5)
+    project.run("crawl", "--due", exits=1)
+    assert json.loads(project.run("status", "shop", "--json", exits=None))["state"] == state
+    web["/login"] = "welcome"
+    project.run("crawl", "--due")
+    assert len(project.stored()) == (2 if state == "retrying" else 0)
+
+
 def look_before(store, minutes):
     now, store.now = store.now(), lambda: now - minutes * 60_000
     note_look(store)
