@@ -269,6 +269,8 @@ class Supervisor:
             if job.is_stopping or code in _STOPPED:
                 self._end(job, _INTERRUPTED)
             elif process.is_shared:
+                if self._on_output:
+                    self._on_output(job.order.reference, f"{describe_end(code)}; it goes on in one of its own")
                 self._move(job)
             elif process.is_hung:
                 fail_run(self._settings, job.name, job.run_id, stall_reason(process.stall))

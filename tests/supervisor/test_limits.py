@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 
 import pytest
 from support.project import wait_until
@@ -78,10 +79,11 @@ def test_the_sites_of_a_shared_process_that_dies_resume_alone_and_nobody_hears(p
         with project.store() as store:
             return [name for run in runs_of(store) for name in run.coordination.workers]
 
-    batch = project.start("crawl", "--all", "-a", "fresh=true")
+    batch = project.start("crawl", "--all", "-a", "fresh=true", stderr=subprocess.PIPE, text=True)
     wait_until(lambda: len(web.seen("/book")) > 2 and len(workers()) == 2)
     os.kill(int(workers()[0].partition("-")[0]), signal.SIGKILL)
-    assert batch.wait(90) == 0
+    assert "killed by signal 9; it goes on" in batch.communicate(timeout=90)[1]
+    assert batch.returncode == 0
     assert [len(project.stored(name)) for name in "ab"] == [12, 12]
     with project.store() as store:
         assert [run.outcome for run in runs_of(store)] == ["ok", "ok"]
