@@ -17,6 +17,7 @@ from crawler.runs.known_sites import KnownSite, known_sites
 from crawler.runs.records import Outcome
 from crawler.runs.site_files import catalog_of
 from crawler.runs.status import SiteStatus, all_statuses
+from crawler.spiders.own.plan import site_of_spider
 from crawler.store import Store, open_store
 
 
@@ -64,6 +65,7 @@ def _recipients(site: KnownSite, catalog: Catalog, settings: BaseSettings, spide
         return Recipients.of(settings)
     if not (site.error or site.is_foreign):  # another project, or the call, may have other addresses
         with suppress(InputError):
-            source = spiders.get(site.reference) or load_site(site.reference, catalog).site
-            return Recipients.of(settings, getattr(source, "notify", ()), getattr(source, "announce", ()))
+            spider = spiders.get(site.reference)
+            source = site_of_spider(spider) if spider else load_site(site.reference, catalog).site
+            return Recipients.of(settings, source.notify, source.announce)
     return Recipients.of_broken(settings, notify_of(site, catalog, spiders))

@@ -70,16 +70,21 @@ def address_id(address: str) -> str:
 def notify_of(site: KnownSite, catalog: Catalog, spiders: Mapping[str, Any]) -> list[str]:
     """The `notify` of a site that does not load. Its file need not even be YAML throughout."""
     if site.is_spider:
-        return _listed(getattr(spiders.get(site.reference), "notify", ()))
+        return _filled_in(getattr(spiders.get(site.reference), "notify", ()))
     with suppress(InputError):
         file = catalog.find(site.reference)
         for _ in range(_MOST_BASES):
             keys = parse("\n".join(_NOTIFY_KEYS.findall(file.text)) or "{}", file.label).value or {}
             if keys.get("notify") or not keys.get("extends"):
-                addresses = [os.path.expandvars(str(address)) for address in _listed(keys.get("notify"))]
-                return [address for address in addresses if "${" not in address]
+                return _filled_in(keys.get("notify"))
             file = catalog.find(str(keys["extends"]), beside=file)
     return []
+
+
+def _filled_in(notify: Any) -> list[str]:
+    """Without the addresses that lack a variable."""
+    addresses = [os.path.expandvars(str(address)) for address in _listed(notify)]
+    return [address for address in addresses if "${" not in address]
 
 
 def _listed(value: Any) -> list[Any]:

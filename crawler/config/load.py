@@ -239,6 +239,13 @@ def _long_form(value: Any, path: Path, key: str) -> Any:
     return {"url" if in_start else "css": value}
 
 
+def with_variables(keys: Mapping[str, Any], secrets: SiteSecrets) -> tuple[dict[str, Any], list[str]]:
+    """Site keys that are in no file, with each `${VARIABLE}` filled in. Also gives why any could not be."""
+    unset: list[tuple[Path, str]] = []
+    filled = _interpolate(dict(keys), (), secrets, unset, os.environ)
+    return filled, [f"{path[0]}: {_NOT_SET.format(name)}" for path, name in unset]
+
+
 def _interpolate(
     value: Any, path: Path, secrets: SiteSecrets, unset: list[tuple[Path, str]], environment: Mapping[str, str]
 ) -> Any:
@@ -255,7 +262,7 @@ def _interpolate(
 
     if isinstance(value, dict):
         return {key: _interpolate(inner, (*path, key), secrets, unset, environment) for key, inner in value.items()}
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [_interpolate(inner, (*path, index), secrets, unset, environment) for index, inner in enumerate(value)]
     if isinstance(value, str):
         value = _VARIABLE.sub(substitute, value)

@@ -187,12 +187,15 @@ def test_a_spider_of_the_user_s_own(project, web, sink):
         import scrapy
 
         class Lamps(scrapy.Spider):
-            name, start_urls, deliver = "lamps", ["URL/"], "{sink.url}"
+            name, start_urls, deliver = "lamps", ["URL/"], ("${{SINK_TOKEN}}",)
 
             def parse(self, response):
                 yield {{"name": response.css("h1::text").get()}}
     """
     project.write("sites/spiders/lamps.py", spider)
+    project.run("crawl", "lamps", exits=2)
+    assert "deliver: the environment variable SINK_TOKEN is not set" in project.output
+    project.env["SINK_TOKEN"] = sink.url
     project.env["CRAWLER_DELIVER"] = "{site}.json"
     sink.answer = lambda request: 503
     project.run("crawl", "lamps")

@@ -9,7 +9,7 @@ from scrapy import Spider
 
 from crawler.config.catalog import SiteFile
 from crawler.config.document import Document
-from crawler.config.load import LoadedSite
+from crawler.config.load import LoadedSite, with_variables
 from crawler.config.site import Site
 from crawler.errors import InputError
 from crawler.items import Values, digest, is_empty, storable
@@ -17,6 +17,7 @@ from crawler.queue.joining import is_live
 from crawler.queue.worker import Worker
 from crawler.runs.plan import Plan
 from crawler.runs.records import Outcome, Run, runs_of
+from crawler.secrets import SiteSecrets
 from crawler.store import Store
 
 PAGE = "item"
@@ -31,6 +32,10 @@ def site_of_spider(spider: Spider | type[Spider]) -> Site:
     given = {name: value for name in _ATTRIBUTES if (value := _attribute(spider, name))}
     if not isinstance(given.get("limits", {}), Mapping):  # the spider's own affair
         del given["limits"]
+    credentials = SiteSecrets()
+    given, problems = with_variables(given, credentials)
+    if problems:
+        raise InputError(f"the spider {spider.name}: {problems[0]}")
     # Any page of a spider may lead to others, so one that fails hides them.
     page = {"follow": "a", "key": _attribute(spider, "key")}
     try:
@@ -39,8 +44,7 @@ def site_of_spider(spider: Spider | type[Spider]) -> Site:
         error = invalid.errors()[0]
         attribute = next(("key" if part == "pages" else part for part in error["loc"]), "announce")
         raise InputError(f"the spider {spider.name}: {attribute}: {error['msg']}") from None
-    for address in site.notify:
-        site.secrets.add_password_in(address)
+    site._secrets = credentials
     return site
 
 
