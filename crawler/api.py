@@ -12,7 +12,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -42,8 +42,8 @@ if TYPE_CHECKING:
 __all__ = ["InputError", "PageError", "Project", "StoreError"]
 
 Row = dict[str, Any]
-Time = str | date
-"""A date, a datetime (in UTC if it is naive), or text as `export --since` takes it, such as `7d`."""
+Time = str | date | timedelta
+"""A date, a datetime (in UTC if it is naive), an age, or text as `export --since` takes it, such as `7d`."""
 PATIENCE = 10.0
 """Seconds for which a store that is away or locked is waited for."""
 
@@ -390,6 +390,8 @@ class Project:
         for name, value in options.items():
             if isinstance(value, date):
                 options[name] = value.isoformat()
+            elif isinstance(value, timedelta):
+                options[name] = f"{value.total_seconds():f}s"
             elif isinstance(value, list | tuple):
                 options[name] = ",".join(value)
         wanted = parse_selection("", store.now(), **options)

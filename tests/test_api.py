@@ -1,5 +1,5 @@
 import json
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 from support.web import BOOKS
@@ -67,6 +67,8 @@ def test_crawl_any_number_of_times_and_from_any_folder(project, web, monkeypatch
     first = api.crawl("shop")
     second = api.crawl("sites/shop.yaml", {"http.delay": 0.01})
     assert (first.outcome, first.counts["new"], second.counts["unchanged"]) == ("ok", 3, 3)
+    assert second.counts["new"] == api.status("shop").run.counts["gone"] == 0
+    assert len(list(api.items("shop", since=timedelta(days=1)))) == 3
     assert "cannot be written" in capsys.readouterr().err and (project.folder / "out/shop.parquet").exists()
     with pytest.raises(InputError, match="did you mean 'shop'"):
         api.crawl("shpo")

@@ -230,8 +230,17 @@ def pause(run: Run) -> None:
     """A step that says that the leader's work waits for something, and is to be tried again in a moment."""
 
 
+class _Counts(dict[str, int]):
+    """What a run never counted is 0."""
+
+    def __missing__(self, name: str) -> int:
+        return 0
+
+
 def decode_run(record: Values) -> Run:
-    return from_values(record, Run)
+    run = from_values(record, Run)
+    run.counts = _Counts(run.counts)
+    return run
 
 
 def runs_of(store: Store, site: str | None = None) -> list[Run]:
