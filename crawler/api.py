@@ -55,12 +55,22 @@ class Project:
     `StoreError`. Each call opens the store, unless it is made within `with project:`.
     """
 
-    def __init__(self, folder: str | os.PathLike[str] = ".", settings: Settings | Mapping[str, Any] | None = None):
-        """`settings` override the folder's own, as `-s` does. A Scrapy `Settings` is taken as it is."""
+    def __init__(
+        self,
+        folder: str | os.PathLike[str] = ".",
+        settings: Settings | Mapping[str, Any] | None = None,
+        *,
+        deliver_edits: bool = True,
+    ):
+        """`settings` override the folder's own, as `-s` does. A Scrapy `Settings` is taken as it is.
+
+        Without `deliver_edits`, the events of an accept, undo, replay or forget wait for the next delivery.
+        """
         self.folder = Path(folder).expanduser().absolute()
         if not self.folder.is_dir():
             raise InputError(f"there is no folder {self.folder}")
         self.settings = settings if isinstance(settings, Settings) else settings_of(self.folder, settings or {})
+        self._deliver_edits = deliver_edits
         self._idle_stores: list[Store] | None = None
 
     def __enter__(self) -> Self:
@@ -203,21 +213,21 @@ class Project:
         """Stores what the last run held back, and takes that run as the new normal."""
         from crawler.health.accept import accept
 
-        with self._stored(site) as (store, name):
+        with self._editing(site) as (store, name):
             return accept(store, name, field)
 
     def accept_earlier(self, site: str, field: str) -> int:
         """Stores a field's held values in items that are no longer read, and counts those."""
         from crawler.health.accept import accept_earlier
 
-        with self._stored(site) as (store, name):
+        with self._editing(site) as (store, name):
             return accept_earlier(store, name, field)
 
     def undo(self, site: str) -> "Undone":
         """Takes back the last run, replay or accept."""
         from crawler.housekeeping.undo import undo
 
-        with self._stored(site) as (store, name):
+        with self._editing(site) as (store, name):
             return undo(store, name)
 
     def replay(self, site: str, arguments: Mapping[str, Any] | None = None, *, write: bool = False) -> "Replay":
@@ -232,6 +242,8 @@ class Project:
             found = replay(store, with_mend(store, loaded), write=write, only_fill=has_own_pipelines(self.settings))
             if write:
                 note_columns(store, loaded.site)
+        if write:
+            self._after_edit(loaded.site.name)
         return found
 
     def deliver(self, site: str | None = None) -> "list[DeliveryStatus]":
@@ -291,6 +303,7 @@ class Project:
             else:
                 forget.check_field(store, name, field)
                 forget.forget_field(store, name, field)
+        self._after_edit(name)
 
     # What the methods above are made of
 
@@ -355,6 +368,19 @@ class Project:
     def _stored(self, site: str) -> "Iterator[tuple[Store, str]]":
         with self.store() as store:
             yield store, self.stored_name(site, store)
+
+    @contextmanager
+    def _editing(self, site: str) -> "Iterator[tuple[Store, str]]":
+        with self._stored(site) as (store, name):
+            yield store, name
+        self._after_edit(name)
+
+    def _after_edit(self, name: str) -> None:
+        """Only to the destinations of its last crawl, since this process may lack that one's environment."""
+        from crawler.supervisor.redelivery import redeliver
+
+        if self._deliver_edits:
+            redeliver(self.settings, self.folder, name)
 
     def _open_store(self, create: bool) -> "Store":
         from crawler.store import open_store

@@ -45,6 +45,29 @@ def test_status_undo_replay_rename_and_forget(shop):
         assert list(shop.items("books")) == []
 
 
+def test_an_edit_is_delivered_at_once(shop):
+    shop.settings.set("CRAWLER_DELIVER", "{site}.json", "cmdline")
+    shop.deliver("shop")
+    for edit in (
+        lambda: shop.undo("shop"),
+        lambda: shop.replay("shop", {"pages.book.fields.n": "h1"}, write=True),
+        lambda: shop.forget("shop", field="n"),
+    ):
+        edit()
+        assert not shop.status("shop").deliveries[0].waiting
+        rows = json.loads((shop.folder / "shop.json").read_text())
+        assert [row.get("n") for row in rows] == [item.get("n") for item in shop.items("shop")]
+
+
+def test_a_file_that_was_last_delivered_from_another_folder_is_written_again(shop):
+    shop.settings.set("CRAWLER_DELIVER", "{site}.json", "cmdline")
+    shop.deliver("shop")
+    (shop.folder / "elsewhere").mkdir()
+    Project(shop.folder / "elsewhere", shop.settings).undo("shop")
+    shop.deliver("shop")
+    assert not any(row["gone_time"] for row in json.loads((shop.folder / "shop.json").read_text()))
+
+
 def test_a_wrong_call_raises_at_once(shop):
     for call, cause in [
         (lambda: shop.items("shpo"), "did you mean 'shop'"),

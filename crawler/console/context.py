@@ -17,7 +17,8 @@ class Console:
         self.settings = settings
         self.folder = Path(settings.get("CRAWLER_CONSOLE", "data/console")).expanduser()
         self._closing = ExitStack()
-        self.project = self._closing.enter_context(Project(settings=settings))
+        # No request waits for a destination: the timetable's rounds deliver.
+        self.project = self._closing.enter_context(Project(settings=settings, deliver_edits=False))
         self.store = self.project.store
         with explaining_write_errors(self.folder):
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)

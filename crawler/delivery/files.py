@@ -51,7 +51,7 @@ class _File(Destination):
     def catch_up(self, backlog: Backlog) -> str:
         store = backlog.store
         self._check_unshared(backlog)
-        version = digest(self.site, declared_columns(store, self.site))
+        version = digest(self.site, self.place, declared_columns(store, self.site))
         if backlog.cursor.state.get("version") != version or self.is_missing():
             backlog.restart()
         if backlog.has_events or not backlog.cursor.seq:
@@ -59,6 +59,11 @@ class _File(Destination):
             misfits = self.write(backlog)
             backlog.confirm(seq, {"version": version, "misfits": "; ".join(misfits)})
         return str(backlog.cursor.state["misfits"])
+
+    @property
+    def place(self) -> str:
+        """Where a file's name leads from here. It is written again if the last delivery went elsewhere."""
+        return ""
 
     def write(self, backlog: Backlog) -> list[str]:
         """Gives the notices of values that did not fit their columns."""
@@ -85,6 +90,10 @@ class LocalFile(_File):
     def path(self) -> str:
         path = file_uri_to_path(self.address) if self.entry.scheme else self.address
         return os.path.join(self.folder, os.path.expanduser(path))
+
+    @property
+    def place(self) -> str:
+        return os.path.realpath(self.path)
 
     def is_missing(self) -> bool:
         return not os.path.exists(self.path)

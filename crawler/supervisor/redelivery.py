@@ -21,10 +21,10 @@ from crawler.store import Store, open_store
 logger = logging.getLogger(__name__)
 
 
-def redeliver(settings: BaseSettings, folder: Path | None = None) -> None:
-    """Loads no site file or spider unless one of its destinations is owed something."""
+def redeliver(settings: BaseSettings, folder: Path | None = None, only: str | None = None) -> None:
+    """Of all sites, or `only` one. Loads no site file or spider unless a destination is owed something."""
     with open_store(settings["CRAWLER_STORE"], create=False) as store:
-        owed = {(each.cursor.site, each.cursor.id) for each in delivery_statuses(store) if each.is_owed}
+        owed = {(each.cursor.site, each.cursor.id) for each in delivery_statuses(store, only) if each.is_owed}
         names = {site for site, _ in owed if not _is_being_crawled(store, site)}
         if not names:
             return
