@@ -29,3 +29,11 @@ def test_it_speaks_as_itself(project):
     assert first.startswith("Sitewright 0.")
     assert overview[5].split()[0] == "crawl"
     assert "-m crawler status" in project.run("status", "-h").splitlines()[2]
+
+
+@pytest.mark.parametrize(("imports", "store"), [("from crawler.settings import *", "mine.db"), ("", "crawler.db")])
+def test_it_has_the_folder_s_settings_unless_they_are_another_project_s(project, imports, store):
+    del project.env["CRAWLER_STORE"]
+    project.write("scrapy.cfg", "[settings]\ndefault = settings")
+    project.write("settings.py", f"{imports}\nCRAWLER_STORE = 'sqlite:///mine.db'")
+    assert store in project.run("settings", "--get", "CRAWLER_STORE")

@@ -53,8 +53,11 @@ class Route:
         if not kinds.get(self.entry.scheme):
             known = ", ".join(f"{scheme}://" for scheme in sorted(kinds) if scheme and kinds[scheme])
             raise InputError(f"{self.entry.scheme}:// is no kind of destination; expected a path, or one of {known}")
-        destination: Destination = load_object(kinds[self.entry.scheme])(self.entry, self.site, settings, folder)
-        return destination
+        try:
+            kind: type[Destination] = load_object(kinds[self.entry.scheme])
+        except (ImportError, NameError, ValueError) as error:
+            raise InputError(f"{kinds[self.entry.scheme]} cannot be imported: {error}") from None
+        return kind(self.entry, self.site, settings, folder)
 
 
 def routes_of(site: str, entries: Iterable[Deliver], settings: BaseSettings) -> list[Route]:

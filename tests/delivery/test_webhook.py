@@ -124,6 +124,8 @@ def test_a_kind_of_the_user_s_own(shops):
     shops.site({"to": "list://me:hunter22@here", "options": {"api_key": "k3y-in-options"}})
     shops.put({1: 1})
     assert "list:// is no kind of destination" in shops.deliver()[0]
+    shops.project.settings.set("CRAWLER_DESTINATIONS", {"list": "nowhere.Listed"})
+    assert "nowhere.Listed cannot be imported" in shops.deliver()[0]
     shops.project.settings.set("CRAWLER_DESTINATIONS", {"list": Listed})
     assert "ConnectionError: list://here with ${credential} is away" in shops.deliver()[0]
     assert shops.deliver() == [] and Listed.got == ["refused", ("shop", "1")]
