@@ -3,10 +3,6 @@
 import gc
 import os
 import sys
-from importlib import import_module
-
-_SETTINGS = "SCRAPY_SETTINGS_MODULE"
-_OURS = "crawler.settings"
 
 
 def main() -> None:
@@ -21,20 +17,22 @@ def main() -> None:
     gc.freeze()
     gc.set_threshold(50_000)
     gc.enable()
-    _choose_settings()
+    if "SCRAPY_SETTINGS_MODULE" not in os.environ:
+        os.environ["SCRAPY_SETTINGS_MODULE"] = _settings()
     execute()
 
 
-def _choose_settings() -> None:
-    """Those that `scrapy.cfg` names, if they bring Sitewright's commands, or else its own."""
-    from scrapy.utils.conf import init_env
+def _settings() -> str:
+    """The folder's own, unless they are those of another project, which lack Sitewright's commands."""
+    from importlib import import_module
+    from pathlib import Path
 
-    if _SETTINGS in os.environ:
-        return
-    init_env()
-    module = import_module(os.environ.setdefault(_SETTINGS, _OURS))
-    if getattr(module, "COMMANDS_MODULE", None) != "crawler.commands":
-        os.environ[_SETTINGS] = _OURS
+    from crawler.folder_settings import settings_module
+
+    module = settings_module(Path.cwd())
+    if module and getattr(import_module(module), "COMMANDS_MODULE", None) == "crawler.commands":
+        return module
+    return "crawler.settings"
 
 
 if __name__ == "__main__":

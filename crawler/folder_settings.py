@@ -13,11 +13,7 @@ from scrapy.settings import Settings
 
 def settings_of(folder: Path, overrides: Mapping[str, Any]) -> Settings:
     """As a command in that folder would have them, with paths that hold wherever this process is."""
-    config = ConfigParser()
-    config.read(folder / "scrapy.cfg", encoding="utf-8")
-    module = config.get("settings", "default", fallback=None)
-    if module and str(folder) not in sys.path:
-        sys.path.append(str(folder))
+    module = settings_module(folder)
     settings = Settings()
     settings.setmodule(module or os.environ.get("SCRAPY_SETTINGS_MODULE") or "crawler.settings", priority="project")
     settings.setdict(dict(overrides), priority="cmdline")
@@ -28,6 +24,16 @@ def settings_of(folder: Path, overrides: Mapping[str, Any]) -> Settings:
     if scheme == "sqlite" and path:
         settings.set("CRAWLER_STORE", f"sqlite:///{within(folder, path)}", priority="cmdline")
     return settings
+
+
+def settings_module(folder: Path) -> str | None:
+    """The one that its `scrapy.cfg` names. The folder's modules can then be imported."""
+    config = ConfigParser()
+    config.read(folder / "scrapy.cfg", encoding="utf-8")
+    module = config.get("settings", "default", fallback=None)
+    if module and str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    return module
 
 
 def within(folder: Path, path: str) -> str:

@@ -185,14 +185,14 @@ def test_a_crawl_that_is_killed_while_it_delivers(project, web, sink):
 
 def test_a_spider_of_the_user_s_own(project, web, sink):
     web["/"] = "<h1>Lamp</h1>"
-    spider = f"""
+    spider = """
         import scrapy
 
         class Lamps(scrapy.Spider):
-            name, start_urls, deliver = "lamps", ["URL/"], ("${{SINK_TOKEN}}",)
+            name, start_urls, deliver = "lamps", ["URL/"], ("${SINK_TOKEN}",)
 
             def parse(self, response):
-                yield {{"name": response.css("h1::text").get()}}
+                yield {"name": response.css("h1::text").get()}
     """
     project.write("sites/spiders/lamps.py", spider)
     project.run("crawl", "lamps", exits=2)
