@@ -11,13 +11,13 @@ from crawler.alerts.recipients import Recipients, notify_of
 from crawler.alerts.state import AlertState, Topic, all_states
 from crawler.alerts.trouble import DOES_NOT_LOAD, report_runs, report_trouble, run_mark, store_errors_logged
 from crawler.config.catalog import Catalog
-from crawler.config.load import load_site
+from crawler.config.load import load_site, with_variables
 from crawler.errors import InputError
 from crawler.runs.known_sites import KnownSite, known_sites
 from crawler.runs.records import Outcome
 from crawler.runs.site_files import catalog_of
 from crawler.runs.status import SiteStatus, all_statuses
-from crawler.spiders.own.plan import site_of_spider
+from crawler.secrets import SiteSecrets
 from crawler.store import Store, open_store
 
 
@@ -65,7 +65,9 @@ def _recipients(site: KnownSite, catalog: Catalog, settings: BaseSettings, spide
         return Recipients.of(settings)
     if not (site.error or site.is_foreign):  # another project, or the call, may have other addresses
         with suppress(InputError):
-            spider = spiders.get(site.reference)
-            source = site_of_spider(spider) if spider else load_site(site.reference, catalog).site
+            if spider := spiders.get(site.reference):
+                keys = {name: getattr(spider, name, ()) for name in ("notify", "announce")}
+                return Recipients.of(settings, **with_variables(keys, SiteSecrets(), spider.name))
+            source = load_site(site.reference, catalog).site
             return Recipients.of(settings, source.notify, source.announce)
     return Recipients.of_broken(settings, notify_of(site, catalog, spiders))

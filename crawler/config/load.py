@@ -239,11 +239,14 @@ def _long_form(value: Any, path: Path, key: str) -> Any:
     return {"url" if in_start else "css": value}
 
 
-def with_variables(keys: Mapping[str, Any], secrets: SiteSecrets) -> tuple[dict[str, Any], list[str]]:
-    """Site keys that are in no file, with each `${VARIABLE}` filled in. Also gives why any could not be."""
+def with_variables(keys: Mapping[str, Any], secrets: SiteSecrets, spider: str) -> dict[str, Any]:
+    """The site keys that a spider has as attributes, with each `${VARIABLE}` filled in. Raises InputError."""
     unset: list[tuple[Path, str]] = []
-    filled = _interpolate(dict(keys), (), secrets, unset, os.environ)
-    return filled, [f"{path[0]}: {_NOT_SET.format(name)}" for path, name in unset]
+    filled: dict[str, Any] = _interpolate(dict(keys), (), secrets, unset, os.environ)
+    if unset:
+        path, name = unset[0]
+        raise InputError(f"the spider {spider}: {path[0]}: {_NOT_SET.format(name)}")
+    return filled
 
 
 def _interpolate(

@@ -33,9 +33,7 @@ def site_of_spider(spider: Spider | type[Spider]) -> Site:
     if not isinstance(given.get("limits", {}), Mapping):  # the spider's own affair
         del given["limits"]
     credentials = SiteSecrets()
-    given, problems = with_variables(given, credentials)
-    if problems:
-        raise InputError(f"the spider {spider.name}: {problems[0]}")
+    given = with_variables(given, credentials, spider.name)
     # Any page of a spider may lead to others, so one that fails hides them.
     page = {"follow": "a", "key": _attribute(spider, "key")}
     try:
