@@ -64,7 +64,8 @@ def _serve_until_stopped(address: str, site_file: str) -> None:
     with suppress(KeyboardInterrupt):
         print(f"The practice shop is at {address}")
         print(f"A site file that reads it is at {address}{site_file}")
-        print(f"A POST to {address}sale starts or ends a sale, and messages sent to {address}inbox appear here.")
+        print(f"A POST to {address}sale starts or ends a sale, and one to {address}redesign switches its design.")
+        print(f"Messages that are sent to {address}inbox appear here.")
         print("Ctrl-C stops it.", flush=True)
         while True:
             time.sleep(3600)

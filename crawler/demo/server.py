@@ -10,7 +10,7 @@ from socketserver import ThreadingTCPServer
 from threading import Thread
 from typing import Any
 
-from crawler.demo.shop import DEFAULT_PORT, Page, page_at
+from crawler.demo.shop import DEFAULT_PORT, Page, page_at, redesigned
 from crawler.demo.stock import PRODUCTS, Product
 from crawler.errors import InputError
 from crawler.logs import printable
@@ -26,6 +26,7 @@ class _Server(ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 128
     products: Sequence[Product] = PRODUCTS
+    is_redesigned = False
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -38,21 +39,24 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self) -> None:
-        self._send(page_at(self.path, self.connection.getsockname()[1], self.server.products))
+        page = page_at(self.path, self.connection.getsockname()[1], self.server.products)
+        self._send(redesigned(page) if self.server.is_redesigned else page)
 
     do_HEAD = do_GET
 
     def do_POST(self) -> None:
-        """What the tutorial needs: a sale, and a webhook that prints the alert about it."""
+        """What the tutorial needs: a sale, a redesign, and a webhook that prints the alerts about them."""
         self.close_connection = True
         length = self.headers.get("Content-Length", "")
         body = self.rfile.read(min(int(length), _MOST_BYTES_POSTED) if length.isdecimal() else 0)
         if self.path == "/sale":
             self._send(self._start_or_end_sale())
+        elif self.path == "/redesign":
+            self._send(self._switch_design())
         elif self.path == "/inbox":
             self._send(_print_message(body))
         else:
-            self._send(Page("Post to /sale or /inbox.\n", "text/plain", HTTPStatus.NOT_FOUND))
+            self._send(Page("Post to /sale, /redesign or /inbox.\n", "text/plain", HTTPStatus.NOT_FOUND))
 
     def _start_or_end_sale(self) -> Page:
         if self.server.products is not PRODUCTS:
@@ -63,6 +67,10 @@ class _Handler(BaseHTTPRequestHandler):
             for product in PRODUCTS
         ]
         return Page("The sale is on: a fifth off plants for the shade.\n", "text/plain")
+
+    def _switch_design(self) -> Page:
+        self.server.is_redesigned = not self.server.is_redesigned
+        return Page(f"The shop has its {'new' if self.server.is_redesigned else 'old'} design.\n", "text/plain")
 
     def _send(self, page: Page) -> None:
         body = page.text.encode()

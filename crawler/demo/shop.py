@@ -1,6 +1,7 @@
 """The practice shop's pages."""
 
 import json
+import re
 from collections.abc import Sequence
 from html import escape
 from http import HTTPStatus
@@ -15,6 +16,7 @@ SITE_FILE = "demo.yaml"
 _PRODUCTS_A_PAGE = 4
 _STORES_A_PAGE = 2
 _ROBOTS = "User-agent: *\nDisallow: /basket\n"
+_NEW_CLASSES = {"product": "card", "price": "amount"}
 
 
 class Page(NamedTuple):
@@ -46,6 +48,14 @@ def page_at(target: str, port: int, products: Sequence[Product] = PRODUCTS) -> P
     if path == f"/{SITE_FILE}":
         return Page(site_file_text(port), "text/plain")
     return Page(_layout("Not found", "<h1>Nothing grows here</h1>"), status=HTTPStatus.NOT_FOUND)
+
+
+def redesigned(page: Page) -> Page:
+    """The same content under other class names, which breaks the selectors that use them."""
+    if page.media_type not in ("text/html", "text/css"):
+        return page
+    old_classes = rf'(?:(?<=class=")|(?<=\.))({"|".join(_NEW_CLASSES)})\b'
+    return page._replace(text=re.sub(old_classes, lambda found: _NEW_CLASSES[found[1]], page.text))
 
 
 def _package_text(name: str) -> str:
