@@ -176,7 +176,9 @@ class Timing:
 
     @property
     def is_stopped(self) -> bool:
-        """Whether its user has stopped it since it was last due."""
+        """Whether its user has stopped it since it was last due, and has not resumed it."""
+        if self.run and self.run.resume_time > self.hold.stopped + _TIME_TO_START:
+            return False
         return self._last_start is not None and self._last_start <= self.hold.stopped <= self.now
 
     def _after(self, start: int) -> int:

@@ -158,6 +158,17 @@ def test_a_stop_by_its_user_holds_until_the_site_is_next_due(cron):
     assert daily.start_times(range(5 * MINUTE, 25 * HOUR, 5 * MINUTE)) == [24 * HOUR]
 
 
+def test_a_stop_no_longer_holds_once_its_user_has_resumed_the_run(cron):
+    daily = cron("1d")
+    daily.starts_at(0)
+    run = daily.ran(Outcome.INTERRUPTED)
+    daily.time += MINUTE
+    timetable.keep_stopped(daily.store, "shop")
+    daily.time += HOUR
+    daily.ran(Outcome.INTERRUPTED, run.replace(resume_time=daily.time))
+    assert daily.starts_at(2 * HOUR)
+
+
 def test_a_pause_ends_by_itself_or_by_hand_and_is_never_late(cron):
     hourly = cron("1h")
     hourly.start_times([0])
