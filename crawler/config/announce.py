@@ -1,11 +1,10 @@
 """A rule of `announce`: which news of the data is sent, and to whom."""
 
-from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
-import jmespath
 import pydantic
 
+from crawler.config.expressions import names_in
 from crawler.config.types import Jmes, Model, OneOrMore, Texts
 
 OLD = "old"
@@ -34,17 +33,4 @@ class Announce(Model):
 
 def fields_read_by(expression: str) -> set[str]:
     """The fields of an item that a JMESPath test reads."""
-    return set(_fields_in(jmespath.compile(expression).parsed))
-
-
-def _fields_in(node: dict[str, Any]) -> Iterator[str]:
-    kind, children = node["type"], node["children"]
-    if kind == "field":
-        yield node["value"]
-    elif kind == "subexpression" and children[0].get("value") == OLD:
-        yield from _fields_in(children[1])
-    elif kind.endswith(("subexpression", "index_expression", "projection", "pipe")):
-        yield from _fields_in(children[0])  # the rest reads inside that value
-    elif kind not in ("expref", "slice"):
-        for child in children:
-            yield from _fields_in(child)
+    return set(names_in(expression, through=OLD))

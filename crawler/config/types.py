@@ -3,7 +3,7 @@
 import json
 import re
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from difflib import get_close_matches
 from typing import Annotated, Any
 from urllib.parse import quote
@@ -49,6 +49,19 @@ class Model(BaseModel):
                 hint = "quote a value that holds a comma" if value[key] is None else suggestion(key, known)
                 raise wrong(f"unknown key; {hint}", key)
         return {key: inner for key, inner in value.items() if inner is not None}
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    """Every text in a part of a site file, at any depth, with the keys that the user chose."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Model):
+        yield from texts_in([getattr(value, name) for name in type(value).model_fields])
+    elif isinstance(value, dict):
+        yield from texts_in(list(value.items()))
+    elif isinstance(value, list | tuple):
+        for inner in value:
+            yield from texts_in(inner)
 
 
 def widened(change: Callable[[dict[str, Any]], list[dict[str, Any]]]) -> GetPydanticSchema:

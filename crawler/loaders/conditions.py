@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 import jmespath
-from jmespath.visitor import TreeInterpreter
 
+from crawler.config.expressions import COMPARATORS, Watched
 from crawler.config.template import as_text, fill
 from crawler.errors import UnreadableError
 from crawler.items import Values
@@ -17,50 +17,59 @@ class MistypedError(UnreadableError):
     """A test compares text with a number, which no row will pass."""
 
 
-class _Interpreter(TreeInterpreter):
-    """Notes the comparisons that JMESPath answers with a silent null or false."""
-
-    doubt = ""
-    is_mistyped = False
-    names: Values
-
-    def visit_literal(self, node: Any, value: Any) -> Any:
-        text = node["value"]
-        return fill(text, self.names) if type(text) is str and "{today" in text else text
-
-    def visit_comparator(self, node: Any, value: Any) -> Any:
-        sides = [self.visit(child, value) for child in node["children"]]
-        kinds = {float if type(side) is int else type(side) for side in sides}
-        is_order = node["value"] not in ("eq", "ne")
-        has_digits = any(type(side) is str and _NUMBER.fullmatch(side) for side in sides)
-        if kinds not in ({float}, {str}) if is_order else kinds == {float, str} and has_digits:
-            self.doubt = "it compares " + " with ".join(
-                repr(side[:60]) if type(side) is str else as_text(side)[:60] for side in sides
-            )
-            self.is_mistyped = str in kinds and float in kinds
-            self.doubt += "; give the field a type" if self.is_mistyped else ""
-            if is_order:
-                return None
-        return self.COMPARATOR_FUNC[node["value"]](*sides)
-
-
 class Condition:
+    """A test that notes the comparisons which JMESPath answers with a silent null or false."""
+
     def __init__(self, expression: str) -> None:
         self.expression = expression
-        self._parsed = jmespath.compile(expression).parsed
-        self._interpreter = _Interpreter()
+        self._watched = Watched(expression, self._fill_today, self._compare)
+        self._values: Values = {}
+        self._unlike_sides: tuple[Any, Any] | None = None
 
     def holds(self, values: Values) -> bool:
         """Raises UnreadableError where it does not hold only because a value is missing or of another type."""
-        self._interpreter.doubt, self._interpreter.names = "", values
+        self._values = values
+        self._unlike_sides = None
         try:
-            result = self._interpreter.visit(self._parsed, values)
+            result = self._watched.search(values)
         except jmespath.exceptions.JMESPathTypeError as error:
             raise UnreadableError(f"{error.function_name}() was given {as_text(error.current_value)[:60]}") from None
         except (jmespath.exceptions.JMESPathError, TypeError) as error:
             raise UnreadableError(str(error)[:120]) from None
         if result or (result == 0 and result is not False):  # as JMESPath has it, zero is true
             return True
-        if self._interpreter.doubt:
-            raise (MistypedError if self._interpreter.is_mistyped else UnreadableError)(self._interpreter.doubt)
+        if self._unlike_sides:
+            raise _comparison_error(*self._unlike_sides)
         return False
+
+    def _fill_today(self, literal: Any) -> Any:
+        return fill(literal, self._values) if type(literal) is str and "{today" in literal else literal
+
+    def _compare(self, operator: str, left: Any, right: Any) -> bool | None:
+        kinds = _kinds(left, right)
+        if operator in ("eq", "ne"):
+            if kinds == {float, str} and (_is_number_as_text(left) or _is_number_as_text(right)):
+                self._unlike_sides = (left, right)
+        elif kinds not in ({float}, {str}):
+            self._unlike_sides = (left, right)
+            return None
+        return bool(COMPARATORS[operator](left, right))
+
+
+def _kinds(*sides: Any) -> set[type]:
+    return {float if type(side) is int else type(side) for side in sides}
+
+
+def _is_number_as_text(value: Any) -> bool:
+    return type(value) is str and bool(_NUMBER.fullmatch(value))
+
+
+def _comparison_error(left: Any, right: Any) -> UnreadableError:
+    text = f"it compares {_shown(left)} with {_shown(right)}"
+    if _kinds(left, right) == {float, str}:
+        return MistypedError(f"{text}; give the field a type")
+    return UnreadableError(text)
+
+
+def _shown(value: Any) -> str:
+    return repr(value[:60]) if type(value) is str else as_text(value)[:60]

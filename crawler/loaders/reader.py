@@ -7,8 +7,10 @@ from dataclasses import dataclass, field, replace
 from crawler import link_noise
 from crawler.config.each import today_in
 from crawler.config.load import LoadedSite
+from crawler.config.pages import PageType
 from crawler.config.references import pages_after
 from crawler.config.site import Site
+from crawler.config.types import texts_in
 from crawler.documents.page import Page
 from crawler.errors import UnreadableError
 from crawler.items import Item, Values, digest, is_empty, storable
@@ -23,6 +25,8 @@ from crawler.loaders.processors import Setting
 from crawler.loaders.queries import Scope
 from crawler.loaders.selection import Finder
 from crawler.tasks import Kind, Link, PageResult, Task
+
+_DATE_PLACEHOLDER = re.compile(r"\{[^{}:']*:[^{}']*%")
 
 
 def compile_site(loaded: LoadedSite) -> dict[str, "PageReader"]:
@@ -53,8 +57,9 @@ class _Reading:
 class PageReader:
     def __init__(self, name: str, setting: Setting) -> None:
         site = setting.site
-        self.name, self.config = name, site.pages[name]
-        config = self.config
+        config = site.pages[name]
+        self.name = name
+        self.config = config
         self.fields = FieldSet(config.fields, setting)
         self.details = [LinkReader(link, Kind.DETAIL, name, setting) for link in config.detail]
         self.follows = [LinkReader(link, Kind.FOLLOW, name, setting) for link in config.follow]
@@ -72,8 +77,9 @@ class PageReader:
         self._end = ListEnd(name, setting, self.nexts, is_paged=self._is_paged)
         self._max_size = site.http.max_size
         self._strips_fragments = site.scope.strip_fragment
-        self._timezone = site.timezone if "{today" in repr(config) else None
-        has_date_format = re.search(r"\{[^{}:']*:[^{}']*%", repr(config))
+        texts = list(texts_in(config))
+        self._timezone = site.timezone if any("{today" in text for text in texts) else None
+        has_date_format = any(map(_DATE_PLACEHOLDER.search, texts))
         self._zone = {"_timezone": site.timezone} if site.timezone != "UTC" and has_date_format else {}
         self._is_wanted_later = _WantedLater(site, name)
 
@@ -269,8 +275,13 @@ class _WantedLater(dict[str, bool]):
         self._pages = [site.pages[later] for later in pages_after(site, name)]
 
     def __missing__(self, name: str) -> bool:
-        mention = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
-        self[name] = (name.startswith("_") and name not in ("_today", "_timezone")) and any(
-            name not in page.fields and (page.call or mention.search(repr(page))) for page in self._pages
-        )
+        is_helper = name.startswith("_") and name not in ("_today", "_timezone")
+        self[name] = is_helper and any(_may_read(page, name) for page in self._pages)
         return self[name]
+
+
+def _may_read(page: PageType, helper: str) -> bool:
+    if helper in page.fields:
+        return False
+    mention = re.compile(rf"(?<!\w){re.escape(helper)}(?!\w)")
+    return bool(page.call) or any(map(mention.search, texts_in(page)))
