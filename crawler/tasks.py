@@ -306,5 +306,7 @@ class Task(Record):
     """How many times this run has begun its list again."""
     is_reread: bool = False
     """Whether this run has read it before."""
+    is_unfinished: bool = False
+    """Whether it said that its list has more than could be read."""
     is_own_search: bool = False
     """Whether it begins a search that no other may run beside. See `queue.searches`."""

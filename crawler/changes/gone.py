@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import chain
 
 from crawler.changes.writes import ItemWrites
 from crawler.config.references import each_names
 from crawler.health.profile import TIME_TO_BELIEVE, Profile
 from crawler.items import StoredItem, digest
 from crawler.queue.incremental import skipped_run
+from crawler.queue.paging import head_of
 from crawler.runs.plan import Plan
 from crawler.runs.records import Missing, Run, Step
 from crawler.store import Store
@@ -25,6 +27,28 @@ def window_of(plan: Plan, task: Task) -> str:
     return digest(values) if values else ""
 
 
+def unfinished_lists(run: Run) -> Iterator[tuple[str, str | None]]:
+    """The page types with a list that says it has more, unless the site file asks for the other pages itself."""
+    for key in run.counts:
+        kind, _, page = key.partition("/")
+        if kind == "unfinished" and f"paged_by_hand/{page}" not in run.counts:
+            yield page, run.samples.get(key)
+
+
+def unfinished_starts(store: Store, run: Run) -> list[Task] | None:
+    """The start pages whose lists were not read to their end.
+
+    None if such a list was reached by a link. Any start page may lead to that, so its items cannot be told from others.
+    """
+    pages = dict(unfinished_lists(run))
+    if not pages:
+        return []
+    tasks = chain.from_iterable(store.scan_tasks(run.queue, run=run.id))
+    ids = {head_of(task) for task in tasks if task.is_unfinished and task.page in pages}
+    starts = [task for task in store.get_tasks(run.queue, ids).values() if task.kind == Kind.START]
+    return starts if starts and len(starts) == len(ids) else None
+
+
 def missing_items(store: Store, plan: Plan, run: Run) -> Iterator[tuple[list[StoredItem], int]]:
     """Those that a full run looked for in vain, each batch with a count of the others that may still be there."""
     windows = {""}
@@ -32,11 +56,13 @@ def missing_items(store: Store, plan: Plan, run: Run) -> Iterator[tuple[list[Sto
         for tasks in store.scan_tasks(run.queue, run=(run.id, skipped_run(run))):
             windows.update(window_of(plan, task) for task in tasks)
     replaced = {key for suspect in run.suspects for key in suspect.replaces}
+    unfinished = {(task.root, window_of(plan, task)) for task in unfinished_starts(store, run) or ()}
     for items in unseen_items(store, run):
         # An item from an `each` value that is no longer asked for was not looked for.
         sought = [item for item in items if item.tracking.window in windows and item.key not in replaced]
         tasks_by_id = store.get_tasks(run.queue, {item.task for item in sought})
-        missing = [item for item in sought if not _may_still_be_there(item, tasks_by_id.get(item.task), run)]
+        of_whole_lists = [item for item in sought if (item.start, item.tracking.window) not in unfinished]
+        missing = [item for item in of_whole_lists if not _may_still_be_there(item, tasks_by_id.get(item.task), run)]
         yield missing, len(sought) - len(missing)
 
 

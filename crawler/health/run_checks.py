@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from crawler.changes.gone import unfinished_lists
 from crawler.health.bad_pages import BadPages, Group
 from crawler.health.ledger import Ledger
 from crawler.health.profile import Profile
@@ -160,14 +161,6 @@ class RunChecks:
         for page, count, _ in self._counted("rows") if not (run.listed_items or has_other_cause) else ():
             if run.fields.get(page):
                 self._add(Code.NO_ITEMS, f"'{page}' found {count:,} rows, and none of them became an item", page)
-
-
-def unfinished_lists(run: Run) -> Iterator[tuple[str, str | None]]:
-    """The page types with a list that says it has more, unless the site file asks for the other pages itself."""
-    for key in run.counts:
-        kind, _, page = key.partition("/")
-        if kind == "unfinished" and f"paged_by_hand/{page}" not in run.counts:
-            yield page, run.samples.get(key)
 
 
 def _field(about: str) -> str:

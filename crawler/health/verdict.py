@@ -10,7 +10,7 @@ from crawler.health.field_verdicts import FieldJudge
 from crawler.health.ledger import Ledger
 from crawler.health.losses import Census, judge_losses
 from crawler.health.profile import Profile
-from crawler.health.run_checks import LOST_PAGERS, RunChecks, unfinished_lists
+from crawler.health.run_checks import LOST_PAGERS, RunChecks
 from crawler.health.samples import drop_samples, learn_layouts
 from crawler.health.sources import Sources
 from crawler.health.survey import Survey
@@ -95,7 +95,9 @@ class Verdict:
         run = self.run
         is_cut_short = any(count and name.startswith(_HIDE_ITEMS) for name, count in run.counts.items())
         is_broken = any(finding.alarm and finding.code in _BROKEN_LISTS for finding in self._ledger.findings)
-        return self._plan.is_complete and not (is_cut_short or is_broken or any(unfinished_lists(run)))
+        if is_cut_short or is_broken:
+            return False
+        return self._plan.is_complete and gone.unfinished_starts(self._store, run) is not None
 
     def _judge_losses(self) -> Iterator[Step]:
         run = self.run

@@ -232,7 +232,8 @@ def _is_scrolled(here: ListPage, links: list[Link]) -> bool:
 def _is_capped(here: ListPage) -> bool:
     """Whether a larger `total` counts rows. It may as well be a sum of money or of cases."""
     asked = set(map(whole_number, here.request.parameters().values()))
-    is_full = here.rows % 10 == 0 or here.rows in asked | here.envelope.numbers
+    is_round = any(here.rows % size == 0 for size in (10, 12, 15, 25))
+    is_full = is_round or here.rows in asked | here.envelope.numbers
     return is_full and here.envelope.total not in _column_sums(here.envelope)
 
 

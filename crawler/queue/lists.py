@@ -18,6 +18,7 @@ def page_on(batch: TaskBatch, task: Task, result: TaskResult, rows: PageRows) ->
     if following is None and any(_is_ahead(batch.get(link.id), task) for link in candidates):
         return  # this page was read twice, and the walk goes on from its first reading
     if following is None and result.sign_of_more and any(_is_of_list(batch.get(link.id), task) for link in candidates):
+        task.is_unfinished = True
         batch.counts[name := f"unfinished/{task.page}"] += 1
         batch.samples.setdefault(name, f"{result.sign_of_more}, but leads back to an earlier page, at {task.url}")
     if progress and progress.is_checking_end:

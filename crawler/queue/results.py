@@ -116,6 +116,7 @@ class ResultBuilder:
         if signs and signs.doubt:  # the pages that a cut sitemap does name are real
             return replace(doubted(task, signs.doubt), children=result.children, later_children=result.later_children)
         result.signs = signs
+        result.task.is_unfinished = f"unfinished/{task.page}" in result.counts
         result.sign_of_more = self.secrets.hide(page.sign_of_more)
         if url != unmasked.url:
             result.redirected_to = self.secrets.hide(url)

@@ -132,7 +132,7 @@ class Run(Record):
     verdict: str = ""
     """The outcome that it will have once it is wound up."""
     is_full: bool = False
-    """Whether it saw every list whole, so that what it did not find is gone."""
+    """Whether what it did not find is gone, but for the items of `gone.unfinished_starts`."""
     missing: str = Missing.GONE
     history: str = ""
     """See `history_id`."""
@@ -203,10 +203,6 @@ class Run(Record):
     def is_sample(self) -> bool:
         """Whether it left known pages unread, so that its figures may rest on very few."""
         return any(self.counts.get(name) for name in ("skipped", "stopped_early", "not_modified"))
-
-    @property
-    def read_everything(self) -> bool:
-        return self.is_full and not self.is_sample
 
     def fills(self) -> dict[str, tuple[int, int]]:
         """For each `PAGE/FIELD`, the rows that had it and all rows."""

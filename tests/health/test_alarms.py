@@ -283,3 +283,28 @@ def test_samples_of_long_texts_show_where_they_differ(sim):
 def test_the_manual_explains_every_code(code):
     manual = (Path(__file__).parents[2] / "docs/health.md").read_text("utf-8")
     assert f"`{code}`: {code.description}\n\n    " in manual
+
+
+SEARCHES = """
+start: {url: "URL/search?q={q}", each: {q: [oak, elm]}}
+pages:
+  list: {rows: {jmes: results}, key: id, fields: {id: {jmes: id}}}
+"""
+
+
+def found(numbers, total):
+    return json.dumps({"total": total, "results": [{"id": number} for number in numbers]})
+
+
+@pytest.mark.parametrize("site", [SEARCHES, SEARCHES.replace("key: id", "key: id, next: {jmes: next}")])
+def test_a_capped_search_keeps_only_its_own_items_from_being_gone(sim, site):
+    sim.pages = {"/search?q=oak": found(range(9), 9), "/search?q=elm": found(range(100, 125), 500)}
+    sim.run(site)
+    sim.pages = {"/search?q=oak": found(range(1, 9), 8), "/search?q=elm": found(range(102, 127), 502)}
+    assert codes(sim.run(site)) == ["list_unfinished"]
+    accept(sim.store, "shop")
+    assert codes(sim.run(site)) == []
+    assert [item.values["id"] for item in sim.items() if item.gone_time] == [0]
+    sim.pages["/search?q=elm"] = found(range(101, 127), 26)
+    sim.run(site)
+    assert sorted(item.values["id"] for item in sim.items() if item.gone_time) == [0, 100]
