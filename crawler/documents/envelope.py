@@ -44,6 +44,7 @@ _NO_ERROR = re.compile(r"(?:0*|200|null|none|false|ok|success\w*|no[ _]?errors?)
 _PLACES = ("cursor", "after", "offset")
 _HEADER_LINK = re.compile(r"""<([^>]*)>[^<]*?;\s*rel\s*=\s*(?:"(?:[^"]*\s)?next[\s"]|'?next\b)""", re.I)
 _LONGEST_ERROR = 200
+MESSAGES = frozenset({"message", "msg", "detail"})
 
 
 @dataclass(slots=True)
@@ -142,6 +143,13 @@ def error_in(data: Any) -> str:
         if is_unsuccessful or (words == {"status"} and str(value).lower() in _FAILURE):
             return message_of(data)
     return ""
+
+
+def mere_message(data: Any) -> str:
+    """The text of an answer that has a message, and no list or object that could hold rows."""
+    if not isinstance(data, dict) or MESSAGES.isdisjoint(data):
+        return ""
+    return "" if any(isinstance(value, dict | list) for value in data.values()) else message_of(data)
 
 
 def message_of(error: Any) -> str:

@@ -81,7 +81,8 @@ class FieldJudge:
         is_in_all_new = len(displaced) >= max(_SEVERAL, min(LOOKED_AT, field.new_items)) and field.new_items > 0
         if is_in_all_new or any(value.update.old for value in values):
             is_large = is_in_all_new or self._is_large(MOVED, len(values))
-            yield Anomaly(MOVED, len(values), field.read, values, is_large, has_moved=True)
+            count = max(len(values), field.new_items if is_in_all_new else 0)  # only some new items are looked at
+            yield Anomaly(MOVED, count, field.read, values, is_large, has_moved=True)
 
     def _emptied(self) -> Iterator[Anomaly]:
         run = self._run
@@ -140,11 +141,10 @@ class FieldJudge:
         return count >= MOST_LISTED or count >= max(_SEVERAL, share * read) or is_most_of_the_site
 
     def _has_moved(self, anomaly: Anomaly) -> bool:
-        """Where no page is kept, values from pages that are built otherwise than before count as moved."""
         if anomaly.trait.is_loss:
             return anomaly.is_large and self._has_lost_its_place(anomaly.values, anomaly.count / anomaly.among)
         moves = [self._field.moves.get(value.update.key) for value in anomaly.values if value.update.old]
-        moved = [value for move, value in filter(None, moves) if move or value.update.is_from_unusual_page]
+        moved = [value for move, value in filter(None, moves) if move]
         return 2 * len(moved) > len(anomaly.values)
 
     def _has_lost_its_place(self, values: list[Value], share: float) -> bool:

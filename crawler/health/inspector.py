@@ -6,7 +6,7 @@ from crawler.changes.page_facts import PageFacts, facts_of
 from crawler.documents.formats import HTML
 from crawler.documents.page import Page
 from crawler.health.inspection import Inspection
-from crawler.health.layout import Layout, PageSample, is_closed
+from crawler.health.layout import Layout, PageSample, columns_of, is_closed
 from crawler.health.page_checks import CHECKS, SURE_CHECKS, cut_document
 from crawler.health.profile import PageProfile, Profile
 from crawler.health.signs import Signs
@@ -55,6 +55,7 @@ class Inspector:
         if not is_accepted:
             signs.lost = seen.lost
             signs.is_unlike = has_norm and seen.is_unlike
+            signs.has_other_columns = layout.has_other_columns(page.body)
         if seen.is_one_item and not is_accepted:
             self._note_item_signs(seen, signs, norm)
         if self._is_sampled(seen):
@@ -117,8 +118,10 @@ class Inspector:
         task = seen.task
         body = seen.page.body
         title = seen.caption if seen.is_ending else self._plan.secrets.hide(seen.title)
+        # A site file's kept pages tell each value's own column.
+        columns = [] if self._plan.has_fixed_fields else columns_of(body)
         return PageSample(
-            task.page, task.id, task.host, seen.features, seen.is_ending, title, is_closed(body), len(body)
+            task.page, task.id, task.host, seen.features, seen.is_ending, title, is_closed(body), len(body), columns
         )
 
     def _is_sampled(self, seen: Inspection) -> bool:

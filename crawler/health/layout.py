@@ -8,13 +8,16 @@ from statistics import median_low, mode
 import msgspec
 from propcache.api import cached_property
 
-from crawler.items import Record
+from crawler.items import Record, digest
 
 _TAG = re.compile(rb"<[a-zA-Z][a-zA-Z0-9]{0,15}")
 _CLASS = re.compile(rb"class=[\"']?[a-zA-Z_][a-zA-Z_-]{0,40}")
 _KEY = re.compile(rb'"[a-zA-Z_][a-zA-Z_-]{0,40}":')
 _BLOCK_TAG = re.compile(rb"<(/?(?:table|[uod]l|div|main|section|article))[\s>]")
 _CODE = re.compile(rb"<script.*?(?:</script|\Z)|<!--.*?(?:-->|\Z)", re.S)
+_HEADING_CELL = re.compile(rb"<th[\s>].{0,1000}?</th>", re.S | re.I)
+_HEADING_ROW = re.compile(rb"(?:<th[\s>](?:(?!</th>).){0,1000}</th>\s*){2,}", re.S | re.I)
+_MARKUP_OR_NUMBER = re.compile(rb"<[^<>]*>|[\d\s]+")
 _READ_BYTES = 300_000
 _MOST_FEATURES = 500
 _MOST_LANDMARKS = 24
@@ -45,6 +48,13 @@ def features_of(body: bytes) -> list[str]:
     return [feature for feature in features if feature not in _IN_EVERY_PAGE][:_MOST_FEATURES]
 
 
+def columns_of(body: bytes) -> list[str]:
+    """A digest of each heading of its first table that has a row of them."""
+    row = _HEADING_ROW.search(body, 0, _READ_BYTES)
+    cells = _HEADING_CELL.findall(row[0]) if row else []
+    return [digest(_MARKUP_OR_NUMBER.sub(b"", cell).decode(errors="replace")) for cell in cells]
+
+
 def differs_a_little(missing: int, landmarks: int, foreign_share: Callable[[], float]) -> bool:
     """From `Layout.missing_from`, or else from `Layout.foreign_share`, which is dearer."""
     return missing > 0.1 * landmarks or foreign_share() >= 0.15
@@ -61,6 +71,7 @@ class PageSample(Record):
     """For an ending, its caption."""
     is_closed: bool = False
     size: int = 0
+    columns: list[str] = msgspec.field(default_factory=list)
 
 
 class Layout(Record, dict=True, gc=True):
@@ -78,6 +89,8 @@ class Layout(Record, dict=True, gc=True):
     """Whether the pages that were last sampled all had an end tag."""
     size: int = 0
     """Their usual length in bytes."""
+    columns: list[str] = msgspec.field(default_factory=list)
+    """See `columns_of`. Empty unless the pages that were last sampled all had the same."""
 
     @cached_property
     def _landmarks(self) -> list[bytes]:
@@ -101,6 +114,11 @@ class Layout(Record, dict=True, gc=True):
 
     def is_odd(self, body: bytes) -> bool:
         return differs_a_little(*self.missing_from(body), lambda: self.foreign_share(features_of(body)))
+
+    def has_other_columns(self, body: bytes) -> bool:
+        """One that is added at the end moves no other."""
+        columns = columns_of(body) if self.columns else []
+        return bool(columns) and columns[: len(self.columns)] != self.columns
 
     def is_known_ending(self, features: Collection[str]) -> bool:
         """A few features may differ, as a banner's do."""
@@ -130,3 +148,4 @@ class Layout(Record, dict=True, gc=True):
         self.shares = dict([pair for pair in shares.items() if pair[1] > 0.02][: 2 * _MOST_FEATURES])
         self.is_closed = all(page.is_closed for page in pages)
         self.size = median_low(page.size for page in pages)
+        self.columns = pages[0].columns if all(page.columns == pages[0].columns for page in pages) else []

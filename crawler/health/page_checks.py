@@ -5,6 +5,7 @@ A page that is one item is also weighed beside the stored item (`item_checks`), 
 """
 
 from crawler.documents import xml
+from crawler.documents.envelope import mere_message
 from crawler.health.inspection import Inspection
 from crawler.health.layout import has_open_block, is_closed, is_json
 from crawler.health.wording import Notice, challenge_in, notice_in
@@ -51,6 +52,14 @@ def html_for_data(seen: Inspection) -> str | None:
     if paging.is_counted(seen.task) and (not seen.has_norm or seen.is_usual_ending):
         return None
     return "it is HTML, where data was expected"
+
+
+def message_for_data(seen: Inspection) -> str | None:
+    """An API may answer 200 with a word on its rate limit or its maintenance."""
+    if seen.has_content or seen.is_ending or seen.result.matched or not (seen.had_content and is_json(seen.page.body)):
+        return None
+    message = mere_message(seen.page.data)
+    return f'it says "{message}"' if message and notice_in(message) is not Notice.NO_RESULTS else None
 
 
 def strange_ending(seen: Inspection) -> str | None:
@@ -118,6 +127,7 @@ CHECKS = (
     *SURE_CHECKS,
     cut_text,
     html_for_data,
+    message_for_data,
     strange_ending,
     detoured_list,
     notice_for_list,

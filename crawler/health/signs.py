@@ -22,8 +22,10 @@ class Signs:
     """Its empty fields that pages of its type always had."""
     is_unlike: bool = False
     """Whether it lacks much of what pages of its type are built of."""
+    has_other_columns: bool = False
+    """Whether its table's headings are not theirs."""
     is_odd: bool = False
-    """Whether it differs from them even a little."""
+    """Whether it differs from those pages even a little."""
     is_bare: bool = False
     """Whether it has hardly any text and half of its fields are empty, while no layout is known to compare it with."""
     is_rebuilt: bool = False
@@ -45,7 +47,8 @@ class Signs:
 
     @property
     def is_unusual(self) -> bool:
-        return any([self.is_unlike, self.is_bare, self.notice, self.detour, self.lost and self.is_odd])
+        is_built_otherwise = self.is_unlike or self.has_other_columns
+        return any([is_built_otherwise, self.is_bare, self.notice, self.detour, self.lost and self.is_odd])
 
     @property
     def may_be_doubted(self) -> bool:

@@ -129,6 +129,7 @@ class Survey:
         known.definitions = dict(facts.definitions) | unproven
 
     def _look_up(self, surveyed: FieldSurvey, value: Value) -> None:
+        """Where no page is kept, values from pages that are built otherwise than before count as moved."""
         is_passed_over = surveyed.new_items > LOOKED_AT and not value.update.old
         if surveyed.is_edited or is_empty(value.new) or is_passed_over or len(surveyed.moves) >= MOST_LISTED:
             return
@@ -137,6 +138,8 @@ class Survey:
         move = self._sources.move_of(surveyed.page, value, since, (hold or surveyed).sound_page)
         if move is None and hold and value.update.key in hold.keys:  # its old page has been pruned since
             move = Move.DISPLACED
+        elif move is None and value.update.is_from_unusual_page:
+            move = Move.ELSEWHERE
         if move is not Move.NONE:
             surveyed.moves[value.update.key] = move, value
 

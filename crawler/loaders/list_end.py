@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from crawler.config import pages as config
-from crawler.documents.envelope import Envelope, Path, is_counter, message_of, read_envelope
+from crawler.documents.envelope import MESSAGES, Envelope, Path, is_counter, message_of, read_envelope
 from crawler.documents.parameters import Request, whole_number
 from crawler.items import Values, digest
 from crawler.loaders.fields import CompiledField
@@ -21,7 +21,6 @@ MOST_EMPTY_PAGES = 20
 """In a row, after which a flag or a cursor that still promises more is given up on."""
 MOST_EMPTY_NUMBERED_PAGES = 3
 """The same for page numbers, which many sites hand out without end."""
-_MESSAGES = frozenset({"message", "msg", "detail"})
 _NUMBER_IN_TEXT = r"\d(?:[\d.,'’\xa0\u202f]|\s(?=\d{3}\b))*(?<=\d)"
 _STEP = re.compile(r'\.?(?:(\w+)(?![\w(])|"([^"\\]*)")|\[(\d+)\]')
 
@@ -164,7 +163,7 @@ class ListEnd:
         if here.envelope.rows is not None or not self._has_rows:
             return False
         is_linked_array = self._paths == [[]] and not any(reader.link.counts for reader in self._nexts)
-        return isinstance(data, dict) and bool(data) and (is_linked_array or not _MESSAGES.isdisjoint(data))
+        return isinstance(data, dict) and bool(data) and (is_linked_array or not MESSAGES.isdisjoint(data))
 
     def _scripted_button(self, here: ListPage) -> str:
         from crawler.documents.pager import scripted_next

@@ -308,3 +308,14 @@ def test_a_capped_search_keeps_only_its_own_items_from_being_gone(sim, site):
     sim.pages["/search?q=elm"] = found(range(101, 127), 26)
     sim.run(site)
     assert sorted(item.values["id"] for item in sim.items() if item.gone_time) == [0, 100]
+
+
+def test_an_apis_mere_message_is_an_outage_and_no_redesign(sim):
+    site = SEARCHES.replace("[oak, elm]", "[oak]")
+    sim.pages["/search?q=oak"] = found(range(9), 9)
+    sim.run(site)
+    sim.pages["/search?q=oak"] = json.dumps({"message": "Rate limit exceeded", "retry_in": 60})
+    for _ in range(2):
+        (finding,) = sim.run(site).findings
+        assert (finding.cause, "Rate limit exceeded" in finding.message) == (Cause.OUTAGE, True)
+    assert len(live(sim)) == 9

@@ -86,6 +86,41 @@ def test_only_a_complete_spider_with_the_same_arguments_and_no_failure_marks_ite
     assert gone(project) == ["Book 0"]
 
 
+TABLE = """
+    import scrapy
+
+    class Shop(scrapy.Spider):
+        name = "shop"
+        key = "title"
+        start_urls = ["URL/"]
+
+        def parse(self, response):
+            for row in response.css("tbody tr"):
+                title, stock, *_ = row.css("td::text").getall()
+                yield {"title": title, "stock": int(stock)}
+"""
+
+
+def table(**columns):
+    head = "".join(f"<th>{name}</th>" for name in ["title", *columns])
+    cells = ("".join(f"<td>{first + n}</td>" for first in columns.values()) for n in range(20))
+    rows = "".join(f"<tr><td>Book {n}</td>{rest}</tr>" for n, rest in enumerate(cells))
+    return page(f"<table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>")
+
+
+def test_an_inserted_column_waits_for_the_user_and_an_appended_one_does_not(project, web):
+    project.write("sites/spiders/shop.py", TABLE)
+    web["/"] = table(stock=10)
+    project.crawl()
+    web["/"] = table(stock=30, shelf=1)
+    assert min(values(project.crawl(), "stock")) == 30
+    web["/"] = table(weight=70, stock=30, shelf=1)
+    for _ in range(2):
+        assert min(values(project.crawl(exits=3), "stock")) == 30
+    (finding,) = json.loads(project.run("status", "shop", "--json", exits=3))["findings"]
+    assert (finding["code"], finding["until"]) == ("field_moved", None)
+
+
 def test_a_day_of_maintenance_pages_changes_nothing(project, web):
     project.write("sites/spiders/shop.py", SHOP + "\n        complete = True")
     shelve(web, range(12))
