@@ -15,7 +15,7 @@ from crawler.health.surprise import Rarity
 from crawler.health.survey import LOOKED_AT, MOST_LISTED, FieldSurvey
 from crawler.health.traits import EMPTY, HOLLOW, MERGED, MOVED, TRAITS, Counting, Trait, Value
 from crawler.items import is_empty
-from crawler.runs.findings import Code, Finding
+from crawler.runs.findings import Code, Finding, Meanwhile
 from crawler.runs.plan import Plan
 from crawler.runs.records import Run, Suspect
 
@@ -174,7 +174,7 @@ class FieldJudge:
             code = Code.KEYS_CHANGED
         elif any(self._history.holds[anomaly.trait.name].needs_user for anomaly in held):
             code = Code.FIELD_EMPTIED if first.trait.is_loss else Code.FIELD_MOVED
-        fate = "nothing is marked gone meanwhile" if first.trait is HOLLOW else "stored values are kept"
+        fate = Meanwhile.NOTHING_GONE if first.trait is HOLLOW else Meanwhile.VALUES_KEPT
         return self._describe(code, first, fate)
 
     def _describe(self, code: Code, anomaly: Anomaly, fate: str) -> Finding:

@@ -5,7 +5,7 @@ from math import sqrt
 
 from crawler.config.expect import Expect
 from crawler.health.profile import DAY, DAYS_TO_BELIEVE, Hold, ListProfile
-from crawler.runs.findings import Code, Finding
+from crawler.runs.findings import Code, Finding, Meanwhile
 from crawler.runs.records import Missing, Run
 
 _REMEMBERED = 90 * DAY
@@ -44,7 +44,7 @@ def judge_losses(run: Run, census: Census, history: ListProfile, expect: Expect,
         history.dips = [*_recent(history.dips, run.start_time), (run.start_time, census.listed)]
     history.hold = Hold(earlier.since if earlier else run.start_time, needs_user=needs_user)
     run.missing = Missing.HELD if needs_user else Missing.WAITING
-    finding = Code.LIST_SHRANK.finding(run.site, f"{message}; nothing is marked gone yet", alarm=is_large)
+    finding = Code.LIST_SHRANK.finding(run.site, f"{message}; {Meanwhile.NOTHING_GONE}", alarm=is_large)
     return finding.ending_at(history.hold.until, run.site)
 
 
@@ -100,7 +100,7 @@ def _unexpected(run: Run, census: Census, expect: Expect) -> Finding | None:
     if not expect.gone.allows(census.missing, census.listed + census.missing - run.counts.get("new", 0)):
         run.missing = Missing.HELD
         message = f"{census.missing:,} items are missing, and expect.gone.max is {expect.gone.max}"
-        return Code.EXPECT_GONE.finding(run.site, f"{message}; nothing is marked gone yet")
+        return Code.EXPECT_GONE.finding(run.site, f"{message}; {Meanwhile.NOTHING_GONE}")
     if expect.items.max is not None and census.listed > expect.items.max:
         finding = Code.EXPECT_ITEMS.finding(run.site, f"{found}, and expect.items.max is {expect.items.max:,}")
         return finding.replace(size=1 - expect.items.max / census.listed)

@@ -141,6 +141,13 @@ class Code(StrEnum):
 _CAUSES = {code.value: code.cause for code in Code}
 
 
+class Meanwhile(StrEnum):
+    """How a finding's message ends while it holds something back."""
+
+    VALUES_KEPT = "stored values are kept"
+    NOTHING_GONE = "nothing is marked gone yet"
+
+
 class Finding(Record):
     """One cause for concern."""
 
@@ -169,6 +176,12 @@ class Finding(Record):
         """For one that holds something back. If time ends that, nothing need be done."""
         step = f"it is believed after three days, or now with: scrapy status {site} --accept"
         return self.replace(until=until, next_step=step) if until else self
+
+    def settled(self) -> "Finding":
+        """As a remark on the past: it holds nothing back, and asks for nothing."""
+        cause, _, ending = self.message.rpartition("; ")
+        message = cause if ending in list(Meanwhile) else self.message
+        return self.replace(alarm=False, message=message, next_step="", until=None)
 
     @property
     def cause(self) -> Cause:

@@ -159,9 +159,7 @@ class Run(Record):
     def settle_findings(self, is_settled: Callable[[Finding], bool] = lambda finding: True) -> None:
         """After an accept or an undo, findings are no alarms and have no next step."""
         others = [problem for problem in self.problems if problem not in {one.text for one in self.findings}]
-        findings = [
-            one.replace(alarm=False, next_step="", until=None) if is_settled(one) else one for one in self.findings
-        ]
+        findings = [one.settled() if is_settled(one) else one for one in self.findings]
         self.findings = sorted(findings, key=lambda finding: not finding.alarm)
         self.problems = [*(finding.text for finding in self.findings), *others]
 

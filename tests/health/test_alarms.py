@@ -319,3 +319,10 @@ def test_an_apis_mere_message_is_an_outage_and_no_redesign(sim):
         (finding,) = sim.run(site).findings
         assert (finding.cause, "Rate limit exceeded" in finding.message) == (Cause.OUTAGE, True)
     assert len(live(sim)) == 9
+
+
+def test_an_accepted_finding_no_longer_says_that_it_holds_values(sim):
+    next_day(sim, lamps())
+    assert "are kept" in next_day(sim, lamps(times=100)).problems[0]
+    (problem,) = accept(sim.store, "shop", "price").run.problems
+    assert problem.endswith("became 2050.0 at https://shop.test/")
