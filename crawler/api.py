@@ -333,7 +333,8 @@ class Project:
             with self.store() as store:
                 return stored_site_files(store)
 
-        return Catalog(self.settings["CRAWLER_SITES"], read_stored)
+        with_hooks = "hooks" not in self.settings.getlist("CRAWLER_NOT_IMPORTED")
+        return Catalog(self.settings["CRAWLER_SITES"], read_stored, with_hooks=with_hooks)
 
     def spiders(self) -> "Mapping[str, type[Spider] | str]":
         """Your own spiders: by name, each one's class, or why it cannot be run."""

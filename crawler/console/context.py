@@ -5,9 +5,9 @@ from pathlib import Path
 
 from scrapy.settings import Settings
 
-from crawler.api import Project
 from crawler.console.board import Board
 from crawler.console.jobs.dispatcher import Dispatcher
+from crawler.console.project import ServedProject
 from crawler.console.workers.process import Workers
 from crawler.export.whole_files import explaining_write_errors
 
@@ -17,8 +17,7 @@ class Console:
         self.settings = settings
         self.folder = Path(settings.get("CRAWLER_CONSOLE", "data/console")).expanduser()
         self._closing = ExitStack()
-        # No request waits for a destination: the timetable's rounds deliver.
-        self.project = self._closing.enter_context(Project(settings=settings, deliver_edits=False))
+        self.project = self._closing.enter_context(ServedProject(settings))
         self.store = self.project.store
         with explaining_write_errors(self.folder):
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -21,7 +21,7 @@ from crawler.supervisor.processes import Start
 from crawler.supervisor.user_code import HOOKS, SPIDERS, without_user_code
 
 ROUND_SECONDS = 60
-_LISTING_SECONDS = 60
+LISTING_SECONDS = 60
 _HEARTBEAT_SECONDS = 10
 _LONGEST_ROUND_SECONDS = 3600
 
@@ -72,7 +72,7 @@ def list_sites(settings: Settings, start: Start, references: Sequence[str]) -> t
     for left_out in ((), (SPIDERS,), (HOOKS,)):
         trying = without_user_code(settings, left_out)
         with suppress(CallError):
-            return Call.once(start, _list_sites, trying, references).result(_LISTING_SECONDS), trying
+            return Call.once(start, _list_sites, trying, references).result(LISTING_SECONDS), trying
     trying = without_user_code(settings)
     return Call.once(start, _list_sites, trying, references).result(), trying
 

@@ -8,7 +8,7 @@ shared process that dies.
 import itertools
 import os
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from multiprocessing.connection import wait
@@ -139,6 +139,11 @@ class Supervisor:
         with self._lock:
             self._place(job)
         return job
+
+    def leave_out(self, parts: Sequence[str]) -> None:
+        """The user's code that processes are not to import from now on, as it hangs or crashes."""
+        with self._lock:
+            self._settings = without_user_code(self._settings, parts)
 
     def stop(self, job: Job) -> None:
         """Its run can be resumed. Asked again, it does not wait for a crawl that has a process to itself."""

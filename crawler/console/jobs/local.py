@@ -20,6 +20,7 @@ _IDLE_SECONDS = 2
 
 class LocalJobs:
     def __init__(self, settings: Settings, folder: JobFolder) -> None:
+        self._settings = settings
         settings = settings.copy()
         settings.setdict({"LOG_FILE": None, "LOG_ENABLED": True}, priority="cmdline")
         self.supervisor = supervisor.Supervisor(settings)
@@ -36,6 +37,7 @@ class LocalJobs:
         log.touch()
         self._last_start = monotonic()
         order = Order(site.reference, arguments, waits_for_digest=job.is_scheduled, log=log)
+        self.supervisor.leave_out(self._settings.getlist("CRAWLER_NOT_IMPORTED"))
         self._own[job.id] = self.supervisor.start(order, alone=site.is_spider)
 
     def is_alive(self, job: Job) -> bool:

@@ -5,7 +5,7 @@ import pkgutil
 import sys
 import traceback
 from dataclasses import dataclass, field
-from importlib import import_module
+from importlib import import_module, invalidate_caches
 from importlib.machinery import ModuleSpec
 from importlib.resources.abc import Traversable
 from importlib.util import module_from_spec
@@ -13,6 +13,8 @@ from zlib import crc32
 
 from scrapy import Spider
 from scrapy.utils.spider import iter_spider_classes
+
+_PACKAGE = "sitewright_spiders_"
 
 
 @dataclass
@@ -27,11 +29,19 @@ def spiders_in(sites_folder: Traversable) -> FolderSpiders:
     if folder.is_dir():
         path = os.path.abspath(str(folder))  # in a zipped egg too, which Python imports from
         # As a package, so that they can import each other: `from .base import ShopSpider`.
-        spec = ModuleSpec(f"sitewright_spiders_{crc32(os.fsencode(path)):x}", None, is_package=True)
+        spec = ModuleSpec(f"{_PACKAGE}{crc32(os.fsencode(path)):x}", None, is_package=True)
         spec.submodule_search_locations = [path]
         sys.modules.setdefault(spec.name, module_from_spec(spec))
         _import_all(spec.name, path, found)
     return found
+
+
+def forget_imports() -> None:
+    """So that a process that lives long reads the files as they are now."""
+    for name in list(sys.modules):
+        if name.startswith(_PACKAGE) and "." in name:
+            sys.modules.pop(name, None)
+    invalidate_caches()
 
 
 def spiders_left_out(sites_folder: Traversable) -> FolderSpiders:
