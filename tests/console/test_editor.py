@@ -95,6 +95,18 @@ def test_a_file_that_was_deleted_is_written_again_from_the_text(shop, tab):
     assert shop.file.read_text() == f"# mine\n{sound}"
 
 
+def test_the_text_outlasts_a_reload_after_its_file_was_deleted(shop, tab):
+    sound = shop.write(LOGIN).read_text()
+    editor = editor_of(shop)
+    editor.fill(f"# mine\n{editor.input_value()}")
+    shop.file.unlink()
+    tab.on("dialog", lambda dialog: dialog.accept())
+    tab.reload()
+    see(tab, "#restored", "not yet saved")
+    save_over_the_conflict(tab)
+    assert shop.file.read_text() == f"# mine\n{sound}"
+
+
 def test_the_text_outlasts_a_console_that_is_away_its_restart_and_a_reload(project, serve, tab):
     file = project.site(LOGIN)
     sound = file.read_text()

@@ -12,7 +12,7 @@ from crawler.console import site_texts
 from crawler.console.addresses import site_url
 from crawler.console.masking import MaskedFile
 from crawler.console.rendering import Recent, Visit, redirect, render
-from crawler.console.site_texts import ChangedMeanwhileError, current_file, version_of
+from crawler.console.site_texts import ChangedMeanwhileError, version_of
 from crawler.console.workers import site_work
 from crawler.errors import InputError, PageError
 
@@ -53,7 +53,8 @@ class Results:
 def show(visit: Visit) -> Response:
     if _is_new(visit):
         return page(visit, text=_BLANK)
-    file = current_file(visit)
+    if (file := site_texts.file_if_any(visit)) is None:  # the tab may still hold a draft of it
+        return page(visit, "", Results(their_version=_DELETED), code=404)
     _OPENED.put(version_of(file), file)
     masked = MaskedFile(file.text)
     known = visit.status().known
@@ -133,7 +134,8 @@ def page(
 ) -> Response:
     given = {name: visit.text(name) for name in ("name", "url", "page", "replay")}
     values = given | {"text": text, "results": results or Results(), "label": label, "version": version}
-    if _is_new(visit):
+    values["site"] = "" if _is_new(visit) else visit.part("site")
+    if _is_new(visit) or not site_texts.file_if_any(visit):
         return visit.page("editor.jinja", code, status=None, **values)
     return visit.site_page("editor.jinja", visit.status(), code, **values)
 
