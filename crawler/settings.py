@@ -32,6 +32,13 @@ CRAWLER_HEARTBEAT = os.environ.get("CRAWLER_HEARTBEAT", "")
 # The folder for the console's token, its drafts and the logs of its runs.
 CRAWLER_CONSOLE = os.environ.get("CRAWLER_CONSOLE") or f"{_DATA}/console"
 
+# These are not for users. The program sets them to pass something on to its own components:
+#   CRAWLER_DIGEST             a batch will send this crawl's alert, in its digest
+#   CRAWLER_NOT_IMPORTED       the parts of the user's code that this process must not import
+#   CRAWLER_PACE_FOLDER        where processes share each host's delay
+#   CRAWLER_REPLACED_SETTINGS  the user's settings that a site file's crawl has replaced, for a warning
+#   CRAWLER_SPIDER_ARGUMENTS   the `-a` arguments of the user's own spider
+
 # Safe for every spider and for `scrapy shell`, not only for site files.
 ROBOTSTXT_OBEY = True
 DOWNLOAD_VERIFY_CERTIFICATES = True

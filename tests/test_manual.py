@@ -47,8 +47,9 @@ class Reader:
             actions.get(language, self.write)(text.replace(":8765", f":{self.port}"))
 
     def write(self, text):
-        name, is_continued = FILE_NAME.match(text).groups()
-        self.project.write(name, ((self.project.folder / name).read_text() if is_continued else "") + text)
+        if named := FILE_NAME.match(text):
+            name, is_continued = named.groups()
+            self.project.write(name, ((self.project.folder / name).read_text() if is_continued else "") + text)
 
     def edit(self, diff):
         """Edits a copy of the package, which commands in this folder then use."""
@@ -109,6 +110,12 @@ def test_extending(project, reader):
     reader.follow(ROOT / "docs/extending.md")
     mirrored = [json.loads(file.read_text()) for file in (project.folder / "mirror/plants").iterdir()]
     assert values(mirrored, "name") == sorted(product.name for product in PRODUCTS)
+
+
+@pytest.mark.parametrize("name", ["runs.md", "spiders.md"])
+def test_a_page_s_crawl_of_the_practice_shop(project, reader, name):
+    reader.follow(ROOT / "docs" / name)
+    assert sorted(item.values["name"] for item in project.stored("plants")) == sorted(plant.name for plant in PRODUCTS)
 
 
 def test_the_readme_s_site(project, reader):

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
+from scrapy.commands import ScrapyCommand
 from scrapy.settings import Settings
 
 from crawler import settings
@@ -47,7 +48,9 @@ def site_keys() -> Iterator[str]:
         yield inspect.cleandoc(model.__doc__ or "")
         if bases:
             yield f"It has all keys of {' and '.join(map(_link, bases))}, and these:"
-        yield _table(("key", "default", "meaning"), (_key_row(model, name) for name in own))
+        descriptions = key_descriptions(model)
+        rows = [_key_row(name, model.model_fields[name], descriptions.get(name, "")) for name in own]
+        yield _table(("key", "default", "meaning"), rows)
 
 
 def site_models() -> list[type[Model]]:
@@ -67,11 +70,9 @@ def site_models() -> list[type[Model]]:
     return found
 
 
-def _key_row(model: type[Model], name: str) -> tuple[str, str, str]:
-    field = model.model_fields[name]
+def _key_row(name: str, field: FieldInfo, meaning: str) -> tuple[str, str, str]:
     literals = [kind for kind in _types_in(field.annotation) if get_origin(kind) is Literal]
     words = [f"`{word}`" for literal in literals for word in get_args(literal)]
-    meaning = key_descriptions(model).get(name, "")
     if len(words) > 1:
         meaning += f" One of {', '.join(words)}."
     for nested in _models_in(field):
@@ -106,18 +107,17 @@ def _link(model: type[Model]) -> str:
     return f"[{model.__name__}](#{model.__name__.lower()})"
 
 
-class _OwnOptions(argparse.ArgumentParser):
-    """Notes a command's options. Those that all of Scrapy's commands have are added to a group, and so left out."""
-
-    def __init__(self) -> None:
-        super().__init__(add_help=False)
-        self.rows: list[tuple[str, str]] = []
-
-    def add_argument(self, *args: Any, **kwargs: Any) -> argparse.Action:
-        action = super().add_argument(*args, **kwargs)
-        value = "" if action.nargs == 0 else f" {action.metavar or action.dest.upper()}"
-        self.rows.append((f"`{', '.join(action.option_strings)}{value}`", (action.help or "") % vars(action)))
-        return action
+def _options(command: ScrapyCommand) -> Iterator[tuple[str, str]]:
+    """Its own, without those that all of Scrapy's commands have."""
+    command.settings = Settings()
+    parser = argparse.ArgumentParser(conflict_handler="resolve")
+    ScrapyCommand.add_options(command, parser)
+    shared = {action.dest for action in parser._actions}
+    command.add_options(parser)
+    for action in parser._actions:  # format_help differs between Python's versions
+        if action.dest not in shared:
+            value = "" if action.nargs == 0 else f" {action.metavar or action.dest.upper()}"
+            yield f"`{', '.join(action.option_strings)}{value}`", (action.help or "") % vars(action)
 
 
 def commands() -> Iterator[str]:
@@ -128,16 +128,13 @@ def commands() -> Iterator[str]:
         "`settings` and `shell` [work too](../spiders.md#scrapys-components-with-a-site-file)."
     )
     for name, command in own_commands().items():
-        options = _OwnOptions()
-        command.settings = Settings()
-        command.add_options(options)
         summary, _, details = inspect.cleandoc(command.__doc__ or "").partition("\n\n")
         yield f"## {name}"
         yield f"{summary}."
         yield f"```text\n{f'sitewright {name} {command.usage}'.strip()}\n```"
         yield re.sub(r"\n(?=-)", " ", details)  # Markdown may take such a line for a list
-        if options.rows:
-            yield _table(("option", "meaning"), options.rows)
+        if options := list(_options(command)):
+            yield _table(("option", "meaning"), options)
 
 
 def setting_descriptions() -> Iterator[tuple[str, str, str]]:
