@@ -45,7 +45,7 @@ class Command(commands.Command):
         display.checks(result.checks)
         if not (result.edits or result.has(State.MENDED)):
             is_whole = not (result.has(State.BROKEN) or result.has(State.UNCHECKED))
-            display.say("\nNothing to repair." if is_whole else "\nNo mend was found; see scrapy try.")
+            display.say("\nNothing to repair." if is_whole else "\nNo mend was found; see sitewright try.")
             return 1
         display.diff(result.diff())
         if result.objections:

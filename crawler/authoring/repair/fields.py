@@ -19,6 +19,7 @@ from crawler.authoring.repair.nearness import (
     is_cut_short,
     is_figure,
     is_long_text,
+    most_are_reworded,
     nearness,
     same_words,
     shared_words,
@@ -77,7 +78,9 @@ class Tally:
 
     @property
     def is_sound(self) -> bool:
-        return self.score >= 0.8 and len(self.met) >= 0.8 * len(self.known) and not self.garbles_lists
+        if self.garbles_lists or most_are_reworded(self.known):
+            return False
+        return self.score >= 0.8 and len(self.met) >= 0.8 * len(self.known)
 
     def describe(self, what: str = "stored values") -> str:
         said = f"gives back {len(self.met)} of {len(self.known)} {what}"
@@ -231,7 +234,9 @@ def selects_markup(spec: Spec) -> bool:
 def is_convincing(before: Tally, after: Tally, *, in_new_rows: bool = False) -> bool:
     """In rows that were themselves mended, the old selector finds what it does by chance."""
     distinct = {comparable(value) for value in after.met}
-    if after.score <= before.score + 0.05 or after.garbles_lists:
+    restores_texts = most_are_reworded(before.known) and not most_are_reworded(after.known)
+    least_gain = 0 if restores_texts else 0.05
+    if after.score <= before.score + least_gain or after.garbles_lists:
         return False
     if any(is_cut_short(value, old) for value, old in after.known):
         return False

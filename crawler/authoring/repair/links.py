@@ -13,7 +13,7 @@ from crawler.authoring.inference.target import Sample, Target
 from crawler.authoring.repair.fields import FieldSearch
 from crawler.authoring.repair.nearness import shared_values
 from crawler.authoring.repair.page_fields import names_of
-from crawler.authoring.repair.pages import LivePages, PageSample, leads_of
+from crawler.authoring.repair.pages import LivePages, PageSample, leads_of, length_of
 from crawler.authoring.repair.result import Check, State
 from crawler.authoring.repair.stored import Pair
 from crawler.authoring.repair.working_copy import NARROW_KEYS, SELECT_KEYS, WorkingCopy, without
@@ -39,7 +39,8 @@ class PageLinks:
         config = self._copy.site.pages[self._name]
         checks = [await self._mend_detail()] if config.detail else []
         checks += [await self._mend_follow(index) for index, link in enumerate(config.follow) if not link.all]
-        return [*checks, await self._mend_next()] if config.next else checks
+        paging = await self._mend_next() if config.next else await self._add_next()
+        return [*checks, paging] if paging else checks
 
     async def _mend_detail(self) -> Check:
         entries = self._copy.entries(self._name, "detail")
@@ -91,7 +92,7 @@ class PageLinks:
     async def _find_follow(self, page_type: str, known: set[str]) -> tuple[Spec, int] | None:
         """A selector for links that lead to stored items, and how many it finds."""
         page, *later = self._sample.pages
-        passed_over = self._passed_over() - known
+        passed_over = self._passed_over(page_type) - known
         target = Target(page_type, {"type": "url", "many": True}, self._copy.setting, nearness=shared_values)
         for urls in _link_groups(page, known)[:_MAX_GROUPS]:
             tried = [Link(url, page_type, Kind.FOLLOW) for url in spread(urls, 2)]
@@ -104,13 +105,31 @@ class PageLinks:
                 return field_spec(learned.selector, {}), len(found)
         return None
 
-    def _passed_over(self) -> set[str]:
-        """The page itself, and the links that the old page had and that were not followed."""
+    def _passed_over(self, page_type: str) -> set[str]:
+        """The page itself, its next page, and the links that the old page had and that were not followed."""
         visit = self._sample.visits[0]
+        urls = {visit.page.url}
+        if page_type != self._name and (next_page := find_next(visit.page)):
+            urls.add(next_page)
         if (old := self._live.old_page(visit)) is None:
-            return {visit.page.url}
-        followed = {link.url for link in leads_of(old, self._copy.original_readers[self._name])}
-        return {visit.page.url, *old.page.links} - followed
+            return urls
+        leads = leads_of(old, self._copy.original_readers[self._name])
+        return {*urls, *old.page.links} - {link.url for link in leads if link.page == page_type}
+
+    def _length(self) -> int:
+        return length_of(self._sample.visits[0].read(self._copy.readers[self._name]))
+
+    async def _add_next(self) -> Check | None:
+        """For a list that stood on one page, and has been split."""
+        visit = self._sample.visits[0]
+        if not 0 < self._length() < (self._live.old_length(visit) or 0):
+            return None
+        url = find_next(visit.page)
+        if not url or not await self._any_is_known([Link(url, self._name, Kind.NEXT)], unlike=visit.page):
+            return None
+        self._copy.put([{"auto": True}], self._name, "next")
+        evidence = f"leads to {url}, which shows stored items"
+        return Check(self._name, "next", State.MENDED, evidence, "the list had no next page before")
 
     async def _mend_next(self) -> Check:
         old = self._copy.entries(self._name, "next")[0]
@@ -128,6 +147,8 @@ class PageLinks:
         was = self._live.old_page(self._sample.visits[0])
         if was and not was.read(self._copy.original_readers[self._name]).next:
             return Check(self._name, "next", State.WORKS, "finds no next page, as before")
+        if was and self._length() >= len(self._live.history.items):
+            return Check(self._name, "next", State.WORKS, "finds no next page, and the list is whole on one")
         had_more = was or len(self._live.known_urls(self._name)) > len(self._sample.visits)
         return Check(self._name, "next", State.BROKEN if had_more else State.UNCHECKED, "finds no next page")
 

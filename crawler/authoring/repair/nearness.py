@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
 from html import unescape
 from itertools import pairwise
@@ -15,6 +16,7 @@ MOVED_FIGURES = 1 / 3
 """The share of a field's numbers that may have changed on the site, in a mend that is proven."""
 _LONG_TEXT = 30
 """Words. In a shorter text, one other word may make it another value."""
+_FEWEST_TEXTS = 3
 _CHANGED_FIGURE = 0.9
 """The most for a figure that is not the stored one."""
 # Chinese, Japanese and Thai have no spaces, so each of their characters counts as a word.
@@ -57,6 +59,21 @@ def comes_back(got: Any, stored: Any) -> bool:
     return got == stored or nearness(got, stored) >= SAME_TEXT
 
 
+def most_are_reworded(pairs: Iterable[tuple[Any, Any]]) -> bool:
+    """Of values beside their stored ones. A site edits a few texts at a time, but a wrong selector alters them all."""
+    return _is_most([not same_words(got, stored) for got, stored in pairs if is_long_text(stored)])
+
+
+def most_are_padded(pairs: Iterable[tuple[Any, Any]]) -> bool:
+    """Whether most long texts have all their stored words and more, as when a byline or tags are taken in."""
+    texts = [(got, stored) for got, stored in pairs if is_long_text(stored) and isinstance(got, str)]
+    return _is_most([Counter(_words(got)) > Counter(_words(stored)) for got, stored in texts])
+
+
+def _is_most(texts: list[bool]) -> bool:
+    return len(texts) >= _FEWEST_TEXTS and 2 * sum(texts) > len(texts)
+
+
 def is_cut_short(got: Any, stored: Any) -> bool:
     """Whether it is only the stored text's beginning and an ellipsis, as in a narrow column."""
     cut = _ELLIPSIS.search(got) if isinstance(got, str) and isinstance(stored, str) and got != stored else None
@@ -85,5 +102,8 @@ def _ratio(one: float, other: float) -> float:
 
 @lru_cache(maxsize=64)
 def _word_pairs(text: str) -> Counter[tuple[str, str]]:
-    words = _WORD.findall(comparable(unescape(_MARKUP.sub(" ", text))))
-    return Counter(pairwise(["", *words]))
+    return Counter(pairwise(["", *_words(text)]))
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(comparable(unescape(_MARKUP.sub(" ", text))))

@@ -11,7 +11,7 @@ from typing import Any
 from crawler.authoring.inference.layout import layout_of
 from crawler.authoring.inference.locations import locations_in
 from crawler.authoring.repair.history import Visit
-from crawler.authoring.repair.nearness import MOVED_FIGURES, comes_back, goes_by_words, is_figure
+from crawler.authoring.repair.nearness import MOVED_FIGURES, comes_back, goes_by_words, is_figure, most_are_padded
 from crawler.authoring.repair.pages import LivePages, PageSample, length_of
 from crawler.authoring.repair.result import Check, State
 from crawler.authoring.repair.rows import Found, PageRows
@@ -112,6 +112,8 @@ class Trial:
             moved = sum(is_figure(value) and is_figure(old) for value, old in changed)
             if moved < len(changed) or moved > MOVED_FIGURES * len(values):
                 yield f"'{name}' would change in {len(changed)} of {len(values)} stored items"
+            elif most_are_padded(values):
+                yield f"'{name}' would gain words in most stored items"
 
     def _empty_fields(self) -> Iterator[str]:
         for name in self._config.stored_fields:

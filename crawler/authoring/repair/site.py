@@ -32,7 +32,7 @@ async def repair(loaded: LoadedSite, store: Store, fetch: Fetch) -> RepairResult
     """
     history = History(store, loaded.site.name)
     if not history.items:
-        raise InputError(f"{store.address} has no items of {loaded.site.name} to go by; draft it with scrapy learn")
+        raise InputError(f"{store.address} has no items of {loaded.site.name} to go by; see sitewright learn")
     copy = WorkingCopy(loaded, with_mend(store, loaded))
     live = LivePages(copy, history, fetch)
     checks, samples = await _walk(copy, live)

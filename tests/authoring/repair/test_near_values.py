@@ -188,3 +188,53 @@ def test_texts_that_are_cut_short_are_taken_from_their_title(redesign):
 def test_rows_are_not_mended_where_a_field_would_then_read_something_else(redesign):
     change = redesign(LOG, log(ENTRY), log(CHANGE, 24, has_title=False))
     assert not change.result.edits and "'subject' would read something else" in change.result.checks[0].evidence
+
+
+POSTS = """
+    pages:
+      list: {follow: {css: .posts a, page: post}}
+      post: {fields: {text: main}}
+"""
+
+
+def report(name):
+    return " ".join(f"On day {n} the {name} berth was let to boat {name}{n}." for n in range(8))
+
+
+def blog(post, holder="posts", split=None):
+    def links(names):
+        return "".join(f'<li><a href="/list/{name}">{name}</a></li>' for name in names)
+
+    pages = {f"/list/{name}": post.format(report(name)) for name in BERTHS}
+    pages["/list/1"] = f'<ul class="{holder}">{links(BERTHS[:split])}</ul>'
+    if split:
+        pages["/list/1"] += '<p><a rel="next" href="/list/2">Next</a></p>'
+        pages["/list/2"] = f'<ul class="{holder}">{links(BERTHS[split:])}</ul>'
+    return pages
+
+
+def test_a_selector_that_now_takes_in_the_tags_too_is_narrowed(redesign):
+    new = blog('<main><div class="prose">{}</div><p>#quay #fees</p></main>', "entries")
+    change = redesign(POSTS, blog("<main>{}</main>"), new)
+    assert change.is_whole_again() and change.is_proven
+
+
+def test_texts_that_would_all_gain_words_are_only_offered(redesign):
+    pages = blog("<main>{}</main>", "entries")
+    new = {path: page.replace("On day 4", "Advertisement On day 4") for path, page in pages.items()}
+    change = redesign(POSTS, blog("<main>{}</main>"), new)
+    assert "'text' would gain words in most stored items" in change.objections
+
+
+def test_a_list_that_was_split_gets_a_next_and_its_pager_is_no_item(redesign):
+    change = redesign(POSTS, blog("<main>{}</main>"), blog("<main>{}</main>", "entries", split=6))
+    assert change.states["list.next"] == "mended"
+    assert ".entries a" in change.text
+    assert change.is_whole_again() and not change.is_proven
+
+
+def test_a_list_that_is_now_whole_on_one_page_needs_no_next(redesign):
+    site = POSTS.replace("page: post}}", "page: post}, next: auto}")
+    change = redesign(site, blog("<main>{}</main>", split=6), blog("<main>{}</main>", "entries"))
+    assert change.states["list.next"] == "works"
+    assert change.is_whole_again()
