@@ -46,7 +46,8 @@ def _day_regexes(example: str, page: Page) -> list[str]:
         return []
     if found := _IN_DIGITS.search(example):
         mark = f"[{found[1] or found[2]}]".replace("[-]", "-").replace("[/]", "/")
-        return [rf"\b\d{{4}}{mark}\d\d?{mark}\d\d?" if found[1] else rf"\b\d\d?{mark}\d\d?{mark}\d{{2,4}}"]
+        day = rf"\d{{4}}{mark}\d\d?{mark}\d\d?" if found[1] else rf"\d\d?{mark}\d\d?{mark}\d{{2,4}}"
+        return [rf"(?<!\d){day}"]
     regexes = [_EAST_ASIAN]
     months = [word for word in re.findall(r"[^\W\d]{3,}", example.lower()) if locales.month_number(word, page.language)]
     for language in (locales.language(page.language) or "en", "en", *locales.WIDESPREAD) if months else ():

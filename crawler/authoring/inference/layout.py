@@ -18,7 +18,6 @@ _BOILERPLATE = re.compile(
     re.I,
 )
 _MENU = re.compile(r"\bnav|nav\b|menu", re.I)
-_REVIEWS = re.compile(r"(?<!p)review|\brating|comment", re.I)
 _HEADER_OR_FOOTER = re.compile(r"footer|(?:site|global)[-_]?header|contentinfo", re.I)
 _SITE_NAME = re.compile(r"site[-_]?(?:title|name)|logo|branding", re.I)
 _HIDDEN = re.compile(r"display\s*:\s*none", re.I)
@@ -77,10 +76,6 @@ class Layout:
     def _is_mostly_links(self, element: Element) -> bool:
         linked = sum(len(self.text(part)) for part in element.select("a, button, select"))
         return element.tag == "a" or 2 * linked >= len(self.text(element))
-
-    def is_in_reviews(self, element: Element) -> bool:
-        """Whether it lies among reviews or comments, which only some pages have."""
-        return any(_REVIEWS.search(_names_of(part)) and not self._holds_content(part) for part in lineage(element))
 
     def _holds_content(self, element: Element) -> bool:
         """As a wrapper named `with-sidebar` does, or the table of contents on a page that is little else."""

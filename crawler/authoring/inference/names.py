@@ -16,7 +16,8 @@ _GENERATED = re.compile(
 _CSS_MODULE = re.compile(r"([A-Za-z]+(?:[-_][A-Za-z]+)+(?:__|--))[\w-]{5,8}")
 _STYLING = re.compile(
     r"(?:[mp][trblxyse]?|[wh]|d|g|gap|col|span|grid|flex|text|font|bg|border|rounded|shadow|float|pull|align|justify|"
-    r"items|leading|tracking|space|min|max|is|has|fs|fw|size|color|fa|icon|u)[-_].*|(?:col|span|grid)\d*|"
+    r"items|leading|tracking|space|min|max|is|has|fs|fw|size|color|fa|icon|u|opacity|inset)[-_].*|(?:col|span|grid)\d*|"
+    r"(?:rte|align|text)(?:left|right|center|justify)|absolute|fixed|sticky|antialiased|"
     r"(?:left|right|center|top|bottom|bold|small|large|big|medium|clear|clearfix|clr|flex|block|inline|row|relative|"
     r"red|green|blue|gr[ae]y|black|white|nowrap|truncate|wrap|wrapper|container|inner|outer|btn|hidden)\d*",
     re.I,

@@ -1,1 +1,1 @@
-"""`scrapy learn`: drafts a site file."""
+"""`sitewright learn`: drafts a site file."""

@@ -72,6 +72,7 @@ _UNCHECKED = {
     "mention": "it is cut out of a longer text",
     "cut_date_blindly": "it is cut out of a longer text",
     "cut_unanchored": "it is cut out of a longer text",
+    "link_in_heading": "it goes by a link in a heading, which other pages may lack",
     "label_doubtful": "the page has no name or label for it",
     "plain_tag": "the page has no name or label for it",
     "nameless_anchor": "only the tag around it tells it from other values",

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from crawler.authoring.inference import field_types, names, regexes
 from crawler.authoring.inference.columns import Column, is_heading, learn_column, link_columns
+from crawler.authoring.inference.dom import attribute
 from crawler.authoring.inference.layout import layout_of
 from crawler.authoring.inference.locations import row_element
 from crawler.authoring.inference.rows import spread
@@ -38,11 +39,12 @@ def add_key(draft: Draft, setting: Setting, run: Callable[[], list[list[Values]]
             urls.append(name)
             pages = run()
     single = [name for name, spec in draft.fields.items() if not spec.get("many")]
+    is_feed = rows[0].page.is_xml
     own_links = [
         name
         for name in urls
         if own_urls.intersection(item[name] for item in pages[0])
-        or ("css" not in draft.fields[name] and name in ("url", "link"))
+        or ((is_feed or "css" not in draft.fields[name]) and name in ("url", "link"))
     ]
     # A name or a file number may come again. Taken together, a later row that shares one of them is still its own item.
     lasting = [name for name in single if _names_the_row(name, draft.fields[name], pages[0])]
@@ -85,4 +87,8 @@ def _is_own_link(column: Column) -> bool:
     text = known.text(anchor)
     longest = max((len(part.strip()) for part in top.strings), default=0)
     leads = bool(text) and (len(text) >= longest or known.text(top).lstrip("0123456789.#) ").startswith(text))
-    return anchor is top or leads or is_heading(location) or bool(anchor.xpath(".//img|.//h1|.//h2|.//h3|.//h4"))
+    if anchor is top or leads or is_heading(location) or anchor.select_one("img, h1, h2, h3, h4") is not None:
+        return True
+    # An empty link that is laid over its card has the title as its label.
+    titles = filter(None, map(known.text, top.select("h1, h2, h3, h4")))
+    return any(title in attribute(anchor, "aria-label") for title in titles)

@@ -26,7 +26,7 @@ from crawler.authoring.inference.locations import row_element, row_node
 from crawler.authoring.inference.paths import matches, paths_to, sibling_with
 from crawler.authoring.inference.ranker import Features, cheapest_first, share
 from crawler.authoring.inference.rows import Family, Rows, json_rows, possible_rows, select_rows, spread
-from crawler.authoring.inference.similarity import builds_of, step_of
+from crawler.authoring.inference.similarity import builds_of, own_names
 from crawler.authoring.learn.examples import Example, is_in_headline
 from crawler.authoring.learn.lookalikes import Lookalikes
 from crawler.documents.page import Page
@@ -317,4 +317,7 @@ def _holders(example: Example) -> dict[Node, Match]:
 def _route(element: Element, row: Element) -> list[object]:
     """The way down from a row. A cell goes by its column."""
     line = lineage(element)
-    return [len(list(earlier(part))) if part.tag in CELLS else step_of(part) for part in line[: line.index(row)]]
+    return [
+        len(list(earlier(part))) if part.tag in CELLS else (part.tag, own_names(part))
+        for part in line[: line.index(row)]
+    ]

@@ -1,1 +1,1 @@
-"""`scrapy try`: shows what a site file makes of one page."""
+"""`sitewright try`: shows what a site file makes of one page."""

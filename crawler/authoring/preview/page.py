@@ -1,4 +1,4 @@
-"""`scrapy try`: what a page type makes of one page, and why."""
+"""`sitewright try`: what a page type makes of one page, and why."""
 
 from dataclasses import dataclass, field
 

@@ -131,3 +131,36 @@ def test_a_long_list_of_nameless_parts_is_not_compared_part_by_part():
     began = time.process_time()
     result = learn(f'<div class="box">{"".join(map(row.format, range(1500)))}</div>')
     assert len(result.items[0]) == 1500 and time.process_time() - began < 15
+
+
+def test_a_date_that_follows_a_word_without_a_space():
+    lines = [f"Minutes {month}-26-2024" for month in range(3, 9)] + ["Minutes09-26-2024"]
+    result = learn(f'<div class="text">{"<br>".join(lines)}</div>', date="3-26-2024")
+    assert len(result.items[0]) == 7
+
+
+def test_parts_that_share_their_first_class_are_no_repeats():
+    row = (
+        '<div class="entry"><div class="part part-number"><span>2024-{n}</span></div>'
+        '<div class="part part-room"><span>Hall</span></div>'
+        '<div class="part part-name"><span>{name} ruling of the harbour board, 2024-{n:02}</span></div></div>'
+    )
+    body = "".join(row.format(n=n, name=name) for n, name in zip(range(12, 0, -1), NAMES, strict=False))
+    result = learn(body, name="Ash ruling of the harbour board, 2024-12", docket="2024-12")
+    assert column(result, "docket") == [f"2024-{n}" for n in range(12, 3, -1)]
+
+
+def test_a_link_in_a_heading_is_doubted_without_a_second_page():
+    body = '<h1>Shop</h1><h5>Offers</h5><div><h5><a class="goods" href="/lamp">Tin lamp</a></h5><p>Lights a room.</p></div>'
+    assert [doubt.cause for doubt in learn(body, maker="Tin lamp").doubts] == [Cause.UNCHECKED]
+
+
+def test_an_empty_link_over_a_card_is_its_key():
+    card = '<article><h2>{0} wood</h2><p>On the trees of the {0} wood.</p><a aria-label="Read {0} wood" href="/{0}"></a></article>'
+    assert "key: [url]" in learn("".join(map(card.format, NAMES)), title="Ash wood").text
+
+
+def test_the_key_of_a_feed_is_its_link():
+    entry = "<item><title>{0} wood</title><link>https://town.test/{0}</link></item>"
+    feed = f'<?xml version="1.0"?><rss><channel>{"".join(map(entry.format, NAMES))}</channel></rss>'
+    assert "key: [link]" in learn(feed).text
