@@ -217,7 +217,7 @@ class SiteSecrets(Secrets):
             secrets.add_password_in(url, name)
 
     def reveal_in(self, value: Any, marks: Collection[str]) -> Any:
-        """A task of format 1 has marks for all variables."""
+        """Also undoes the marks of sealed tokens, and of variables that are no credentials."""
         tokens = {mark: self._unseal(mark) for mark in marks if "~" in mark}
         return _revealed(value, marks, self.variables._values | self._values | tokens)
 

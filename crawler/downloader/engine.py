@@ -5,10 +5,12 @@ on a HostPace, which also knows of Crawl-delay, Retry-After and other workers.
 """
 
 import asyncio
+from collections.abc import Callable, Iterator
 from functools import partial
 from time import monotonic
 from typing import Any
 
+from pydispatch.dispatcher import getAllReceivers, liveReceivers
 from scrapy import Request, signals
 from scrapy.core.downloader import Downloader
 from scrapy.crawler import Crawler
@@ -54,6 +56,31 @@ def wake_engine(crawler: Crawler) -> None:
         slot.nextcall.schedule()
 
 
+def idle_handlers(crawler: Crawler) -> Iterator[Callable[..., Any]]:
+    """All that is connected to `spider_idle`."""
+    yield from liveReceivers(getAllReceivers(crawler, signals.spider_idle))
+
+
+def has_downloads(crawler: Crawler) -> bool:
+    return bool(crawler.engine.downloader.active)
+
+
+def is_waiting_to_send(crawler: Crawler) -> bool:
+    """Whether a request waits for a retry or for its turn at a host, in our downloader or in Scrapy's."""
+    downloader = crawler.engine.downloader
+    if any(request.meta.get(NOT_BEFORE, 0) > monotonic() for request in downloader.active):
+        return True
+    return any(
+        slot.is_waiting if isinstance(slot, HostPace) else slot.queue and not slot.transferring
+        for slot in downloader.slots.values()
+    )
+
+
+def _is_scraper_idle(crawler: Crawler) -> bool:
+    slot = crawler.engine.scraper.slot
+    return slot is None or slot.is_idle()
+
+
 class SiteDownloader(Downloader):
     slots: dict[str, Any]
 
@@ -63,7 +90,7 @@ class SiteDownloader(Downloader):
         self.not_before = 0.0
         self._http = site_of(crawler).http
         self._transfers = asyncio.Semaphore(self.total_concurrency or 2**30)
-        self._memory = MemoryGate(crawler)
+        self._memory = MemoryGate(crawler, partial(_is_scraper_idle, crawler))
         self._pace_folder = PaceFolder(path) if (path := self.settings["CRAWLER_PACE_FOLDER"]) else None
         self._fetches: set[asyncio.Task[Any]] = set()
         self._waves = Waves(2 * self._http.concurrency)
@@ -73,7 +100,8 @@ class SiteDownloader(Downloader):
     def pace(self, host: str) -> HostPace:
         if (pace := self.slots.get(host)) is None:
             own = self.per_slot_settings.get(host, {})
-            concurrency, delay = own.get("concurrency", self._http.concurrency), own.get("delay", self._http.delay)
+            concurrency = own.get("concurrency", self._http.concurrency)
+            delay = own.get("delay", self._http.delay)
             jitter = own.get("jitter", self._jitter)
             pace = self.slots[host] = HostPace(host, concurrency or 2**30, delay, jitter, self._pace_folder)
             pace.delay = self._delay if self.settings.getbool("AUTOTHROTTLE_ENABLED") else 0
@@ -141,7 +169,9 @@ class SiteDownloader(Downloader):
             return await self.middleware.download_async(self._send, request)
 
     async def _send(self, request: Request) -> Response:
-        pace, stats, spider = self.pace(urls.host(request.url)), self._stats, self.crawler.spider
+        pace = self.pace(urls.host(request.url))
+        stats = self.crawler.stats
+        spider = self.crawler.spider
         request.meta[DOWNLOAD_SLOT] = pace.host
         self.signals.send_catch_log(signals.request_reached_downloader, request=request, spider=spider)
         try:
@@ -161,12 +191,12 @@ class SiteDownloader(Downloader):
     async def _in_its_turn(self, request: Request, pace: HostPace) -> Response:
         await (self._transfers.acquire() if pace.is_free() else pace.take_turn(self.shared_turn, self._transfers))
         pace.transferring.add(request)
-        self._stats.inc_value("downloader/request_count")
+        self.crawler.stats.inc_value("downloader/request_count")
         try:
             return await transfer(request, self.handlers, self._http, self._memory)
         except Exception as error:
-            self._stats.inc_value("downloader/exception_count")
-            self._stats.inc_value(f"downloader/exception_type_count/{type(error).__name__}")
+            self.crawler.stats.inc_value("downloader/exception_count")
+            self.crawler.stats.inc_value(f"downloader/exception_type_count/{type(error).__name__}")
             if isinstance(error, DownloadTimeoutError):
                 pace.note_trouble()
             raise

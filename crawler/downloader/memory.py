@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+from collections.abc import Callable
 from time import monotonic
 
 from scrapy.crawler import Crawler
@@ -17,8 +18,10 @@ class MemoryGate:
     Scrapy's RESPONSE_MAX_ACTIVE_SIZE only holds back new requests, and hundreds may be under way by then.
     """
 
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler, name = crawler, "RESPONSE_MAX_ACTIVE_SIZE"
+    def __init__(self, crawler: Crawler, is_scraper_idle: Callable[[], bool]) -> None:
+        self._crawler = crawler
+        self._is_scraper_idle = is_scraper_idle
+        name = "RESPONSE_MAX_ACTIVE_SIZE"
         self._most = (crawler.settings.getint(name) or 2**62) if crawler.settings.getpriority(name) else _MOST_BYTES
         self._kept = 0
         """The bytes of responses that some component holds on to, for which waiting is of no use."""
@@ -41,7 +44,3 @@ class MemoryGate:
         active = self._crawler.engine.response_active_size
         self._kept = min(self._kept, active)
         return active - self._kept >= self._most
-
-    def _is_scraper_idle(self) -> bool:
-        slot = self._crawler.engine.scraper.slot
-        return slot is None or slot.is_idle()

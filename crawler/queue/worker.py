@@ -68,8 +68,6 @@ class Worker:
         self.run: Run
         """As it was when last read."""
         self.is_resumed = False
-        self.sends_alert = False
-        """Whether this worker gave the run its outcome."""
         self._backlog, self._keeper = Backlog(), PageKeeper(store, loaded.site.name)
         self._steps: Iterator[phases.Step] | None = None
         self._is_paused = False
@@ -161,7 +159,6 @@ class Worker:
             self._release_dead_workers(run, self.store.now())
             if run.outcome == Outcome.RUNNING and failure:
                 run.fail(code, failure)
-                self.sends_alert = True
             elif run.outcome == Outcome.RUNNING and not shared.workers:
                 run.outcome = Outcome.INTERRUPTED
             note_tasks(self.store, run)
@@ -273,7 +270,6 @@ class Worker:
             still_leads = self._update(partial(self._take_step, step=step))
             if step is None or not still_leads:
                 self._steps = None
-                self.sends_alert = bool(still_leads) and self.is_over
 
     def _take_step(self, run: Run, step: phases.Step | None) -> bool:
         shared = run.coordination

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
 from functools import partial
-from time import monotonic
 from typing import Any
 
 from scrapy import Spider
@@ -18,11 +17,10 @@ from crawler import signals
 from crawler.alerts.trouble import site_failed_to_load
 from crawler.config.catalog import SiteFile
 from crawler.config.limits import Limits
-from crawler.downloader.pace import HostPace
+from crawler.downloader.engine import has_downloads, is_waiting_to_send
 from crawler.errors import InputError
 from crawler.extensions.progress import Progress, ShowLine
 from crawler.extensions.run import RunExtension
-from crawler.meta import NOT_BEFORE
 from crawler.program import as_typed
 from crawler.queue.worker import Worker
 from crawler.report.summary import closing_summary
@@ -197,15 +195,9 @@ def _is_waiting(crawler: Crawler, extension: RunExtension) -> bool:
     """Whether it waits for its turn at a host, for a retry, or for other workers, who have limits of their own."""
     if extension.may_stall:
         return True
-    downloader = crawler.engine.downloader
-    if not downloader.active:
-        return extension.worker is not None and extension.worker.has_other_workers
-    if any(request.meta.get(NOT_BEFORE, 0) > monotonic() for request in downloader.active):
-        return True
-    return any(
-        slot.is_waiting if isinstance(slot, HostPace) else slot.queue and not slot.transferring
-        for slot in downloader.slots.values()
-    )
+    if has_downloads(crawler):
+        return is_waiting_to_send(crawler)
+    return extension.worker is not None and extension.worker.has_other_workers
 
 
 def _are_feeds_whole(crawler: Crawler, run: Run) -> bool:

@@ -111,7 +111,6 @@ class Simulation:
             crew = [SimulatedWorker(self, loaded, fresh) for _ in range(workers)]
             for _ in range(20_000):
                 if not (busy := [each for each in crew if not each.worker.is_over]):
-                    assert sum(each.worker.sends_alert for each in crew) == 1
                     return crew[0].worker.run
                 self.dice.choice(busy).step(self.dice)
             raise AssertionError("the run never ended")

@@ -6,13 +6,13 @@ from functools import partial
 from itertools import count
 from typing import Any, Self
 
-from pydispatch.dispatcher import getAllReceivers, liveReceivers
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider, DontCloseSpider, IgnoreRequest
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
+from crawler.downloader.engine import idle_handlers
 from crawler.extensions.run import CLOSE_REASONS, run_of
 from crawler.pipelines import is_item
 from crawler.queue.worker import Worker
@@ -144,7 +144,7 @@ class RecorderMiddleware:
 
     def _may_go_on(self) -> bool:
         """Another handler of `spider_idle` may keep the spider open, and Scrapy tells none what the others did."""
-        handlers = liveReceivers(getAllReceivers(self._crawler, signals.spider_idle))
+        handlers = idle_handlers(self._crawler)
         return any(not handler.__module__.startswith(("scrapy.", __name__)) for handler in handlers)
 
     async def _close_as_judged(self) -> None:
