@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
 
+from crawler.changes.page_facts import facts_of
 from crawler.changes.writes import ItemWrites
 from crawler.config.references import each_names
 from crawler.health.profile import TIME_TO_BELIEVE, Profile
@@ -62,7 +63,7 @@ def missing_items(store: Store, plan: Plan, run: Run) -> Iterator[tuple[list[Sto
         sought = [item for item in items if item.tracking.window in windows and item.key not in replaced]
         tasks_by_id = store.get_tasks(run.queue, {item.task for item in sought})
         of_whole_lists = [item for item in sought if (item.start, item.tracking.window) not in unfinished]
-        missing = [item for item in of_whole_lists if not _may_still_be_there(item, tasks_by_id.get(item.task), run)]
+        missing = [item for item in of_whole_lists if not _may_still_be_there(plan, tasks_by_id.get(item.task), run)]
         yield missing, len(sought) - len(missing)
 
 
@@ -103,10 +104,12 @@ def _is_found(item: StoredItem, run: Run) -> bool:
     return item.seen.get(run.scope_id) == run.id or is_found_by_other
 
 
-def _may_still_be_there(item: StoredItem, task: Task | None, run: Run) -> bool:
+def _may_still_be_there(plan: Plan, task: Task | None, run: Run) -> bool:
     """A page that was skipped, or could not be read, does not say that its item has gone."""
     if task is None or task.run != run.id:
         return task is not None and task.run == skipped_run(run)
+    if task.status == Status.NO_MATCH and task.last_read and facts_of(plan, task.page).has_rows:
+        return task.last_read.lost_content  # a list that stays without rows is empty
     return task.status > Status.DONE and task.note != Note.NOT_FOUND
 
 

@@ -64,13 +64,16 @@ def compose(text: str, label: str) -> Node | None:
         node: Node | None = YAML(typ="safe", pure=True).compose(_PASTED_SPACES.sub(_plain_spaces, text))
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
-        if error.context_mark and "<stream end>" in str(error.problem):
+        lacks_colon = "expected ':'" in str(error.problem)
+        if error.context_mark and (lacks_colon or "<stream end>" in str(error.problem)):
             mark = error.context_mark
         hint = _QUOTE_HINT
         if "'\\t'" in str(error.problem):
             hint = "indent with spaces, not tabs"
         elif text.lstrip().startswith("```"):
             hint = "remove the ``` lines around it"
+        elif lacks_colon:
+            hint = "put a colon and a space after the key"
         elif "escape" in str(error.problem):
             hint = "put a regex in 'single quotes'"
         raise InputError(f"{label}:{mark.line + 1}: not valid YAML ({error.problem}); {hint}") from None

@@ -76,7 +76,7 @@ def _respect_undo(store: Store, run: Run, profile: Profile) -> None:
     for earlier in runs_of(store, run.site):
         if earlier.is_undone and any(finding.code == Code.BELIEVED for finding in earlier.findings):
             for hold in due:
-                hold.needs_user |= hold.since < earlier.start_time
+                hold.is_undone |= hold.since < earlier.start_time
 
 
 def finish_abandoned(store: Store, plan: Plan, run: Run) -> Iterator[Step]:

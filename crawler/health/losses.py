@@ -28,7 +28,7 @@ def judge_losses(run: Run, census: Census, history: ListProfile, expect: Expect,
     if finding := _unexpected(run, census, expect):
         return finding
     earlier = history.hold
-    needs_user = needs_user or bool(earlier and earlier.needs_user)
+    needs_user = needs_user or bool(earlier and earlier.until is None)
     is_stated = expect.items.min is not None or expect.gone.max is not None
     says_it_is_empty = not census.listed and run.counts.get("empty", 0) > run.counts.get("empty_data", 0)
     if is_stated or says_it_is_empty or not _is_unusual(census.missing, census, history, run.start_time):

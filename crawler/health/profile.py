@@ -46,13 +46,15 @@ class Hold(Record):
     keys: list[str] = msgspec.field(default_factory=list)
     """Some of those items."""
     needs_user: bool = False
-    """Whether time cannot end it: its place has changed, or the user has undone its being believed."""
+    """Whether its place has changed, so that time cannot end it."""
+    is_undone: bool = False
+    """Whether the user has undone its being believed. Time does not end that either."""
     sound_page: str = ""
     """A kept page from before it began, for new items to be compared with."""
 
     @property
     def until(self) -> int | None:
-        return None if self.needs_user else self.since + TIME_TO_BELIEVE
+        return None if self.needs_user or self.is_undone else self.since + TIME_TO_BELIEVE
 
     def is_over(self, now: int) -> bool:
         return self.until is not None and now >= self.until

@@ -42,6 +42,7 @@ def with_page(*lines):
         (with_page("rows: [data-id]: x"), "shop.yaml:4:"),
         (with_page('fields: {a: {regex: "\\d"}}'), "put a regex in 'single quotes'"),
         ("start: shop.test\npages:\n\tp: {}", "shop.yaml:3: not valid YAML"),
+        ("start: shop.test\nschedule 1d\npages: {}", "shop.yaml:2: not valid YAML"),
         (SITE + "http: {delay: soon}", "shop.yaml:3: http.delay: 'soon' is not understood"),
         (SITE + "http: {concurrency: 0}", "http.concurrency: 0 should be greater than 0"),
         (SITE + "http: {proxies: ['socks4://ann:hunter22@h:1']}", "socks5"),

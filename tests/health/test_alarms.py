@@ -70,6 +70,7 @@ def test_what_was_believed_and_then_undone_waits_for_the_user(sim):
     for _ in range(5):
         run = next_day(sim, lamps(times=100))
     assert (run.outcome, run.alarms[0].until, sim.values("price")[0]) == ("degraded", None, 20.5)
+    assert codes(run) == ["unusual_values"]  # nothing has moved, so there is nothing to repair
 
 
 @pytest.mark.parametrize(("rest", "outcome"), [({"people": None}, "ok"), ({"persons": 4}, "degraded")])
@@ -326,3 +327,23 @@ def test_an_accepted_finding_no_longer_says_that_it_holds_values(sim):
     assert "are kept" in next_day(sim, lamps(times=100)).problems[0]
     (problem,) = accept(sim.store, "shop", "price").run.problems
     assert problem.endswith("became 2050.0 at https://shop.test/")
+
+
+def test_the_rows_of_a_category_that_stays_empty_are_gone(sim):
+    site = LAMPS.replace("pages:", "pages:\n  home: {follow: {css: a, page: list}}")
+    sim.pages = {f"/{n}": f"<ul>{lamps(range(2 * n, 2 * n + 2))}</ul>" for n in range(15)}
+    home = "".join(f'<a href="/{n}">Shelf</a>' for n in range(15))
+    next_day(sim, home, site)
+    sim.pages["/3"] = "<ul></ul>"
+    assert (codes(next_day(sim, home, site)), len(live(sim))) == ([], 30)
+    assert (codes(next_day(sim, home, site)), len(live(sim))) == ([], 28)
+
+
+def test_a_start_page_without_rows_ends_its_items_only_once_that_is_accepted(sim):
+    next_day(sim, f"<ul>{lamps()}</ul>")
+    for _ in range(5):
+        assert (codes(next_day(sim, "<ul></ul>")), len(live(sim))) == (["list_unmatched"], 30)
+    accept(sim.store, "shop")
+    for _ in range(5):
+        run = next_day(sim, "<ul></ul>")
+    assert (run.outcome, live(sim)) == ("ok", [])
