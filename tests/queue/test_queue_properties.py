@@ -73,7 +73,8 @@ def test_no_history_of_incremental_runs_leaves_a_gap(history):
         expected |= {"raw": f"£{number}.25"} if "raw:" in site else {}
         assert stored.get(f"Book {number}") == expected
     history.run(site)
-    assert not [path for path in history.asked if path.startswith("/book")]
+    # A book that failed and then left the site is still asked for, for some weeks.
+    assert not [path for path in history.asked if path.startswith("/book") and path in history.pages]
 
 
 @seeded(6, 0)
