@@ -14,18 +14,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from scrapy.settings import Settings
 
 from crawler.errors import InputError, PageError, StoreError
-from crawler.folder_settings import settings_of, within
+from crawler.project_folder import ProjectFolder, as_texts
 
 if TYPE_CHECKING:
-    from scrapy import Spider
-
-    from crawler.config.catalog import Catalog, SiteFile
-    from crawler.config.load import LoadedSite
     from crawler.export.csv_file import CsvOptions
     from crawler.export.job import Exported
     from crawler.export.selection import Selection
@@ -44,11 +40,9 @@ __all__ = ["InputError", "PageError", "Project", "StoreError"]
 Row = dict[str, Any]
 Time = str | date | timedelta
 """A date, a datetime (in UTC if it is naive), an age, or text as `export --since` takes it, such as `7d`."""
-PATIENCE = 10.0
-"""Seconds for which a store that is away or locked is waited for."""
 
 
-class Project:
+class Project(ProjectFolder):
     """A folder's sites and their store. Threads may share one.
 
     A `site` is a name, or the path of a site file. A wrong call raises `InputError`, and a store that cannot be used
@@ -66,23 +60,8 @@ class Project:
 
         Without `deliver_edits`, the events of an accept, undo, replay or forget wait for the next delivery.
         """
-        self.folder = Path(folder).expanduser().absolute()
-        if not self.folder.is_dir():
-            raise InputError(f"there is no folder {self.folder}")
-        self.settings = settings if isinstance(settings, Settings) else settings_of(self.folder, settings or {})
+        super().__init__(folder, settings)
         self._deliver_edits = deliver_edits
-        self._idle_stores: list[Store] | None = None
-
-    def __enter__(self) -> Self:
-        """Makes the store if there is none, and keeps connections to it open."""
-        self._idle_stores = [self._open_store(create=True)]
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        stores = self._idle_stores or []
-        self._idle_stores = None
-        for store in stores:
-            store.close()
 
     # Reading
 
@@ -200,7 +179,7 @@ class Project:
         def show(site: str, line: str) -> None:
             print(line, file=sys.stderr)
 
-        job = run_site(self.settings, site, _as_texts(arguments), folder=self.folder, on_output=show)
+        job = run_site(self.settings, site, as_texts(arguments), folder=self.folder, on_output=show)
         if job.exit_code == 2:
             raise InputError(job.error)
         with self.store() as store:
@@ -308,69 +287,6 @@ class Project:
     # What the methods above are made of
 
     @contextmanager
-    def store(self, *, create: bool = False) -> "Iterator[Store]":
-        """A connection for one thread. Without `create`, a store that does not exist reads as empty."""
-        idle = self._idle_stores
-        if idle is None:
-            with self._open_store(create) as store:
-                yield store
-            return
-        try:
-            store = idle.pop()
-        except IndexError:
-            store = self._open_store(create=True)
-        try:
-            yield store
-        finally:
-            idle.append(store)
-
-    def catalog(self) -> "Catalog":
-        """The site files: of the sites folder, of the store, and the bundled ones."""
-        from crawler.config.catalog import Catalog
-        from crawler.runs.site_files import stored_site_files
-
-        def read_stored() -> dict[str, str]:
-            with self.store() as store:
-                return stored_site_files(store)
-
-        with_hooks = "hooks" not in self.settings.getlist("CRAWLER_NOT_IMPORTED")
-        return Catalog(self.settings["CRAWLER_SITES"], read_stored, with_hooks=with_hooks)
-
-    def spiders(self) -> "Mapping[str, type[Spider] | str]":
-        """Your own spiders: by name, each one's class, or why it cannot be run."""
-        from crawler.spiderloader import SiteLoader
-
-        return SiteLoader(self.settings).own_spiders()
-
-    def load(
-        self, site: "str | SiteFile", arguments: Mapping[str, Any] | None = None, *, complete: bool = True
-    ) -> "LoadedSite":
-        """A site file, checked. Unless `complete`, it may lack `start` and its environment variables."""
-        from crawler.config.load import load_site
-
-        source = self._reference(site) if isinstance(site, str) else site
-        return load_site(source, self.catalog(), _as_texts(arguments), complete=complete)
-
-    def stored_name(self, site: str, store: "Store | None" = None) -> str:
-        """The name under which a site's results are kept. Its file may be broken, or gone."""
-        from crawler.runs.site_files import stored_name
-
-        if store is None:
-            with self._stored(site) as (_, name):
-                return name
-        try:
-            return stored_name(self._reference(site), self.catalog(), store)
-        except InputError:
-            if site not in self.spiders():
-                raise
-            return site
-
-    @contextmanager
-    def _stored(self, site: str) -> "Iterator[tuple[Store, str]]":
-        with self.store() as store:
-            yield store, self.stored_name(site, store)
-
-    @contextmanager
     def _editing(self, site: str) -> "Iterator[tuple[Store, str]]":
         with self._stored(site) as (store, name):
             yield store, name
@@ -382,19 +298,6 @@ class Project:
 
         if self._deliver_edits:
             redeliver(self.settings, self.folder, name)
-
-    def _open_store(self, create: bool) -> "Store":
-        from crawler.store import open_store
-
-        return open_store(self.settings["CRAWLER_STORE"], create=create, patience=PATIENCE)
-
-    def _path(self, path: str) -> str:
-        return path if self.folder == Path.cwd() else within(self.folder, path)
-
-    def _reference(self, site: str) -> str:
-        """A path is one from the project's folder."""
-        is_path = site.lower().endswith((".yaml", ".yml")) or "/" in site
-        return self._path(site) if is_path and (self.folder / site).is_file() else site
 
     def _rows(self, site: str, **options: Any) -> Iterator[Row]:
         """A wrong call raises here, and not at the first row."""
@@ -429,10 +332,3 @@ class Project:
         if not names:
             raise InputError(f"the store at {store.address} has no items yet")
         return [replace(wanted, site=name) for name in dict.fromkeys(names)]
-
-
-def _as_texts(arguments: Mapping[str, Any] | None) -> dict[str, str]:
-    """As `-a` gives them. JSON is YAML, so any other value is read back as it was."""
-    import json
-
-    return {key: value if isinstance(value, str) else json.dumps(value) for key, value in (arguments or {}).items()}

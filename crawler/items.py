@@ -14,6 +14,9 @@ import orjson
 
 Values = dict[str, Any]
 TIME_FIELDS = ("create_time", "update_time", "change_time", "gone_time")
+MINUTE = 60_000
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 
@@ -34,6 +37,11 @@ def from_datetime(moment: datetime) -> int:
 @lru_cache(maxsize=64)  # a batch of items shares its times
 def iso_time(time: int | None) -> str | None:
     return None if time is None else to_datetime(time).isoformat(timespec="milliseconds")
+
+
+def utc_minute(time: int) -> str:
+    """Such as `2026-03-01 06:30`."""
+    return f"{to_datetime(time):%Y-%m-%d %H:%M}"
 
 
 def is_empty(value: Any) -> bool:

@@ -79,7 +79,8 @@ def announcements(store: Store, site: str, rules: Mapping[str, Announce], after:
 
 class _Draft:
     def __init__(self, rule: Announce) -> None:
-        self._when, self._fields = rule.when, sorted(rule.field_names)
+        self._when = rule.when
+        self._fields = sorted(rule.field_names)
         self._where = jmespath.compile(rule.where) if rule.where else None
         self.counts: Counter[str] = Counter()
         self.entries: list[str] = []

@@ -1,6 +1,7 @@
 """Tells of destinations that keep failing. One that is back within the hour is nobody's trouble."""
 
-from crawler.alerts.state import HOUR, Topic, load_state
+from crawler.alerts.state import Topic, load_state
+from crawler.items import HOUR
 from crawler.runs.deliveries import Cursor, delivery_statuses
 from crawler.runs.messages import Kind, Message, save_message
 from crawler.store import Store

@@ -5,15 +5,13 @@ from enum import StrEnum
 
 import msgspec
 
-from crawler.items import Record, digest, to_datetime
+from crawler.items import DAY, HOUR, Record, digest, to_datetime
 from crawler.runs.messages import Kind, Message, save_message
 from crawler.secrets import SECRETS
 from crawler.store import Store
 from crawler.store.codec import from_values
 
 ALERT = "alert"
-HOUR = 3_600_000
-DAY = 24 * HOUR
 _LONGEST_SILENCE = 7 * DAY
 _LONGEST_PROBLEM = 600
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from crawler.alerts.services import Text
-from crawler.items import to_datetime
+from crawler.items import utc_minute
 from crawler.program import as_typed
 from crawler.runs.messages import Kind, Message
 
@@ -36,7 +36,7 @@ def _heading(message: Message) -> str:
 
 
 def _lead(message: Message, now: int) -> str:
-    when = f" (as of {to_datetime(message.time):%Y-%m-%d %H:%M} UTC)" if now - message.time > _LATE else ""
+    when = f" (as of {utc_minute(message.time)} UTC)" if now - message.time > _LATE else ""
     return f"{_heading(message)}{when}."
 
 

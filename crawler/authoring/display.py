@@ -24,10 +24,6 @@ _LINKS_OF_A_KIND = 8
 _STATE_STYLES = {State.WORKS: "", State.MENDED: "green", State.BROKEN: "red", State.UNCHECKED: "yellow"}
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 class Display:
     def __init__(self, file: IO[str]) -> None:
         self._console = Console(file=file, highlight=False, width=None if file.isatty() else _PIPED_WIDTH)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from crawler import commands
 from crawler.errors import InputError
 from crawler.logs import printable
+from crawler.words import counted
 
 if TYPE_CHECKING:
     from crawler.export.csv_file import CsvOptions
@@ -85,7 +86,7 @@ def _summary(done: "Exported", path: str, format_name: str, opts: argparse.Names
         place = f"the table {done.paths[0]}" if len(done.paths) == 1 else f"{len(done.paths):,} tables"
     else:
         place = done.paths[0] if len(done.paths) == 1 else f"{len(done.paths):,} files named like {path}"
-    return f"Wrote {done.rows:,} {noun}{'' if done.rows == 1 else 's'} to {place}"
+    return f"Wrote {counted(done.rows, noun)} to {place}"
 
 
 def _csv_options(opts: argparse.Namespace, format_name: str, *, to_file: bool) -> "CsvOptions":

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from crawler import commands
 from crawler.errors import InputError
 from crawler.program import as_typed
+from crawler.words import counted
 
 if TYPE_CHECKING:
     from crawler.authoring.inference.specs import Spec
@@ -46,7 +47,7 @@ class Command(commands.Command):
         )
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> int:
-        from crawler.authoring.display import Display, counted
+        from crawler.authoring.display import Display
         from crawler.authoring.learn.doubts import Cause
         from crawler.authoring.preview.hints import hints_for_page
         from crawler.export.whole_files import WholeFiles

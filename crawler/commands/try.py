@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from crawler import commands
 from crawler.errors import InputError
+from crawler.words import counted
 
 if TYPE_CHECKING:
     from crawler.config.load import LoadedSite
@@ -41,7 +42,7 @@ class Command(commands.Command):
         )
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from crawler.authoring.display import Display, counted
+        from crawler.authoring.display import Display
         from crawler.authoring.preview.page import check_page_type, try_page
         from crawler.authoring.sources import read_saved, source_of, start_for
         from crawler.secrets import SECRETS

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from crawler import commands
 from crawler.errors import InputError
 from crawler.logs import printable
+from crawler.words import counted
 
 if TYPE_CHECKING:
     from crawler.config.load import LoadedSite
@@ -62,7 +63,5 @@ class Command(commands.Command):
         except InputError as error:
             print(error, file=sys.stderr)
             return False
-        print(
-            f"{name}: ok ({starts:,} start URL{'' if starts == 1 else 's'}; page types: {', '.join(loaded.site.pages)})"
-        )
+        print(f"{name}: ok ({counted(starts, 'start URL')}; page types: {', '.join(loaded.site.pages)})")
         return True

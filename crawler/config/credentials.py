@@ -7,8 +7,8 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from crawler.config.http import TOKEN_SLOT
+from crawler.words import ascii_words
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*")
 _CREDENTIAL_WORD = re.compile(
     r"(api|app|access|secret|private)?keys?|\w*(token|secret|password|passwd)s?"
     r"|o?auth|authorization|bearer|credentials?|pass|passphrase|pwd?|pin|sig|signature",
@@ -40,7 +40,7 @@ class Credential(NamedTuple):
 @lru_cache(maxsize=1024)
 def names_a_credential(name: str) -> bool:
     """By whole words, so that `KEYWORD` and `author` do not."""
-    return any(map(_CREDENTIAL_WORD.fullmatch, _WORD.findall(name)))
+    return any(map(_CREDENTIAL_WORD.fullmatch, ascii_words(name)))
 
 
 def is_sent_as_credential(name: str) -> bool:

@@ -81,7 +81,8 @@ def load_site(
     document = _with_bases(file, catalog, folders, depth=0)
     for key, text in (overrides or {}).items():
         _override(document, key, text)
-    secrets, unset = SiteSecrets(), list[tuple[Path, str]]()
+    secrets = SiteSecrets()
+    unset = list[tuple[Path, str]]()
     value = _interpolate(document.value, (), secrets, unset, environment)
     note_written_out(secrets, value)
     if complete and unset:
@@ -166,7 +167,8 @@ def proxies_in_file(file: Traversable) -> list[str]:
 
 def _with_proxy_files(loaded: LoadedSite) -> LoadedSite:
     """Puts the proxies of `{file: PATH}` in its place."""
-    http, proxies = loaded.site.http, []
+    http = loaded.site.http
+    proxies = []
     for index, entry in enumerate(http.proxies):
         if isinstance(entry, str):
             proxies.append(entry)

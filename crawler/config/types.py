@@ -16,6 +16,7 @@ from pydantic_core import PydanticCustomError
 from crawler import urls
 from crawler.config import expressions, selectors
 from crawler.config.template import placeholders
+from crawler.words import counted
 
 
 def wrong(message: str, *path: str | int) -> PydanticCustomError:
@@ -116,7 +117,7 @@ def _jmes(text: str) -> str:
             raise wrong(f"JMESPath has no function '{name}'; {suggestion(name, expressions.FUNCTIONS)}")
         wanted = expressions.FUNCTIONS[name]["signature"]
         if given < len(wanted) or (given > len(wanted) and not (wanted and wanted[-1].get("variadic"))):
-            raise wrong(f"{name}() takes {len(wanted)} argument{'s' * (len(wanted) != 1)}, and is given {given}")
+            raise wrong(f"{name}() takes {counted(len(wanted), 'argument')}, and is given {given}")
     return text
 
 

@@ -16,7 +16,8 @@ from crawler.store import Store
 from crawler.supervisor import rounds
 from crawler.supervisor.processes import Start
 
-_SHORTEST_PAUSE, _LONGEST_PAUSE = 1.0, 5.0
+_SHORTEST_PAUSE = 1.0
+_LONGEST_PAUSE = 5.0
 _PAUSE_FOR_WORK = 25
 """With many sites it looks less often, to keep to a small share of a core."""
 _SECONDS_AFTER_REFUSAL = 30

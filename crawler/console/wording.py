@@ -5,7 +5,7 @@ import re
 from cronsim import CronSim
 
 from crawler.config.schedule import cron_fields, is_cron
-from crawler.items import to_datetime
+from crawler.items import to_datetime, utc_minute
 from crawler.program import as_typed
 from crawler.runs.status import SiteStatus
 
@@ -30,16 +30,12 @@ def hint_in_words(next_step: str) -> str:
 def next_run_in_words(status: SiteStatus) -> str:
     timing = status.timing
     if status.is_paused:
-        return f"until {_minute(status.paused_until)}" if status.paused_until else "until you end the pause"
+        return f"until {utc_minute(status.paused_until)}" if status.paused_until else "until you end the pause"
     if timing is None or status.next_run is None or status.load_error:
         return ""
     if status.next_run == timing.retry_time:
-        return f"retry {timing.retries + 1} of {len(timing.site.retry)} at {_minute(status.next_run)}"
-    return f"next run {_minute(status.next_run)}"
-
-
-def _minute(time: int) -> str:
-    return f"{to_datetime(time):%Y-%m-%d %H:%M}"
+        return f"retry {timing.retries + 1} of {len(timing.site.retry)} at {utc_minute(status.next_run)}"
+    return f"next run {utc_minute(status.next_run)}"
 
 
 def schedule_in_words(schedule: str, timezone: str) -> str:

@@ -15,6 +15,7 @@ import orjson
 from crawler.documents.page import Page
 from crawler.documents.parameters import Request, whole_number
 from crawler.errors import PageError
+from crawler.words import ascii_words
 
 Path = Sequence[str | int]
 Words = frozenset[str]
@@ -37,7 +38,6 @@ _FILLERS = _words("has is of available current no index size value transfer limi
 _OFFSET = _words("offset skip start from")
 _FAILURE = _words("error errors fail failed failure")
 _KNOWN = _HOLDERS | _ROWS | _TOTAL | _COUNT | _PAGE | _MORE | _LAST | _CURSOR | _FILLERS | _OFFSET
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _GLUED = re.compile(r"(?i)^(total|has|is|next|last|num|page)(?=(?:pages?|count|results|items|more|next|num)$)")
 _NO_CURSOR = ("", "0", "-1", "null", "none", "false")
 _NO_ERROR = re.compile(r"(?:0*|200|null|none|false|ok|success\w*|no[ _]?errors?)[.!]?", re.I)
@@ -166,7 +166,7 @@ def message_of(error: Any) -> str:
 
 @lru_cache(maxsize=2048)
 def words_of(name: str) -> Words:
-    words = (word.lower() for word in _WORD.findall(name[:100]))
+    words = ascii_words(name[:100])
     return frozenset(part for word in words for part in _GLUED.sub(r"\1 ", word).split())
 
 

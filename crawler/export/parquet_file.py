@@ -25,7 +25,8 @@ def write_parquet(file: IO[bytes], table: Table) -> list[str]:
     misfits = Misfits()
     schema = pa.schema([(name, kind) for name, (kind, _) in plans.items()])
     with pq.ParquetWriter(file, schema, compression="zstd") as writer:
-        group, size = [], 0
+        group = []
+        size = 0
         for rows in table.batches():
             columns = [
                 pa.array([misfits.cell(name, row.get(name), convert) for row in rows], kind)
@@ -34,7 +35,8 @@ def write_parquet(file: IO[bytes], table: Table) -> list[str]:
             group.append(pa.record_batch(columns, schema=schema))
             if (size := size + group[-1].nbytes) >= _ROW_GROUP_BYTES:
                 writer.write_table(pa.Table.from_batches(group))
-                group, size = [], 0
+                group = []
+                size = 0
         if group:
             writer.write_table(pa.Table.from_batches(group))
     return misfits.notices(lambda name: plans[name][0])

@@ -90,7 +90,9 @@ def zero_amount(value: Value) -> bool:
 
 def moved_point(value: Value) -> bool:
     """The amount is off by a power of ten, or has lost its decimals and is far too high."""
-    old, new, usual = value.old, value.new, value.usual
+    old = value.old
+    new = value.new
+    usual = value.usual
     if type(new) is not float or new <= 0 or not usual.amounts:
         return False
     has_lost_decimals = usual.has_decimals and not new % 1
@@ -113,7 +115,8 @@ def smaller(value: Value) -> bool:
 
 def _growth(value: Value) -> float:
     """Of a number or the length of a text: over its old one, or else over the nearest of the field's amounts."""
-    old, new = value.old, value.new
+    old = value.old
+    new = value.new
     if is_empty(old) and type(new) is float and (amounts := value.usual.amounts):
         old = min(max(new, amounts[0]), amounts[-1])
     if isinstance(old, str) and isinstance(new, str) and old and new:

@@ -63,7 +63,8 @@ def undo(store: Store, site: str) -> Undone:
     _check(store, site)
     if (action := last_action(store, site)) is None:
         raise InputError(f"{site}: there is nothing to undo; its earlier steps, if it had any, are no longer kept")
-    queues, undone = store.queues(site), Undone(action)
+    queues = store.queues(site)
+    undone = Undone(action)
     store.atomically(site, partial(_end_run, store, site, action))
     for queue in queues:
         # Paging that stopped early would never come to the rows that are taken back.
@@ -93,7 +94,8 @@ def _end_run(store: Store, site: str, action: Action) -> None:
     if (run := load_run(store, site, action.id)) and not run.is_undone:
         journal.note_end(store, site, action.id)
         mends.take_back(store, site, run.id)
-        run.end_time, run.coordination.workers = run.end_time or run.update_time, {}
+        run.end_time = run.end_time or run.update_time
+        run.coordination.workers = {}
         run.outcome = Outcome.INTERRUPTED if run.outcome == Outcome.RUNNING else run.outcome
         run.settle_findings()
         run.problems.append(UNDONE)

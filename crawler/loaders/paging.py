@@ -101,7 +101,8 @@ def _following_request(here: ListPage) -> Request | None:
     """For an answer that goes on and has no link. A wrong guess brings the same page again, which is reported."""
     from crawler.documents.pager import counted_on
 
-    request, envelope = here.request, here.envelope
+    request = here.request
+    envelope = here.envelope
     for name, cursor in envelope.cursors.items():
         is_link = is_address(cursor) and not words_of(name) & {"cursor", "token"}  # base64 may begin with a slash
         if is_link and (url := here.scope.page.resolve(str(cursor))):

@@ -90,8 +90,11 @@ class PageReader:
         return self._read_page(page, task)
 
     def _read_page(self, page: Page, task: Task | None) -> PageResult:
-        reading, whole, earlier = _Reading(page, task), Scope(page), self.earlier(page, task)
-        result, names = reading.result, earlier
+        reading = _Reading(page, task)
+        whole = Scope(page)
+        earlier = self.earlier(page, task)
+        result = reading.result
+        names = earlier
         for scope in self._scopes(whole, earlier):
             loaded = self.fields.load(scope, earlier)
             rows = self._hooked(loaded, reading) if self._hook else [loaded]
@@ -176,7 +179,8 @@ class PageReader:
 
     def _passes(self, row: Row, reading: _Reading) -> bool:
         """Whether the row meets `where` and `required`. It is counted for the run's health."""
-        counts, samples = reading.result.counts, reading.result.samples
+        counts = reading.result.counts
+        samples = reading.result.samples
         if self._where and not self._holds(self._where, row.names, reading, "unjudged"):
             counts["dropped"] += 1
             return False
@@ -201,7 +205,8 @@ class PageReader:
 
     def _gather(self, row: Row, details: list[Link], reading: _Reading) -> None:
         """Turns a row into an item, or hands it to its detail link."""
-        carried, url = reading.task.row if reading.task else None, reading.page.url
+        carried = reading.task.row if reading.task else None
+        url = reading.page.url
         defaulted = [name for name in row.unfilled if row.names.get(name) == row.values[name]] if row.unfilled else []
         precision = row.precision
         if carried:

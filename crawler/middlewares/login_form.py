@@ -26,7 +26,8 @@ _ERROR_KEYS = ("error", "errors", "error_description", "message", "detail", "non
 
 class LoginForm:
     def __init__(self, crawler: Crawler, login: Login) -> None:
-        self._crawler, self._login = crawler, login
+        self._crawler = crawler
+        self._login = login
 
     def find(self, page: Page) -> forms.Form | None:
         """The form that holds the most of the given inputs, and more than half of them."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from functools import partial
 
+from crawler.items import DAY
 from crawler.queue.frontier import Frontier
 from crawler.queue.incremental import Freshness, has_newer_lastmod, is_in_run, lastmod_time
 from crawler.runs.plan import Plan
@@ -14,8 +15,7 @@ from crawler.runs.records import Run, Step, heartbeat, pause
 from crawler.store import Store
 from crawler.tasks import Kind, Note, Status, Task
 
-_DAY = 86_400_000
-_ZONES = _DAY // 2
+_ZONES = DAY // 2
 """How far a site's day may lag behind UTC's."""
 
 
@@ -76,7 +76,7 @@ def _is_stamped_after(lastmod: str, run: Run) -> bool:
 
 def _is_current_day(lastmod: str, run: Run) -> bool:
     begins = lastmod_time(lastmod) if _is_day(lastmod) else None
-    return begins is not None and begins - _DAY < run.start_time < begins + _DAY + _ZONES
+    return begins is not None and begins - DAY < run.start_time < begins + DAY + _ZONES
 
 
 def _is_day(lastmod: str) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from crawler.changes.page_facts import facts_of
+from crawler.items import DAY
 from crawler.queue.frontier import over_limit_run
 from crawler.queue.incremental import Freshness, distrust, skipped_run
 from crawler.runs.plan import Plan
@@ -11,7 +12,6 @@ from crawler.runs.records import RUN, TRACK, Outcome, Run, runs_of, save_run
 from crawler.store import Store
 from crawler.tasks import Kind, Note, Status, Task
 
-DAY = 86_400_000
 KEPT_RUNS = 100
 IDLE_QUEUE_DAYS = 40
 IDLE_BASELINE_DAYS = 400

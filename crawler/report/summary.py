@@ -12,6 +12,7 @@ from crawler.program import as_typed
 from crawler.report.charts import standing
 from crawler.runs.records import Outcome, Run, Suspect
 from crawler.runs.status import SiteStatus, State
+from crawler.words import counted
 
 if TYPE_CHECKING:
     from crawler.health.accept import Accepted
@@ -50,7 +51,7 @@ def closing_summary(run: Run, store_address: str) -> str:
     outcome = Outcome.INTERRUPTED if run.outcome == Outcome.RUNNING else run.outcome
     lines = describe_run(run, outcome)
     if held := sum(suspect.held for suspect in run.suspects):
-        lines.append(f"  held     {_changes(held)}; see old beside new with: scrapy status {run.site}")
+        lines.append(f"  held     {counted(held, 'change')}; see old beside new with: scrapy status {run.site}")
     if run.outcome == Outcome.RUNNING:
         lines.append("  The other workers go on.")
     elif run.end_time is None:
@@ -67,7 +68,7 @@ def describe_accepted(site: str, accepted: "Accepted") -> str:
     what = f"The field '{accepted.field}' in the last run" if accepted.field else "The last run"
     lines = [f"{what} of {site} is now the norm."]
     if accepted.gone:
-        lines.append(f"Marked {_items(accepted.gone)} as gone.")
+        lines.append(f"Marked {counted(accepted.gone, 'item')} as gone.")
     if accepted.applied:
         lines.append(describe_applied(site, accepted.applied))
     if accepted.pages:
@@ -76,7 +77,7 @@ def describe_accepted(site: str, accepted: "Accepted") -> str:
 
 
 def describe_applied(site: str, items: int) -> str:
-    return as_typed(f"Stored the held values of {_items(items)}; to take that back: scrapy undo {site}")
+    return as_typed(f"Stored the held values of {counted(items, 'item')}; to take that back: scrapy undo {site}")
 
 
 def describe_site(status: SiteStatus) -> str:
@@ -104,7 +105,7 @@ def _site_lines(status: SiteStatus) -> Iterator[str]:
     if status.is_paused:
         until = f"until {_when(status.paused_until)}; to end it sooner" if status.paused_until else "to end that"
         yield f"  paused   {until}: scrapy sites resume {name}"
-    yield f"  stored   {_items(status.items)}"
+    yield f"  stored   {counted(status.items, 'item')}"
     for delivery in status.deliveries:
         yield f"  deliver  {delivery.cursor.label}: {delivery.standing}"
     if status.state == State.RETIRED:
@@ -134,7 +135,7 @@ def _mend_lines(status: SiteStatus) -> Iterator[str]:
 
 
 def _held_lines(suspect: Suspect, when: str = "") -> Iterator[str]:
-    yield f"  held     {_changes(suspect.held)} to '{suspect.field}' of '{suspect.page}'{when}"
+    yield f"  held     {counted(suspect.held, 'change')} to '{suspect.field}' of '{suspect.page}'{when}"
     rows = [[brief(each.old, 40) or "(empty)", brief(each.new, 40) or "(empty)", each.url] for each in suspect.samples]
     yield from (" " * 11 + line for line in _aligned([["old", "new", "at"], *rows], "<<<") if rows)
 
@@ -167,14 +168,6 @@ def _aligned(table: Sequence[Sequence[str]], sides: str) -> Iterator[str]:
     for row in table:
         cells = (f"{cell:{side}{width}}" for cell, side, width in zip(row, sides, widths, strict=True))
         yield "  ".join(cells).rstrip()
-
-
-def _items(count: int) -> str:
-    return "1 item" if count == 1 else f"{count:,} items"
-
-
-def _changes(count: int) -> str:
-    return "1 change" if count == 1 else f"{count:,} changes"
 
 
 def _when(time: int) -> str:

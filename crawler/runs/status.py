@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from crawler.health.task_totals import KEPT_FAILURES, failures, note_tasks
 from crawler.health.waiting import earlier_suspects, mended_fields
-from crawler.items import Values, iso_time, to_datetime
+from crawler.items import Values, iso_time, utc_minute
 from crawler.queue.joining import is_live
 from crawler.runs.deliveries import DeliveryStatus, delivery_statuses
 from crawler.runs.known_sites import KnownSite
@@ -141,7 +141,7 @@ class SiteStatus:
             return ""
         if self.timing.has_wrong_clock:
             return "overdue: its last run is dated in the future, so a clock was wrong; the timetable runs it again"
-        due = f"{to_datetime(missed):%Y-%m-%d %H:%M} UTC (schedule: {self.timing.site.schedule})"
+        due = f"{utc_minute(missed)} UTC (schedule: {self.timing.site.schedule})"
         if self.timing.is_running:
             return f"overdue: a run was due at {due}, and the last is still going; set limits.time, or a longer period"
         return f"overdue: a run was due at {due}; is cron running scrapy crawl --due?"
@@ -202,7 +202,8 @@ def site_status(store: Store, site: str | KnownSite, *, is_retired: bool = False
     """With all of its failures that are known. Given only a name, it is taken for a sound site with no schedule."""
     known = KnownSite(site, site) if isinstance(site, str) else site
     items = sum(total.stored for total in store.item_totals(known.name))
-    run, messages = last_run(store, known.name), waiting_messages(store, known.name)
+    run = last_run(store, known.name)
+    messages = waiting_messages(store, known.name)
     now = store.now()
     timing = (
         None if is_retired else timings(store, [known], {known.name: run} if run else {}, now, known.name)[known.name]

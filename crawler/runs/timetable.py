@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from crawler.config.schedule import is_cron, period_seconds
-from crawler.items import Record, digest
+from crawler.items import MINUTE, Record, digest
 from crawler.queue.joining import CLOCK_SLACK, is_live
 from crawler.runs.findings import Cause
 from crawler.runs.known_sites import KnownSite
@@ -27,8 +27,7 @@ LATE_BY = 0.25
 """The share of its period by which a run may be late."""
 QUIET_RETRIES = 2
 """How many retries an alert waits for."""
-_MINUTE = 60_000
-_TIME_TO_START = _MINUTE
+_TIME_TO_START = MINUTE
 _MOST_LEEWAY = 30_000
 
 
@@ -136,7 +135,7 @@ class Timing:
         due = self._after(max(_began(self.run), self.run.resume_time))
         slack = (self._after(due) - due) * LATE_BY
         if self.is_running:
-            return due if self.now > due + max(slack, _MINUTE) else None
+            return due if self.now > due + max(slack, MINUTE) else None
         # A run that outlasts its period delays the next, through no fault of the timetable.
         return due if self.now > max(due, self.run.update_time, self.hold.paused_until) + slack else None
 
@@ -161,10 +160,10 @@ class Timing:
 
     def _claim(self, look: Look, found_due: int, stop: str, retries: int = 0) -> Claim:
         waits = [self._wait(index) for index in range(min(QUIET_RETRIES, len(self.site.retry)))]
-        is_looked_at_enough = look.gap <= max(waits, default=0) + _MINUTE
+        is_looked_at_enough = look.gap <= max(waits, default=0) + MINUTE
         has_time = found_due + sum(waits) < self._after(found_due)
         is_patient = retries < len(waits) and is_looked_at_enough and has_time
-        patience = waits[retries] + 2 * look.gap + _MINUTE if is_patient else 0
+        patience = waits[retries] + 2 * look.gap + MINUTE if is_patient else 0
         return Claim(self.site.name, found_due, self.now, stop, retries, patience)
 
     @cached_property
@@ -207,7 +206,7 @@ def note_look(store: Store, references: Sequence[str] = ()) -> Look:
     key = digest(sorted(references))
     now = store.now()
     last = next((from_values(record, Look) for record in store.records(LOOK, "", key)), None)
-    if last and 0 <= now - last.time < _MINUTE - 10_000:
+    if last and 0 <= now - last.time < MINUTE - 10_000:
         return Look(now, last.gap)
     look = Look(now, now - last.time if last and last.time < now else FOR_EVER)
     store.put_record(LOOK, "", key, look)

@@ -26,7 +26,8 @@ def write_warc(
     compress: bool = True,
 ) -> int:
     """Writes a request and a response record for each version of each page, and counts the pages. `file` stays open."""
-    bodies, count = KeptBodies(store, site), 0
+    bodies = KeptBodies(store, site)
+    count = 0
     out = GzipWriter(file) if compress else file
     for kept in chain.from_iterable(store.scan_pages(site, page)):
         if since is not None and kept.time < since:

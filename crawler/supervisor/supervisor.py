@@ -148,7 +148,8 @@ class Supervisor:
     def stop(self, job: Job) -> None:
         """Its run can be resumed. Asked again, it does not wait for a crawl that has a process to itself."""
         with self._lock:
-            was_stopping, job.is_stopping = job.is_stopping, True
+            was_stopping = job.is_stopping
+            job.is_stopping = True
             for process in self._processes:
                 for number in [number for number, each in process.jobs.items() if each is job]:
                     if was_stopping and not process.is_shared:
@@ -176,7 +177,8 @@ class Supervisor:
                 self._hear(process)
             while self._to_start_alone and (self._has_a_free_core() or self._to_start_alone[0].is_stopping):
                 self._place(self._to_start_alone.popleft())
-            ended, self._ended = self._ended, []
+            ended = self._ended
+            self._ended = []
         return ended
 
     def retire_idle(self) -> None:

@@ -49,7 +49,8 @@ class OtherWorkers:
             worker.run = load_run(store, run.site, run.id) or run
 
     async def stop(self, patience: float = 0) -> None:
-        children, self._children = self._children, []
+        children = self._children
+        self._children = []
         deadline = monotonic() + patience
         while monotonic() < deadline and any(child.exit_code is None for child in children):
             await asyncio.sleep(0.02)

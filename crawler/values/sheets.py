@@ -28,7 +28,8 @@ def read_csv(body: bytes) -> list[Values]:
         text = text.partition("\n")[2].rstrip().removesuffix("```")
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     if declared := _SEPARATOR_LINE.match(text):
-        text, separator = text[declared.end() :], declared[1]
+        text = text[declared.end() :]
+        separator = declared[1]
     else:
         separator = max(_SEPARATORS, key=lambda one: _regularity(text[:200_000], one))
     rows = list(_rows(text, separator))

@@ -8,9 +8,10 @@ from support.inboxes import Webhook
 
 from crawler.alerts import services
 from crawler.alerts.digest import send_digest
-from crawler.alerts.state import ALERT, DAY
+from crawler.alerts.state import ALERT
 from crawler.alerts.trouble import Recipients, after_run, before_run, site_failed_to_load, store_failed
 from crawler.config.catalog import Catalog
+from crawler.items import DAY
 from crawler.runs.findings import Code, Finding
 from crawler.runs.known_sites import clear_load_error, known_site
 from crawler.runs.messages import OUTBOX

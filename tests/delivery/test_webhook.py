@@ -9,9 +9,9 @@ from support.project import wait_until
 from support.web import BOOKS
 
 from crawler.alerts.digest import send_digest
-from crawler.alerts.state import HOUR
 from crawler.delivery import Destination
 from crawler.errors import InputError
+from crawler.items import HOUR
 from crawler.runs.deliveries import cursors_of, save_cursor
 
 SECRET = "whsec_" + b64encode(b"0123456789abcdef0123456789abcdef").decode()

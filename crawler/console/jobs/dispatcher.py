@@ -157,7 +157,8 @@ class Dispatcher:
 
     def _unfinished_on(self, name: str) -> set[str]:
         with suppress(ScrapydError, KeyError):
-            unfinished, self._last_heard[name] = self._targets[name].unfinished(), now()
+            unfinished = self._targets[name].unfinished()
+            self._last_heard[name] = now()
             return unfinished
         is_given_up = now() - self._last_heard.setdefault(name, now()) > _UNHEARD_FOR
         return set() if is_given_up else {job.id for job in list(self._active.values())}
@@ -169,7 +170,8 @@ class Dispatcher:
                 is_listed = site.is_spider or site.reference in target.spiders()
                 if not site.is_spider and (not is_listed or site.reference in site_files.stored_site_files(store)):
                     self._push(store, site.reference)
-                job.target, job.spider = target.name, site.reference if is_listed else "site"
+                job.target = target.name
+                job.spider = site.reference if is_listed else "site"
                 return target.schedule(job, **arguments, **({} if is_listed else {"site": site.reference}))
             except ScrapydError as error:
                 errors.append(str(error))

@@ -20,12 +20,12 @@ from crawler.export.formats import FORMATS
 from crawler.export.job import export, file_names
 from crawler.export.preview import field_names, item_name
 from crawler.export.selection import Selection, parse_selection
+from crawler.items import MINUTE
 from crawler.runs.records import load_run
 from crawler.store.events import EventKind
 
 ITEMS_A_PAGE = 25
 ENTRIES_A_PAGE = 50
-_MINUTE = 60_000
 _EVENTS = (EventKind.NEW, EventKind.CHANGED, EventKind.GONE, EventKind.BACK)
 _SWITCHES = {"": False, "false": False, "0": False, "true": True, "1": True}
 
@@ -66,7 +66,7 @@ def selection_of(visit: Visit, now: int) -> Selection:
 
 def _listed(visit: Visit) -> Selection:
     """ "In the last day" holds still for a minute, so that its pages share one order."""
-    return selection_of(visit, visit.store.now() // _MINUTE * _MINUTE)
+    return selection_of(visit, visit.store.now() // MINUTE * MINUTE)
 
 
 def listing(visit: Visit) -> Response:
