@@ -20,7 +20,7 @@ from crawler.config.limits import STALL
 from crawler.errors import InputError, StoreError
 from crawler.extensions.progress import ShowLine, log_line
 from crawler.logs import printable, quieten
-from crawler.runs.records import EXIT_CODES, Outcome
+from crawler.runs.records import EXIT_CODES, Outcome, Run
 from crawler.supervisor.one_site import crawl_alone
 from crawler.supervisor.output import Pipe, capture_output, own_output
 from crawler.supervisor.process import CrawlProcess
@@ -52,7 +52,7 @@ class Host:
         progress = ShowLine(lambda line: self._pipe.send(Report.PROGRESS, number, printable(line)), _PROGRESS_SECONDS)
         crawl = SiteCrawl(self._settings, order.reference, order.arguments, log_line() if order.log else progress)
         crawl.waits_for_digest = order.waits_for_digest
-        crawl.on_join = lambda run: self._pipe.send(Report.JOINED, number, (run.site, run.id))
+        crawl.on_join = partial(self._report_join, number)
         self._crawls[number] = crawl
         return crawl
 
@@ -72,6 +72,10 @@ class Host:
                 tell(end.error)
         del self._crawls[number]
         self._pipe.send(Report.ENDED if end else Report.NEEDS_OWN_PROCESS, number, end)
+
+    def _report_join(self, number: int, run: Run) -> None:
+        self._pipe.send(Report.JOINED, number, (run.site, run.id))
+        self._beat()  # a hook may hang before the next tick, and the supervisor must know the limit by then
 
     def _beat(self) -> None:
         stalls = [crawl.limits.stall for crawl in list(self._crawls.values())]
