@@ -5,17 +5,21 @@ REQUIRE_PYTHON = import sys; sys.version_info >= (3, 11) or sys.exit("%s is Pyth
 BIN = .venv/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check
 REQUIREMENTS = pyproject.toml requirements.txt
-EXTRAS = export browser documents sql
+EXTRAS = export browser documents sql s3
 OLDEST = .venv/oldest
 INSTALL_OLDEST = $(BIN)/uv pip install --quiet --python $(OLDEST)
 
-.PHONY: demo test test-oldest lint docs bench
+.PHONY: demo test test-slow test-oldest lint docs bench
 
 demo: .venv/installed
 	$(BIN)/sitewright demo
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest --numprocesses auto $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal -m "not slow" $(ARGS)
+
+# The rest: those on real database servers, Scrapyd and a browser, and those that wait.
+test-slow: .venv/installed-dev
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal -m slow $(ARGS)
 
 # The same tests on exactly the lower bounds of requirements.txt and the extras. The tools are then added at any version.
 test-oldest: $(BIN)/pip

@@ -49,7 +49,7 @@ URLLENGTH_LIMIT = 65_536
 TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False
 DOWNLOAD_HANDLERS = {"file": None, "data": None, "ftp": None, "s3": None}
-USER_AGENT = "Mozilla/5.0 (compatible; Sitewright/0.2)"
+USER_AGENT = "Mozilla/5.0 (compatible; Sitewright/0.3)"
 
 # Scrapy's cookie jar would have tldextract fetch its suffix list, outside any proxy. This keeps it to the bundled one.
 os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")

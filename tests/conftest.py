@@ -30,6 +30,17 @@ def pytest_runtest_makereport():
 pytest_make_collect_report = pytest_runtest_makereport  # for a module that skips itself
 
 
+SLOW_FIXTURES = {"mongo_server", "replica_set", "postgres", "chromium", "_chromium"}
+
+
+def pytest_itemcollected(item):
+    """Marks as slow the tests that need a database server or a browser, or that deploy the project."""
+    params = item.callspec.params if hasattr(item, "callspec") else {}
+    is_on_mongo = params.get("store_url") == "mongo"
+    if is_on_mongo or SLOW_FIXTURES & {*item.fixturenames} or item.path.parent.name == "deploy":
+        item.add_marker("slow")
+
+
 @pytest.fixture(autouse=True)
 def _no_secrets_of_other_tests():
     SECRETS.__init__()
