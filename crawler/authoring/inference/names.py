@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from crawler.items import TIME_FIELDS
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\dA-Z_]*")
+_WORD = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[^\W\d_][^\W\dA-Z_]*")
 _IDENTIFIER = re.compile(r"[A-Za-z_][\w-]*", re.A)
 _GENERATED = re.compile(
     r"^(?:css|sc|jsx|svelte|ng|emotion|astro|yui|ember)-|^_|\d{3}|\d[A-Za-z]+\d|[a-z]\d+[A-Za-z]|[A-Z]\d+[a-z]"
