@@ -31,13 +31,15 @@ pytest_make_collect_report = pytest_runtest_makereport  # for a module that skip
 
 
 SLOW_FIXTURES = {"mongo_server", "replica_set", "postgres", "chromium", "_chromium"}
+SLOW_PARAMS = ("mongo", "wreq")
+SLOW_FOLDERS = {"deploy", "supervisor"}
 
 
 def pytest_itemcollected(item):
-    """Marks as slow the tests that need a database server or a browser, or that deploy the project."""
+    """Marks as slow what needs a database server or a browser, repeats a test on the second client, or waits."""
     params = item.callspec.params if hasattr(item, "callspec") else {}
-    is_on_mongo = params.get("store_url") == "mongo"
-    if is_on_mongo or SLOW_FIXTURES & {*item.fixturenames} or item.path.parent.name == "deploy":
+    has_slow_param = any(value in SLOW_PARAMS for value in params.values() if isinstance(value, str))
+    if has_slow_param or SLOW_FIXTURES & {*item.fixturenames} or item.path.parent.name in SLOW_FOLDERS:
         item.add_marker("slow")
 
 

@@ -86,6 +86,7 @@ def s3_server(folder, port, client):
         server.wait()
 
 
+@pytest.mark.slow
 def test_s3_through_an_outage_and_a_wrong_key(shops, tmp_path_factory, monkeypatch, caplog):
     boto3, port = pytest.importorskip("boto3"), free_port()
     environment = {

@@ -89,6 +89,7 @@ SUBMIT = """() => {
 }"""
 
 
+@pytest.mark.slow
 def test_a_form_is_sent_as_chromium_sends_it(seed=1):
     need("chromium")
     playwright = pytest.importorskip("playwright.sync_api")

@@ -44,6 +44,7 @@ def shape(node):
     return [node.tag, "".join(node.text.split()), *map(shape, markup.children(node))]
 
 
+@pytest.mark.slow
 def test_tag_soup_is_read_as_chromium_reads_it():
     need("chromium")
     playwright = pytest.importorskip("playwright.sync_api")

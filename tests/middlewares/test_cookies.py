@@ -33,6 +33,7 @@ def any_cookie(chance):
     return "; ".join([pair, *chance.sample(ATTRIBUTES, chance.choice([0, 1, 1, 2, 2, 3]))])
 
 
+@pytest.mark.slow
 def test_the_jar_sends_what_chromium_sends(new_web, tmp_path, seed=1, sessions=25):
     sync_api = pytest.importorskip("playwright.sync_api")
     sites = {"http": new_web(), "https": new_web(tls=server_tls(certificate(tmp_path / "site.pem")))}

@@ -54,6 +54,7 @@ def test_a_fetched_root_is_not_trusted(project, authority, new_web):
     assert not shop.requests
 
 
+@pytest.mark.slow
 def test_they_are_fetched_through_the_sites_proxy(project, authority, new_web, tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("tinyproxy"), free_port()
     (folder / "conf").write_text(f"Port {port}\nListen 127.0.0.1\nBasicAuth ann right-pw\n")

@@ -82,6 +82,7 @@ def test_the_environments_proxy_serves_a_site_that_lists_none(project, web, new_
 
 
 @pytest.mark.usefixtures("each_client")
+@pytest.mark.slow
 def test_https_through_tinyproxy_with_a_password(project, new_web, tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("tinyproxy"), free_port()
     pem = certificate(folder / "site.pem")

@@ -24,6 +24,7 @@ def history(request, kind, seed):
 
 
 @seeded(60, 2)
+@pytest.mark.slow
 def test_no_history_of_incremental_runs_leaves_a_gap(history):
     dice, site = history.dice, WATCHED
     books, editions = list(range(dice.randint(3, 25), 0, -1)), {}
@@ -78,6 +79,7 @@ def test_no_history_of_incremental_runs_leaves_a_gap(history):
 
 
 @seeded(6, 0)
+@pytest.mark.slow
 def test_runs_whose_limit_is_shorter_than_the_list_fill_it_in_the_end(history):
     dice, books = history.dice, list(range(60, 0, -1))
     limit = dice.randint(4, 9)
@@ -150,6 +152,7 @@ EDITS = (
 
 
 @seeded(20, 1)
+@pytest.mark.slow
 def test_doubted_pages_limits_and_edits_store_nothing_false_and_the_last_quiet_days_leave_the_truth(history):
     dice = history.dice
     books = list(range(14, 0, -1))

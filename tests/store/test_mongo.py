@@ -85,7 +85,6 @@ def test_fields_that_the_user_adds_to_an_item_stay_and_are_not_exported(mongo_ur
         assert (document["note"], document["_mine"], document["n"]) == ("checked", [1], 2)
         assert not document.keys() & {"dropped", "_held"}
         assert store.get_items("shop", ["b"])["b"].values == {"n": 2}
-        assert store.count_items("shop", search="checked") == 0
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import pytest
 from support.events import write_items
 
 from crawler.housekeeping.forget import forget_site
@@ -27,6 +28,7 @@ def test_the_room_of_deleted_data_comes_back(sqlite_url):
     assert Path(store.address).stat().st_size < MB
 
 
+@pytest.mark.slow
 def test_the_write_ahead_log_stays_short_and_is_checkpointed_only_while_no_one_can_write(sqlite_url, monkeypatch):
     def could_write():
         with closing(connect(store.address, timeout=0)) as writer:

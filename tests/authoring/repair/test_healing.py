@@ -156,6 +156,7 @@ def test_a_site_that_goes_back_to_its_old_design_needs_no_mend(shop):
     assert price_selector(shop) == ".price" and all_statuses(shop.store, [])[0].mend is None
 
 
+@pytest.mark.slow
 def test_a_stop_ends_the_search_quietly(project, web):
     project.site(SHOP.replace("https://shop.test", "URL"))
     for name, code in (("price", 0), ("amount", 3)):
