@@ -36,6 +36,10 @@ _EXPECTED = {
 }
 
 
+class MissingBaseError(InputError):
+    """The site that `extends` names cannot be found."""
+
+
 @dataclass(frozen=True)
 class LoadedSite:
     site: Site
@@ -188,12 +192,12 @@ def _with_bases(file: SiteFile, catalog: Catalog, folders: dict[str, Traversable
     folders[file.label] = file.folder or catalog.folder
     if (reference := document.value.get("extends")) is None:
         return document
+    if depth >= _MAX_BASES:
+        raise _explain(document, [(("extends",), "these files extend each other in a circle")])
     try:
-        if depth >= _MAX_BASES:
-            raise InputError("these files extend each other in a circle")
         base_file = catalog.find(str(reference), beside=file)
     except InputError as error:
-        raise _explain(document, [(("extends",), str(error))]) from None
+        raise MissingBaseError(str(_explain(document, [(("extends",), str(error))]))) from None
     base = _with_bases(base_file, catalog, folders, depth + 1)
     base.value.pop("name", None)
     if isinstance(start := document.value.get("start"), dict) and start.keys() & _START_SOURCES:

@@ -22,7 +22,7 @@ def stored_site_files(store: Store) -> dict[str, str]:
 def push(store: Store, paths: Sequence[Path], sites_folder: str) -> list[str]:
     """Stores site files, if all are sound as another machine will see them: with their bases from the store."""
     from crawler.config.document import parse
-    from crawler.config.load import load_site
+    from crawler.config.load import MissingBaseError, load_site
 
     files = [read_site_file(path, path.parent) for path in paths]
     texts = stored_site_files(store) | {file.name: file.text for file in files}
@@ -31,9 +31,8 @@ def push(store: Store, paths: Sequence[Path], sites_folder: str) -> list[str]:
         if not file.name.startswith("_"):
             try:
                 load_site(replace(file, folder=None), catalog, complete=False)
-            except InputError as error:
-                hint = "\nA pushed site's base must be pushed too." if ": extends: " in str(error) else ""
-                raise InputError(f"{error}{hint}") from None
+            except MissingBaseError as error:
+                raise InputError(f"{error}\nA pushed site's base must be pushed too.") from None
         else:  # a base may be a mere part of a site
             parse(file.text, file.label)
     for file in files:

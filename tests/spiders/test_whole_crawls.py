@@ -252,6 +252,10 @@ def test_site_files_in_the_store(each_project, web):
     )
     project.run("sites", "push", "kept.yaml", exits=2)
     assert "must be pushed too" in project.output
+    project.write("hen.yaml", "extends: egg")
+    project.write("egg.yaml", "extends: hen")
+    project.run("sites", "push", "hen.yaml", "egg.yaml", exits=2)
+    assert "in a circle" in project.output and "must be pushed too" not in project.output
     project.run("sites", "push", "kept.yaml", "_base.yaml")
     assert project.run("sites", "pull", "kept") == file.read_text()
     base.unlink()
