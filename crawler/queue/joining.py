@@ -2,6 +2,7 @@
 
 import secrets
 
+from crawler.queue import csrf
 from crawler.runs.plan import Plan
 from crawler.runs.records import Outcome, Run, runs_of, save_run
 from crawler.store import Store, presence
@@ -35,10 +36,14 @@ def find_run(store: Store, plan: Plan, fresh: bool | None) -> Run:
         if run.config_id == plan.config_id:
             # What was read before an edit to the time zone, say, must not stand beside what is read after it.
             reads_alike = run.coordination.reading_id in ("", plan.reading_id)
-            if reads_alike and (is_live(run, now) or fresh is False or (fresh is None and is_recent)):
+            if is_live(run, now):
+                if reads_alike:
+                    return run
+                continue
+            is_wanted = is_recent if fresh is None else not fresh
+            if reads_alike and is_wanted and not csrf.needs_its_cookies(store, run):
                 return run
-            if not is_live(run, now):
-                _abandon(store, run)
+            _abandon(store, run)
         elif run.scope_id == plan.scope_id and not is_recent:
             _abandon(store, run)
 

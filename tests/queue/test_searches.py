@@ -1,8 +1,12 @@
 """Lists whose search, or whose place in it, the server keeps."""
 
+import itertools
 import json
+import threading
+from urllib.parse import parse_qs
 
 import pytest
+from support.project import wait_until
 from support.simulation import Simulation
 from support.web import Answer, moved
 
@@ -106,3 +110,61 @@ def test_an_api_s_own_words_reach_the_run(project, web):
     project.crawl(exits=1)
     reasons = sorted(failure["reason"] for failure in project.status()["failures"])
     assert reasons == ["HTTP 400 Bad Request: Unknown field", "the API reports an error: Throttled"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("pager", ["a.next", "{css: a.next, submit: form}"])
+def test_a_search_with_a_csrf_token_is_whole_after_a_kill(project, web, pager):
+    directory = Directory()
+    sessions = itertools.count()
+    is_held = threading.Event()
+    is_released = threading.Event()
+
+    def form(request):
+        session = next(sessions)
+        towns = "".join(f"<option value={town}>" for town in TOWNS)
+        inputs = f"<input type=hidden name=csrf_token value=t{session}><select name=town>{towns}</select>"
+        return Answer(f"<form method=post action=/find>{inputs}</form>", 200, {"Set-Cookie": f"sid=t{session}"})
+
+    def guarded(answer):
+        def check(request):
+            sent = parse_qs(request.body.decode())
+            token = request.headers.get("Cookie", "").removeprefix("sid=")
+            if not token or (sent and sent["csrf_token"] != [token]):
+                return Answer(status=403)
+            hidden = f"<input type=hidden name=csrf_token value={token}>"
+            return answer(request, sent, hidden)
+
+        return check
+
+    def with_form(page, hidden):
+        action = f"/results?page={page + 1}"
+        return f"{directory.results(page)}<form method=post action={action}>{hidden}</form>"
+
+    def find(request, sent, hidden):
+        directory.town = sent["town"][0]
+        return with_form(1, hidden)
+
+    def results(request, sent, hidden):
+        if request.query["page"] == "3" and not is_held.is_set():
+            is_held.set()
+            is_released.wait(60)
+        return with_form(int(request.query["page"]), hidden)
+
+    web["/"] = form
+    web["/find"] = guarded(find)
+    web["/results"] = guarded(results)
+    project.site(f"""
+        start: URL/
+        pages:
+          search:
+            follow: {{css: option, attr: value, submit: form, form: {{town: "{{}}"}}, page: list}}
+          list: {{rows: li, fields: {{name: li}}, next: {pager}}}
+        """)
+    process = project.start("crawl", "shop")
+    wait_until(is_held.is_set)
+    process.kill()
+    process.wait()
+    is_released.set()
+    project.crawl()
+    assert sorted(item.values["name"] for item in project.stored()) == [name for _, name in directory.truth()]
