@@ -68,7 +68,11 @@ class Timetable:
             console.board.forget()
         began = monotonic()
         with console.store() as store:
+            unsure_answers = console.project.unsure_answers
             sites = list(console.board.refresh(store).sites.values())
+            # While the user's code is being imported, a site that does not load is no news, and loses no turn.
+            is_sure = console.project.unsure_answers == unsure_answers
+            sites = [site for site in sites if is_sure or not site.error]
             look = timetable.Look(store.now(), gap=int(_LONGEST_PAUSE * 1000))
             waiting = [site for site in sites if site.schedule and not console.jobs.active(site.name)]
             due = timetable.due_sites(store, waiting, look.time) if waiting else []
@@ -77,7 +81,7 @@ class Timetable:
                 if monotonic() - began > _LONGEST_PAUSE or not self._wait_for_room():
                     break
                 self._start(store, site, look)
-            if monotonic() - self._last_rounds >= rounds.ROUND_SECONDS:
+            if is_sure and monotonic() - self._last_rounds >= rounds.ROUND_SECONDS:
                 self._last_rounds = monotonic()
                 self._begin_rounds(store, sites)
         return pause

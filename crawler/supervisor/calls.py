@@ -62,6 +62,10 @@ class Call:
             self.stop()
             self._child.join()
 
+    def wait(self, seconds: float) -> None:
+        """Until it has answered, or for so long. It goes on either way."""
+        self._child.connection.poll(seconds)
+
     @property
     def has_answered(self) -> bool:
         return self._child.connection.poll()

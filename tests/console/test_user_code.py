@@ -1,3 +1,4 @@
+import pytest
 from support.web import BOOKS
 
 SPIDER = """
@@ -30,3 +31,31 @@ def test_code_that_crashes_on_import_stops_no_other_site_and_counts_once_it_is_m
         project.write("sites/spiders/lamps.py", SPIDER.format(schedule))
         assert console.status("lamps")["schedule"] == schedule
     console.wait_for(lambda status: status["items"] == 1, "lamps")
+
+
+WAITING_HOOKS = """
+import os, time
+
+while not os.path.exists("released"):
+    time.sleep(0.1)
+
+def keep(item):
+    return item
+"""
+
+
+@pytest.mark.slow
+def test_code_that_is_slow_to_import_holds_up_no_other_site_and_raises_no_alert(project, web, new_web, serve):
+    hook = new_web()
+    hook["/alert"] = "thanks"
+    project.env["CRAWLER_NOTIFY"] = f"json://127.0.0.1:{hook.port}/alert"
+    web.stock(range(2))
+    project.site(BOOKS + "schedule: 1d")
+    project.site(BOOKS.replace("  book:\n", "  book:\n    call: keep\n") + "schedule: 1d", "hooked")
+    project.write("sites/hooks.py", WAITING_HOOKS)
+    console = serve()
+    console.wait_for(lambda status: status["items"] == 2)
+
+    project.write("released", "")
+    console.wait_for(lambda status: status["items"] == 2, "hooked")
+    assert hook.requests == []
