@@ -37,4 +37,4 @@ class Limits(Model):
     stall: Annotated[Duration, BeforeValidator(_no_limit), _OR_SWITCH] = STALL
     """How long it may go without progress, or false. Waiting as the site asks is progress."""
     memory: Annotated[Bytes, pydantic.Field(gt=0)] | None = None
-    """How much its process may hold. Default: half of the machine's."""
+    """How much its process may hold, with its browser and workers. Default: half of the machine's."""

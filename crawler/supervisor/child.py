@@ -16,14 +16,13 @@ from typing import Any
 from scrapy.settings import Settings
 
 from crawler.config.catalog import NotImportedError
-from crawler.config.limits import STALL
 from crawler.errors import InputError, StoreError
 from crawler.extensions.progress import ShowLine, log_line
 from crawler.logs import printable, quieten
 from crawler.runs.records import EXIT_CODES, Outcome, Run
 from crawler.supervisor.one_site import crawl_alone
 from crawler.supervisor.output import Pipe, capture_output, own_output
-from crawler.supervisor.process import CrawlProcess
+from crawler.supervisor.process import CrawlProcess, exit_within
 from crawler.supervisor.protocol import Command, End, Load, Order, Report
 from crawler.supervisor.site_crawl import SiteCrawl
 from crawler.supervisor.watchdog import Watchdog
@@ -35,6 +34,7 @@ _WHOLE_CORE = 0.8
 _BUSY_CPU_SECONDS = 0.2
 _HEAD_START_SECONDS = 2
 _FEWEST_TO_COLLECT = 8
+_SECONDS_TO_EXIT = 10
 
 
 class Host:
@@ -78,8 +78,7 @@ class Host:
         self._beat()  # a hook may hang before the next tick, and the supervisor must know the limit by then
 
     def _beat(self) -> None:
-        stalls = [crawl.limits.stall for crawl in list(self._crawls.values())]
-        self._pipe.send(Report.ALIVE, 0, min(stalls, default=STALL))
+        self._pipe.send(Report.ALIVE, 0, self._watchdog.least_stall)
 
     def _give_up(self, crawl: SiteCrawl, reason: str) -> None:
         number = next(number for number, each in list(self._crawls.items()) if each is crawl)
@@ -188,6 +187,7 @@ class _Unshareable(Exception):
 
 def main(connection: Connection, settings: Settings, is_shared: bool) -> None:
     (SharedHost if is_shared else LoneHost)(connection, settings, is_shared=is_shared).serve()
+    exit_within(_SECONDS_TO_EXIT, 1)  # a thread of the user's may never end, and the supervisor may be gone
 
 
 def _in_thread(work: Callable[[], None]) -> None:

@@ -80,9 +80,14 @@ class CrawlProcess:
         for crawl in list(self._watchdog.crawls):
             self.stop_crawl(crawl, fast=is_second)
         if is_second:
-            timer = threading.Timer(_LAST_SECONDS, os._exit, [_INTERRUPTED])
-            timer.daemon = True
-            timer.start()
+            exit_within(_LAST_SECONDS, _INTERRUPTED)
+
+
+def exit_within(seconds: float, exit_code: int) -> None:
+    """Ends this process then, whatever it is waiting for."""
+    timer = threading.Timer(seconds, os._exit, [exit_code])
+    timer.daemon = True
+    timer.start()
 
 
 def _set_up_for_site_files(settings: Settings) -> None:

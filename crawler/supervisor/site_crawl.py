@@ -59,6 +59,7 @@ class SiteCrawl:
         self.is_stopping = False
         self.waits_for_digest = False
         self.on_join: Callable[[Run], None] = lambda run: None
+        self.on_limits: Callable[[], None] = lambda: None
         self._arguments = arguments
         self._progress_to = progress_to
         self._start: Callable[[], Coroutine[Any, Any, None]]
@@ -96,13 +97,17 @@ class SiteCrawl:
 
     def _run_started(self, run: Run) -> None:
         assert self.worker
-        self.limits = self.worker.plan.site.limits  # a spider may set them as it starts
+        self._set_limits(self.worker.plan.site.limits)  # a spider may set them as it starts
         self.on_join(run)
+
+    def _set_limits(self, limits: Limits) -> None:
+        self.limits = limits
+        self.on_limits()
 
     def _prepare_site_file(self, runner: AsyncCrawlerProcess) -> None:
         job = read_arguments(self.settings, self.source, self._arguments)
         site = job.loaded.site
-        self.limits = site.limits
+        self._set_limits(site.limits)
         self.needs_own_process = job.workers > 1 or any(page.render for page in site.pages.values())
         self.crawler = runner.create_crawler(SiteSpider)
         self._start = partial(self.crawler.crawl_async, job)

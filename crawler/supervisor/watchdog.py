@@ -1,15 +1,21 @@
 """Holds the crawls of a process to their `limits`, from a thread, since a hook may block the event loop."""
 
 import asyncio
+import faulthandler
+import itertools
 import logging
 import os
+import signal
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import Context, copy_context
 from functools import cache, partial
+from math import inf
 from typing import TYPE_CHECKING, NamedTuple, NoReturn, Self
 
+from crawler.config.limits import STALL
 from crawler.downloader.bodies import describe_size
 from crawler.supervisor.ending import fail_run, stall_reason, time_reason
 
@@ -19,6 +25,12 @@ if TYPE_CHECKING:
 TICK_SECONDS = 0.5
 _BLOCKED_SECONDS = 2
 """An event loop that has not turned for so long is taken to be blocked."""
+_TICKS_TO_LOOK_AT_CHILDREN = 4
+_HAS_CPU_ALARMS = hasattr(signal, "setitimer")
+_ALARM_MARGIN = 3
+_LAST_ALARM_MARGIN = 15
+"""It cannot record why, so it comes after a supervisor would have killed the process."""
+_STDERR = 2
 
 logger = logging.getLogger(__name__)
 
@@ -50,17 +62,26 @@ class Watchdog:
         self._on_giving_up = on_giving_up
         self._breaches: dict[SiteCrawl, tuple[Breach, float]] = {}
         self._has_ended = threading.Event()
+        self._memory_of_children = 0
 
     def __enter__(self) -> Self:
+        if _HAS_CPU_ALARMS:
+            signal.signal(signal.SIGVTALRM, self._on_alarm)
+            faulthandler.register(signal.SIGPROF, file=_STDERR, chain=True)
         threading.Thread(target=self._watch, daemon=True).start()
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._has_ended.set()
 
+    @property
+    def least_stall(self) -> float:
+        return min((crawl.limits.stall for crawl in list(self.crawls)), default=STALL)
+
     def add(self, crawl: "SiteCrawl") -> None:
         """Call it in the crawl's own context."""
         self.crawls[crawl] = copy_context()
+        crawl.on_limits = self._put_off_alarms  # a hook may hang before the next tick
 
     def remove(self, crawl: "SiteCrawl") -> None:
         del self.crawls[crawl]
@@ -73,14 +94,29 @@ class Watchdog:
                 self.loop.call_soon_threadsafe(work, context=context.copy())
 
     def _watch(self) -> None:
+        ticks = itertools.count(1)
         while not self._has_ended.wait(TICK_SECONDS):
+            self._put_off_alarms()
             self.blocked_seconds += TICK_SECONDS
-            memory = _memory_in_use()
+            if not self._is_shared and next(ticks) % _TICKS_TO_LOOK_AT_CHILDREN == 0:
+                self._memory_of_children = _memory_of_children()
+            memory = _own_memory() + self._memory_of_children
             for crawl, context in list(self.crawls.items()):
                 crawl.seconds += TICK_SECONDS
                 crawl.idle_seconds += TICK_SECONDS
                 context.copy().run(self._check, crawl, memory)
             self._on_tick()
+        _set_alarms(inf)
+
+    def _put_off_alarms(self) -> None:
+        _set_alarms(self.least_stall)
+
+    def _on_alarm(self, number: int, frame: object) -> None:
+        """Native code has kept the thread from running, and heeds signals, as `re` does."""
+        if self._is_shared:
+            os._exit(1)
+        for crawl, context in list(self.crawls.items()):
+            context.copy().run(self._give_up, crawl, stall_reason(crawl.limits.stall))
 
     def _check(self, crawl: "SiteCrawl", memory: int) -> None:
         if known := self._breaches.get(crawl):
@@ -115,10 +151,31 @@ class Watchdog:
             os._exit(1)
 
 
-def _memory_in_use() -> int:
+def _set_alarms(stall: float) -> None:
+    """The first has a handler. The second prints where each thread is, and then the kernel ends the process.
+
+    They count CPU time, of which a suspended process has none.
+    """
+    if _HAS_CPU_ALARMS:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0 if stall == inf else stall + _ALARM_MARGIN)
+        signal.setitimer(signal.ITIMER_PROF, 0 if stall == inf else stall + _LAST_ALARM_MARGIN)
+
+
+def _own_memory() -> int:
     import psutil
 
     return int(psutil.Process().memory_info().rss)
+
+
+def _memory_of_children() -> int:
+    """Of a browser, workers and whatever a hook has started. On Linux, what they share counts once."""
+    import psutil
+
+    total = 0
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            total += child.memory_full_info().pss if sys.platform == "linux" else child.memory_info().rss
+    return total
 
 
 @cache

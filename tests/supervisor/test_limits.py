@@ -4,7 +4,9 @@ import json
 import os
 import signal
 import subprocess
+from contextlib import suppress
 
+import psutil
 import pytest
 from support.project import wait_until
 from support.web import BOOKS, Answer
@@ -15,7 +17,7 @@ from crawler.runs.timetable import note_look
 from crawler.store import open_store
 
 HOOKS = """
-    import os, re, time
+    import itertools, os, re, subprocess, sys, threading, time
 
     def hang(value):
         open("hanging", "w").close()
@@ -25,8 +27,21 @@ HOOKS = """
         kept = b"x" * 400_000_000
         time.sleep(3600)
 
+    def hoard_in_a_child(value):
+        subprocess.run([sys.executable, "-c", "import sys; kept = b'x' * 400_000_000; sys.stdin.read()"], stdin=os.pipe()[0])
+
     def backtrack(value):
+        open("hanging", "w").close()
         re.fullmatch("(a+)+b", "a" * 100)
+
+    def spin(value):
+        sum(itertools.repeat(0))
+
+    def leave_a_thread(value):
+        threading.Thread(target=time.sleep, args=[3600]).start()
+        open("hanging", "w").close()
+        time.sleep(1)
+        return value
 """
 
 
@@ -65,6 +80,48 @@ def test_each_limit_ends_its_own_run_with_the_reason_and_waiting_is_no_stall(pro
     assert project.status("patient")["outcome"] == "ok"
     assert len(project.crawl("-a", "limits.time=1h", "-a", "http.delay=0", site="time")) == 100
     assert project.status("time")["findings"] == [] and len(slow.seen("/shelf")) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("hook", "limit", "value"), [("backtrack", "stall", "4s"), ("hoard_in_a_child", "memory", "300MB")]
+)
+def test_a_crawl_without_a_supervisor_keeps_its_limits(project, web, hook, limit, value):
+    web.stock(range(2))
+    project.write("sites/hooks.py", HOOKS)
+    project.site(hooked(hook) + f"limits: {{{limit}: {value}}}")
+    project.run("crawl", "shop", exits=1)
+    (finding,) = project.status()["findings"]
+    assert finding["code"] == "limit" and f"limits.{limit}" in finding["message"]
+
+
+@pytest.mark.slow
+def test_native_code_that_heeds_no_signal_is_ended_and_named(project, web):
+    web.stock(range(2))
+    project.write("sites/hooks.py", HOOKS)
+    project.site(hooked("spin") + "limits: {stall: 4s}")
+    project.run("crawl", "shop", exits=-signal.SIGPROF)
+    assert " in spin" in project.output
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("hook", "outcome"), [("backtrack", "failed"), ("leave_a_thread", "ok")])
+def test_a_process_that_hangs_ends_without_its_supervisor(project, web, hook, outcome):
+    web.stock(range(2))
+    project.write("sites/hooks.py", HOOKS)
+    project.site(hooked(hook) + "limits: {stall: 4s}")
+    batch = project.start("crawl", "--all")
+    wait_until((project.folder / "hanging").exists)
+    children = psutil.Process(batch.pid).children()
+    batch.kill()
+    wait_until(lambda: not any(map(is_at_work, children)), seconds=120)
+    assert project.status()["outcome"] == outcome
+
+
+def is_at_work(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def test_the_sites_of_a_shared_process_that_dies_resume_alone_and_nobody_hears(project, web, new_web):
