@@ -1,5 +1,6 @@
 """A site's destinations: those of its `deliver`, and of `CRAWLER_DELIVER`. Nothing else ever names one."""
 
+import inspect
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -52,12 +53,25 @@ class Route:
         kinds = dict.fromkeys(set(storages) - {"stdout"}, _FEED_STORAGE) | kinds
         if not kinds.get(self.entry.scheme):
             known = ", ".join(f"{scheme}://" for scheme in sorted(kinds) if scheme and kinds[scheme])
-            raise InputError(f"{self.entry.scheme}:// is no kind of destination; expected a path, or one of {known}")
-        try:
-            kind: type[Destination] = load_object(kinds[self.entry.scheme])
-        except (ImportError, NameError, ValueError) as error:
-            raise InputError(f"{kinds[self.entry.scheme]} cannot be imported: {error}") from None
-        return kind(self.entry, self.site, settings, folder)
+            expected = f"expected a path, one of {known}, or a scheme in CRAWLER_DESTINATIONS"
+            raise InputError(f"{self.entry.scheme}:// is no kind of destination; {expected}")
+        return _load_kind(kinds[self.entry.scheme])(self.entry, self.site, settings, folder)
+
+
+def _load_kind(path: str | type) -> type[Destination]:
+    try:
+        kind = load_object(path)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{path} cannot be imported: {error}") from None
+    if not (isinstance(kind, type) and issubclass(kind, Destination)):
+        raise InputError(f"{path} is no subclass of crawler.delivery.Destination")
+    if kind.send is Destination.send and kind.catch_up is Destination.catch_up:
+        raise InputError(f"{path} has no method `send`")
+    # Such a `send` would return before it had sent anything, and its events would count as delivered.
+    send = inspect.unwrap(kind.send)
+    if inspect.iscoroutinefunction(send) or inspect.isgeneratorfunction(send) or inspect.isasyncgenfunction(send):
+        raise InputError(f"{path}: `send` must be a plain method; it has a thread of its own, and may call asyncio.run")
+    return kind
 
 
 def routes_of(site: str, entries: Iterable[Deliver], settings: BaseSettings) -> list[Route]:

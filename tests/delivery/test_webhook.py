@@ -131,6 +131,34 @@ def test_a_kind_of_the_user_s_own(shops):
     assert shops.deliver() == [] and Listed.got == ["refused", ("shop", "1")]
 
 
+class Awaiting(Destination):
+    async def send(self, events):
+        pass
+
+
+class Yielding(Destination):
+    def send(self, events):
+        yield events
+
+
+@pytest.mark.parametrize(
+    ("kind", "problem"),
+    [
+        (Awaiting, "must be a plain method"),
+        (Yielding, "must be a plain method"),
+        (Destination, "has no method `send`"),
+        (dict, "is no subclass"),
+    ],
+)
+def test_a_kind_that_would_send_nothing_is_refused_and_its_events_wait(shops, kind, problem):
+    shops.site("list://here")
+    shops.put({1: 1})
+    shops.project.settings.set("CRAWLER_DESTINATIONS", {"list": kind})
+    (told,) = shops.deliver()
+    assert problem in told
+    assert "1 event waits" in told
+
+
 @pytest.mark.parametrize(
     ("setting", "expected"),
     [
