@@ -78,8 +78,20 @@ def run_check(check: Callable[[CheckedRun], Iterable[Finding] | None], checked: 
         findings = list(check(checked) or ())
         if not all(isinstance(finding, Finding) for finding in findings):
             raise TypeError("it must give crawler.runs.findings.Finding objects")
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         logger.exception("The check %s failed", name)
         message = f"the check {name} raised {type(error).__name__}: {error}"
         return [Code.CHECK_FAILED.finding(checked.site, message, field=name)]
-    return findings
+    by_subject = defaultdict(list)
+    for finding in findings:
+        by_subject[finding.subject, finding.alarm].append(finding)
+    return [_as_one(alike) for alike in by_subject.values()]
+
+
+def _as_one(alike: list[Finding]) -> Finding:
+    """A run keeps one finding on a subject. Sizes add up, so that more than were accepted are an alarm again."""
+    first, *others = alike
+    if not others:
+        return first
+    message = f"{first.message} (and {len(others):,} more)"
+    return first.replace(message=message, size=sum(finding.size for finding in alike))
