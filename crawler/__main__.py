@@ -30,8 +30,15 @@ def _settings() -> str:
     from crawler.folder_settings import settings_module
 
     module = settings_module(Path.cwd())
-    if module and getattr(import_module(module), "COMMANDS_MODULE", None) == "crawler.commands":
+    if not module:
+        return "crawler.settings"
+    names = vars(import_module(module))
+    if names.get("COMMANDS_MODULE") == "crawler.commands":
         return module
+    ignored = [name for name in names if name.startswith("CRAWLER_")]
+    if ignored and "crawler.addon.Sitewright" not in names.get("ADDONS", ()):
+        advice = "begin it with `from crawler.settings import *`"
+        print(f"The settings module '{module}' is not used, though it sets {ignored[0]}; {advice}.", file=sys.stderr)
     return "crawler.settings"
 
 

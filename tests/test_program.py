@@ -37,3 +37,10 @@ def test_it_has_the_folder_s_settings_unless_they_are_another_project_s(project,
     project.write("scrapy.cfg", "[settings]\ndefault = settings")
     project.write("settings.py", f"{imports}\nCRAWLER_STORE = 'sqlite:///mine.db'")
     assert store in project.run("settings", "--get", "CRAWLER_STORE")
+    assert ("'settings' is not used, though it sets CRAWLER_STORE" in project.output) == (not imports)
+
+
+def test_validate_loads_the_user_s_checks(project):
+    project.write("checks.py", "def cheap(")
+    project.run("validate", "-s", "CRAWLER_CHECKS=checks.cheap", exits=2)
+    assert "checks.cheap cannot be loaded: '(' was never closed (checks.py, line 1)" in project.output

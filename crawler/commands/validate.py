@@ -28,10 +28,12 @@ class Command(commands.Command):
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> int:
         from crawler.config.schema import json_schema
+        from crawler.spiders.wiring import user_checks
 
         if opts.schema:
             print(json.dumps(json_schema(), indent=1))
             return 0
+        user_checks(self.settings)
         catalog = self.catalog()
         names = args or [name for name in catalog.names() if not catalog.is_bundled(name)]
         if not names:

@@ -47,6 +47,6 @@ def user_checks(settings: BaseSettings) -> list[Callable[..., Any]]:
     for path in settings.getlist("CRAWLER_CHECKS"):
         try:
             checks.append(load_object(path))
-        except (ImportError, NameError, TypeError, ValueError) as error:
+        except (Exception, SystemExit) as error:
             raise InputError(f"CRAWLER_CHECKS: {path} cannot be loaded: {error}") from None
     return checks
