@@ -9,6 +9,9 @@ EXTRAS = export browser documents sql s3
 OLDEST = .venv/oldest
 INSTALL_OLDEST = $(BIN)/uv pip install --quiet --python $(OLDEST)
 
+# Tests and benchmarks start hundreds of crawls, and each would compile the package anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-slow test-oldest lint docs bench
 
 demo: .venv/installed
