@@ -209,7 +209,7 @@ def learn_column(name: str, column: Column, setting: Setting, others: Sequence[S
     skip = len(column.label)
     values = [value[skip:] if skip else value for value in column.values]
     kind = "url" if location.name in (*LINKS, *IMAGES) else "int" if column.unit else None
-    rest: Spec = {"type": kind or field_types.guess_type(name, values, row.page, setting)}
+    rest: Spec = {"type": kind} if kind else field_types.type_spec(name, values, row.page, setting)
     if column.is_list or (location.name.endswith("]") and not location.name.startswith("[") and len(column.cells) > 1):
         rest["many"] = True
     target = Target(name, rest, setting)

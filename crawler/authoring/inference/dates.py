@@ -15,6 +15,10 @@ _IN_DIGITS = re.compile(
 _EAST_ASIAN = r"(?:\d{4}\s*[年년]\s*)?\d\d?\s*[月월]\s*\d\d?\s*[日일]"
 _WEEKDAY = r"(?:[^\W\d]+\.?,?\s+)?"
 _TIME = r"(?:\D{1,6}\d\d?(?::\d\d)*\s*[ap]\.?m\b\.?|\D{1,6}\d\d?(?::\d\d)+)?"
+_DAY = r"(?:0?[1-9]|[12]\d|3[01])(?:st|nd|rd|th)?"
+_AND = r"(?:\s*[,&]\s*|,? and )"
+_AFTER_DAY = r"(?=$|[,;&)]|\s+(?:and\b|&|\d))"
+"""What may follow a day, and not an hour or a house number."""
 _MOST_WORDS_BESIDE = 4
 
 
@@ -25,8 +29,12 @@ class DateFormat:
     whole: str | None
     """One for all of the example, with its weekday and time. None where the example holds more than that."""
 
-    def is_in(self, text: str) -> bool:
-        return re.search(self.day, text, re.I) is not None
+    def several_days_in(self, text: str) -> str | None:
+        """As in "March 3 and 17" or "3, 17 March", where only one of the days has its month."""
+        later = rf"(?:{self.day})(?<!\d{{4}})(?:{_AND}|\s+){_DAY}{_AFTER_DAY}"
+        earlier = rf"(?<![\w:./-]){_DAY}{_AND}(?=\d)(?:{self.day})"
+        found = re.search(earlier if self.day.startswith(r"\b\d") else later, text, re.I)
+        return found[0] if found and re.search(r"[^\W\d]{3}", found[0]) else None
 
 
 def date_format(example: str, page: Page) -> DateFormat | None:

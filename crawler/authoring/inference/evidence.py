@@ -113,9 +113,7 @@ def is_cut_elsewhere(target: Target, other: Reading, own: Reading) -> bool:
 
 def _leftover(reading: Reading) -> tuple[str, str]:
     """The marks on each side of the value, up to the first letter or digit."""
-    text = layout_of(reading.scope.page).text
-    sources = (text(one) if isinstance(one, Element) else as_text(one) for one in reading.matches)
-    before, after = next(filter(None, (regexes.edges(one, as_text(reading.value)) for one in sources)), ("", ""))
+    before, after = next(filter(None, (regexes.edges(one, as_text(reading.value)) for one in reading.texts)), ("", ""))
     return _up_to_a_word(before[::-1]), _up_to_a_word(after)
 
 

@@ -22,6 +22,8 @@ from crawler.loaders.queries import ElementScope, Scope, ValueScope
 from crawler.loaders.selection import Finder
 
 T = TypeVar("T")
+ROWS_CHECKED = 500
+"""Of a longer list, so many varied rows must bear a draft out."""
 _NEVER_ROWS = frozenset({"html", "head", "body", "main", "thead", "dd", "br", "option", "meta", "link", "script"})
 _ROWS_BY_NATURE = ("tr", "li", "article", "dt", "item", "entry")
 _MAX_SELECTORS = 40

@@ -10,10 +10,13 @@ from itemloaders.processors import MapCompose
 from pydantic import ValidationError
 
 from crawler.authoring.inference.dates import DateFormat
+from crawler.authoring.inference.dom import Element
+from crawler.authoring.inference.layout import layout_of
 from crawler.authoring.inference.locations import LINK_ATTRIBUTES, Location, normal
 from crawler.authoring.inference.specs import Spec
 from crawler.config.pages import Field
 from crawler.config.site import Site
+from crawler.config.template import as_text
 from crawler.documents.page import Page
 from crawler.errors import PageError
 from crawler.items import Values, is_empty
@@ -92,6 +95,12 @@ class Reading:
             return self.field.selection.find(scope, self.names)
         except PageError:
             return []
+
+    @property
+    def texts(self) -> list[str]:
+        """Of its matches."""
+        text = layout_of(self.scope.page).text
+        return [text(one) if isinstance(one, Element) else as_text(one) for one in self.matches]
 
     @property
     def value_is_link(self) -> bool:

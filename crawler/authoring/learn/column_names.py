@@ -24,7 +24,7 @@ def name_columns(columns: list[Column], setting: Setting) -> dict[str, Column]:
     for column in columns:
         row, location = column.first
         by_class = [re.sub(f"^(?:{prefixes})_", "", name) for name in _of_classes(column)]
-        kind = field_types.guess_type("", column.values, row.page, setting)
+        kind = field_types.type_spec("", column.values, row.page, setting)["type"]
         offers = [name for name in _names(column, by_class, kind, "title" in named or "name" in named) if name]
         if location.element is not None and location.kind != "attribute":
             offers = [name for name in offers if name not in _OF_ADDRESSES]

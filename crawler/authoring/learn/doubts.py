@@ -132,6 +132,8 @@ def row_field_doubts(target: Target, learned: Learned, own: Scope, rows: list[Sc
         yield Doubt(name, Cause.DISAGREES, f"in other rows it may cut the text at the wrong place: {quoted(odd)}")
     if odd := [one.value for one in filled if is_odd(target, one, example)]:
         yield Doubt(name, Cause.DISAGREES, f"in other rows it gives values unlike the example: {quoted(odd)}")
+    if target.dates and (days := list(filter(None, map(target.dates.several_days_in, _texts_matched(filled))))):
+        yield Doubt(name, Cause.ROWS_LEFT_OUT, f"some rows name several days, and it gives one: {quoted(days)}")
     if crowded := [one for one in filled if is_crowded(one, example)]:
         yield Doubt(
             name,
@@ -144,6 +146,11 @@ def row_field_doubts(target: Target, learned: Learned, own: Scope, rows: list[Sc
         shown = f", as in {quoted([_text_of(empty[0].scope)])}" if empty else ""
         yield Doubt(name, Cause.OFTEN_EMPTY, f"it finds nothing in {count} of {len(readings)} rows{shown}")
     yield from _field_doubts(name, learned)
+
+
+def _texts_matched(readings: list[Reading]) -> list[str]:
+    """Those that a regex cut the values out of."""
+    return [text for one in readings if one.field.field.regex for text in one.texts[:1]]
 
 
 def _is_blank(reading: Reading, learned: Learned) -> bool:

@@ -25,6 +25,7 @@ class Draft:
     where: str = ""
     key: list[str] = field(default_factory=list)
     next: Spec | str | None = None
+    total: Spec | None = None
     detail_link: Spec | None = None
     detail_fields: dict[str, Spec] = field(default_factory=dict)
     doubts: list[Doubt] = field(default_factory=list)
@@ -48,6 +49,7 @@ def site_text(draft: Draft, start: Sequence[str | Spec], settings: Spec) -> str:
         "key": draft.key,
         "detail": draft.detail_link and draft.detail_link | {"page": DETAIL_PAGE},
         "next": draft.next,
+        "total": draft.total and short_form(draft.total),
     }
     lines += ["pages:", *_page_type("list" if draft.rows else "page", first)]
     if draft.detail_link:

@@ -9,13 +9,12 @@ from typing import Any
 
 from crawler.authoring.inference import field_types, names
 from crawler.authoring.inference.candidates import Match, find_value
-from crawler.authoring.inference.dates import date_format, strptime_format
+from crawler.authoring.inference.dates import date_format
 from crawler.authoring.inference.dom import Element, lineage
 from crawler.authoring.inference.headings import is_heading_row
 from crawler.authoring.inference.layout import layout_of
 from crawler.authoring.inference.locations import continuations, locations_in, normal, row_element, row_node
 from crawler.authoring.inference.paths import sibling_with
-from crawler.authoring.inference.specs import Spec
 from crawler.authoring.inference.target import Sample, Target
 from crawler.documents import markup
 from crawler.documents.page import Page
@@ -118,7 +117,7 @@ def locate(examples: Examples, page: Page, setting: Setting) -> list[Example]:
 
 def _readings(name: str, texts: Sequence[str], page: Page, setting: Setting) -> Iterator[tuple[Target, list[Any]]]:
     """What the texts may stand for: values of a type, JSON's own numbers and truths, or just those texts."""
-    typed = Target(name, type_spec(name, texts, page, setting), setting)
+    typed = Target(name, field_types.type_spec(name, texts, page, setting), setting)
     plain = Target(name, {"type": "text"}, setting)
     if typed.type != "text":
         yield typed, [next(iter(typed.read(text, page, {})), text) for text in texts]
@@ -142,14 +141,6 @@ def _with_dates(example: Example, page: Page) -> Example:
     line = min((match.location.text for match in matches[:5]), key=len)
     dates = date_format(example.texts[0] if kind == "text" or written in normal(line) else line, page)
     return replace(example, target=replace(example.target, dates=dates), matches=matches)
-
-
-def type_spec(name: str, texts: Sequence[str], page: Page, setting: Setting) -> Spec:
-    """Where no locale says whether 03/04 is in March, the field must, or such dates would be lost."""
-    is_open = not Target(name, {"type": "date"}, setting).read("03/04/2020", page, {})
-    if is_open and not field_types.is_identifier(name) and (written := strptime_format(texts[0], page)):
-        return {"type": "datetime" if "%M" in written else "date", "date_format": written}
-    return {"type": field_types.guess_type(name, texts, page, setting)}
 
 
 def _at(element: Element | None, matches: list[Match]) -> list[Match]:

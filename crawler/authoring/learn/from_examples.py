@@ -7,11 +7,11 @@ from itertools import chain, islice
 
 from crawler.authoring.inference.candidates import Match, find_value
 from crawler.authoring.inference.dom import Element, fellow_entries
-from crawler.authoring.inference.field_types import do_not_fit
+from crawler.authoring.inference.field_types import borne_out
 from crawler.authoring.inference.headings import is_heading_row
 from crawler.authoring.inference.locations import row_element
 from crawler.authoring.inference.ranker import SURE_MARGIN
-from crawler.authoring.inference.rows import Rows, select_rows, spread, varied
+from crawler.authoring.inference.rows import ROWS_CHECKED, Rows, select_rows, spread, varied
 from crawler.authoring.inference.search import Learned, learn_field
 from crawler.authoring.inference.specs import field_spec
 from crawler.authoring.inference.target import Sample, Target, comparable
@@ -23,7 +23,6 @@ from crawler.documents.page import Page
 from crawler.loaders.queries import Scope
 
 _OTHER_ROWS = 60
-_ROWS_CHECKED = 500
 _LONGEST_LIST = 30
 
 
@@ -53,7 +52,7 @@ def draft_listing(listing: Listing, pages: Sequence[Page], examples: list[Exampl
         gravest = [doubt for one in fields for doubt in islice(page_field_doubts(one.target.name, one.learned), 1)]
         return Draft(fields=specs, doubts=gravest)
     draft = Draft(rows, specs, listing.own)
-    checked = varied(rows.records, _ROWS_CHECKED)
+    checked = varied(rows.records, ROWS_CHECKED)
     for one in fields:
         is_borrowed = one.own is not listing.own
         doubts = row_field_doubts(one.target, one.learned, one.own, checked, is_borrowed)
@@ -86,7 +85,7 @@ def _drop_strangers(draft: Draft, rows: Rows, fields: list[LearnedField]) -> Non
     runs = [run for one in fields if (run := one.target.compile(one.learned.selector))]
     columns = [spec["column"] for spec in draft.fields.values() if "column" in spec]
     records = set(rows.records)
-    others = spread([row for row in rows.scopes if row not in records and not row.is_heading(columns)], _ROWS_CHECKED)
+    others = spread([row for row in rows.scopes if row not in records and not row.is_heading(columns)], ROWS_CHECKED)
     strangers = [row for row in others if any(run(row, {}).choices() for run in runs)]
     if not strangers:
         return
@@ -97,7 +96,7 @@ def _drop_strangers(draft: Draft, rows: Rows, fields: list[LearnedField]) -> Non
             spec = field_spec({"regex": target.dates.whole}, spec)
         run = Target(target.name, {}, target.setting).compile(spec)
         assert run is not None
-        keeps_records = all(run(row, {}).value is not None for row in varied(rows.records, _ROWS_CHECKED))
+        keeps_records = all(run(row, {}).value is not None for row in varied(rows.records, ROWS_CHECKED))
         if keeps_records and all(run(row, {}).value is None for row in strangers):
             draft.fields[target.name] = spec
             is_plain = target.name.isidentifier() and target.name.isascii()
@@ -108,19 +107,10 @@ def _drop_strangers(draft: Draft, rows: Rows, fields: list[LearnedField]) -> Non
 
 
 def _check_type(draft: Draft, target: Target, rows: list[Scope]) -> list[Doubt]:
-    """A value that does not convert would be lost, so the field is left as text. A price keeps its type."""
-    untyped = {key: value for key, value in draft.fields[target.name].items() if key not in ("type", "date_format")}
-    run = Target(target.name, {}, target.setting).compile(untyped)
-    if run is None or target.type in ("text", "url") or target.gathers:
-        return []
-    texts = [text for row in rows if (text := run(row, {}).value) is not None]
-    if not (odd := do_not_fit(target, texts, rows[0].page)):
-        return []
-    is_kept = target.type == "price"
-    if not is_kept:
-        draft.fields[target.name] = untyped
-    effect = "and would be stored as null" if is_kept else "so the field is left as text"
-    return [Doubt(target.name, Cause.UNREADABLE, f"{quoted(odd)} cannot be read as {target.type}, {effect}")]
+    draft.fields[target.name], lost = borne_out(draft.fields[target.name], rows, target.setting)
+    effect = "and would be stored as null" if target.type == "price" else "so the field is left as text"
+    message = f"{quoted(lost)} cannot be read as {target.type}, {effect}"
+    return [Doubt(target.name, Cause.UNREADABLE, message)] if lost else []
 
 
 def _learn(

@@ -7,11 +7,11 @@ from itertools import islice
 from typing import Any
 
 from crawler.authoring.inference import json_data
+from crawler.authoring.inference.field_types import type_spec
 from crawler.authoring.inference.rows import Rows, json_rows
 from crawler.authoring.inference.specs import Spec, field_spec
 from crawler.authoring.inference.target import Target
 from crawler.authoring.learn.draft import Draft
-from crawler.authoring.learn.examples import type_spec
 from crawler.authoring.learn.from_page import main_list
 from crawler.documents.page import Page
 from crawler.loaders.processors import Setting

@@ -12,10 +12,11 @@ from turbohtml import Text
 from crawler.authoring.inference import labels, names
 from crawler.authoring.inference.columns import Column, columns_of, learn_column
 from crawler.authoring.inference.dom import CELLS, Element, children, has, parent
+from crawler.authoring.inference.field_types import borne_out
 from crawler.authoring.inference.layout import UNSEEN, Layout, layout_of
 from crawler.authoring.inference.locations import Location, continuations, locations_in
 from crawler.authoring.inference.ranker import Features, cheapest_first
-from crawler.authoring.inference.rows import Family, Rows, json_rows, select_rows, spread
+from crawler.authoring.inference.rows import ROWS_CHECKED, Family, Rows, json_rows, select_rows, spread, varied
 from crawler.authoring.inference.similarity import own_names, step_of
 from crawler.authoring.learn.column_names import name_columns
 from crawler.authoring.learn.draft import Draft
@@ -39,10 +40,11 @@ def draft_from_page(pages: Sequence[Page], setting: Setting) -> Draft:
         scopes = spread(rows.records, _SAMPLE_ROWS) + spread(further, _SAMPLE_ROWS // 2)
         draft = Draft(rows)
         columns = columns_of(scopes)
+        checked = varied(rows.records, ROWS_CHECKED)
         # The link and image come last, and are kept however many texts there are.
         for name, column in name_columns(columns[:-2][: MAX_FIELDS - 2] + columns[-2:], setting).items():
             if spec := learn_column(name, column, setting):
-                draft.fields[name] = spec
+                draft.fields[name] = borne_out(spec, checked, setting)[0]
         if draft.fields:
             return draft
     return _draft_subject(pages, setting)
@@ -74,7 +76,7 @@ def main_list(page: Page) -> Rows | None:
     in_json = max(json_rows(page), key=_json_worth, default=None)
     if page.is_data:
         return in_json if in_json and not _is_part_of_a_record(in_json, page) else None
-    if rows := rank_subjects(page)[0].rows:
+    if rows := page.derive(rank_subjects)[0].rows:
         return Family(rows[len(rows) // 2], page).lists()[0]
     return in_json if in_json and len(in_json.scopes) > 2 and len(page.text) < _PROSE_LENGTH else None
 

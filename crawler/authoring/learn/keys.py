@@ -30,14 +30,13 @@ def add_key(draft: Draft, setting: Setting, run: Callable[[], list[list[Values]]
     ids = [key for key in first if _is_id(key) and key.isidentifier()] if isinstance(first, dict) else []
     if ids and {"jmes": ids[0]} not in draft.fields.values():
         draft.fields[names.unused("id", draft.fields)] = {"jmes": ids[0]}
-    pages = run()
     urls = [name for name, spec in draft.fields.items() if spec.get("type") == "url" and not spec.get("many")]
-    if link and own_urls.isdisjoint(item[name] for item in pages[0] for name in urls if item[name]):
+    if link and not (urls and own_urls.intersection(item[name] for item in run()[0] for name in urls)):
         name = names.unused("url", draft.fields)
         if spec := learn_column(name, link, setting):
             draft.fields[name] = spec
             urls.append(name)
-            pages = run()
+    pages = run()
     single = [name for name, spec in draft.fields.items() if not spec.get("many")]
     is_feed = rows[0].page.is_xml
     own_links = [

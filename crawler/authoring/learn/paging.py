@@ -1,19 +1,41 @@
-"""Drafts `next`: each way in which the list may go on is a guess, until the page that it leads to has new rows."""
+"""Drafts `next` and `total`. Each way in which a list may go on is a guess, until its page has new rows."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from crawler.authoring.inference import json_data
+from crawler.authoring.inference.candidates import Match
+from crawler.authoring.inference.locations import locations_in
 from crawler.authoring.inference.rows import select_rows
+from crawler.authoring.inference.search import learn_field
 from crawler.authoring.inference.specs import Spec
+from crawler.authoring.inference.target import Sample, Target
 from crawler.authoring.learn.doubts import Cause, Doubt
 from crawler.authoring.learn.draft import Draft, readers_of, site_text
 from crawler.documents.envelope import counts_rows, is_counter, words_of
 from crawler.documents.page import Page
 from crawler.documents.parameters import Request, whole_number
+from crawler.loaders.processors import Setting
+from crawler.loaders.queries import Scope
 from crawler.tasks import Kind, Link, PageResult, Task
 
 _CURSOR_WORDS = frozenset({"cursor", "after", "token", "continuation", "next", "scroll", "marker"})
+_OF = "of|out of|von|sur|de|di|van|av|af|z|из"
 _SIZE_WORDS = frozenset({"limit", "size", "per", "take", "rows", "count", "first", "length"})
+
+
+def total_on(page: Page, rows: int, setting: Setting) -> Spec | None:
+    """A selector for a line such as "1 to 20 of 345", where the page does have those 20 rows."""
+    stated = re.compile(rf"\D{{0,30}}1 ?(?:[-–—]|[^\W\d]+) ?{rows} (?:{_OF}) \d[\d,. ]*\D{{0,30}}", re.I)
+    if page.is_data or not re.search(rf"\b{rows}\s+(?:{_OF})\s", page.text, re.I):
+        return None
+    lines = [one for one in locations_in(Scope(page)) if one.kind == "element" and stated.fullmatch(one.text)]
+    if not lines:
+        return None
+    line = min(lines, key=lambda one: len(one.text))
+    learned = learn_field(Target("total", {}, setting), [Sample(Scope(page), line.text)], known=[Match(line)])
+    # Of all that `total` matches, the largest number counts.
+    return learned.selector if learned and not learned.features["first_of_several"] else None
 
 
 def request_key(link: Link) -> str:
@@ -52,11 +74,16 @@ def _ways_in_api(page: Page, request: Link) -> Iterator[Spec]:
 
 def _read(draft: Draft, way: Spec | str, page: Page, request: Link) -> PageResult:
     # Any field will do, and a constant is the quickest.
-    bare = Draft(draft.rows, {"row": {"value": 1}}, next=way)
-    reader = readers_of(site_text(bare, [], {}))[0]
-    return reader.read(
-        page, Task("", request.url, reader.name, Kind.START, "", body=request.body, headers=request.headers)
-    )
+    text = site_text(Draft(draft.rows, {"row": {"value": 1}}, next=way), [], {})
+    results: dict[tuple[str, str], PageResult] = page.derive(_results)
+    if (key := (text, request_key(request))) not in results:
+        task = Task("", request.url, "list", Kind.START, "", body=request.body, headers=request.headers)
+        results[key] = readers_of(text)[0].read(page, task)
+    return results[key]
+
+
+def _results(page: Page) -> dict[tuple[str, str], PageResult]:
+    return {}
 
 
 def has_new_rows(draft: Draft, page: Page, following: Page) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from crawler.authoring.inference.field_types import TYPE_KEYS
 from crawler.authoring.inference.layout import SAME_TEMPLATE, template_similarity
 from crawler.authoring.inference.specs import Spec
 from crawler.authoring.inference.target import Target, comparable, default_setting
@@ -17,7 +18,7 @@ from crawler.authoring.learn.from_json import draft_from_json, pointed_in
 from crawler.authoring.learn.from_page import draft_from_page, main_list, obstacle_on
 from crawler.authoring.learn.from_traffic import source_among, with_detail_request
 from crawler.authoring.learn.keys import add_key
-from crawler.authoring.learn.paging import find_way_on, request_key
+from crawler.authoring.learn.paging import find_way_on, request_key, total_on
 from crawler.authoring.learn.traffic import Exchange
 from crawler.config.template import as_text
 from crawler.documents.page import Page
@@ -108,6 +109,8 @@ def _draft_site(
     if draft.rows and draft.fields:
         add_key(draft, setting, lambda: _run(draft, lists, settings, {}))
     draft.next = way
+    if way and draft.rows:
+        draft.total = total_on(pages[0], len(draft.rows.records), setting)
     draft.doubts += doubts
     if detail:
         draft.detail_link = detail.link
@@ -179,9 +182,7 @@ def _not_found(examples: Examples, draft: Draft, items: list[Values], page: Page
     fields = draft.fields | draft.detail_fields
     untyped = {doubt.part for doubt in draft.doubts if doubt.cause == Cause.UNREADABLE}
     for name, given in examples.items():
-        target = Target(
-            name, {key: value for key, value in fields.get(name, {}).items() if key in ("type", "date_format")}, setting
-        )
+        target = Target(name, {key: value for key, value in fields.get(name, {}).items() if key in TYPE_KEYS}, setting)
         values = {comparable(one) for item in items for one in _as_list(item.get(name)) if not is_empty(one)}
         values |= {as_text(one) for item in items for one in _as_list(item.get(name)) if isinstance(one, int | float)}
         for text in texts_of(name, given, page) if name not in untyped else ():

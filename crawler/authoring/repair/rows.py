@@ -3,8 +3,11 @@
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from crawler.authoring.inference.dom import classes
 from crawler.authoring.inference.fragments import as_page, fragments_of, in_answer
+from crawler.authoring.inference.locations import row_element
 from crawler.authoring.inference.rows import Rows, json_rows, rows_around, select_rows, spread
+from crawler.authoring.inference.similarity import builds_of
 from crawler.authoring.inference.specs import Spec, field_spec
 from crawler.authoring.repair.page_fields import PageFields, names_of
 from crawler.authoring.repair.pages import LivePages, PageSample
@@ -138,8 +141,13 @@ def _telling_rows(rows: list[Scope]) -> list[Scope]:
     if len(rows) <= 3 * _AT_EACH_END:
         return rows
     picked = {*rows[:_AT_EACH_END], *spread(rows, _AT_EACH_END), *rows[-_AT_EACH_END:]}
-    picked.update(islice({Build.of(row): row for row in rows}.values(), _AT_EACH_END))
+    picked.update(islice({_kind_of(row): row for row in rows}.values(), _AT_EACH_END))
     return [row for row in rows if row in picked]
+
+
+def _kind_of(row: Scope) -> object:
+    element = row_element(row)
+    return Build.of(row) if element is None else (builds_of(row.page).of(element), *classes(element)[:1])
 
 
 def _lists_on(page: Page, stored: StoredValues) -> list[Rows]:

@@ -116,7 +116,9 @@ class StoredValues:
             if location.name in LINK_ATTRIBUTES or location.text.startswith(("/", "http")):
                 values.add(normal(self._secrets.hide(scope.page.resolve(location.text) or "")))
             for target in converting:
-                values.update(target.values_at(location, scope.page, {}))
+                # To find that a text is no date is slow, and one that is stored as it stands needs no such reading.
+                if not (target.type.startswith("date") and location.normal in self._holders):
+                    values.update(target.values_at(location, scope.page, {}))
         return {value for value in values if 0 < len(self._holders.get(value, ())) <= _TOO_COMMON}
 
     def _weight(self, value: Any) -> float:

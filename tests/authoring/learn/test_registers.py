@@ -65,3 +65,56 @@ def test_a_name_or_a_number_alone_is_no_key():
     rows = "".join("<tr><td>{name}<td>{docket}".format(**case) for case in CASES)
     page = Page("https://court.test/", f"<table>{rows}</table>".encode())
     assert "key: [name, docket]" in learn_site([page], {name: [CASES[0][name]] for name in ("name", "docket")}).text
+
+
+def table_of(*columns):
+    rows = "".join("<tr>" + "".join(f"<td>{cell}" for cell in cells) for cells in zip(*columns, strict=True))
+    return Page("https://court.test/", f"<h1>Opinions</h1><table>{rows}</table>".encode())
+
+
+@pytest.mark.parametrize(
+    ("line", "example", "is_doubted"),
+    [
+        ("<td>{month}<td>9<td>23", "May 9", True),
+        ("<td>Board: {month} 9 and 23", "May 9", True),
+        ("<td>Board: 2, 9 {month}", "9 May", True),
+        ("<td>Board: {month} 9, 10 am", "May 9", False),
+        ("<td>Board: {month} 9, 10:30", "May 9", False),
+        ("<td>Board: {month} 9, 12 High Street", "May 9", False),
+        ("<td>Board: {month} 9, 2024, 12", "May 9, 2024", False),
+    ],
+)
+def test_several_days_under_one_month_are_doubted(line, example, is_doubted):
+    rows = "".join(f"<tr>{line.format(month=month)}" for month in ("March", "April", "May", "June", "July"))
+    result = learn_site([Page("https://board.test/", f"<table>{rows}</table>".encode())], {"date": [example]})
+    assert len(result.items[0]) == 5
+    assert any("several days" in doubt.message for doubt in result.doubts) == is_doubted
+
+
+def test_a_suggested_date_takes_its_order_from_the_other_rows():
+    days = ["07/30/2014", "08/01/2014", "08/04/2014", "09/02/2014"]
+    result = learn_site([table_of([f"<a href=/{n}>{FIRMS[n]}</a>" for n in range(4)], days)], {})
+    assert [item["date"] for item in result.items[0]] == ["2014-07-30", "2014-08-01", "2014-08-04", "2014-09-02"]
+
+
+def test_a_suggested_type_must_hold_for_every_row():
+    days = [f"07/{1 + n % 30:02}/2014" for n in range(100)]
+    days[97] = "pending"
+    result = learn_site([table_of([f"<a href=/{n}>Case {FIRMS[n % 9]}</a>" for n in range(100)], days)], {})
+    assert [item["date"] for item in result.items[0]] == days
+
+
+@pytest.mark.parametrize(
+    ("line", "has_total"),
+    [
+        ("Showing <b>1</b> to <b>9</b> of 1,345 cases", True),
+        ("Fälle 1–9 von 34", True),
+        ("1-20 of 345", False),
+        ("1-9 March 2024", False),
+    ],
+)
+def test_a_stated_total_is_drafted_where_it_counts_these_rows(line, has_total):
+    rows = "".join("<li><a href={url}>{name}</a>".format(**case) for case in CASES)
+    body = f"<p>2024</p><p class=count>{line}</p><ul>{rows}</ul><a rel=next href=?page=2>Next</a>"
+    result = learn_site([Page("https://court.test/", body.encode())], {"name": [CASES[0]["name"]]})
+    assert ("total: .count" in result.text) == has_total

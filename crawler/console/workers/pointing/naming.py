@@ -57,7 +57,7 @@ def _offers(element: Element, page: Page, setting: Setting) -> Iterator[str]:
         yield from _roles_by_class(near[-1])
     yield from (relation for relation in relations if relation in _NAMING_RELATIONS)
     yield from (_BY_TAG.get(part.tag, "") for part in near)
-    yield _BY_TYPE.get(field_types.guess_type("", texts_of("", [element], page), page, setting), "")
+    yield _BY_TYPE.get(field_types.type_spec("", texts_of("", [element], page), page, setting)["type"], "")
     if len(near[-1].text) < _SHORT_TEXT:
         yield from _names_by_class(near[-1])
 
