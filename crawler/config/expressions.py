@@ -52,6 +52,14 @@ def calls_in(expression: str) -> Iterator[tuple[str, int]]:
         pending += [child for child in node["children"] if isinstance(child, dict)]
 
 
+def maps_each_element(expression: str) -> bool:
+    """Whether its result for a list is its results for the elements, joined. That holds for `[*]`, and not for `[:3]`."""
+    whole = node = jmespath.compile(expression).parsed
+    while node["type"] in ("projection", "filter_projection", "flatten"):
+        node = node["children"][0]
+    return node is not whole and node["type"] in ("identity", "current")
+
+
 def names_in(expression: str, through: str | None = None) -> Iterator[str]:
     """The keys that it reads from the object that it is run on. With `through="old"`, `old.price` reads `price`."""
     pending = [jmespath.compile(expression).parsed]

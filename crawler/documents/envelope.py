@@ -12,6 +12,7 @@ from typing import Any, TypeGuard
 
 import orjson
 
+from crawler.documents.json_lines import JsonLines
 from crawler.documents.page import Page
 from crawler.documents.parameters import Request, whole_number
 from crawler.errors import PageError
@@ -49,7 +50,7 @@ MESSAGES = frozenset({"message", "msg", "detail"})
 
 @dataclass(slots=True)
 class Envelope:
-    rows: list[Any] | None = None
+    rows: list[Any] | JsonLines | None = None
     """The list that the rows are taken from, if the answer has it."""
     total: int = 0
     """The rows of all pages. 0 where it is not stated."""
@@ -72,10 +73,10 @@ def read_envelope(page: Page, path: Path, request: Request) -> Envelope:
     """`path` leads to the rows in the page's data."""
     envelope = Envelope()
     try:
-        holders = list(_along(page.data, path)) if page.is_data else []
+        holders = _holders(page, path)
     except PageError:  # `regex` reads a table or calendar that its parser cannot
         holders = []
-    if len(holders) > len(path) and isinstance(holders[-1], list):
+    if len(holders) > len(path) and isinstance(holders[-1], list | JsonLines):
         envelope.rows = holders[-1]
     envelope.error = error_in(holders[0]) if holders else ""
     own_name = frozenset(word for key in path[-1:] for word in _spellings(str(key)))
@@ -179,6 +180,12 @@ def _tells_of_error(value: Any) -> bool:
     if isinstance(value, dict):
         return any(map(_tells_of_error, value.values()))
     return bool(value) and not _NO_ERROR.fullmatch(str(value))
+
+
+def _holders(page: Page, path: Path) -> list[Any]:
+    if not path and page.lines is not None:
+        return [page.lines]
+    return list(_along(page.data, path)) if page.is_data else []
 
 
 def _along(data: Any, path: Path) -> Iterator[Any]:

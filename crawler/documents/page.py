@@ -11,6 +11,7 @@ from crawler import urls
 from crawler.config.template import as_text
 from crawler.documents import formats, markup, xml
 from crawler.documents.encoding import choose_encoding, decode, query_codec
+from crawler.documents.json_lines import JsonLines
 from crawler.documents.json_text import parse_json
 from crawler.documents.query import Query, css_query, is_in_template
 from crawler.documents.tree import Tree, parse_tree, with_end_tags
@@ -121,6 +122,11 @@ class Page:
         if self.format in formats.LISTS:
             return self.format.read(self.body)
         return parse_json(self.source)
+
+    @property
+    def lines(self) -> JsonLines | None:
+        """What `data` is a list of, if the page is JSON Lines, without holding it all."""
+        return JsonLines(self.body) if self.format is formats.JSON_LINES else None
 
     @cached_property
     def text(self) -> str:

@@ -47,8 +47,8 @@ class ListEnd:
         before = task.position.tally if task and task.position else Tally()
         here = self._list_page(scope, names, task, rows, before)
         entries = here.envelope.rows
-        if self._is_paged and self._is_filtered and entries and not rows:  # the page is not empty, so the list goes on
-            result.signature = digest(entries)
+        if self._is_paged and self._is_filtered and not rows and entries:  # the page is not empty, so the list goes on
+            result.signature = digest(list(entries))
             result.matched = True
         result.error = here.envelope.error
         seen = dict(task.position.signatures).values() if task and task.position else ()

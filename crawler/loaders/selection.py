@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
+from itertools import chain, islice
 from typing import Any, Literal, TypeVar
 
 from itemloaders.processors import MapCompose
@@ -10,6 +11,7 @@ from turbohtml import Text
 
 from crawler import urls
 from crawler.config.each import Hooks
+from crawler.config.expressions import maps_each_element
 from crawler.config.pages import Selector
 from crawler.config.site import Site
 from crawler.config.template import MissingValueError, fill, fill_json
@@ -20,7 +22,7 @@ from crawler.documents.page import Page
 from crawler.documents.query import Query, attribute
 from crawler.items import Values
 from crawler.loaders.processors import Context, narrow_stages, new_context, process_stages, run
-from crawler.loaders.queries import Scope, TextScope, scope_of, text_nodes
+from crawler.loaders.queries import Scope, TextScope, ValueScope, scope_of, text_nodes
 
 Want = Literal["text", "raw text", "number", "digits", "presence", "link", "link or text", "html", "element"]
 """What the later stages need from an element. `digits` is text less hidden digits; `number` also marks raised ones."""
@@ -195,6 +197,8 @@ class Finder:
             selection = Selection(variant, "text" if stages else want, site, jmes_first)
             self._variants.append((selection, MapCompose(*(stage for _, stage in stages))))
         self.selection = self._variants[0][0]
+        is_only_jmes = selector.model_fields_set <= {"jmes", "process"}
+        self._takes_single_lines = bool(is_only_jmes and selector.jmes and maps_each_element(selector.jmes))
 
     def __call__(self, scope: Scope, names: Values) -> list[Any]:
         selection, processor = self._variants[-1 if len(self._variants) > 1 and scope.is_data else 0]
@@ -207,8 +211,16 @@ class Finder:
         if nodes := text_nodes(page, self.selection.query):
             scopes = list(self._rows_in_place(whole, names, deque(nodes)))
             return iter(scopes) if scopes else None
-        found = self(whole, names)
-        return (scope_of(page, match) for match in found) if found else None
+        matches = self._matches(whole, names)
+        first = list(islice(matches, 1))
+        return (scope_of(page, match) for match in chain(first, matches)) if first else None
+
+    def _matches(self, whole: Scope, names: Values) -> Iterator[Any]:
+        if self._takes_single_lines and (lines := whole.page.lines) is not None:
+            for value in lines:
+                yield from self(ValueScope(whole.page, [value]), names)
+        else:
+            yield from self(whole, names)
 
     def _rows_in_place(self, whole: Scope, names: Values, nodes: deque[Text]) -> Iterator[Scope]:
         page, (selection, processor) = whole.page, self._variants[0]

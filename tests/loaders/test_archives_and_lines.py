@@ -114,3 +114,23 @@ def test_a_crawl_reads_an_archive_only_where_it_has_members(project, web):
           plain: {rows: {jmes: "[*]"}, fields: {id: {column: id}}}
     """)
     assert sorted(item["id"] for item in project.crawl()) == ["1", "2", "3"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected", "is_held_whole"),
+    [
+        ("[*]", [1, 2, 3], False),
+        ("[?id > `1`]", [2, 3], False),
+        ("[].parts[]", [10, 11, 30], False),
+        ("[?id > `5`]", [], False),
+        ("[1:]", [2, 3], True),
+        ("[*] | [-1]", [3], True),
+        ("reverse(@)[*]", [3, 2, 1], True),
+    ],
+)
+def test_lines_are_read_one_by_one_where_that_gives_the_same_rows(rows, expected, is_held_whole):
+    body = b'{"id": 1, "parts": [{"id": 10}, {"id": 11}]}\n{"id": 2}\n{"id": 3, "parts": [{"id": 30}]}\n'
+    site = load(f'start: {HOME}\npages: {{p: {{rows: {{jmes: "{rows}"}}, fields: {{id: {{jmes: id}}}}}}}}')
+    page = Page(HOME, body)
+    assert [item.values["id"] for item in compile_site(site)["p"].read(page).items] == expected
+    assert ("data" in vars(page)) == is_held_whole
