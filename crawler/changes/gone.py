@@ -32,7 +32,7 @@ def unfinished_lists(run: Run) -> Iterator[tuple[str, str | None]]:
     """The page types with a list that says it has more, unless the site file asks for the other pages itself."""
     for key in run.counts:
         kind, _, page = key.partition("/")
-        if kind == "unfinished" and f"paged_by_hand/{page}" not in run.counts:
+        if kind == "unfinished" and (f"paged_by_hand/{page}" not in run.counts or f"field_error/{page}" in run.counts):
             yield page, run.samples.get(key)
 
 

@@ -118,6 +118,11 @@ class RunChecks:
         for page, _, sample in self._counted("pager_lost"):
             message = f"`next` of '{page}' finds nothing on a list's first page, but {sample} still has items"
             self._add(Code.PAGER_LOST, f"{message} that are missing", page)
+        for page, _, sample in self._counted("auto_found_none"):
+            if not (self._profile.time or self._counts[f"auto_found/{page}"]):
+                self._add(
+                    Code.ONE_PAGE, f"`next: auto` of '{page}' found no second page at {sample}", page, alarm=False
+                )
 
     def _unreadable_values(self) -> None:
         for about, count, sample in self._counted("unreadable"):

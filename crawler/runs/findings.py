@@ -116,6 +116,12 @@ class Code(StrEnum):
         "A list's last page says that there is more, and `next` does not lead to it.",
         "mend `next`, split a capped search with `each`, or set `next: {{max: N}}` if the first pages are enough",
     )
+    ONE_PAGE = (
+        "one_page",
+        Cause.SETUP,
+        "In a site's first run, `next: auto` found no list with a second page.",
+        "if there is one, give `next` a selector or a `param`",
+    )
     NO_ITEMS = (
         "no_items",
         Cause.SETUP,
