@@ -185,10 +185,10 @@ def _tells_of_error(value: Any) -> bool:
 def _holders(page: Page, path: Path) -> list[Any]:
     if not path and page.lines is not None:
         return [page.lines]
-    return list(_along(page.data, path)) if page.is_data else []
+    return list(along(page.data, path)) if page.is_data else []
 
 
-def _along(data: Any, path: Path) -> Iterator[Any]:
+def along(data: Any, path: Path) -> Iterator[Any]:
     """The data, and what each step of the path leads to, as far as it goes."""
     yield data
     for key in path:

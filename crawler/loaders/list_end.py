@@ -70,6 +70,8 @@ class ListEnd:
         tally.asks_again = _is_scrolled(here, links)
         result.matched |= is_empty and bool(result.next) and entries == []
         result.sign_of_more = stated or self._lesser_sign(here, tally, links, is_repeat=is_repeat)
+        if here.number == 1 and any(reader.link.auto for reader in readers):
+            self._note_first_page(here, result)
         if result.next:
             if here.envelope.error:  # GraphQL gives null for the values that it failed to get
                 result.note(f"unfinished/{self._name}", f"{_reported(here)} at {scope.page.url}")
@@ -172,6 +174,13 @@ class ListEnd:
         looks = here.number == 1 and here.rows and any(reader.link.auto for reader in self._nexts)
         label = scripted_next(here.scope.page) if looks else None
         return f"it has a button '{label}' that only a script follows" if label else ""
+
+    def _note_first_page(self, here: ListPage, result: PageResult) -> None:
+        """Where `auto` finds nothing and the page states nothing, only its user knows whether the list goes on."""
+        if result.next:
+            result.counts[f"auto_found/{self._name}"] += 1
+        elif here.rows and result.tally.has_more is None and not result.sign_of_more:
+            result.note(f"auto_found_none/{self._name}", here.scope.page.url)
 
     def _note_single_page(self, here: ListPage, result: PageResult) -> None:
         """For a page type with no `next`. The site file may ask for the other pages itself, by `each` or `start`."""

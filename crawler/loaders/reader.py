@@ -11,10 +11,12 @@ from crawler.config.pages import PageType
 from crawler.config.references import pages_after
 from crawler.config.site import Site
 from crawler.config.types import texts_in
+from crawler.documents.envelope import error_in
 from crawler.documents.page import Page
 from crawler.errors import UnreadableError
 from crawler.items import Item, Values, digest, is_empty, storable
 from crawler.loaders.conditions import Condition, MistypedError
+from crawler.loaders.field_errors import FieldErrors
 from crawler.loaders.fields import FieldSet, Row, own_copies
 from crawler.loaders.keys import Keys
 from crawler.loaders.links import LinkReader
@@ -39,7 +41,7 @@ def stored_values(names: Values) -> Values:
 
 
 @dataclass(slots=True)
-class _Reading:
+class _PageState:
     """One page while it is read. Its rows are not kept, since there may be a great many."""
 
     page: Page
@@ -69,6 +71,7 @@ class PageReader:
         self._where = Condition(config.where) if config.where else None
         self._hook = setting.hooks[config.call] if config.call else None
         self._keys = Keys(site, name)
+        self._field_errors = FieldErrors(config.fields)
         self._stores = bool(config.stored_fields or config.call)
         self._columns = [one.column for named in config.fields.values() for one in named if one.column]
         self._is_paged = bool(config.next) or any(
@@ -90,7 +93,7 @@ class PageReader:
         return self._read_page(page, task)
 
     def _read_page(self, page: Page, task: Task | None) -> PageResult:
-        reading = _Reading(page, task)
+        reading = _PageState(page, task)
         whole = Scope(page)
         earlier = self.earlier(page, task)
         result = reading.result
@@ -106,6 +109,9 @@ class PageReader:
                 reading.last_row = (rows[-1] if rows else loaded).names
                 if self._is_paged:
                     reading.row_hashes.append(digest(self._keys.stable(loaded.values, loaded.precision or ())))
+            if self._field_errors.affect(scope):
+                self._note_field_error(reading)
+                continue
             for row, details in zip(rows, links, strict=True):
                 if (row.found or details) and self._passes(row, reading):
                     self._gather(row, details, reading)
@@ -147,7 +153,7 @@ class PageReader:
         scopes = next((found for finder in self.row_finders if (found := finder.rows(whole, names))), iter(()))
         return (scope for scope in scopes if not scope.is_heading(self._columns)) if self._columns else scopes
 
-    def _hooked(self, row: Row, reading: _Reading) -> list[Row]:
+    def _hooked(self, row: Row, reading: _PageState) -> list[Row]:
         """What the page type's `call` makes of a row."""
         assert self._hook
         if self.config.fields and not row.found:
@@ -174,10 +180,16 @@ class PageReader:
             for item in items
         ]
 
+    def _note_field_error(self, reading: _PageState) -> None:
+        """The row waits for a later run. Its list is not whole, so a stored item of it stays as it is."""
+        error = reading.result.error = error_in(reading.page.data)
+        reading.note(f"unfinished/{self.name}", f"it reports an error ({error})")
+        reading.result.counts[f"field_error/{self.name}"] += 1
+
     def _details(self, scope: Scope, names: Values) -> list[Link]:
         return next((links for reader in self.details if (links := reader.read(scope, names, first=True))), [])
 
-    def _passes(self, row: Row, reading: _Reading) -> bool:
+    def _passes(self, row: Row, reading: _PageState) -> bool:
         """Whether the row meets `where` and `required`. It is counted for the run's health."""
         counts = reading.result.counts
         samples = reading.result.samples
@@ -194,7 +206,7 @@ class PageReader:
             counts[f"incomplete/{self.name}/{row.lacks[0]}"] += 1
         return not row.lacks
 
-    def _holds(self, condition: Condition, names: Values, reading: _Reading, problem: str) -> bool:
+    def _holds(self, condition: Condition, names: Values, reading: _PageState, problem: str) -> bool:
         try:
             return condition.holds(names)
         except UnreadableError as error:
@@ -203,7 +215,7 @@ class PageReader:
                 reading.note(f"mistyped_{problem}/{self.name}", str(error))
             return False
 
-    def _gather(self, row: Row, details: list[Link], reading: _Reading) -> None:
+    def _gather(self, row: Row, details: list[Link], reading: _PageState) -> None:
         """Turns a row into an item, or hands it to its detail link."""
         carried = reading.task.row if reading.task else None
         url = reading.page.url
@@ -228,7 +240,7 @@ class PageReader:
             item.key = item.key or self._default_key(item, reading)
             reading.result.items.append(item)
 
-    def _default_key(self, item: Item, reading: _Reading) -> str:
+    def _default_key(self, item: Item, reading: _PageState) -> str:
         task = reading.task
         if self.config.rows:
             # A day that was counted from now stays the same, but a time does not.
@@ -258,7 +270,7 @@ class PageReader:
             if found:
                 result.follow.setdefault(reader.target, []).extend(found)
 
-    def _has_reached_until(self, reading: _Reading) -> bool:
+    def _has_reached_until(self, reading: _PageState) -> bool:
         last = reading.last_row
         tests = [reader.until for reader in self.nexts if reader.until]
         return last is not None and any(self._holds(test, last, reading, "unjudged_until") for test in tests)

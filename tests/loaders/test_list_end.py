@@ -2,10 +2,13 @@
 
 import json
 import random
+from functools import reduce
+from operator import getitem
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from support.sites import HOME, load, read
+from support.web import data
 
 from crawler.documents.page import Page
 from crawler.documents.parameters import Request
@@ -308,3 +311,54 @@ def test_a_link_that_leads_to_a_message_does_not_end_the_list(last, sign):
 
 def test_a_total_that_is_an_estimate_can_be_overruled():
     assert walk(lambda asked: {"rows": page_of(asked), "total": 900}, "next: {param: page}, total: {value: 0}")[1] == ""
+
+
+def products(*paths):
+    edges = [{"node": {"id": n, "price": 5, "liked": True, "tags": [{"name": "a"}], "note": None}} for n in range(3)]
+    for number, *keys, last in paths:
+        reduce(getitem, keys, edges[number]["node"])[last] = None
+    errors = [{"message": "Timed out", "path": ["products", number, "node", *keys]} for number, *keys in paths]
+    return {"data": {"products": edges}, "errors": errors}
+
+
+@pytest.mark.parametrize(("rows", "prefix"), [("data.products", "node."), ("data.products[].node", "")])
+@pytest.mark.parametrize(
+    ("path", "ids"), [((1, "price"), [0, 2]), ((2, "tags", 0, "name"), [0, 1]), ((1, "liked"), [0, 1, 2])]
+)
+def test_a_row_waits_where_a_graphql_error_stands_for_a_value_that_is_read(rows, prefix, path, ids):
+    fields = ", ".join(f"{name}: {{jmes: {prefix}{name}}}" for name in ("id", "price", "tags", "note"))
+    result = read(f"rows: {{jmes: '{rows}'}}\nfields: {{{fields}}}", json.dumps(products(path)))
+    assert [item.values["id"] for item in result.items] == ids
+    assert "Timed out" in result.samples["unfinished/p"]
+
+
+def test_a_page_that_is_one_item_fails_with_the_error_of_its_value():
+    answer = {
+        "data": {"product": {"id": 1, "stock": None}},
+        "errors": [{"message": "Busy", "path": ["product", "stock", "n"]}],
+    }
+    result = read("fields: {id: {jmes: data.product.id}, n: {jmes: data.product.stock.n}}", json.dumps(answer))
+    assert (result.items, result.matched, result.error) == ([], False, "Busy")
+
+
+@pytest.mark.parametrize("query", ["", "?page=2"])
+def test_a_graphql_error_neither_stores_a_null_nor_costs_a_stored_value(project, web, query):
+    project.site(f"""
+        start: URL/api{query}
+        pages:
+          p: {{rows: {{jmes: "data.products[].node"}}, key: id, fields: {{id: {{jmes: id}}, price: {{jmes: price}}}}}}
+    """)
+    web["/api"] = data(products((0, "price")))
+    assert project.crawl(exits=3) == [{"id": 1, "price": 5}, {"id": 2, "price": 5}]
+    web["/api"] = data(products((1, "price")))
+    assert [item["price"] for item in project.crawl(exits=3)] == [5, 5, 5]
+    assert not any(item.gone_time for item in project.stored())
+
+
+def test_a_first_run_says_that_auto_found_no_second_page(project, web):
+    project.site("start: URL/\npages: {p: {rows: li, fields: {id: li}, next: auto}}")
+    web["/"] = "<li>a</li><li>b</li><a href=/rest>The rest</a>"
+    project.crawl()
+    assert "found no second page" in project.output
+    project.crawl()
+    assert "found no second page" not in project.output
