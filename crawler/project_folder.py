@@ -63,15 +63,13 @@ class ProjectFolder:
 
     def catalog(self) -> "Catalog":
         """The site files: of the sites folder, of the store, and the bundled ones."""
-        from crawler.config.catalog import Catalog
-        from crawler.runs.site_files import stored_site_files
+        from crawler.runs.site_files import catalog_with, stored_site_files
 
         def read_stored() -> dict[str, str]:
             with self.store() as store:
                 return stored_site_files(store)
 
-        with_hooks = "hooks" not in self.settings.getlist("CRAWLER_NOT_IMPORTED")
-        return Catalog(self.settings["CRAWLER_SITES"], read_stored, with_hooks=with_hooks)
+        return catalog_with(self.settings, read_stored)
 
     def spiders(self) -> "Mapping[str, type[Spider] | str]":
         """Your own spiders: by name, each one's class, or why it cannot be run."""

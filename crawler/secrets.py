@@ -7,7 +7,7 @@ import re
 from base64 import b64encode, urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, quote_plus, unquote
 
@@ -190,14 +190,16 @@ class SiteSecrets(Secrets):
         super().__init__()
         self.variables = Secrets()
         """All variables and passwords. Ids and item keys are made with these masked, to outlast their values."""
-        self._passphrase: str | None = None
+        self._passphrase: Callable[[], str] | None = None
 
-    def seal_tokens(self) -> None:
+    def seal_tokens(self, store_key: Callable[[], str]) -> None:
         """From now on a token's mark holds the token, encrypted with the credentials that are registered so far.
 
         So another worker, a resumed run or a replay can send what a page gave, and a reader of the store cannot.
+        A site without credentials takes `store_key`.
         """
-        self._passphrase = "\n".join(sorted(value for mark, value in self._values.items() if ":" not in mark))
+        own = "\n".join(sorted(value for mark, value in self._values.items() if ":" not in mark))
+        self._passphrase = partial(str, own) if self._marks else store_key
 
     def add_token(self, name: str, value: str) -> None:
         super().add_token(name, value)
@@ -231,7 +233,7 @@ class SiteSecrets(Secrets):
         """The same token always gives the same mark. The key is slow to derive, so that passwords are slow to guess."""
         from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
-        passphrase = (self._passphrase or "").encode(errors="replace")
+        passphrase = (self._passphrase() if self._passphrase else "").encode(errors="replace")
         return AESSIV(hashlib.scrypt(passphrase, salt=b"sitewright tokens", n=2**14, r=8, p=1))
 
     def _token_mark(self, name: str, spelling: str) -> str:

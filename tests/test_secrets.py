@@ -11,6 +11,7 @@ from support.sites import load
 from support.web import Answer, data, page
 
 from crawler import urls
+from crawler.api import Project
 from crawler.secrets import Secrets
 
 
@@ -161,6 +162,30 @@ def test_a_token_comes_back_only_for_who_has_the_sites_credentials():
     assert second.hide(KEY) in stored
     assert stranger.reveal_in(stored, used) == stored
     assert first.reveal_in(stored, []) == stored
+
+
+def test_without_a_secret_a_token_is_sealed_with_the_key_of_its_store(each_project, web, tmp_path_factory):
+    project = each_project
+    web["/"] = data({"token": KEY})
+    web["/api"] = data({"echo": KEY})
+    file = project.site("""
+        start: URL/
+        pages:
+          auth:
+            fields: {_token: {jmes: token}}
+            follow: {value: /api, headers: {Authorization: "Bearer {_token}"}, page: api}
+          api: {fields: {echo: {jmes: echo}}}
+    """)
+    (item,) = project.crawl()
+    assert project.crawl() == [item]
+
+    def revealed_with(store):
+        return Project(project.folder, {"CRAWLER_STORE": store}).load(str(file)).secrets.reveal_all(item["echo"])
+
+    assert revealed_with(project.store_url) == KEY
+    copy = f"sqlite:///{tmp_path_factory.mktemp('copy')}/copy.db"
+    project.run("store", "copy", copy)
+    assert revealed_with(copy) == item["echo"] != KEY
 
 
 def test_a_token_from_a_page_is_not_stored_and_yet_a_killed_run_resumes(project, web):

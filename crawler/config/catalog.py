@@ -1,6 +1,7 @@
 """Finds site files by name: in the sites folder, then in the store, then among the bundled ones."""
 
 import posixpath
+import secrets
 import sys
 import zipfile
 from collections.abc import Callable, Mapping
@@ -67,8 +68,13 @@ class Catalog:
         *,
         with_site_files: bool = True,
         with_hooks: bool = True,
+        token_key: Callable[[], str] = secrets.token_urlsafe,
     ) -> None:
-        """`stored` gives the texts of the site files in the store. It is called only where they matter."""
+        """`stored` gives the texts of the site files in the store. It is called only where they matter.
+
+        So is `token_key`, which gives the store's key for `SiteSecrets.seal_tokens`.
+        """
+        self.token_key = token_key
         deployed = files("crawler") / DEPLOYED_SITES
         self.is_deployed = folder == DEFAULT_FOLDER and deployed.is_dir()
         self.folder: Traversable = deployed if self.is_deployed else Path(folder)

@@ -110,7 +110,7 @@ def load_site(
         site._hooks_id = digest((catalog.folder / "hooks.py").read_bytes().hex())
         loaded = replace(loaded, hooks=catalog.hooks)
     _note_credentials_of_url_lists(loaded)
-    secrets.seal_tokens()
+    secrets.seal_tokens(catalog.token_key)
     return _with_proxy_files(loaded) if complete else loaded
 
 

@@ -1,8 +1,9 @@
 """Site files that are kept in the store, and the names under which results are."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from scrapy.settings import BaseSettings
@@ -11,6 +12,7 @@ from crawler.config.catalog import ENDINGS, Catalog, read_site_file
 from crawler.errors import InputError
 from crawler.store import Store, open_store
 from crawler.store.base import PATIENCE
+from crawler.store.token_key import token_key
 
 SITE_FILE = "site_file"
 
@@ -61,8 +63,13 @@ def catalog_of(settings: BaseSettings, patience: float = PATIENCE) -> Catalog:
         with open_store(settings["CRAWLER_STORE"], create=False, patience=patience) as store:
             return stored_site_files(store)
 
+    return catalog_with(settings, read_stored)
+
+
+def catalog_with(settings: BaseSettings, read_stored: Callable[[], dict[str, str]]) -> Catalog:
     with_hooks = "hooks" not in settings.getlist("CRAWLER_NOT_IMPORTED")
-    return Catalog(settings["CRAWLER_SITES"], read_stored, with_hooks=with_hooks)
+    key = partial(token_key, settings["CRAWLER_STORE"])
+    return Catalog(settings["CRAWLER_SITES"], read_stored, with_hooks=with_hooks, token_key=key)
 
 
 def stored_name(reference: str, catalog: Catalog, store: Store) -> str:

@@ -11,6 +11,7 @@ from crawler.store.records import RecordStore
 from crawler.store.tasks import TaskStore
 
 __all__ = ["Store", "open_store"]
+SQLITE = "sqlite:///"
 UNFINISHED_COPY = "unfinished_copy"
 """The kind of record that a store holds while it is being filled from another."""
 
@@ -48,10 +49,10 @@ def open_store(url: str, *, create: bool = True, patience: float = PATIENCE) -> 
 def connect(url: str, create: bool = True, patience: float = PATIENCE, setting: str = "CRAWLER_STORE") -> Store:
     """`setting` is what an error calls the URL."""
     SECRETS.add_password_in(url)
-    if url.startswith("sqlite:///") and url != "sqlite:///":
+    if url.startswith(SQLITE) and url != SQLITE:
         from crawler.store.sqlite import SqliteStore
 
-        return SqliteStore(url.removeprefix("sqlite:///"), create, patience)
+        return SqliteStore(url.removeprefix(SQLITE), create, patience)
     if url.startswith(("mongodb://", "mongodb+srv://")):
         from crawler.store.mongo import MongoStore
 

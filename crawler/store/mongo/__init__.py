@@ -41,6 +41,16 @@ class MongoStore(MongoTasks, MongoEvents, MongoPages, MongoRecords, Store):
 
             migrate(self, self._db)
 
+    def token_key(self, fresh: str) -> str:
+        """The store's key, which becomes `fresh` if it has none."""
+
+        def settle() -> str:
+            records = self._db.records
+            records.update_one({"_id": "format", "token_key": {"$exists": False}}, {"$set": {"token_key": fresh}})
+            return str((records.find_one({"_id": "format"}) or {}).get("token_key", fresh))
+
+        return self._patiently(settle)
+
     def sites(self) -> list[str]:
         return sorted({*self._distinct("records", "site", {}), *self._distinct("items", "_site", {})})
 
