@@ -82,6 +82,7 @@ storing: dict[str, Any] = {
 own_spiders: dict[str, Any] = {
     "SPIDER_MIDDLEWARES_BASE": {"crawler.spiders.own.recorder.RecorderMiddleware": 0},
     "DOWNLOADER_MIDDLEWARES_BASE": {"crawler.spiders.own.recorder.DownloadErrorMiddleware": 0},
+    "DOWNLOAD_HANDLERS_BASE": {"https": "crawler.downloader.handlers.own_spiders.ChainCompletingHandler"},
 }
 
 # For a spider of your own, where ROTATING_PROXY_LIST or ROTATING_PROXY_LIST_PATH is set.

@@ -1,21 +1,14 @@
 """Fetches the intermediate certificates that a server leaves out, from where its certificate says, as browsers do."""
 
 import asyncio
-import logging
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.exceptions import IgnoreRequest
 
 from crawler import urls
-from crawler.downloader.handlers.tls import UntrustedError
-from crawler.errors import PageError
+from crawler.downloader.handlers.tls import LARGEST_CERTIFICATE, UntrustedError
 from crawler.meta import DONT_CACHE, DONT_OBEY_ROBOTSTXT, DOWNLOAD_MAXSIZE, IS_FOR_ISSUER, ISSUERS
 from crawler.middlewares import SiteMiddleware, again, side_request
-
-_LARGEST_FILE = 256 * 1024
-
-logger = logging.getLogger(__name__)
 
 
 class IssuerMiddleware(SiteMiddleware):
@@ -41,15 +34,8 @@ class IssuerMiddleware(SiteMiddleware):
     async def _find(self, certificate: bytes, cause: Request) -> str:
         from crawler.downloader.handlers.chains import missing_issuers
 
-        issuers = await missing_issuers(certificate, lambda url: self._fetch(url, cause))
-        if issuers:
-            logger.info("%s leaves out its intermediate certificate, which was fetched", urls.host(cause.url))
-        return issuers
+        return await missing_issuers(urls.host(cause.url), certificate, lambda url: self._fetch(url, cause))
 
     async def _fetch(self, url: str, cause: Request) -> bytes:
-        meta = {IS_FOR_ISSUER: True, DONT_OBEY_ROBOTSTXT: True, DONT_CACHE: True, DOWNLOAD_MAXSIZE: _LARGEST_FILE}
-        try:
-            return (await self.crawler.engine.download_async(side_request(url, cause, meta=meta))).body
-        except (PageError, IgnoreRequest) as error:
-            logger.warning("The intermediate certificate at %s cannot be had: %s", url, error)
-            return b""
+        meta = {IS_FOR_ISSUER: True, DONT_OBEY_ROBOTSTXT: True, DONT_CACHE: True, DOWNLOAD_MAXSIZE: LARGEST_CERTIFICATE}
+        return (await self.crawler.engine.download_async(side_request(url, cause, meta=meta))).body

@@ -80,3 +80,34 @@ def test_a_private_address_is_not_asked_for_a_public_sites_intermediate(project,
     assert project.crawl("-s", 'EXTENSIONS={"public.Extension": 0}', exits=1) == []
     assert "127.0.0.2 is a private address" in project.output
     assert not authority.requests
+
+
+OWN_SPIDER = """
+    import scrapy
+
+    class Own(scrapy.Spider):
+        name = "own"
+        start_urls = ["{}/"]
+        custom_settings = dict(DOWNLOAD_DELAY=0, RETRY_TIMES=0, DEFAULT_REQUEST_HEADERS=dict(Authorization="Key k"))
+
+        def parse(self, response):
+            yield dict(h=response.css("h1::text").get())
+            yield response.follow("/more")
+"""
+
+
+def test_a_spider_of_your_own_gets_them_too(project, authority, new_web):
+    shop = forgetful_shop(project, authority, new_web, authority.root)
+    project.write("sites/spiders/own.py", OWN_SPIDER.format(shop.url))
+    assert project.crawl(site="own") == [{"h": "in"}, {"h": "more"}]
+    assert [request.path for request in authority.requests] == ["/lower.cer", "/upper.cer"]
+    assert {request.headers["Authorization"] for request in authority.requests} == {None}
+    assert {request.headers["Authorization"] for request in shop.requests} == {"Key k"}
+
+
+def test_a_spider_of_your_own_trusts_no_fetched_root(project, authority, new_web):
+    shop = forgetful_shop(project, authority, new_web, certificate(authority.root.with_name("stranger.pem")))
+    project.write("sites/spiders/own.py", OWN_SPIDER.format(shop.url))
+    assert project.crawl(site="own", exits=1) == []
+    assert "/root.cer" in [request.path for request in authority.requests]
+    assert not shop.requests

@@ -1,5 +1,6 @@
 """Completes a server's chain of certificates by their Authority Information Access (RFC 5280, 4.2.2.1)."""
 
+import logging
 import ssl
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -7,13 +8,17 @@ from contextlib import suppress
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding, pkcs7
 from OpenSSL.crypto import X509, X509Store, X509StoreContext, X509StoreContextError
+from scrapy.exceptions import IgnoreRequest
 
 from crawler import urls
+from crawler.errors import PageError
 
 _MOST_FETCHES = 5
 
+logger = logging.getLogger(__name__)
 
-async def missing_issuers(certificate: bytes, fetch: Callable[[str], Awaitable[bytes]]) -> str:
+
+async def missing_issuers(host: str, certificate: bytes, fetch: Callable[[str], Awaitable[bytes]]) -> str:
     """The intermediates, as PEM, that lead from a certificate to a trusted authority. Empty where none do.
 
     Anyone can have written what is fetched, so only the links of a chain that has been verified are given.
@@ -24,9 +29,14 @@ async def missing_issuers(certificate: bytes, fetch: Callable[[str], Awaitable[b
     for index in range(_MOST_FETCHES):
         if index == len(addresses):
             break
-        fetched = _certificates_in(await fetch(addresses[index]))
+        try:
+            fetched = _certificates_in(await fetch(addresses[index]))
+        except (PageError, IgnoreRequest) as error:
+            logger.warning("The intermediate certificate at %s cannot be had: %s", addresses[index], error)
+            continue
         found += fetched
         if chain := _verified_chain(found[0], found[1:]):
+            logger.info("%s leaves out its intermediate certificate, which was fetched", host)
             return "".join(link.public_bytes(Encoding.PEM).decode() for link in chain[1:-1])
         addresses += [url for each in fetched for url in _issuer_urls(each) if url not in addresses]
     return ""

@@ -15,6 +15,7 @@ from twisted.python.failure import Failure
 from yarl import URL
 
 from crawler import meta, urls
+from crawler.config.http import Http
 from crawler.downloader.engine import site_of
 from crawler.downloader.errors import ProxyDownError, TimedOutError, TransientError
 from crawler.downloader.handlers.aiohttp_transport import AiohttpTransport
@@ -36,15 +37,16 @@ class HttpHandler:
 
     lazy = False
 
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler, self._http = crawler, site_of(crawler).http
+    def __init__(self, crawler: Crawler, http: Http) -> None:
+        self._crawler = crawler
+        self._http = http
         address = crawler.settings["DOWNLOAD_BIND_ADDRESS"]
         self._local_address: str | None = address if not address or isinstance(address, str) else address[0]
         self._plain = AiohttpTransport(self._http.verify_tls, self._local_address)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
+        return cls(crawler, site_of(crawler).http)
 
     @cached_property
     def _browser(self) -> Transport:
@@ -59,7 +61,8 @@ class HttpHandler:
 
     async def download_request(self, request: Request) -> Response:
         call = _call_for(request)
-        receiver = request.meta.get(meta.RECEIVER) or Receiver(request, self._http.max_size)
+        limit = request.meta.get(meta.DOWNLOAD_MAXSIZE) or self._http.max_size
+        receiver = request.meta.get(meta.RECEIVER) or Receiver(request, limit)
         seconds = request.meta.get(meta.DOWNLOAD_TIMEOUT, self._http.timeout)
         try:
             async with asyncio.timeout(seconds) as timeout:
@@ -73,8 +76,7 @@ class HttpHandler:
             receiver.cut(TimedOutError(f"timeout: no whole answer in {seconds:g} s"))
         except UntrustedError as error:
             if request.meta.get(meta.ISSUERS) is None:
-                with suppress(TimeoutError):
-                    error.certificate = await asyncio.wait_for(self._plain.certificate_of(call), seconds)
+                error.certificate = await self.certificate_for(request)
             raise
         except TransientError as error:
             if answer.is_busy:
@@ -82,6 +84,13 @@ class HttpHandler:
             receiver.cut(error)
         await in_step()
         return await answer.response()
+
+    async def certificate_for(self, request: Request) -> bytes:
+        """That of its server, as DER and unverified. Empty where it cannot be had."""
+        seconds = request.meta.get(meta.DOWNLOAD_TIMEOUT, self._http.timeout)
+        with suppress(TimeoutError):
+            return await asyncio.wait_for(self._plain.certificate_of(_call_for(request)), seconds)
+        return b""
 
     def _transport_for(self, request: Request, call: Call) -> Transport:
         # wreq can send headers only as UTF-8, and a cookie must go back as it came.

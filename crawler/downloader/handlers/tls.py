@@ -11,6 +11,7 @@ _CIPHERS = (
     "ECDHE+AESGCM:ECDHE+CHACHA20:ECDHE+AES:AES128-GCM-SHA256:AES256-GCM-SHA384:AES128-SHA:AES256-SHA:DHE+AES"
     ":!AESCCM:!aNULL:!PSK:@SECLEVEL=1"
 )
+LARGEST_CERTIFICATE = 256 * 1024
 _LEGACY_SERVER_CONNECT = 0x4
 """Named in `ssl` from Python 3.12 on."""
 _NO_ISSUER = ("unable to get local issuer certificate", "unable to verify the first certificate")
