@@ -53,7 +53,7 @@ def calls_in(expression: str) -> Iterator[tuple[str, int]]:
 
 
 def maps_each_element(expression: str) -> bool:
-    """Whether its result for a list is its results for the elements, joined. That holds for `[*]`, and not for `[:3]`."""
+    """Whether its result for a list is its results for the elements, joined, as for `[*]` and not for `[:3]`."""
     whole = node = jmespath.compile(expression).parsed
     while node["type"] in ("projection", "filter_projection", "flatten"):
         node = node["children"][0]
