@@ -4,7 +4,9 @@ import asyncio
 import logging
 import os
 import shutil
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
@@ -40,6 +42,20 @@ _NO_NETWORK = (
     "--disable-component-update",
     "--disable-sync",
 )
+_V8_FLAGS = (
+    "--no-script-streaming",  # which parses a script again while V8 has it compiled from the last page
+    # Optimised code is thrown away with its page, so it pays only for very hot functions.
+    "--invocation-count-for-maglev=30000",
+    "--invocation-count-for-turbofan=200000",
+    "--optimize-for-size",
+)
+# Chromium is tuned for one who watches a page for minutes. Nobody watches ours, and they last a second.
+_LESS_WORK = (
+    f"--js-flags={' '.join(_V8_FLAGS)}",
+    "--enable-features=RenderDocument:level/crashed-frame",  # the next page keeps the frame and its compositor
+)
+_DRIVER_OPTIONS = "--max-semi-space-size=1"
+"""For Playwright's Node.js, which would take 35 MB more for its young objects."""
 _OWN_BROWSER_SETTINGS = ("PLAYWRIGHT_CDP_URL", "PLAYWRIGHT_CONNECT_URL", "PLAYWRIGHT_BROWSER_PROVIDER")
 
 logger = logging.getLogger(__name__)
@@ -86,6 +102,19 @@ def _playwrights_own() -> str:
         return playwright.chromium.executable_path
 
 
+@contextmanager
+def _default_variable(name: str, value: str) -> Iterator[None]:
+    """Sets it in the environment for a while, unless the user has."""
+    if name in os.environ:
+        yield
+        return
+    os.environ[name] = value
+    try:
+        yield
+    finally:
+        os.environ.pop(name, None)
+
+
 class Chromium:
     """One browser for the crawl, started on first use and again after a crash."""
 
@@ -114,12 +143,13 @@ class Chromium:
 
         config = Config.from_settings(self._settings)
         options = self._options = config.launch_options
-        options["args"] = [*options.get("args", ()), *_NO_NETWORK]
+        options["args"] = [*_LESS_WORK, *options.get("args", ()), *_NO_NETWORK]  # of two alike, the later counts
         options.setdefault("handle_sigint", False)
         if not _is_chosen_by_user(self._settings):
             options["executable_path"] = find_chromium()
         provider = load_object(self._settings["PLAYWRIGHT_BROWSER_PROVIDER"] or DEFAULT_BROWSER_PROVIDER)(config)
-        await provider.start()
+        with _default_variable("NODE_OPTIONS", _DRIVER_OPTIONS):
+            await provider.start()
         self._provider = provider
 
     async def _launch(self) -> Any:

@@ -9,6 +9,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response, TextResponse
 
+from crawler import urls
 from crawler.browser.actions import Actions, MissingElementError
 from crawler.browser.cache import DataCache
 from crawler.browser.tabs import Tabs
@@ -19,7 +20,7 @@ from crawler.config.render import Render
 from crawler.config.site import Site
 from crawler.documents.encoding import query_codec
 from crawler.documents.page import Page
-from crawler.downloader.engine import site_of
+from crawler.downloader.engine import downloader_of, site_of
 from crawler.downloader.errors import TransientError
 from crawler.errors import PageError
 from crawler.loaders.queries import Scope
@@ -28,6 +29,7 @@ from crawler.meta import IS_LOGIN, REDIRECT_URLS, RENDER, TASK
 from crawler.middlewares import header, is_html
 from crawler.queue import paging
 
+_MOST_SECONDS_FOR_TAB = 1
 _SECONDS_BEFORE_LOOKING = 1
 _SECONDS_BETWEEN_LOOKS = 0.3
 _SECONDS_AFTER_WAIT_FOR = 3
@@ -42,8 +44,12 @@ class Renderer:
 
     async def render(self, browser: Browser, request: Request, response: TextResponse) -> Response:
         user_agent = header(request.headers, b"User-Agent")
+        for_login = bool(request.meta.get(IS_LOGIN))
+        # While the host's delay sets the pace, waiting for a tab slows nothing until pages begin to queue.
+        gap = downloader_of(self._crawler).pace(urls.host(request.url)).gap
+        patience = min(gap * (self._site.http.concurrency - 1), _MOST_SECONDS_FOR_TAB)
         try:
-            async with self._tabs.borrow(browser, user_agent, for_login=bool(request.meta.get(IS_LOGIN))) as tab:
+            async with self._tabs.borrow(browser, user_agent, patience, for_login=for_login) as tab:
                 tab.network = traffic = Traffic(self._crawler, tab.page, request, response, self._cache)
                 return await _Drawing(self._site, tab.page, traffic, request).read()
         except Error as error:

@@ -11,7 +11,7 @@ from crawler import urls
 from crawler.browser.view import add_helper
 from crawler.config.site import Site
 
-MOST_PAGES = 30
+MOST_PAGES = 100
 """That a tab draws before it is closed, which gives back whatever memory they left in it."""
 _WIPING_SECONDS = 5
 _BLANK_PATH = "/.well-known/blank"
@@ -92,17 +92,21 @@ class Tab:
 class Tabs:
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._idle: list[Tab] = []
+        self._idle: asyncio.LifoQueue[Tab] = asyncio.LifoQueue()
+        self._busy = 0
         self._storage: list[Any] = []
         """The local storage that the login left, in which an application may keep its token."""
 
     @asynccontextmanager
-    async def borrow(self, browser: Browser, user_agent: str, *, for_login: bool) -> AsyncIterator[Tab]:
-        """A tab in which anything went wrong is closed."""
-        idle = None if for_login else await self._take_idle(user_agent)
-        tab = idle or await self._open(browser, user_agent, [] if for_login else self._storage)
+    async def borrow(
+        self, browser: Browser, user_agent: str, patience: float, *, for_login: bool
+    ) -> AsyncIterator[Tab]:
+        """Waits `patience` seconds for a busy tab, and then opens one. A tab in which anything went wrong is closed."""
+        tab = None if for_login else await self._take_idle(user_agent, patience)
         is_clean = False
+        self._busy += 1
         try:
+            tab = tab or await self._open(browser, user_agent, [] if for_login else self._storage)
             yield tab
             tab.network = None
             if for_login:
@@ -110,14 +114,19 @@ class Tabs:
             else:
                 is_clean = await tab.wipe()
         finally:
-            if is_clean:
-                self._idle.append(tab)
-            else:
+            self._busy -= 1
+            if tab and is_clean:
+                self._idle.put_nowait(tab)
+            elif tab:
                 await tab.close()
 
-    async def _take_idle(self, user_agent: str) -> Tab | None:
-        while self._idle:
-            tab = self._idle.pop()
+    async def _take_idle(self, user_agent: str, patience: float) -> Tab | None:
+        while self._busy or not self._idle.empty():
+            try:
+                async with asyncio.timeout(patience):
+                    tab = await self._idle.get()
+            except TimeoutError:
+                break
             if tab.user_agent == user_agent and tab.storage is self._storage and not tab.page.is_closed():
                 return tab
             await tab.close()
