@@ -14,6 +14,7 @@ from pathlib import Path
 
 from benchmarks.harness import SITEWRIGHT, Usage, measure, nginx, scratch, stored_values
 from crawler.browser.chromium import find_chromium
+from crawler.config.http import Http
 
 HERE = Path(__file__).parent
 LISTS = 3
@@ -30,7 +31,6 @@ location /pictures/ { empty_gif; }
 """
 _SITE = """
 start: {url}/list/1
-http: {{delay: {delay}}}
 pages:
   list:
     render: {{wait_for: .product}}
@@ -76,16 +76,19 @@ def write_shop(root: Path) -> None:
     shutil.copy(bundle(), root)
 
 
-def crawl(tool: str, url: str, delay: float) -> Usage:
+def crawl(tool: str, url: str, delay: float | None) -> Usage:
+    """With no `delay` ours is the default, and the peers get the same. Theirs is between pages in any case."""
     with scratch() as folder:
         if tool in PEERS:
             output = folder / "items.jsonl"
             peer = [sys.executable, "-m", f"benchmarks.peers.{PEERS[tool]}"]
-            usage = measure([*peer, f"{url}/list/1", output, find_chromium(), str(delay)], HERE.parent, whole_tree=True)
+            seconds = str(Http().delay if delay is None else delay)
+            usage = measure([*peer, f"{url}/list/1", output, find_chromium(), seconds], HERE.parent, whole_tree=True)
             items = list(map(json.loads, output.read_text().splitlines()))
         else:
-            (folder / "shop.yaml").write_text(_SITE.format(url=url, delay=delay))
-            usage = measure([*SITEWRIGHT, "crawl", "shop.yaml"], folder, whole_tree=True)
+            (folder / "shop.yaml").write_text(_SITE.format(url=url))
+            options = [] if delay is None else ["-a", f"http.delay={delay}"]
+            usage = measure([*SITEWRIGHT, "crawl", "shop.yaml", *options], folder, whole_tree=True)
             items = stored_values(folder, "shop")
     truth = [(one["name"], f"${one['price']}") for one in map(product, range(LISTS * PER_LIST))]
     if sorted((item["name"], item["price"]) for item in items) != sorted(truth):
@@ -95,7 +98,7 @@ def crawl(tool: str, url: str, delay: float) -> Usage:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--delay", type=float, default=0.5)
+    parser.add_argument("--delay", type=float)
     parser.add_argument("--runs", type=int, default=1)
     parser.add_argument("--only", choices=["Sitewright", *PEERS])
     options = parser.parse_args()

@@ -24,7 +24,18 @@ from crawler.downloader.bodies import decompress
 from crawler.downloader.engine import downloader_of, site_of
 from crawler.downloader.errors import Halted
 from crawler.errors import PageError
-from crawler.meta import AGENT, DONT_CACHE, HEADERS, IS_FOR_TAB, KEEPS_PROXY, PROXY_LABEL, REFERER, SHARED_AS, SOCKET
+from crawler.meta import (
+    AGENT,
+    DONT_CACHE,
+    HEADERS,
+    IS_FOR_TAB,
+    IS_PART_OF_PAGE,
+    KEEPS_PROXY,
+    PROXY_LABEL,
+    REFERER,
+    SHARED_AS,
+    SOCKET,
+)
 from crawler.middlewares import header, is_html, side_request
 from crawler.middlewares.cookies import CookiesMiddleware
 from crawler.middlewares.headers import is_same_domain
@@ -191,7 +202,11 @@ class Traffic:
         return job
 
     async def _fetch(self, asked: TabRequest, *, is_shared: bool = False) -> Response:
-        meta = {HEADERS: _own_headers(asked), REFERER: asked.headers.get("referer") or None}
+        meta = {
+            HEADERS: _own_headers(asked),
+            REFERER: asked.headers.get("referer") or None,
+            IS_PART_OF_PAGE: not self._is_main_navigation(asked),
+        }
         meta |= {SHARED_AS: asked.url} if is_shared else {}
         return await self._send(asked.url, meta, method=asked.method, body=asked.post_data_buffer)
 
@@ -229,7 +244,7 @@ class Traffic:
         socket.on_close(lambda code, reason: from_tab.put_nowait(None))
         url, opened = socket.url.replace("ws", "http", 1), list[Any]()
         headers = {"Origin": urls.origin(self.document.url)}
-        meta = {HEADERS: headers, SOCKET: (socket.protocols, opened.append), DONT_CACHE: True}
+        meta = {HEADERS: headers, SOCKET: (socket.protocols, opened.append), DONT_CACHE: True, IS_PART_OF_PAGE: True}
         self._pending += 1
         try:
             response = await self._send(url, meta)

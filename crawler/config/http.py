@@ -55,7 +55,8 @@ class Http(Model):
     """How pages are asked for."""
 
     delay: Annotated[Seconds, pydantic.Field(ge=0)] = 0.5
-    """The least seconds between requests to one host, however many proxies or workers there are."""
+    """The least seconds between requests to one host, however many proxies or workers there are. A rendered page's own
+    requests wait for it only if you set it."""
     concurrency: PositiveInt = 4
     """Pages and files under way at once, for each host and worker."""
     timeout: Annotated[Seconds, pydantic.Field(gt=0)] = 30

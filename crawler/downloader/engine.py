@@ -28,7 +28,7 @@ from crawler.downloader.shared_fetches import SharedFetches
 from crawler.downloader.shared_pace import PaceFolder
 from crawler.downloader.transfer import transfer
 from crawler.downloader.waves import Waves, in_step
-from crawler.meta import DOWNLOAD_SLOT, NOT_BEFORE, SHARED_AS, TASK
+from crawler.meta import DOWNLOAD_SLOT, IS_PART_OF_PAGE, NOT_BEFORE, SHARED_AS, TASK
 from crawler.tasks import Kind
 
 _FEW_FETCHES = 8
@@ -104,6 +104,7 @@ class SiteDownloader(Downloader):
             delay = own.get("delay", self._http.delay)
             jitter = own.get("jitter", self._jitter)
             pace = self.slots[host] = HostPace(host, concurrency or 2**30, delay, jitter, self._pace_folder)
+            pace.is_delay_asked_for = "delay" in own or "delay" in self._http.model_fields_set
             pace.delay = self._delay if self.settings.getbool("AUTOTHROTTLE_ENABLED") else 0
         return pace
 
@@ -189,7 +190,12 @@ class SiteDownloader(Downloader):
         return response
 
     async def _in_its_turn(self, request: Request, pace: HostPace) -> Response:
-        await (self._transfers.acquire() if pace.is_free() else pace.take_turn(self.shared_turn, self._transfers))
+        if pace.is_free():
+            await self._transfers.acquire()
+        elif request.meta.get(IS_PART_OF_PAGE):
+            await pace.join_page(self.shared_turn, self._transfers)
+        else:
+            await pace.take_turn(self.shared_turn, self._transfers)
         pace.transferring.add(request)
         self.crawler.stats.inc_value("downloader/request_count")
         try:

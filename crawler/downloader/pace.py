@@ -28,6 +28,8 @@ class HostPace:
         self.places = asyncio.Semaphore(concurrency)
         self.least_delay = delay
         """The site file's, or the Crawl-delay if that is longer."""
+        self.is_delay_asked_for = True
+        """False while `least_delay` is only our default, which a rendered page's own requests need not wait for."""
         self.delay = 0.0
         """AutoThrottle's, which takes this for a download slot."""
         self.transferring: set[object] = set()
@@ -44,6 +46,11 @@ class HostPace:
     def is_waiting(self) -> bool:
         """Whether a request is waiting for its turn."""
         return self._line.locked()
+
+    @property
+    def _is_strict(self) -> bool:
+        """Whether the gap holds for every request, since the user or the host wants it."""
+        return bool((self.is_delay_asked_for and self.least_delay) or self.delay or self._penalty)
 
     def is_free(self) -> bool:
         now = monotonic()
@@ -69,10 +76,20 @@ class HostPace:
                 await self._wait(not_before=await turn)
             else:
                 await self._wait()
-            while self._folder and (wait := self._folder.take_turn(self.host, self.gap)) > 0:
+            while self._folder and (wait := self._folder.take_turn(self.host, self.gap, is_strict=self._is_strict)) > 0:
                 await asyncio.sleep(wait)
             await transfers.acquire()
             self._last_sent = monotonic()
+
+    async def join_page(self, shared_turn: SharedTurn, transfers: asyncio.Semaphore) -> None:
+        """As `take_turn`, for a rendered page's own request. It goes in its page's turn unless anyone asks for less."""
+        is_held_by_others = self._folder and self._folder.is_strict(self.host)
+        if self._is_strict or self._paused_until > monotonic() or is_held_by_others:
+            await self.take_turn(shared_turn, transfers)
+            return
+        if turn := shared_turn(TurnRequest(self.host, 0, 0)):  # another worker may have been told to pause
+            await asyncio.sleep(await turn - monotonic())
+        await transfers.acquire()
 
     async def _wait(self, not_before: float = 0) -> None:
         stretch = 1 + self._jitter * random.random()

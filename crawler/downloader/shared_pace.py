@@ -9,7 +9,7 @@ from functools import lru_cache
 from hashlib import sha256
 from time import monotonic
 
-_RECORD = struct.Struct("dd")
+_RECORD = struct.Struct("ddd")
 
 
 @dataclass
@@ -18,6 +18,7 @@ class _Times:
 
     last_sent: float = float("-inf")
     free_at: float = float("-inf")
+    strict_until: float = float("-inf")
 
 
 class PaceFolder:
@@ -30,18 +31,28 @@ class PaceFolder:
         """Whether any site keeps a delay there, or was asked to wait."""
         return os.access(_file(self._path, host), os.F_OK)
 
-    def take_turn(self, host: str, gap: float) -> float:
+    def is_strict(self, host: str) -> bool:
+        """Whether a pause, or a delay that holds for every request, is running there."""
+        if not self.has(host):
+            return False
+        with self._times(host) as times:
+            return times.strict_until > monotonic()
+
+    def take_turn(self, host: str, gap: float, *, is_strict: bool = True) -> float:
         """Gives 0 and notes a request now, or else the seconds after which to ask again. The longer gap counts."""
         with self._times(host) as times:
             now = monotonic()
             if (wait := max(times.last_sent + gap, times.free_at) - now) > 0:
                 return wait
             times.last_sent, times.free_at = now, now + gap
+            if is_strict:
+                times.strict_until = times.free_at
             return 0
 
     def pause(self, host: str, seconds: float) -> None:
         with self._times(host) as times:
             times.free_at = max(times.free_at, monotonic() + seconds)
+            times.strict_until = times.free_at
 
     @contextmanager
     def _times(self, host: str) -> Iterator[_Times]:
@@ -53,7 +64,7 @@ class PaceFolder:
             times = _Times(*_RECORD.unpack(stored)) if len(stored) == _RECORD.size else _Times()
             yield times
             os.lseek(file, 0, os.SEEK_SET)
-            os.write(file, _RECORD.pack(times.last_sent, times.free_at))
+            os.write(file, _RECORD.pack(times.last_sent, times.free_at, times.strict_until))
         finally:
             os.close(file)
 

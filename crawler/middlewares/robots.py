@@ -111,6 +111,7 @@ class RobotsMiddleware(SiteMiddleware):
                 failure=f"robots.txt asks for a Crawl-delay of {delay:g} s, and the limit is {LONGEST_WAIT}"
             )
         pace = downloader_of(self.crawler).pace(urls.host(origin + "/"))
+        pace.is_delay_asked_for |= delay > 0
         if delay > pace.least_delay:
             logger.info("%s asks for %g s between requests", origin, delay)
             pace.least_delay = delay

@@ -47,6 +47,8 @@ def with_settings(loaded: LoadedSite, settings: BaseSettings) -> LoadedSite:
     for name, (key, read) in _HTTP_KEYS.items():
         if _applies(settings, name, http, key):
             given[key] = read(settings, name)
+    if given.get("delay") == http.delay and not _is_from_command_line(settings, "DOWNLOAD_DELAY"):
+        del given["delay"]  # our own default, which is not to pass for one that the user set
     given |= {
         key: 2**40 for key in ("concurrency", "timeout", "max_size") if given.get(key) == 0
     }  # Scrapy's "no limit"
@@ -78,8 +80,12 @@ def _rotating_proxies(settings: BaseSettings, http: BaseModel) -> tuple[str, ...
 
 
 def _applies(settings: BaseSettings, name: str, section: BaseModel, key: str) -> bool:
-    priority = settings.getpriority(name) or 0
-    return priority >= SETTINGS_PRIORITIES["cmdline"] or (priority > 0 and key not in section.model_fields_set)
+    is_set = bool(settings.getpriority(name))
+    return _is_from_command_line(settings, name) or (is_set and key not in section.model_fields_set)
+
+
+def _is_from_command_line(settings: BaseSettings, name: str) -> bool:
+    return (settings.getpriority(name) or 0) >= SETTINGS_PRIORITIES["cmdline"]
 
 
 def set_aside_what_is_replaced(settings: BaseSettings) -> None:

@@ -109,6 +109,27 @@ def test_a_pages_requests_keep_the_proxy_delay_headers_and_login(project, web, n
     assert_nowhere(project, "open-sesame")
 
 
+@pytest.mark.parametrize(
+    ("robots", "headers", "options", "waits"),
+    [
+        ("", {}, [], False),
+        ("User-agent: *\nCrawl-delay: 0.5", {}, [], True),
+        ("", {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "1"}, [], True),
+        ("", {}, ["-s", "DOWNLOAD_DELAY=0.5"], True),
+    ],
+)
+def test_a_pages_requests_wait_only_for_a_delay_that_someone_asked_for(project, web, robots, headers, options, waits):
+    web["/robots.txt"] = robots
+    web["/api"] = Answer("{}", headers=headers)
+    web["/"] = scripted("(async () => { for (let n = 0; n < 8; n++) await fetch('/api?' + n); draw('done') })()")
+    project.write(
+        "sites/shop.yaml", f"start: {web.url}/\npages: {{p: {{render: {{wait_for: h1}}, fields: {{h: h1}}}}}}"
+    )
+    assert values(project.crawl(*options), "h") == ["done"]
+    least_gap = min(b.time - a.time for a, b in pairwise(web.seen("/api")))
+    assert (least_gap > 0.3) == waits
+
+
 def test_scrolling_and_a_counted_list_that_ends(project, web):
     more = "let n = 0; const more = () => fetch('/more?' + ++n).then(answer => answer.json()).then(draw);"
     style = "<style>h1 {height: 3000px}</style>"
@@ -142,18 +163,24 @@ def chain(web, pages):
 def test_no_page_finds_what_an_earlier_one_left_in_its_tab(project, web, new_web):
     look_and_write = """(async () => {
         const found = [localStorage.length, sessionStorage.length, name.length, (await indexedDB.databases()).length,
-            (await caches.keys()).length, history.length > 2];
+            (await caches.keys()).length, (await navigator.serviceWorker.getRegistrations()).length,
+            !(await (await navigator.storage.getDirectory()).keys().next()).done,
+            (await navigator.storageBuckets.keys()).length, 'left' in Object.prototype];
         const write = () => { localStorage.a = sessionStorage.a = name = 'left' };
         write(); onpagehide = write; setInterval(write, 1);
-        indexedDB.open('left'); await caches.open('left'); history.pushState(1, '');
+        indexedDB.open('left'); await caches.open('left'); Object.prototype.left = 0;
+        await (await navigator.storage.getDirectory()).getFileHandle('left', {create: true});
+        await navigator.storageBuckets.open('left');
+        await ServiceWorkerContainer.prototype.register.call(navigator.serviceWorker, '/worker.js').catch(() => {});
         report(found.map(Number).join(''));
     })()"""
     widget = new_web("127.0.0.2")
     widget["/"] = page(f"<script>const report = text => parent.postMessage(text, '*'); {look_and_write}</script>")
+    web["/worker.js"] = widget["/worker.js"] = Answer("onfetch = () => {}", headers=SCRIPT)
     own = scripted(f"const report = draw; {look_and_write}")
     framed = scripted("onmessage = event => draw(event.data)", f"<iframe src='{widget.url}/'></iframe>")
     project.site(chain(web, [own, own, own, framed, framed]))
-    assert [text[:5] for text in values(project.crawl(), "h")] == ["00000"] * 5
+    assert values(project.crawl(), "h") == ["0" * 9] * 5
 
 
 def test_the_data_that_pages_share_is_fetched_as_its_cache_headers_say(project, web):

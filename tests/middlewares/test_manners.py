@@ -210,6 +210,15 @@ def test_processes_share_a_hosts_delay_and_its_pause(tmp_path):
     assert theirs.take_turn("shop.example", 1) > 190
 
 
+def test_another_process_holds_up_a_pages_own_requests_only_by_a_pause_or_a_delay_that_was_asked_for(tmp_path):
+    ours, theirs = PaceFolder(str(tmp_path)), PaceFolder(str(tmp_path))
+    theirs.take_turn("default.example", 60, is_strict=False)
+    theirs.take_turn("asked.example", 60)
+    theirs.pause("paused.example", 60)
+    hosts = ("new", "default", "asked", "paused")
+    assert [ours.is_strict(f"{host}.example") for host in hosts] == [False, False, True, True]
+
+
 @pytest.mark.parametrize(
     ("status", "headers", "seconds"),
     [
