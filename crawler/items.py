@@ -90,6 +90,8 @@ class Tracking(Record):
     """The pending fields that are empty because their text would not convert."""
     window: str = ""
     """A digest of the `each` values that led to it."""
+    listed_on: str = ""
+    """The first page of the list that it was last found on, as a task's id."""
     ages: dict[str, int] | None = None
     """For each field that was read from a time such as "3 days ago", how many seconds ago that was."""
     missing_since: int = 0

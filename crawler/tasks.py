@@ -308,5 +308,7 @@ class Task(Record):
     """Whether this run has read it before."""
     is_unfinished: bool = False
     """Whether it said that its list has more than could be read."""
+    unread_rows: int = 0
+    """How many more, if it said so."""
     is_own_search: bool = False
     """Whether it begins a search that no other may run beside. See `queue.searches`."""

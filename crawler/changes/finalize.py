@@ -52,7 +52,7 @@ def _settle_held_items(store: Store, plan: Plan, run: Run) -> Iterator[Step]:
     for items in store.scan_items(run.site, held=True):
         for item in items:
             if item.gone_time is None and item.seen.get(run.scope_id, run.id) != run.id:
-                names = frozenset(item.pending or item.values)  # older stores do not say which fields held it
+                names = frozenset(item.pending or ())
                 missing[names][rest_of(item, names)].append(item.key)
                 if item.tracking.is_from_unusual_page and facts_of(plan, item.page).is_open_ended:
                     stand_ins[item.task].append(item.key)
@@ -63,8 +63,9 @@ def _settle_held_items(store: Store, plan: Plan, run: Run) -> Iterator[Step]:
         replaced = (stand_ins.pop(item.task, ()) for item in new if not item.tracking.is_from_unusual_page)
         yield partial(_drop_held, store, list(chain(*found, *replaced)))
     left = (key for rests in missing.values() for keys in rests.values() for key in keys)
-    while keys := list(islice(left, BATCH)):
-        yield partial(_keep_held, store, keys)
+    is_sure = run.is_full and run.missing == Missing.GONE and not (run.failed_lists or run.capped_lists)
+    while is_sure and (keys := list(islice(left, BATCH))):
+        yield partial(_mark_left, store, keys)
 
 
 def _drop_held(store: Store, keys: Sequence[str], run: Run) -> None:
@@ -74,14 +75,11 @@ def _drop_held(store: Store, keys: Sequence[str], run: Run) -> None:
     writes.write()
 
 
-def _keep_held(store: Store, keys: Sequence[str], run: Run) -> None:
+def _mark_left(store: Store, keys: Sequence[str], run: Run) -> None:
     writes = ItemWrites(store, run.site, run.id, run.time(store.now()))
     for item in store.get_items(run.site, keys).values():
-        if not item.pending:
-            writes.delete(item)
-        elif run.is_full and run.missing == Missing.GONE:
-            item.gone_time = writes.now
-            writes.put(item)
+        item.gone_time = writes.now
+        writes.put(item)
     writes.write()
 
 

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from crawler.changes.compare import age_of, differs, is_news
-from crawler.changes.gone import window_of
+from crawler.changes.inheritance import taken_over
 from crawler.changes.page_facts import facts_of
 from crawler.changes.pending import drop_pending
 from crawler.changes.rekey import Aliases
+from crawler.changes.unread_lists import list_of, window_of
 from crawler.changes.writes import ItemWrites, move_items
 from crawler.health.item_checks import doubt_of
 from crawler.health.layout import PageSample
@@ -237,6 +238,8 @@ class ItemMerge:
     def _see(self, stored: StoredItem, task: Task, window: str) -> None:
         """Marks it as found by this run. It counts as changed only once the verdict has applied a change."""
         run, tracking = self._run, stored.tracking
+        if stored.seen and run.scope_id not in stored.seen and stored.start != task.root:
+            self.counts[taken_over(stored.start)] += 1
         if stored.seen.pop(run.scope_id, None) != run.id:
             is_new = tracking.created_in == run.id
             self.counts["new" if is_new else "unchanged"] += 1
@@ -249,6 +252,7 @@ class ItemMerge:
             self.counts["back"] += 1
             self._writes.put(stored)
         stored.update_time, stored.task, stored.start, tracking.window = self._now, task.id, task.root, window
+        tracking.listed_on = list_of(self._plan, task)
         self._writes.touch(stored)
 
 

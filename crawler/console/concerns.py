@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from crawler.console.wording import hint_in_words
-from crawler.runs.findings import Cause, Code, Finding
-from crawler.runs.records import Outcome, Run, Suspect
+from crawler.runs.findings import Cause, Code, Finding, by_cause
+from crawler.runs.records import UNDONE, Outcome, Run, Suspect
 from crawler.runs.status import SiteStatus
 
 
@@ -76,22 +76,23 @@ def _of_run(status: SiteStatus, run: Run) -> Iterator[Concern]:
         message = "The last run was stopped before its end. It can go on from where it was."
         yield Concern(message, "interrupted", (Step.RESUME, Step.LOG))
     unshown = list(status.held)
-    for finding in run.findings:
-        held = tuple(suspect for suspect in unshown if suspect.field == finding.field)
+    for finding in by_cause(run.findings):
+        held = tuple(suspect for suspect in unshown if _is_about(finding, suspect))
         unshown = [suspect for suspect in unshown if suspect not in held]
         yield _of_finding(status, finding, held)
     if unshown:
         yield Concern("The stored values stand until these are accepted.", "degraded", (Step.ACCEPT,), held=(*unshown,))
-    # The runs of earlier releases have only these.
-    is_bad = status.outcome in (Outcome.FAILED, Outcome.DEGRADED) and not (run.accepted or run.alarms)
-    steps = (Step.RUN, Step.LOG, *(() if run.is_undone else (Step.REPAIR, Step.ACCEPT))) if is_bad else ()
-    texts = {finding.text for finding in run.findings}
-    if others := [problem for problem in run.problems if problem not in texts]:
-        yield Concern("\n".join(others), str(status.outcome) if is_bad else "retired", steps)
+    if run.is_undone:
+        yield Concern(UNDONE, "retired")
+
+
+def _is_about(finding: Finding, suspect: Suspect) -> bool:
+    is_of_several_fields = finding.code == Code.FIELD_MOVED and finding.field is None
+    return suspect.page == finding.page if is_of_several_fields else suspect.field == finding.field
 
 
 def _of_finding(status: SiteStatus, finding: Finding, held: tuple[Suspect, ...]) -> Concern:
-    if finding.field in status.mended:
+    if finding.field in status.mended or (finding.code == Code.FIELD_MOVED and is_mended(status)):
         hint = "This has been mended since, and nothing of it is held. The next run shows whether all is well."
         return Concern(finding.message, "ok", hint=hint)
     steps = _BY_CODE.get(finding.code, _BY_CAUSE[finding.cause])

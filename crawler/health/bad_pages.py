@@ -1,10 +1,14 @@
 """A run's failed and unmatched tasks, sorted by what each says of the run."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Container
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Self
 
+from crawler.changes.unread_lists import MOST_UNREAD
+from crawler.queue.paging import head_of
+from crawler.runs.findings import Code
 from crawler.runs.plan import Plan
 from crawler.runs.records import Run
 from crawler.store import Store
@@ -29,6 +33,15 @@ class Group(Enum):
     NEW_AND_DOUBTED = auto()
     FORBIDDEN = auto()
     LEFT_OUT = auto()
+    HIDING = auto()
+    """It leads to others, and could not be read."""
+
+
+LIST_CODES = {
+    Group.FAILED_LIST: Code.LIST_FAILED,
+    Group.REFUSED_LIST: Code.LIST_NOT_FOUND,
+    Group.UNMATCHED_LIST: Code.LIST_UNMATCHED,
+}
 
 
 @dataclass
@@ -37,10 +50,9 @@ class BadPages:
     """All the pages that the run asked for."""
     known: int = 0
     """All that an incremental site's queue holds."""
-    hides_others: bool = False
-    """Whether a page that leads to others could not be read."""
     counts: Counter[Group] = field(default_factory=Counter)
     examples: dict[Group, Task] = field(default_factory=dict)
+    _heads: dict[Group, set[str]] = field(default_factory=lambda: defaultdict(set))
 
     @classmethod
     def of(cls, store: Store, plan: Plan, run: Run) -> Self:
@@ -81,11 +93,19 @@ class BadPages:
         self._add(Group.BAD, task)
         if task.kind == Kind.SITEMAP or (page and page.leads_on):
             is_new_leaf = is_doubted and not (had_content or is_list) and task.kind in (Kind.FOLLOW, Kind.DETAIL)
-            self.hides_others |= not is_new_leaf if has_failed else bool(task.last_read and task.last_read.lost_content)
+            if not is_new_leaf if has_failed else task.last_read and task.last_read.lost_content:
+                self._add(Group.HIDING, task)
 
     def _add(self, group: Group, task: Task) -> None:
         self.counts[group] += 1
         self.examples.setdefault(group, task)
+        if len(self._heads[group]) <= MOST_UNREAD:
+            self._heads[group].add(head_of(task))
+
+    def unread_lists(self, accepted: Container[str] = ()) -> set[str]:
+        """Their first pages. A list whose finding is among the `accepted` codes counts as empty."""
+        groups = [group for group, code in LIST_CODES.items() if code not in accepted]
+        return self._heads[Group.HIDING].union(*(self._heads[group] for group in groups))
 
     def list_kind(self, group: Group) -> str:
         kind = self.examples[group].kind

@@ -60,7 +60,8 @@ class FieldJudge:
                 history.believe(name, self._now)
         anomalies.sort(key=lambda one: not one.is_large)
         if held := [one for one in anomalies if one.trait.name in history.holds]:
-            yield self._suspect(held), self._finding(held).ending_at(until, self._run.site)
+            holds_any = held[0].is_large or any(one.values for one in held)
+            yield self._suspect(held) if holds_any else None, self._finding(held).ending_at(until, self._run.site)
         elif anomalies and anomalies[0].is_large:
             fate = "the site has stood by it for three days, so it is now stored"
             yield None, self._describe(Code.BELIEVED, anomalies[0], fate).replace(alarm=False)
@@ -143,9 +144,15 @@ class FieldJudge:
     def _has_moved(self, anomaly: Anomaly) -> bool:
         if anomaly.trait.is_loss:
             return anomaly.is_large and self._has_lost_its_place(anomaly.values, anomaly.count / anomaly.among)
+        if anomaly.is_large and self._has_new_keys(anomaly) and 2 * anomaly.count > anomaly.among:
+            return True  # the items would lose their history
         moves = [self._field.moves.get(value.update.key) for value in anomaly.values if value.update.old]
         moved = [value for move, value in filter(None, moves) if move]
         return 2 * len(moved) > len(anomaly.values)
+
+    def _has_new_keys(self, anomaly: Anomaly) -> bool:
+        replacing = (value.update for value in anomaly.values if value.update.replaces)
+        return any(self._field.name in facts_of(self._plan, update.page).key for update in replacing)
 
     def _has_lost_its_place(self, values: list[Value], share: float) -> bool:
         """A site may leave out what it has no value for. But not everywhere, nor while it still shows the value."""
@@ -169,8 +176,7 @@ class FieldJudge:
     def _finding(self, held: list[Anomaly]) -> Finding:
         first = held[0]
         code = first.trait.code
-        is_declared_key = self._field.is_key and any(facts_of(self._plan, one.update.page).key for one in first.values)
-        if is_declared_key and any(value.update.replaces for value in first.values):
+        if self._has_new_keys(first):
             code = Code.KEYS_CHANGED
         elif any(self._history.holds[anomaly.trait.name].needs_user for anomaly in held):
             code = Code.FIELD_EMPTIED if first.trait.is_loss else Code.FIELD_MOVED

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from html import unescape
 from urllib.parse import urlsplit
 
 from propcache.api import cached_property
@@ -14,14 +13,11 @@ from crawler.documents.formats import HTML, JSON, XML, is_html
 from crawler.documents.page import Page
 from crawler.health import layout
 from crawler.health.layout import Layout
-from crawler.health.wording import Notice, notice_in
+from crawler.health.wording import Notice, headings_of, main_heading_of, notice_in, title_of
 from crawler.items import digest
 from crawler.queue import paging
 from crawler.tasks import Kind, PageResult, Task
 
-_TITLE = re.compile(rb"<title[^<>]{0,200}>([^<]{1,200})<", re.I)
-_HEADING = re.compile(rb"<h[12][^<>]{0,300}>(?:\s*<(?!/h)[^<>]{0,300}>){0,3}([^<]{1,200})<")
-_MAIN_HEADING = re.compile(_HEADING.pattern.replace(b"[12]", b"1"))
 _DIGITS = re.compile(r"\d+")
 _IS_HOME = re.compile(r"/?(?:[a-z]{2}(?:[-_][a-z]{2})?(?:/|$))?(?:(?:index|default|home)(?:\.\w+)?/?)?", re.I).fullmatch
 _TWO_LETTERS = re.compile(r"/([a-z]{2})/?", re.I).fullmatch
@@ -89,15 +85,14 @@ class Inspection:
 
     @cached_property
     def title(self) -> str:
-        return _as_text(title[1]) if (title := _TITLE.search(self.page.body, 0, _SMALL_PAGE)) else ""
+        return title_of(self.page.body)
 
     @cached_property
     def caption(self) -> str:
         """A digest of its title and first heading without their digits, which the pages of one list share."""
         if self.is_blank:
             return "blank"
-        heading = _MAIN_HEADING.search(self.page.body)
-        words = _DIGITS.sub("", self.title + (_as_text(heading[1]) if heading else ""))
+        words = _DIGITS.sub("", self.title + main_heading_of(self.page.body))
         return digest(words) if words else ""
 
     @property
@@ -116,7 +111,7 @@ class Inspection:
         """The first heading that reads as a notice. Most pages need only their title looked at."""
         texts = [self.title]
         if self.gives_cause or not self.title:
-            texts += map(_as_text, _HEADING.findall(self.page.body)[:4])
+            texts += headings_of(self.page.body)
         if not self.has_content and self.text_is_short:
             texts.append(self.page.text)
         return next(((notice, text) for text in texts if (notice := notice_in(text))), (None, ""))
@@ -154,10 +149,6 @@ class Inspection:
         counts, page = self.result.counts, self.task.page
         rows = counts.get(f"rows/{page}", 0)
         return tuple(name for name in names if counts.get(f"unfilled/{page}/{name}", 0) >= rows) if rows else ()
-
-
-def _as_text(html: bytes) -> str:
-    return " ".join(unescape(html.decode(errors="replace")).split())
 
 
 def _is_a_detour(url: str) -> bool:

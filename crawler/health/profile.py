@@ -125,6 +125,8 @@ class ListProfile(Record):
     dips: list[tuple[int, int]] = msgspec.field(default_factory=list)
     """When each recent unusual fall began, and the size that it fell to."""
     hold: Hold | None = None
+    beyond_caps: dict[str, int] = msgspec.field(default_factory=dict)
+    """See `gone.strangers_beyond_caps`."""
 
 
 class OpenFinding(Record):

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from crawler.changes.gone import unfinished_lists
-from crawler.health.bad_pages import BadPages, Group
+from crawler.changes.unread_lists import unfinished_types
+from crawler.health.bad_pages import LIST_CODES, BadPages, Group
 from crawler.health.ledger import Ledger
 from crawler.health.profile import Profile
 from crawler.runs.findings import Code
@@ -62,13 +62,10 @@ class RunChecks:
 
     def _broken_lists(self) -> None:
         pages = self._pages
-        for group, code, fate in (
-            (Group.FAILED_LIST, Code.LIST_FAILED, "failed"),
-            (Group.REFUSED_LIST, Code.LIST_NOT_FOUND, "failed"),
-            (Group.UNMATCHED_LIST, Code.LIST_UNMATCHED, "matched nothing"),
-        ):
+        for group, code in LIST_CODES.items():
             if count := pages.counts[group]:
                 kind = pages.list_kind(group)
+                fate = "matched nothing" if code is Code.LIST_UNMATCHED else "failed"
                 which = f"a {kind} page" if count == 1 else f"{count:,} {kind} pages"
                 self._add(code, f"{which} {fate}: {pages.cite(group)}", size=count)
 
@@ -110,8 +107,11 @@ class RunChecks:
             self._add(Code.DEAD_LINKS, message, size=count / pages.asked)
 
     def _unfinished_lists(self) -> None:
-        for page, sample in unfinished_lists(self._run):
-            self._add(Code.LIST_UNFINISHED, f"a list of '{page}' was not read to its end: {sample}", page)
+        for page, sample in unfinished_types(self._run):
+            if error := self._run.samples.get(f"api_error/{page}"):
+                self._add(Code.LIST_FAILED, f"the API reports an error beside the rows of '{page}': {error}", page)
+            else:
+                self._add(Code.LIST_UNFINISHED, f"a list of '{page}' was not read to its end: {sample}", page)
         for page, _, sample in self._counted("next_lost"):
             message = f"`next` of '{page}' finds nothing at {sample}, which still links to the page that followed it"
             self._add(Code.PAGER_LOST, message, page)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from crawler.changes import gone
+from crawler.changes.unread_lists import MOST_UNREAD, unfinished_lists
 from crawler.config.load import LoadedSite
 from crawler.health.bad_pages import BadPages, Group
 from crawler.health.field_verdicts import FieldJudge
@@ -23,10 +24,14 @@ from crawler.runs.plan import Plan
 from crawler.runs.records import Missing, Outcome, Run, Step, Suspect, heartbeat
 from crawler.store import Store
 
-_HIDE_ITEMS = ("stopped_early", "skipped_with_links", "skipped_unmarked", "hook_failed/", *LOST_PAGERS)
+_HIDE_ITEMS = ("stopped_early", "skipped_with_links", "hook_failed/", *LOST_PAGERS)
 """Counts of things after which an item that was not found may still be there."""
-_BROKEN_LISTS = (Code.LIST_FAILED, Code.LIST_NOT_FOUND, Code.LIST_UNMATCHED, Code.NO_ITEMS)
 _CHANGES_A_HEARTBEAT = 100
+_JUDGED = (
+    *("counts", "tasks", "failures", "findings", "problems", "suspects", "verdict"),
+    *("is_full", "missing", "failed_lists", "capped_lists", "has_cap_grown"),
+)
+"""What the verdict sets in the run's record."""
 
 
 class Verdict:
@@ -52,8 +57,7 @@ class Verdict:
         if run.counts.get("starts_read"):
             RunChecks(run, self._profile, pages, self._ledger).check()
             yield from self._judge_values(missing, has_past)
-            run.is_full = not (over_limit or pages.hides_others) and self._saw_every_list()
-            yield from self._judge_losses() if run.is_full else ()
+            yield from self._judge_losses(pages) if not over_limit else ()
             yield from self._ask_user_checks()
         else:
             self._ledger.add_held(self._why_nothing_was_read(pages))
@@ -91,25 +95,40 @@ class Verdict:
             run.suspects += [suspect] if suspect else []
             self._ledger.add_held(finding)
 
-    def _saw_every_list(self) -> bool:
+    def _note_unread_lists(self, pages: BadPages) -> None:
+        """Sets `run.is_full`, and the lists that are an exception to it."""
         run = self.run
+        findings = self._ledger.findings
+        failed = pages.unread_lists(accepted={one.code for one in findings if not (one.alarm or one.page)})
+        capped = unfinished_lists(self._store, run)
         is_cut_short = any(count and name.startswith(_HIDE_ITEMS) for name, count in run.counts.items())
-        is_broken = any(finding.alarm and finding.code in _BROKEN_LISTS for finding in self._ledger.findings)
-        if is_cut_short or is_broken:
-            return False
-        return self._plan.is_complete and gone.unfinished_starts(self._store, run) is not None
+        gives_no_items = any(one.alarm and one.code == Code.NO_ITEMS for one in findings)
+        most_unread = MOST_UNREAD if self._plan.has_fixed_fields else 0  # a spider does not say what led to what
+        if is_cut_short or gives_no_items or not self._plan.is_complete or len(failed) + len(capped) > most_unread:
+            return
+        run.is_full = True
+        run.failed_lists = sorted(failed)
+        run.capped_lists = sorted(capped)
+        before = self._profile.size.beyond_caps
+        beyond = gone.strangers_beyond_caps(self._store, run, capped)
+        grown = self._store.get_tasks(run.queue, [head for head in beyond if beyond[head] > before.get(head, 0)])
+        run.has_cap_grown = any(task.create_time < run.start_time for task in grown.values())
+        self._profile.size.beyond_caps = {head: before[head] for head in failed if head in before} | beyond
 
-    def _judge_losses(self) -> Iterator[Step]:
+    def _judge_losses(self, pages: BadPages) -> Iterator[Step]:
         run = self.run
-        if any(map(self._makes_keys_unsound, run.suspects)):
+        self._note_unread_lists(pages)
+        if not run.is_full or any(map(self._makes_keys_unsound, run.suspects)):
             run.missing = Missing.HELD
             return
         census = Census(run.items)
-        for missing, spared in gone.missing_items(self._store, self._plan, run):
-            census.listed += spared
-            census.missing += len(missing)
-            census.overdue += sum(gone.is_overdue(item, run) for item in missing)
+        for absent in gone.absent_items(self._store, self._plan, run):
+            census.listed += absent.count - len(absent.missing)
+            census.missing += len(absent.missing)
+            census.overdue += sum(gone.is_overdue(item, run) for item in absent.missing)
             yield heartbeat
+        if run.failed_lists and not census.missing:  # it says nothing of the site's size
+            return
         is_redesigned = Cause.REDESIGN in self._ledger.causes
         if finding := judge_losses(run, census, self._profile.size, self._plan.site.expect, is_redesigned):
             add = self._ledger.add if finding.code == Code.EXPECT_ITEMS else self._ledger.add_held
@@ -157,7 +176,8 @@ class Verdict:
             profile.findings |= self._ledger.open
             return
         profile.findings = self._ledger.open
-        profile.scope_id = run.scope_id
+        if run.listed_items or not profile.scope_id:
+            profile.scope_id = run.scope_id
         causes = run.causes
         if not any(finding.code == Code.DEAD_LINKS for finding in run.alarms):
             profile.dead_links = run.counts["dead_links"]
@@ -176,9 +196,8 @@ class Verdict:
         if not stored.verdict:
             if self.run.verdict != Outcome.FAILED or self._profile.time:
                 self._profile.save(self._store, stored.site, stored.id)
-            for name in ("counts", "tasks", "failures", "findings", "problems", "suspects", "is_full", "missing"):
+            for name in _JUDGED:
                 setattr(stored, name, getattr(self.run, name))
-            stored.verdict = self.run.verdict
             drop_samples(self._store, stored)
         self.run = stored
 

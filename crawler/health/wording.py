@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from enum import Enum
 from functools import lru_cache
+from html import unescape
 
 
 class Notice(Enum):
@@ -55,6 +56,10 @@ _UNSPACED = ("メンテナンス中", "見つかりません", "维护中", "系
 _BY_HEADING = {heading: notice for notice, text in _HEADINGS.items() for heading in text.split("|")}
 _BY_PHRASE = {phrase: notice for notice, text in _PHRASES.items() for phrase in text.split("|")}
 _KEYWORDS = frozenset(max(text.split(), key=len) for text in (*_BY_HEADING, *_BY_PHRASE))
+_TITLE = re.compile(rb"<title[^<>]{0,200}>([^<]{1,200})<", re.I)
+_HEADING = re.compile(rb"<h[12][^<>]{0,300}>(?:\s*<(?!/h)[^<>]{0,300}>){0,3}([^<]{1,200})<")
+_MAIN_HEADING = re.compile(_HEADING.pattern.replace(b"[12]", b"1"))
+_HEAD_BYTES = 20_000
 _WORD = re.compile(r"\w+")
 _NAME_SEPARATOR = re.compile(r"\s[-–—·»]\s|\||::")
 _TITLE_PARTS = re.compile(r"\s[-–—·»]\s|[|:.!]")
@@ -64,6 +69,22 @@ def shared_parts(titles: Collection[str]) -> list[str]:
     """What differing titles all have before or after a dash or bar: the site's name."""
     parts = [{part.strip() for part in _NAME_SEPARATOR.split(title)} for title in titles]
     return sorted(set.intersection(*parts) - {""})
+
+
+def title_of(body: bytes) -> str:
+    return _as_text(title[1]) if (title := _TITLE.search(body, 0, _HEAD_BYTES)) else ""
+
+
+def headings_of(body: bytes) -> list[str]:
+    return [_as_text(heading) for heading in _HEADING.findall(body)[:4]]
+
+
+def main_heading_of(body: bytes) -> str:
+    return _as_text(heading[1]) if (heading := _MAIN_HEADING.search(body)) else ""
+
+
+def _as_text(html: bytes) -> str:
+    return " ".join(unescape(html.decode(errors="replace")).split())
 
 
 def challenge_in(body: bytes) -> str | None:

@@ -17,6 +17,7 @@ from crawler.downloader.errors import LeftOut, OutageError, RunError, is_transie
 from crawler.downloader.headers import header
 from crawler.downloader.responses import page_of
 from crawler.errors import PageError
+from crawler.health.wording import Notice, headings_of, notice_in, title_of
 from crawler.meta import DONT_CACHE, DONT_RETRY, HEADERS, IS_LOGIN, REDIRECT_URLS, REFERER, RENDER, SITE_URL, START_URL
 from crawler.middlewares import side_request
 from crawler.middlewares.headers import is_same_domain
@@ -45,7 +46,7 @@ class LoginForm:
         """The page that follows the form, or None where the login page shows no form.
 
         Raises:
-            RunError: where either cannot be fetched.
+            RunError: where either cannot be fetched, or a notice stands in place of the form.
         """
         login = self._login
         if login.is_direct:
@@ -55,6 +56,7 @@ class LoginForm:
             return await self._fetch(start, cause, render=login.render.for_login(login.form))
         page = page_of(await self._fetch(start, cause))
         if (form := self.find(page)) is None:
+            _fail_on_notice(page)
             return None
         return await self._fetch(forms.submit(page, form, list(login.form.items())), cause, referer=page.url)
 
@@ -85,6 +87,13 @@ class LoginForm:
             kind = OutageError if response.status >= 500 or response.status in (408, 429) else RunError
             raise kind(f"login failed: {response.url} answers HTTP {response.status}{api_error(response)}")
         return response
+
+
+def _fail_on_notice(page: Page) -> None:
+    """A page that asks for JavaScript is no outage: it needs `login.render`."""
+    for text in (title_of(page.body), *headings_of(page.body)):
+        if notice_in(text) is Notice.ERROR and "javascript" not in text.lower():
+            raise OutageError(f'login failed: {page.url} shows no form, and says "{text}"')
 
 
 def api_error(response: Response) -> str:

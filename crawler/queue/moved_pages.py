@@ -1,34 +1,51 @@
-"""A page whose old URL redirects to its new one stays one item, and is neither new nor gone."""
+"""Asks what became of pages that nothing leads to any more. One that redirects to its new URL stays one item."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 from crawler.changes.gone import unseen_items
+from crawler.changes.page_facts import facts_of
 from crawler.changes.rekey import move_item
+from crawler.changes.unread_lists import MOST_UNREAD, UnreadLists, unfinished_lists
 from crawler.items import StoredItem
 from crawler.queue.frontier import Frontier
 from crawler.queue.incremental import is_in_run
 from crawler.runs.plan import Plan
 from crawler.runs.records import Run, Step, heartbeat
 from crawler.store import Store
+from crawler.tasks import Kind
 
 
 def ask_old_urls(store: Store, plan: Plan, run: Run, frontier: Frontier) -> Iterator[Step]:
     """Only those of missing items that a new item resembles, since each costs a request."""
-
-    def ask(ids: Sequence[str], run: Run) -> None:
-        tasks = [task for task in store.get_tasks(run.queue, ids).values() if not is_in_run(task, run)]
-        for task in tasks:
-            task.requeued, task.is_move_check, task.page_limit_key, task.fetched = True, True, "", None
-        frontier.reopen(run, [task for task in tasks if task.body is None])
-
     missing: dict[int, str] = {}
     for items in unseen_items(store, run) if run.counts.get("new") else ():
         missing |= {_main_text(item): item.task for item in items if item.key == item.task}
         yield heartbeat
     for items in store.scan_items(run.site, since=run.start_time) if missing else ():
         texts = {_main_text(item) for item in items if item.tracking.created_in == run.id}
-        yield partial(ask, [missing[text] for text in texts & missing.keys()])
+        yield partial(_ask, store, frontier, [missing[text] for text in texts & missing.keys()])
+
+
+def ask_unlisted_pages(store: Store, plan: Plan, run: Run, frontier: Frontier, failed: set[str]) -> Iterator[Step]:
+    """A page that has left its list may be on another that was not read whole. Its own 404 settles that."""
+    heads = failed.union(unfinished_lists(store, run))
+    if not 0 < len(heads) <= MOST_UNREAD:
+        return
+    unread = UnreadLists(store, plan, run, heads)
+    for items in unseen_items(store, run):
+        tasks = store.get_tasks(run.queue, {item.task for item in items})
+        left = [tasks[item.task] for item in unread.without_theirs(items, tasks) if item.task in tasks]
+        pages = [task for task in left if task.kind in (Kind.DETAIL, Kind.FOLLOW) and task.page in plan.site.pages]
+        yield partial(_ask, store, frontier, [task.id for task in pages if not facts_of(plan, task.page).has_rows])
+
+
+def _ask(store: Store, frontier: Frontier, ids: Sequence[str], run: Run) -> None:
+    tasks = [task for task in store.get_tasks(run.queue, ids).values() if not is_in_run(task, run)]
+    for task in tasks:
+        task.requeued, task.is_move_check, task.page_limit_key, task.fetched = True, True, "", None
+        task.http_status = 0
+    frontier.reopen(run, [task for task in tasks if task.body is None])
 
 
 def join_items(store: Store, run: Run) -> Iterator[Step]:

@@ -10,9 +10,10 @@ from functools import partial
 from itertools import islice
 
 from crawler.changes import journal
-from crawler.changes.gone import inherit_items
+from crawler.changes.inheritance import inherit_from_replaced_starts, inherit_items
 from crawler.changes.rekey import rekey_items
 from crawler.config.load import LoadedSite
+from crawler.health.bad_pages import BadPages
 from crawler.health.conclusion import conclude, finish_abandoned
 from crawler.queue import lastmods, lost_pagers, moved_pages, paging, retention, second_look
 from crawler.queue.batch import TaskBatch
@@ -111,10 +112,13 @@ def requeue(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Fr
 
 
 def look_again(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Frontier) -> Iterator[Step]:
+    yield from inherit_from_replaced_starts(store, run)
     if second_look.may_mark_gone(store, run):
+        failed = BadPages.of(store, plan, run).unread_lists()
         yield from lost_pagers.ask_second_pages(store, plan, run, frontier)
-        yield from second_look.look_again(store, plan, run)
+        yield from second_look.look_again(store, plan, run, failed)
         yield from moved_pages.ask_old_urls(store, plan, run, frontier)
+        yield from moved_pages.ask_unlisted_pages(store, plan, run, frontier, failed)
 
 
 def finish(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Frontier) -> Iterator[Step]:

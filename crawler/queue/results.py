@@ -117,6 +117,11 @@ class ResultBuilder:
             return replace(doubted(task, signs.doubt), children=result.children, later_children=result.later_children)
         result.signs = signs
         result.task.is_unfinished = f"unfinished/{task.page}" in result.counts
+        if result.task.is_unfinished:
+            result.task.unread_rows = max(0, page.tally.total - page.tally.rows)
+        if result.task.is_unfinished and page.error:
+            result.counts[name := f"api_error/{task.page}"] += 1
+            result.samples[name] = self.secrets.hide(f"{url} ({page.error})")
         result.sign_of_more = self.secrets.hide(page.sign_of_more)
         if url != unmasked.url:
             result.redirected_to = self.secrets.hide(url)

@@ -17,20 +17,20 @@ _MOST_LEVELS = 10
 
 
 def may_mark_gone(store: Store, run: Run) -> bool:
-    if run.counts.get("stopped_early") or store.find_tasks(run.queue, 1, run=over_limit_run(run)):
-        return False
-    failed = store.scan_tasks(run.queue, run=run.id, status=Status.FAILED)
-    return not any(task.kind in (Kind.START, Kind.NEXT) for tasks in failed for task in tasks)
+    is_cut_short = run.counts.get("stopped_early") or store.find_tasks(run.queue, 1, run=over_limit_run(run))
+    return bool(run.counts.get("starts_read")) and not is_cut_short
 
 
-def look_again(store: Store, plan: Plan, run: Run) -> Iterator[Callable[[Run], object]]:
+def look_again(store: Store, plan: Plan, run: Run, failed: set[str]) -> Iterator[Callable[[Run], object]]:
+    """`failed` are the first pages of the lists that could not be read, whose items stay anyway."""
     is_source_unknown = False
     for items in unseen_items(store, run):
         heads, is_known = _lists_that_gave(store, plan, run, {item.task for item in items})
         is_source_unknown |= not is_known
-        yield partial(_read_again, store, plan, heads)
+        yield partial(_read_again, store, plan, heads - failed)
     for tasks in store.scan_tasks(run.queue, run=run.id, status=Status.DONE) if is_source_unknown else ():
-        yield partial(_read_again, store, plan, {task.position.first_task for task in tasks if task.position})
+        heads = {task.position.first_task for task in tasks if task.position}
+        yield partial(_read_again, store, plan, heads - failed)
 
 
 def _lists_that_gave(store: Store, plan: Plan, run: Run, ids: set[str]) -> tuple[set[str], bool]:

@@ -35,7 +35,7 @@ def describe_run(run: Run, outcome: str) -> list[str]:
     }
     pages += f", {counts['left_out']:,} left out" + "".join(f", {n:,} {label}" for label, n in extras.items() if n)
     lines = [
-        f"{run.site}: {outcome}{' (accepted)' if run.accepted else ''}, {took}",
+        f"{run.site}: {outcome}{' (accepted)' if run.accepted and not run.is_undone else ''}, {took}",
         f"  items    {items}" + (f", {counts['gone']:,} gone" if counts["gone"] else ""),
         f"  pages    {pages}",
     ]
@@ -88,9 +88,8 @@ def _site_lines(status: SiteStatus) -> Iterator[str]:
     run, name = status.run, status.site
     if run is not None:
         is_about_the_site = status.state in (State.INVALID, State.OVERDUE, State.RETRYING, State.PAUSED, State.RETIRED)
-        yield from describe_run(
-            run, f"{status.state}; last run {status.outcome}" if is_about_the_site else str(status.outcome)
-        )
+        outcome = f"undone (it was {status.outcome})" if run.is_undone else str(status.outcome)
+        yield from describe_run(run, f"{status.state}; last run {outcome}" if is_about_the_site else outcome)
     elif status.state == State.NEVER_RUN:
         yield f"{name}: never run; start it with: scrapy crawl {status.known.reference if status.known else name}"
     else:

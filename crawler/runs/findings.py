@@ -200,3 +200,18 @@ class Finding(Record):
     def as_json(self) -> Values:
         shown = {name: value for name, value in msgspec.structs.asdict(self).items() if name != "size"}
         return shown | {"since": iso_time(self.since), "until": iso_time(self.until)}
+
+
+def by_cause(findings: list[Finding]) -> list[Finding]:
+    """As the user is told them. Where a field has moved, the other alarms about its pages' fields are part of that."""
+    told = findings
+    for page in dict.fromkeys(one.page for one in findings if one.alarm and one.code == Code.FIELD_MOVED):
+        parts = [one for one in told if one.alarm and one.page == page and one.field and one.code != Code.EXPECT_VALUES]
+        first = next(one for one in parts if one.code == Code.FIELD_MOVED)
+        others = dict.fromkeys(f"'{one.field}'" for one in parts if one.field != first.field)
+        whole = first
+        if others:
+            message = f"{first.settled().message}; this also affects {', '.join(others)}; {Meanwhile.VALUES_KEPT}"
+            whole = first.replace(message=message, field=None)
+        told = [whole if one is first else one for one in told if one is first or one not in parts]
+    return told

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import asdict
 
 from crawler.items import Record, Values
-from crawler.runs.findings import Cause, Code, Finding
+from crawler.runs.findings import Cause, Code, Finding, by_cause
 from crawler.store import Store
 from crawler.store.codec import from_values
 
@@ -114,7 +114,7 @@ class Run(Record):
     problems: list[str] = msgspec.field(default_factory=list)
     """Why it is not ok, and then what else is worth knowing."""
     findings: list[Finding] = msgspec.field(default_factory=list)
-    """The same as records, alarms first. See `add_finding`."""
+    """The same as records, alarms first, each about one field at most. See `findings.by_cause`."""
     accepted: bool = False
     fields: dict[str, list[str]] = msgspec.field(default_factory=dict)
     """The stored fields of each page type."""
@@ -132,7 +132,12 @@ class Run(Record):
     verdict: str = ""
     """The outcome that it will have once it is wound up."""
     is_full: bool = False
-    """Whether what it did not find is gone, but for the items of `gone.unfinished_starts`."""
+    """Whether what it did not find is gone, but for the items of the following lists."""
+    failed_lists: list[str] = msgspec.field(default_factory=list)
+    capped_lists: list[str] = msgspec.field(default_factory=list)
+    """The first pages of those with a page that could not be read, and of those that say that they have more."""
+    has_cap_grown: bool = False
+    """Whether one of the latter has gained rows where it cannot be read."""
     missing: str = Missing.GONE
     history: str = ""
     """See `history_id`."""
@@ -151,17 +156,18 @@ class Run(Record):
         self.counts[name] = self.counts.get(name, 0) + count
 
     def add_finding(self, finding: Finding) -> None:
-        """Notes a finding, and its text among the problems. Alarms come before remarks."""
-        place = len(self.alarms) if finding.alarm else len(self.findings)
-        self.findings.insert(place, finding)
-        self.problems.insert(place, finding.text)
+        """Notes a finding, and its text among the problems."""
+        self._set_findings([*self.findings, finding])
 
     def settle_findings(self, is_settled: Callable[[Finding], bool] = lambda finding: True) -> None:
         """After an accept or an undo, findings are no alarms and have no next step."""
-        others = [problem for problem in self.problems if problem not in {one.text for one in self.findings}]
-        findings = [one.settled() if is_settled(one) else one for one in self.findings]
+        self._set_findings([one.settled() if is_settled(one) else one for one in self.findings])
+
+    def _set_findings(self, findings: list[Finding]) -> None:
+        """Alarms come before remarks."""
         self.findings = sorted(findings, key=lambda finding: not finding.alarm)
-        self.problems = [*(finding.text for finding in self.findings), *others]
+        undone = [UNDONE] if self.is_undone else []
+        self.problems = [*(finding.text for finding in by_cause(self.findings)), *undone]
 
     @property
     def history_id(self) -> str:

@@ -10,6 +10,7 @@ from crawler.health.waiting import earlier_suspects, mended_fields
 from crawler.items import Values, iso_time, utc_minute
 from crawler.queue.joining import is_live
 from crawler.runs.deliveries import DeliveryStatus, delivery_statuses
+from crawler.runs.findings import by_cause
 from crawler.runs.known_sites import KnownSite
 from crawler.runs.mends import Mend, MendState, latest, mends_of
 from crawler.runs.messages import Message, waiting_messages
@@ -169,7 +170,7 @@ class SiteStatus:
             "needs_attention": self.needs_attention,
             "outcome": self.outcome,
             "problems": self.problems,
-            "findings": [finding.as_json() for finding in run.findings],
+            "findings": [finding.as_json() for finding in by_cause(run.findings)],
             "items": self.items,
             "run": {name: run.counts.get(name, 0) for name in ("new", "changed", "unchanged")},
             "tasks": {status.name.lower(): run.tasks.get(status.name.lower(), 0) for status in Status},

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from crawler.changes.gone import window_of
 from crawler.changes.page_facts import facts_of
+from crawler.changes.unread_lists import window_of
 from crawler.items import Item, StoredItem
 from crawler.runs.plan import Plan
 from crawler.runs.records import Run, runs_of

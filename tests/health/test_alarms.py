@@ -12,6 +12,7 @@ from crawler.health import surprise
 from crawler.health.accept import accept
 from crawler.health.surprise import Rarity
 from crawler.housekeeping.undo import undo
+from crawler.report.summary import describe_site
 from crawler.runs.findings import Cause, Code, Finding
 from crawler.runs.status import site_status
 from crawler.snapshots.replay import replay
@@ -92,15 +93,16 @@ def test_a_garbled_value_erases_nothing_and_words_in_its_place_wait(sim, text, p
     assert found == prices
 
 
-@pytest.mark.parametrize(("name", "is_believed"), [("<em>Name</em>Lamp {}", False), ("Lamp {} (new)", True)])
-def test_keys_that_all_gain_a_label_are_held(sim, name, is_believed):
+@pytest.mark.parametrize("name", ["<em>Name</em>Lamp {}", "Name: Lamp {}", "Lamp {} (new)"])
+def test_keys_that_all_gain_a_label_are_held_until_they_are_accepted(sim, name):
     next_day(sim, lamps())
     before = live(sim)
-    assert codes(next_day(sim, lamps(name=name))) == ["keys_changed"]
+    for _ in range(5):
+        assert codes(next_day(sim, lamps(name=name))) == ["keys_changed"]
     assert live(sim) == before
-    for _ in range(3):
-        next_day(sim, lamps(name=name))
-    assert (live(sim) != before, len(live(sim))) == (is_believed, 30)
+    accept(sim.store, "shop")
+    assert (next_day(sim, lamps(name=name)).outcome, len(live(sim))) == ("ok", 30)
+    assert live(sim) != before
 
 
 def test_the_same_values_under_new_urls_are_the_same_items(sim):
@@ -347,3 +349,40 @@ def test_a_start_page_without_rows_ends_its_items_only_once_that_is_accepted(sim
     for _ in range(5):
         run = next_day(sim, "<ul></ul>")
     assert (run.outcome, live(sim)) == ("ok", [])
+
+
+def test_an_inserted_column_is_one_finding(sim):
+    site = """
+    start: URL/
+    pages:
+      list:
+        rows: tbody tr
+        key: name
+        fields: {name: "td:nth-child(1)", town: "td:nth-child(2)", staff: {css: "td:nth-child(3)", type: int}}
+    """
+
+    def table(heading="", cell=""):
+        rows = (f"<tr>{cell.format(n)}<td>Firm {n}</td><td>Town {n % 7}</td><td>{n + 20}</td></tr>" for n in range(30))
+        return f"<table><thead><tr>{heading}<th>Name</th><th>Town</th><th>Staff</th><tbody>{''.join(rows)}</table>"
+
+    next_day(sim, table(), site)
+    before = live(sim)
+    run = next_day(sim, table("<th>Code</th>", "<td>X{}</td>"), site)
+    (finding,) = site_status(sim.store, "shop").as_json()["findings"]
+    assert (finding["code"], finding["page"], finding["field"]) == ("field_moved", "list", None)
+    (problem,) = run.problems
+    assert all(f"'{name}'" in problem for name in ("name", "town", "staff"))
+    assert live(sim) == before
+
+
+def test_a_few_new_rows_that_lack_a_field_hold_no_other_rows_value(sim):
+    for first in (0, 12, 24):
+        next_day(sim, lamps(range(first, first + 12)))
+    run = next_day(sim, lamps(range(36, 45)) + lamps(range(45, 48), maker="other"))
+    assert (run.outcome, sum(values["maker"] is None for values in live(sim))) == ("ok", 3)
+
+
+def test_status_does_not_head_an_undone_run_with_ok(sim):
+    next_day(sim, lamps())
+    undo(sim.store, "shop")
+    assert "undone (it was ok)" in describe_site(site_status(sim.store, "shop")).splitlines()[0]

@@ -92,6 +92,15 @@ def test_a_wrong_password_is_tried_once_though_its_answer_has_no_form(project, w
     assert web.take_targets().count("/session") == 1
 
 
+@pytest.mark.parametrize(("says", "code"), [("Down for maintenance", "unreachable"), ("Our club", "run_failed")])
+def test_a_notice_in_place_of_the_form_is_an_outage(project, web, says, code):
+    Club(project, moved("/login"))
+    web["/login"] = heading(says)
+    project.site(LEAVES + LOGIN)
+    project.crawl(exits=1)
+    assert [finding["code"] for finding in project.status()["findings"]] == [code]
+
+
 def test_a_page_that_no_login_opens_fails_alone(project, web):
     Club(project, moved("/login"))
     web["/3"], web["/4"] = moved("/login"), Answer("", 401)

@@ -102,7 +102,7 @@ def _upgraded(kind: str, key: str, content: Values | None) -> tuple[str, str, Va
     """An undo must not bring back a record of an older format."""
     if content and kind == "track":
         content = upgraded_profile(content)
-    elif content and kind == "run" and "coordination" not in content:
+    elif content and kind == "run":
         content = upgraded_run(content)
     return kind, key, content
 

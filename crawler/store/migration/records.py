@@ -5,12 +5,12 @@ from crawler.store import Store
 from crawler.store.events import ALL_KINDS
 
 _COORDINATION = ("workers", "turns", "inherits", "stage", "leader", "has_crashed", "reading_id")
+_UNDONE = "what this run did to the items was undone"
 
 
 def migrate(store: Store, site: str) -> None:
     for run in store.records("run", site):
-        if "coordination" not in run:
-            store.put_record("run", site, run["id"], upgraded_run(run))
+        store.put_record("run", site, run["id"], upgraded_run(run))
     for state in store.records("alert", site):
         if "site" in state:
             _note_what_was_announced(store, site, state.get("reported", []))
@@ -56,7 +56,18 @@ def _note_what_was_announced(store: Store, site: str, reported: list[str]) -> No
 
 
 def upgraded_run(run: Values) -> Values:
-    run["coordination"] = {name: run.pop(name) for name in _COORDINATION if name in run}
-    if run.get("end_time") is None and run.get("counts", {}).get("skipped"):
-        run["counts"]["skipped_unmarked"] = 1  # it left no mark on those tasks, so their items would seem gone
-    return run
+    if "coordination" not in run:
+        run["coordination"] = {name: run.pop(name) for name in _COORDINATION if name in run}
+        if run.get("end_time") is None and run.get("counts", {}).get("skipped"):
+            run["counts"]["stopped_early"] = 1  # it left no mark on those tasks, so their items would seem gone
+    if run.get("counts", {}).pop("skipped_unmarked", 0):
+        run["counts"]["stopped_early"] = 1
+    return {"findings": _findings(run)} | run
+
+
+def _findings(run: Values) -> list[Values]:
+    """Formats 1 and 2 had only the texts of a run's problems, so their causes are not known."""
+    problems = run.get("problems", [])
+    is_alarm = run.get("outcome") in ("failed", "degraded") and not (run.get("accepted") or _UNDONE in problems)
+    code = "run_failed" if run.get("outcome") == "failed" else "unclassified"
+    return [{"code": code, "alarm": is_alarm, "message": problem} for problem in problems if problem != _UNDONE]
