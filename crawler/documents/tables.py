@@ -70,7 +70,10 @@ class Table:
     def heading_over(self, cell: Element, row: Element) -> str | None:
         cells, number = self.cells(row), self._numbers.get(row, 0)
         for above in reversed([at for at in self._heading_rows or [0] if at < number]) if cell in cells else ():
-            headings = self.cells(self.rows[above])[cells.index(cell) :]
+            across = self.cells(self.rows[above])
+            if len(across) > 1 and across[0] == across[-1]:  # a title, or the name of a group of rows
+                continue
+            headings = across[cells.index(cell) :]
             if headings and headings[0] and (text := text_of(headings[0])):
                 return text
         return None
