@@ -82,6 +82,8 @@ def read_relative(text: str, locale: str | None, timezone: str) -> Reading | Non
 def _translated_phrase(text: str, language: str | None) -> re.Match[str] | None:
     if language == "en" or not re.search(r"[^\W\d_]", text):
         return None
+    if language is None and re.search(r"\s\d+$", text):  # in the languages that are tried, a unit follows its amount
+        return None
     from dateparser.conf import settings
     from dateparser.data import language_order
     from dateparser.languages.loader import default_loader
