@@ -20,7 +20,7 @@ _GRAVE = (
     "nearest_date", "nested_rows", "no_list", "no_list_though_repeats", "one_item", "one_item_among_twins",
     "outnumbered", "outside_unrelated", "own_words", "properties", "repeats_in_row", "repeats_unevenly",
     "rows_are_values", "rows_aside", "rows_from_margins", "rows_in_prose", "strangers", "struck_out",
-    "first_for_all_rows",
+    "first_for_all_rows", "bare_list",
 )  # fmt: skip
 PRIOR = {name: 4.0 if name in _GRAVE else 1.0 for name in weights.WEIGHTS}
 """What a weight is drawn to, and so what it stays where no case tells."""

@@ -8,7 +8,7 @@ from crawler.authoring.inference import labels, names, regexes
 from crawler.authoring.inference.candidates import Candidate
 from crawler.authoring.inference.dom import Element, attribute, is_in_prose
 from crawler.authoring.inference.layout import layout_of
-from crawler.authoring.inference.locations import Location, is_whole_page, locations_in
+from crawler.authoring.inference.locations import is_whole_page
 from crawler.authoring.inference.paths import link_kinds
 from crawler.authoring.inference.ranker import Features, share
 from crawler.authoring.inference.similarity import own_names
@@ -22,7 +22,10 @@ _MOST_TIMES_AS_LONG = 6
 
 def own_evidence(target: Target, candidate: Candidate, own: Reading, sample: Sample) -> Features:
     if target.gathers:
-        return Features(more_than_examples=not set(comparable(own.value)) <= set(comparable(sample.wanted)))
+        return Features(
+            more_than_examples=not set(comparable(own.value)) <= set(comparable(sample.wanted)),
+            bare_list=bool(candidate.features["plain_tag"]) and not candidate.features["anchor"],
+        )
     # Being first among several is luck that another page may not share.
     rivals = 0 if candidate.by_label else own.rivals
     element = candidate.location.element
@@ -130,8 +133,8 @@ def _looks(reading: Reading) -> object:
 
 def _is_misplaced(other: Reading, example: Reading) -> bool:
     """Whether what was found on another page stands under another label, or in another part of the page."""
-    ours = _location(example)
-    theirs = _location(other)
+    ours = example.location
+    theirs = other.location
     if ours is None or theirs is None or ours.element is None or theirs.element is None:
         return False
     our_layout = layout_of(example.scope.page)
@@ -144,12 +147,3 @@ def _is_misplaced(other: Reading, example: Reading) -> bool:
     found = (labels.label_of(ours, our_layout), labels.label_of(theirs, their_layout))
     stems = [{word[:5] for word in names.words(label.text)} for label in found if label and label.is_sure]
     return len(stems) == 2 and stems[0].isdisjoint(stems[1])
-
-
-def _location(reading: Reading) -> Location | None:
-    first = next(iter(reading.matches), None)
-    if isinstance(first, Element):
-        return Location("element", "", first)
-    if isinstance(first, str) and len(first) < 300:
-        return next((one for one in locations_in(reading.scope) if one.value == first.strip()), None)
-    return None

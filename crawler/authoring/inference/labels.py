@@ -17,6 +17,8 @@ from crawler.documents.markup import collapse
 
 _MAX_CLIMB = 5
 _COLONS = (":", "：")
+_COUNT = re.compile(r" (?:\d+|\(\d+\))$")
+"""As in "Reviews (12)". It differs from page to page."""
 _NAMED_LABEL = re.compile(r"label|lbl|key|head(?!er|line)|caption|term", re.I)
 
 
@@ -91,6 +93,8 @@ def _written_before(node: Node, layout: Layout) -> Element | Text | None:
 
 def _as_label(node: Element | Text, holder: Element | None, layout: Layout) -> Label | None:
     text = collapse(node.data) if isinstance(node, Text) else layout.text(node)
+    if isinstance(node, Element) and is_wording(counted := _COUNT.sub("", text)) and counted != text:
+        return Label(counted, node, holder, max(_sign(node, has_colon=False), Sign.SET_OFF))  # it may be "May 12"
     if not is_wording(text):
         return None
     if isinstance(node, Text):

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from crawler.authoring.inference.dates import DateFormat
 from crawler.authoring.inference.dom import Element
 from crawler.authoring.inference.layout import layout_of
-from crawler.authoring.inference.locations import LINK_ATTRIBUTES, Location, normal
+from crawler.authoring.inference.locations import LINK_ATTRIBUTES, Location, locations_in, normal
 from crawler.authoring.inference.specs import Spec
 from crawler.config.pages import Field
 from crawler.config.site import Site
@@ -101,6 +101,16 @@ class Reading:
         """Of its matches."""
         text = layout_of(self.scope.page).text
         return [text(one) if isinstance(one, Element) else as_text(one) for one in self.matches]
+
+    @cached_property
+    def location(self) -> Location | None:
+        """Of its first match."""
+        first = next(iter(self.matches), None)
+        if isinstance(first, Element):
+            return Location("element", "", first)
+        if isinstance(first, str) and len(first) < 300:
+            return next((one for one in locations_in(self.scope) if one.value == first.strip()), None)
+        return None
 
     @property
     def value_is_link(self) -> bool:

@@ -68,6 +68,7 @@ WEIGHTS: dict[str, float] = {
     # What it finds
     "percent_off": 1.00,  # from the known values
     "more_than_examples": 3.91,
+    "bare_list": 4.00,  # all of a tag, and so whatever the page gains
     "first_of_several": 0.94,
     "first_for_all_rows": 4.00,  # each row would get the page's first value
     "first_of_many": 0.99,

@@ -12,7 +12,7 @@ from crawler.authoring.inference.layout import is_struck_out, layout_of
 from crawler.authoring.inference.locations import Location, locations_in, normal, row_element
 from crawler.authoring.inference.search import learn_field
 from crawler.authoring.inference.specs import Spec, field_spec
-from crawler.authoring.inference.target import NEAR, Sample, Target
+from crawler.authoring.inference.target import NEAR, Reading, Sample, Target
 from crawler.authoring.repair.nearness import is_figure, nearness
 from crawler.config.template import as_text
 from crawler.loaders.queries import Scope
@@ -61,6 +61,10 @@ def labels_over(target: Target, sample: Sample) -> set[str]:
     """The labels and column headings under which a row or page shows its value."""
     places = [match.location for match in find_value(target, sample) if match.part is None]
     return {_label(location, sample.scope) for location in places[:5]} - {""}
+
+
+def label_at(reading: Reading) -> str:
+    return _label(reading.location, reading.scope) if reading.location else ""
 
 
 def _label(location: Location, scope: Scope) -> str:

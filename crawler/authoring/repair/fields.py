@@ -85,7 +85,9 @@ class Tally:
     def describe(self, what: str = "stored values") -> str:
         said = f"gives back {len(self.met)} of {len(self.known)} {what}"
         is_near = any(is_long_text(old) and not comes_back(value, old) for value, old in self.known)
-        return f"{said}, and {self.score:.0%} of their words" if is_near else said
+        if is_near:
+            said += f", and {self.score:.0%} of their words"
+        return f"{said}; finds {self.invented} where none is stored" if self.invented else said
 
 
 @dataclass(frozen=True)

@@ -94,7 +94,7 @@ class PageLinks:
         page, *later = self._sample.pages
         passed_over = self._passed_over(page_type) - known
         target = Target(page_type, {"type": "url", "many": True}, self._copy.setting, nearness=shared_values)
-        for urls in _link_groups(page, known)[:_MAX_GROUPS]:
+        for urls in _link_groups(page, known, self._live.old_length(self._sample.visits[0]))[:_MAX_GROUPS]:
             tried = [Link(url, page_type, Kind.FOLLOW) for url in spread(urls, 2)]
             if passed_over.intersection(urls) or not await self._any_is_known(tried, unlike=page):
                 continue
@@ -208,8 +208,8 @@ def _as_link(field: Spec, old: Spec) -> Spec:
     return without(field, {"type", "many"}) | {key: old[key] for key in old if key in _OF_THE_REQUEST}
 
 
-def _link_groups(page: Page, known: set[str]) -> list[list[str]]:
-    """The addresses in each column of links on a page: those with the most stored ones first, then the longest."""
+def _link_groups(page: Page, known: set[str], old_length: int | None) -> list[list[str]]:
+    """The addresses in each column of links on a page. Those with the most stored ones come first."""
     locations = [one for one in locations_in(Scope(page)) if one.name == "href" or one.kind == "json"]
     stored = [one for one in locations if page.resolve(one.text) in known]
     anchors = [one.element for one in stored[:20] or locations if one.element is not None and one.element.tag == "a"]
@@ -219,5 +219,8 @@ def _link_groups(page: Page, known: set[str]) -> list[list[str]]:
             urls = tuple(dict.fromkeys(filter(None, map(page.resolve, column.values))))
             anchor = column.first[1].element
             is_aside[urls] = anchor is not None and layout_of(page).is_boilerplate(anchor)
-    ranked = sorted(is_aside, key=lambda urls: (-len(known.intersection(urls)), is_aside[urls], -len(urls)))
-    return [list(urls) for urls in ranked if urls]
+
+    def rank(urls: tuple[str, ...]) -> tuple[int, bool, int]:
+        return -len(known.intersection(urls)), is_aside[urls], abs(len(urls) - (old_length or len(locations)))
+
+    return [list(urls) for urls in sorted(is_aside, key=rank) if urls]

@@ -30,6 +30,8 @@ def nearness(got: Any, stored: Any) -> float:
         return 1 if got == stored else _CHANGED_FIGURE * _ratio(got, stored)
     if isinstance(got, str) and goes_by_words(stored):
         return shared_words(got, stored)
+    if isinstance(got, list) and isinstance(stored, list) and comparable(got) != comparable(stored):
+        return SAME_TEXT * (Counter(comparable(got)) == Counter(comparable(stored)))  # in another order
     return float(comparable(got) == comparable(stored))
 
 
@@ -54,9 +56,12 @@ def shared_values(got: Any, wanted: Any) -> float:
 
 
 def comes_back(got: Any, stored: Any) -> bool:
-    if isinstance(stored, list) and isinstance(got, list):
-        return len(got) == len(stored) and all(map(comes_back, got, stored))
-    return got == stored or nearness(got, stored) >= SAME_TEXT
+    return got == stored or nearness(got, stored) >= SAME_TEXT or comes_back_in_order(got, stored)
+
+
+def comes_back_in_order(got: Any, stored: Any) -> bool:
+    is_as_long = isinstance(stored, list) and isinstance(got, list) and len(got) == len(stored)
+    return is_as_long and all(map(comes_back, got, stored))
 
 
 def most_are_reworded(pairs: Iterable[tuple[Any, Any]]) -> bool:

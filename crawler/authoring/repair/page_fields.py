@@ -1,14 +1,15 @@
 """Checks each field of a page type against its old values, and mends those that no longer give them."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import accumulate, islice
 
 from crawler.authoring.inference.layout import template_similarity
 from crawler.authoring.inference.rows import spread
 from crawler.authoring.inference.specs import Spec
 from crawler.authoring.inference.target import NEAR, Sample, Target, comparable
-from crawler.authoring.repair.changed_values import by_old_label, go_on_from, labels_over, objects_like
+from crawler.authoring.repair.changed_values import by_old_label, go_on_from, label_at, labels_over, objects_like
 from crawler.authoring.repair.fields import FieldSearch, Proposal, Tally, is_convincing, selects_markup
 from crawler.authoring.repair.history import History
 from crawler.authoring.repair.nearness import MOVED_FIGURES, comes_back, is_long_text, nearness
@@ -74,8 +75,14 @@ class PageFields:
         proposal = search.propose(entries if any(map(selects_markup, entries)) else [without(entries[0], {"from"})])
         if proposal and is_convincing(before, proposal.tally, in_new_rows=self._in_new_rows):
             return self._put(field, proposal.entries, proposal.tally.describe(what), _doubt_of(proposal, search))
-        if mended := self._mend_object(field, search) or self._mend_changed(field, pairs, search, proposal):
+        moved = self._moved_label(field, pairs)
+        if mended := self._mend_object(field, search) or self._mend_changed(
+            field, pairs, search, proposal, bool(moved)
+        ):
             return mended
+        if moved:
+            state = State.UNCHECKED if before.met else State.BROKEN
+            return self._check(field, state, f'{evidence}; it read under "{moved[0]}", and now under "{moved[1]}"')
         if before.empty > len(before.known) / 2:
             return self._check(field, State.BROKEN, f"{evidence}, and no other selector gives enough of them")
         if not before.empty and all(map(self._is_built_as_before, pairs)):
@@ -106,7 +113,7 @@ class PageFields:
         return None
 
     def _mend_changed(
-        self, field: str, pairs: list[Pair], search: FieldSearch, nearest: Proposal | None
+        self, field: str, pairs: list[Pair], search: FieldSearch, nearest: Proposal | None, is_moved: bool
     ) -> Check | None:
         """Where the values have changed too: by their old label, or as figures that carry on from the old ones."""
         spec = next(filter(selects_markup, self._entries(field)), None)
@@ -118,13 +125,23 @@ class PageFields:
             return None
         target = Target(field, without(spec, SELECT_KEYS | NARROW_KEYS), self._copy.setting)
         present = new.tally(self._entries(field))
-        doubt = "its values have all changed"
-        if present.empty > len(old) / 2 and (found := by_old_label(target, old, new.samples)):
+        doubt = "too many of its values have changed"
+        if (is_moved or present.empty > len(old) / 2) and (found := by_old_label(target, old, new.samples)):
             return self._put(field, [found[0]], f'stands under "{found[1]}", as on the kept pages', doubt)
         if nearest is None or go_on_from(target, old, present.values):
             return None
         if go_on_from(target, old, new.tally(nearest.entries).values):
             return self._put(field, nearest.entries, "its figures carry on from the stored ones", doubt)
+        return None
+
+    def _moved_label(self, field: str, pairs: list[Pair]) -> tuple[str, str] | None:
+        """The label or heading that it read under on the kept pages, and the other one that it mostly does now."""
+        run = Target(field, {}, self._copy.setting).compile(self._entries(field)[0])
+        scopes = [(old, pair.scope) for pair in pairs if (old := self._old_scope(pair))]
+        found = Counter((label_at(run(old, {})), label_at(run(new, {}))) for old, new in scopes if run)
+        for (old_label, label), count in found.most_common(1):
+            if old_label and label and old_label != label and count > len(scopes) / 2:
+                return old_label, label
         return None
 
     def _from_before_the_change(self, field: str) -> list[Pair]:
@@ -187,6 +204,8 @@ def _doubt_of(proposal: Proposal, search: FieldSearch) -> str:
         return "another selector fits nearly as well, and gives other values"
     # A price and a list price may be equal today, and part tomorrow.
     target = Target(search.name, without(proposal.entries[0], SELECT_KEYS | NARROW_KEYS), search.setting)
-    samples = [sample for sample in search.samples if sample.wanted in met]
-    labels = sorted(set.intersection(*(labels_over(target, sample) for sample in samples)))
-    return f'its values stand under both "{labels[0]}" and "{labels[1]}"' if len(labels) > 1 else ""
+    found = (labels_over(target, sample) for sample in search.samples if sample.wanted in met)
+    for labels in accumulate(found, set.intersection):
+        if len(labels) < 2:
+            return ""
+    return 'its values stand under both "{}" and "{}"'.format(*sorted(labels))

@@ -11,7 +11,14 @@ from typing import Any
 from crawler.authoring.inference.layout import layout_of
 from crawler.authoring.inference.locations import locations_in
 from crawler.authoring.repair.history import Visit
-from crawler.authoring.repair.nearness import MOVED_FIGURES, comes_back, goes_by_words, is_figure, most_are_padded
+from crawler.authoring.repair.nearness import (
+    MOVED_FIGURES,
+    comes_back,
+    comes_back_in_order,
+    goes_by_words,
+    is_figure,
+    most_are_padded,
+)
 from crawler.authoring.repair.pages import LivePages, PageSample, length_of
 from crawler.authoring.repair.result import Check, State
 from crawler.authoring.repair.rows import Found, PageRows
@@ -166,4 +173,6 @@ def _is_same(value: Any, old: Any) -> bool:
     """Stricter than a search needs to be: another case or other quotes would be stored as a change."""
     if isinstance(value, str) and isinstance(old, str) and not goes_by_words(old):
         return value.split() == old.split()
-    return (is_empty(value) and is_empty(old)) or comes_back(value, old)
+    if is_empty(value) and is_empty(old):
+        return True
+    return comes_back_in_order(value, old) if isinstance(old, list) else comes_back(value, old)

@@ -1,6 +1,7 @@
 """Checks and mends a page type's `rows`."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 
 from crawler.authoring.inference.dom import classes
@@ -32,12 +33,21 @@ class Found:
     pairs: list[Pair]
     others: list[Scope]
     """Those that show no stored item."""
-    unlike: list[Scope]
-    """Of the others, those that are not built like any row that shows one."""
-    passed_over: list[Scope]
-    """Of the others, those that the old pages had too, and that were no items then."""
     repeats: int
     """Those that show an item which another shows too."""
+    old_pages: list[Page]
+    """The kept ones on which every row was an item."""
+
+    @cached_property
+    def unlike(self) -> list[Scope]:
+        """Of the others, those that are not built like any row that shows a stored item."""
+        builds = {Build.of(pair.scope) for pair in self.pairs}
+        return [row for row in self.others if not any(map(Build.of(row).is_like, builds))]
+
+    @cached_property
+    def passed_over(self) -> list[Scope]:
+        """Of the others, those that the old pages had too, and that were no items then."""
+        return [row for row in self.others if was_on(row, self.old_pages)]
 
     @property
     def evidence(self) -> float:
@@ -101,6 +111,8 @@ class PageRows:
         offers = [offer for offer in offers if len(offer[1].pairs) >= min(2, len(self._stored.items))]
         if not offers:
             return None
+        least = max((found for _, found in offers), key=lambda found: found.evidence).rank
+        offers = [offer for offer in offers if round(offer[1].evidence, 2) >= least]  # spares looking for strangers
         best = max(offers, key=lambda offer: offer[1].rank)  # of equals the first, whose selector is surest
         return self._without_strangers(*best) or self._as_long_as_before(best[1]) or best
 
@@ -127,13 +139,10 @@ class PageRows:
         rows = [row for page in pages for row in _telling_rows(page)]
         pairs = self._stored.pair(rows)
         others = [row for row in rows if not self._stored.shown_in(row)]
-        builds = {Build.of(pair.scope) for pair in pairs}
-        unlike = [row for row in others if not any(map(Build.of(row).is_like, builds))]
         config = self._copy.site.pages[self._name]
-        drops_rows = config.where or config.call
-        old_pages = [old.page for visit in self._sample.visits if (old := self._live.old_page(visit))]
-        passed_over = [] if drops_rows else [row for row in others if was_on(row, old_pages)]
-        return Found(list(map(len, pages)), pairs, others, unlike, passed_over, len(rows) - len(pairs) - len(others))
+        visits = [] if config.where or config.call else self._sample.visits
+        old_pages = [old.page for visit in visits if (old := self._live.old_page(visit))]
+        return Found(list(map(len, pages)), pairs, others, len(rows) - len(pairs) - len(others), old_pages)
 
 
 def _telling_rows(rows: list[Scope]) -> list[Scope]:

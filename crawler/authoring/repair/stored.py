@@ -79,7 +79,9 @@ class StoredValues:
         offers = [(place, pair) for place, scope in enumerate(scopes) for pair in self.shown_in(scope)[:5]]
         pairs: dict[int, Pair] = {}
         taken = set()
-        for place, pair in sorted(offers, key=lambda offer: -round(offer[1].evidence, 3)):
+        # Of equals the smaller, since a group's heading may be read with the row below it.
+        offers.sort(key=lambda offer: (-round(offer[1].evidence, 3), len(locations_in(offer[1].scope))))
+        for place, pair in offers:
             if place not in pairs and pair.item.key not in taken:
                 pairs[place] = pair
                 taken.add(pair.item.key)
@@ -116,9 +118,7 @@ class StoredValues:
             if location.name in LINK_ATTRIBUTES or location.text.startswith(("/", "http")):
                 values.add(normal(self._secrets.hide(scope.page.resolve(location.text) or "")))
             for target in converting:
-                # To find that a text is no date is slow, and one that is stored as it stands needs no such reading.
-                if not (target.type.startswith("date") and location.normal in self._holders):
-                    values.update(target.values_at(location, scope.page, {}))
+                values.update(target.values_at(location, scope.page, {}))
         return {value for value in values if 0 < len(self._holders.get(value, ())) <= _TOO_COMMON}
 
     def _weight(self, value: Any) -> float:

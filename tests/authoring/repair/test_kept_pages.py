@@ -121,3 +121,79 @@ def test_each_kept_version_of_a_page_can_be_found(sim):
         find_kept(sim.store, config, f"{SITE}/p/1", None, 3)
     with pytest.raises(InputError, match="keeps no"):
         find_kept(sim.store, config, f"{SITE}/p/99", None)
+
+
+def table(headings, row, count=8):
+    """`row` gives a row's cells, by its number."""
+    rows = "".join("<tr>" + "".join(f"<td>{cell}" for cell in row(n)) for n in range(count))
+    return {"/list/1": f"<table><thead><tr><th>{'<th>'.join(headings)}<tbody>{rows}</table>"}
+
+
+def columns(**fields):
+    written = ", ".join(f"{name}: 'td:nth-child({place})'" for name, place in fields.items())
+    return f"pages: {{list: {{rows: tbody tr, key: name, fields: {{{written}}}}}}}"
+
+
+def test_a_field_that_has_come_under_another_heading_does_not_work(redesign):
+    old = table(["Name", "Berth", "Owner"], lambda n: [NAMES[n], f"Quay {n}", f"Firm {n}"])
+    new = table(["Name", "Owner"], lambda n: [NAMES[n], f"Firm {n}"])
+    change = redesign(columns(name=1, berth=2), old, new)
+    assert change.states["list.fields.berth"] == "broken"
+    assert not change.result.edits
+
+
+def test_a_column_that_has_moved_and_changed_is_found_by_its_heading(redesign):
+    old = table(["Name", "Berth", "Owner"], lambda n: [NAMES[n], f"Quay {n}", f"Firm {n}"])
+    new = table(["Name", "Owner", "Berth"], lambda n: [NAMES[n], f"Firm {n}", f"Quay {n + 20}"])
+    change = redesign(columns(name=1, berth=2), old, new)
+    assert "berth: {column: Berth}" in change.text
+    assert not change.is_proven
+
+
+def test_the_name_of_a_group_of_rows_is_no_heading_of_a_column(redesign):
+    def rows(numbers):
+        return "".join(f"<tr><td>{NAMES[n]}<td>Quay {n}" for n in numbers)
+
+    groups = (
+        f"<tr class=group><th colspan=2>North{rows(range(4))}<tr class=group><th colspan=2>South{rows(range(4, 8))}"
+    )
+    old = table(["Berth", "Name"], lambda n: [f"Quay {n}", NAMES[n]])
+    change = redesign(columns(name=2, berth=1), old, {"/list/1": f"<table><thead><tr><th>Name<th>Berth<tbody>{groups}"})
+    assert "name: {column: Name}, berth: {column: Berth}" in change.text
+    assert all("8 of 8" in check.evidence for check in change.result.checks if check.field)
+
+
+def test_a_label_may_end_in_a_count(sim, repair_now):
+    def post(n, name):
+        parent = f"<tr><td>parent {n - 1}<td><a href=/x>c{n - 1}ab</a>" if n else ""
+        return f"<h1>{name}</h1><table>{parent}<tr><td>child {n + 1}<td><a href=/x>c{n + 1}ab</a></table>"
+
+    text = site("title: h1, parent: .parent")
+    publish(sim, lambda n, name: f"<h1>{name}</h1>" + f'<i class="parent">c{n - 1}ab</i>' * bool(n))
+    sim.run(text)
+    publish(sim, post)
+    change = repair_now(text)
+    assert [read(change, n)["parent"] for n in (0, 3)] == [None, "c2ab"]
+
+
+def test_a_list_in_another_order_is_offered(sim, repair_now):
+    def tags(n, step):
+        return "".join(f"<a href=/t>{tag}</a>" for tag in NAMES[n % 5 : n % 5 + 3][::step])
+
+    text = site("title: h1, tags: {css: .tags a, many: true}")
+    publish(sim, lambda n, name: f"<h1>Post {n}</h1><p class=tags>{tags(n, 1)}</p>")
+    sim.run(text)
+    publish(sim, lambda n, name: f"<h1>Post {n}</h1><p class=terms>{tags(n, -1)}</p>")
+    change = repair_now(text)
+    assert "tags: {css: .terms a, many: true}" in change.text
+    assert "'tags' would change in 8 of 8" in change.objections
+
+
+def test_of_two_links_in_each_entry_one_is_followed(sim, repair_now):
+    text = site("title: h1")
+    publish(sim, lambda n, name: f"<h1>{name}</h1>")
+    sim.run(text)
+    entry = '<tr><td class=link><a href="/post/{0}">post</a> | <a href="/post/{0}?files">files</a>'
+    sim.pages = {"/": f"<table>{''.join(map(entry.format, range(8)))}</table>"}
+    sim.pages |= {f"/post/{n}{end}": f"<h1>{NAMES[n]}</h1>" for n in range(8) for end in ("", "?files")}
+    assert repair_now(text).result.checks[0].evidence.startswith("finds 8 links")
