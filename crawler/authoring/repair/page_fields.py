@@ -205,7 +205,7 @@ def _doubt_of(proposal: Proposal, search: FieldSearch) -> str:
     # A price and a list price may be equal today, and part tomorrow.
     target = Target(search.name, without(proposal.entries[0], SELECT_KEYS | NARROW_KEYS), search.setting)
     found = (labels_over(target, sample) for sample in search.samples if sample.wanted in met)
-    for labels in accumulate(found, set.intersection):
+    for labels in accumulate(found, set[str].intersection):
         if len(labels) < 2:
             return ""
     return 'its values stand under both "{}" and "{}"'.format(*sorted(labels))
