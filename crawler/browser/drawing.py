@@ -65,6 +65,8 @@ class _Drawing:
         self._page_type = site.pages[self._task.page] if self._task else None
         self._view = View(page, traffic, site.http, self._row_selectors())
         self._actions = Actions(self._view)
+        self._script_error = ""
+        """The first that no script caught."""
 
     def _row_selectors(self) -> list[dict[str, str | None]]:
         """What a page must not lose when it recycles its elements: its rows, or else its links."""
@@ -74,12 +76,14 @@ class _Drawing:
 
     async def read(self) -> Response:
         traffic, options = self._traffic, self._options
+        self._page.on("pageerror", self._note_script_error)
         try:
             await self._page.goto(traffic.document.url, wait_until="commit")
             if await self._wait_until_drawn():
                 await self._actions.scroll(options.scroll)
                 if options.more:
                     await self._actions.press_for_more(options.more, scrolls=bool(options.scroll))
+                await self._refuse_if_unfinished()
             html = await self._view.html()
             await traffic.cookies.to_jar()
             return self._as_response(html)
@@ -89,6 +93,22 @@ class _Drawing:
             raise PageError(f"timeout: its scripts kept Chromium busy for {self._view.timeout:g} s") from None
         finally:
             traffic.close()
+            self._page.remove_listener("pageerror", self._note_script_error)
+
+    def _note_script_error(self, error: Error) -> None:
+        self._script_error = self._script_error or f"{error.name or 'Error'}: {error.message}".splitlines()[0][:200]
+
+    async def _refuse_if_unfinished(self) -> None:
+        """A page that lacks some of its data shows defaults, such as "Out of stock", which would pass for values."""
+        view, traffic = self._view, self._traffic
+        if self._task is None or traffic.document.status >= 300:
+            return
+        while not traffic.outages and await traffic.wait_for_retries():
+            await view.until(view.is_quiet, _SECONDS_AFTER_WAIT_FOR)
+        if lacking := next(iter(traffic.outages.values()), None):
+            raise PageError(f"it did not get {lacking}; if it can do without, name that in render.block")
+        if self._script_error and not paging.is_counted(self._task) and await view.call("isBlank"):
+            raise PageError(f"it stayed blank after a script failed ({self._script_error})")
 
     async def _wait_until_drawn(self) -> bool:
         """False for a page that is rightly not as awaited, which the login middleware or the list is to see."""
@@ -106,7 +126,8 @@ class _Drawing:
             is_past_list_end = task and paging.is_counted(task) and not traffic.faults and await view.is_quiet()
             if not (is_logged_out or is_past_list_end):
                 lacking = f"; it did not get {', '.join(traffic.faults[:3])}" if traffic.faults else ""
-                raise PageError(f"{error}{lacking}") from None
+                failure = f"; a script failed ({self._script_error})" if self._script_error else ""
+                raise PageError(f"{error}{lacking}{failure}") from None
             return False
         return True
 

@@ -161,6 +161,11 @@
             const keys = live.map(keyOf).filter(Boolean), repeats = keys.length - new Set(keys).size;
             return new Set([...records.map(record => record.key), ...keys]).size + (presses ? 0 : repeats);
         },
+        isBlank() {
+            const hasText = node => [...node.childNodes].some(child => child.nodeType === Node.TEXT_NODE && child.data.trim());
+            const shows = one => one.matches("a, img") || hasText(one) || (one.shadowRoot && hasText(one.shadowRoot));
+            return !everything().some(one => !one.closest("head, script, style, noscript") && shows(one));
+        },
         beforePress() {
             remember(() => true);
             keysAtPress = rows().map(keyOf);

@@ -9,6 +9,7 @@ from contextlib import suppress
 from time import monotonic
 from typing import Any
 
+import regex
 from playwright.async_api import Error, Page, Route, WebSocketRoute
 from playwright.async_api import Request as TabRequest
 from scrapy import Request
@@ -22,7 +23,7 @@ from crawler.browser.cookies import TabCookies
 from crawler.browser.sockets import relay_messages
 from crawler.downloader.bodies import decompress
 from crawler.downloader.engine import downloader_of, site_of
-from crawler.downloader.errors import Halted
+from crawler.downloader.errors import Halted, TransientError
 from crawler.errors import PageError
 from crawler.meta import (
     AGENT,
@@ -33,6 +34,8 @@ from crawler.meta import (
     KEEPS_PROXY,
     PROXY_LABEL,
     REFERER,
+    RENDER,
+    RETRY_TIMES,
     SHARED_AS,
     SOCKET,
 )
@@ -65,6 +68,8 @@ class Traffic:
         """What the page asked for and did not get."""
         self.own_faults: list[str] = []
         """Of those, the data that its own site failed to give."""
+        self.outages: dict[object, str] = {}
+        """What the document still lacks because its own site is down or overloaded."""
         self.fatal: Exception | None = None
         self.queued_until = 0.0
         """Until when its requests may still be waiting for their host's delay."""
@@ -76,6 +81,8 @@ class Traffic:
         self._fetched = {document.url.partition("#")[0]: document}
         self._places: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(self._site.http.concurrency))
         self._jobs: set[asyncio.Task[None]] = set()
+        self._own_jobs: dict[asyncio.Task[None], str] = {}
+        """Those that fetch from the page's own site, with their URLs."""
 
     def close(self) -> None:
         self._is_closed = True
@@ -97,8 +104,19 @@ class Traffic:
     def quiet_seconds(self) -> float:
         return 0 if self._pending else monotonic() - self._last_active
 
+    async def wait_for_retries(self) -> bool:
+        """Waits for the requests to its own site that are being tried again. False if there are none."""
+        retried = {request.url for request in downloader_of(self._crawler).active if request.meta.get(RETRY_TIMES)}
+        jobs = [job for job, url in self._own_jobs.items() if url in retried]
+        if jobs:
+            await asyncio.wait(jobs)
+        return bool(jobs)
+
     async def on_route(self, route: Route) -> None:
-        await asyncio.wait([job := self._spawn(self._answer(route))])
+        job = self._spawn(self._answer(route))
+        if self._is_own(route.request.url):
+            self._own_jobs[job] = route.request.url
+        await asyncio.wait([job])
         if job.cancelled() or job.exception():
             with suppress(Error):  # Playwright would wait for its answer for ever
                 await route.abort()
@@ -115,19 +133,20 @@ class Traffic:
 
     def _end(self, job: asyncio.Task[None]) -> None:
         self._jobs.discard(job)
+        self._own_jobs.pop(job, None)
         error = None if job.cancelled() else job.exception()
         if isinstance(error, Exception) and not isinstance(error, Error):  # Playwright's say that the tab has moved on
             self.fatal = self.fatal or error
 
     async def _answer(self, route: Route) -> None:
         asked = route.request
-        if asked.resource_type not in _WANTED or not asked.url.startswith("http") or not self._is_from_our_tab(asked):
+        if not self._is_wanted(asked):
             return await route.abort()
         self._count += 1
         if self._count > MOST_REQUESTS:
             raise PageError(f"its scripts make more than {MOST_REQUESTS} requests")
         # A page that asks the same again and again is polling, and will never be quiet.
-        identity = (asked.method, asked.url, asked.post_data_buffer)
+        identity = _identity(asked)
         is_news = asked.is_navigation_request() or identity not in self._asked
         self._asked.add(identity)
         self._pending += is_news
@@ -146,6 +165,15 @@ class Traffic:
             if is_news:
                 self.note_activity()
         return None
+
+    def _is_wanted(self, asked: TabRequest) -> bool:
+        if asked.resource_type not in _WANTED or not asked.url.startswith("http") or not self._is_from_our_tab(asked):
+            return False
+        block = self._request.meta[RENDER].block
+        return not block or self._is_main_navigation(asked) or not regex.search(block, asked.url)
+
+    def _is_own(self, url: str) -> bool:
+        return url.startswith("http") and is_same_domain(url, self._request.url)
 
     def _is_from_our_tab(self, asked: TabRequest) -> bool:
         try:
@@ -171,14 +199,27 @@ class Traffic:
                 return await route.fulfill(content_type="text/html", body=script)
         if is_main:
             self.document = response
+            self.outages.clear()
         return await self._fulfil(route, response)
 
     async def _load(self, route: Route, is_first_time: bool) -> None:
         asked = route.request
-        if asked.resource_type in _ASSETS and asked.method == "GET":
-            response = await asyncio.shield(self._fetch_for_all(asked))
-        else:
-            response = await self._fetch_data(asked, is_first_time)
+        # A poll that fails has been answered before, and no value depends on a style sheet.
+        is_needed = is_first_time and asked.resource_type != "stylesheet" and self._is_own(asked.url)
+        try:
+            if asked.resource_type in _ASSETS and asked.method == "GET":
+                response = await asyncio.shield(self._fetch_for_all(asked))
+            else:
+                response = await self._fetch_data(asked, is_first_time)
+        except TransientError as error:
+            if is_needed:
+                self.outages[_identity(asked)] = f"{asked.url[:200]} ({error})"
+            raise
+        if response.status < 500 and response.status not in (408, 429):
+            if not is_first_time:  # the page has tried again by itself
+                self.outages.pop(_identity(asked), None)
+        elif is_needed:
+            self.outages[_identity(asked)] = f"{asked.url[:200]} (HTTP {response.status})"
         if response.status >= 400:
             self._note_fault(asked.url, f"HTTP {response.status}", is_failure=response.status not in (400, 404, 410))
         await self._fulfil(route, response)
@@ -268,6 +309,10 @@ class Traffic:
             stats.inc_value("render/own_requests_failed")
             if stats.get_value("render/own_requests_failed") == 1:
                 logger.warning("%s did not get %s; -L DEBUG lists any more", self._request.url, self.faults[-1])
+
+
+def _identity(asked: TabRequest) -> object:
+    return asked.method, asked.url, asked.post_data_buffer
 
 
 def _own_headers(asked: TabRequest) -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import NonNegativeInt, model_validator
 
-from crawler.config.types import Css, Model, Text, wrong
+from crawler.config.types import Css, Model, Regex, Text, wrong
 
 
 class RenderStep(Model):
@@ -41,6 +41,8 @@ class Render(Model):
     """A button that is pressed until it is gone or brings nothing new."""
     scroll: NonNegativeInt = 0
     """How many times to scroll to the bottom."""
+    block: Regex | None = None
+    """A regex for the URLs of scripts and data that the page can do without. They are not fetched."""
 
     @classmethod
     def expand(cls, value: Any) -> Any:

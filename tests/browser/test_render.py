@@ -210,6 +210,30 @@ def test_a_page_that_is_never_drawn_fails_alone_and_says_why(project, web):
     assert not web.seen("/private")
 
 
+@pytest.mark.parametrize("render", ["{block: /beacon$}", "{block: /beacon$, wait_for: h1}"])
+def test_a_page_whose_own_site_fails_to_give_its_data_is_not_read_with_defaults(project, web, new_web, render):
+    elsewhere = new_web("127.0.0.2")
+    web["/api/down"] = web["/api/beacon"] = elsewhere["/api"] = Answer("", 500)
+    web["/api/anonymous"] = Answer("", 401)
+    web["/api/flaky"] = in_turn(*[Answer("", 500)] * 3, data("In stock"))
+    asks = "fetch('{}').then(answer => answer.json()).then(text => stock.textContent = text)".format
+    leaves = {name: asks(f"/api/{name}") for name in ("down", "flaky", "anonymous", "beacon")}
+    leaves |= {"foreign": asks(f"{elsewhere.url}/api")}
+    serve_leaves(web, {name: scripted(script, "<h1 id=stock>Sold out</h1>") for name, script in leaves.items()})
+    project.site(rendered_leaves(render))
+    project.crawl(exits=3)
+    assert leaves_read(project) == {"flaky": "In stock"} | dict.fromkeys(("anonymous", "beacon", "foreign"), "Sold out")
+    assert "/api/down (HTTP 500)" in reasons(project)["down"]
+    assert not web.seen("/api/beacon")
+
+
+def test_a_page_that_a_failing_script_leaves_blank_fails_with_that_error(project, web):
+    serve_leaves(web, {"blank": scripted("missing.x; draw('never')"), "drawn": scripted("draw('fine'); missing.x")})
+    project.site(rendered_leaves("true"))
+    assert values(project.crawl(exits=3), "h") == ["fine"]
+    assert "ReferenceError: missing is not defined" in reasons(project)["blank"]
+
+
 @pytest.fixture
 def echo():
     """A web socket server. Gives its port, and the requests that it has seen."""
