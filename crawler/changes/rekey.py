@@ -158,8 +158,13 @@ def _write(store: Store, run: Run, item: StoredItem) -> None:
     writes.write()
 
 
-def move_item(store: Store, run: Run, old_key: str, new_key: str) -> None:
-    """Joins a page that has moved with the new item that this run made of it, which is then neither new nor gone."""
+def move_all(store: Store, moves: Sequence[tuple[str, str]], run: Run) -> None:
+    """Joins each page that has moved with the new item that this run made of it, which is then neither new nor gone."""
+    for old_key, new_key in moves:
+        _move(store, run, old_key, new_key)
+
+
+def _move(store: Store, run: Run, old_key: str, new_key: str) -> None:
     stored = store.get_items(run.site, [old_key, new_key])
     if len(stored) < 2 or stored[new_key].tracking.created_in != run.id:
         return
@@ -168,6 +173,7 @@ def move_item(store: Store, run: Run, old_key: str, new_key: str) -> None:
     item.pending = (differing | (read.pending or {})) or None
     item.tracking.proposed_in, item.tracking.is_judged = run.id if item.pending else "", False
     item.url, item.task, item.start, item.kept_page = read.url, read.task, read.start, read.kept_page
+    item.tracking.listed_on = read.tracking.listed_on
     item.seen, item.update_time, item.gone_time = item.seen | read.seen, read.update_time, None
     _write(store, run, item)
     move_items(store, run.site, run.id, {old_key: new_key})

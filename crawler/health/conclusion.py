@@ -1,12 +1,12 @@
 """The end of a run, in order: pages are doubted, the run is judged, and only then are items changed or marked gone."""
 
 from collections import Counter
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from functools import partial
 
 from crawler.changes import finalize, gone
 from crawler.changes.news import fate, found_by
-from crawler.changes.rekey import move_item
+from crawler.changes.rekey import move_all
 from crawler.config.load import LoadedSite
 from crawler.health.lookalikes import doubt_lookalikes
 from crawler.health.profile import Profile
@@ -46,11 +46,6 @@ def _judge(store: Store, loaded: LoadedSite, plan: Plan, run: Run) -> Generator[
 
 def _find_moved_items(store: Store, run: Run, missing: MissingItems) -> Iterator[Step]:
     """Items that vanish while the same values return under new URLs are the same items."""
-
-    def join(moves: Sequence[tuple[str, str]], run: Run) -> None:
-        for old_key, new_key in moves:
-            move_item(store, run, old_key, new_key)
-
     for items in gone.unseen_items(store, run):
         for item in items:
             missing.add(item)
@@ -65,7 +60,7 @@ def _find_moved_items(store: Store, run: Run, missing: MissingItems) -> Iterator
         yield heartbeat
     pairs = [(old_key, new_keys[0]) for old_key, new_keys in moves.items() if len(new_keys) == 1]
     for start in range(0, len(pairs), 100):
-        yield partial(join, pairs[start : start + 100])
+        yield partial(move_all, store, pairs[start : start + 100])
 
 
 def _respect_undo(store: Store, run: Run, profile: Profile) -> None:

@@ -130,6 +130,14 @@ class Inspection:
         return notice_in(self.page.text[:20_000]) is Notice.NO_RESULTS if self.is_html else False
 
     @property
+    def has_become_empty(self) -> bool:
+        """Whether it is the list's own page, without rows, and has begun to say that there are none."""
+        if self.result.matched or self.is_ending or not (self.facts.has_rows and self.has_norm):
+            return False
+        is_as_before = self.foreign_share < layout.ODD_SHARE and len(self.page.body) < self.layout.size
+        return is_as_before and not self.layout.says_no_results and self.says_no_results
+
+    @property
     def detour(self) -> str:
         """The home, login or error page that it was sent to, unless it always is, as a start URL may be."""
         last = self.task.last_read

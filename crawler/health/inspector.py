@@ -1,6 +1,7 @@
 """Looks at each page as it is read for signs that it is a stand-in, and samples a few to learn their layout."""
 
 from collections import Counter, defaultdict
+from dataclasses import replace
 
 from crawler.changes.page_facts import PageFacts, facts_of
 from crawler.documents.formats import HTML
@@ -46,6 +47,10 @@ class Inspector:
         layout = layout if layout.host == task.host else _NO_LAYOUT
         captions = self._captions[task.page]
         seen = Inspection(page, task, requested_url, result, facts, layout, has_norm, self._always(facts), captions)
+        if seen.has_become_empty:
+            result.matched = True
+            result.counts.update(["empty", "empty_data"])
+            seen = replace(seen)
         is_accepted = bool(task.last_read and task.last_read.is_accepted)
         for check in SURE_CHECKS if is_accepted else CHECKS:
             if reason := check(seen):
@@ -82,7 +87,8 @@ class Inspector:
         if signs.notice:
             signs.is_odd = seen.is_odd if seen.has_norm else seen.is_sparse
         elif signs.lost or (seen.missing and not seen.facts.is_open_ended):
-            signs.is_odd = seen.is_odd and seen.foreign_share > 0  # what it lacks may be just its empty fields
+            is_stripped = seen.had_content and 2 * seen.missing > seen.landmarks  # more than its empty fields explain
+            signs.is_odd = seen.is_odd and (seen.foreign_share > 0 or is_stripped)
 
     def _inspect_sitemap(self, seen: Inspection) -> Signs:
         if reason := cut_document(seen):
@@ -117,12 +123,14 @@ class Inspector:
     def _sample_of(self, seen: Inspection) -> PageSample:
         task = seen.task
         body = seen.page.body
-        title = seen.caption if seen.is_ending else self._plan.secrets.hide(seen.title)
-        # A site file's kept pages tell each value's own column.
-        columns = [] if self._plan.has_fixed_fields else columns_of(body)
-        return PageSample(
-            task.page, task.id, task.host, seen.features, seen.is_ending, title, is_closed(body), len(body), columns
-        )
+        sample = PageSample(task.page, task.id, task.host, seen.features, seen.is_ending)
+        sample.title = seen.caption if seen.is_ending else self._plan.secrets.hide(seen.title)
+        sample.is_closed = is_closed(body)
+        sample.size = len(body)
+        sample.says_no_results = seen.facts.has_rows and seen.says_no_results
+        if not self._plan.has_fixed_fields:  # a site file's kept pages tell each value's own column
+            sample.columns = columns_of(body)
+        return sample
 
     def _is_sampled(self, seen: Inspection) -> bool:
         name = seen.task.page

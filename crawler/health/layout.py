@@ -18,6 +18,8 @@ _CODE = re.compile(rb"<script.*?(?:</script|\Z)|<!--.*?(?:-->|\Z)", re.S)
 _HEADING_CELL = re.compile(rb"<th[\s>].{0,1000}?</th>", re.S | re.I)
 _HEADING_ROW = re.compile(rb"(?:<th[\s>](?:(?!</th>).){0,1000}</th>\s*){2,}", re.S | re.I)
 _MARKUP_OR_NUMBER = re.compile(rb"<[^<>]*>|[\d\s]+")
+ODD_SHARE = 0.15
+"""Of a page's features. With so many that its type never had, it differs a little."""
 _READ_BYTES = 300_000
 _MOST_FEATURES = 500
 _MOST_LANDMARKS = 24
@@ -57,7 +59,7 @@ def columns_of(body: bytes) -> list[str]:
 
 def differs_a_little(missing: int, landmarks: int, foreign_share: Callable[[], float]) -> bool:
     """From `Layout.missing_from`, or else from `Layout.foreign_share`, which is dearer."""
-    return missing > 0.1 * landmarks or foreign_share() >= 0.15
+    return missing > 0.1 * landmarks or foreign_share() >= ODD_SHARE
 
 
 class PageSample(Record):
@@ -72,6 +74,7 @@ class PageSample(Record):
     is_closed: bool = False
     size: int = 0
     columns: list[str] = msgspec.field(default_factory=list)
+    says_no_results: bool = False
 
 
 class Layout(Record, dict=True, gc=True):
@@ -91,6 +94,8 @@ class Layout(Record, dict=True, gc=True):
     """Their usual length in bytes."""
     columns: list[str] = msgspec.field(default_factory=list)
     """See `columns_of`. Empty unless the pages that were last sampled all had the same."""
+    says_no_results: bool = False
+    """Whether they have such words even beside rows, as in a hidden template."""
 
     @cached_property
     def _landmarks(self) -> list[bytes]:
@@ -147,5 +152,6 @@ class Layout(Record, dict=True, gc=True):
         self.host = host
         self.shares = dict([pair for pair in shares.items() if pair[1] > 0.02][: 2 * _MOST_FEATURES])
         self.is_closed = all(page.is_closed for page in pages)
+        self.says_no_results = any(page.says_no_results for page in pages)
         self.size = median_low(page.size for page in pages)
         self.columns = pages[0].columns if all(page.columns == pages[0].columns for page in pages) else []

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from math import sqrt
 
 from crawler.config.expect import Expect
-from crawler.health.profile import DAY, DAYS_TO_BELIEVE, Hold, ListProfile
+from crawler.health.profile import DAYS_TO_BELIEVE, Hold, ListProfile
+from crawler.items import DAY
 from crawler.runs.findings import Code, Finding, Meanwhile
 from crawler.runs.records import Missing, Run
 
@@ -32,6 +33,7 @@ def judge_losses(run: Run, census: Census, history: ListProfile, expect: Expect,
     is_stated = expect.items.min is not None or expect.gone.max is not None
     says_it_is_empty = not census.listed and run.counts.get("empty", 0) > run.counts.get("empty_data", 0)
     if is_stated or says_it_is_empty or not _is_unusual(census.missing, census, history, run.start_time):
+        _learn_from_true_dip(history, census, run.start_time)
         believe_size(history, census.listed, run)
         return None
     message = f"the run found {census.listed:,} items, against {history.lows[-1][1]:,} before"
@@ -62,6 +64,14 @@ def believe_size(history: ListProfile, size: int, run: Run) -> None:
     history.hold = None
 
 
+def _learn_from_true_dip(history: ListProfile, census: Census, now: int) -> None:
+    """A list that has filled up again with other items did shrink, so it may do that again."""
+    if history.hold and history.dips:
+        before = history.lows[-1][1]
+        if 0 < (fall := before - history.dips[-1][1]) <= census.missing:
+            history.swing.note(fall / before, now)
+
+
 def _is_unusual(missing: int, census: Census, history: ListProfile, now: int) -> bool:
     """Items that others replace are no loss. A list may fall as far as it has ever moved, and a young one further."""
     if not history.lows:
@@ -70,7 +80,7 @@ def _is_unusual(missing: int, census: Census, history: ListProfile, now: int) ->
     fall = min(missing, before - census.listed)
     swing = max(history.swing.at(now), history.last_fall / max(1, before + history.last_fall))
     plausible = max(1.25 * swing, 2 / (history.runs + 1) ** 2)
-    return fall > max(_ANY_DAY, plausible * before) or (fall > _ANY_DAY and not census.listed and _low(history) > 0)
+    return fall > max(_ANY_DAY, plausible * before) or (fall > _ANY_DAY and not census.listed and history.lows[0][1] > 0)
 
 
 def _is_large(census: Census, history: ListProfile, since: int) -> bool:
@@ -79,12 +89,8 @@ def _is_large(census: Census, history: ListProfile, since: int) -> bool:
     A dip that has come twice before, as on weekends, counts as a low.
     """
     dips = sorted(size for time, size in history.dips if time < since)
-    low = min([_low(history), *dips[1:]])
+    low = min([history.lows[0][1], *dips[1:]])
     return census.listed < low / 2 and low - census.listed > 2 * sqrt(low)
-
-
-def _low(history: ListProfile) -> int:
-    return history.lows[0][1]
 
 
 def _recent(sizes: list[tuple[int, int]], now: int) -> list[tuple[int, int]]:

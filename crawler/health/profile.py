@@ -7,12 +7,11 @@ import msgspec
 
 from crawler.changes import journal
 from crawler.health.layout import Layout
-from crawler.items import Record
+from crawler.items import DAY, Record
 from crawler.runs.records import TRACK, Run
 from crawler.store import Store
 from crawler.store.codec import from_values
 
-DAY = 86_400_000
 DAYS_TO_BELIEVE = 3
 """What breaks on a Friday is often not mended before Monday."""
 TIME_TO_BELIEVE = DAYS_TO_BELIEVE * DAY - 3_600_000

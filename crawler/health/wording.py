@@ -38,6 +38,7 @@ _HEADINGS = {
 """These count only as a whole heading, or as a whole part of a title."""
 _PHRASES = {
     Notice.NO_RESULTS: "no results|no products|no items|no posts|no jobs|no matches|no entries|no records|no more|"
+    "no active|no current|no open|no upcoming|currently no|there are no|no outages|no incidents|no vacancies|"
     "nothing found|nothing here|nothing to show|keine ergebnisse|keine treffer|aucun résultat|sin resultados",
     Notice.ERROR: "under maintenance|for maintenance|scheduled maintenance|maintenance mode|site maintenance|"
     "under construction|back soon|back shortly|right back|back in a|temporarily unavailable|service unavailable|"

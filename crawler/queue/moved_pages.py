@@ -5,7 +5,7 @@ from functools import partial
 
 from crawler.changes.gone import unseen_items
 from crawler.changes.page_facts import facts_of
-from crawler.changes.rekey import move_item
+from crawler.changes.rekey import move_all
 from crawler.changes.unread_lists import MOST_UNREAD, UnreadLists, unfinished_lists
 from crawler.items import StoredItem
 from crawler.queue.frontier import Frontier
@@ -49,17 +49,13 @@ def _ask(store: Store, frontier: Frontier, ids: Sequence[str], run: Run) -> None
 
 
 def join_items(store: Store, run: Run) -> Iterator[Step]:
-    def join(moves: Sequence[tuple[str, str]], run: Run) -> None:
-        for old_key, new_key in moves:
-            move_item(store, run, old_key, new_key)
-
     for items in unseen_items(store, run) if run.counts.get("new") and not run.verdict else ():
         tasks = store.get_tasks(run.queue, [item.key for item in items if item.key == item.task]).values()
         alike = store.get_items(run.site, [task.moved_to for task in tasks if task.moved_to and task.run == run.id])
         by_key = {item.key: item for item in items}
         # A withdrawn page may redirect to its successor, which is another item.
         moves = [(task.id, task.moved_to) for task in tasks if _is_same(by_key[task.id], alike.get(task.moved_to))]
-        yield partial(join, moves)
+        yield partial(move_all, store, moves)
 
 
 def _is_same(old: StoredItem, new: StoredItem | None) -> bool:

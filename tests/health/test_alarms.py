@@ -138,6 +138,21 @@ def test_a_list_that_is_short_every_weekend_is_soon_no_alarm(sim):
     assert outcomes[3::4] == ["degraded", "degraded", "ok"]
 
 
+def test_a_dip_whose_items_stay_away_is_no_alarm_the_second_time(sim):
+    days = enumerate((28, 30, 29, 8) * 2)
+    outcomes = [next_day(sim, lamps(range(30 * day, 30 * day + size))).outcome for day, size in days]
+    assert outcomes[3::4] == ["degraded", "ok"]
+
+
+@pytest.mark.parametrize(("template", "alarms"), [("", []), ("<p hidden>No results</p>", ["list_unmatched"])])
+def test_a_list_that_has_begun_to_say_that_it_is_empty_is_so(sim, template, alarms):
+    frame = f"<h1>Lamps</h1>{template}<p>All that we have.</p><ul>{{}}</ul>"
+    next_day(sim, frame.format(lamps(range(2))))
+    for _ in range(2):
+        assert codes(next_day(sim, frame.format("<p>No active offers.</p>"))) == alarms
+        assert len(live(sim)) == (2 if alarms else 0)
+
+
 def test_a_list_may_fall_as_far_as_it_has_risen(sim):
     for size in (5, 5, 5, 20, 21, 20, 5):
         run = next_day(sim, lamps(range(size)))

@@ -349,3 +349,14 @@ def test_a_page_with_a_layout_of_its_own_may_have_other_values_every_day(sim, pa
     for day, deal in enumerate(["Red kettle", "Blue toaster", "Green mixer"]):
         sim.pages["/30"] = lamp([*parts, "timer"], deal, day + 7.25)
         assert (reasons(sim.run(LAMPS)), deal in sim.values("title")) == ({}, True)
+
+
+def test_a_bare_stand_in_for_a_page_of_links_is_no_new_item(sim):
+    site = "start: URL/\npages: {p: {follow: all, fields: {name: h1, town: .town, price: .price}}}"
+    page = "<title>Shop</title><main class=shop><nav><a href=/>Home</a></nav>{}</main>"
+    lamp = "<h1>Lamp {0}</h1><p class=town>Town {0}</p><p class=price>{0}.50</p>"
+    sim.pages = {f"/{n}": page.format(lamp.format(n)) for n in range(12)}
+    sim.pages["/"] = page.format("".join(f"<a href=/{n}>See</a>" for n in range(12)))
+    sim.run(site)
+    sim.pages["/"] = "<title>Hold on</title><h1>One more step</h1><p>Reference 7f</p>"
+    assert (sim.run(site).outcome, len(sim.items())) == ("degraded", 12)
