@@ -161,10 +161,10 @@ def _write(store: Store, run: Run, item: StoredItem) -> None:
 def move_all(store: Store, moves: Sequence[tuple[str, str]], run: Run) -> None:
     """Joins each page that has moved with the new item that this run made of it, which is then neither new nor gone."""
     for old_key, new_key in moves:
-        _move(store, run, old_key, new_key)
+        _join(store, run, old_key, new_key)
 
 
-def _move(store: Store, run: Run, old_key: str, new_key: str) -> None:
+def _join(store: Store, run: Run, old_key: str, new_key: str) -> None:
     stored = store.get_items(run.site, [old_key, new_key])
     if len(stored) < 2 or stored[new_key].tracking.created_in != run.id:
         return

@@ -1,6 +1,6 @@
 """`status SITE --accept`: the user vouches for the site's last run, or for one field of it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -19,6 +19,8 @@ from crawler.runs.findings import Finding
 from crawler.runs.records import RUN, Missing, Outcome, Run, load_run, runs_of, save_run
 from crawler.store import Store
 from crawler.tasks import LastRead, Note, Status
+
+_Edit = Callable[[StoredItem, ItemWrites], None]
 
 
 @dataclass
@@ -51,13 +53,13 @@ def accept(store: Store, site: str, field: str | None = None) -> Accepted:
     if accepted.is_needless:
         return accepted
     store.atomically(site, partial(_make_normal, store, run, findings, field))
-    for items in waiting_items(store, site):
-        accepted.applied += store.atomically(site, partial(_apply, store, run, field, [item.key for item in items]))
+    accepted.applied = _edit(store, run, accept_action(run), waiting_items(store, site), partial(_apply, run, field))
     if field is None:
         accepted.pages = _accept_pages(store, run)
     if run.is_full and _ends_the_wait(store, run, field):
-        for items in gone.unseen_items(store, run):
-            accepted.gone += store.atomically(site, partial(_mark_gone, store, run, [item.key for item in items]))
+        replaced = {key for suspect in run.suspects for key in suspect.replaces}
+        unseen = gone.unseen_items(store, run)
+        accepted.gone = _edit(store, run, accept_action(run), unseen, partial(_mark_gone, replaced))
     accepted.run = store.atomically(site, partial(_note_accepted, store, run, field, mended))
     return accepted
 
@@ -69,18 +71,13 @@ def accept_earlier(store: Store, site: str, field: str) -> int:
         InputError: The site's last run did not finish, or nothing of that field is held.
     """
 
-    def apply(keys: Sequence[str]) -> int:
-        writes = ItemWrites(store, site, action, run.time(store.now()))
-        for item in store.get_items(site, keys).values():
-            if field in (held := held_earlier(item, run)):
-                _store_values(item, {field: held[field]}, writes, action, is_new=item.is_held)
-        writes.write()
-        return len(writes.items)
+    def apply(item: StoredItem, writes: ItemWrites) -> None:
+        if field in (held := held_earlier(item, run)):
+            _store_values(item, {field: held[field]}, writes, action, is_new=item.is_held)
 
     run = _finished_run(store, site)
     action = journal.new_action("accept")
-    batches = ([item.key for item in items] for items in waiting_items(store, site))
-    if not (applied := sum(store.atomically(site, partial(apply, keys)) for keys in batches)):
+    if not (applied := _edit(store, run, action, waiting_items(store, site), apply)):
         raise InputError(f"{site}: no value of '{field}' is held from an earlier run; see: scrapy status {site}")
     return applied
 
@@ -109,14 +106,23 @@ def _make_normal(store: Store, run: Run, findings: Sequence[Finding], field: str
     profile.save(store, run.site, accept_action(run))
 
 
-def _apply(store: Store, run: Run, field: str | None, keys: Sequence[str]) -> int:
-    writes = ItemWrites(store, run.site, accept_action(run), run.time(store.now()))
-    for item in store.get_items(run.site, keys).values():
-        held = {name: value for name, value in held_values(item).items() if field in (None, name)}
-        if item.tracking.proposed_in == run.id and (held or (item.is_held and field is None)):
-            _store_values(item, held, writes, accept_action(run), is_new=item.tracking.created_in == run.id)
-    writes.write()
-    return len(writes.items)
+def _edit(store: Store, run: Run, action: str, batches: Iterable[list[StoredItem]], edit: _Edit) -> int:
+    """Edits each batch in a transaction, and counts the items that were written."""
+
+    def edit_batch(keys: Sequence[str]) -> int:
+        writes = ItemWrites(store, run.site, action, run.time(store.now()))
+        for item in store.get_items(run.site, keys).values():
+            edit(item, writes)
+        writes.write()
+        return len(writes.items)
+
+    return sum(store.atomically(run.site, partial(edit_batch, [item.key for item in items])) for items in batches)
+
+
+def _apply(run: Run, field: str | None, item: StoredItem, writes: ItemWrites) -> None:
+    held = {name: value for name, value in held_values(item).items() if field in (None, name)}
+    if item.tracking.proposed_in == run.id and (held or (item.is_held and field is None)):
+        _store_values(item, held, writes, accept_action(run), is_new=item.tracking.created_in == run.id)
 
 
 def _store_values(item: StoredItem, values: Values, writes: ItemWrites, action: str, is_new: bool) -> None:
@@ -144,15 +150,10 @@ def _ends_the_wait(store: Store, run: Run, field: str | None) -> bool:
     return is_for_new_items and not any(item.tracking.proposed_in == run.id for item in held)
 
 
-def _mark_gone(store: Store, run: Run, keys: Sequence[str]) -> int:
-    writes = ItemWrites(store, run.site, accept_action(run), run.time(store.now()))
-    replaced = {key for suspect in run.suspects for key in suspect.replaces}
-    for item in store.get_items(run.site, keys).values():
-        if gone.missing_since(item) or item.key in replaced:
-            item.gone_time = writes.now
-            writes.put(item)
-    writes.write()
-    return len(writes.items)
+def _mark_gone(replaced: set[str], item: StoredItem, writes: ItemWrites) -> None:
+    if gone.missing_since(item) or item.key in replaced:
+        item.gone_time = writes.now
+        writes.put(item)
 
 
 def _accept_pages(store: Store, run: Run) -> int:

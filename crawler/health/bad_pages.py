@@ -1,10 +1,7 @@
-"""A run's failed and unmatched tasks, sorted by what each says of the run."""
+"""A run's failed and unmatched tasks, sorted by the findings that they may lead to."""
 
 from collections import Counter, defaultdict
 from collections.abc import Container
-from dataclasses import dataclass, field
-from enum import Enum, auto
-from typing import Self
 
 from crawler.changes.unread_lists import MOST_UNREAD
 from crawler.queue.paging import head_of
@@ -14,61 +11,32 @@ from crawler.runs.records import Run
 from crawler.store import Store
 from crawler.tasks import Kind, Note, Status, Task
 
+LIST_CODES = (Code.LIST_FAILED, Code.LIST_NOT_FOUND, Code.LIST_UNMATCHED)
 _NO_OUTAGE = (400, 401, 404, 405, 410)
 """Answers that asking again will not change."""
 
 
-class Group(Enum):
-    """Each task is in one of the first five, but for a page that was not found, and may be in some of the rest."""
-
-    FAILED_LIST = auto()
-    REFUSED_LIST = auto()
-    UNMATCHED_LIST = auto()
-    DEAD_LINK = auto()
-    OTHER = auto()
-    BAD = auto()
-    """All but those that were not found."""
-    UNMATCHED = auto()
-    DOUBTED = auto()
-    NEW_AND_DOUBTED = auto()
-    FORBIDDEN = auto()
-    LEFT_OUT = auto()
-    HIDING = auto()
-    """It leads to others, and could not be read."""
-
-
-LIST_CODES = {
-    Group.FAILED_LIST: Code.LIST_FAILED,
-    Group.REFUSED_LIST: Code.LIST_NOT_FOUND,
-    Group.UNMATCHED_LIST: Code.LIST_UNMATCHED,
-}
-
-
-@dataclass
 class BadPages:
-    asked: int = 0
-    """All the pages that the run asked for."""
-    known: int = 0
-    """All that an incremental site's queue holds."""
-    counts: Counter[Group] = field(default_factory=Counter)
-    examples: dict[Group, Task] = field(default_factory=dict)
-    _heads: dict[Group, set[str]] = field(default_factory=lambda: defaultdict(set))
-
-    @classmethod
-    def of(cls, store: Store, plan: Plan, run: Run) -> Self:
+    def __init__(self, store: Store, plan: Plan, run: Run) -> None:
         tally = store.count_tasks(run.queue, ["status", "note"], run=run.id)
-        pages = cls(tally.total() - tally[Status.DONE, Note.LEFT_OUT])
+        self.asked = tally.total() - tally[Status.DONE, Note.LEFT_OUT]
+        self.bad = 0
+        """All but those that were not found."""
+        self.new_and_doubted = 0
+        self.counts: Counter[Code] = Counter()
+        self.examples: dict[Code, Task] = {}
+        self._heads: dict[Code, set[str]] = defaultdict(set)
+        self._hiding: set[str] = set()
+        """The first pages of lists with an unread page that leads to others."""
         for tasks in store.scan_tasks(run.queue, run=run.id, status=(Status.FAILED, Status.NO_MATCH)):
             for task in tasks:
-                pages._sort(plan, task)
-                if task.note == Note.DOUBTED and task.create_time >= run.start_time:
-                    pages._add(Group.NEW_AND_DOUBTED, task)
-        if run.is_sample and pages.counts[Group.BAD]:
-            pages.known = store.count_tasks(run.queue).total()
+                self._sort(plan, task)
+                self.new_and_doubted += task.note == Note.DOUBTED and task.create_time >= run.start_time
+        self.known = store.count_tasks(run.queue).total() if run.is_sample and self.bad else 0
+        """All that an incremental site's queue holds."""
         if not run.counts.get("starts_read"):
             for task in store.find_tasks(run.queue, 1, run=run.id, status=Status.DONE):
-                pages._add(Group.LEFT_OUT, task)
-        return pages
+                self._add(Code.START_INVALID, task)
 
     def _sort(self, plan: Plan, task: Task) -> None:
         page = plan.site.pages.get(task.page)
@@ -78,39 +46,35 @@ class BadPages:
         is_list = bool(page and (page.rows or page.next or not plan.site.stores(task.page))) and plan.has_fixed_fields
         is_vital = task.kind in (Kind.START, Kind.SITEMAP) or (task.kind == Kind.NEXT and has_failed)
         if is_vital or (is_list and had_content and (is_doubted or not has_failed)):
-            failed = Group.REFUSED_LIST if task.http_status in _NO_OUTAGE else Group.FAILED_LIST
-            self._add(failed if has_failed else Group.UNMATCHED_LIST, task)
+            failed = Code.LIST_NOT_FOUND if task.http_status in _NO_OUTAGE else Code.LIST_FAILED
+            self._add(failed if has_failed else Code.LIST_UNMATCHED, task)
         elif task.note != Note.NOT_FOUND:
-            self._add(Group.OTHER, task)
+            self._add(Code.PAGES_FAILED, task)
         elif task.kind == Kind.DETAIL and not task.requeued:
-            self._add(Group.DEAD_LINK, task)
+            self._add(Code.DEAD_LINKS, task)
         if task.http_status == 403:
-            self._add(Group.FORBIDDEN, task)
+            self._add(Code.USER_AGENT_REFUSED, task)
         if is_doubted or not has_failed:
-            self._add(Group.DOUBTED if is_doubted else Group.UNMATCHED, task)
+            self._add(Code.PAGES_DOUBTED if is_doubted else Code.PAGES_UNMATCHED, task)
         if task.note == Note.NOT_FOUND:
             return
-        self._add(Group.BAD, task)
-        if task.kind == Kind.SITEMAP or (page and page.leads_on):
-            is_new_leaf = is_doubted and not (had_content or is_list) and task.kind in (Kind.FOLLOW, Kind.DETAIL)
-            if not is_new_leaf if has_failed else task.last_read and task.last_read.lost_content:
-                self._add(Group.HIDING, task)
+        self.bad += 1
+        leads_on = task.kind == Kind.SITEMAP or (page and page.leads_on)
+        is_new_leaf = is_doubted and not (had_content or is_list) and task.kind in (Kind.FOLLOW, Kind.DETAIL)
+        has_lost_links = not is_new_leaf if has_failed else task.last_read and task.last_read.lost_content
+        if leads_on and has_lost_links and len(self._hiding) <= MOST_UNREAD:
+            self._hiding.add(head_of(task))
 
-    def _add(self, group: Group, task: Task) -> None:
-        self.counts[group] += 1
-        self.examples.setdefault(group, task)
-        if len(self._heads[group]) <= MOST_UNREAD:
-            self._heads[group].add(head_of(task))
+    def _add(self, code: Code, task: Task) -> None:
+        self.counts[code] += 1
+        self.examples.setdefault(code, task)
+        if len(self._heads[code]) <= MOST_UNREAD:
+            self._heads[code].add(head_of(task))
 
     def unread_lists(self, accepted: Container[str] = ()) -> set[str]:
         """Their first pages. A list whose finding is among the `accepted` codes counts as empty."""
-        groups = [group for group, code in LIST_CODES.items() if code not in accepted]
-        return self._heads[Group.HIDING].union(*(self._heads[group] for group in groups))
+        return self._hiding.union(*(self._heads[code] for code in LIST_CODES if code not in accepted))
 
-    def list_kind(self, group: Group) -> str:
-        kind = self.examples[group].kind
-        return "start" if kind in (Kind.START, Kind.SITEMAP) else "next" if kind == Kind.NEXT else "list"
-
-    def cite(self, group: Group) -> str:
-        example = self.examples[group]
+    def cite(self, code: Code) -> str:
+        example = self.examples[code]
         return f"{example.url} ({example.reason})" if example.url else example.reason

@@ -12,8 +12,9 @@ from crawler.health.places import Move
 from crawler.health.profile import Hold
 from crawler.health.sources import Sources
 from crawler.health.surprise import Rarity
-from crawler.health.survey import LOOKED_AT, MOST_LISTED, FieldSurvey
+from crawler.health.survey import LOOKED_AT, FieldSurvey
 from crawler.health.traits import EMPTY, HOLLOW, MERGED, MOVED, TRAITS, Counting, Trait, Value
+from crawler.health.updates import MOST_LISTED, suspect_of
 from crawler.items import is_empty
 from crawler.runs.findings import Code, Finding, Meanwhile
 from crawler.runs.plan import Plan
@@ -165,12 +166,13 @@ class FieldJudge:
     def _suspect(self, held: list[Anomaly]) -> Suspect:
         first = held[0]
         updates = [value.update for anomaly in held for value in anomaly.values]
-        suspect = self._field.suspect(first.trait.reason, updates, holds_all=first.is_large)
+        suspect = suspect_of(self._field.page, self._field.name, first.trait.reason, updates, holds_all=first.is_large)
         # Pages that have become the same in one value may all be one other page.
         has_rows = facts_of(self._plan, self._field.page).has_rows
         suspect.is_of_whole_item = first.trait is MERGED and not (first.is_large or has_rows)
-        suspect.is_of_key = self._field.is_key
         suspect.is_of_whole_page = first.trait is HOLLOW
+        holds_every_key = (self._field.is_key or suspect.is_of_whole_item) and not suspect.keys
+        suspect.makes_keys_unsound = suspect.is_of_whole_page or holds_every_key
         return suspect
 
     def _finding(self, held: list[Anomaly]) -> Finding:

@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 from dataclasses import replace
+from functools import cache
 
-from crawler.changes.page_facts import PageFacts, facts_of
+from crawler.changes.page_facts import facts_of
 from crawler.documents.formats import HTML
 from crawler.documents.page import Page
 from crawler.health.inspection import Inspection
@@ -22,6 +23,7 @@ _SAMPLED = frozenset((1, 2, 4, 12, 50, 250, 1500, 10_000))
 """Which pages of a type, in the order of reading. Listing a page's features costs as much as reading it."""
 _SAMPLED_ENDINGS = 3
 _MOST_CAPTIONS = 10_000
+_HARDLY_EVER = 0.02
 _NO_LAYOUT = Layout()
 
 
@@ -32,7 +34,7 @@ class Inspector:
         self._plan = plan
         self._profile = Profile.load(store, run)
         self._first_layouts: dict[str, Layout] = {}
-        self._always_filled: dict[str, list[str]] = {}
+        self._always = cache(self._always_filled)
         self._captions: dict[str, set[str]] = defaultdict(set)
         self._pages: Counter[str] = Counter()
         self._endings: Counter[str] = Counter()
@@ -46,7 +48,7 @@ class Inspector:
         layout = norm.layout if norm and has_norm else self._first_layouts.get(task.page, _NO_LAYOUT)
         layout = layout if layout.host == task.host else _NO_LAYOUT
         captions = self._captions[task.page]
-        seen = Inspection(page, task, requested_url, result, facts, layout, has_norm, self._always(facts), captions)
+        seen = Inspection(page, task, requested_url, result, facts, layout, has_norm, self._always(task.page), captions)
         if seen.has_become_empty:
             result.matched = True
             result.counts.update(["empty", "empty_data"])
@@ -97,11 +99,10 @@ class Inspector:
             return Signs(doubt="it is HTML, where a sitemap was expected")
         return Signs(last_read=self._to_remember(seen))
 
-    def _always(self, facts: PageFacts) -> list[str]:
-        if facts.name not in self._always_filled:
-            names = facts.content_of(self._profile.fields_of(facts.name))
-            self._always_filled[facts.name] = self._profile.always_filled(facts.name, names)
-        return self._always_filled[facts.name]
+    def _always_filled(self, page: str) -> list[str]:
+        profile = self._profile
+        names = facts_of(self._plan, page).content_of(profile.fields_of(page))
+        return [name for name in names if profile.field(page, name).empty_share(profile.time) <= _HARDLY_EVER]
 
     def _to_remember(self, seen: Inspection) -> LastRead:
         last = seen.task.last_read or LastRead()

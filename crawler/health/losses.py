@@ -80,7 +80,8 @@ def _is_unusual(missing: int, census: Census, history: ListProfile, now: int) ->
     fall = min(missing, before - census.listed)
     swing = max(history.swing.at(now), history.last_fall / max(1, before + history.last_fall))
     plausible = max(1.25 * swing, 2 / (history.runs + 1) ** 2)
-    return fall > max(_ANY_DAY, plausible * before) or (fall > _ANY_DAY and not census.listed and history.lows[0][1] > 0)
+    is_emptied = not census.listed and history.lows[0][1] > 0
+    return fall > _ANY_DAY and (is_emptied or fall > plausible * before)
 
 
 def _is_large(census: Census, history: ListProfile, since: int) -> bool:

@@ -149,10 +149,10 @@ def _label_move(now: Match, before: Sequence[Match]) -> Move:
     if not label or label in old_labels or "" in old_labels:
         return Move.NONE
     own = _likeness(label, old_labels)
-    others = [_likeness(other, old_labels) for other in _labels_beside(now) if other != label]
-    if own < max(others, default=0):
-        return Move.DISPLACED
-    return Move.ELSEWHERE if own <= max(others, default=0) else Move.NONE
+    rival = max((_likeness(other, old_labels) for other in _labels_beside(now) if other != label), default=0)
+    if own == rival:
+        return Move.ELSEWHERE
+    return Move.DISPLACED if own < rival else Move.NONE
 
 
 def _likeness(label: str, others: Collection[str]) -> float:

@@ -1,6 +1,6 @@
 """What a site's history says is normal for its fields, its pages and the size of its list."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Self
 
 import msgspec
@@ -18,7 +18,6 @@ TIME_TO_BELIEVE = DAYS_TO_BELIEVE * DAY - 3_600_000
 """An hour short, for a daily run that starts early."""
 _HALF_LIFE = 180 * DAY
 _REMEMBERED_ROWS = 200
-_ALWAYS = 0.98
 
 
 class Peak(Record):
@@ -177,6 +176,3 @@ class Profile(Record):
         """Whether the last run found most values of one of the page type's fields moved or gone."""
         others = [self.field(page, name) for name in self.fields_of(page) if name != apart_from]
         return any(hold.needs_user and hold.share > 0.5 for field in others for hold in field.holds.values())
-
-    def always_filled(self, page: str, names: Iterable[str]) -> list[str]:
-        return [name for name in names if self.field(page, name).empty_share(self.time) <= 1 - _ALWAYS]

@@ -4,14 +4,16 @@ from collections import Counter
 from collections.abc import Iterator
 
 from crawler.changes.unread_lists import unfinished_types
-from crawler.health.bad_pages import LIST_CODES, BadPages, Group
+from crawler.health.bad_pages import LIST_CODES, BadPages
 from crawler.health.ledger import Ledger
 from crawler.health.profile import Profile
 from crawler.runs.findings import Code
 from crawler.runs.records import Run
+from crawler.tasks import Kind
 
 LOST_PAGERS = ("next_lost/", "pager_lost/")
 """Counts of lists that `next` cut short."""
+_LIST_KINDS: dict[str, str] = {Kind.START: "start", Kind.SITEMAP: "start", Kind.NEXT: "next"}
 _TOLERATED_SHARE = 0.1
 _SEVERAL = 3
 
@@ -62,48 +64,47 @@ class RunChecks:
 
     def _broken_lists(self) -> None:
         pages = self._pages
-        for group, code in LIST_CODES.items():
-            if count := pages.counts[group]:
-                kind = pages.list_kind(group)
-                fate = "matched nothing" if code is Code.LIST_UNMATCHED else "failed"
+        for code in LIST_CODES:
+            if count := pages.counts[code]:
+                kind = _LIST_KINDS.get(pages.examples[code].kind, "list")
                 which = f"a {kind} page" if count == 1 else f"{count:,} {kind} pages"
-                self._add(code, f"{which} {fate}: {pages.cite(group)}", size=count)
+                fate = "matched nothing" if code is Code.LIST_UNMATCHED else "failed"
+                self._add(code, f"{which} {fate}: {pages.cite(code)}", size=count)
 
     def _failed_pages(self) -> None:
         """One finding for all, under the cause that most of them have."""
         pages = self._pages
-        bad = pages.counts[Group.BAD]
-        is_alarm = Group.OTHER in pages.examples and self._has_too_many_bad_pages()
-        doubted = pages.counts[Group.DOUBTED]
-        size = bad / max(1, pages.asked)
-        if is_alarm and bad > 2 * doubted:
-            is_unmatched = 2 * pages.counts[Group.UNMATCHED] > bad - doubted
-            message = f"{bad:,} of {pages.asked:,} pages failed or matched nothing: {pages.cite(Group.OTHER)}"
+        is_alarm = Code.PAGES_FAILED in pages.examples and self._has_too_many_bad_pages()
+        doubted = pages.counts[Code.PAGES_DOUBTED]
+        size = pages.bad / max(1, pages.asked)
+        if is_alarm and pages.bad > 2 * doubted:
+            is_unmatched = 2 * pages.counts[Code.PAGES_UNMATCHED] > pages.bad - doubted
+            example = pages.cite(Code.PAGES_FAILED)
+            message = f"{pages.bad:,} of {pages.asked:,} pages failed or matched nothing: {example}"
             self._add(Code.PAGES_UNMATCHED if is_unmatched else Code.PAGES_FAILED, message, size=size)
-        elif doubted and Group.OTHER in pages.examples:
+        elif doubted and Code.PAGES_FAILED in pages.examples:
             which, them = ("a page was", "it") if doubted == 1 else (f"{doubted:,} pages were", "them")
-            message = f"{which} doubted, and nothing was stored from {them}: {pages.cite(Group.DOUBTED)}"
+            message = f"{which} doubted, and nothing was stored from {them}: {pages.cite(Code.PAGES_DOUBTED)}"
             code = Code.PAGES_CHANGED if 2 * self._counts["rebuilt_pages"] > doubted else Code.PAGES_DOUBTED
             self._add(code, message, alarm=is_alarm, size=size)
 
     def _has_too_many_bad_pages(self) -> bool:
         pages = self._pages
-        bad = pages.counts[Group.BAD]
         if not self._run.is_sample:
-            return self._is_too_many(bad, pages.asked)
+            return self._is_too_many(pages.bad, pages.asked)
         # An incremental run asks again for all that ever failed, however little else it has to do.
-        fresh = bad - self._profile.bad_pages
+        fresh = pages.bad - self._profile.bad_pages
         if self._is_too_many(fresh, pages.asked) or fresh > pages.known * _TOLERATED_SHARE:
             return True
-        return not self._profile.bad_pages and pages.counts[Group.NEW_AND_DOUBTED] >= max(1, self._run.items)
+        return not self._profile.bad_pages and pages.new_and_doubted >= max(1, self._run.items)
 
     def _dead_links(self) -> None:
         """A list may keep rows whose pages have expired, but most of them do not expire on one day."""
         pages = self._pages
-        count = pages.counts[Group.DEAD_LINK]
+        count = pages.counts[Code.DEAD_LINKS]
         usual = self._profile.dead_links
         if self._profile.time and count - usual >= max(_SEVERAL, (pages.asked - usual) / 2):
-            message = f"{count:,} detail pages were not found, against {usual:,} before: {pages.cite(Group.DEAD_LINK)}"
+            message = f"{count:,} detail pages were not found, against {usual:,} before: {pages.cite(Code.DEAD_LINKS)}"
             self._add(Code.DEAD_LINKS, message, size=count / pages.asked)
 
     def _unfinished_lists(self) -> None:

@@ -10,14 +10,12 @@ from crawler.health.places import Move
 from crawler.health.profile import FieldProfile, Profile
 from crawler.health.sources import Sources
 from crawler.health.traits import MOVED, TRAITS, Counting, Trait, Value
-from crawler.health.updates import Update, suspect_of
+from crawler.health.updates import MOST_LISTED, Update
 from crawler.items import StoredItem, Values, is_empty
 from crawler.runs.plan import Plan
-from crawler.runs.records import Run, Suspect
+from crawler.runs.records import Run
 from crawler.store import Store
 
-MOST_LISTED = 1000
-"""Items with one trait, since their keys are part of the run's record. More than that hold their whole field."""
 LOOKED_AT = 10
 """How many of a field's new items, or of its emptied ones, have their pages opened."""
 _SAMPLED_ITEMS = 60
@@ -71,9 +69,6 @@ class FieldSurvey:
             values = [value for _, value in found]
         count = len(old_values) if trait.counting is Counting.DISTINCT else len(values)
         return count * self._counts[trait, is_first] // max(1, len(found)), values
-
-    def suspect(self, reason: str, updates: list[Update], holds_all: bool) -> Suspect:
-        return suspect_of(self.page, self.name, reason, updates, holds_all or len(updates) >= MOST_LISTED)
 
 
 class Survey:

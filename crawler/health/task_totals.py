@@ -8,14 +8,14 @@ from crawler.tasks import Note, Status
 KEPT_FAILURES = 20
 
 
-def note_tasks(store: Store, run: Run, most_failures: int = KEPT_FAILURES) -> None:
+def note_tasks(store: Store, run: Run) -> None:
     """Copies the queue's present state into the run, since the next run will take the queue over."""
     run.tasks = {status.name.lower(): 0 for status in Status}
     tally = store.count_tasks(run.queue, ["status", "note"], run=run.id)
     for (status, note), count in tally.items():
         run.tasks[Status(status).name.lower()] += 0 if note == Note.LEFT_OUT else count
     run.counts["doubted"] = tally[Status.FAILED, Note.DOUBTED]
-    run.failures = failures(store, run, most_failures) if run.tasks["failed"] or run.tasks["no_match"] else []
+    run.failures = failures(store, run, KEPT_FAILURES) if run.tasks["failed"] or run.tasks["no_match"] else []
 
 
 def failures(store: Store, run: Run, most: int) -> list[Values]:

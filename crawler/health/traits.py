@@ -202,7 +202,7 @@ def site_name(value: Value) -> bool:
 
 
 def new_word(value: Value) -> Hashable:
-    return _own_value(value) if value.usual.has_set_words and not is_empty(value.old) else None
+    return _merged(value) if value.usual.has_set_words else None
 
 
 def foreign_word(value: Value) -> bool:

@@ -12,6 +12,8 @@ from crawler.runs.records import Run, Sample, Suspect
 from crawler.store import Store
 
 SHOWN_SAMPLES = 5
+MOST_LISTED = 1000
+"""Items with one trait, since their keys are part of the run's record. More than that hold their whole field."""
 _MOST_MISSING = 20_000
 _LONGEST_KEY = 200
 
@@ -65,11 +67,11 @@ def update_of(item: StoredItem, run: Run, twin: StoredItem | None = None) -> Upd
     return update
 
 
-def suspect_of(page: str, name: str, reason: str, updates: list[Update], holds_all: bool) -> Suspect:
+def suspect_of(page: str, name: str, reason: str, updates: list[Update], holds_all: bool = False) -> Suspect:
     """Unless it `holds_all` of the field's changes, it holds those of these items."""
     samples = [Sample(one.url, *shown_pair(one.old.get(name), one.new.get(name))) for one in updates[:SHOWN_SAMPLES]]
     suspect = Suspect(page, name, reason, samples=samples)
-    if not holds_all:
+    if not holds_all and len(updates) < MOST_LISTED:
         suspect.keys = list(dict.fromkeys(update.key for update in updates))
         suspect.replaces = [update.replaces for update in updates if update.replaces]
     return suspect

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from crawler.changes.news import found_by
 from crawler.config.announce import fields_read_by
 from crawler.errors import UnreadableError
-from crawler.health.survey import MOST_LISTED
-from crawler.health.updates import Update, suspect_of
+from crawler.health.updates import MOST_LISTED, Update, suspect_of
 from crawler.items import Values
 from crawler.loaders.conditions import Condition
 from crawler.runs.findings import Code, Finding
@@ -46,8 +45,9 @@ class ExpectedValues:
         reason = f"fails expect.values ({self._condition.expression})"
         for page, updates in self._failed.items():
             name = next((name for name in self._fields if name in updates[0].new), self._fields[0])
-            suspect = suspect_of(page, name, reason, updates, holds_all=len(updates) >= MOST_LISTED)
+            suspect = suspect_of(page, name, reason, updates)
             suspect.is_of_whole_item = True
+            suspect.makes_keys_unsound = not suspect.keys
             which = "an item is" if self._count == 1 else f"{self._count:,} items are"
             message = f"{which} held, as at {updates[0].url}, where '{name}' {reason}"
             yield suspect, Code.EXPECT_VALUES.finding(site, message, page=page, field=name)

@@ -6,7 +6,7 @@ from itertools import chain
 from crawler.changes import gone
 from crawler.changes.unread_lists import MOST_UNREAD, unfinished_lists
 from crawler.config.load import LoadedSite
-from crawler.health.bad_pages import BadPages, Group
+from crawler.health.bad_pages import BadPages
 from crawler.health.field_verdicts import FieldJudge
 from crawler.health.ledger import Ledger
 from crawler.health.losses import Census, judge_losses
@@ -49,11 +49,11 @@ class Verdict:
     def reach(self, missing: MissingItems, has_past: bool) -> Iterator[Step]:
         run = self.run
         note_tasks(self._store, run)
-        pages = BadPages.of(self._store, self._plan, run)
+        pages = BadPages(self._store, self._plan, run)
         over_limit = self._store.count_tasks(run.queue, run=over_limit_run(run)).total()
         run.add_count("left_out", over_limit)
-        run.counts["bad_pages"] = pages.counts[Group.BAD]
-        run.counts["dead_links"] = pages.counts[Group.DEAD_LINK]
+        run.counts["bad_pages"] = pages.bad
+        run.counts["dead_links"] = pages.counts[Code.DEAD_LINKS]
         if run.counts.get("starts_read"):
             RunChecks(run, self._profile, pages, self._ledger).check()
             yield from self._judge_values(missing, has_past)
@@ -62,7 +62,8 @@ class Verdict:
         else:
             self._ledger.add_held(self._why_nothing_was_read(pages))
             run.verdict = Outcome.FAILED
-        if pages.counts[Group.FORBIDDEN] and self._plan.has_fixed_fields and not self._plan.site.http.user_agent:
+        has_default_agent = self._plan.has_fixed_fields and not self._plan.site.http.user_agent
+        if has_default_agent and pages.counts[Code.USER_AGENT_REFUSED]:
             message = "the site answers 403 to Sitewright's own user agent"
             self._ledger.add(Code.USER_AGENT_REFUSED.finding(run.site, message, alarm=False))
         for finding in self._ledger.findings:
@@ -118,7 +119,7 @@ class Verdict:
     def _judge_losses(self, pages: BadPages) -> Iterator[Step]:
         run = self.run
         self._note_unread_lists(pages)
-        if not run.is_full or any(map(self._makes_keys_unsound, run.suspects)):
+        if not run.is_full or any(suspect.makes_keys_unsound for suspect in run.suspects):
             run.missing = Missing.HELD
             return
         census = Census(run.items)
@@ -135,11 +136,6 @@ class Verdict:
             add(finding)
         run.counts["listed"] = census.listed
 
-    def _makes_keys_unsound(self, suspect: Suspect) -> bool:
-        """A held page may lead to the missing items, and rows that are held whole may be those items."""
-        is_key = suspect.is_of_whole_item or suspect.is_of_key
-        return suspect.is_of_whole_page or (is_key and not suspect.keys)
-
     def _ask_user_checks(self) -> Iterator[Step]:
         for check in self._plan.checks:
             for finding in run_check(check, CheckedRun(self.run, self._store)):
@@ -147,24 +143,18 @@ class Verdict:
             yield heartbeat
 
     def _why_nothing_was_read(self, pages: BadPages) -> Finding:
-        codes = {
-            Group.FAILED_LIST: Code.LIST_FAILED,
-            Group.REFUSED_LIST: Code.LIST_NOT_FOUND,
-            Group.LEFT_OUT: Code.START_INVALID,
-        }
-        group = next((group for group in codes if group in pages.examples), None)
-        if group is None:
-            return Code.START_INVALID.finding(self.run.site, "no start page")
-        return codes[group].finding(self.run.site, f"no start page could be read: {pages.cite(group)}")
+        for code in (Code.LIST_FAILED, Code.LIST_NOT_FOUND, Code.START_INVALID):
+            if code in pages.examples:
+                return code.finding(self.run.site, f"no start page could be read: {pages.cite(code)}")
+        return Code.START_INVALID.finding(self.run.site, "no start page")
 
     def _with_fitting_step(self, finding: Finding) -> Finding:
         """`repair` mends site files that once worked."""
         if finding.cause is not Cause.REDESIGN or finding.until or not finding.next_step:
             return finding
         if not self._plan.has_fixed_fields:
-            return finding.replace(
-                next_step=f"mend the spider, or if that is right: scrapy status {self.run.site} --accept"
-            )
+            step = f"mend the spider, or if that is right: scrapy status {self.run.site} --accept"
+            return finding.replace(next_step=step)
         if not self._profile.time:
             return finding.replace(next_step=f"see what the selectors find with: scrapy try {self.run.site}")
         return finding
@@ -190,7 +180,8 @@ class Verdict:
             if run.counts.get(f"new/{page}") or run.counts.get(f"known/{page}"):
                 self._survey.learn(page, {suspect.field for suspect in run.suspects if not suspect.keys})
         profile.pages = {page: known for page, known in profile.pages.items() if page in run.fields}
-        profile.fields = {name: known for name, known in profile.fields.items() if _is_declared(name, run)}
+        declared = {f"{page}/{name}" for page, names in run.fields.items() for name in names}
+        profile.fields = {name: known for name, known in profile.fields.items() if name in declared}
 
     def _save(self, stored: Run) -> None:
         if not stored.verdict:
@@ -200,8 +191,3 @@ class Verdict:
                 setattr(stored, name, getattr(self.run, name))
             drop_samples(self._store, stored)
         self.run = stored
-
-
-def _is_declared(name: str, run: Run) -> bool:
-    page, _, field = name.partition("/")
-    return field in run.fields.get(page, ())

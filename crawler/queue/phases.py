@@ -114,7 +114,7 @@ def requeue(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Fr
 def look_again(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Frontier) -> Iterator[Step]:
     yield from inherit_from_replaced_starts(store, run)
     if second_look.may_mark_gone(store, run):
-        failed = BadPages.of(store, plan, run).unread_lists()
+        failed = BadPages(store, plan, run).unread_lists()
         yield from lost_pagers.ask_second_pages(store, plan, run, frontier)
         yield from second_look.look_again(store, plan, run, failed)
         yield from moved_pages.ask_old_urls(store, plan, run, frontier)

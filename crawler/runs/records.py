@@ -81,12 +81,12 @@ class Suspect(Record):
     """If the field itself is sound, the few items whose values of it wait."""
     replaces: list[str] = msgspec.field(default_factory=list)
     """The missing items that held new ones seem to replace. They are not gone meanwhile."""
-    is_of_key: bool = False
-    """Whether the field identifies its items."""
+    makes_keys_unsound: bool = False
+    """Whether the missing items may be among those that are held, or behind them, so that none is gone."""
     is_of_whole_item: bool = False
     """Whether the items' other changes are held too."""
     is_of_whole_page: bool = False
-    """Whether their pages may be stand-ins, so that nothing is marked gone and no layout is learnt."""
+    """Whether their pages may be stand-ins, so that no layout is learnt."""
 
     def holds(self, key: str) -> bool:
         return not self.keys or key in self.keys

@@ -276,5 +276,5 @@ def _status(
         return SiteStatus(name, None, None, items, known, messages, timing)
     outcome = Outcome.INTERRUPTED if run.outcome == Outcome.RUNNING and not is_live(run, now) else run.outcome
     if run.end_time is None:
-        note_tasks(store, run, KEPT_FAILURES)
+        note_tasks(store, run)
     return SiteStatus(name, run, outcome, items, known, messages, timing)
