@@ -28,7 +28,8 @@ def send_digest(settings: BaseSettings, spiders: Mapping[str, Any] | None = None
 
 
 def check_sites(store: Store, catalog: Catalog, settings: BaseSettings, spiders: Mapping[str, Any]) -> None:
-    for_all, states = Recipients.of_broken(settings), all_states(store)
+    for_all = Recipients.of_broken(settings)
+    states = all_states(store)
     recipients: dict[str, Recipients] = {}
     for status in all_statuses(store, known_sites(store, catalog, spiders)):
         site = status.known

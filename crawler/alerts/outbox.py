@@ -48,14 +48,16 @@ def send_now(addresses: Sequence[str], message: Message) -> bool:
 
 def _claim(store: Store, site: str, who: Recipients, as_digest: bool) -> list[Message]:
     """So that workers that end together send each message once."""
-    now, claimed = store.now(), []
+    now = store.now()
+    claimed = []
     for message in waiting_messages(store, site):
         is_taken = message.sender and now - message.claim_time < CLAIM_LASTS and not presence.is_dead(message.sender)
         waits = who.waits_for_digest and not as_digest and message.kind != Kind.NEWS
         if is_taken or waits:
             continue
         if who.addresses_for(message):
-            message.sender, message.claim_time = presence.own_name(), now
+            message.sender = presence.own_name()
+            message.claim_time = now
             save_message(store, message)
             claimed.append(message)
         elif who.has_all_rules:
@@ -80,7 +82,8 @@ def _send_all(store: Store, address: str, label: str, messages: Sequence[Message
     """In order. A service that is down is asked twice at most, and one refused message holds up no other."""
     alerts = [message for message in messages if as_digest and message.kind != Kind.NEWS]
     parcels = [*([alerts] if alerts else []), *([message] for message in messages if message not in alerts)]
-    failures, error = 0, ""
+    failures = 0
+    error = ""
     for parcel in parcels:
         if failures < 2:
             error = _send(address, label, digest_of(parcel, store.now()))
@@ -110,5 +113,6 @@ def _release(store: Store, message: Message, who: Recipients) -> None:
     if not _owed(message, who) or (message.delivered_to and store.now() - message.time > RETRIED_FOR):
         delete_message(store, message)
     else:
-        message.sender, message.claim_time = "", 0
+        message.sender = ""
+        message.claim_time = 0
         save_message(store, message)

@@ -39,14 +39,17 @@ class AlertState(Record):
 
     def alert(self, store: Store, topic: Topic, headline: str, problems: Sequence[str], signs: Sequence[str]) -> None:
         """New trouble is told in full. The same trouble gets one line after 1, 2, 4 and 8 days, and then weekly."""
-        now, known = store.now(), self.troubles.get(topic)
-        last, hint = known.alert_time if known else 0, f"See: scrapy status {self.site}"
+        now = store.now()
+        known = self.troubles.get(topic)
+        last = known.alert_time if known else 0
+        hint = f"See: scrapy status {self.site}"
         if known is None or not set(signs) <= set(known.signs):
             self.troubles[topic] = OpenTrouble(sorted({*signs, *(known.signs if known else ())}), now, now)
             entries = [" ".join(SECRETS.hide(problem).split())[:_LONGEST_PROBLEM] for problem in problems]
         # Less an hour, since a daily run does not end at the same minute each day.
         elif now - last >= min(max(last - known.since, DAY), _LONGEST_SILENCE) - HOUR:
-            known.alert_time, entries = now, []
+            known.alert_time = now
+            entries = []
             headline += f", as since {to_datetime(known.since):%Y-%m-%d}"
         else:
             return

@@ -77,7 +77,8 @@ def site_failed_to_load(
     """Tells of a crawl that could not begin. A mistyped name or `-a` is for the terminal alone."""
     if not isinstance(reference, str):
         return
-    catalog, text = catalog_of(settings, _PATIENCE), SECRETS.hide(str(error))
+    catalog = catalog_of(settings, _PATIENCE)
+    text = SECRETS.hide(str(error))
     with suppress(InputError), store_errors_logged():  # an InputError here is the one that the user is being shown
         with open_store(settings["CRAWLER_STORE"], create=False, patience=_PATIENCE) as store:
             site = known_site(store, catalog, reference, spiders)
@@ -94,7 +95,8 @@ def site_failed_to_load(
 
 def report_runs(store: Store, site: str, who: Recipients, current: str = "") -> None:
     """Queues the messages of each run that has stopped and was not reported, whatever became of its process."""
-    runs, now = runs_of(store, site), store.now()
+    runs = runs_of(store, site)
+    now = store.now()
     stopped = [run for run in runs if not is_live(run, now) or run.outcome == Outcome.FAILED]
     state, is_new = load_state(store, site)
     if is_new:  # an address that was just added hears nothing of the past

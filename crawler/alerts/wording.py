@@ -50,7 +50,8 @@ def _entries(message: Message, shown: int) -> list[str]:
 
 def _bodies(message: Message, now: int) -> Iterator[str]:
     gap = "\n\n" if message.kind == Kind.NEWS else "\n"
-    lead, hint = _lead(message, now), as_typed(message.hint)
+    lead = _lead(message, now)
+    hint = as_typed(message.hint)
     for shown in range(len(message.entries), 0, -1):
         yield gap.join(filter(None, [lead, *_entries(message, shown), hint]))
     if message.entries:  # for a text message, the first entry is worth more than the hint

@@ -53,8 +53,10 @@ class Command(commands.Command):
         if opts.kept is not None:
             page, name, data = self._kept(loaded, source, opts)
         elif isinstance(source, Path):
-            start, http = start_for(loaded, source, opts.page), loaded.site.http
-            page, name = read_saved(source, http.max_size, start.link.url, http.encoding), start.link.page
+            start = start_for(loaded, source, opts.page)
+            http = loaded.site.http
+            page = read_saved(source, http.max_size, start.link.url, http.encoding)
+            name = start.link.page
             data = start.data
         else:
             from crawler.spiders.probe import run_probe
@@ -63,7 +65,8 @@ class Command(commands.Command):
             own = [f"start={json.dumps(source)}"] if source and not loaded.site.start else []
             loaded = self.load_site(args[0], [*(opts.overrides or ()), *own])
             start = start_for(loaded, source, opts.page)
-            page, name = run_probe(self.settings, loaded, lambda fetch: fetch(start.link)), start.link.page
+            page = run_probe(self.settings, loaded, lambda fetch: fetch(start.link))
+            name = start.link.page
             data = start.data
         preview = try_page(loaded, name, page, data)
         if opts.json:
@@ -88,7 +91,8 @@ class Command(commands.Command):
             raise InputError(f"--kept takes the URL of a page that was crawled, and {source} is a file")
         with self.open_store() as store:
             kept = find_kept(store, loaded.site, source, opts.page, opts.kept)
-            page, task = open_page(store, loaded.site.name, kept), kept.task
+            page = open_page(store, loaded.site.name, kept)
+            task = kept.task
         check_page_type(loaded.site, opts.page or task.page)
         return (
             page,

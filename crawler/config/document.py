@@ -100,7 +100,9 @@ def _is_selector_place(path: Path) -> bool:
 
 class _Builder:
     def __init__(self, text: str, label: str, places: dict[Path, str]) -> None:
-        self.lines, self.label, self.places = re.split(r"\r\n|\r|\n", text), label, places
+        self.lines = re.split(r"\r\n|\r|\n", text)
+        self.label = label
+        self.places = places
 
     def build(self, node: Node, path: Path) -> Any:
         if len(self.places) > MAX_VALUES or len(path) > MAX_DEPTH:

@@ -53,7 +53,9 @@ def pages_after(site: Site, name: str) -> list[str]:
 
 class _Checker:
     def __init__(self, site: Site, hook_names: Callable[[], Collection[str]], columns: Collection[str] | None) -> None:
-        self.site, self.hook_names, self.columns = site, hook_names, list(columns or ())
+        self.site = site
+        self.hook_names = hook_names
+        self.columns = list(columns or ())
         self.data = [*(name for start in site.start for name in start.data), *each_names(site), *self.columns]
         self.has_unread_list = columns is None and any(start.file for start in site.start)
         self.unread_files = {name for _, name, series in each_series(site) if not series.parts}
@@ -93,7 +95,9 @@ class _Checker:
             yield from self._placeholders(template, known, (*at, key))
 
     def _page_type(self, name: str) -> Problems:
-        site, page, at = self.site, self.site.pages[name], ("pages", name)
+        site = self.site
+        page = self.site.pages[name]
+        at = ("pages", name)
         carriers = [site.pages[other] for other in site.carriers(name)]
         leaders = [other for key, other in site.pages.items() if not other.rows and name in pages_after(site, key)]
         carried = self.data + [field for other in carriers for field in other.fields]

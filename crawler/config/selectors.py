@@ -66,7 +66,8 @@ def is_standard_css(css: str) -> bool:
 
 def outline(css: str) -> str:
     """The selector with `_` for each character that is quoted, escaped or in brackets, so that it can be split."""
-    depth, kept = 0, []
+    depth = 0
+    kept = []
     for token in _CSS_TOKEN.findall(css):
         depth -= token in (")", "]")
         kept.append("_" * len(token) if depth or len(token) > 1 else token)
@@ -95,7 +96,8 @@ def through_tbody(xpath: str, guess: bool = False) -> str:
     With `guess`, also a step that only may be one, as in `*[@id='prices']/tr` or `table/*`; and `table/tr`
     passes a `tbody` that the page writes itself.
     """
-    pieces, end = [], 0
+    pieces = []
+    end = 0
     before = [""]  # the step before this one, for each open predicate
     previous = ""
     for found in _XPATH_TOKEN.finditer(xpath):

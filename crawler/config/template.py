@@ -95,7 +95,8 @@ def formatted(value: Any, spec: str, timezone: str | None = None) -> str:
 
 def _is_the_texts_own(match: re.Match[str]) -> bool:
     """Such as GraphQL's `query {shop {id}}`, or a script's `{page:1}`. A known name there is still a placeholder."""
-    name, spec = match["name"], match["format"]
+    name = match["name"]
+    spec = match["format"]
     if not name or name == "today" or name.endswith(".end"):
         return False
     if spec:

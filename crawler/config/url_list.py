@@ -94,7 +94,8 @@ def _plain_text(line: str) -> str:
 
 
 def _find_header(head: list[Line]) -> _Header | None:
-    separators, found = _SEPARATORS, None
+    separators = _SEPARATORS
+    found = None
     for number, line in head:
         if declared := _SEPARATOR_LINE.fullmatch(line):
             separators = declared[1] if declared[1] not in ' "' else separators

@@ -17,7 +17,8 @@ _FORM_END = re.compile(
 )
 _SPACE = " \t\n\f\r"
 _FLOAT = r"-?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
-_DATE, _TIME = r"\d{4,}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])", r"(?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?"
+_DATE = r"\d{4,}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])"
+_TIME = r"(?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?"
 _VALID = {
     "number": _FLOAT,
     "date": _DATE,
@@ -56,7 +57,8 @@ class Form:
         """What it sends besides a button."""
         checked = {one.attr("name"): one for one in self.controls if kind_of(one) == "radio" and "checked" in one.attrs}
         for place, control in enumerate(self.controls):
-            name, kind = control.attr("name"), kind_of(control)
+            name = control.attr("name")
+            kind = kind_of(control)
             if not name or is_disabled(control) or (kind == "radio" and checked.get(name) != control):
                 continue
             if kind == "hidden" and name.lower() == "_charset_":
@@ -112,7 +114,9 @@ def _position(element: Element) -> tuple[int, int]:
 
 def _form_ends(source: str) -> Iterator[tuple[int, int]]:
     source = source.replace("\r\n", "\n").replace("\r", "\n")
-    line, counted, line_start = 1, 0, 0
+    line = 1
+    counted = 0
+    line_start = 0
     for tag in _FORM_END.finditer(source):
         if tag[2]:
             line += source.count("\n", counted, tag.start())
@@ -140,7 +144,8 @@ def is_disabled(control: Element) -> bool:
 
 
 def button_entries(button: Element, place: int = 0) -> list[Entry]:
-    name, value = button.attr("name"), button.attr("value")
+    name = button.attr("name")
+    value = button.attr("value")
     if kind_of(button) == "image":
         return [Entry(f"{name}.{axis}" if name else axis, "0", place=place) for axis in "xy"]
     if value is None:

@@ -97,7 +97,8 @@ def submit(page: Page, form: Form, overrides: list[tuple[str, str]], *, clicked:
     if url is None:
         raise PageError(f"the form's action '{action}' is not an http or https URL")
     url = url.partition("#")[0]
-    is_post, enctype = setting("method").lower() == "post", setting("enctype").lower()
+    is_post = setting("method").lower() == "post"
+    enctype = setting("enctype").lower()
     charset = _charset(page, form)
     entries = [entry for entry in form.entries(_as_chromium_names(charset)) if entry.name not in given]
     entries += form.filled_in(overrides, button)

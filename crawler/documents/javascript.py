@@ -66,8 +66,10 @@ class _Reader:
     def _go_to(self, position: int) -> None:
         token = _TOKEN.match(self._source, position)
         assert token and token.lastgroup
-        self._kind, self._end = token.lastgroup, token.end()
-        self._text, self._start = token[self._kind], token.start(self._kind)
+        self._kind = token.lastgroup
+        self._end = token.end()
+        self._text = token[self._kind]
+        self._start = token.start(self._kind)
 
     def _take(self) -> str:
         if self._kind == "end":
@@ -101,7 +103,8 @@ class _Reader:
 
     def _skip(self, *, only_brackets: bool = False) -> None:
         """To the end of the expression, or past the brackets that open here."""
-        depth, follows_value = 0, False
+        depth = 0
+        follows_value = False
         while depth or self._text not in _ENDS:
             if self._text == "/" and not follows_value and (regex := _REGEX_REST.match(self._source, self._end)):
                 self._go_to(regex.end())
@@ -114,7 +117,8 @@ class _Reader:
                 return
 
     def operand(self) -> Any:
-        kind, text = self._kind, self._text
+        kind = self._kind
+        text = self._text
         if text in _ENDS and kind != "end":
             self._expect("a value")
         self._take()
@@ -157,7 +161,8 @@ class _Reader:
     def _object(self) -> dict[str, Any]:
         found = {}
         while not self._took("}"):
-            start, kind = self._start, self._kind
+            start = self._start
+            kind = self._kind
             key = _string(self._take()) if kind == "string" else self._take()
             if self._took(":"):
                 found[key] = self._value()
@@ -188,7 +193,8 @@ class _Reader:
         arguments = self._list(")")
         if not is_closed:
             self._expect(")")
-        outer, end = self._variables, self._start
+        outer = self._variables
+        end = self._start
         self._variables = outer | dict.fromkeys(names) | dict(zip(names, arguments, strict=False))
         self._go_to(body)
         value = self._returned()

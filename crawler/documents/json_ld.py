@@ -100,10 +100,13 @@ def _parse_script(script: str, faults: list[str]) -> Iterator[Any]:
 
 def _top_level_values(script: str) -> list[str]:
     """Some scripts hold several objects, one after another."""
-    parts, depth, start = [], 0, 0
+    parts = []
+    depth = 0
+    start = 0
     for token in _STRING_OR_BRACKET.finditer(script):
         if token[0] in "{[":
-            start, depth = start if depth else token.start(), depth + 1
+            start = start if depth else token.start()
+            depth = depth + 1
         elif token[0] in "}]" and depth:
             depth -= 1
             if not depth:

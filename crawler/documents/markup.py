@@ -70,7 +70,8 @@ def text_of(element: Element, xml: bool = False) -> str:
 
 def _xml_text(element: Element) -> str:
     """The parts of a record are no words of one text, as those of a sentence with tags in it are."""
-    pieces, pending = [], [element]
+    pieces = []
+    pending = [element]
     while pending:
         part = pending.pop()
         if not (inner := children(part)):

@@ -29,7 +29,9 @@ class Page:
         depth: int = 0,
     ) -> None:
         """`headers` has lower-case names. Without `encoding`, it is chosen here."""
-        self.url, self.status, self.depth = url, status, depth
+        self.url = url
+        self.status = status
+        self.depth = depth
         self.fetched_at = time.time()
         self.headers = headers or {}
         content_type = self.headers.get("content-type", "")

@@ -18,7 +18,9 @@ _COMBINATOR = re.compile(r"[^\s,]\s+[^\s,]|[>+~]|:scope")
 
 class Query:
     def __init__(self, css: str | None, xpath: str | None, *, attr: str | None = None) -> None:
-        self.css, self.xpath, self.attr = css, xpath, attr
+        self.css = css
+        self.xpath = xpath
+        self.attr = attr
         self._sees_templates = bool(re.search(r"(?<![\w.#='\"-])template(?![\w-])", css or xpath or ""))
         self._searches: dict[tuple[bool, ...], Search] = {}
 
@@ -48,7 +50,8 @@ class Query:
             raise PageError(f"the selector {self.xpath or self.css}: {error}") from None
 
     def _compile(self, xml: bool, in_row: bool, skips: bool, first: bool) -> Search:
-        search, name = self._search(xml, in_row, skips, first and not skips), self.attr
+        search = self._search(xml, in_row, skips, first and not skips)
+        name = self.attr
         if not name:
             return search
         every = self._search(xml, in_row, skips, first=False)

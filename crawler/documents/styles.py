@@ -9,7 +9,8 @@ from turbohtml import Element
 
 from crawler.config.selectors import is_standard_css, outline
 
-_ZERO, _FAR_OFF = re.compile(r"0[a-z%]*"), re.compile(r"-\d{4,}px|-\d{3,}r?em")
+_ZERO = re.compile(r"0[a-z%]*")
+_FAR_OFF = re.compile(r"-\d{4,}px|-\d{3,}r?em")
 _HIDING_VALUES = {
     "display": re.compile("none"),
     "visibility": re.compile("hidden|collapse"),

@@ -68,7 +68,8 @@ class Table:
         return list(dict.fromkeys(found))
 
     def heading_over(self, cell: Element, row: Element) -> str | None:
-        cells, number = self.cells(row), self._numbers.get(row, 0)
+        cells = self.cells(row)
+        number = self._numbers.get(row, 0)
         for above in reversed([at for at in self._heading_rows or [0] if at < number]) if cell in cells else ():
             across = self.cells(self.rows[above])
             if len(across) > 1 and across[0] == across[-1]:  # a title, or the name of a group of rows
@@ -102,7 +103,8 @@ class Table:
         return self._columns[heading]
 
     def _search(self, heading: str, numbers: list[int]) -> list[tuple[int, list[int]]]:
-        wanted, found = heading_key(heading), []
+        wanted = heading_key(heading)
+        found = []
         for number in numbers:
             cells = self.cells(self.rows[number])
             if columns := [at for at, cell in enumerate(cells) if cell and wanted in _keys_of(cell)]:
@@ -123,7 +125,8 @@ def _laid_out(rows: list[Element]) -> Iterator[tuple[Element, list[Element | Non
     places = 0
     for number, row in enumerate(rows):
         if row.parent != section:
-            section, hanging = row.parent, {}
+            section = row.parent
+            hanging = {}
         if not hanging and not row.select_one("[rowspan], [colspan]"):
             continue
         placed = {column: cell for column, (cell, _) in hanging.items()}

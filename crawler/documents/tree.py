@@ -53,7 +53,8 @@ def parse_tree(source: str) -> Tree:
             raise PageError(f"elements are nested more than {MAX_NESTING} deep")
     if root.attr(_DRAWN) is not None:
         _restore_drawn(root)
-    rare, is_changed = list(root.iter_elements(_RARE)), False
+    rare = list(root.iter_elements(_RARE))
+    is_changed = False
     for element in rare:
         if element.tag == "noscript":
             _read_as_markup(element)

@@ -12,7 +12,8 @@ from crawler import urls
 from crawler.errors import PageError
 
 FEED_ROOTS = ("rss", "feed", "rdf:rdf", "urlset", "sitemapindex")
-_PREFIX, _BASE = "_prefix", "_base"
+_PREFIX = "_prefix"
+_BASE = "_base"
 """Attributes that keep what the names lose."""
 _HEAD_BYTES = 8192
 _PROLOG = rb"(?:[^<]{0,200}+(?:<\?.*?\?>|<!--.*?-->|<!(?:[^>\[]|\[.*?\])*+>)){0,20}+\s*+"
@@ -95,7 +96,8 @@ def _strip_prefixes(tree: Document) -> None:
                     attributes[_BASE] = value
         prefix, _, local = element.tag.rpartition(":")
         if prefix:
-            element.tag, attributes[_PREFIX] = local, prefix
+            element.tag = local
+            attributes[_PREFIX] = prefix
             extensions.append(element)
     for entry in dict.fromkeys(element.parent for element in extensions):
         if isinstance(entry, Element) and _PREFIX not in entry.attrs:

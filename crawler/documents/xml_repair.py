@@ -54,7 +54,8 @@ class Entities:
 
 def repaired(source: str) -> str:
     """`source` has been through `cdata_as_text`."""
-    writer, position = _Writer(Entities(source[:100_000])), 0
+    writer = _Writer(Entities(source[:100_000]))
+    position = 0
     for markup in _MARKUP.finditer(source):
         writer.text(source[position : markup.start()])
         position = markup.end()

@@ -39,7 +39,8 @@ async def look_up(host: str) -> list[str]:
 
 class AddressRule:
     def __init__(self, named_hosts: Collection[str], resolve: Resolve = look_up) -> None:
-        self._named, self._resolve = named_hosts, resolve
+        self._named = named_hosts
+        self._resolve = resolve
         self._looked_up: dict[str, asyncio.Future[bool]] = {}
 
     async def must_be_public(self, host: str, start_host: str) -> bool:

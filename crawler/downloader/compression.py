@@ -49,7 +49,8 @@ def inflated(source: BinaryIO, coding: Coding) -> Iterator[bytes]:
             if not packed and stream.needs_input and not (packed := source.read(_PIECE)):
                 raise CutError("it does not end where it should")
             try:
-                piece, packed = stream.decompress(packed, _PIECE), b""
+                piece = stream.decompress(packed, _PIECE)
+                packed = b""
             except Exception as error:  # each library has its own
                 raise DamagedError(error) from None
             if piece:
@@ -67,7 +68,8 @@ def unpacked(source: BinaryIO, content_encoding: str, ending: str) -> Iterator[b
     start = source.read(4)
     source.seek(0)
     if coding := _coding_of_file(start, content_encoding):
-        pieces, first = inflated(source, coding), b""
+        pieces = inflated(source, coding)
+        first = b""
         try:
             first = next(pieces, b"")
             first += next(pieces, b"")  # a short stream is only known to be sound at its end
@@ -102,11 +104,15 @@ class _Zlib:
 
     def __init__(self, window: int) -> None:
         self._stream = zlib.decompressobj(window)
-        self.eof, self.needs_input, self.unused_data = False, True, b""
+        self.eof = False
+        self.needs_input = True
+        self.unused_data = b""
 
     def decompress(self, packed: bytes, most: int) -> bytes:
         piece = self._stream.decompress(self._stream.unconsumed_tail + packed, most)
-        self.eof, self.needs_input, self.unused_data = self._stream.eof, len(piece) < most, self._stream.unused_data
+        self.eof = self._stream.eof
+        self.needs_input = len(piece) < most
+        self.unused_data = self._stream.unused_data
         return piece
 
 
@@ -115,11 +121,14 @@ class _Brotli:
         import brotli
 
         self._stream = brotli.Decompressor()
-        self.eof, self.needs_input, self.unused_data = False, True, b""
+        self.eof = False
+        self.needs_input = True
+        self.unused_data = b""
 
     def decompress(self, packed: bytes, most: int) -> bytes:
         piece: bytes = self._stream.process(packed, output_buffer_limit=most)
-        self.eof, self.needs_input = self._stream.is_finished(), not piece and self._stream.can_accept_more_data()
+        self.eof = self._stream.is_finished()
+        self.needs_input = not piece and self._stream.can_accept_more_data()
         return piece
 
 

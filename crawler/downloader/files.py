@@ -35,7 +35,9 @@ class Download:
     def __init__(self, folder: Path, site: str, task_id: str, limit: int, secrets: Secrets) -> None:
         from filelock import FileLock
 
-        self._folder, self._site, self._limit = folder, site, limit
+        self._folder = folder
+        self._site = site
+        self._limit = limit
         self._secrets = secrets
         self._part = folder / site / ".partial" / task_id
         self._note = self._part.with_suffix(".json")
@@ -47,7 +49,8 @@ class Download:
         self._file: BinaryIO | None = None
         self._began_at = 0
         self._is_whole = self._is_html = self._is_resumable = False
-        self.name, self._ending = "file", ""
+        self.name = "file"
+        self._ending = ""
         self.size = 0
         self.total: int | None = None
 
@@ -84,14 +87,16 @@ class Download:
         except (OSError, ValueError, TypeError):
             source = None
         if source != _source_of(url):
-            self._validator, self.size = None, 0
+            self._validator = None
+            self.size = 0
         return {"Range": f"bytes={self.size}-", "If-Range": self._validator} if self._validator and self.size else {}
 
     def begin(self, url: str, status: int, headers: Headers) -> None:
         """Opens the part for the body of a 2xx answer."""
         with _disk_errors():
             self._read_headers(url, status, headers)
-            self._began_at, self._is_resumable = self.size, status == 206 and bool(self._validator)
+            self._began_at = self.size
+            self._is_resumable = status == 206 and bool(self._validator)
             self._file = self._part.open("ab", buffering=0)
             self._file.truncate(self.size)
             # Noted only once the old bytes are gone, so that a kill cannot pair them with a new version.
@@ -121,7 +126,8 @@ class Download:
             raise TransientError(f"it has {self.size:,} of {self.total:,} bytes", made_progress=has_gained)
         with _disk_errors():
             head = self._head()
-            self._is_whole, self._is_html = True, is_html(head)
+            self._is_whole = True
+            self._is_html = is_html(head)
             if self._is_html:
                 self._note.unlink()
         return head if self._is_html else b""
@@ -147,9 +153,11 @@ class Download:
             if start not in (0, self.size) or (start and not is_same_file):
                 self.discard()
                 raise TransientError("the server sent another part of the file than was asked for")
-            self.size, self.total = start, total
+            self.size = start
+            self.total = total
         else:
-            self.size, self.total = 0, announced_size(headers)
+            self.size = 0
+            self.total = announced_size(headers)
         if not self.size:
             self._validator = validator
             self._note.unlink(missing_ok=True)
@@ -189,7 +197,8 @@ class Download:
 
     def _unpack(self) -> None:
         """Undoes a compression for the way that the server applied unasked."""
-        plain, size = self._part.with_suffix(".plain"), 0
+        plain = self._part.with_suffix(".plain")
+        size = 0
         try:
             with self._part.open("rb") as source, plain.open("wb") as target:
                 for chunk in unpacked(source, self._coding, self._ending):
@@ -198,7 +207,8 @@ class Download:
                         raise too_large(self._limit, "max_file_size")
             self._note.unlink(missing_ok=True)  # it tells of the packed bytes
             plain.replace(self._part)
-            self.size, self._hash = size, None
+            self.size = size
+            self._hash = None
         except DamagedError as error:
             self.discard()
             raise PageError(f"its compressed body is damaged ({error})") from None

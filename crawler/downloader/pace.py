@@ -24,7 +24,9 @@ class HostPace:
         self, host: str, concurrency: int, delay: float, jitter: float = 0, folder: PaceFolder | None = None
     ) -> None:
         """`jitter` lengthens each gap by up to that share of it. `folder` is shared with other sites' processes."""
-        self.host, self._jitter, self._folder = host, jitter, folder
+        self.host = host
+        self._jitter = jitter
+        self._folder = folder
         self.places = asyncio.Semaphore(concurrency)
         self.least_delay = delay
         """The site file's, or the Crawl-delay if that is longer."""
@@ -55,7 +57,8 @@ class HostPace:
     def is_free(self) -> bool:
         now = monotonic()
         if self._folder and now - self._looked > _LOOK_SECONDS:
-            self._looked, self._is_shared = now, self._folder.has(self.host)
+            self._looked = now
+            self._is_shared = self._folder.has(self.host)
         return not (self._is_shared or self.least_delay or self.delay or self._penalty) and self._paused_until < now
 
     def pause(self, seconds: float) -> None:

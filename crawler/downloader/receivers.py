@@ -33,7 +33,9 @@ class Receiver:
         self, request: Request, limit: int, wait_for_room: Callable[[], Awaitable[None]] | None = None
     ) -> None:
         self.has_begun = False
-        self._url, self._limit, self._wait_for_room = request.url, limit, wait_for_room
+        self._url = request.url
+        self._limit = limit
+        self._wait_for_room = wait_for_room
         self._wants: str | None = request.meta.get(WANTS)
         self._enough: int | None = request.meta.get(FIRST_BYTES)
         self._has_body = request.method != "HEAD"
@@ -44,7 +46,9 @@ class Receiver:
         self._sniff_at: int | None = None
 
     def begin(self, status: int, headers: Headers) -> None:
-        self.has_begun, self._headers, self._is_success = True, headers, 200 <= status < 300
+        self.has_begun = True
+        self._headers = headers
+        self._is_success = 200 <= status < 300
         if not self._is_success:
             self._enough = _MOST_ERROR_BYTES
         elif self._has_body:
@@ -93,7 +97,8 @@ class Receiver:
         self._chunks.clear()
 
     def _sniff(self, is_all: bool) -> None:
-        head, headers = b"".join(self._chunks), self._headers
+        head = b"".join(self._chunks)
+        headers = self._headers
         if self._wants and not _is_surely_page(head, headers):
             if not is_all and len(head) < _PACKED_HEAD_BYTES and _may_be_packed(head, headers):
                 self._sniff_at = _PACKED_HEAD_BYTES
@@ -153,7 +158,8 @@ def _may_be_packed(head: bytes, headers: Headers) -> bool:
 
 
 def _refuse_unless_page(body: bytes, headers: Headers, url: str, wants: str) -> None:
-    kind, coding = media_type(headers), header(headers, b"Content-Encoding")
+    kind = media_type(headers)
+    coding = header(headers, b"Content-Encoding")
     start = body[: 2 * _PACKED_HEAD_BYTES]
     head = bodies.decompress(start, coding, _PACKED_HEAD_BYTES, is_partial=True)
     is_binary = bodies.looks_binary(head)

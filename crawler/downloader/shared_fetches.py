@@ -24,12 +24,14 @@ class SharedFetches:
     async def fetch(
         self, request: Request, send: Callable[[Request], Awaitable[Response | Request]]
     ) -> Response | Request:
-        meta, key = request.meta, request.meta[SHARED_AS]
+        meta = request.meta
+        key = request.meta[SHARED_AS]
         if not meta.get(FETCHES_FOR_ALL):
             while key in self._answers:
                 if response := await asyncio.shield(self._answers[key]):
                     return response.replace()
-            self._answers[key], meta[FETCHES_FOR_ALL] = asyncio.get_running_loop().create_future(), True
+            self._answers[key] = asyncio.get_running_loop().create_future()
+            meta[FETCHES_FOR_ALL] = True
         answer = None
         try:
             return (answer := await send(request))

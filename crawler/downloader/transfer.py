@@ -17,7 +17,8 @@ PROXY_AUTHORIZATION = b"Proxy-Authorization"
 
 async def transfer(request: Request, handlers: DownloadHandlers, http: Http, memory: MemoryGate) -> Response:
     meta = request.meta
-    download, proxy = meta.get(DOWNLOAD), meta.get(PROXY)
+    download = meta.get(DOWNLOAD)
+    proxy = meta.get(PROXY)
     limit = meta.setdefault(DOWNLOAD_MAXSIZE, http.max_file_size if download else http.max_size) or 2**62
     meta.setdefault(DOWNLOAD_TIMEOUT, http.timeout)
     receiver: Receiver

@@ -32,6 +32,9 @@ class Waves:
     def release(self) -> None:
         if self._timer:
             self._timer.cancel()
-        waiting, self._waiting, self._bytes, self._timer = self._waiting, [], 0, None
+        waiting = self._waiting
+        self._waiting = []
+        self._bytes = 0
+        self._timer = None
         for deliver in waiting:
             deliver()

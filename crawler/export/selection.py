@@ -154,7 +154,9 @@ def _item_rows(store: Store, selection: Selection) -> Iterator[Batch]:
 
 
 def _change_rows(store: Store, selection: Selection) -> Iterator[Batch]:
-    site, fields, until = selection.site, selection.fields, selection.as_of
+    site = selection.site
+    fields = selection.fields
+    until = selection.as_of
     for changes in store.scan_changes(site, page=selection.page, since=selection.since):
         changes = [
             each for each in changes if (not fields or each.field in fields) and each.time <= (until or each.time)
@@ -183,7 +185,8 @@ class Owner:
 def owners_of(store: Store, site: str, changes: list[Change]) -> dict[str, Owner]:
     """Reads few items at a time where they are large: short changes say nothing of their size."""
     owners: dict[str, Owner] = {}
-    keys, count = list({change.key: None for change in changes}), 4
+    keys = list({change.key: None for change in changes})
+    count = 4
     while keys:
         some, keys = keys[:count], keys[count:]
         items = store.get_items(site, some)
@@ -196,7 +199,8 @@ def owners_of(store: Store, site: str, changes: list[Change]) -> dict[str, Owner
 
 def check_names(store: Store, selections: list[Selection]) -> None:
     """Refuses a page type or field that none of these sites has."""
-    page, wanted = selections[0].page, set(selections[0].fields) - set(ITEM_BOOKKEEPING)
+    page = selections[0].page
+    wanted = set(selections[0].fields) - set(ITEM_BOOKKEEPING)
     if page is None and not wanted:
         return
     from crawler.config.types import suggestion

@@ -29,7 +29,8 @@ class Alerts:
         return cls(crawler)
 
     async def _store_opened(self, store: Store, spider: Spider) -> None:
-        extension, catalog = run_of(self._crawler), Catalog(self._crawler.settings["CRAWLER_SITES"])
+        extension = run_of(self._crawler)
+        catalog = Catalog(self._crawler.settings["CRAWLER_SITES"])
         if catalog.is_deployed:
             await extension.in_thread(note_deployed, store, extension.site.name)
         if isinstance(loaded := getattr(spider, "loaded", None), LoadedSite):

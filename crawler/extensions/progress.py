@@ -35,7 +35,8 @@ class ShowLine:
 
 class Progress:
     def __init__(self, crawler: Crawler, line: ShowLine) -> None:
-        self._crawler, self._line = crawler, line
+        self._crawler = crawler
+        self._line = line
         self._showing: asyncio.Task[None] | None = None
         crawler.signals.connect(self._start, signals.run_started)
         crawler.signals.connect(self._stop, signals.run_finished)
@@ -53,7 +54,8 @@ class Progress:
             self._line.show("")
 
     async def _keep_showing(self, worker: Worker) -> None:
-        began, visited_before = monotonic(), worker.run.counts.get("visited", 0)
+        began = monotonic()
+        visited_before = worker.run.counts.get("visited", 0)
         downloads = getattr(self._crawler.spider, "downloads_in_progress", {})
         while True:
             await asyncio.sleep(self._line.seconds)

@@ -110,7 +110,9 @@ class RunExtension:
 
     async def commit_and_lease(self, held: Mapping[str, int], turns: Sequence[TurnRequest] = ()) -> Lease:
         assert self.worker
-        results, self._results, self._batch_items = self._results, [], 0
+        results = self._results
+        self._results = []
+        self._batch_items = 0
         self._is_due.clear()
         lease = await self.in_thread(self.worker.commit_and_lease, results, dict(held), turns)
         if lease.has_more:
@@ -132,7 +134,8 @@ class RunExtension:
             try:
                 await self.in_thread(self.worker.leave, self._results, self.failure, self._failure_code)
             except StoreError as error:
-                self._is_store_lost, self.failure = True, str(error)
+                self._is_store_lost = True
+                self.failure = str(error)
         if self.error:
             logger.error("%s", self.error)
         if self.worker is None and not self._is_store_lost:
@@ -183,7 +186,8 @@ class RunExtension:
             await self._send(signals.run_started, run=self.worker.run)
             await work(self.worker)
         except (StoreError, InputError) as error:
-            self._is_store_lost, self.failure = isinstance(error, StoreError), str(error)
+            self._is_store_lost = isinstance(error, StoreError)
+            self.failure = str(error)
             if self.worker is None:
                 self.error = error
         except Exception as error:

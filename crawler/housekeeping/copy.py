@@ -103,7 +103,8 @@ def _settle_runs(store: Store, site: str, is_of_one_moment: bool) -> None:
     for run in runs_of(store, site):
         if run.end_time is None:
             run.coordination.has_crashed |= bool(run.coordination.workers)
-            run.coordination.workers, run.coordination.leader = {}, ""
+            run.coordination.workers = {}
+            run.coordination.leader = ""
             run.outcome = Outcome.INTERRUPTED if run.outcome == Outcome.RUNNING else run.outcome
             run.end_time = None if is_of_one_moment else run.update_time
             save_run(store, run)

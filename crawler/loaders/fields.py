@@ -238,7 +238,8 @@ class FieldSet:
         return row
 
     def _add_fields(self, loader: PageLoader, scope: Scope, row: Row) -> None:
-        unreadable, unparsed = loader.context["unreadable"], loader.context["unparsed"]
+        unreadable = loader.context["unreadable"]
+        unparsed = loader.context["unparsed"]
         for field in self.fields:
             if field.uses_names:
                 self._take_values(loader, row, field)

@@ -11,8 +11,10 @@ class Keys:
     """The keys of one page type's items."""
 
     def __init__(self, site: Site, page: str) -> None:
-        self._page, self._declared = page, site.pages[page].key
-        self._variables, self._volatile = site.secrets.variables, site.volatile_fields
+        self._page = page
+        self._declared = site.pages[page].key
+        self._variables = site.secrets.variables
+        self._volatile = site.volatile_fields
 
     def declared(self, names: Values) -> str:
         """By the page type's `key`. Empty where it has none, or where all its fields are."""

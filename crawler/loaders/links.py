@@ -21,7 +21,9 @@ from crawler.tasks import Kind, Link
 
 class LinkReader:
     def __init__(self, link: config.Link, kind: Kind, page_name: str, setting: Setting) -> None:
-        self.link, self.kind, self._setting = link, kind, setting
+        self.link = link
+        self.kind = kind
+        self._setting = setting
         self.target = link.page or page_name
         posts = link.form is not None or link.json_body is not None
         # A value that only goes into a body, such as a cursor, is no address: the request goes to this page.
@@ -36,7 +38,8 @@ class LinkReader:
         self.is_plain = not (posts or link.headers or link.submit or link.each or link.format is not None)
 
     def values(self, scope: Scope, names: Values) -> list[Any]:
-        found, default = self.field.all_values(scope, names), self.link.default
+        found = self.field.all_values(scope, names)
+        default = self.link.default
         if found and self.link.join is not None:
             return [self.field.output_processor(found)]
         return found or (default if isinstance(default, list) else [] if default is None else [default])
@@ -62,7 +65,9 @@ class LinkReader:
 
     def _values_with_elements(self, scope: Scope, names: Values) -> list[tuple[Element | None, Any]]:
         """A form's submission depends on the element that was matched, which may be one of its buttons."""
-        link, field, page = self.link, self.field, scope.page
+        link = self.link
+        field = self.field
+        page = scope.page
         if not self._has_value:
             return [(None, "")]
         is_simple = link.join is None and link.default is None and not (link.source or link.column or field.in_page)

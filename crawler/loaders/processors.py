@@ -148,7 +148,8 @@ def _cleaner(step: Step, hooks: Hooks) -> Callable[..., Any]:
         old, new = step.replace
         return lambda value: as_text(value).replace(old, new) or None
     if step.sub:
-        pattern, replacement = regex.compile(step.sub[0], regex.DOTALL), step.sub[1]
+        pattern = regex.compile(step.sub[0], regex.DOTALL)
+        replacement = step.sub[1]
         return lambda value: within_time(pattern, pattern.sub, replacement, as_text(value)) or None
     if step.split:
         return lambda value: [text for part in as_text(value).split(step.split) if (text := part.strip())]

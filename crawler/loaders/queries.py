@@ -62,7 +62,8 @@ class ElementScope(Scope):
     __slots__ = ("element",)
 
     def __init__(self, page: Page, element: Element) -> None:
-        self.page, self.element = page, element
+        self.page = page
+        self.element = element
 
     def select(self, query: Query, first: bool = False) -> list[Any]:
         return self.page.find(query, self.element, first=first)
@@ -109,7 +110,8 @@ class ValueScope(Scope):
     __slots__ = ("_tree", "value")
 
     def __init__(self, page: Page, value: Any) -> None:
-        self.page, self.value = page, value
+        self.page = page
+        self.value = value
         self._tree: Element | None = None
 
     def select(self, query: Query, first: bool = False) -> list[Any]:

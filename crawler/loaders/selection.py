@@ -34,7 +34,9 @@ _URL_AS_TEXT = re.compile(r"(?:https?:/)?/\S*")
 class Selection:
     def __init__(self, selector: Selector, want: Want, site: Site | None = None, jmes_first: str | None = None) -> None:
         """`jmes_first` picks the HTML in which to select."""
-        self.selector, self.want, self._site = selector, want, site
+        self.selector = selector
+        self.want = want
+        self._site = site
         selects = selector.css or selector.xpath
         self.query = Query(selector.css, selector.xpath, attr=selector.attr) if selects else None
         self._unwanted = Query(selector.remove, None) if selector.remove else None
@@ -133,7 +135,8 @@ class Selection:
         if not isinstance(match, Element):
             return [match] if type(match) is list else match
         page: Page = loader_context["page"]
-        want, is_xml = self.want, page.is_xml
+        want = self.want
+        is_xml = page.is_xml
         if is_xml and want == "link" and page.derive(_has_xml_base):
             link = self._take_link(match, is_xml)
             return link and urls.resolve(xml.base_of(match, page.url), link)
@@ -223,7 +226,8 @@ class Finder:
             yield from self(whole, names)
 
     def _rows_in_place(self, whole: Scope, names: Values, nodes: deque[Text]) -> Iterator[Scope]:
-        page, (selection, processor) = whole.page, self._variants[0]
+        page = whole.page
+        selection, processor = self._variants[0]
         for match in selection.values(whole, new_context(page, names)):
             node = nodes.popleft() if nodes and nodes[0].data.strip() == match else None
             for value in run(processor, [match], page, names):

@@ -55,11 +55,14 @@ def _in_sitemap(body: bytes, prefix: str) -> Iterator[_Entry]:
     tags = re.compile(_SITEMAP_TAGS % re.escape(f"{prefix}:".encode()), re.I)
     entities = Entities()
     hrefs: list[str] = []
-    is_sitemap, lastmod = False, ""
+    is_sitemap = False
+    lastmod = ""
     for tag in tags.finditer(body):
         if tag["entry"]:
             yield from (_Entry(href, is_sitemap, lastmod) for href in hrefs)
-            hrefs, is_sitemap, lastmod = [], tag["entry"].lower() == b"sitemap", ""
+            hrefs = []
+            is_sitemap = tag["entry"].lower() == b"sitemap"
+            lastmod = ""
         elif tag["name"] and (text := entities.expand(cdata_as_text(tag["text"].decode(errors="replace"))).strip()):
             if tag["name"].lower() == b"loc":
                 hrefs.append(text)

@@ -72,7 +72,8 @@ class CookieJar:
 
     def for_url(self, url: str) -> list[Cookie]:
         """In the order in which they are sent."""
-        host, path = urls.host(url), urls.path(url)
+        host = urls.host(url)
+        path = urls.path(url)
         found = [
             cookie
             for cookie in self.of_site(host)
@@ -115,7 +116,8 @@ def _keeps_to_prefix(cookie: Cookie, given_path: str) -> bool:
 def _domain(host: str, given: str) -> str | None:
     if not given:
         return host
-    domain, site = given.lower().removeprefix("."), _site(host)
+    domain = given.lower().removeprefix(".")
+    site = _site(host)
     if "." not in site or _is_address(host) or not urls.split_host(host)[1]:
         return host if domain == host else None
     return f".{domain}" if f".{host}".endswith(f".{domain}") and f".{domain}".endswith(f".{site}") else None

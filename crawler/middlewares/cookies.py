@@ -64,7 +64,8 @@ class CookiesMiddleware(SiteMiddleware):
 
     async def process_response(self, request: Request, response: Response) -> Response:
         if (lines := response.headers.getlist(b"Set-Cookie")) and self._uses_jar(request):
-            jar, server_time = self._jars[request.meta.get(COOKIEJAR)], http_time(header(response.headers, b"Date"))
+            jar = self._jars[request.meta.get(COOKIEJAR)]
+            server_time = http_time(header(response.headers, b"Date"))
             for line in lines:
                 jar.set(response.url, line.decode("latin-1"), server_time)
         return response
@@ -86,7 +87,8 @@ class CookiesMiddleware(SiteMiddleware):
         return self._is_enabled and not request.meta.get(DONT_MERGE_COOKIES)
 
     def _kept_for(self, request: Request) -> list[Cookie]:
-        jar, given = self._jars[request.meta.get(COOKIEJAR)], request.cookies
+        jar = self._jars[request.meta.get(COOKIEJAR)]
+        given = request.cookies
         if given and REDIRECT_URLS not in request.meta:  # they were meant for the first URL's host
             for each in [{"name": name, "value": given[name]} for name in given] if isinstance(given, dict) else given:
                 place = f"Path={each.get('path') or '/'!s}; Domain={each.get('domain') or ''!s}"

@@ -20,10 +20,13 @@ class DecodingMiddleware(SiteMiddleware):
     async def process_response(self, request: Request, response: Response) -> Response:
         if response.status >= 300 or "rendered" in response.flags:
             return response
-        http, headers = self.site.http, response.headers
-        limit, is_partial = request.meta.get(DOWNLOAD_MAXSIZE) or http.max_size, FIRST_BYTES in request.meta
+        http = self.site.http
+        headers = response.headers
+        limit = request.meta.get(DOWNLOAD_MAXSIZE) or http.max_size
+        is_partial = FIRST_BYTES in request.meta
         body = decompress(response.body, header(headers, b"Content-Encoding"), limit, is_partial=is_partial)
-        content_type, url = header(headers, b"Content-Type"), response.url
+        content_type = header(headers, b"Content-Type")
+        url = response.url
         if looks_binary(body) and format_of(body, content_type, url).is_binary:
             return Response(url, response.status, headers, body, response.flags, protocol=response.protocol)
         encoding = self._encoding or choose_encoding(body, content_type, url)

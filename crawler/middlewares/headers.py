@@ -99,6 +99,7 @@ class HeadersMiddleware(SiteMiddleware):
 
 def _origin_header(request: Request, page: str) -> str:
     """As a browser's: `null` on the way from HTTPS to HTTP, and once another origin has passed the form on."""
-    origin, chain = urls.origin(page), [*map(urls.origin, (*request.meta.get(REDIRECT_URLS, ()), request.url))]
+    origin = urls.origin(page)
+    chain = [*map(urls.origin, (*request.meta.get(REDIRECT_URLS, ()), request.url))]
     is_passed_on = any(here not in (origin, there) for here, there in pairwise(chain))
     return "null" if is_passed_on or (origin.startswith("https:") and request.url.startswith("http:")) else origin

@@ -34,7 +34,8 @@ MOST_VAIN_LOGINS = 3
 """After so many that did not open their page, a refusal alone brings no login."""
 MOST_LOGINS_IN_A_ROW = 6
 """With no good page between them. Then the run fails."""
-MOST_LOGINS, WITHIN_SECONDS = 30, 600
+MOST_LOGINS = 30
+WITHIN_SECONDS = 600
 _MOST_LOGINS_FOR_A_PAGE = 3
 _MOST_FALSE_ALARMS = 3
 _SAMPLED_EVERY = 20
@@ -76,7 +77,8 @@ class LoginMiddleware(SiteMiddleware):
         if self.site.login is None or bool(self.site.login.token) != self._sends_token:
             raise NotConfigured
         self._login = self.site.login
-        self._form, self._signs = LoginForm(crawler, self._login), SessionSigns(self.site)
+        self._form = LoginForm(crawler, self._login)
+        self._signs = SessionSigns(self.site)
         self._logging_in: asyncio.Task[None] | None = None
         self._session = self._vain_logins = self._logins_in_a_row = 0
         self._login_times: deque[float] = deque(maxlen=MOST_LOGINS)
@@ -156,7 +158,8 @@ class LoginMiddleware(SiteMiddleware):
         return bool(self._login.render and self._form.is_at(response.url)) or bool(self._form.find(page_of(response)))
 
     async def _judge(self, request: Request, response: TextResponse) -> Response | Request:
-        signs, witness = self._signs.on(response), self._witness
+        signs = self._signs.on(response)
+        witness = self._witness
         expected = frozenset([CHECK]) if self._login.check else witness.signs if witness else frozenset()
         if expected <= signs:
             self._note_member_page(request, response, signs)
@@ -181,7 +184,8 @@ class LoginMiddleware(SiteMiddleware):
         return has_expired
 
     def _note_member_page(self, request: Request, response: Response, signs: Signs) -> None:
-        meta, witness = request.meta, self._witness
+        meta = request.meta
+        witness = self._witness
         self._has_ever_worked = True
         self._is_password_right |= bool(signs & _SURE_SIGNS)
         self._note_served(request, response)

@@ -66,7 +66,8 @@ class ProxyMiddleware(SiteMiddleware):
             self._pool.reset()
 
     def _assign(self, request: Request) -> bool:
-        meta, pool = request.meta, self._pool
+        meta = request.meta
+        pool = self._pool
         if pool.dead:
             pool.reanimate()
         label = meta.get(PROXY_LABEL) if meta.pop(KEEPS_PROXY, False) else None
@@ -77,7 +78,8 @@ class ProxyMiddleware(SiteMiddleware):
             label = random.choice(trusted or untried) if untried else pool.get_random()
         if label is None:
             return False
-        meta[PROXY_LABEL], meta[PROXY] = label, None if self._urls[label] == "direct" else self._urls[label]
+        meta[PROXY_LABEL] = label
+        meta[PROXY] = None if self._urls[label] == "direct" else self._urls[label]
         return True
 
     def _untried(self, suspects: tuple[str, ...]) -> list[str]:
@@ -90,7 +92,8 @@ class ProxyMiddleware(SiteMiddleware):
             return self._replace_dead(request, "the proxy answered HTTP 407, refusing its user name or password")
         if response.status in _BLOCKS or response.status in _PROXY_FAULTS:
             return self._try_another(request, f"HTTP {response.status}", response.status in _BLOCKS) or response
-        self._all_dead_since, self._refused_in_a_row = None, 0
+        self._all_dead_since = None
+        self._refused_in_a_row = 0
         if (label := request.meta[PROXY_LABEL]) not in self._pool.dead:
             self._pool.mark_good(label)
         for suspect in request.meta.get(SUSPECTS, ()):

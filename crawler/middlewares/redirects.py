@@ -42,9 +42,11 @@ _UNSCOPED = (Kind.START, Kind.SITEMAP, Kind.FILE)
 
 
 def refresh_target(response: TextResponse) -> str | None:
-    delay, target = LONGEST_REFRESH + 1.0, None
+    delay = LONGEST_REFRESH + 1.0
+    target = None
     if found := _REFRESH_HEADER.match(header(response.headers, b"Refresh")):
-        delay, target = int(found[1]), found[2]
+        delay = int(found[1])
+        target = found[2]
     elif (
         _REFRESH_TAG.search(response.body, concurrent=False)
         and is_html(response)  # and not JSON or a feed that quotes some
@@ -86,7 +88,8 @@ class RedirectMiddleware(SiteMiddleware):
         return response
 
     def _follow(self, request: Request, url: str, keeps_body: bool) -> Request:
-        url, meta = url.partition("#")[0], dict(request.meta)
+        url = url.partition("#")[0]
+        meta = dict(request.meta)
         visited = meta[REDIRECT_URLS] = [*meta.get(REDIRECT_URLS, ()), request.url]
         if visited.count(url) > _MOST_RETURNS:
             raise PageError("it redirects in a loop")

@@ -64,6 +64,7 @@ class RefusalMiddleware(SiteMiddleware):
     def _count(self, request: Request, refusal: str) -> None:
         if TASK in request.meta:
             streak = self._streaks.setdefault(host := urls.host(request.url), _Streak())
-            streak.pages, streak.last = streak.pages + 1, refusal
+            streak.pages = streak.pages + 1
+            streak.last = refusal
             if streak.pages == MOST_IN_A_ROW:
                 logger.warning("%s has refused %d pages in a row (%s), and is left alone", host, streak.pages, refusal)

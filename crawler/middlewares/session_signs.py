@@ -11,7 +11,10 @@ from crawler.loaders.selection import Finder
 from crawler.queue.unsafe_links import LOG_OUT
 
 Signs = frozenset[str]
-CHECK, LOG_OUT_LINK, USER_NAME, NO_LOG_IN_LINK = "check", "log-out link", "user name", "no log-in link"
+CHECK = "check"
+LOG_OUT_LINK = "log-out link"
+USER_NAME = "user name"
+NO_LOG_IN_LINK = "no log-in link"
 
 _LOG_OUT = re.compile(LOG_OUT)
 _LOG_IN = re.compile(

@@ -75,7 +75,8 @@ class RotatingAgents(UserAgentMiddleware):
 
 def _add_browsers_headers(request: Request) -> None:
     """Those that depend on the request. The transport adds the fixed ones."""
-    headers, url = request.headers, request.url
+    headers = request.headers
+    url = request.url
     for name, value in _IN_PLACE_OF_SCRAPYS.items():
         if header(headers, name.encode()) == DEFAULT_REQUEST_HEADERS[name]:
             headers[name] = value

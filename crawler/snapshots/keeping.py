@@ -25,13 +25,16 @@ def capture(site: Site, task: Task, page: Page, served: bytes | None = None) -> 
         return None
     body, encoding = (page.body, "utf-8") if served is None else (served, page.encoding)
     headers = {name: value for name, value in page.headers.items() if name not in _UNKEPT_HEADERS}
-    url, marks = page.url, set[str]()
+    url = page.url
+    marks = set[str]()
     if secrets := site.secrets:
         text = page.body.decode(errors="surrogateescape")
         if secrets.hide(text) != text:
-            body, encoding = secrets.hide(text, marks).encode(errors="surrogateescape"), "utf-8"
+            body = secrets.hide(text, marks).encode(errors="surrogateescape")
+            encoding = "utf-8"
         url, headers = secrets.hide_in([url, headers], marks)
-    hashed, fetch_time = body_hash(body), int(page.fetched_at * 1000)
+    hashed = body_hash(body)
+    fetch_time = int(page.fetched_at * 1000)
     return FetchedPage(digest(task.id, hashed), url, page.status, headers, encoding, body, hashed, fetch_time, marks)
 
 
@@ -39,7 +42,8 @@ class PageKeeper:
     """One worker's. Call `write` under the site's lock, before the items that name these pages are written."""
 
     def __init__(self, store: Store, site: str) -> None:
-        self._store, self._site = store, site
+        self._store = store
+        self._site = site
         self._dictionaries: dict[str, tuple[str, Dictionary]] = {}
         """By page type, with the hash of its body."""
 

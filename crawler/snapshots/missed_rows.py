@@ -15,7 +15,9 @@ from crawler.tasks import Note, Status, Task
 
 class MissedRows:
     def __init__(self, store: Store, plan: Plan, notes: Notes) -> None:
-        self._store, self._plan, self._notes = store, plan, notes
+        self._store = store
+        self._plan = plan
+        self._notes = notes
         self._runs = {run.id: run for run in runs_of(store, plan.site.name)}
         self._last = next(reversed(self._runs.values()), None)
         self._undone = {run.id: run for run in self._runs.values() if run.is_undone}
@@ -65,8 +67,11 @@ class MissedRows:
     def _as_item(self, kept: KeptPage, row: Item, run: Run, gone_time: int | None) -> StoredItem:
         values = {name: None if name in self._plan.file_fields else value for name, value in row.values.items()}
         item = StoredItem(row.key, row.page, row.url, values, kept.first_time, kept.time, kept.time, gone_time)
-        item.task, item.start, item.kept_page = kept.task.id, kept.task.root, kept.id
-        item.seen, item.tracking.window = {run.scope_id: kept.task.run}, window_of(self._plan, kept.task)
+        item.task = kept.task.id
+        item.start = kept.task.root
+        item.kept_page = kept.id
+        item.seen = {run.scope_id: kept.task.run}
+        item.tracking.window = window_of(self._plan, kept.task)
         return item
 
     def __iter__(self) -> Iterator[tuple[StoredItem, bool]]:

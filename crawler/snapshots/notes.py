@@ -65,7 +65,8 @@ class Notes:
         found: dict[tuple[str, str], str | None] = {}
         for link in links:
             if link.row or link.helpers:
-                name, stored = (link.id, _referer(link)), to_json(link).decode()
+                name = (link.id, _referer(link))
+                stored = to_json(link).decode()
                 found[name] = stored if found.get(name, stored) == stored else None
         rows = [(*name, page.first_time, page.time, is_edited, link) for name, link in found.items()]
         self._db.executemany("INSERT INTO links VALUES (?, ?, ?, ?, ?, ?)", rows)

@@ -13,7 +13,8 @@ def pair_up(stored: Sequence[StoredItem], read: Sequence[Item], is_one_item: boo
     if is_one_item and len(stored) == len(read) == 1:
         return [(stored[0], read[0])], []
     left = {item.key: item for item in stored}
-    pairs, others = [], []
+    pairs = []
+    others = []
     for item in read:
         if item.key in left:
             pairs.append((left.pop(item.key), item))

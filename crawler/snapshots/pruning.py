@@ -14,7 +14,8 @@ _EVERY = 20 * 3_600_000
 
 
 def prune(store: Store, site: Site, run: Run) -> Iterator[Callable[[Run], object]]:
-    now, keep = store.now(), int((site.keep_pages or 0) * 1000)
+    now = store.now()
+    keep = int((site.keep_pages or 0) * 1000)
     last = next(iter(store.records(PRUNED, run.site, PRUNED)), {"time": 0, "is_done": True})
     if last["is_done"] and 0 <= now - last["time"] < min(keep, _EVERY):
         return

@@ -15,7 +15,8 @@ class KeptBodies:
     """Reads many pages of one site, with each dictionary loaded once."""
 
     def __init__(self, store: Store, site: str) -> None:
-        self._store, self._site = store, site
+        self._store = store
+        self._site = site
         self._dictionary = lru_cache(32)(lambda hashed: Dictionary(compression.decompress(self._body(hashed).data)))
 
     def read(self, kept: KeptPage) -> bytes:
@@ -25,7 +26,10 @@ class KeptBodies:
 
     def open(self, kept: KeptPage, site: Site | None = None) -> Page:
         """The page as of when it was fetched. With `site`, as that reads it: secrets revealed, and in its encoding."""
-        url, body, headers, encoding = kept.url, self.read(kept), kept.headers, kept.encoding
+        url = kept.url
+        body = self.read(kept)
+        headers = kept.headers
+        encoding = kept.encoding
         if site and kept.secrets:
             parts = [url, body.decode(errors="surrogateescape"), headers]
             url, text, headers = site.secrets.reveal_in(parts, kept.secrets)

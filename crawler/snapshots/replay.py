@@ -82,11 +82,13 @@ class Replay:
 def replay(store: Store, loaded: LoadedSite, *, write: bool = False, only_fill: bool = False) -> Replay:
     """No item pipeline is run. So for a project that has some, `only_fill` leaves the stored values alone."""
     loaded.require_variables(*(() if write else ("pages",)))  # a preview needs no credentials
-    site, plan = loaded.site.name, Plan(loaded.site)
+    site = loaded.site.name
+    plan = Plan(loaded.site)
     if not next(store.scan_pages(site), None):
         cause = "its keep_pages is false" if loaded.site.keep_pages is None else f"run `scrapy crawl {site}` first"
         raise InputError(f"{site} has no kept pages; {cause}")
-    report, action = Replay(site, write), journal.new_action("replay")
+    report = Replay(site, write)
+    action = journal.new_action("replay")
     merge = _Merge(store, plan, action, report, only_fill)
     if write:
         store.atomically(site, partial(merge.write, []))
@@ -118,7 +120,11 @@ def _noted(page: Reread, report: Replay) -> list[_Pair]:
 
 class _Merge:
     def __init__(self, store: Store, plan: Plan, action: str, report: Replay, only_fill: bool) -> None:
-        self._store, self._plan, self._action, self._report, self._only_fill = store, plan, action, report, only_fill
+        self._store = store
+        self._plan = plan
+        self._action = action
+        self._report = report
+        self._only_fill = only_fill
 
     def count(self, stored: StoredItem, item: Item) -> bool:
         """Adds an item to the report, and says whether there is anything to write."""
@@ -143,16 +149,19 @@ class _Merge:
             yield item
 
     def create(self, items: Sequence[StoredItem]) -> None:
-        writes, stored = self._begin(), self._store.get_items(self._report.site, [item.key for item in items])
+        writes = self._begin()
+        stored = self._store.get_items(self._report.site, [item.key for item in items])
         for item in items:
             if item.key not in stored:  # else a run has come in between
-                item.tracking.created_in, item.change_time = self._action, writes.now
+                item.tracking.created_in = self._action
+                item.change_time = writes.now
                 writes.put(item)
         self._read_again({item.task for item in items})
         writes.write()
 
     def _begin(self) -> ItemWrites:
-        store, site = self._store, self._report.site
+        store = self._store
+        site = self._report.site
         marks.check_free(store, site)
         marks.check_not_running(store, site)
         return ItemWrites(store, site, self._action, store.now())
@@ -163,9 +172,12 @@ class _Merge:
             self._store.put_tasks(queue, list(map(distrust, self._store.get_tasks(queue, tasks).values())))
 
     def write(self, pairs: Sequence[_Pair]) -> None:
-        store, site, writes = self._store, self._report.site, self._begin()
+        store = self._store
+        site = self._report.site
+        writes = self._begin()
         current = store.get_items(site, {key for stored, item in pairs for key in (stored.key, item.key)})
-        new_keys, outdated = {}, set()
+        new_keys = {}
+        outdated = set()
         for as_read, item in pairs:
             if (stored := current.get(as_read.key)) != as_read or stored is None:
                 continue  # a run has come in between, and knows better
@@ -202,7 +214,8 @@ class _Merge:
         return {name: fate for name, fate in fates.items() if fate}
 
     def _fate(self, stored: StoredItem, item: Item, name: str, value: Any) -> Fate | None:
-        old, pending = stored.values.get(name), stored.pending or {}
+        old = stored.values.get(name)
+        pending = stored.pending or {}
         if name in self._plan.file_fields or (name in pending and not is_news(pending[name], value)):
             return None  # a file would have to be fetched, and a held value is for `status --accept` to apply
         if is_empty(old):

@@ -34,8 +34,12 @@ class Reread:
 
 class Rereading:
     def __init__(self, store: Store, loaded: LoadedSite, plan: Plan, notes: Notes) -> None:
-        self._store, self._plan, self._site, self._notes = store, plan, loaded.site, notes
-        self._readers, self._bodies = compile_site(loaded), KeptBodies(store, loaded.site.name)
+        self._store = store
+        self._plan = plan
+        self._site = loaded.site
+        self._notes = notes
+        self._readers = compile_site(loaded)
+        self._bodies = KeptBodies(store, loaded.site.name)
         self.missed = MissedRows(store, plan, notes)
 
     def __iter__(self) -> Iterator[Reread]:
@@ -77,7 +81,9 @@ class Rereading:
         task = kept.task.replace()
         if link:
             marks = sorted({*(task.secrets or ()), *(link.secrets or ())})
-            task.row, task.helpers, task.secrets = link.row, link.helpers, marks or None
+            task.row = link.row
+            task.helpers = link.helpers
+            task.secrets = marks or None
         try:
             result = self._read(kept, task)
         except Exception as error:  # a hook's or a parser's, which costs this page alone, as in a crawl
@@ -102,7 +108,8 @@ class Rereading:
         return Reread(kept, pairs, len(stored) - len(pairs), reason)
 
     def _read(self, kept: KeptPage, task: Task) -> TaskResult:
-        page, unmasked = self._bodies.open(kept, self._site), self._plan.unmasked(task)
+        page = self._bodies.open(kept, self._site)
+        unmasked = self._plan.unmasked(task)
         earlier = relative_dates.fetched_at.set(page.fetched_at)
         try:
             found = self._readers[task.page].read(page, unmasked)

@@ -88,7 +88,8 @@ class Database(ABC):
         if self._is_waiting_inside:
             return attempt()
         self._is_waiting_inside = True
-        failing_since, has_warned = None, self._patience < PATIENCE
+        failing_since = None
+        has_warned = self._patience < PATIENCE
         try:
             while True:
                 began = time.monotonic()
@@ -121,7 +122,8 @@ def in_batches(things: Iterable[T], size_of: Callable[[T], int], most: int = BAT
         size += size_of(thing)
         if len(batch) == most or size >= BATCH_BYTES:
             yield batch
-            batch, size = [], 0
+            batch = []
+            size = 0
     if batch:
         yield batch
 

@@ -63,7 +63,8 @@ class ItemStore(ABC):
         """A stretch of the order in which items were first stored."""
 
     def count_items(self, site: str, **wanted: Unpack[ItemFilter]) -> int:
-        page, gone = wanted.get("page"), wanted.get("gone")
+        page = wanted.get("page")
+        gone = wanted.get("gone")
         if any(value not in (None, False) for name, value in wanted.items() if name not in ("page", "gone")):
             return self._count_items(site, wanted)
         totals = [total for total in self.item_totals(site) if page in (None, total.page)]

@@ -72,5 +72,7 @@ def decode_task(run: str, status: int, owner: str, stored: str | bytes) -> Task:
     task = from_json(stored, Task)
     if task.kind == Kind.FILE and task.fetched and "sha256" in (result := orjson.loads(stored)["result"]):
         task.fetched.file = msgspec.convert(result, SavedFile)  # format 1 has a file's facts beside its validators
-    task.run, task.status, task.owner = run, status, owner
+    task.run = run
+    task.status = status
+    task.owner = owner
     return task

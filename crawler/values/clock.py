@@ -75,7 +75,8 @@ def with_time(day: datetime, rest: str, locale: str | None) -> Reading:
         return Reading(day, doubt=_UNCLEAR if re.search(r"\d", rest) or _TIME_IN_WORDS.search(rest) else "")
     rest = f"{rest[: time.start()]} {rest[time.end() :]}"
     hour = _hour(time, rest, locale)
-    minute, second = int(time["minute"] or time["dotted"] or (30 if time["half"] else 0)), int(time["second"] or 0)
+    minute = int(time["minute"] or time["dotted"] or (30 if time["half"] else 0))
+    second = int(time["second"] or 0)
     offset = _offset(time) if time["offset"] else None
     # A letter that touches the time may say which half of the day it is in.
     has_more = (
@@ -118,7 +119,8 @@ def _offset(time: re.Match[str]) -> tzinfo | None:
 
 
 def in_utc(reading: Reading, timezone: str) -> datetime:
-    moment, name = reading.moment, reading.zone
+    moment = reading.moment
+    name = reading.zone
     if reading.doubt:
         raise UnreadableError(reading.doubt)
     if not moment.tzinfo:

@@ -111,7 +111,8 @@ def _from_digits(first: str, second: str, last: str, locale: str | None) -> date
 
 
 def _year(digits: str, locale: str | None) -> int:
-    year, language = int(digits), locales.language(locale)
+    year = int(digits)
+    language = locales.language(locale)
     if len(digits) <= 2:
         this_year = datetime.now().year
         if language in ("th", "fa") or this_year % 100 + _YEARS_AHEAD < year < 69:

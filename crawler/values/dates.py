@@ -103,7 +103,8 @@ def _read_formatted(text: str, locale: str | None, date_format: str) -> Reading 
 
 def _find_formatted(text: str, date_format: str) -> Reading | None:
     """The one run of words that fits the format, so that a label before or after it does no harm."""
-    words, length = text.split(), len(date_format.split())
+    words = text.split()
+    length = len(date_format.split())
     runs = [(start, start + length) for start in range(len(words) - length + 1)]
     readings = set()
     for start, end in dict.fromkeys([(0, len(words)), *runs]):

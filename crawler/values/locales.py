@@ -53,7 +53,8 @@ def _names(locale: str | None) -> tuple[str, ...]:
     tag = _TAG.match(locale or "")
     if not tag or (code := tag[1].lower()) == "und":
         return ()
-    script, region = (tag[2] or "").title(), (tag[3] or "").upper().replace("UK", "GB")
+    script = (tag[2] or "").title()
+    region = (tag[3] or "").upper().replace("UK", "GB")
     if code == "zh" and not script and region in ("HK", "MO", "SG"):
         script = "Hans" if region == "SG" else "Hant"
     variants = [(code, script, region), (code, script), (code, region), (code,)]

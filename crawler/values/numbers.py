@@ -148,7 +148,8 @@ def _numbers_in(text: str, kind: str, locale: str | None) -> list[_Number]:
     matches = [match for match in _NUMBER.finditer(text) if not _is_part_of_a_unit(match)]
     if not matches:
         raise UnreadableError(f"is not a {kind}")
-    numbers, start = [], 0
+    numbers = []
+    start = 0
     for match, following in zip(matches, [*matches[1:], None], strict=True):
         exponent = match["exponent"] or ""
         before, after = text[start : match.start()], text[match.end() : following.start() if following else None]
@@ -165,7 +166,9 @@ def _is_part_of_a_unit(number: re.Match[str]) -> bool:
 
 def _without_raised(raised: re.Match[str], kind: str) -> str:
     """Raised digits are cents in `$19⁹⁹` and a footnote's in `1,200¹`. What is unclear, or a power, stays."""
-    number, mark, digits = raised["number"], raised["mark"], raised["raised"].translate(_LOWERED)
+    number = raised["number"]
+    mark = raised["mark"]
+    digits = raised["raised"].translate(_LOWERED)
     has_decimals = re.search(r"[.,]\d\d?$", number)
     if len(digits) == 2 and digits.isdigit() and not has_decimals:
         if not mark and (kind != "price" or "10" <= digits <= "19"):
@@ -191,7 +194,8 @@ def _with_scales(numbers: list[_Number], kind: str, locale: str | None) -> list[
                 if room % 10**4 == 0 and _GROUPED.fullmatch(number.digits)
                 else number.digits
             )
-            first, part = scaled[-1], int(digits) * factor if digits.isdigit() else room
+            first = scaled[-1]
+            part = int(digits) * factor if digits.isdigit() else room
             # Said aloud, 3万5 is 35000 and 2億5000 is 250 million.
             is_whole_part = factor > 1 or (room == 10**4 and len(number.digits) > 2)
             if not (first.digits.isdigit() and part < room and is_whole_part) or number.before.strip():

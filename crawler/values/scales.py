@@ -72,11 +72,15 @@ def read_scale(after: str, locale: str | None, *, is_money: bool) -> Scale:
     """What the text after a number multiplies it by. Words multiply each other, as in `2 hundred thousand`."""
     if not after:
         return Scale(1, after)
-    factor, last, rest = 1, 1, after
+    factor = 1
+    last = 1
+    rest = after
     while found := _scale_word(rest, locale, is_money):
         if found.factor < last or (factor > 1 and re.match(r" ?[a-zA-Z]\b", rest)):
             raise _doubtful(after)
-        factor, last, rest = factor * found.factor, found.factor, found.rest
+        factor = factor * found.factor
+        last = found.factor
+        rest = found.rest
     if _PART.match(rest) or (factor > 1 and _GOES_ON_IN_WORDS.match(after, len(after) - len(rest))):
         raise UnreadableError(_IN_WORDS)
     if short := _SHORT_SCALE.match(rest) or (is_money and _SHORT_SCALE_OF_MONEY.match(rest)):
@@ -101,9 +105,12 @@ def _scale_word(text: str, locale: str | None, is_money: bool) -> Scale | None:
         return Scale(_HAN[han[1][0]], text[han.start(1) + 1 :])
     if not (found := _NEXT_WORD.match(text)):
         return None
-    word, rest, language = found["word"], text[found.end() :], locales.language(locale)
+    word = found["word"]
+    rest = text[found.end() :]
+    language = locales.language(locale)
     if glued := _GLUED.match(word):  # mkr, TEUR
-        word, rest = glued[1], text[found.start("word") + glued.end() :]
+        word = glued[1]
+        rest = text[found.start("word") + glued.end() :]
     elif units.currency_after(text):
         return None
     lower = word.lower()
@@ -123,7 +130,9 @@ def _scale_word(text: str, locale: str | None, is_money: bool) -> Scale | None:
 
 
 def _letter(found: re.Match[str], language: str | None, is_money: bool) -> Scale | None:
-    letter, is_apart, rest = found["word"], bool(found["gap"]), found.string[found.end() :]
+    letter = found["word"]
+    is_apart = bool(found["gap"])
+    rest = found.string[found.end() :]
     if found["gap"] == "-" or re.match(r"[\d²³]" if is_money else r"[\d/²³]", rest) or (rest[:1] == "/" and is_apart):
         return None
     if letter in "kK" and (is_money or found[0][:2] != " K"):  # kelvin
@@ -195,7 +204,8 @@ def refuse_scale_before(before: str, after: str, currency: str, locale: str | No
         raise UnreadableError(_IN_WORDS)
     if not (found := _LAST_WORDS.search(lead)):
         return
-    word, has_currency = found[1], lead != before[-40:]
+    word = found[1]
+    has_currency = lead != before[-40:]
     is_prefix = word.lower() in _BEFORE_CURRENCY and re.search(rf"[€$£]{word}\W*$|{word}[€$£]\W*$", before)
     is_heading = has_currency or found[0] != f"{word} " or not units.without_currency(lead[: found.start()]).strip()
     is_local = locales.language(locale) not in _LISTED_LANGUAGES and word.lower() in locales.scales(

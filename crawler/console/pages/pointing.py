@@ -60,7 +60,8 @@ def ask_for_url(visit: Visit, error: str = "") -> Response:
 def begin(visit: Visit) -> Response:
     try:
         url = site_work.web_address(visit.text("url")).replace("{", "%7B").replace("}", "%7D")
-        file, overrides = bare_site_file([url]), dict(pair for name, pair in _OPTIONS.items() if visit.text(name))
+        file = bare_site_file([url])
+        overrides = dict(pair for name, pair in _OPTIONS.items() if visit.text(name))
         worker = visit.console.workers.start(process.main, file, overrides)
         worker.ask(seconds=_SECONDS)
     except (InputError, PageError) as error:
@@ -108,7 +109,8 @@ def frame(visit: Visit) -> Response:
 def _finish(visit: Visit, desk: Desk, kind: str) -> Response:
     if not desk.text:
         raise InputError("click at least one value first")
-    name, schedule = visit.text("name").strip(), visit.text("schedule").strip()
+    name = visit.text("name").strip()
+    schedule = visit.text("schedule").strip()
     text = desk.text.replace("\npages:\n", f"\nschedule: {inline(schedule)}\npages:\n", 1) if schedule else desk.text
     if kind == "edit":
         return editor.page(visit, text=text)
@@ -150,6 +152,7 @@ def _page(visit: Visit, session: Session, desk: Desk, error: str = "") -> Respon
 
 
 def _suggested_name(visit: Visit, url: str) -> str:
-    host, statuses = urls.host(url).removeprefix("www."), visit.console.board.snapshot(visit.store).statuses
+    host = urls.host(url).removeprefix("www.")
+    statuses = visit.console.board.snapshot(visit.store).statuses
     name = host.partition(".")[0] if re.search(r"\.[a-z]+$", host) else "shop"
     return unused(name, {status.site for status in statuses})

@@ -67,7 +67,8 @@ def inert_document(page: Page, assets: Assets, *, is_for_pointing: bool = False)
 
 class _Writer:
     def __init__(self, page: Page, assets: Assets, is_for_pointing: bool) -> None:
-        self._base, self._assets = page.base_url, assets
+        self._base = page.base_url
+        self._assets = assets
         self._numbers = {element: at for at, element in enumerate(elements_of(page))} if is_for_pointing else {}
         self.parts: list[str] = []
 
@@ -88,7 +89,8 @@ class _Writer:
         return self.parts.append("" if tag in _VOID else f"</{tag}>")
 
     def _write_styles(self, element: Element) -> None:
-        kinds, media = (element.attr("rel") or "").lower().split(), element.attr("media") or "all"
+        kinds = (element.attr("rel") or "").lower().split()
+        media = element.attr("media") or "all"
         if element.tag == "style":
             css = self._assets.css(element.text, self._base)
         elif "alternate" not in kinds and ("stylesheet" in kinds or element.attr("as") == "style"):
@@ -100,7 +102,8 @@ class _Writer:
         self.parts.append(f'<style media="{escape(media)}">{css}</style>')
 
     def _attributes(self, element: Element) -> dict[str, str]:
-        kept, is_drawing = {}, element.namespace == Namespace.SVG
+        kept = {}
+        is_drawing = element.namespace == Namespace.SVG
         for name in element.attrs:
             value = element.attr(name) or ""
             if is_drawing and name in ("href", "xlink:href"):

@@ -62,7 +62,8 @@ class Assets:
                 return "/**/"
             address = next(filter(None, (*found.groups()[1:6], *found.groups()[7:])), "")
             if found[1]:
-                inner, media = self.sheet(address, base, depth + 1), found[7].strip()
+                inner = self.sheet(address, base, depth + 1)
+                media = found[7].strip()
                 return f"@media {media} {{{inner}}}" if media and not media.startswith("layer") else inner
             if address.startswith(("#", "data:")):
                 return found[0]

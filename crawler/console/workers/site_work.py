@@ -69,7 +69,8 @@ def try_file(settings: Settings, file: SiteFile, address: str, page_type: str) -
     check_page_type(loaded.site, page_type.strip() or None)
     start = start_for(loaded, web_address(address) if address.strip() else None, page_type.strip() or None)
     page = run_probe(settings, loaded, lambda fetch: fetch(start.link))
-    preview, hide = try_page(loaded, start.link.page, page, start.data), SECRETS.hide
+    preview = try_page(loaded, start.link.page, page, start.data)
+    hide = SECRETS.hide
     return Trial(
         hide(page.url),
         start.link.page,

@@ -43,7 +43,8 @@ class _ForgivingHandler(ResponseHandler):
             if not (end := _END_OF_HEAD.search(self._head)) and len(self._head) < _LONGEST_HEAD:
                 return
             cut, rest = (end.start(), end.end()) if end else (len(self._head), len(self._head))
-            (head, self._left), data = mended_head(self._head[:cut]), self._head[rest:]
+            head, self._left = mended_head(self._head[:cut])
+            data = self._head[rest:]
             self._head = b"" if re.match(rb"\S+ 10[023]", head) else None  # the answer itself follows such a note
             super().data_received(head)
         if self._left is not None and data:

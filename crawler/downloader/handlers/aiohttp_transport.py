@@ -60,7 +60,8 @@ class PublicOnlyResolver(AbstractResolver):
 
 class AiohttpTransport:
     def __init__(self, verifies_tls: bool, local_address: str | None = None) -> None:
-        self._verifies_tls, self._local_address = verifies_tls, local_address
+        self._verifies_tls = verifies_tls
+        self._local_address = local_address
         self._sessions: dict[_Route, ClientSession] = {}
         self._sloppy_hosts: set[str] = set()
         self._errors: tuple[type[Exception], ...] = _ERRORS
@@ -109,11 +110,14 @@ class AiohttpTransport:
 
     def _prepare(self, call: Call) -> tuple[ClientSession, dict[str, Any]]:
         try:
-            headers, is_raw = [(name.decode(), value.decode()) for name, value in call.headers], False
+            headers = [(name.decode(), value.decode()) for name, value in call.headers]
+            is_raw = False
         except UnicodeDecodeError:
-            headers, is_raw = [(disguised(name), disguised(value)) for name, value in call.headers], True
+            headers = [(disguised(name), disguised(value)) for name, value in call.headers]
+            is_raw = True
         options: dict[str, Any] = {"headers": headers}
-        proxy, is_tls = call.proxy, call.url.startswith("https:")
+        proxy = call.proxy
+        is_tls = call.url.startswith("https:")
         if is_tls or (proxy and proxy.scheme == "https"):
             options["ssl"] = tls_context(self._verifies_tls, call.issuers)
         if proxy and not proxy.is_socks:
@@ -148,7 +152,8 @@ class AiohttpTransport:
             import aiohttp_socks as socks
 
             self._errors = (*_ERRORS, socks.ProxyError, socks.ProxyConnectionError, socks.ProxyTimeoutError)
-            url, (user, password) = URL(f"//{route.socks.address}"), route.socks.credentials or (None, None)
+            url = URL(f"//{route.socks.address}")
+            user, password = route.socks.credentials or (None, None)
             return socks.ProxyConnector(
                 url.host or "", url.port or 1080, username=user, password=password, rdns=True, **options
             )

@@ -105,8 +105,11 @@ class _Answer:
     def __init__(
         self, crawler: Crawler, request: Request, receiver: Receiver, timeout: asyncio.Timeout, seconds: float
     ) -> None:
-        self._crawler, self._request, self._receiver = crawler, request, receiver
-        self._timeout, self._seconds = timeout, seconds
+        self._crawler = crawler
+        self._request = request
+        self._receiver = receiver
+        self._timeout = timeout
+        self._seconds = seconds
         self._sent = monotonic()
         self._stop: StopDownload | None = None
         self.is_busy = False
@@ -114,7 +117,9 @@ class _Answer:
 
     def begin(self, status: int, headers: Iterable[tuple[bytes, bytes]], protocol: str) -> bool:
         self._request.meta[meta.DOWNLOAD_LATENCY] = monotonic() - self._sent
-        self._status, self._headers, self._protocol = status, Headers(headers), protocol
+        self._status = status
+        self._headers = Headers(headers)
+        self._protocol = protocol
         self.is_busy = True
         self._receiver.begin(status, self._headers)
         return self._goes_on(signals.headers_received, headers=self._headers, body_length=announced_size(self._headers))

@@ -92,7 +92,10 @@ def _measure(root: Element) -> dict[Element, _Measure]:
                 measure.closeness += inner.closeness * _DECAY + inner.own * (1 - _DECAY)
         tag = element.tag
         if tag == "a" and element.attr("href") is not None:
-            measure.linked, measure.loose, measure.prose, measure.closeness = measure.text, 0, 0, 0
+            measure.linked = measure.text
+            measure.loose = 0
+            measure.prose = 0
+            measure.closeness = 0
         elif tag not in _INLINE:
             if measure.loose >= _PROSE_BYTES:
                 measure.own = measure.loose
@@ -143,7 +146,8 @@ def _find_article(root: Element, measures: dict[Element, _Measure]) -> Element:
     best = max(elements, key=lambda element: measures[element].closeness * weights[element])
     # An article may be split into sections, or by advertisements.
     for outer in list(markup.ancestors(best)):
-        inner, wider = measures[best], measures[outer]
+        inner = measures[best]
+        wider = measures[outer]
         gained = wider.prose - inner.prose
         # Short lines may be headings or code; links are more surely clutter, and count twice.
         clutter = wider.text - inner.text - gained + wider.linked - inner.linked

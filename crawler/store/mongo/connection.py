@@ -129,7 +129,8 @@ class Connection(Database):
         return f"{presence.own_name()}/{id(self)}"
 
     def _take_lock(self, site: str) -> bool:
-        began, now = time.monotonic(), self.now()
+        began = time.monotonic()
+        now = self.now()
         free = [{"holder": {"$in": [None, self._holder]}}, {"expires": {"$lt": now}}]
         # The clock keeps the numbers above those that the locks of older formats left in documents.
         fence = {"$max": [{"$add": ["$fence", 1]}, now]}
@@ -149,7 +150,8 @@ class Connection(Database):
 
     def _renew_lock(self) -> None:
         if (lock := self._lock) and time.monotonic() - lock.renewed > LOCK_SECONDS / 3:
-            lock.renewed, held = time.monotonic(), {"_id": lock.site, "fence": lock.fence, "holder": self._holder}
+            lock.renewed = time.monotonic()
+            held = {"_id": lock.site, "fence": lock.fence, "holder": self._holder}
             longer = {"$set": {"expires": self.now() + LOCK_SECONDS * 1000}}
             if not self._db.sites.update_one(held, longer).matched_count:
                 raise LockLostError("its lock was lost")

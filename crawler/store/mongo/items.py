@@ -38,7 +38,8 @@ class MongoItems(Connection, ItemStore):
         """An index of the user's may refuse a value. That must cost neither the item nor the run."""
         documents = [item_document(site, item) for item in items]
         writes = [self._replacement(site, document) for document in documents]
-        done, last_refused = 0, -1
+        done = 0
+        last_refused = -1
         while True:
             try:
                 return self._bulk_write("items", writes[done:])

@@ -164,7 +164,8 @@ class Connection(Database):
 
 
 def _length(row: Row) -> int:
-    last, before = row[-1], row[-2]
+    last = row[-1]
+    before = row[-2]
     return len(last) + (len(before) if type(before) is str else 0)
 
 

@@ -78,7 +78,8 @@ def _conditions(site: str, wanted: ItemFilter) -> dict[str, Sequence[Any]]:
 def _row(site: str, item: StoredItem) -> Row:
     times = item.create_time, item.update_time, item.change_time, item.gone_time, item.event_time
     origin = item.kept_page or None, item.task, as_json(item.seen), item.start
-    tracking, pending = to_json(item.tracking).decode(), None if item.pending is None else as_json(item.pending)
+    tracking = to_json(item.tracking).decode()
+    pending = None if item.pending is None else as_json(item.pending)
     return (
         site,
         item.key,

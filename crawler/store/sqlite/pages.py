@@ -51,7 +51,8 @@ class SqlitePages(Connection, PageStore):
         return {known for (known,) in rows}
 
     def scan_body_hashes(self, site: str) -> Iterator[list[str]]:
-        sql, last = f"SELECT hash FROM bodies WHERE site = ? AND hash > ? ORDER BY hash LIMIT {BATCH}", ""
+        sql = f"SELECT hash FROM bodies WHERE site = ? AND hash > ? ORDER BY hash LIMIT {BATCH}"
+        last = ""
         while hashes := [found for (found,) in self._query(sql, [site, last])]:
             last = hashes[-1]
             yield hashes

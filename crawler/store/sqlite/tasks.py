@@ -80,7 +80,8 @@ def _row(queue: str, task: Task) -> Row:
 def _filter(queue: str, equal: dict[str, Any]) -> tuple[str, list[Any]]:
     equal = {TASK_COLUMNS[name]: wanted for name, wanted in equal.items()}
     index = next((f" INDEXED BY tasks_by_{column}" for column in ("zone", "budget") if column in equal), "")
-    conditions, values = ["ledger = ?"], [queue]
+    conditions = ["ledger = ?"]
+    values = [queue]
     for column, wanted in equal.items():
         options = wanted if isinstance(wanted, tuple) else (wanted,)
         conditions.append(f"{column} IN ({','.join('?' * len(options))})" if len(options) != 1 else f"{column} = ?")
