@@ -12,10 +12,16 @@ _COMMANDS = (
     "validate"
 )
 _HINT = re.compile(rf"(?<![\w/\\.-])(?<!-m )scrapy(?= (?:{'|'.join(_COMMANDS.split())})\b)")
+_NEXT_COMMAND = re.compile(r"; (?:(?!; ).)*(?:scrapy|sitewright|crawler)'? (?:repair|status|undo|crawl)\b.*")
 
 
 def as_typed(text: str) -> str:
     return _HINT.sub(lambda _: program_name(), text)
+
+
+def without_command(text: str) -> str:
+    """Up to the clause that says which command to type next."""
+    return _NEXT_COMMAND.sub("", text)
 
 
 def program_name() -> str:

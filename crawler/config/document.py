@@ -63,23 +63,28 @@ def compose(text: str, label: str) -> Node | None:
     try:
         node: Node | None = YAML(typ="safe", pure=True).compose(_PASTED_SPACES.sub(_plain_spaces, text))
     except MarkedYAMLError as error:
-        mark = error.problem_mark or error.context_mark
-        lacks_colon = "expected ':'" in str(error.problem)
-        if error.context_mark and (lacks_colon or "<stream end>" in str(error.problem)):
-            mark = error.context_mark
-        hint = _QUOTE_HINT
-        if "'\\t'" in str(error.problem):
-            hint = "indent with spaces, not tabs"
-        elif text.lstrip().startswith("```"):
-            hint = "remove the ``` lines around it"
-        elif lacks_colon:
-            hint = "put a colon and a space after the key"
-        elif "escape" in str(error.problem):
-            hint = "put a regex in 'single quotes'"
-        raise InputError(f"{label}:{mark.line + 1}: not valid YAML ({error.problem}); {hint}") from None
+        line, hint = _line_and_hint(error, text)
+        raise InputError(f"{label}:{line}: not valid YAML ({error.problem}); {hint}") from None
     except (YAMLError, RecursionError) as error:
         raise InputError(f"{label}:1: not valid YAML ({str(error).splitlines()[0]})") from None
     return node
+
+
+def _line_and_hint(error: MarkedYAMLError, text: str) -> tuple[int, str]:
+    """ruamel.yaml tells its errors apart only by their words."""
+    problem = str(error.problem)
+    lacks_colon = "expected ':'" in problem
+    is_noticed_late = lacks_colon or "<stream end>" in problem
+    mark = (is_noticed_late and error.context_mark) or error.problem_mark or error.context_mark
+    if "'\\t'" in problem:
+        hint = "indent with spaces, not tabs"
+    elif text.lstrip().startswith("```"):
+        hint = "remove the ``` lines around it"
+    elif lacks_colon:
+        hint = "put a colon and a space after the key"
+    else:
+        hint = "put a regex in 'single quotes'" if "escape" in problem else _QUOTE_HINT
+    return mark.line + 1, hint
 
 
 def _plain_spaces(match: re.Match[str]) -> str:

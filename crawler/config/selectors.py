@@ -36,14 +36,20 @@ def check_xpath(xpath: str) -> None:
     compile_xpath(xpath)
     for token in _XPATH_TOKEN.findall(xpath):
         name = token[:-1].strip()
-        if token.endswith("(") and name[:1].isalpha() and name not in (*_NODE_TESTS, *_OPERATORS, "has-class"):
-            try:
-                compile_xpath(f"{name}()")(_NOTHING)
-            except (ValueError, TypeError) as error:
-                if "unknown function" in str(error) or "prefix" in str(error):
-                    raise ValueError(f"there is no function {name}()") from None
-        elif token == "$":
+        is_call = token.endswith("(") and name[:1].isalpha() and name not in (*_NODE_TESTS, *_OPERATORS)
+        if is_call and not _is_function(name):
+            raise ValueError(f"there is no function {name}()")
+        if token == "$":
             raise ValueError("it has no variables")
+
+
+def _is_function(name: str) -> bool:
+    """turbohtml has no list of them, and tells an unknown name from missing arguments only in words."""
+    try:
+        compile_xpath(f"{name}()")(_NOTHING)
+    except (ValueError, TypeError) as error:
+        return "unknown function" not in str(error) and "prefix" not in str(error)
+    return True
 
 
 @lru_cache(maxsize=1024)

@@ -6,23 +6,21 @@ from cronsim import CronSim
 
 from crawler.config.schedule import cron_fields, is_cron
 from crawler.items import to_datetime, utc_minute
-from crawler.program import as_typed
+from crawler.program import as_typed, without_command
 from crawler.runs.status import SiteStatus
 
-_COMMAND = r"(?:scrapy|sitewright|crawler)'? (?:repair|status|undo|crawl)\b"
-_COMMAND_TO_TYPE = re.compile(rf"; (?:(?!; ).)*{_COMMAND}.*")
 _FIRST_WORD = re.compile(r"^[a-z](?=[a-z]* )")
 _UNITS = {"s": "second", "m": "minute", "h": "hour", "d": "day", "w": "week"}
 
 
 def in_plain_words(message: str) -> str:
     """Without the command to type next, for which the page has a button."""
-    return _FIRST_WORD.sub(lambda letter: letter[0].upper(), as_typed(_COMMAND_TO_TYPE.sub("", message)))
+    return _FIRST_WORD.sub(lambda letter: letter[0].upper(), as_typed(without_command(message)))
 
 
 def hint_in_words(next_step: str) -> str:
     """What a finding's next step says besides a command."""
-    hint = _COMMAND_TO_TYPE.sub("", f"; {next_step}").removeprefix("; ")
+    hint = without_command(f"; {next_step}").removeprefix("; ")
     hint = re.sub(r"-a ([\w.]+)=", r"\1: ", hint)  # as the site file has it
     return hint and f"{in_plain_words(hint)}."
 

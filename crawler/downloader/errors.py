@@ -1,5 +1,7 @@
 """How a request can end without a page."""
 
+import sys
+
 from scrapy import exceptions
 from scrapy.exceptions import DownloadFailedError, IgnoreRequest
 
@@ -79,7 +81,7 @@ def is_proxy_down(error: BaseException) -> bool:
     if isinstance(error, TransientError):
         return isinstance(error, ProxyDownError)
     if _is_tunnel_error(error):
-        return "407" in str(error)
+        return "'status': 407" in str(error)  # Scrapy gives the proxy's answer only as text, beside its port
     return isinstance(error, exceptions.DownloadConnectionRefusedError | exceptions.CannotResolveHostError)
 
 
@@ -97,4 +99,5 @@ def as_page_error(error: Exception) -> Exception:
 
 
 def _is_tunnel_error(error: BaseException) -> bool:
-    return type(error).__name__ == "TunnelError"  # importing it would load all of Twisted's HTTP client
+    handler = sys.modules.get("scrapy.core.downloader.handlers.http11")  # importing it would load Twisted's HTTP client
+    return handler is not None and isinstance(error, handler.TunnelError)

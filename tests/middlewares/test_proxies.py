@@ -2,6 +2,7 @@ import socket
 from contextlib import ExitStack
 
 import pytest
+from scrapy.core.downloader.handlers.http11 import TunnelError
 from support.peers import (
     LEAVES,
     assert_nowhere,
@@ -15,6 +16,8 @@ from support.peers import (
 )
 from support.servers import free_port, need, serving
 from support.web import Answer
+
+from crawler.downloader.errors import is_proxy_down, is_transient
 
 NAMES = [str(number) for number in range(30)]
 IMPATIENT = """
@@ -150,3 +153,11 @@ def test_a_missing_proxy_list_sends_nothing(project, web):
     project.run("crawl", "shop", "-s", "ROTATING_PROXY_LIST_PATH=nowhere.txt", exits=2)
     assert "ROTATING_PROXY_LIST_PATH: there is no file" in project.output
     assert not web.requests
+
+
+@pytest.mark.parametrize(("status", "is_down"), [(407, True), (502, False)])
+def test_scrapys_tunnel_error_goes_by_the_status_and_not_the_port(status, is_down):
+    extra = {"status": status, "reason": b"No"}
+    error = TunnelError(f"Could not open CONNECT tunnel with proxy 127.0.0.1:40700 [{extra!r}]")
+    assert is_transient(error)
+    assert is_proxy_down(error) == is_down
