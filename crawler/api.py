@@ -230,7 +230,7 @@ class Project(ProjectFolder):
 
         Without a site, it tries again all destinations that are owed something, as each batch does.
         """
-        from crawler.delivery.courier import deliver, enlist
+        from crawler.delivery.sending import deliver, register_routes
         from crawler.runs.deliveries import delivery_statuses
         from crawler.supervisor.redelivery import redeliver, routes_for
 
@@ -241,7 +241,7 @@ class Project(ProjectFolder):
             name = known.name
             routes = routes_for(known, self.settings)
             with self.store(create=True) as store:
-                enlist(store, name, routes)
+                register_routes(store, name, routes)
                 deliver(store, routes, self.settings, self.folder)
         else:
             raise InputError(f"{site} has no site file or spider, so it has no destinations")

@@ -184,7 +184,7 @@ class SavedFile(Record):
     sha256: str
 
 
-class Reading(Record):
+class CachedResult(Record):
     """What a page gave, to be used again while it does not change."""
 
     content: str
@@ -207,7 +207,7 @@ class Fetched(Record):
     file: SavedFile | None = None
     source: str = ""
     """Where redirects led to the URL that gave the validators, a digest of that URL."""
-    reading: Reading | None = None
+    reading: CachedResult | None = None
 
 
 class LastRead(Record):

@@ -8,8 +8,8 @@ from scrapy.crawler import Crawler
 from crawler import signals
 from crawler.alerts import trouble
 from crawler.alerts.recipients import Recipients
-from crawler.delivery.courier import deliver, enlist
 from crawler.delivery.routes import Route, routes_of
+from crawler.delivery.sending import deliver, register_routes
 from crawler.export.columns import note_columns
 from crawler.extensions.run import run_of
 from crawler.runs.records import Outcome, Run
@@ -35,7 +35,7 @@ class Delivery:
         site = extension.site
         self._routes = routes_of(site.name, site.deliver, self._crawler.settings)
         await extension.in_thread(note_columns, store, site)
-        await extension.in_thread(enlist, store, site.name, self._routes)
+        await extension.in_thread(register_routes, store, site.name, self._routes)
 
     async def _run_finished(self, run: Run, store: Store | None) -> None:
         """A run that its user stops ends at once, and one that other workers go on with is theirs to deliver."""

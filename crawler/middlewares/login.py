@@ -1,6 +1,6 @@
 """Logs in before the first page, and again when the session has expired, but never often enough to lock an account.
 
-A page that lacks the session's signs may never have had them. So a page that did have them, the witness, is asked for
+A page that lacks the session's signs may never have had them. So a page that did have them, the control, is asked for
 again: only if it has lost them too is the password sent anew. A password that nothing has shown to be right is never
 sent twice.
 """
@@ -58,7 +58,7 @@ class _Try:
 
 
 @dataclass(frozen=True, slots=True)
-class _Witness:
+class _ControlPage:
     url: str
     signs: Signs
     meta: dict[str, Any]
@@ -84,9 +84,9 @@ class LoginMiddleware(SiteMiddleware):
         self._login_times: deque[float] = deque(maxlen=MOST_LOGINS)
         self._has_ever_worked = False
         self._is_password_right = False
-        self._witness: _Witness | None = None
-        self._last_served: dict[str, _Witness] = {}
-        """By page type. They stand in for a witness where no page has a sure sign."""
+        self._control: _ControlPage | None = None
+        self._last_served: dict[str, _ControlPage] = {}
+        """By page type. They stand in for a control where no page has a sure sign."""
         self._asking = asyncio.Lock()
         self._alive_at = 0.0
         self._false_alarms: Counter[tuple[str, Signs]] = Counter()
@@ -140,7 +140,7 @@ class LoginMiddleware(SiteMiddleware):
         if self._form.is_at(target) and not may_change_something(target):
             return await self._after_refusal(request, target)
         look = (urls.host(target), frozenset[str]())  # it may be the site's identity provider
-        if self._witness and await self._shows_expiry(request, look):
+        if self._control and await self._shows_expiry(request, look):
             return self._after_new_login(request)
         return None
 
@@ -159,15 +159,15 @@ class LoginMiddleware(SiteMiddleware):
 
     async def _judge(self, request: Request, response: TextResponse) -> Response | Request:
         signs = self._signs.on(response)
-        witness = self._witness
-        expected = frozenset([CHECK]) if self._login.check else witness.signs if witness else frozenset()
+        control = self._control
+        expected = frozenset([CHECK]) if self._login.check else control.signs if control else frozenset()
         if expected <= signs:
             self._note_member_page(request, response, signs)
             return response
         look = (request.meta[TASK].page, signs)
         if await (self._has_expired(request) if self._login.check else self._shows_expiry(request, look)):
             if self._logins_in_a_row >= 2 and expected - signs == {USER_NAME}:
-                self._witness = None  # no login brings it back, so it was no sign of one
+                self._control = None  # no login brings it back, so it was no sign of one
                 return response
             if again := self._after_new_login(request):
                 return again
@@ -185,39 +185,39 @@ class LoginMiddleware(SiteMiddleware):
 
     def _note_member_page(self, request: Request, response: Response, signs: Signs) -> None:
         meta = request.meta
-        witness = self._witness
+        control = self._control
         self._has_ever_worked = True
         self._is_password_right |= bool(signs & _SURE_SIGNS)
         self._note_served(request, response)
-        is_better = witness is None or signs > witness.signs or witness.session != self._session or not witness.meta
+        is_better = control is None or signs > control.signs or control.session != self._session or not control.meta
         if signs and is_better and request.method == "GET" and DOWNLOAD not in meta:
-            self._witness = self._as_witness(request, signs)
+            self._control = self._as_control(request, signs)
 
-    def _as_witness(self, request: Request, signs: Signs = frozenset()) -> _Witness:
+    def _as_control(self, request: Request, signs: Signs = frozenset()) -> _ControlPage:
         meta = request.meta
         same: dict[str, Any] = {key: meta[key] for key in (START_URL, HEADERS, RENDER, FIRST_BYTES) if key in meta}
-        return _Witness(request.url, signs, same, self._session, request.method, request.body)
+        return _ControlPage(request.url, signs, same, self._session, request.method, request.body)
 
     def _note_served(self, request: Request, response: Response) -> None:
         """The logins that a page caused were not in vain once it has come."""
         self._vain_logins -= request.meta[LOGIN_TRY].logins
         self._logins_in_a_row = 0
         if response.status < 400 and DOWNLOAD not in request.meta:
-            self._last_served[request.meta[TASK].page] = self._as_witness(request)
+            self._last_served[request.meta[TASK].page] = self._as_control(request)
 
     @property
-    def _is_witness_sure(self) -> bool:
+    def _is_control_sure(self) -> bool:
         """One without a sure sign may be a public page, which looks the same in a session and out of it."""
-        return bool(self._witness and self._witness.signs & _SURE_SIGNS)
+        return bool(self._control and self._control.signs & _SURE_SIGNS)
 
     async def _after_refusal(self, request: Request, url: str, *, may_be_its_own: bool = False) -> Request | None:
         tried: _Try = request.meta[LOGIN_TRY]
         is_worth_a_login = self._vain_logins < MOST_VAIN_LOGINS and not (may_be_its_own and tried.logins)
-        if is_worth_a_login and self._is_password_right and not self._is_witness_sure:
+        if is_worth_a_login and self._is_password_right and not self._is_control_sure:
             has_expired = True
         else:
-            served = [] if self._is_witness_sure else [*self._last_served.values()]
-            has_expired = bool(self._witness or served) and await self._has_expired(request, served)
+            served = [] if self._is_control_sure else [*self._last_served.values()]
+            has_expired = bool(self._control or served) and await self._has_expired(request, served)
         if (has_expired or tried.session != self._session) and (again := self._after_new_login(request)):
             return again
         if may_be_its_own:
@@ -230,37 +230,37 @@ class LoginMiddleware(SiteMiddleware):
             return PageError(text)
         return RunError(f"{text}; check login.form{' and login.check' if self._login.check else ''}")
 
-    async def _has_expired(self, request: Request, others: Sequence[_Witness] = ()) -> bool:
-        """Whether the session in which this request was made is over, by the witness and by `others`."""
+    async def _has_expired(self, request: Request, others: Sequence[_ControlPage] = ()) -> bool:
+        """Whether the session in which this request was made is over, by the control and by `others`."""
         doubted_at = monotonic()
         async with self._asking:
-            witnesses = [*filter(None, [self._witness]), *others]
-            if request.meta[LOGIN_TRY].session != self._session or not witnesses:
+            controls = [*filter(None, [self._control]), *others]
+            if request.meta[LOGIN_TRY].session != self._session or not controls:
                 return True
             if self._alive_at > doubted_at:
                 return False
             asked_at = monotonic()
-            for witness in witnesses:
-                if not await self._is_as_before(witness, request):
+            for control in controls:
+                if not await self._is_as_before(control, request):
                     # A page that was open to us is no longer, so the login had worked. Its own answer may be an error.
-                    self._is_password_right |= bool(witness.meta)
+                    self._is_password_right |= bool(control.meta)
                     return True
             self._alive_at = asked_at
             return bool(request.meta[LOGIN_TRY].session != self._session)  # a login meanwhile may be why it is alive
 
-    async def _is_as_before(self, witness: _Witness, cause: Request) -> bool:
-        meta = witness.meta | {DONT_CACHE: True}
-        request = side_request(witness.url, cause, method=witness.method, body=witness.body, meta=meta)
+    async def _is_as_before(self, control: _ControlPage, cause: Request) -> bool:
+        meta = control.meta | {DONT_CACHE: True}
+        request = side_request(control.url, cause, method=control.method, body=control.body, meta=meta)
         self.crawler.stats.inc_value("login/session_checks")
         try:
             answer = await self.crawler.engine.download_async(request)
         except LeftOut:  # a redirect to where we may not go, such as the login page
             return False
         if answer.status >= 500 or answer.status == 429:
-            raise PageError(f"it may be a guest's page, and {witness.url} cannot tell (HTTP {answer.status})")
-        if not witness.signs:
+            raise PageError(f"it may be a guest's page, and {control.url} cannot tell (HTTP {answer.status})")
+        if not control.signs:
             return not self._is_refusal(answer.request or request, answer)
-        return isinstance(answer, TextResponse) and witness.signs <= self._signs.on(answer)
+        return isinstance(answer, TextResponse) and control.signs <= self._signs.on(answer)
 
     def _after_new_login(self, request: Request) -> Request | None:
         """The page's first request again. None where logins have not helped it."""
@@ -308,5 +308,5 @@ class LoginMiddleware(SiteMiddleware):
             raise RunError(f"login failed: {answer.url} shows the form again; check the values of login.form")
         self._has_ever_worked |= CHECK in signs
         self._is_password_right |= bool(signs & _SURE_SIGNS)
-        if signs and self._witness is None and REDIRECT_URLS in answer.meta and not may_change_something(answer.url):
-            self._witness = _Witness(answer.url, signs, {}, self._session)
+        if signs and self._control is None and REDIRECT_URLS in answer.meta and not may_change_something(answer.url):
+            self._control = _ControlPage(answer.url, signs, {}, self._session)

@@ -39,7 +39,7 @@ logger = logging.getLogger(__name__)
 
 
 class ProxyMiddleware(SiteMiddleware):
-    """A block or a timeout may be the page's own. So a proxy rests for it only once another has got that page."""
+    """A block or a timeout may be the page's own. So a proxy cools down only once another has got that page."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
@@ -48,7 +48,7 @@ class ProxyMiddleware(SiteMiddleware):
         from rotating_proxies.expire import Proxies
 
         self._urls = {f"proxy-{number}": str(url) for number, url in enumerate(self.site.http.proxies, 1)}
-        self._pool = Proxies(list(self._urls), backoff=lambda rests: min(600, 20 * 2 ** min(rests, 5)))
+        self._pool = Proxies(list(self._urls), backoff=lambda failures: min(600, 20 * 2 ** min(failures, 5)))
         self._all_dead_since: float | None = None
         self._last_fault = ""
         self._refused_in_a_row = 0
@@ -98,7 +98,7 @@ class ProxyMiddleware(SiteMiddleware):
             self._pool.mark_good(label)
         for suspect in request.meta.get(SUSPECTS, ()):
             if suspect != label:
-                self._rest(suspect, "it was blocked, or failed, where another proxy was not")
+                self._cool_down(suspect, "it was blocked, or failed, where another proxy was not")
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> Request | None:
@@ -110,7 +110,7 @@ class ProxyMiddleware(SiteMiddleware):
         return self._try_another(request, str(exception), isinstance(exception, BlockedError))
 
     def _replace_dead(self, request: Request, fault: str) -> Request:
-        self._rest(request.meta[PROXY_LABEL], fault)
+        self._cool_down(request.meta[PROXY_LABEL], fault)
         return again(request)
 
     def _try_another(self, request: Request, fault: str, is_block: bool) -> Request | None:
@@ -128,15 +128,15 @@ class ProxyMiddleware(SiteMiddleware):
             raise OutageError(f"every proxy is blocked: {_MOST_REFUSED_IN_A_ROW} pages in a row were refused ({fault})")
         return None
 
-    def _rest(self, label: str, fault: str) -> None:
+    def _cool_down(self, label: str, fault: str) -> None:
         if label not in self._pool.dead:
             self._last_fault = fault
             self._pool.mark_dead(label)
             self._suspected_until.pop(label, None)
-            self.crawler.stats.inc_value("proxies/rested")
+            self.crawler.stats.inc_value("proxies/cool_downs")
             if self._all_dead_since is None:
                 url = self._urls[label]
-                logger.info("%s (%s) rests: %s", label, url if url == "direct" else urls.origin(url), fault)
+                logger.info("%s (%s) cools down: %s", label, url if url == "direct" else urls.origin(url), fault)
 
 
 class EnvironmentProxyMiddleware(SiteMiddleware):

@@ -15,7 +15,7 @@ from crawler.items import Item, digest
 from crawler.queue.results import TaskResult
 from crawler.runs.dependencies import depends_only_on_bytes
 from crawler.runs.plan import Plan
-from crawler.tasks import Fetched, Kind, Note, Reading, Status, Task
+from crawler.tasks import CachedResult, Fetched, Kind, Note, Status, Task
 
 READ_AGAIN_AFTER = int(6.5 * 86_400_000)
 """However unchanged it seems, since a server may be wrong about that. Short of a week, for a run that starts early."""
@@ -37,14 +37,14 @@ class Readings:
         is_plain = task.kind in (Kind.START, Kind.DETAIL, Kind.FOLLOW) and not (task.position or task.is_move_check)
         return is_plain and task.page in self._page_ids
 
-    def last(self, task: Task) -> Reading | None:
+    def last(self, task: Task) -> CachedResult | None:
         """The reading that stands if the page is unchanged."""
         reading = task.fetched.reading if task.fetched else None
         if reading is None or not self.applies_to(task) or self._now - reading.time > READ_AGAIN_AFTER:
             return None
         return reading if reading.inputs == self._inputs(task) else None
 
-    def recall(self, task: Task, reading: Reading) -> TaskResult:
+    def recall(self, task: Task, reading: CachedResult) -> TaskResult:
         items, counts, samples = orjson.loads(reading.result)
         task.status, task.note, task.reason = Status.DONE, Note.NONE, ""
         task.version = self._plan.versions[task.page]
@@ -64,7 +64,7 @@ class Readings:
             return fetched
         if len(text) > _MOST_BYTES or (self._plan.secrets and self._plan.secrets.hide_in(items) != items):
             return fetched
-        reading = Reading(content, self._inputs(result.task), self._now, text.decode())
+        reading = CachedResult(content, self._inputs(result.task), self._now, text.decode())
         if before and (last := before.reading):
             is_news = last.inputs == reading.inputs and last.result != reading.result
             is_caught = is_news and bool(fetched.validators) and fetched.validators == before.validators

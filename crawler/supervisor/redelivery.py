@@ -6,8 +6,8 @@ from pathlib import Path
 from scrapy.settings import BaseSettings, Settings
 
 from crawler.config.load import load_site
-from crawler.delivery.courier import deliver
 from crawler.delivery.routes import Route, routes_of
+from crawler.delivery.sending import deliver
 from crawler.errors import InputError
 from crawler.queue.joining import is_live
 from crawler.runs.deliveries import delivery_statuses

@@ -45,7 +45,7 @@ _UNCLEAR = "has no single clear time of day; narrow it with `regex`, or set `dat
 _US_ZONES = {"ET": "New_York", "CT": "Chicago", "MT": "Denver", "PT": "Los_Angeles"}
 
 
-class Reading(NamedTuple):
+class ParsedTime(NamedTuple):
     moment: datetime
     """Naive where the text gives no offset."""
     zone: str = ""
@@ -58,10 +58,10 @@ class Reading(NamedTuple):
     """Whether it is `yesterday` or the like, whose date is exact."""
 
 
-def with_time(day: datetime, rest: str, locale: str | None) -> Reading:
+def with_time(day: datetime, rest: str, locale: str | None) -> ParsedTime:
     """The day at the time that the rest of its text gives, or at its start."""
     if not re.search(r"\w", rest):
-        return Reading(day)
+        return ParsedTime(day)
     rest = re.sub(r"(?i)\btonight\b", "in the evening", _NOON.sub("12:00", rest))
     if locales.language(locale) in ("fr", "pt"):
         rest = re.sub(r"(?<![\d:])(\d\d?) ?h\b(?! \d)", r"\1:00", rest)
@@ -72,7 +72,7 @@ def with_time(day: datetime, rest: str, locale: str | None) -> Reading:
         rest := _DOTTED_TIME.sub(lambda m: ":".join(filter(None, m.groups())), rest)
     )
     if not time:
-        return Reading(day, doubt=_UNCLEAR if re.search(r"\d", rest) or _TIME_IN_WORDS.search(rest) else "")
+        return ParsedTime(day, doubt=_UNCLEAR if re.search(r"\d", rest) or _TIME_IN_WORDS.search(rest) else "")
     rest = f"{rest[: time.start()]} {rest[time.end() :]}"
     hour = _hour(time, rest, locale)
     minute = int(time["minute"] or time["dotted"] or (30 if time["half"] else 0))
@@ -84,10 +84,10 @@ def with_time(day: datetime, rest: str, locale: str | None) -> Reading:
     )
     is_spoken = not minute and _PART_OF_HOUR.search(rest)
     if has_more or is_spoken or hour is None or minute > 59 or second > 60 or hour * 60 + minute > 24 * 60:
-        return Reading(day, doubt=_UNCLEAR)
+        return ParsedTime(day, doubt=_UNCLEAR)
     moment = day.replace(tzinfo=offset) + timedelta(hours=hour, minutes=minute, seconds=min(second, 59))
     zone = "" if offset or not (name := _ZONE_NAME.search(rest)) else name[0]
-    return Reading(moment.replace(tzinfo=UTC)) if _OFFSET_HOURS.get(zone.upper()) == 0 else Reading(moment, zone)
+    return ParsedTime(moment.replace(tzinfo=UTC)) if _OFFSET_HOURS.get(zone.upper()) == 0 else ParsedTime(moment, zone)
 
 
 def _hour(time: re.Match[str], rest: str, locale: str | None) -> int | None:
@@ -118,7 +118,7 @@ def _offset(time: re.Match[str]) -> tzinfo | None:
     return fixed_zone(timedelta(hours=hours, minutes=minutes) * (1 if time["sign"] == "+" else -1))
 
 
-def in_utc(reading: Reading, timezone: str) -> datetime:
+def in_utc(reading: ParsedTime, timezone: str) -> datetime:
     moment = reading.moment
     name = reading.zone
     if reading.doubt:

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from crawler.errors import UnreadableError
 from crawler.values import locales
-from crawler.values.clock import Reading, with_time
+from crawler.values.clock import ParsedTime, with_time
 
 WORD = r"[^\W\d_](?:[^\W\d_]|[\u0300-\u036f\u0900-\u0963\u0980-\u0dff\u0e31-\u0e4e]|(?<=[ก-๙])\.(?=[ก-๙]))++"
 _DAY = r"(?<![\d:])(?P<day>\d\d?)(?![\d:])(?:st|nd|rd|th|er|\.?[º°]|-?(?:го|е))?"
@@ -47,7 +47,7 @@ _JAPANESE_LETTER = re.compile(r"(?<![A-Za-z])(?P<era>[RHS])(?P<year>\d\d?)(?=[./
 _OTHER_ERA = re.compile(r"\d{4} ?(?:B\.?C\.?E?|A\.?H|v\. ?Chr|av\. ?J|a\. ?C|هـ|H)\b|(?<![A-Za-z])[紀公西]元前")
 
 
-def read_written(text: str, locale: str | None) -> Reading | None:
+def read_written(text: str, locale: str | None) -> ParsedTime | None:
     text = _with_gregorian_years(text, locale)
     found = next(_dates_in(text, locale), None)
     if not found:

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from crawler.errors import UnreadableError
 from crawler.values import locales
-from crawler.values.clock import Reading, in_utc
+from crawler.values.clock import ParsedTime, in_utc
 from crawler.values.date_text import WORD, read_written
 from crawler.values.relative_dates import DAY_SECONDS, read_relative
 from crawler.values.relative_time import RelativeTime
@@ -46,7 +46,7 @@ def to_datetime(value: Any, locale: str | None, *, timezone: str = "UTC", date_f
     return RelativeTime(moment, reading.precision) if reading.precision else moment
 
 
-def _read(value: Any, locale: str | None, timezone: str, date_format: str | None) -> Reading:
+def _read(value: Any, locale: str | None, timezone: str, date_format: str | None) -> ParsedTime:
     if type(value) in (int, float) and abs(value) < 1e20:
         value = str(int(value))
     if not isinstance(value, str):
@@ -55,7 +55,7 @@ def _read(value: Any, locale: str | None, timezone: str, date_format: str | None
         raise UnreadableError("is too long for a date; narrow it with `regex`")
     try:
         if not date_format and _ISO.fullmatch(value):
-            return Reading(datetime.fromisoformat(value))
+            return ParsedTime(datetime.fromisoformat(value))
         text = locales.plain(value)
         reading = _read_absolute(text, locale, date_format) or read_relative(text, locale, timezone)
     except UnreadableError:
@@ -70,24 +70,24 @@ def _read(value: Any, locale: str | None, timezone: str, date_format: str | None
 
 
 @lru_cache(maxsize=4096)
-def _read_absolute(text: str, locale: str | None, date_format: str | None) -> Reading | None:
+def _read_absolute(text: str, locale: str | None, date_format: str | None) -> ParsedTime | None:
     if date_format and date_format != "%s":
         return _read_formatted(text, locale, locales.plain(date_format))
     if date_format and re.fullmatch(r"-?\d{1,11}", text):
-        return Reading(_EPOCH + timedelta(seconds=int(text)))
+        return ParsedTime(_EPOCH + timedelta(seconds=int(text)))
     if zoned := _WITH_ZONE_NAME.fullmatch(text):
         doubt = f"is in the zone '{zoned[2]}', which its calendar does not define; remove the name with `process`"
-        return Reading(datetime.fromisoformat(zoned[1]), doubt=doubt)
+        return ParsedTime(datetime.fromisoformat(zoned[1]), doubt=doubt)
     if compact := _COMPACT.fullmatch(text):
-        return Reading(datetime.fromisoformat("T".join(filter(None, compact.groups()))))
+        return ParsedTime(datetime.fromisoformat("T".join(filter(None, compact.groups()))))
     if timestamp := _TIMESTAMP.fullmatch(text):
-        return Reading(_EPOCH + timedelta(seconds=int(timestamp[timestamp.lastindex or 1])))
+        return ParsedTime(_EPOCH + timedelta(seconds=int(timestamp[timestamp.lastindex or 1])))
     if dot_net := _DOT_NET.fullmatch(text):
-        return Reading(_EPOCH + timedelta(milliseconds=int(dot_net[1])))
+        return ParsedTime(_EPOCH + timedelta(milliseconds=int(dot_net[1])))
     return read_written(text, locale)
 
 
-def _read_formatted(text: str, locale: str | None, date_format: str) -> Reading | None:
+def _read_formatted(text: str, locale: str | None, date_format: str) -> ParsedTime | None:
     if not re.search("%[YyGcx]", date_format):
         raise UnreadableError("has no year in its `date_format`; add one with `format`")
     reading = _find_formatted(text, date_format)
@@ -101,7 +101,7 @@ def _read_formatted(text: str, locale: str | None, date_format: str) -> Reading 
     return reading
 
 
-def _find_formatted(text: str, date_format: str) -> Reading | None:
+def _find_formatted(text: str, date_format: str) -> ParsedTime | None:
     """The one run of words that fits the format, so that a label before or after it does no harm."""
     words = text.split()
     length = len(date_format.split())
@@ -113,7 +113,7 @@ def _find_formatted(text: str, date_format: str) -> Reading | None:
             if "%Z" in date_format and not moment.tzinfo:  # strptime accepts UTC and GMT, and then forgets them
                 moment = moment.replace(tzinfo=UTC)
             has_more = re.search(r"\d|\b(?:[AP]M|[ap]m|[A-Z]{1,3}T|UTC)\b", " ".join(words[:start] + words[end:]))
-            readings.add(Reading(moment, doubt="has more of a time than its `date_format`" if has_more else ""))
+            readings.add(ParsedTime(moment, doubt="has more of a time than its `date_format`" if has_more else ""))
     if len({reading.moment for reading in readings}) > 1:
         raise UnreadableError("holds several dates; pick one with `regex`")
     return min(readings, default=None)

@@ -9,7 +9,7 @@ from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from crawler.values import locales
-from crawler.values.clock import TIME, Reading, with_time
+from crawler.values.clock import TIME, ParsedTime, with_time
 
 _UNITS = {
     "s|secs?|seconds?": ("seconds", 1),
@@ -48,7 +48,7 @@ def now() -> datetime:
     return datetime.now(UTC) if then is None else datetime.fromtimestamp(then, UTC)
 
 
-def read_relative(text: str, locale: str | None, timezone: str) -> Reading | None:
+def read_relative(text: str, locale: str | None, timezone: str) -> ParsedTime | None:
     phrase = _PHRASE.search(text) or _translated_phrase(text, locales.language(locale))
     if not phrase:
         return None
@@ -77,7 +77,7 @@ def read_relative(text: str, locale: str | None, timezone: str) -> Reading | Non
         reading = with_time(datetime(moment.year, moment.month, moment.day), rest, locale)
         return reading if TIME.search(rest) else reading._replace(precision=DAY_SECONDS, is_named_day=True)
     # Sites round, and cache their pages, so "just now" may be minutes old.
-    return Reading(moment, precision=max(min(steps, default=0), _LEAST_PRECISION))
+    return ParsedTime(moment, precision=max(min(steps, default=0), _LEAST_PRECISION))
 
 
 @lru_cache(maxsize=4096)

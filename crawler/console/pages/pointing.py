@@ -26,7 +26,7 @@ from crawler.console.sandbox.markup import framed
 from crawler.console.workers import site_work
 from crawler.console.workers.pointing import process
 from crawler.console.workers.pointing.choices import TYPES
-from crawler.console.workers.pointing.messages import Action, Desk, Source
+from crawler.console.workers.pointing.messages import Action, Screen, Source
 from crawler.console.workers.showing import show_live
 from crawler.errors import InputError, PageError
 from crawler.supervisor.calls import Call
@@ -43,9 +43,9 @@ class Session:
     overrides: dict[str, str]
     worker: Call
 
-    def desk(self) -> Desk:
-        desk: Desk = self.worker.ask(Action("look"), _SECONDS)
-        return desk
+    def screen(self) -> Screen:
+        screen: Screen = self.worker.ask(Action("look"), _SECONDS)
+        return screen
 
 
 _sessions: OrderedDict[str, Session] = OrderedDict()
@@ -79,7 +79,7 @@ def show(visit: Visit) -> Response:
         problem = editor.Problem(None, "This draft's page is no longer open. Here is its site file, as you left it.")
         return editor.page(visit, text, editor.Results(problems=[problem]), code=410)
     session = _session(visit)
-    return _page(visit, session, session.desk())
+    return _page(visit, session, session.screen())
 
 
 def act(visit: Visit) -> Response:
@@ -89,11 +89,11 @@ def act(visit: Visit) -> Response:
     kind, _, target = visit.text("do").partition(":")
     try:
         if kind in ("save", "edit"):
-            return _finish(visit, session.desk(), kind)
+            return _finish(visit, session.screen(), kind)
         action = Action("look" if kind == "source" else kind, target, visit.text("value"), visit.text("side"))
         return _page(visit, session, session.worker.ask(action, _SECONDS))
     except (InputError, PageError) as error:
-        return _page(visit, session, _session(visit).desk(), str(error))
+        return _page(visit, session, _session(visit).screen(), str(error))
 
 
 def frame(visit: Visit) -> Response:
@@ -106,12 +106,14 @@ def frame(visit: Visit) -> Response:
     return show_in_frame(visit, (visit.part("session"), source.url), start)
 
 
-def _finish(visit: Visit, desk: Desk, kind: str) -> Response:
-    if not desk.text:
+def _finish(visit: Visit, screen: Screen, kind: str) -> Response:
+    if not screen.text:
         raise InputError("click at least one value first")
     name = visit.text("name").strip()
     schedule = visit.text("schedule").strip()
-    text = desk.text.replace("\npages:\n", f"\nschedule: {inline(schedule)}\npages:\n", 1) if schedule else desk.text
+    text = (
+        screen.text.replace("\npages:\n", f"\nschedule: {inline(schedule)}\npages:\n", 1) if schedule else screen.text
+    )
     if kind == "edit":
         return editor.page(visit, text=text)
     site_texts.check_new_name(visit, name)
@@ -136,12 +138,12 @@ def _session(visit: Visit) -> Session:
     return session
 
 
-def _page(visit: Visit, session: Session, desk: Desk, error: str = "") -> Response:
-    text = MaskedFile(desk.text).text
+def _page(visit: Visit, session: Session, screen: Screen, error: str = "") -> Response:
+    text = MaskedFile(screen.text).text
     Drafts(visit.console.folder).put(visit.part("session"), text)
     return render(
         "pointing.jinja",
-        desk=desk,
+        screen=screen,
         types=TYPES,
         text=text,
         address=page_url(f"/new/{visit.part('session')}"),

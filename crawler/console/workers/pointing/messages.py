@@ -52,7 +52,7 @@ class ShownField:
 
 
 @dataclass(frozen=True)
-class Desk:
+class Screen:
     """All that the screen shows. Credentials are hidden in all but `text`."""
 
     url: str

@@ -8,9 +8,9 @@ from scrapy.settings import Settings
 from crawler.config.catalog import SiteFile
 from crawler.config.credentials import in_text
 from crawler.config.load import load_site
-from crawler.console.workers.pointing.desk import desk_of
 from crawler.console.workers.pointing.messages import Action
 from crawler.console.workers.pointing.pages import Pages
+from crawler.console.workers.pointing.screen import screen_of
 from crawler.console.workers.pointing.session import Session
 from crawler.errors import InputError, PageError
 from crawler.runs.site_files import catalog_of
@@ -31,7 +31,7 @@ def main(settings: Settings, connection: Connection, file: SiteFile, overrides: 
         pages = Pages(fetch)
         await pages.open(url)
         session = Session(pages, loaded.document.value)
-        reply(connection, desk_of(session))
+        reply(connection, screen_of(session))
         while await asyncio.to_thread(connection.poll, IDLE_SECONDS):
             action: Action = connection.recv()
             try:
@@ -39,7 +39,7 @@ def main(settings: Settings, connection: Connection, file: SiteFile, overrides: 
                     reply(connection, pages.source(action.side))
                 else:
                     await session.do(action)
-                    reply(connection, desk_of(session))
+                    reply(connection, screen_of(session))
             except (InputError, PageError) as error:
                 reply_with_error(connection, InputError(SECRETS.hide(str(error))))
             except Exception as error:

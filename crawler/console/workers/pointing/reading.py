@@ -17,7 +17,7 @@ from crawler.tasks import Kind, PageResult, Task
 
 
 @dataclass
-class Reading:
+class DraftRows:
     pages: list[Page] = field(default_factory=list)
     rows: list[list[Values]] = field(default_factory=list)
     """Of each page. A row has its own page's fields where that has been fetched."""
@@ -46,9 +46,9 @@ class Reading:
         return {value: len(own) for value, own in rows.items() if len(own) > 1}
 
 
-async def read_list(text: str, pages: Pages, most_pages: int) -> Reading:
+async def read_list(text: str, pages: Pages, most_pages: int) -> DraftRows:
     reader, *details = readers_of(text)
-    reading = Reading()
+    reading = DraftRows()
     page = pages.page(LIST)
     task = Task("", page.url, reader.name, Kind.START)
     while True:
@@ -76,16 +76,16 @@ async def read_list(text: str, pages: Pages, most_pages: int) -> Reading:
         task = Task(request_key(link), link.url, reader.name, Kind.NEXT, body=link.body, position=position)
 
 
-def read_items(text: str, pages: Pages, similar: list[Page]) -> Reading:
+def read_items(text: str, pages: Pages, similar: list[Page]) -> DraftRows:
     """For a page of one item, and others of its kind."""
     reader = readers_of(text)[0]
-    reading = Reading()
+    reading = DraftRows()
     for page in (pages.page(LIST), *similar):
         _add(reading, page, reader.read(page), [], pages)
     return reading
 
 
-def _add(reading: Reading, page: Page, result: PageResult, details: list[PageReader], pages: Pages) -> None:
+def _add(reading: DraftRows, page: Page, result: PageResult, details: list[PageReader], pages: Pages) -> None:
     rows = []
     results = [result]
     for link in result.links:

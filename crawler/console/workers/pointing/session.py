@@ -17,7 +17,7 @@ from crawler.console.workers.pointing.naming import checked_name, guess_name
 from crawler.console.workers.pointing.next_link import clicked_next, typed_next
 from crawler.console.workers.pointing.pages import Pages, Part
 from crawler.console.workers.pointing.picks import Pick, is_read_already
-from crawler.console.workers.pointing.reading import Reading, read_items, read_list
+from crawler.console.workers.pointing.reading import DraftRows, read_items, read_list
 from crawler.documents.page import Page
 from crawler.errors import InputError
 
@@ -39,7 +39,7 @@ class State:
     draft: Draft = field(default_factory=Draft)
     """With the user's choices."""
     text: str = ""
-    reading: Reading = field(default_factory=Reading)
+    reading: DraftRows = field(default_factory=DraftRows)
 
 
 class Session:
@@ -181,7 +181,7 @@ class Session:
         state.fields = state.choices.fields(drafted.draft, state.picks)
         state.draft = state.choices.applied_to(drafted.draft, state.fields)
         state.text = ""
-        state.reading = Reading()
+        state.reading = DraftRows()
         if state.draft.fields or state.draft.detail_fields:
             state.text = site_text(state.draft, self._settings["start"], self._settings)
             if state.draft.rows:

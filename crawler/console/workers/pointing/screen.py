@@ -8,7 +8,7 @@ from crawler.authoring.learn.doubts import Cause
 from crawler.authoring.learn.examples import texts_of
 from crawler.authoring.preview.hints import hints_for_page
 from crawler.console.workers.pointing.choices import Field
-from crawler.console.workers.pointing.messages import ROW, Desk, Example, ShownField
+from crawler.console.workers.pointing.messages import ROW, Example, Screen, ShownField
 from crawler.console.workers.pointing.pages import row_links
 from crawler.console.workers.pointing.picks import Pick
 from crawler.console.workers.pointing.session import MOST_PAGES, Session, State
@@ -19,12 +19,12 @@ ROWS_SHOWN = 200
 _SENTENCE = 80
 
 
-def desk_of(session: Session) -> Desk:
+def screen_of(session: Session) -> Screen:
     state = session.state
     page = session.pages.page(session.side)
     reading = state.reading
     rows = reading.all_rows
-    return Desk(
+    return Screen(
         url=SECRETS.hide(page.url),
         side=session.side,
         frame_version=list(session.pages.fetched.values()).index(page),

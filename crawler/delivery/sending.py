@@ -25,7 +25,7 @@ _LONGEST_ERROR = 1000
 logger = logging.getLogger(__name__)
 
 
-def enlist(store: Store, site: str, routes: Sequence[Route]) -> None:
+def register_routes(store: Store, site: str, routes: Sequence[Route]) -> None:
     """Makes these the site's destinations. A new one begins at the first event."""
 
     def changed() -> list[Cursor]:
@@ -45,18 +45,18 @@ def enlist(store: Store, site: str, routes: Sequence[Route]) -> None:
 
 
 def deliver(store: Store, routes: Sequence[Route], settings: BaseSettings, folder: Path) -> None:
-    """Returns when each enlisted route has taken all that waits, or has failed. Its cursor then says which."""
+    """Returns when each registered route has taken all that waits, or has failed. Its cursor then says which."""
     turns = {route.id: threading.Semaphore(_SITES_AT_ONCE) for route in routes}
-    couriers = [_Courier(route, settings, folder, turns[route.id]) for route in routes]
-    for courier in couriers:
-        courier.start()
-    while busy := [courier for courier in couriers if courier.is_alive()]:
+    senders = [_Sender(route, settings, folder, turns[route.id]) for route in routes]
+    for sender in senders:
+        sender.start()
+    while busy := [sender for sender in senders if sender.is_alive()]:
         busy[0].join(_RENEWAL_SECONDS)
-        for courier in busy:
-            courier.renew_lease(store)
+        for sender in busy:
+            sender.renew_lease(store)
 
 
-class _Courier(threading.Thread):
+class _Sender(threading.Thread):
     def __init__(self, route: Route, settings: BaseSettings, folder: Path, turn: threading.Semaphore) -> None:
         super().__init__(name="delivery", daemon=True)
         self._route = route
