@@ -8,12 +8,13 @@ from functools import partial
 from crawler.alerts import services
 from crawler.alerts.recipients import Recipients, address_id
 from crawler.alerts.wording import digest_of, text_of
+from crawler.items import DAY, MINUTE
 from crawler.runs.messages import Kind, Message, delete_message, save_message, waiting_messages
 from crawler.store import Store, presence
 
-CLAIM_LASTS = 10 * 60_000
+CLAIM_LASTS = 10 * MINUTE
 """Milliseconds after which a sender on another machine is taken for dead."""
-RETRIED_FOR = 30 * 86_400_000
+RETRIED_FOR = 30 * DAY
 """How long one address is waited for, where another has the message."""
 
 logger = logging.getLogger(__name__)

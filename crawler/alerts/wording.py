@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from crawler.alerts.services import Text
-from crawler.items import utc_minute
+from crawler.items import MINUTE, utc_minute
 from crawler.program import as_typed
 from crawler.runs.messages import Kind, Message
 
-_LATE = 15 * 60_000
+_LATE = 15 * MINUTE
 """A message that is older than this says when it was written."""
 
 

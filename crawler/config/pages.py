@@ -10,7 +10,7 @@ from pydantic import NonNegativeInt, PositiveInt, model_validator
 
 from crawler.config.each import Each
 from crawler.config.render import Render
-from crawler.config.types import Css, Jmes, Model, OneOrMore, Regex, Switch, Text, Texts, XPath, widened, wrong
+from crawler.config.types import OR_TEXT, Css, Jmes, Model, OneOrMore, Regex, Switch, Text, Texts, XPath, wrong
 from crawler.items import TIME_FIELDS
 
 Builtin = Literal[
@@ -19,7 +19,6 @@ Builtin = Literal[
     "main_text", "html", "term_count", "has_terms", "structured",
 ]  # fmt: skip
 FieldType = Literal["text", "int", "float", "price", "bool", "date", "datetime", "url", "html", "markdown", "file"]
-_OR_WORD = widened(lambda schema: [schema, {"type": "string"}])
 _BUILTINS_BY_OPTION = {
     "position": ("subdomain", "path_segment"),
     "min_length": ("text",),
@@ -124,7 +123,7 @@ class Selector(Model):
 class Rows(Selector):
     """What gives a page's rows. A bare string is a CSS selector."""
 
-    process: Annotated[tuple[Annotated[Step, _OR_WORD], ...], *OneOrMore] = ()
+    process: Annotated[tuple[Annotated[Step, OR_TEXT], ...], *OneOrMore] = ()
     """Steps that clean or unpack what was found, in order."""
 
 
@@ -169,8 +168,8 @@ class Field(Rows):
         return self
 
 
-Alternatives = Annotated[tuple[Annotated[Field, _OR_WORD], ...], pydantic.Field(min_length=1), *OneOrMore]
-Selectors = Annotated[tuple[Annotated[Selector, _OR_WORD], ...], *OneOrMore]
+Alternatives = Annotated[tuple[Annotated[Field, OR_TEXT], ...], pydantic.Field(min_length=1), *OneOrMore]
+Selectors = Annotated[tuple[Annotated[Selector, OR_TEXT], ...], *OneOrMore]
 
 
 class Posting(Model):
@@ -276,7 +275,7 @@ class PageType(Model):
 
     members: Texts = ()
     """Patterns such as *.csv. The page is then a zip archive, and each of its files that matches is read as a page."""
-    rows: Annotated[tuple[Annotated[Rows, _OR_WORD], ...], *OneOrMore] = ()
+    rows: Annotated[tuple[Annotated[Rows, OR_TEXT], ...], *OneOrMore] = ()
     """Each match is one item. Without it the page is one item."""
     fields: dict[str, Alternatives] = {}
     """A name that starts with _ is a helper, and is not stored."""
@@ -286,11 +285,11 @@ class PageType(Model):
     """A JMESPath test. Rows that fail it are dropped, and so are rows that it cannot judge, which is reported."""
     key: Texts = ()
     """The fields that identify an item. Default: the page's request or, for rows, all their values."""
-    detail: Annotated[tuple[Annotated[Link, _OR_WORD], ...], *OneOrMore] = ()
+    detail: Annotated[tuple[Annotated[Link, OR_TEXT], ...], *OneOrMore] = ()
     """A link in each row, to which the row's fields are carried."""
-    follow: Annotated[tuple[Annotated[Follow, _OR_WORD], ...], *OneOrMore] = ()
+    follow: Annotated[tuple[Annotated[Follow, OR_TEXT], ...], *OneOrMore] = ()
     """Links that are looked up in the whole page. Every match is followed. `all` follows every link in scope."""
-    next: Annotated[tuple[Annotated[Next, _OR_WORD], ...], *OneOrMore] = ()
+    next: Annotated[tuple[Annotated[Next, OR_TEXT], ...], *OneOrMore] = ()
     """The list's following page."""
     total: Selectors = ()
     """The number of rows that the list says it has. A list that falls short of it is not whole."""

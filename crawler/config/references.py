@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
+from crawler.config.document import Path
 from crawler.config.each import Each, Series
 from crawler.config.expressions import names_in
 from crawler.config.pages import Alternatives, Field, Link, Next, Selector
@@ -12,7 +13,6 @@ from crawler.config.start import Start
 from crawler.config.template import placeholders
 from crawler.config.types import suggestion
 
-Path = tuple[str | int, ...]
 Problems = Iterator[tuple[Path, str]]
 _TEMPLATE_KEYS = {
     "value": "value", "format": "format", "template": "template", "terms": "terms", "form": "form",

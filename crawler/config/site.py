@@ -19,6 +19,7 @@ from crawler.config.schedule import Schedule
 from crawler.config.scope import Scope
 from crawler.config.start import Start
 from crawler.config.types import (
+    OR_TEXT,
     Model,
     OneOrMore,
     Seconds,
@@ -26,12 +27,10 @@ from crawler.config.types import (
     Text,
     Texts,
     suggestion,
-    widened,
     wrong,
 )
 from crawler.secrets import SiteSecrets
 
-_OR_WORD = widened(lambda schema: [schema, {"type": "string"}])
 KEEP_PAGES = 14 * 86_400.0
 SITE_NAME = re.compile(r"[^\W][\w.+@ -]*")
 
@@ -56,7 +55,7 @@ class Site(Model):
     """The name under which results are stored. Default: the file's. It is not inherited."""
     extends: Text | None = None
     """Another site, by name or path, that this one overrides mapping by mapping."""
-    start: Annotated[tuple[Annotated[Start, _OR_WORD], ...], *OneOrMore] = ()
+    start: Annotated[tuple[Annotated[Start, OR_TEXT], ...], *OneOrMore] = ()
     """Where a crawl begins: URLs, sitemaps and files of URLs."""
     pages: dict[str, PageType] = {}
     """Page types by name. The first reads the start URLs."""
@@ -80,9 +79,9 @@ class Site(Model):
     """The time and memory that a run may take."""
     notify: Texts = ()
     """Apprise URLs that hear of a run that is not ok."""
-    announce: Annotated[tuple[Annotated[Announce, _OR_WORD], ...], *OneOrMore] = ()
+    announce: Annotated[tuple[Annotated[Announce, OR_TEXT], ...], *OneOrMore] = ()
     """News of the data to send: new, changed or gone items."""
-    deliver: Annotated[tuple[Annotated[Deliver, _OR_WORD], ...], *OneOrMore] = ()
+    deliver: Annotated[tuple[Annotated[Deliver, OR_TEXT], ...], *OneOrMore] = ()
     """Webhooks, PostgreSQL tables and files that are kept up to date with its items."""
     expect: Expect = pydantic.Field(default_factory=lambda: Expect.model_construct())
     """What is known to be true of the site's items."""

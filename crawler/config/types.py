@@ -157,7 +157,7 @@ _SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_
 _BYTES = {"": 1, "b": 1} | {
     prefix + suffix: 1024**power for power, prefix in enumerate("kmgt", 1) for suffix in ("", "b", "ib")
 }
-_OR_TEXT = widened(lambda schema: [schema, {"type": "string"}])
+OR_TEXT = widened(lambda schema: [schema, {"type": "string"}])
 
 OneOrMore = (BeforeValidator(_as_list), widened(lambda schema: [schema, schema["items"]]))
 Text = Annotated[str, BeforeValidator(_as_text), widened(lambda schema: [schema, {"type": ["number", "boolean"]}])]
@@ -168,9 +168,9 @@ Regex = Annotated[Text, AfterValidator(_regex)]
 Jmes = Annotated[Text, AfterValidator(_jmes)]
 Url = Annotated[Text, AfterValidator(_url)]
 UrlTemplate = Annotated[Text, AfterValidator(_url_template)]
-Seconds = Annotated[float, _amount(_SECONDS, "30s, 12h or 7d"), _OR_TEXT]
+Seconds = Annotated[float, _amount(_SECONDS, "30s, 12h or 7d"), OR_TEXT]
 Bytes = Annotated[int, BeforeValidator(lambda size: int(size) if isinstance(size, float) else size),
-                  _amount(_BYTES, "500 KB or 32 MB"), _OR_TEXT]  # fmt: skip
+                  _amount(_BYTES, "500 KB or 32 MB"), OR_TEXT]  # fmt: skip
 
 
 def _off_is_none(value: Any) -> Any:

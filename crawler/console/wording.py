@@ -5,7 +5,7 @@ import re
 from cronsim import CronSim
 
 from crawler.config.schedule import cron_fields, is_cron
-from crawler.items import to_datetime, utc_minute
+from crawler.items import MINUTE, to_datetime, utc_minute
 from crawler.program import as_typed, without_command
 from crawler.runs.status import SiteStatus
 
@@ -47,6 +47,6 @@ def schedule_in_words(schedule: str, timezone: str) -> str:
 def wait_in_words(milliseconds: int) -> str:
     if milliseconds <= 0:
         return "due"
-    if (minutes := -(-milliseconds // 60_000)) < 90:
+    if (minutes := -(-milliseconds // MINUTE)) < 90:
         return f"in {minutes} min"
     return f"in {minutes / 60:.0f} h" if minutes < 2880 else f"in {minutes // 1440} days"

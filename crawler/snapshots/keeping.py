@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from crawler.config.site import Site
 from crawler.documents.page import Page
-from crawler.items import digest
+from crawler.items import DAY, digest
 from crawler.store import Store, compression
 from crawler.store.compression import Dictionary
 from crawler.store.pages import Body, FetchedPage, KeptPage, body_hash
@@ -12,7 +12,7 @@ from crawler.tasks import Note, Task
 
 DICTIONARY = "dictionary"
 """The kind of record that names a page type's dictionary."""
-_DICTIONARY_LIFE = 7 * 86_400_000
+_DICTIONARY_LIFE = 7 * DAY
 """Pages drift away from it, and after a redesign it is of no use."""
 _CREDENTIALS = {"set-cookie", "set-cookie2", "authorization", "authentication-info", "x-csrf-token", "x-auth-token"}
 _OF_THE_TRANSFER = {"connection", "keep-alive", "content-encoding", "content-length", "transfer-encoding"}

@@ -5,11 +5,12 @@ from functools import partial
 
 from crawler.changes import journal
 from crawler.config.site import Site
+from crawler.items import HOUR
 from crawler.runs.records import Run
 from crawler.store import Store
 
 PRUNED = "pruned"
-_EVERY = 20 * 3_600_000
+_EVERY = 20 * HOUR
 """It looks at every old page, so a site that runs all day does it about once a day."""
 
 
