@@ -44,7 +44,8 @@ class PaceFolder:
             now = monotonic()
             if (wait := max(times.last_sent + gap, times.free_at) - now) > 0:
                 return wait
-            times.last_sent, times.free_at = now, now + gap
+            times.last_sent = now
+            times.free_at = now + gap
             if is_strict:
                 times.strict_until = times.free_at
             return 0
