@@ -26,9 +26,11 @@ def mentions(values: Iterable[Any], search: str) -> bool:
     """Whether the text is in one of the values, at any depth. A URL counts with and without its escapes."""
     if not search:
         return True
-    text = "\n".join(map(_text_of, values))
     wanted = folded(search)
-    return wanted in folded(text) or ("%" in text and wanted in folded(unquote(text)))
+    for text in map(_text_of, values):  # one by one, since most are ASCII, which folds far faster
+        if wanted in folded(text) or ("%" in text and wanted in folded(unquote(text))):
+            return True
+    return False
 
 
 def _text_of(value: Any) -> str:
