@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from scrapy.settings import Settings
 from support.simulation import HOUR
 from support.sites import load
 from support.web import BOOKS
@@ -9,6 +10,8 @@ from crawler.config.catalog import Catalog, SiteFile
 from crawler.config.load import load_site
 from crawler.errors import InputError
 from crawler.housekeeping.undo import undo
+from crawler.pipelines import StorePipeline
+from crawler.snapshots.pipelines import has_own_pipelines
 from crawler.snapshots.replay import Fate, replay
 
 WITH_RAW = BOOKS + "      raw: b\n"
@@ -239,3 +242,16 @@ def test_a_row_of_runs_that_were_undone_does_not_come_back(sim):
         undo(sim.store, "shop")
     again(sim, BOOKS.replace("{entry: a}", "{entry: a, label: a}"), write=True)
     assert sim.values("entry") == sim.values("label") == [f"No. {number}" for number in range(8)]
+
+
+@pytest.mark.parametrize(
+    ("pipelines", "is_own"),
+    [
+        ({"pipelines.BookStorePipeline": 300}, True),
+        ({"pipelines.BookStorePipeline": None}, False),
+        ({"crawler.pipelines.StorePipeline": 900}, False),
+        ({StorePipeline: 900}, False),
+    ],
+)
+def test_a_pipeline_is_the_users_own_whatever_its_name(pipelines, is_own):
+    assert has_own_pipelines(Settings({"ITEM_PIPELINES": pipelines})) == is_own
