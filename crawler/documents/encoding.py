@@ -12,7 +12,7 @@ from crawler import urls
 from crawler.documents.formats import unfolded
 
 _CHARSET = re.compile(r"""charset\s*=\s*["']?\s*([^\s"';,]+)""", re.I)
-_HTML_START = re.compile(rb"\s*<(?!\?xml)")
+_MARKUP_START = re.compile(rb"\s*<(?!\?xml)")
 _XML_LABEL = re.compile(rb"""\s*<\?xml\s[^>]*?encoding\s*=\s*["']([\w.:-]+)""")
 _PYTHON_CODECS = {
     "big5": "big5hkscs", "shift_jis": "cp932", "euc-kr": "cp949", "windows-874": "cp874", "iso-8859-8-i": "iso8859-8",
@@ -43,7 +43,7 @@ def choose_encoding(body: bytes, content_type: str = "", url: str | None = None)
     for label in labels:
         if is_ascii or _fits(body, label, url):
             return label
-    if is_ascii and "html" in content_type and _HTML_START.match(body):
+    if is_ascii and "html" in content_type and _MARKUP_START.match(body):
         return _LATIN_1  # the text is the same either way, but this is what a browser sends its queries and forms in
     return "utf-8" if is_ascii and b"\x1b$" not in body else _detected(body, url)
 
