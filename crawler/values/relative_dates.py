@@ -37,8 +37,6 @@ _PHRASE = re.compile(
 )
 _NAME_WITH_TODAY = re.compile(r"\b[A-Z]\w+(?<!ed) (?:Today|TODAY)$")
 _DAYS = {"day before yesterday": -2, "yesterday": -1, "today": 0, "tomorrow": 1, "day after tomorrow": 2}
-_MOST_NUMBERS = 5
-"""Two amounts and a time of day."""
 fetched_at: ContextVar[float | None] = ContextVar("fetched_at", default=None)
 """Set while a kept page is read again, whose now is when it was fetched."""
 
@@ -84,8 +82,7 @@ def read_relative(text: str, locale: str | None, timezone: str) -> ParsedTime | 
 def _translated_phrase(text: str, language: str | None) -> re.Match[str] | None:
     if language == "en" or not re.search(r"[^\W\d_]", text):
         return None
-    # Trying many languages is slow. In all of them a unit follows its amount, and a phrase has few numbers.
-    if language is None and (re.search(r"\s\d+$", text) or len(re.findall(r"\d+", text)) > _MOST_NUMBERS):
+    if language is None and re.search(r"\s\d+$", text):  # in the languages that are tried, a unit follows its amount
         return None
     from dateparser.conf import settings
     from dateparser.data import language_order
