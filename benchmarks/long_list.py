@@ -39,9 +39,10 @@ def product(number: int) -> dict[str, Any]:
     }
 
 
-def page(row: str, count: int) -> str:
+def page(row: str, count: int, language: str = "en") -> str:
     rows = "\n".join(row.format(**product(number)) for number in range(count))
-    return f"<!doctype html><title>Lamps</title><nav><a href=/>Home</a></nav><main><h1>Lamps</h1><ul>{rows}</ul></main>"
+    head = f'<!doctype html><html lang="{language}"><title>Lamps</title><nav><a href=/>Home</a></nav>'
+    return f"{head}<main><h1>Lamps</h1><ul>{rows}</ul></main>"
 
 
 def run(folder: Path, *arguments: str) -> float:
@@ -57,19 +58,20 @@ def run(folder: Path, *arguments: str) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--rows", type=int, default=2000)
-    count = parser.parse_args().rows
+    parser.add_argument("--language", default="en", help="what the page declares; with none, dates are tried in many")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         server = ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHandler, directory=name))
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/lamps.html"
-        (folder / "lamps.html").write_text(page(OLD_ROW, count))
+        (folder / "lamps.html").write_text(page(OLD_ROW, options.rows, options.language))
         first = product(0)
         examples = [f"name={first['name']}", f"price=${first['price']}"]
         print(f"learn, with examples  {run(folder, 'learn', url, *examples):.2f} CPU s")
         print(f"learn, without        {run(folder, 'learn', url, '-O', 'lamps.yaml'):.2f} CPU s")
         run(folder, "crawl", "lamps.yaml")
-        (folder / "lamps.html").write_text(page(NEW_ROW, count))
+        (folder / "lamps.html").write_text(page(NEW_ROW, options.rows, options.language))
         print(f"repair                {run(folder, 'repair', 'lamps.yaml'):.2f} CPU s")
 
 
