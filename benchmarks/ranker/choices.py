@@ -51,10 +51,10 @@ def _choices(case: Case) -> Iterator[tuple[list[Features], list[bool]]]:
         count = len(rows.records) if rows else 0
         scopes = [select_rows(rows.selector, one) if rows else [Scope(one)] for one, _ in case.truth]
         for field in learn_fields(right[0], case.shown, examples, _REACH):
-            candidates = [field.learned, *field.learned.runners_up][:_CANDIDATES]
+            candidates = [field, *field.runners_up][:_CANDIDATES]
             scores = []
-            for run in filter(None, (field.target.compile(one.selector) for one in candidates)):
-                values = ([run(scope, {}).value for scope in own] for own in scopes)
+            for candidate in candidates:
+                values = ([candidate.read(scope, {}).value for scope in own] for own in scopes)
                 counts = (
                     count_right(truth, field.target.name, own)
                     for (_, truth), own in zip(case.truth, values, strict=True)

@@ -15,7 +15,7 @@ from crawler.authoring.inference.layout import Layout, layout_of
 from crawler.authoring.inference.locations import Location, locations_in, row_element
 from crawler.authoring.inference.paths import stable_classes
 from crawler.authoring.inference.search import learn_field
-from crawler.authoring.inference.specs import Spec, field_spec
+from crawler.authoring.inference.specs import Spec
 from crawler.authoring.inference.target import Sample, Target
 from crawler.documents.markup import collapse
 from crawler.documents.page import Page
@@ -44,6 +44,11 @@ class Column:
     @property
     def values(self) -> list[Any]:
         return [_value(location) for _, locations in self.cells for location in locations]
+
+    @property
+    def urls(self) -> list[str | None]:
+        """For each row, where its first value leads."""
+        return [row.page.resolve(found[0].text) if found else None for row, found in self.cells]
 
     @property
     def label(self) -> str:
@@ -86,7 +91,8 @@ def _all_columns(rows: list[Scope]) -> list[Column]:
     for index, row in enumerate(rows):
         for place, location in _cells(row):
             by_place[place][index].append(location)
-    columns, seen = [], set()
+    columns = []
+    seen = set()
     for cells in by_place.values():
         counts = {len(locations) for locations in cells.values()}
         # The same number in every row are as many columns; a varying number is one list.
@@ -125,7 +131,8 @@ def is_heading(location: Location) -> bool:
 
 
 def _cells(row: Scope) -> Iterator[tuple[str, Location]]:
-    top, known = row_element(row), layout_of(row.page)
+    top = row_element(row)
+    known = layout_of(row.page)
     taken: set[Element] = set()
     for location in locations_in(row):
         element = location.element
@@ -228,7 +235,7 @@ def learn_column(name: str, column: Column, setting: Setting, others: Sequence[S
     near = [other for other in same if _is_nested(location.element, other.element)] or [location]
     learned = learn_field(target, samples, others, [Match(one, part=part) for one in near])
     filled = sum(bool(locations) for _, locations in column.cells)
-    return field_spec(learned.selector, rest) if learned and learned.met >= 0.6 * filled else None
+    return learned.spec if learned and learned.met >= 0.6 * filled else None
 
 
 def _is_nested(one: Element | None, other: Element | None) -> bool:

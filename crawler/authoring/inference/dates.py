@@ -77,7 +77,8 @@ def strptime_format(example: str, page: Page) -> str | None:
     same = re.compile(rf"(?<![\w./-])(\d\d?)[{mark}](\d\d?)[{mark}]\d{{{len(year)}}}(?![\d/])")
     shown = " ".join(one.text for one in locations_in(Scope(page)) if one.kind == "json") if page.is_data else page.text
     pairs = [(int(first), int(second)) for first, second in same.findall(f"{example} {shown}")]
-    day_first, month_first = any(first > 12 for first, _ in pairs), any(second > 12 for _, second in pairs)
+    day_first = any(first > 12 for first, _ in pairs)
+    month_first = any(second > 12 for _, second in pairs)
     if day_first == month_first:
         return None
     day = mark.join([*(("%d", "%m") if day_first else ("%m", "%d")), "%Y" if len(year) == 4 else "%y"])

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from crawler.authoring.inference import labels, names, regexes
 from crawler.authoring.inference.candidates import Candidate
@@ -57,29 +58,30 @@ def evidence_elsewhere(target: Target, candidate: Candidate, own: Reading, other
     filled = [other for other in others if not is_empty(other.value)]
     empty = share(len(others) - len(filled), len(others))
     is_constant = bool(filled) and all(other.value == own.value for other in filled)
-    crowded = share(sum(is_crowded(other, own) for other in filled), len(others))
+
+    def where(test: Callable[[Reading, Reading], object]) -> float:
+        return share(sum(bool(test(other, own)) for other in filled), len(others))
+
     features = Features(
         never_found=not filled,
-        other_shape=share(sum(_shape(other) != _shape(own) for other in filled), len(others)),
-        other_length=share(sum(_has_other_length(other, own) for other in filled), len(others)),
-        odd_values=share(sum(is_odd(target, other, own) for other in filled), len(others)),
-        cut_elsewhere=share(sum(is_cut_elsewhere(target, other, own) for other in filled), len(others)),
+        other_shape=where(lambda other, own: _shape(other) != _shape(own)),
+        other_length=where(_has_other_length),
+        odd_values=where(partial(is_odd, target)),
+        cut_elsewhere=where(partial(is_cut_elsewhere, target)),
     )
     if is_whole_page(own.scope):
         return features + Features(
             empty_pages=empty,
             constant_on_pages=is_constant,
-            displaced=share(
-                sum(is_crowded(other, own) and own.value in other.choices()[1:] for other in filled), len(others)
-            ),
-            crowded_pages=0 if candidate.by_label else crowded,
-            misplaced=share(sum(_is_misplaced(other, own) for other in filled), len(others)),
+            displaced=where(lambda other, own: is_crowded(other, own) and own.value in other.choices()[1:]),
+            crowded_pages=0 if candidate.by_label else where(is_crowded),
+            misplaced=where(_is_misplaced),
         )
     return features + Features(
         empty_rows=empty,
         constant_in_rows=is_constant,
-        crowded_rows=crowded,
-        other_element=share(sum(_looks(other) != _looks(own) for other in filled), len(others)),
+        crowded_rows=where(is_crowded),
+        other_element=where(lambda other, own: _looks(other) != _looks(own)),
     )
 
 

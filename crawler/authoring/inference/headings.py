@@ -16,7 +16,8 @@ def is_heading_row(row: Element | None) -> bool:
     if next(earlier(row), None) is not None or len(children(row)) < 2 or any(map(str.isdigit, row.text)):
         return False
     # Without `th`, the first row stands out by its type, or by having no numbers.
-    table, below = row.closest("table"), list(islice(later(row, "tr"), 4))
+    table = row.closest("table")
+    below = list(islice(later(row, "tr"), 4))
     if table is None or table.select_one("tr") != row or len(below) < 2:
         return False
     has_numbers = len(below) > 2 and all(any(map(str.isdigit, other.text)) for other in below)
@@ -44,7 +45,8 @@ class Headings:
         return self._names[table]
 
     def over(self, cell: Element) -> str | None:
-        row, table = cell.closest("tr"), cell.closest("table")
+        row = cell.closest("tr")
+        table = cell.closest("table")
         if row is None or table is None or not self.of_table(cell):
             return None
         if table not in self._tables:

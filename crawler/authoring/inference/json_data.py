@@ -40,7 +40,9 @@ def blocks_of(page: Page) -> list[Block]:
         return [Block({}, page.data, Features())]
     blocks = []
     for script in page.tree.iter_elements("script"):
-        code, kind, own_id = script.text, attribute(script, "type"), attribute(script, "id")
+        code = script.text
+        kind = attribute(script, "type")
+        own_id = attribute(script, "id")
         if "json" in kind and '"' not in kind:
             has_id = re.fullmatch(r"[A-Za-z_][A-Za-z_-]*", own_id) and "ld+json" not in kind
             css = f"script#{own_id}" if has_id else f'script[type="{kind}"]'

@@ -139,24 +139,21 @@ def paths_by_label(location: Location, label: Label, field: str) -> Iterator[Pat
     if label.element is None:
         assert label.holder is not None
         start = f"//text()[contains(., {literal(label.text)})]/following-sibling::{tag_of(label.holder)}"
-        yield Path(None, f"{start}[1]" if label.holder == element else f"{start}[1]//{tag_of(element)}", features)
+        yield Path("", f"{start}[1]" if label.holder == element else f"{start}[1]//{tag_of(element)}", features)
         if label.holder == element:
-            yield Path(None, start, features + Features(all_siblings=1))
+            yield Path("", start, features + Features(all_siblings=1))
         return
     is_link = location.kind == "element" and (element.tag == "a" or has(element, "a"))
     for test, extra in _text_tests(label.text, label.element.text, is_list=is_link):
         start = f"//{tag_of(label.element)}[{test}]"
         if label.holder is None:
             is_next = location.node is not None and location.node.previous_sibling == label.element
-            yield Path(
-                None,
-                f"{start}/following-sibling::text(){'' if is_next else '[normalize-space()]'}[1]",
-                features + extra,
-            )
+            written = "" if is_next else "[normalize-space()]"
+            yield Path("", f"{start}/following-sibling::text(){written}[1]", features + extra)
             continue
         for step in across(label.element, label.holder, element, field):
-            yield Path(None, f"{start}/{step.xpath}", features + extra + step.features)
+            yield Path("", f"{start}/{step.xpath}", features + extra + step.features)
         if label.holder == element and tag_of(element) in ("a", "li", "span", "dd"):
-            yield Path(
-                None, f"{start}/following-sibling::{tag_of(element)}", features + extra + Features(all_siblings=1)
+            yield Path("", f"{start}/following-sibling::{tag_of(element)}", features + extra).with_features(
+                all_siblings=1
             )

@@ -28,7 +28,8 @@ class Layout:
     """What is worked out once for a page's elements."""
 
     def __init__(self, page: Page) -> None:
-        self.is_xml, self._page = page.is_xml, page
+        self.is_xml = page.is_xml
+        self._page = page
         self._texts: dict[Element, str] = {}
         self._boilerplate: dict[Element, bool] = {}
 
@@ -46,7 +47,8 @@ class Layout:
     def _names_site(self, heading: Element) -> bool:
         if any(_SITE_NAME.search(_names_of(part)) for part in lineage(heading)[:2] if part.tag != "body"):
             return True
-        link, home = heading.closest("a[href]") or heading.select_one("a[href]"), self._page.resolve("/")
+        link = heading.closest("a[href]") or heading.select_one("a[href]")
+        home = self._page.resolve("/")
         return link is not None and (link.attr("rel") == "home" or self._page.resolve(attribute(link, "href")) == home)
 
     def is_boilerplate(self, element: Element) -> bool:
@@ -102,7 +104,8 @@ def template_similarity(one: Page, other: Page) -> float:
     """From 0 to 1."""
     if one.is_data or other.is_data:
         return float(one.is_data and other.is_data and _top_keys(one) == _top_keys(other))
-    ours, theirs = layout_of(one).skeleton, layout_of(other).skeleton
+    ours = layout_of(one).skeleton
+    theirs = layout_of(other).skeleton
     return len(ours & theirs) / (len(ours | theirs) or 1)
 
 

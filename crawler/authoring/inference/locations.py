@@ -97,7 +97,8 @@ def locations_in(scope: Scope) -> list[Location]:
         if isinstance(scope.value, str):
             return [Location("line", scope.value)]
         return list(_in_json(Block({}, scope.value, Features())))
-    page, row = scope.page, row_element(scope)
+    page = scope.page
+    row = row_element(scope)
     known: dict[Element | None, list[Location]] = page.derive(_cache)
     if row not in known:
         roots = [row, *continuations(row)] if row is not None else [] if page.is_data else [page.tree]

@@ -72,7 +72,8 @@ def relatedness(field: str, text: str) -> float:
     ours, theirs = ({word.removesuffix("s") for word in words(name) if len(word) > 1} for name in (field, text))
     if ours & theirs:
         return 1 if theirs <= ours else 0.8
-    ours, theirs = ours | set(words(field)), theirs | set(words(text))
+    ours = ours | set(words(field))
+    theirs = theirs | set(words(text))
     return 0.6 if any(ours & group and theirs & group for group in _SAME_MEANING) else 0
 
 

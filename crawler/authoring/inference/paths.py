@@ -37,17 +37,11 @@ _NEAREST_SIBLINGS = 12
 
 
 @dataclass(frozen=True)
-class Step:
-    """One way to tell an element from others."""
+class Path:
+    """A way to an element, or one step of that."""
 
     css: str
-    xpath: str
-    features: Features
-
-
-@dataclass(frozen=True)
-class Path:
-    css: str | None
+    """Empty where only XPath can say it."""
     xpath: str
     features: Features
     in_page: bool = False
@@ -57,6 +51,9 @@ class Path:
     def spec(self) -> Spec:
         return ({"css": self.css} if self.css else {"xpath": self.xpath}) | ({"in": "page"} if self.in_page else {})
 
+    def with_features(self, **amounts: float) -> "Path":
+        return Path(self.css, self.xpath, self.features + Features(**amounts), self.in_page)
+
 
 @lru_cache(maxsize=2_000)
 def _query(css: str | None, xpath: str | None) -> Query:
@@ -64,7 +61,7 @@ def _query(css: str | None, xpath: str | None) -> Query:
 
 
 def matches(path: Path, scope: Scope) -> list[Element]:
-    return scope.select(_query(path.css, None if path.css else path.xpath))
+    return scope.select(_query(path.css or None, None if path.css else path.xpath))
 
 
 def literal(text: str) -> str:
@@ -92,7 +89,7 @@ def link_kinds(href: str) -> list[str]:
     return _KIND_OF_LINK.findall(href)
 
 
-def _names_of(element: Element) -> Iterator[tuple[str, Step]]:
+def _names_of(element: Element) -> Iterator[tuple[str, Path]]:
     """Each name that the page gives the element, and the step that goes by it."""
     tag = tag_of(element)
     for name in filter(None, (*_NAMING_ATTRIBUTES, _NAMING_BY_TAG.get(tag))):
@@ -100,27 +97,27 @@ def _names_of(element: Element) -> Iterator[tuple[str, Step]]:
             shown = text if _PLAIN_VALUE.fullmatch(text) else f'"{text}"'
             prefix = tag if tag in _NAMING_BY_TAG else ""
             features = Features(shared_name=name not in _NAMING_ATTRIBUTES)
-            yield text, Step(f"{prefix}[{name}={shown}]", f'{prefix or "*"}[@{name}="{text}"]', features)
+            yield text, Path(f"{prefix}[{name}={shown}]", f'{prefix or "*"}[@{name}="{text}"]', features)
     own_id = attribute(element, "id")
     ending = own_id.rpartition("_")[2]  # server frameworks put the names of all containers before an element's own
     if names.is_stable(own_id) and len(own_id) < 40:
-        yield own_id, Step(f"#{own_id}", f'*[@id="{own_id}"]', Features())
+        yield own_id, Path(f"#{own_id}", f'*[@id="{own_id}"]', Features())
     elif own_id.count("_") > 1 and len(ending) > 4 and names.is_stable(ending):
-        yield ending, Step(f'[id$="_{ending}"]', f'*[contains(@id, "_{ending}")]', Features(part_of_name=1))
+        yield ending, Path(f'[id$="_{ending}"]', f'*[contains(@id, "_{ending}")]', Features(part_of_name=1))
     for name in classes(element)[:8]:
         if start := names.stable_start(name):
             features = Features(shared_name=1, part_of_name=1)
-            yield start, Step(f'[class*="{start}"]', f'*[contains(@class, "{start}")]', features)
+            yield start, Path(f'[class*="{start}"]', f'*[contains(@class, "{start}")]', features)
         elif names.is_stable(name):
-            yield name, Step(f".{name}", f'*[has-class("{name}")]', Features(shared_name=1))
-            yield name, Step(f"{tag}.{name}", f'{tag}[has-class("{name}")]', Features(shared_name=1))
+            yield name, Path(f".{name}", f'*[has-class("{name}")]', Features(shared_name=1))
+            yield name, Path(f"{tag}.{name}", f'{tag}[has-class("{name}")]', Features(shared_name=1))
     if len(lasting := stable_classes(element)[:3]) > 1:
         tests = ", ".join(f'"{name}"' for name in lasting)
         features = Features(shared_name=1, part_of_name=1)
-        yield " ".join(lasting), Step("." + ".".join(lasting), f"*[has-class({tests})]", features)
+        yield " ".join(lasting), Path("." + ".".join(lasting), f"*[has-class({tests})]", features)
 
 
-def named_steps(element: Element, field: str = "", value: str = "") -> list[Step]:
+def named_steps(element: Element, field: str = "", value: str = "") -> list[Path]:
     """By what the page calls it, cheapest first. A name that is made of the value would not fit another value."""
     own_words = set(names.words(value[:80]))
     steps = []
@@ -129,17 +126,14 @@ def named_steps(element: Element, field: str = "", value: str = "") -> list[Step
         echoed = [word in own_words for word in names.words(name) if len(word) > 2]
         is_echo = any(echoed) and not fits and len(own_words) < 8
         if not (is_echo and all(echoed)):
-            features = Features(
-                named_like_field=-fits,
-                name_echoes_value=is_echo,
-                styling_name=names.is_styling(name),
-                numbered_name=any(map(str.isdigit, name)),
+            judged = step.with_features(
+                named_like_field=-fits, name_echoes_value=is_echo, styling_name=names.is_styling(name)
             )
-            steps.append(Step(step.css, step.xpath, step.features + features))
+            steps.append(judged.with_features(numbered_name=any(map(str.isdigit, name))))
     return cheapest_first(steps)
 
 
-def own_steps(element: Element, field: str = "", value: str = "", among_few: bool = False) -> list[Step]:
+def own_steps(element: Element, field: str = "", value: str = "", among_few: bool = False) -> list[Path]:
     """`among_few` is for an element inside a row or a named ancestor, where a bare tag says more."""
     tag = tag_of(element)
     by_tag = Features(
@@ -148,12 +142,12 @@ def own_steps(element: Element, field: str = "", value: str = "", among_few: boo
         plain_tag=tag not in _TELLING_TAGS and not among_few,
         named_like_field=-names.relatedness(field, "name" if tag in HEADINGS else tag),
     )
-    steps = [*named_steps(element, field, value)[:5], Step(tag, tag, by_tag)]
+    steps = [*named_steps(element, field, value)[:5], Path(tag, tag, by_tag)]
     # A link to a kind of page, as /author/ADA, says what it is where nothing else does.
     for kind in link_kinds(attribute(element, "href"))[:3] if tag == "a" else ():
         if value.startswith(("http", "/")) or not names.relatedness(value[:80], kind):
             features = Features(shared_name=1, unnamed=1, named_like_field=-names.relatedness(field, kind))
-            steps.append(Step(f'a[href*="{kind}"]', f'a[contains(@href, "{kind}")]', features))
+            steps.append(Path(f'a[href*="{kind}"]', f'a[contains(@href, "{kind}")]', features))
     return cheapest_first(steps)
 
 
@@ -161,18 +155,18 @@ def _position(place: int) -> Features:
     return Features(position=1, late_position=math.log2(place))
 
 
-def _child_step(element: Element, counted: bool) -> Step:
+def _child_step(element: Element, counted: bool) -> Path:
     tag = tag_of(element)
     place = 1 + sum(1 for _ in earlier(element, element.tag)) if counted else 1
     if not counted or (place == 1 and next(later(element, element.tag), None) is None):
-        return Step(tag, tag, Features(child_step=1))
-    return Step(f"{tag}:nth-of-type({place})", f"{tag}[{place}]", Features(child_step=1) + _position(place))
+        return Path(tag, tag, Features(child_step=1))
+    return Path(f"{tag}:nth-of-type({place})", f"{tag}[{place}]", Features(child_step=1) + _position(place))
 
 
-def _descents(top: Element, element: Element, field: str = "", value: str = "") -> Iterator[Step]:
+def _descents(top: Element, element: Element, field: str = "", value: str = "") -> Iterator[Path]:
     """Ways down from an ancestor. Each begins with its combinator."""
     for step in own_steps(element, field, value, among_few=True)[:4]:
-        yield Step(f" {step.css}", f"//{step.xpath}", step.features)
+        yield Path(f" {step.css}", f"//{step.xpath}", step.features)
     line = lineage(element)
     chain = line[: line.index(top)][::-1]
     unnamed = Features(shared_name=1, unnamed=1)
@@ -180,19 +174,19 @@ def _descents(top: Element, element: Element, field: str = "", value: str = "") 
         steps = [_child_step(part, part in counted) for part in chain]
         css = "".join(f" > {step.css}" for step in steps)
         xpath = "".join(f"/{step.xpath}" for step in steps)
-        yield Step(css, xpath, sum((step.features for step in steps), unnamed))
+        yield Path(css, xpath, sum((step.features for step in steps), unnamed))
     last = _child_step(element, counted=True)
-    yield Step(f" {last.css}", f"//{last.xpath}", unnamed + last.features)
+    yield Path(f" {last.css}", f"//{last.xpath}", unnamed + last.features)
     for holder in [part for part in chain[:-1] if part.tag in ("li", "td", "p", "dd", "h2", "h3", "h4")][-1:]:
         step = _child_step(holder, counted=True)
-        yield Step(f" {step.css} {tag_of(element)}", f"//{step.xpath}//{tag_of(element)}", unnamed + step.features)
+        yield Path(f" {step.css} {tag_of(element)}", f"//{step.xpath}//{tag_of(element)}", unnamed + step.features)
 
 
 def paths_to(element: Element, row: Node | None, field: str = "", value: str = "") -> Iterator[Path]:
     """Selectors that match the element, and perhaps others, from a row or from the whole page."""
     above = list(ancestors(element))
     if element == row:
-        yield Path(None, ".", Features(whole_row=1, shared_name=1, unnamed=1))
+        yield Path("", ".", Features(whole_row=1, shared_name=1, unnamed=1))
         return
     if row is not None and row not in above:
         yield from _paths_beyond(element, row, field, value)
@@ -201,16 +195,15 @@ def paths_to(element: Element, row: Node | None, field: str = "", value: str = "
         yield Path(step.css, f"//{step.xpath}", step.features)
     for height, anchor in enumerate(islice(takewhile(lambda part: part != row, above), _NEAREST_ANCHORS)):
         steps = own_steps(anchor, field, value)[:3] if height < 2 else named_steps(anchor, field, value)[:2]
-        anchoring = Features(anchor=1, far_anchor=height / _NEAREST_ANCHORS)
         for down in _descents(anchor, element, field, value) if steps else ():
             for step in steps:
-                features = (
-                    step.features + down.features + anchoring + Features(nameless_anchor=step.features["unnamed"])
+                way = Path(step.css + down.css, f"//{step.xpath}{down.xpath}", step.features + down.features)
+                yield way.with_features(
+                    anchor=1, far_anchor=height / _NEAREST_ANCHORS, nameless_anchor=step.features["unnamed"]
                 )
-                yield Path(step.css + down.css, f"//{step.xpath}{down.xpath}", features)
     if isinstance(row, Element):
         for down in _descents(row, element):
-            yield Path(None if ">" in down.css else down.css.strip(), f".{down.xpath}", down.features)
+            yield Path("" if ">" in down.css else down.css.strip(), f".{down.xpath}", down.features)
     elif above:
         top = above[-1]
         down = next(step for step in _descents(top, element) if step.css.startswith(" >"))
@@ -221,25 +214,24 @@ def _paths_beyond(element: Element, row: Node, field: str, value: str) -> Iterat
     """To an element beside a row, over its group of rows, or elsewhere on its page."""
     if (sibling := sibling_with(element, row)) is not None:
         assert isinstance(sibling, Element)
-        for step in across(row, sibling, element, field, value):
-            yield Path(None, step.xpath, step.features + Features(beside_row=1))
+        yield from (way.with_features(beside_row=1) for way in across(row, sibling, element, field, value))
     if not element.closest("h1, head"):
         for step in _steps_to_group_heading(element, row, field, value):
-            yield Path(None, f"preceding::{step.xpath}", step.features + Features(before_row=1))
+            yield Path("", f"preceding::{step.xpath}", step.features + Features(before_row=1))
     for path in paths_to(element, None, field, value):
         yield Path(path.css, path.xpath, path.features + Features(in_page=1), in_page=True)
 
 
-def _steps_to_group_heading(element: Element, row: Node, field: str, value: str) -> Iterator[Step]:
+def _steps_to_group_heading(element: Element, row: Node, field: str, value: str) -> Iterator[Path]:
     """The nearest one before the row, so that each group of rows gets its own."""
     for step in own_steps(element, field, value, among_few=element.matches(TITLES))[:4]:
-        yield Step("", f"{step.xpath}[1]", step.features)
+        yield Path("", f"{step.xpath}[1]", step.features)
     for holder in lineage(element)[1:3]:
         for step in own_steps(holder)[:2] if holder not in row.ancestors else ():
-            yield Step("", f"{step.xpath}[1]//{tag_of(element)}", step.features + Features(anchor=1))
+            yield Path("", f"{step.xpath}[1]//{tag_of(element)}", step.features + Features(anchor=1))
     if (cell := element.closest("th[colspan], td[colspan]")) is not None:
         inner = "" if cell == element else f"//{tag_of(element)}"
-        yield Step("", f"tr[count(*)=1][1]/{cell.tag}{inner}", Features(shared_name=1))
+        yield Path("", f"tr[count(*)=1][1]/{cell.tag}{inner}", Features(shared_name=1))
 
 
 def sibling_with(node: Node, row: Node) -> Node | None:
@@ -249,7 +241,7 @@ def sibling_with(node: Node, row: Node) -> Node | None:
     return next(filter(line.__contains__, near), None)
 
 
-def step_to_sibling(start: Node, sibling: Node) -> Step:
+def step_to_sibling(start: Node, sibling: Node) -> Path:
     """The XPath to an element or a text node, counted among its own kind."""
     is_later = sibling in start.next_siblings
     between = takewhile(lambda node: node != sibling, start.next_siblings if is_later else start.previous_siblings)
@@ -260,7 +252,7 @@ def step_to_sibling(start: Node, sibling: Node) -> Step:
         test = "text()[normalize-space()]"
         place = 1 + sum(map(is_written, between))
     axis = "following" if is_later else "preceding"
-    return Step("", f"{axis}-sibling::{test}[{place}]", _position(place) if place > 1 else Features())
+    return Path("", f"{axis}-sibling::{test}[{place}]", _position(place) if place > 1 else Features())
 
 
 def is_written(node: Node) -> bool:
@@ -268,7 +260,7 @@ def is_written(node: Node) -> bool:
     return isinstance(node, Text) and bool(node.data.strip(" \t\r\n"))
 
 
-def across(start: Node, sibling: Element, element: Element, field: str = "", value: str = "") -> Iterator[Step]:
+def across(start: Node, sibling: Element, element: Element, field: str = "", value: str = "") -> Iterator[Path]:
     """XPaths from a node to its sibling, and on down to `element`."""
     first = step_to_sibling(start, sibling)
     if sibling == element:
@@ -276,6 +268,6 @@ def across(start: Node, sibling: Element, element: Element, field: str = "", val
         return
     # The only one of its tag needs no class, which may be a passing state, as `new` is.
     if list(sibling.iter_elements(element.tag)) == [element]:
-        yield Step("", f"{first.xpath}//{tag_of(element)}", first.features + Features(child_step=1))
+        yield Path("", f"{first.xpath}//{tag_of(element)}", first.features + Features(child_step=1))
     for down in _descents(sibling, element, field, value):
-        yield Step("", first.xpath + down.xpath, first.features + down.features + Features(child_step=1))
+        yield Path("", first.xpath + down.xpath, first.features + down.features + Features(child_step=1))

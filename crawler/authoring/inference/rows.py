@@ -43,10 +43,6 @@ class Rows:
     """The texts of some that are of that kind too, and that it does not match."""
 
     @property
-    def cost(self) -> float:
-        return self.features.cost
-
-    @property
     def elements(self) -> list[Element]:
         return [element for scope in self.scopes if (element := row_element(scope)) is not None]
 
@@ -153,9 +149,8 @@ def _ways_to_rows(element: Element, page: Page) -> Iterator[Path]:
     for way in paths_to(element, None):
         if not way.xpath.rpartition("[")[2].removesuffix("]").isdigit():
             # `li.result` reads better than `.result`, and a bare `li` will match whatever is added to the page.
-            css = way.css or ""
-            looks = Features(length=len(css) / 100 + css.startswith(".") / 10, bare_rows=css == element.tag)
-            yield replace(_in_tbody(way) if has_head else way, features=way.features + looks)
+            length = len(way.css) / 100 + way.css.startswith(".") / 10
+            yield (_in_tbody(way) if has_head else way).with_features(length=length, bare_rows=way.css == element.tag)
     # Where the rows have no name, a part that each holds, or a heading of their tables, may tell them.
     by_part = Features(rows_by_part=1, anchor=1)
     for part in children(element)[:4]:
@@ -164,11 +159,11 @@ def _ways_to_rows(element: Element, page: Page) -> Iterator[Path]:
     for heading in table.select("th")[:3] if table is not None else ():
         if text := layout_of(page).text(heading):
             xpath = f"//table[*/tr/th[normalize-space()={literal(text)}]]/*/tr[td]"
-            yield Path(None, xpath, by_part + Features(shared_name=1, label=1))
+            yield Path("", xpath, by_part + Features(shared_name=1, label=1))
 
 
 def _in_tbody(way: Path) -> Path:
-    css = way.css or ""
+    css = way.css
     is_bare = css == "tr" or (css.endswith(" tr") and not css.endswith(("> tr", "tbody tr")))
     return replace(way, css=css.removesuffix("tr") + "tbody tr") if is_bare else way
 

@@ -1,7 +1,6 @@
 """Chooses the selector that gives a field's known values and is likeliest to give those not yet seen."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
@@ -9,9 +8,9 @@ from typing import Any
 from crawler.authoring.inference.candidates import Candidate, Match, candidates, find_value
 from crawler.authoring.inference.evidence import evidence_elsewhere, own_evidence, uses_own_words
 from crawler.authoring.inference.ranker import SURE_MARGIN, Features, rank
-from crawler.authoring.inference.specs import Spec
-from crawler.authoring.inference.target import NEAR, Sample, Target, comparable
-from crawler.items import is_empty
+from crawler.authoring.inference.specs import Spec, field_spec
+from crawler.authoring.inference.target import NEAR, Reading, Sample, Target, comparable
+from crawler.items import Values, is_empty
 from crawler.loaders.queries import Scope
 
 _SOURCES = 3
@@ -20,8 +19,12 @@ _SOURCES = 3
 
 @dataclass(frozen=True)
 class Learned:
+    target: Target
     candidate: Candidate
     features: Features
+    read: Callable[[Scope, Values], Reading]
+    own: Reading
+    """Of the sample that it was drawn from."""
     values: list[Any]
     """What it gives for each sample."""
     met: int
@@ -37,13 +40,8 @@ class Learned:
         return self.candidate.selector
 
     @property
-    def cost(self) -> float:
-        return self.features.cost
-
-    @property
-    def filled(self) -> float:
-        """The share of the other rows or pages on which it finds something."""
-        return sum(not is_empty(one) for one in self.elsewhere) / len(self.elsewhere) if self.elsewhere else 1
+    def spec(self) -> Spec:
+        return field_spec(self.selector, self.target.rest)
 
     def disagreement(self, other: "Learned") -> tuple[Any, Any] | None:
         """Its value and the other's, in the first row or page where the other gives something else."""
@@ -52,22 +50,10 @@ class Learned:
         return next(differing, None)
 
     @property
-    def margin(self) -> float:
-        """By how much it beats the best candidate that gives other values."""
-        return next((one.cost for one in self.runners_up if self.disagreement(one)), math.inf) - self.cost
-
-    @property
     def is_sure(self) -> bool:
-        return self.margin >= SURE_MARGIN
-
-
-@dataclass(frozen=True)
-class _Drawn:
-    """A candidate, with the sample that it was drawn from."""
-
-    candidate: Candidate
-    source: Sample
-    features: Features
+        """Whether every candidate that gives other values is far behind."""
+        close = (one for one in self.runners_up if one.features.cost < self.features.cost + SURE_MARGIN)
+        return not any(map(self.disagreement, close))
 
 
 def learn_field(
@@ -86,20 +72,26 @@ def learn_field(
         sources = list(islice(located, _SOURCES))
     else:
         sources = [(samples[0], list(known))]
-    drawn: dict[str, _Drawn] = {}
-    for sample, found in sources:
-        for candidate in (candidate for match in found for candidate in candidates(target, sample.scope, match)):
-            written = repr(candidate.selector)
-            features = candidate.features + Features(length=len(written) / 100)
-            if written not in drawn or features.cost < drawn[written].features.cost:
-                drawn[written] = _Drawn(candidate, sample, features)
-    ranked = rank(drawn.values(), lambda one: _test(target, one, samples, others), reach)
+    drawn = [
+        (candidate.plus(Features(length=len(repr(candidate.selector)) / 100)), sample)
+        for sample, found in sources
+        for match in found
+        for candidate in candidates(target, sample.scope, match)
+    ]
+    cheapest: dict[str, tuple[Candidate, Sample]] = {}
+    for candidate, sample in sorted(drawn, key=lambda one: one[0].features.cost):
+        cheapest.setdefault(repr(candidate.selector), (candidate, sample))
+
+    def test(candidate: Candidate) -> Learned | None:
+        return _test(target, *cheapest[repr(candidate.selector)], samples, others)
+
+    ranked = rank((candidate for candidate, _ in cheapest.values()), test, reach)
     return replace(ranked[0], runners_up=ranked[1:]) if ranked else None
 
 
-def _test(target: Target, drawn: _Drawn, samples: Sequence[Sample], others: Sequence[Scope]) -> Learned | None:
-    candidate = drawn.candidate
-    source = drawn.source
+def _test(
+    target: Target, candidate: Candidate, source: Sample, samples: Sequence[Sample], others: Sequence[Scope]
+) -> Learned | None:
     if (run := target.compile(candidate.selector)) is None:
         return None
     own = run(source.scope, source.names)
@@ -113,7 +105,7 @@ def _test(target: Target, drawn: _Drawn, samples: Sequence[Sample], others: Sequ
     elsewhere = [reading.value for reading in readings]
     is_borne_out = met > 1 or not all(map(is_empty, elsewhere))
     features = (
-        drawn.features
+        candidate.features
         + Features(
             percent_off=100 * (1 - likeness),
             own_words=not is_borne_out and uses_own_words(candidate, target, own),
@@ -121,4 +113,4 @@ def _test(target: Target, drawn: _Drawn, samples: Sequence[Sample], others: Sequ
         + own_evidence(target, candidate, own, source)
         + evidence_elsewhere(target, candidate, own, readings)
     )
-    return Learned(candidate, features, values, met, likeness, elsewhere)
+    return Learned(target, candidate, features, run, own, values, met, likeness, elsewhere)

@@ -21,7 +21,9 @@ def short_form(spec: Spec) -> Spec | str:
 def inline(value: Any) -> str:
     """The value as YAML on one line, fit to stand anywhere."""
     yaml = YAML(typ="safe", pure=True)
-    yaml.default_flow_style, yaml.width, yaml.allow_unicode = True, 1_000_000, True
+    yaml.default_flow_style = True
+    yaml.width = 1_000_000
+    yaml.allow_unicode = True
     yaml.representer.sort_base_mapping_type_on_output = False
     yaml.representer.ignore_aliases = lambda data: True
     yaml.dump({"v": value}, text := io.StringIO())

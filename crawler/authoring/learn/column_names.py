@@ -45,7 +45,9 @@ def _of_classes(column: Column) -> list[str]:
 def _names(column: Column, by_class: list[str], kind: str, has_title: bool) -> Iterator[str]:
     """The best first. The last is never empty."""
     row, location = column.first
-    top, element, known = row_element(row), location.element, layout_of(row.page)
+    top = row_element(row)
+    element = location.element
+    known = layout_of(row.page)
     if top is None or element is None:
         yield names.field_name(location.name) or names.field_name(json_data.last_key(location.name)) or "value"
         return

@@ -50,13 +50,9 @@ def _json_links(rows: list[Scope]) -> list[Column]:
     return sorted(columns, key=lambda column: -len(set(column.values)))
 
 
-def urls_of(column: Column) -> list[str | None]:
-    return [row.page.resolve(found[0].text) if found else None for row, found in column.cells]
-
-
 def example_urls(draft: Draft, column: Column) -> list[str]:
     """Those of the column's pages that may show the examples."""
-    return list(filter(None, urls_of(column)[: 1 if draft.example_row else _FIRST_ROWS]))
+    return list(filter(None, column.urls[: 1 if draft.example_row else _FIRST_ROWS]))
 
 
 def draft_details(
@@ -68,7 +64,7 @@ def draft_details(
     options = [(column, url, by_url[url]) for column in columns for url in example_urls(draft, column) if url in by_url]
     # The example's link may be dead, and another row's page given in its place.
     options += [
-        (column, url, by_url[url]) for column in columns for url in urls_of(column) if url and by_url.get(url) in given
+        (column, url, by_url[url]) for column in columns for url in column.urls if url and by_url.get(url) in given
     ]
     # A saved page need not say which address it had.
     options += [(columns[0], url, page) for page in given if columns for url in example_urls(draft, columns[0])[:1]]
@@ -79,11 +75,11 @@ def draft_details(
     list_page = column.first[0].page
     if page.url in list_page.links and url in by_url:  # it is the page of another row than the example's
         url = page.url
-    pages = {other: by_url[other] for other in urls_of(column) if other and other in by_url} | {url: page}
+    pages = {other: by_url[other] for other in column.urls if other and other in by_url} | {url: page}
     alike = [one for one in given if template_similarity(one, page) > template_similarity(one, list_page)]
     all_pages = list(dict.fromkeys([page, *pages.values(), *alike]))
     detail = draft_one_item(all_pages, found)
-    if (lacking := urls_of(column).count(None)) > len(column.cells) / 2:
+    if (lacking := column.urls.count(None)) > len(column.cells) / 2:
         message = f"{lacking} of {len(column.cells)} rows have no such link"
         detail.doubts.append(Doubt("detail", Cause.OFTEN_EMPTY, message))
     link = {key: value for key, value in link.items() if key != "type"}

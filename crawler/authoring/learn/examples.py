@@ -55,7 +55,8 @@ class Example:
 
     def matches_in(self, scope: Scope) -> list[Match]:
         """A mere mention does not count where the page shows the value by itself."""
-        found, best = _at(self.element, find_value(self.target, self.sample(scope))), self.matches[0]
+        found = _at(self.element, find_value(self.target, self.sample(scope)))
+        best = self.matches[0]
         is_mention = all(match.part is not None and match.location.kind != "line" for match in found)
         is_shown_alone = best.part is None and best.location.kind != "attribute" and not best.location.block
         return [] if is_mention and is_shown_alone else found
@@ -93,7 +94,8 @@ def texts_of(name: str, given: Sequence[str | Element], page: Page) -> list[str]
 
 def _value_of(element: Element, name: str, page: Page) -> str:
     """Its text. Its address, where it has no text or the field's name asks for that."""
-    text, link = markup.text_of(element, page.is_xml), markup.own_link(element) or markup.inner_link(element)
+    text = markup.text_of(element, page.is_xml)
+    link = markup.own_link(element) or markup.inner_link(element)
     wants_link = not text or names.relatedness(name, "url") or names.relatedness(name, "image")
     return (page.resolve(link) or text) if link and wants_link else text
 
@@ -102,7 +104,8 @@ def locate(examples: Examples, page: Page, setting: Setting) -> list[Example]:
     """Leaves out those that are not on the page."""
     texts = {name: texts_of(name, given, page) for name, given in examples.items()}
     everything = [text for own in texts.values() for text in own]
-    whole, found = Scope(page), []
+    whole = Scope(page)
+    found = []
     for name, own in texts.items():
         element = first if isinstance(first := examples[name][0], Element) else None
         if element is not None and lineage(element)[-1] != page.tree:  # it was pointed at on another page

@@ -2,8 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import chain, islice
+from dataclasses import replace
 
 from crawler.authoring.inference.candidates import Match, find_value
 from crawler.authoring.inference.dom import Element, fellow_entries
@@ -15,7 +14,7 @@ from crawler.authoring.inference.rows import ROWS_CHECKED, Rows, select_rows, sp
 from crawler.authoring.inference.search import Learned, learn_field
 from crawler.authoring.inference.specs import field_spec
 from crawler.authoring.inference.target import Sample, Target, comparable
-from crawler.authoring.learn.doubts import Cause, Doubt, page_field_doubts, quoted, row_doubts, row_field_doubts
+from crawler.authoring.learn.doubts import Cause, Doubt, gravest, list_flaws, page_field_flaws, quoted, row_field_flaws
 from crawler.authoring.learn.draft import Draft
 from crawler.authoring.learn.examples import Example, texts_of
 from crawler.authoring.learn.lists import Listing, rank_listings
@@ -26,37 +25,28 @@ _OTHER_ROWS = 60
 _LONGEST_LIST = 30
 
 
-@dataclass(frozen=True)
-class LearnedField:
-    target: Target
-    learned: Learned
-    own: Scope
-    """The row or page that has the example."""
-
-
 def draft_from_examples(pages: Sequence[Page], examples: list[Example]) -> Draft:
     """`examples` are on the first page, and the others are of its kind."""
     if not examples:
         return Draft()
     best, *rivals = rank_listings(examples, pages[0])
     draft = draft_listing(best, pages, examples)
-    draft.doubts += islice(row_doubts(best, rivals), 1)
+    draft.doubts += gravest("rows", list_flaws(best, rivals))
     return draft
 
 
 def draft_listing(listing: Listing, pages: Sequence[Page], examples: list[Example]) -> Draft:
     fields = learn_fields(listing, pages, examples)
-    specs = {one.target.name: field_spec(one.learned.selector, one.target.rest) for one in fields}
+    specs = {one.target.name: one.spec for one in fields}
     rows = listing.rows
     if rows is None:
-        gravest = [doubt for one in fields for doubt in islice(page_field_doubts(one.target.name, one.learned), 1)]
-        return Draft(fields=specs, doubts=gravest)
+        doubts = [doubt for one in fields for doubt in gravest(one.target.name, page_field_flaws(one))]
+        return Draft(fields=specs, doubts=doubts)
     draft = Draft(rows, specs, listing.own)
     checked = varied(rows.records, ROWS_CHECKED)
     for one in fields:
-        is_borrowed = one.own is not listing.own
-        doubts = row_field_doubts(one.target, one.learned, one.own, checked, is_borrowed)
-        draft.doubts += islice(chain(_check_type(draft, one.target, checked), doubts), 1)
+        flaws = row_field_flaws(one, checked, is_rare=one.own.scope is not listing.own)
+        draft.doubts += _check_type(draft, one.target, checked) or gravest(one.target.name, flaws)
     _drop_strangers(draft, rows, fields)
     return draft
 
@@ -67,7 +57,7 @@ def draft_one_item(pages: Sequence[Page], examples: list[Example]) -> Draft:
 
 def learn_fields(
     listing: Listing, pages: Sequence[Page], examples: list[Example], reach: float = SURE_MARGIN
-) -> list[LearnedField]:
+) -> list[Learned]:
     """Leaves out an example for which there is no selector."""
     rows = listing.rows
     if rows is None:
@@ -80,13 +70,12 @@ def learn_fields(
     return list(filter(None, found))
 
 
-def _drop_strangers(draft: Draft, rows: Rows, fields: list[LearnedField]) -> None:
+def _drop_strangers(draft: Draft, rows: Rows, fields: list[Learned]) -> None:
     """What `rows` matches beside its records must give no item. A `where` on a field that all records have drops it."""
-    runs = [run for one in fields if (run := one.target.compile(one.learned.selector))]
     columns = [spec["column"] for spec in draft.fields.values() if "column" in spec]
     records = set(rows.records)
     others = spread([row for row in rows.scopes if row not in records and not row.is_heading(columns)], ROWS_CHECKED)
-    strangers = [row for row in others if any(run(row, {}).choices() for run in runs)]
+    strangers = [row for row in others if any(one.read(row, {}).choices() for one in fields)]
     if not strangers:
         return
     for one in sorted(fields, key=lambda one: not one.target.dates):
@@ -113,9 +102,7 @@ def _check_type(draft: Draft, target: Target, rows: list[Scope]) -> list[Doubt]:
     return [Doubt(target.name, Cause.UNREADABLE, message)] if lost else []
 
 
-def _learn(
-    example: Example, own: Scope, others: list[Scope], rows: Sequence[Scope], reach: float
-) -> LearnedField | None:
+def _learn(example: Example, own: Scope, others: list[Scope], rows: Sequence[Scope], reach: float) -> Learned | None:
     target = example.target
     if row := example.other_row(own, rows):
         others = [own, *(other for other in others if other is not row)]
@@ -132,35 +119,32 @@ def _learn(
     samples = [example.sample(own)]
     for index in sorted(set(range(1, len(example.values))) - set(in_own)):  # examples from other rows
         samples += [other for row in rows if find_value(target, other := example.sample(row, index))][:1]
-    learned = learn_field(target, samples, others, known, reach)
-    return LearnedField(target, learned, own) if learned else None
+    return learn_field(target, samples, others, known, reach)
 
 
 def _learn_list(
     target: Target, sample: Sample, others: list[Scope], known: list[Match] | None = None, reach: float = SURE_MARGIN
-) -> LearnedField | None:
+) -> Learned | None:
     """It gives the examples in any order, and perhaps more."""
     many = replace(target, rest=target.rest | {"many": True}, whole_lists=False)
-    learned = learn_field(many, [sample], others, known, reach)
-    return LearnedField(many, learned, sample.scope) if learned else None
+    return learn_field(many, [sample], others, known, reach)
 
 
-def _list_pointed_at(example: Example, own: Scope, others: list[Scope]) -> LearnedField | None:
+def _list_pointed_at(example: Example, own: Scope, others: list[Scope]) -> Learned | None:
     """A click on one category means them all, where items differ in how many they have."""
     if example.element is None or example.target.type != "text" or not (entries := fellow_entries(example.element)):
         return None
     texts = texts_of(example.name, entries, own.page)
     field = _learn_list(example.target, Sample(own, texts, written=texts[0]), others)
-    if field is None or (run := field.target.compile(field.learned.selector)) is None:
+    if field is None:
         return None
-    groups = [found for scope in (own, *others) if (found := run(scope, {}).matches)]
+    groups = [found for scope in (own, *others) if (found := field.read(scope, {}).matches)]
     are_entries = all(isinstance(found[0], Element) and fellow_entries(found[0]) == found for found in groups)
     return field if are_entries and entries in groups and len(set(map(len, groups))) > 1 else None
 
 
-def _is_a_list(field: LearnedField) -> bool:
+def _is_a_list(learned: Learned) -> bool:
     """Whether a plural name with one example stands for several values, as `tags` does and `details` does not."""
-    learned = field.learned
     element = learned.candidate.location.element
     is_entry = "[*]" in learned.selector.get("jmes", "") or (element is not None and element.tag in ("a", "li"))
     longest = max(len(set(comparable(values or []))) for values in (*learned.values, *learned.elsewhere))

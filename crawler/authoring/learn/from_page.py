@@ -106,7 +106,7 @@ def _is_content(node: Text, layout: Layout) -> bool:
 
 
 def _json_worth(rows: Rows) -> float:
-    return len(rows.scopes) * min(len(locations_in(rows.scopes[0])), 8) ** 2 / (2 + rows.cost)
+    return len(rows.scopes) * min(len(locations_in(rows.scopes[0])), 8) ** 2 / (2 + rows.features.cost)
 
 
 def _is_part_of_a_record(rows: Rows, page: Page) -> bool:
@@ -186,7 +186,9 @@ def _is_paged(page: Page) -> bool:
 
 
 def _draft_subject(pages: Sequence[Page], setting: Setting) -> Draft:
-    draft, whole, further = Draft(), Scope(pages[0]), [Scope(page) for page in pages[1:]]
+    draft = Draft()
+    whole = Scope(pages[0])
+    further = [Scope(page) for page in pages[1:]]
     taken: set[str] = set()
     for name, location in facts_of(pages[0]):
         is_new = name and name not in draft.fields and location.normal not in taken and len(draft.fields) < MAX_FIELDS

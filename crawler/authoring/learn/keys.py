@@ -80,7 +80,9 @@ def _tells_apart(key: list[str], pages: list[list[Values]]) -> bool:
 def _is_own_link(column: Column) -> bool:
     """Links to a row's author or shop may differ on one page by chance. Its own is its title or its picture."""
     row, location = column.first
-    top, anchor, known = row_element(row), location.element, layout_of(row.page)
+    top = row_element(row)
+    anchor = location.element
+    known = layout_of(row.page)
     if top is None or anchor is None or not len(set(column.values)) == len(column.values) > 0.8 * len(column.cells):
         return False
     text = known.text(anchor)

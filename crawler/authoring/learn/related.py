@@ -8,7 +8,7 @@ from crawler.authoring.inference.dom import attribute
 from crawler.authoring.inference.layout import SAME_TEMPLATE, layout_of, template_similarity
 from crawler.authoring.inference.specs import Spec
 from crawler.authoring.inference.target import default_setting
-from crawler.authoring.learn.details import detail_columns, example_urls, urls_of
+from crawler.authoring.learn.details import detail_columns, example_urls
 from crawler.authoring.learn.draft import Draft
 from crawler.authoring.learn.examples import Examples, locate
 from crawler.authoring.learn.paging import has_new_rows, request_key, ways_on
@@ -27,7 +27,8 @@ _INDEXES = 2
 
 class _Host:
     def __init__(self, page: Page, fetch: Fetch) -> None:
-        self._name, self._fetch = urlsplit(page.url).netloc, fetch
+        self._name = urlsplit(page.url).netloc
+        self._fetch = fetch
         self.asked = {page.url}
 
     async def get(self, url: str, kind: Kind = Kind.FOLLOW) -> Page | None:
@@ -50,7 +51,8 @@ async def fetch_related(
 ) -> dict[str, Page]:
     """By the address that was asked for: a list's next page and detail pages, or other items of a page's kind."""
     setting = default_setting((settings or {}).get("locale"))
-    host, draft = _Host(pages[0], fetch), first_draft(pages[:1], examples, setting)
+    host = _Host(pages[0], fetch)
+    draft = first_draft(pages[:1], examples, setting)
     host.asked.update(page.url for page in pages)
     if not draft.rows:
         return await _similar_pages(pages, host) if draft.fields else {}
@@ -69,7 +71,7 @@ async def _detail_pages(draft: Draft, host: _Host, shown: Callable[[Page], int])
     for column in detail_columns(draft):
         found = {url: page for url in example_urls(draft, column) if (page := await host.get(url, Kind.DETAIL))}
         if any(map(shown, found.values())):
-            urls = urls_of(column)
+            urls = column.urls
             # A neighbour too, since even steps can meet the same kind of row each time.
             for url in filter(None, [*urls[1:2], *urls[::-3], *urls]):
                 if len(found) <= WANTED and (page := await host.get(url, Kind.DETAIL)):
@@ -80,14 +82,17 @@ async def _detail_pages(draft: Draft, host: _Host, shown: Callable[[Page], int])
 
 async def _similar_pages(pages: Sequence[Page], host: _Host) -> dict[str, Page]:
     """Those that its links lead to; if they are too few, those that the index pages above it link to."""
-    own, found = pages[0], dict[str, Page]()
+    own = pages[0]
+    found = dict[str, Page]()
     indexes = [url for url in own.links if url != own.url and _is_above(url, own.url)] if not own.is_data else []
     indexes = sorted(indexes, key=len, reverse=True)[:_INDEXES]
-    waiting, misses = _links_like(own, own.url), 0
+    waiting = _links_like(own, own.url)
+    misses = 0
     while len(found) + len(pages) <= WANTED and (waiting or indexes):
         if indexes and (not waiting or misses > 2):
             index = await host.get(indexes.pop(0))
-            waiting, misses = (_links_like(index, own.url) if index else []) + waiting, 0
+            waiting = (_links_like(index, own.url) if index else []) + waiting
+            misses = 0
         elif (url := waiting.pop(0)) not in host.asked:
             page = await host.get(url)
             if page and _is_another_item(page, own, [*pages, *found.values()]):
@@ -111,7 +116,9 @@ def _links_like(page: Page, own: str) -> list[str]:
     """Those whose address is built as the page's own is: from its content and from its folder first."""
     if page.is_data:
         return []
-    layout, shape, parts = layout_of(page), _shape(own), set(_parts(own))
+    layout = layout_of(page)
+    shape = _shape(own)
+    parts = set(_parts(own))
     marked = marked_targets(page)
     ranks: dict[str, tuple[bool, int]] = {}
     for anchor in page.select("a[href]"):

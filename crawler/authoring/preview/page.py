@@ -45,11 +45,13 @@ def check_page_type(site: Site, name: str | None) -> None:
 
 def try_page(loaded: LoadedSite, name: str, page: Page, data: Values) -> Preview:
     """`data` is the start entry's, or the row that was carried to the page."""
-    readers, task = compile_site(loaded), Task("", page.url, name, Kind.START, "", data=data)
+    readers = compile_site(loaded)
+    task = Task("", page.url, name, Kind.START, "", data=data)
     reader = readers[name]
     members = reader.config.members
     whole = Scope(first_member(page, members, loaded.site.http.max_size) if members else page)
-    result, data = reader.read(page, task), reader.earlier(page, task)
+    result = reader.read(page, task)
+    data = reader.earlier(page, task)
     carried = [stored_values(link.row.values) for link in result.links if link.row]
     followed = [Link(url, target, Kind.FOLLOW) for target, urls in result.follow.items() for url in urls]
     preview = Preview(
@@ -80,7 +82,8 @@ def try_page(loaded: LoadedSite, name: str, page: Page, data: Values) -> Preview
 
 
 def _trace_rows(preview: Preview, loaded: LoadedSite, reader: PageReader, whole: Scope, data: Values) -> list[Scope]:
-    traces, scopes = [], reader.rows(whole, data)
+    traces = []
+    scopes = reader.rows(whole, data)
     for selector in reader.config.rows:
         variant, jmes_first = variants_of(selector)[-1 if whole.is_data else 0]
         stages = [*narrow_stages(variant), *process_stages(variant, loaded.hooks)]

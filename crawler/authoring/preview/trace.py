@@ -78,7 +78,8 @@ def trace(selection: Selection, later: list[Stage], scope: Scope, names: Values)
     for key, stage in later:
         if steps[-1].loss:
             break
-        given, values = values, run_stages([(key, stage)], values, scope.page, names)
+        given = values
+        values = run_stages([(key, stage)], values, scope.page, names)
         unreadable = [value for value in values if isinstance(value, Unreadable)]
         # A field that takes its first value stops at one that will not convert.
         is_spoilt = unreadable and (

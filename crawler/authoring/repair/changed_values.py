@@ -11,7 +11,7 @@ from crawler.authoring.inference.headings import headings_of
 from crawler.authoring.inference.layout import is_struck_out, layout_of
 from crawler.authoring.inference.locations import Location, locations_in, normal, row_element
 from crawler.authoring.inference.search import learn_field
-from crawler.authoring.inference.specs import Spec, field_spec
+from crawler.authoring.inference.specs import Spec
 from crawler.authoring.inference.target import NEAR, Reading, Sample, Target
 from crawler.authoring.repair.nearness import is_figure, nearness
 from crawler.config.template import as_text
@@ -54,7 +54,7 @@ def by_old_label(target: Target, old: Sequence[Sample], new: Sequence[Sample]) -
             samples.append(Sample(sample.scope, values.pop(), sample.names))
             first = first or [Match(one) for one in under]
     learned = learn_field(target, samples, known=first) if len(samples) >= _MOST * len(new) else None
-    return (field_spec(learned.selector, target.rest), label) if learned and learned.met == len(samples) else None
+    return (learned.spec, label) if learned and learned.met == len(samples) else None
 
 
 def labels_over(target: Target, sample: Sample) -> set[str]:

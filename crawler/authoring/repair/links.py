@@ -67,7 +67,7 @@ class PageLinks:
         """The stored addresses and then, as those may have changed too, each column of links to the items."""
         yield [pair.item.url for pair in pairs], "stored addresses"
         for column in link_columns([pair.scope for pair in pairs])[:3]:
-            urls = [scope.page.resolve(locations[0].text) if locations else None for scope, locations in column.cells]
+            urls = column.urls
             links = [(Link(url, page_type, Kind.DETAIL), pair) for url, pair in zip(urls, pairs, strict=True) if url]
             if await self._lead_to_their_items(links[:2]):
                 yield urls, "new addresses, of which those fetched show their stored items"

@@ -46,12 +46,11 @@ async def add_detail_page(checks: list[Check], copy: WorkingCopy, rows: PageSamp
     pairs = spread(rows.pairs, ITEM_PAGES)
     unmoved = copy.loaded
     for column in link_columns([pair.scope for pair in pairs])[:2]:
-        urls = [scope.page.resolve(locations[0].text) if locations else None for scope, locations in column.cells]
-        samples = [Sample(pair.scope, url) for pair, url in zip(pairs, urls, strict=True)]
+        samples = [Sample(pair.scope, url) for pair, url in zip(pairs, column.urls, strict=True)]
         link = FieldSearch("detail", samples, copy.setting, rows.others).propose([{"type": "url"}])
         if link is None:
             continue
-        pages = [await live.page(Link(url, rows.name, Kind.DETAIL)) if url else None for url in urls]
+        pages = [await live.page(Link(url, rows.name, Kind.DETAIL)) if url else None for url in column.urls]
         shown = [replace(pair, scope=Scope(page)) for pair, page in zip(pairs, pages, strict=True) if page]
         copy.put([{"fields": {}}], name)
         copy.put([without(link.entries[0], {"type"}) | {"page": name}], rows.name, "detail")

@@ -7,6 +7,7 @@ from itertools import islice
 from crawler.authoring.inference.dom import classes
 from crawler.authoring.inference.fragments import as_page, fragments_of, in_answer
 from crawler.authoring.inference.locations import row_element
+from crawler.authoring.inference.ranker import cheapest_first
 from crawler.authoring.inference.rows import Rows, json_rows, rows_around, select_rows, spread
 from crawler.authoring.inference.similarity import builds_of
 from crawler.authoring.inference.specs import Spec, field_spec
@@ -106,7 +107,7 @@ class PageRows:
 
     def _best_list(self) -> tuple[Spec, Found] | None:
         options = next(filter(None, (_lists_on(page, self._stored) for page in self._sample.pages)), [])
-        selectors = [field_spec(option.selector, {}) for option in sorted(options, key=lambda option: option.cost)]
+        selectors = [field_spec(option.selector, {}) for option in cheapest_first(options)]
         offers = [(selector, self._select(selector)) for selector in selectors]
         offers = [offer for offer in offers if len(offer[1].pairs) >= min(2, len(self._stored.items))]
         if not offers:

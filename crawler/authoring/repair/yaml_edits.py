@@ -86,7 +86,8 @@ class _Editor:
         return _ALIAS.search(self._text, key.end_mark.index) if value.start_mark.index < key.start_mark.index else None
 
     def _replace(self, node: Node, new: Any) -> Splice:
-        start, end = node.start_mark.index, self._end(node)
+        start = node.start_mark.index
+        end = self._end(node)
         if anchor := _ANCHOR.match(self._text, start):
             start = anchor.end()
         between = list(self._text[:end])

@@ -10,7 +10,8 @@ from crawler.authoring.inference.weights import WEIGHTS
 def test_the_table_has_just_the_features_that_are_used():
     trees = [ast.parse(path.read_text(encoding="utf-8")) for path in Path(authoring.__file__).parent.rglob("*.py")]
     calls = [node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Call)]
-    used = {keyword.arg for call in calls if getattr(call.func, "id", "") == "Features" for keyword in call.keywords}
+    calls = [call for call in calls if ast.unparse(call.func).endswith(("Features", ".with_features"))]
+    used = {keyword.arg for call in calls for keyword in call.keywords if keyword.arg}
     assert used == WEIGHTS.keys() and min(WEIGHTS.values()) > 0
 
 

@@ -3,7 +3,7 @@
 from itertools import islice
 
 from crawler.authoring.inference.dom import Element
-from crawler.authoring.learn.details import detail_columns, urls_of
+from crawler.authoring.learn.details import detail_columns
 from crawler.authoring.learn.draft import Draft
 from crawler.authoring.learn.from_json import JsonValue, values_of
 from crawler.authoring.learn.paging import request_key
@@ -105,6 +105,6 @@ def row_links(draft: Draft) -> list[list[str]]:
     """For each link that rows have, its first addresses. The likeliest link is first, and so is the clicked row."""
     found = []
     for column in detail_columns(draft) if draft.rows else ():
-        urls = (url for url in dict.fromkeys(urls_of(column)) if url and not may_change_something(url))
+        urls = (url for url in dict.fromkeys(column.urls) if url and not may_change_something(url))
         found.append(list(islice(urls, _ROWS_TRIED)))
     return list(filter(None, found))
