@@ -71,6 +71,7 @@ class Worker:
         self._backlog, self._keeper = Backlog(), PageKeeper(store, loaded.site.name)
         self._steps: Iterator[phases.Step] | None = None
         self._is_paused = False
+        self._began = time.monotonic()
         self._looked_around = self._last_write = float("-inf")
 
     @property
@@ -80,6 +81,11 @@ class Worker:
     @property
     def has_other_workers(self) -> bool:
         return len(self.run.coordination.workers) > 1
+
+    @property
+    def silent_seconds(self) -> float:
+        """Since it last wrote to its run, or began."""
+        return time.monotonic() - max(self._last_write, self._began)
 
     @property
     def has_phase_work(self) -> bool:

@@ -113,7 +113,14 @@ class Timing:
     def next_run(self) -> int | None:
         if not self.site.schedule or self.hold.paused_until == FOR_EVER:
             return None
-        return max(min(self.due, self.retry_time or FOR_EVER), self.hold.paused_until if self.is_paused else 0)
+        wanted = self.now if self._is_to_be_resumed else self.retry_time or FOR_EVER
+        return max(min(self.due, wanted), self.hold.paused_until if self.is_paused else 0)
+
+    @property
+    def _is_to_be_resumed(self) -> bool:
+        stop = _stop_of(self.run)
+        was_resumed = self.claim is not None and self.claim.resumed == stop
+        return bool(stop) and not (self.is_running or self.is_stopped or was_resumed)
 
     @property
     def is_retrying(self) -> bool:
@@ -152,7 +159,7 @@ class Timing:
         if self._last_start is None or look.time >= self.due - _leeway(self.site.schedule):
             return self._claim(look, look.time, stop)
         retries = self.retries
-        if stop and not self.is_stopped and not (last and last.resumed == stop):
+        if self._is_to_be_resumed:
             return self._claim(look, self._last_start, stop, retries)
         if self.retry_time and look.time >= self.retry_time - min(_MOST_LEEWAY, self._wait(retries) // 10):
             return self._claim(look, self._last_start, stop, retries + 1)

@@ -3,7 +3,7 @@
 import signal
 import sys
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from time import monotonic
@@ -102,8 +102,7 @@ class Batch:
             self._kill = supervisor.kill
             while started or (waiting and not self._result.stop_signal):
                 if self._result.stop_signal:
-                    for job in [job for job in started if not job.is_stopping]:
-                        supervisor.stop(job)
+                    _stop_all(supervisor, started, display)
                 elif waiting and len(started) < self._most_jobs and supervisor.has_room:
                     site = waiting.popleft()
                     if order := self._order_for(site):
@@ -178,6 +177,13 @@ class Batch:
         finally:
             for number, handler in before.items():
                 signal.signal(number, handler)
+
+
+def _stop_all(supervisor: Supervisor, jobs: Iterable[Job], display: Display) -> None:
+    if running := [job for job in jobs if not job.is_stopping]:
+        display.say("Stopping, so that each run can be resumed. A second signal ends the wait.")
+    for job in running:
+        supervisor.stop(job)
 
 
 def _check_shared_options(settings: Settings, arguments: Mapping[str, str]) -> None:

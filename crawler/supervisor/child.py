@@ -25,7 +25,7 @@ from crawler.supervisor.output import Pipe, capture_output, own_output
 from crawler.supervisor.process import CrawlProcess, exit_within
 from crawler.supervisor.protocol import Command, End, Load, Order, Report
 from crawler.supervisor.site_crawl import SiteCrawl
-from crawler.supervisor.watchdog import Watchdog
+from crawler.supervisor.watchdog import TICK_SECONDS, Watchdog
 
 _INTERRUPTED = EXIT_CODES[Outcome.INTERRUPTED]
 _PROGRESS_SECONDS = 1
@@ -35,6 +35,8 @@ _BUSY_CPU_SECONDS = 0.2
 _HEAD_START_SECONDS = 2
 _FEWEST_TO_COLLECT = 8
 _SECONDS_TO_EXIT = 10
+_SECONDS_FOR_A_HOOK = 20
+"""How long a crawl that was stopped waits for code that blocks its event loop."""
 
 
 class Host:
@@ -123,6 +125,9 @@ class LoneHost(Host):
         if crawl.crawler is None:  # it is still loading, which a hook may draw out, and has written nothing
             os._exit(_INTERRUPTED)
         self._watchdog.call(crawl, crawl.stop)
+        while self._watchdog.blocked_seconds < _SECONDS_FOR_A_HOOK or not self._watchdog.crawls:
+            sleep(TICK_SECONDS)
+        os._exit(_INTERRUPTED)
 
 
 class SharedHost(Host):

@@ -23,8 +23,11 @@ class Display:
         self._lines_drawn, self._last_shown = 0, monotonic()
 
     def log(self, site: str, line: str) -> None:
+        self.say(f"{site}: {line}")
+
+    def say(self, line: str) -> None:
         self.clear()
-        print(as_typed(f"{site}: {line}"), file=sys.stderr, flush=True)
+        print(as_typed(line), file=sys.stderr, flush=True)
 
     def show(self, running: Sequence["Job"], waiting: int) -> None:
         if self._is_quiet or monotonic() - self._last_shown < (_LIVE_SECONDS if self._is_live else _PLAIN_SECONDS):

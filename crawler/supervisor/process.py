@@ -6,9 +6,11 @@ import os
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from scrapy.crawler import AsyncCrawlerProcess
@@ -16,10 +18,12 @@ from scrapy.settings import Settings
 from scrapy.utils.reactor import is_reactor_installed
 
 from crawler.config.pages import Field, PageType
-from crawler.logs import quieten
+from crawler.logs import printable, quieten
+from crawler.runs.findings import Code
 from crawler.runs.records import EXIT_CODES, Outcome
 from crawler.supervisor.processes import STOP_SIGNALS
 from crawler.supervisor.site_crawl import SiteCrawl
+from crawler.supervisor.user_code import place_in_user_code
 from crawler.supervisor.watchdog import TICK_SECONDS, Watchdog
 
 T = TypeVar("T")
@@ -45,11 +49,14 @@ class CrawlProcess:
         for number in STOP_SIGNALS:
             signal.signal(number, self._on_signal)
         task = self.loop.create_task(self._run(main))
-        if is_reactor_installed():
-            task.add_done_callback(_stop_reactor)
-            self.runner.start(stop_after_crawl=False, install_signal_handlers=False)
-        else:
-            self.loop.run_until_complete(asyncio.wait([task]))
+        try:
+            if is_reactor_installed():
+                task.add_done_callback(_stop_reactor)
+                self.runner.start(stop_after_crawl=False, install_signal_handlers=False)
+            else:
+                self.loop.run_until_complete(asyncio.wait([task]))
+        except SystemExit as error:  # asyncio lets it through, which ends the loop
+            self._watchdog.abandon(partial(_describe_exit, error), Code.RUN_FAILED)
         if not task.done():
             raise KeyboardInterrupt
         return task.result()
@@ -81,6 +88,11 @@ class CrawlProcess:
             self.stop_crawl(crawl, fast=is_second)
         if is_second:
             exit_within(_LAST_SECONDS, _INTERRUPTED)
+
+
+def _describe_exit(error: SystemExit, crawl: SiteCrawl) -> str:
+    place = place_in_user_code(crawl.settings, traceback.extract_tb(error.__traceback__))
+    return printable(f"{place or 'your code'} called sys.exit({error.code!r})")
 
 
 def exit_within(seconds: float, exit_code: int) -> None:

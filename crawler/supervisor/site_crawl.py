@@ -14,7 +14,7 @@ from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.settings import Settings
 
 from crawler import signals
-from crawler.alerts.trouble import site_failed_to_load
+from crawler.alerts.trouble import Recipients, after_run, site_failed_to_load
 from crawler.config.catalog import SiteFile
 from crawler.config.limits import Limits
 from crawler.downloader.engine import has_downloads, is_waiting_to_send
@@ -29,6 +29,8 @@ from crawler.runs.records import EXIT_CODES, Outcome, Run
 from crawler.spiderloader import SiteLoader
 from crawler.spiders.arguments import ANY_SITE, read_arguments
 from crawler.spiders.site import SiteSpider
+from crawler.store import open_store
+from crawler.supervisor.ending import fail_run
 from crawler.supervisor.workers import OtherWorkers
 
 _SIGNS_OF_PROGRESS = (
@@ -133,6 +135,16 @@ class SiteCrawl:
         settings.set("CRAWLER_DIGEST", self.waits_for_digest, priority="cmdline")
         spiders = SiteLoader(settings).own_spiders()
         site_failed_to_load(settings, reference, error, overridden=is_overridden, spiders=spiders)
+
+    def fail_from_outside(self, reason: str, code: Code) -> None:
+        """Records the failure and sends its alert, where the event loop will not turn again. It blocks."""
+        if (worker := self.worker) is None:
+            return
+        site = worker.plan.site
+        fail_run(self.settings, site.name, worker.run.id, reason, code)
+        if not self.waits_for_digest and (who := Recipients.of(self.settings, site.notify, site.announce)):
+            with open_store(self.settings["CRAWLER_STORE"]) as store:
+                after_run(store, worker.run, who)
 
     def stop(self, *, fast: bool = False) -> None:
         """The run can be resumed. With `fast`, a spider's requests that are under way are dropped."""

@@ -256,8 +256,8 @@ class Supervisor:
             process.load = value
         elif (job := process.jobs.get(number)) is None:
             return
-        elif report == Report.OUTPUT and self._on_output:
-            self._on_output(job.order.reference, value)
+        elif report == Report.OUTPUT:
+            self._log(job.order, value)
         elif report == Report.PROGRESS:
             job.progress = value
         elif report == Report.JOINED:
@@ -276,14 +276,20 @@ class Supervisor:
             if job.is_stopping or code in _STOPPED:
                 self._end(job, _INTERRUPTED)
             elif process.is_shared:
-                if self._on_output:
-                    self._on_output(job.order.reference, f"{describe_end(code)}; it goes on in one of its own")
+                self._log(job.order, f"{describe_end(code)}; it goes on in one of its own")
                 self._move(job)
             elif process.is_hung:
                 fail_run(self._settings, job.name, job.run_id, stall_reason(process.stall))
                 self._end(job, _FAILED, "" if job.run_id else stall_reason(process.stall))
             else:
                 self._end(job, _FAILED, describe_end(code))
+
+    def _log(self, order: Order, line: str) -> None:
+        if order.log:
+            with suppress(OSError), order.log.open("a", encoding="utf-8") as log:
+                print(line, file=log)
+        elif self._on_output:
+            self._on_output(order.reference, line)
 
     def _move(self, job: Job) -> None:
         if job.run_id:

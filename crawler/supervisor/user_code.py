@@ -1,6 +1,8 @@
 """Keeps the user's code out of the supervisor, and out of processes that sites share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from traceback import FrameSummary
 
 from scrapy.settings import Settings
 
@@ -23,6 +25,17 @@ def without_user_code(settings: Settings, parts: Sequence[str] = (HOOKS, SPIDERS
 def names_user_code(settings: Settings) -> bool:
     """Whether every crawl has a component of the user's, which may keep state that another site must not meet."""
     return not all(str(path).startswith(_OURS) for path in _code_named_in(settings) if path)
+
+
+def place_in_user_code(settings: Settings, frames: Iterable[FrameSummary]) -> str:
+    """The file and line of the last of these frames that is in the sites folder, or nothing."""
+    folder = Path(settings["CRAWLER_SITES"]).resolve()
+    place = ""
+    for frame in frames:
+        path = Path(frame.filename).resolve()
+        if path.is_relative_to(folder) and path.is_file():
+            place = f"{path.relative_to(folder)}:{frame.lineno}"
+    return place
 
 
 def _code_named_in(settings: Settings) -> Iterator[object]:

@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import Context, copy_context
@@ -17,7 +18,10 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn, Self
 
 from crawler.config.limits import STALL
 from crawler.downloader.bodies import describe_size
-from crawler.supervisor.ending import fail_run, stall_reason, time_reason
+from crawler.queue.joining import SILENCE
+from crawler.runs.findings import Code
+from crawler.supervisor.ending import keep_live, stall_reason, time_reason
+from crawler.supervisor.user_code import place_in_user_code
 
 if TYPE_CHECKING:
     from crawler.supervisor.site_crawl import SiteCrawl
@@ -31,6 +35,7 @@ _ALARM_MARGIN = 3
 _LAST_ALARM_MARGIN = 15
 """It cannot record why, so it comes after a supervisor would have killed the process."""
 _STDERR = 2
+_SILENT_SECONDS = SILENCE / 1000 * 0.4
 
 logger = logging.getLogger(__name__)
 
@@ -69,6 +74,7 @@ class Watchdog:
             signal.signal(signal.SIGVTALRM, self._on_alarm)
             faulthandler.register(signal.SIGPROF, file=_STDERR, chain=True)
         threading.Thread(target=self._watch, daemon=True).start()
+        threading.Thread(target=self._keep_runs_live, daemon=True).start()
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -113,10 +119,22 @@ class Watchdog:
 
     def _on_alarm(self, number: int, frame: object) -> None:
         """Native code has kept the thread from running, and heeds signals, as `re` does."""
+        self.abandon(_describe_stall, Code.LIMIT)
+
+    def abandon(self, explain: Callable[["SiteCrawl"], str], code: Code) -> None:
+        """Ends the process, whose event loop will not turn again. A crawl that has it to itself fails."""
         if self._is_shared:
             os._exit(1)
         for crawl, context in list(self.crawls.items()):
-            context.copy().run(self._give_up, crawl, stall_reason(crawl.limits.stall))
+            context.copy().run(self._give_up, crawl, explain(crawl), code)
+
+    def _keep_runs_live(self) -> None:
+        """A run whose hook takes its time must not be taken for killed. The store may block, so it has a thread."""
+        while not self._has_ended.wait(_SILENT_SECONDS / 2):
+            crawls = list(self.crawls)
+            workers = filter(None, (crawl.worker for crawl in crawls))
+            if silent := [(each.run, each.name) for each in workers if each.silent_seconds > _SILENT_SECONDS]:
+                keep_live(crawls[0].settings, silent)
 
     def _check(self, crawl: "SiteCrawl", memory: int) -> None:
         if known := self._breaches.get(crawl):
@@ -135,20 +153,25 @@ class Watchdog:
             reason = f"limits.memory: the run took {describe_size(memory)}, and may take {describe_size(most)}"
             return Breach(reason, grace=3, is_its_own=False)
         if crawl.idle_seconds > limits.stall:
-            return Breach(stall_reason(limits.stall), grace=3, is_its_own=self.blocked_seconds < _BLOCKED_SECONDS)
+            return Breach(_describe_stall(crawl), grace=3, is_its_own=self.blocked_seconds < _BLOCKED_SECONDS)
         if limits.time and crawl.seconds > limits.time:
             return Breach(time_reason(limits.time), grace=20, is_its_own=True)
         return None
 
-    def _give_up(self, crawl: "SiteCrawl", reason: str) -> NoReturn:
+    def _give_up(self, crawl: "SiteCrawl", reason: str, code: Code = Code.LIMIT) -> NoReturn:
         """A thread cannot be interrupted, so the whole process goes."""
         try:
             logger.error("%s", reason)
-            if worker := crawl.worker:
-                fail_run(crawl.settings, worker.run.site, worker.run.id, reason)
+            crawl.fail_from_outside(reason, code)
             self._on_giving_up(crawl, reason)
         finally:
             os._exit(1)
+
+
+def _describe_stall(crawl: "SiteCrawl") -> str:
+    frames = (frame for top in sys._current_frames().values() for frame in traceback.extract_stack(top))
+    place = place_in_user_code(crawl.settings, frames)
+    return stall_reason(crawl.limits.stall) + (f", at {place}" if place else "")
 
 
 def _set_alarms(stall: float) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 from contextlib import suppress
@@ -12,8 +13,10 @@ from support.project import wait_until
 from support.web import BOOKS, Answer
 
 from crawler.config.site import Site
+from crawler.queue.joining import SILENCE, is_live
+from crawler.runs.known_sites import KnownSite
 from crawler.runs.records import runs_of
-from crawler.runs.timetable import note_look
+from crawler.runs.timetable import note_look, timings
 from crawler.store import open_store
 
 HOOKS = """
@@ -93,6 +96,62 @@ def test_a_crawl_without_a_supervisor_keeps_its_limits(project, web, hook, limit
     project.run("crawl", "shop", exits=1)
     (finding,) = project.status()["findings"]
     assert finding["code"] == "limit" and f"limits.{limit}" in finding["message"]
+
+
+@pytest.mark.slow
+def test_a_hook_that_blocks_is_not_taken_for_killed_and_its_one_alert_names_it(project, web, new_web):
+    hook = new_web()
+    hook["/alert"] = "thanks"
+    project.env["CRAWLER_NOTIFY"] = f"json://127.0.0.1:{hook.port}/alert"
+    web.stock(range(2))
+    project.write("sites/hooks.py", HOOKS)
+    project.site(hooked("hang") + "limits: {stall: 40s}")
+    process = project.start("crawl", "shop")
+    wait_until((project.folder / "hanging").exists)
+    with project.store() as store:
+        (before,) = runs_of(store)
+        wait_until(lambda: is_live(runs_of(store)[0], before.update_time + SILENCE + 5000))
+    assert process.wait(120) == 1
+    (alert,) = hook.requests
+    assert "no progress for 40 s, at hooks.py:" in json.loads(alert.body)["message"]
+
+
+@pytest.mark.slow
+def test_one_stop_ends_a_hook_that_hangs(project, web):
+    web.stock(range(2))
+    project.write("sites/hooks.py", HOOKS)
+    project.site(hooked("hang") + "schedule: 1d")
+    batch = project.start("crawl", "--due", stderr=subprocess.PIPE, text=True)
+    wait_until((project.folder / "hanging").exists)
+    batch.terminate()
+    assert "Stopping" in batch.communicate(timeout=120)[1]
+    assert batch.returncode == 130
+    with project.store() as store:
+        timing = timings(store, [KnownSite("shop", "shop", schedule="1d")], {"shop": runs_of(store)[0]}, store.now())
+    assert timing["shop"].next_run == timing["shop"].now
+
+
+QUITTING = """
+    import sys, scrapy
+
+    class Quitting(scrapy.Spider):
+        name = "quitting"
+        start_urls = ["URL/book/1"]
+
+        def parse(self, response):
+            yield {"name": "lamp"}
+            sys.exit(0)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sites", ["quitting", "--all"])
+def test_sys_exit_in_a_callback_fails_the_run_and_is_named(project, web, sites):
+    web.stock(range(2))
+    project.write("sites/spiders/quitting.py", QUITTING)
+    project.run("crawl", sites, exits=1)
+    (problem,) = project.status("quitting")["problems"]
+    assert re.search(r"spiders/quitting.py:\d+ called sys.exit\(0\)", problem)
 
 
 @pytest.mark.slow
