@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl
@@ -14,6 +14,7 @@ from scrapy.utils.misc import load_object
 
 from crawler.config.deliver import POSTGRESQL_SCHEMES, WEBHOOK_SCHEMES, Deliver
 from crawler.config.document import parse
+from crawler.config.limits import STALL
 from crawler.config.variables import names_a_credential
 from crawler.delivery.destination import SITE, Destination
 from crawler.errors import InputError
@@ -43,6 +44,8 @@ class Route:
     entry: Deliver | None = field(default=None, repr=False)
     error: str = ""
     """Why there is no entry."""
+    patience: float = STALL
+    """Seconds for which the destination may take nothing: the site's `limits.stall`."""
 
     def open(self, settings: BaseSettings, folder: Path) -> Destination:
         """Raises InputError for a wrong entry. It does not connect."""
@@ -74,14 +77,14 @@ def _load_kind(path: str | type) -> type[Destination]:
     return kind
 
 
-def routes_of(site: str, entries: Iterable[Deliver], settings: BaseSettings) -> list[Route]:
+def routes_of(site: str, entries: Iterable[Deliver], settings: BaseSettings, patience: float = STALL) -> list[Route]:
     """A wrong `CRAWLER_DELIVER` is a route that fails, so the crawl goes on and its site needs attention."""
     routes = [_route(site, entry) for entry in entries]
     try:
         routes += [_route(site, entry) for entry in _for_every_site(settings.get(SETTING))]
     except InputError as error:
         routes.append(Route(site, SETTING, SETTING, error=str(error)))
-    return list({route.id: route for route in reversed(routes)}.values())[::-1]
+    return list({route.id: replace(route, patience=patience) for route in reversed(routes)}.values())[::-1]
 
 
 def _for_every_site(value: Any) -> list[Deliver]:

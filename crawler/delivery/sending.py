@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from contextvars import copy_context
 from pathlib import Path
+from time import monotonic
 
 from scrapy.settings import BaseSettings
 
@@ -17,7 +18,7 @@ from crawler.runs.deliveries import Cursor, cursors_of, save_cursor
 from crawler.secrets import SECRETS
 from crawler.store import Store, open_store
 
-_RENEWAL_SECONDS = SILENCE / 1000 / 4
+_LOOK_SECONDS = 2
 _SITES_AT_ONCE = 16
 """To one address. A database has only so many connections."""
 _LONGEST_ERROR = 1000
@@ -50,10 +51,11 @@ def deliver(store: Store, routes: Sequence[Route], settings: BaseSettings, folde
     senders = [_Sender(route, settings, folder, turns[route.id]) for route in routes]
     for sender in senders:
         sender.start()
-    while busy := [sender for sender in senders if sender.is_alive()]:
-        busy[0].join(_RENEWAL_SECONDS)
+    while busy := [sender for sender in senders if sender.is_alive() and not sender.is_given_up]:
+        busy[0].join(_LOOK_SECONDS)
         for sender in busy:
             sender.renew_lease(store)
+            sender.give_up_if_stalled(store)
 
 
 class _Sender(threading.Thread):
@@ -65,6 +67,9 @@ class _Sender(threading.Thread):
         self._turn = turn
         self._caller = copy_context()  # which says whose log its lines belong in
         self._backlog: Backlog | None = None
+        self._last_seq: int | None = None
+        self._last_progress = monotonic()
+        self.is_given_up = False
 
     def run(self) -> None:
         self._caller.run(self._deliver)
@@ -87,6 +92,23 @@ class _Sender(threading.Thread):
         if cursor.holder and store.now() - cursor.lease_time >= SILENCE // 4:
             with suppress(LeaseLostError, StoreError):
                 Backlog(store, cursor).renew()
+
+    def give_up_if_stalled(self, store: Store) -> None:
+        """A thread cannot be interrupted, so it is left behind, without its lease."""
+        if not self._backlog or not self.is_alive():
+            return
+        route = self._route
+        cursor = self._backlog.cursor
+        if cursor.seq != self._last_seq:
+            self._last_seq = cursor.seq
+            self._last_progress = monotonic()
+        elif cursor.holder and monotonic() - self._last_progress > route.patience:
+            self.is_given_up = True
+            self._turn.release()
+            problem = f"limits.stall: it took nothing for {route.patience:.0f} s"
+            logger.warning("%s: delivery to %s: %s", route.site, route.label, problem)
+            with suppress(LeaseLostError, StoreError):
+                Backlog(store, cursor).release(problem)
 
     def _attempt(self, backlog: Backlog) -> str:
         """Gives what needs the user's attention, if anything."""

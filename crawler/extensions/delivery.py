@@ -33,7 +33,7 @@ class Delivery:
         assert extension.worker
         store = extension.worker.store
         site = extension.site
-        self._routes = routes_of(site.name, site.deliver, self._crawler.settings)
+        self._routes = routes_of(site.name, site.deliver, self._crawler.settings, site.limits.stall)
         await extension.in_thread(note_columns, store, site)
         await extension.in_thread(register_routes, store, site.name, self._routes)
 

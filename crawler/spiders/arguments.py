@@ -12,6 +12,7 @@ from crawler.errors import InputError
 from crawler.queue.starts import check_start_files
 from crawler.runs.site_files import catalog_of
 from crawler.spiders.scrapy_settings import with_settings
+from crawler.spiders.wiring import user_checks
 
 ANY_SITE = "site"
 """The spider that takes its site as an argument."""
@@ -53,6 +54,7 @@ def read_arguments(settings: BaseSettings, source: str | SiteFile, arguments: Ma
     loaded = with_settings(load_site(source, catalog_of(settings), overrides_in(arguments)), settings)
     check_start_files(loaded)
     check_browser(loaded, settings)
+    user_checks(settings)  # here, one that does not import is a failed start, of which the user is told
     is_fresh = None if fresh is None else _SWITCHES[fresh.lower()]
     read_since = int(arguments["_retry"]) if arguments.get("_retry", "").isdecimal() else None
     return SiteJob(loaded, is_fresh, int(workers), arguments.get("_run"), read_since)

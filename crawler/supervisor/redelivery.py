@@ -45,10 +45,12 @@ def routes_for(known: KnownSite, settings: BaseSettings) -> list[Route]:
     if spider := SiteLoader(settings).own_spider(known.reference):
         settings = Settings(settings)
         settings.setdict(spider.custom_settings or {}, priority="spider")
-        return routes_of(known.name, site_of_spider(spider).deliver, settings)
-    loaded = load_site(known.reference, catalog_of(settings), complete=False)
-    loaded.require_variables("deliver")
-    return routes_of(known.name, loaded.site.deliver, settings)
+        site = site_of_spider(spider)
+    else:
+        loaded = load_site(known.reference, catalog_of(settings), complete=False)
+        loaded.require_variables("deliver")
+        site = loaded.site
+    return routes_of(known.name, site.deliver, settings, site.limits.stall)
 
 
 def _is_being_crawled(store: Store, site: str) -> bool:

@@ -303,3 +303,40 @@ def test_ctrl_c_holds_until_the_site_is_next_due(project, web):
     web.take_targets()
     project.run("crawl", "--due")
     assert web.seen() == []
+
+
+HANGING_DESTINATION = """
+    import time
+    from crawler.delivery import Destination
+
+    class Hanging(Destination):
+        def send(self, events):
+            time.sleep(3600)
+"""
+
+
+@pytest.mark.slow
+def test_a_destination_that_hangs_has_failed_and_its_events_wait(project, web):
+    web.stock(range(2))
+    project.write("hanging.py", HANGING_DESTINATION)
+    project.site(BOOKS + "limits: {stall: 4s}\ndeliver: mine://here")
+    project.run("crawl", "--all", "-s", 'CRAWLER_DESTINATIONS={"mine": "hanging.Hanging"}')
+    (delivery,) = project.status()["deliveries"]
+    assert delivery["waiting"] == 2 and "limits.stall" in delivery["error"]
+
+
+@pytest.mark.slow
+def test_a_check_that_does_not_import_is_a_failed_start(project, web, new_web):
+    hook = new_web()
+    hook["/alert"] = "thanks"
+    project.env["CRAWLER_NOTIFY"] = f"json://127.0.0.1:{hook.port}/alert"
+    web.stock(range(2))
+    project.site(BOOKS + "schedule: 1d")
+    project.write("checks.py", "import not_installed")
+    look = ("crawl", "--due", "-s", "CRAWLER_CHECKS=checks.mine")
+    project.run(*look, exits=2)
+    (alert,) = hook.requests
+    assert "not_installed" in json.loads(alert.body)["message"]
+    project.write("checks.py", "def mine(run):\n    return []")
+    project.run(*look)
+    assert len(project.stored()) == 2
