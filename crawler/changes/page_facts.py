@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 from crawler.config.pages import Field
 from crawler.items import digest
@@ -49,8 +49,18 @@ class PageFacts:
         return [name for name in names if name in self.content or not self.owners]
 
 
-@lru_cache(maxsize=256)
+_known = WeakKeyDictionary[Plan, dict[str, PageFacts]]()
+"""A plan leads to its whole crawler, which must not outlive its crawl in a process that goes on."""
+
+
 def facts_of(plan: Plan, name: str) -> PageFacts:
+    known = _known.setdefault(plan, {})
+    if name not in known:
+        known[name] = _work_out(plan, name)
+    return known[name]
+
+
+def _work_out(plan: Plan, name: str) -> PageFacts:
     site = plan.site
     if (page := site.pages.get(name)) is None:
         return PageFacts(name)

@@ -246,3 +246,26 @@ def test_one_sites_secret_is_plain_text_to_the_others(project, web, new_web):
     project.run("crawl", "--all")
     paths = [project.stored(name)[0].values["pdf"]["path"] for name in "abc"]
     assert ["germany" in path for path in paths] == [True, False, True]
+
+
+COUNTING_CRAWLERS = """
+    import gc
+
+    def count(phase, info):
+        if phase == "stop" and info["generation"] == 2:
+            with open("crawlers", "a") as file:
+                print(sum(type(each).__name__ == "Crawler" for each in gc.get_objects()), file=file)
+
+    gc.callbacks.append(count)
+"""
+
+
+@pytest.mark.slow
+def test_a_shared_process_keeps_no_crawler_that_has_finished(project, web):
+    web.stock(range(1))
+    for number in range(8):
+        project.site(BOOKS, f"shop{number}")
+    project.write("sitecustomize.py", COUNTING_CRAWLERS)
+    project.env["PYTHONPATH"] = os.pathsep.join([str(project.folder), project.env.get("PYTHONPATH", "")])
+    project.run("crawl", "--all", "--jobs", "1")
+    assert 1 <= max(map(int, (project.folder / "crawlers").read_text().split())) <= 3
