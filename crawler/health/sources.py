@@ -29,23 +29,29 @@ class _Version:
         self.page = page
         self._reader = reader
         self._scopes = [] if page.is_data or reader.config.members else reader.rows(Scope(page), {})
-        self.matches = lru_cache(None)(self._matches)
-        self.distinct_matches = lru_cache(None)(self._distinct_matches)
-        self.by_value = lru_cache(None)(self._by_value)
+        self._matches: dict[str, list[Match]] = {}
+        self._distinct_matches: dict[str, list[Match]] = {}
+        self._by_value: dict[str, dict[object, list[Match]]] = {}
 
-    def _matches(self, name: str) -> list[Match]:
-        fields = [field for field in self._reader.fields.fields if field.name == name]
-        return [match for field in fields for scope in self._scopes if (match := matches_of(field, scope))]
+    def matches(self, name: str) -> list[Match]:
+        if name not in self._matches:
+            fields = [field for field in self._reader.fields.fields if field.name == name]
+            found = (matches_of(field, scope) for field in fields for scope in self._scopes)
+            self._matches[name] = list(filter(None, found))
+        return self._matches[name]
 
-    def _distinct_matches(self, name: str) -> list[Match]:
+    def distinct_matches(self, name: str) -> list[Match]:
         """One for each place."""
-        return list({match.place: match for match in self.matches(name)}.values())
+        if name not in self._distinct_matches:
+            self._distinct_matches[name] = list({match.place: match for match in self.matches(name)}.values())
+        return self._distinct_matches[name]
 
-    def _by_value(self, name: str) -> dict[object, list[Match]]:
-        found = defaultdict(list)
-        for match in self.matches(name):
-            found[identity(self._reader.fields.load(match.scope, {}).values[name])].append(match)
-        return found
+    def by_value(self, name: str) -> dict[object, list[Match]]:
+        if name not in self._by_value:
+            found = self._by_value[name] = defaultdict(list)
+            for match in self.matches(name):
+                found[identity(self._reader.fields.load(match.scope, {}).values[name])].append(match)
+        return self._by_value[name]
 
     def has_place(self, name: str) -> bool:
         """Whether what the field selects is there, if only to say that it is empty."""
@@ -102,6 +108,10 @@ class Sources:
         page = self._version(self._page_ids(page_type, value, 0)[0], page_type)
         text = str(value.old or "").removesuffix(".0")[:40]
         return bool(page and not page.page.is_data and len(text) >= 4 and text in page.page.source)
+
+    def close(self) -> None:
+        """Frees the open pages' trees now, which would else wait for the garbage collector."""
+        self._version.cache_clear()
 
     @cached_property
     def _readers(self) -> dict[str, PageReader]:

@@ -95,6 +95,7 @@ class Verdict:
         for suspect, finding in chain(*verdicts):
             run.suspects += [suspect] if suspect else []
             self._ledger.add_held(finding)
+        self._sources.close()
 
     def _note_unread_lists(self, pages: BadPages) -> None:
         """Sets `run.is_full`, and the lists that are an exception to it."""

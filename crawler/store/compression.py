@@ -26,11 +26,9 @@ class Dictionary:
     def __init__(self, page: bytes) -> None:
         # The padding also keeps a page that begins like a trained dictionary from being taken for one.
         self._content = zstd.ZstdDict(bytes(_LEAST_DICTIONARY_BYTES) + page[:_DICTIONARY_BYTES], is_raw=True)
-        self._compressor: zstd.ZstdCompressor | None = None
 
     def compress(self, data: bytes) -> bytes:
-        self._compressor = self._compressor or zstd.ZstdCompressor(_LEVEL, zstd_dict=self._content.as_digested_dict)
-        return self._compressor.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
+        return zstd.compress(data, _LEVEL, zstd_dict=self._content.as_digested_dict)
 
     def decompress(self, data: bytes) -> bytes:
         return zstd.decompress(data, zstd_dict=self._content)

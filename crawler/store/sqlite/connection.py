@@ -30,7 +30,8 @@ _WAL_BYTES = 40 * 1024**2
 """A write-ahead log that grows past it is checkpointed, and then cut back to it."""
 _PRAGMAS = (
     "synchronous = NORMAL",
-    "cache_size = -40000",
+    "cache_size = -8000",  # the system's cache serves reads nearly as fast
+    "cache_spill = -40000",  # but the pages that a transaction changes must not be written twice
     "wal_autocheckpoint = 0",  # see _checkpoint
     f"journal_size_limit = {_WAL_BYTES}",
 )
