@@ -39,7 +39,9 @@ SITE = "soak"
 
 class Soak:
     def __init__(self, kind: str, seed: int, kills: int, folder: Path, closing: ExitStack) -> None:
-        self._folder, self._closing, self._random = folder, closing, random.Random(seed)
+        self._folder = folder
+        self._closing = closing
+        self._random = random.Random(seed)
         self._began = time.monotonic()
         self._workers: list[subprocess.Popen[bytes]] = []
         self._faults = [self._replace_a_worker] * kills
@@ -72,7 +74,8 @@ class Soak:
 
     def check(self) -> str:
         """Gives the figures of a soak that held."""
-        shop, store = self._shop, self._store
+        shop = self._shop
+        store = self._store
         wanted = Counter((number, price) for number in range(shop.products) for price in prices_of(number))
         items = (item.values for batch in store.scan_items(SITE) for item in batch)
         stored = Counter((item["product"], item["price"]) for item in items)

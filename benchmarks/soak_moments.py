@@ -51,8 +51,12 @@ class _Quiet(SimpleHTTPRequestHandler):
 
 class Moments:
     def __init__(self, url: str, folder: Path, seed: int, closing: ExitStack) -> None:
-        self._url, self._folder, self._random, self._closing = url, folder, random.Random(seed), closing
-        self._is_mongo, self._store = url.startswith("mongodb"), closing.enter_context(open_store(url))
+        self._url = url
+        self._folder = folder
+        self._random = random.Random(seed)
+        self._closing = closing
+        self._is_mongo = url.startswith("mongodb")
+        self._store = closing.enter_context(open_store(url))
         (folder / "www").mkdir()
         server = closing.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), partial(_Quiet, directory=folder / "www")))
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -83,7 +87,8 @@ class Moments:
         def last_entry() -> object:
             return next((events[0].seq for events in journal.undoable(self._store, SITE, action)), None)
 
-        action, kills = journal.action_ends(self._store, SITE)[0].action, 0
+        action = journal.action_ends(self._store, SITE)[0].action
+        kills = 0
         while kills < KILLS and (last := last_entry()):
             kills += self._kill_when(lambda last=last: last_entry() not in (last, None), "undo", SITE)
         if last_entry():

@@ -40,7 +40,8 @@ class Shop(ThreadingHTTPServer):
 
     def __init__(self, products: int) -> None:
         super().__init__(("127.0.0.1", 0), ShopHandler)
-        self.products, self.allowed = products, 0
+        self.products = products
+        self.allowed = 0
         self.served: Counter[int] = Counter()
         self.alerts: list[str] = []
         self._gate = threading.Condition()

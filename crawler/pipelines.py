@@ -55,7 +55,8 @@ class PendingPage(ABC):
         self._error = self._error or error
         self._outstanding -= 1
         if not self._outstanding:
-            items, self._items = self._items, []
+            items = self._items
+            self._items = []
             self.commit([item for item in items if item], self._error)
 
 
@@ -67,7 +68,8 @@ class _PassingItem:
     key: str
 
     def settle(self, item: Item | None = None, error: BaseException | None = None) -> None:
-        page, self.page = self.page, None
+        page = self.page
+        self.page = None
         if page:
             page.settle(self.index, item, error)
 

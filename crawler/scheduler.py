@@ -29,7 +29,8 @@ class TaskQueueScheduler(BaseScheduler):
     """Back-pressure comes by itself: no more is leased until what was done has been committed."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler, self._run = crawler, run_of(crawler)
+        self._crawler = crawler
+        self._run = run_of(crawler)
         self._request_for: Callable[[Task], Request]
         self._leased: deque[Task] = deque()
         self._enqueued: deque[Request] = deque()
@@ -76,7 +77,8 @@ class TaskQueueScheduler(BaseScheduler):
         """Takes a finished task, to be written with the next batch."""
         self._sent.pop(result.task.id, None)
         self._run.add(result)
-        host, leads_on = result.task.host, bool(result.next or result.children)
+        host = result.task.host
+        leads_on = bool(result.next or result.children)
         self._held[host] -= 1
         if not self._held[host]:
             del self._held[host]
@@ -132,7 +134,8 @@ class TaskQueueScheduler(BaseScheduler):
             self._fail_lost_tasks(worker)
 
     async def _commit_and_lease(self) -> None:
-        turns, self._turns = self._turns, []
+        turns = self._turns
+        self._turns = []
         self._finished_meanwhile = finished = dict[str, bool]()
         lease = await self._run.commit_and_lease(self._held, [turn for turn, _ in turns])
         self._finished_meanwhile = None

@@ -17,7 +17,10 @@ class TaskBatch:
     """Nothing is written until `write`."""
 
     def __init__(self, store: Store, plan: Plan, run: Run, worker: str = "") -> None:
-        self.store, self.plan, self.run, self.now = store, plan, run, store.now()
+        self.store = store
+        self.plan = plan
+        self.run = run
+        self.now = store.now()
         self.worker = worker
         self.freshness = Freshness(plan, run)
         self.counts: Counter[str] = Counter()
@@ -92,10 +95,12 @@ class TaskBatch:
         return Sighting.KNOWN if is_known else Sighting.CHANGED
 
     def open(self, task: Task, *, is_known: bool = False) -> None:
-        old, run = self.get(task.id), self.run
+        old = self.get(task.id)
+        run = self.run
         self._closed.pop(task.id, None)
         self._known[task.id] = self._opened[task.id] = task
-        task.run, task.update_time = run.id, self.now
+        task.run = run.id
+        task.update_time = self.now
         task.create_time = old.create_time if old else max(self.now, run.start_time)
         task.changed_in_run = old.changed_in_run if old and is_known else run.id
         task.sharers, task.last_read = (old.sharers, old.last_read) if old else (None, None)
@@ -126,7 +131,9 @@ class TaskBatch:
         again.completed_walk = head.completed_walk and head.completed_walk.replace(last_page=None, is_cut=False)
 
     def _skip(self, old: Task, link: Task) -> None:
-        old.run, old.found_on, old.lastmod = skipped_run(self.run), link.found_on, link.lastmod or old.lastmod
+        old.run = skipped_run(self.run)
+        old.found_on = link.found_on
+        old.lastmod = link.lastmod or old.lastmod
         old.requeued = False
         self.save(old)
         self.counts["skipped"] += 1
@@ -143,7 +150,9 @@ class TaskBatch:
                 self.counts["skipped"] -= 1
                 self.open(link, is_known=True)
         elif is_waiting and link.depth < old.depth:
-            old.depth, old.root, old.referer = link.depth, link.root, link.referer
+            old.depth = link.depth
+            old.root = link.root
+            old.referer = link.referer
             self.save(old)
 
 

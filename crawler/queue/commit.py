@@ -62,7 +62,8 @@ def _add(batch: TaskBatch, result: TaskResult, items: ItemMerge) -> None:
             result = replace(result, counts=Counter()) if had_gap else result  # one gap is no fall in a fill rate
     task.moved_to = result.moved_to.id if result.moved_to else ""
     if result.moved_to and not task.is_move_check and not _claim(batch, result.moved_to, task):
-        task.note, task.reason = Note.LEFT_OUT, "it redirects to a page that is read anyway"
+        task.note = Note.LEFT_OUT
+        task.reason = "it redirects to a page that is read anyway"
         result = replace(result, items=[], counts=Counter())
     if before is None or before.run != task.run or before.status <= Status.RUNNING:  # else it has been counted
         batch.counts["visited"] += 1
@@ -84,7 +85,8 @@ def _add(batch: TaskBatch, result: TaskResult, items: ItemMerge) -> None:
 def _note_gap(batch: TaskBatch, task: Task) -> None:
     """A new page that lacks a usual field is read again for some days, or a bad day's gap would stay for good."""
     if task.last_read and batch.now - task.create_time < _GAP_LIFE:
-        task.version, task.last_read.has_gap = "", True
+        task.version = ""
+        task.last_read.has_gap = True
 
 
 def _without_new_keyless_rows(batch: TaskBatch, result: TaskResult) -> TaskResult:
@@ -102,7 +104,9 @@ def _claim(batch: TaskBatch, target: Task, redirecting: Task) -> bool:
         return False
     if redirecting.page in batch.plan.open_ended:
         done = target.replace(status=Status.DONE, run=batch.run.id, version=redirecting.version, page_limit_key="")
-        done.note, done.reason, done.create_time = Note.LEFT_OUT, "it was read through a redirect", batch.now
+        done.note = Note.LEFT_OUT
+        done.reason = "it was read through a redirect"
+        done.create_time = batch.now
         batch.close(done)
     return True
 
@@ -113,7 +117,8 @@ def _rows(
     """A list's rows are its detail links and items or, where it has no `rows`, its links to pages of one item."""
     if not batch.plan.site.incremental:
         return PageRows([], 0, may_hide_news=True)
-    has_rows, is_skippable = bool(batch.plan.site.pages[result.task.page].rows), batch.plan.is_skippable
+    has_rows = bool(batch.plan.site.pages[result.task.page].rows)
+    is_skippable = batch.plan.is_skippable
     counted = [
         (link, sighting)
         for link, sighting in zip(result.children, links, strict=True)

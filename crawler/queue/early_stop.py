@@ -37,13 +37,16 @@ def progress_after(task: Task, rows: PageRows) -> Progress | None:
     before = task.position.progress if task.position else Progress(ids[:_FIRST_ROWS], last.first_rows)
     if before is None:
         return None
-    has_known_row, in_front, behind = before.has_known_row, before.has_change_in_front, before.has_change_behind
+    has_known_row = before.has_known_row
+    in_front = before.has_change_in_front
+    behind = before.has_change_behind
     for row, (_, sighting) in zip(ids, rows.sightings, strict=True):
         has_known_row |= sighting == Sighting.KNOWN
         if sighting == Sighting.CHANGED:
             behind |= has_known_row
             in_front |= not has_known_row and row not in last.first_rows
-    count, seen = len(ids) + rows.dropped, set(ids)
+    count = len(ids) + rows.dropped
+    seen = set(ids)
     return before.replace(
         awaited=[row for row in before.awaited if row not in seen],
         rows=before.rows + count,

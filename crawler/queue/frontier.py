@@ -22,7 +22,9 @@ def over_limit_run(run: Run) -> str:
 
 class Frontier:
     def __init__(self, store: Store, plan: Plan, worker: str) -> None:
-        self._store, self._worker, self._max_pages = store, worker, plan.site.scope.max_pages or 0
+        self._store = store
+        self._worker = worker
+        self._max_pages = plan.site.scope.max_pages or 0
         http = plan.site.http
         self.per_host = http.concurrency * (2 if http.delay >= 0.05 else 8)
         self._hosts: dict[str, None] = {}
@@ -83,7 +85,8 @@ class Frontier:
                 self._hosts[host] = None
             leased += [task for task in ready if self._spend(run, task)]
         for task in leased:
-            task.status, task.owner = Status.RUNNING, self._worker
+            task.status = Status.RUNNING
+            task.owner = self._worker
         if leased:
             self._store.lease_tasks(run.queue, [task.id for task in leased], self._worker)
         self._set_aside(run)
@@ -99,7 +102,11 @@ class Frontier:
 
     def reopen(self, run: Run, tasks: Sequence[Task]) -> None:
         for task in tasks:
-            task.run, task.status, task.note, task.reason, task.owner = run.id, Status.NEW, Note.NONE, "", ""
+            task.run = run.id
+            task.status = Status.NEW
+            task.note = Note.NONE
+            task.reason = ""
+            task.owner = ""
         self._store.put_tasks(run.queue, tasks)
         self.expect(task.host for task in tasks)
         self.forget_spending()

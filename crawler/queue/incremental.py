@@ -34,7 +34,8 @@ def distrust(task: Task) -> Task:
 
 class Freshness:
     def __init__(self, plan: Plan, run: Run) -> None:
-        self._plan, self._run = plan, run
+        self._plan = plan
+        self._run = run
         self._incremental = plan.site.incremental
         refresh = self._incremental and self._incremental.refresh
         self._stale_before = run.start_time - refresh * 1000 if refresh else 0
@@ -55,7 +56,8 @@ class Freshness:
         """Whether this run saw every link of a page, or of the list that it begins."""
         if head is None or head.run != self._run.id or head.status != Status.DONE or head.note == Note.LEFT_OUT:
             return False
-        page, walk = self._plan.site.pages.get(head.page), head.completed_walk
+        page = self._plan.site.pages.get(head.page)
+        walk = head.completed_walk
         if head.kind == Kind.SITEMAP or not (page and page.next):
             return True
         return walk is not None and walk.time == self._run.start_time and not walk.is_cut

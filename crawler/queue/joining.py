@@ -25,7 +25,8 @@ def is_live(run: Run, now: int) -> bool:
 
 
 def find_run(store: Store, plan: Plan, fresh: bool | None) -> Run:
-    now, runs = store.now(), runs_of(store, plan.site.name)
+    now = store.now()
+    runs = runs_of(store, plan.site.name)
     for run in runs:
         if run.update_time > now + CLOCK_SLACK:  # it would pass for the site's last run until that time had come
             run.update_time = now - 1
@@ -70,6 +71,7 @@ def find_run(store: Store, plan: Plan, fresh: bool | None) -> Run:
 
 
 def _abandon(store: Store, run: Run) -> None:
-    run.end_time, run.coordination.workers = run.update_time, {}
+    run.end_time = run.update_time
+    run.coordination.workers = {}
     run.outcome = Outcome.INTERRUPTED if run.outcome == Outcome.RUNNING else run.outcome
     save_run(store, run)

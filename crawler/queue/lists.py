@@ -12,7 +12,8 @@ def page_on(batch: TaskBatch, task: Task, result: TaskResult, rows: PageRows) ->
     """`task` is the result's, and is closed by now."""
     last = paging.last_walk(result.task)
     candidates = [searches.in_own_session(batch, task, link) for link in result.next]
-    incremental, head = batch.plan.site.incremental, batch.get(paging.head_of(task))
+    incremental = batch.plan.site.incremental
+    head = batch.get(paging.head_of(task))
     progress = early_stop.progress_after(task.replace(completed_walk=last), rows) if incremental else None
     following = next((link for link in candidates if not _is_in_this_pass(batch, link, task)), None)
     if following is None and any(_is_ahead(batch.get(link.id), task) for link in candidates):
@@ -66,7 +67,9 @@ def _check_end(
 ) -> None:
     head = batch.get(paging.head_of(task))
     if task.status != Status.DONE:  # its address is from an earlier run, so this says nothing of the site
-        task.status, task.note, task.reason = Status.DONE, Note.LEFT_OUT, "it is no longer the list's last page"
+        task.status = Status.DONE
+        task.note = Note.LEFT_OUT
+        task.reason = "it is no longer the list's last page"
     elif rows.are_all_known and following:
         return _open(batch, following, task, progress)
     elif rows.are_all_known and early_stop.is_end_explained(last, progress):

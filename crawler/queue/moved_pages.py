@@ -43,7 +43,10 @@ def ask_unlisted_pages(store: Store, plan: Plan, run: Run, frontier: Frontier, f
 def _ask(store: Store, frontier: Frontier, ids: Sequence[str], run: Run) -> None:
     tasks = [task for task in store.get_tasks(run.queue, ids).values() if not is_in_run(task, run)]
     for task in tasks:
-        task.requeued, task.is_move_check, task.page_limit_key, task.fetched = True, True, "", None
+        task.requeued = True
+        task.is_move_check = True
+        task.page_limit_key = ""
+        task.fetched = None
         task.http_status = 0
     frontier.reopen(run, [task for task in tasks if task.body is None])
 

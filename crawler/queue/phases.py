@@ -96,7 +96,10 @@ def requeue(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Fr
     def take_up(ids: Sequence[str], run: Run) -> None:
         tasks = [task for task in store.get_tasks(run.queue, ids).values() if not is_in_run(task, run)]
         for task in tasks:
-            task.requeued, task.pass_number, task.is_reread, task.is_move_check = True, 0, False, False
+            task.requeued = True
+            task.pass_number = 0
+            task.is_reread = False
+            task.is_move_check = False
             if paging.is_where_a_walk_was_cut(task):
                 paging.go_on_to_the_end(task)
             if task.status != Status.DONE or task.note == Note.LEFT_OUT or task.version != plan.versions[task.page]:

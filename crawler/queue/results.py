@@ -57,7 +57,9 @@ class ResultBuilder:
     """Makes task results. `task` is as it is stored, and `unmasked` the same with its secrets revealed."""
 
     def __init__(self, plan: Plan) -> None:
-        self._plan, self._scope, self.secrets = plan, plan.scope, plan.secrets
+        self._plan = plan
+        self._scope = plan.scope
+        self.secrets = plan.secrets
         self.unsafe_links = UnsafeLinks(plan.site)
         self._offered: dict[Any, dict[str, int]] = {}
         self._offered_count = 0
@@ -189,7 +191,8 @@ class ResultBuilder:
 
     def _admitted(self, result: TaskResult, source: "_Source", links: list[Link]) -> list[Link]:
         """The links that are in scope. The row of one that is not is stored as it is."""
-        admitted, rows_alone = [], dict[str, Values]()
+        admitted = []
+        rows_alone = dict[str, Values]()
         for link in links:
             link.url = self._scope.clean(link.url, link.kind)
             if link.kind == Kind.SITEMAP or self._scope.admits(link.url, source.task.scope_root, source.depth):
@@ -212,7 +215,8 @@ class ResultBuilder:
         self, result: TaskResult, source: "_Source", page: PageResult, name: str, targets: list[str]
     ) -> Iterator[Task]:
         # Most links of a page were on the last one too. An incremental list must see them all, to tell what is new.
-        parent, depth = source.task, source.depth
+        parent = source.task
+        depth = source.depth
         must_see_all = self._plan.site.incremental and (self._plan.site.pages[parent.page].next or page.lastmod)
         is_remembered = self._is_trusted and not must_see_all and len(targets) <= MOST_AT_ONCE
         offered = self._offered_from(name, source) if is_remembered else {}
@@ -235,8 +239,10 @@ class ResultBuilder:
 
     def _offered_from(self, name: str, source: "_Source") -> dict[str, int]:
         if self._offered_count > _REMEMBERED_LINKS:
-            self._offered, self._offered_count = {}, 0
-        task, row = source.task, source.row
+            self._offered = {}
+            self._offered_count = 0
+        task = source.task
+        row = source.row
         return self._offered.setdefault((name, task.scope_root, task.data and digest(task.data), row and row.key), {})
 
     def _next(self, result: TaskResult, source: "_Source", page: PageResult) -> None:
@@ -312,7 +318,9 @@ def files_in(value: Any, status: str = "pending") -> Iterator[Values]:
 
 
 def _closed(task: Task, status: Status, note: Note = Note.NONE, reason: str = "") -> Task:
-    task.status, task.note, task.reason = status, note, SECRETS.hide(reason)[:500].encode(errors="replace").decode()
+    task.status = status
+    task.note = note
+    task.reason = SECRETS.hide(reason)[:500].encode(errors="replace").decode()
     return task
 
 

@@ -98,11 +98,13 @@ def _forget_old_queues(store: Store, current: Run) -> Iterator[Callable[[Run], N
 
 def _forget_old_runs(store: Store, current: Run) -> None:
     runs = [run for run in runs_of(store, current.site) if run.id != current.id]
-    now, in_use = current.update_time, _queues_in_use(runs, current)
+    now = current.update_time
+    in_use = _queues_in_use(runs, current)
     last_of_queue = {run.queue: run.id for run in runs} | {current.queue: current.id}
     for index, run in enumerate(runs):
         if run.queue and run.queue not in in_use:
-            run.queue, run.end_time = "", run.end_time or run.update_time
+            run.queue = ""
+            run.end_time = run.end_time or run.update_time
             save_run(store, run)
         is_needed = run.queue and (run.end_time is None or last_of_queue[run.queue] == run.id)
         if index <= len(runs) - KEPT_RUNS and not is_needed:

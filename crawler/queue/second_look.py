@@ -35,7 +35,8 @@ def look_again(store: Store, plan: Plan, run: Run, failed: set[str]) -> Iterator
 
 def _lists_that_gave(store: Store, plan: Plan, run: Run, ids: set[str]) -> tuple[set[str], bool]:
     """The first pages of the lists that this run read and that once led to these tasks, and whether all are known."""
-    heads, is_known = set[str](), True
+    heads = set[str]()
+    is_known = True
     for level in range(_MOST_LEVELS):
         tasks = store.get_tasks(run.queue, ids) if ids else {}
         is_known &= len(tasks) == len(ids)

@@ -74,7 +74,8 @@ def _admit_other_row(
 
 
 def _decide(batch: TaskBatch, first: Task, link: Task) -> None:
-    sharers, row_hash = first.sharers or {}, digest(_comparable(batch, link))
+    sharers = first.sharers or {}
+    row_hash = digest(_comparable(batch, link))
     if row_hash in sharers or _is_same_row(batch, first, link):
         return  # it was decided before a crash
     head = batch.get(link.found_on)
@@ -103,7 +104,8 @@ def _decide(batch: TaskBatch, first: Task, link: Task) -> None:
 
 
 def _add_sharer(batch: TaskBatch, first: Task, link: Task) -> str:
-    sharers, row_hash = first.sharers or {}, digest(_comparable(batch, link))
+    sharers = first.sharers or {}
+    row_hash = digest(_comparable(batch, link))
     own_id = digest(first.id, row_hash)
     if first.create_time < batch.run.start_time and own_id in sharers.values():  # a row that has changed since
         own_id = digest(own_id, batch.run.id)

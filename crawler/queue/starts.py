@@ -46,7 +46,8 @@ def check_start_files(loaded: LoadedSite) -> None:
 
 
 def _entry_links(loaded: LoadedSite, index: int, on_bad_line: OnBadLine) -> Iterator[Start]:
-    site, entry = loaded.site, loaded.site.start[index]
+    site = loaded.site
+    entry = loaded.site.start[index]
     rows: Iterable[tuple[str, Values]] = [(entry.url or entry.sitemap or "", {})]
     if entry.file:
         from crawler.config.url_list import read_url_list
@@ -54,7 +55,8 @@ def _entry_links(loaded: LoadedSite, index: int, on_bad_line: OnBadLine) -> Iter
         file = loaded.input_file(entry.file, "start", index, "file")
         rows = read_url_list(file, lambda line, problem: on_bad_line(f"{entry.file}:{line}: {problem}"))
     fields = {name for page in site.pages.values() for name in page.fields}
-    kind, page = Kind.SITEMAP if entry.sitemap else Kind.START, entry.page or site.first_page
+    kind = Kind.SITEMAP if entry.sitemap else Kind.START
+    page = entry.page or site.first_page
     today = today_in(site.timezone, time.time())
     # A blank cell of a URL list is posted as blank.
     blank = dict.fromkeys((name for name, _ in placeholders([entry.form, entry.json_body]) if _is_column(name)), "")

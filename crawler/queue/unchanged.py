@@ -26,7 +26,9 @@ _PLAIN_COUNT = re.compile(r"rows/|unfilled/|starts_read$").match
 
 class Readings:
     def __init__(self, plan: Plan, now: int) -> None:
-        self._plan, self._now, site = plan, now, plan.site
+        self._plan = plan
+        self._now = now
+        site = plan.site
         self._page_ids = {
             name: digest(plan.versions[name], site.keep_pages is None)
             for name, page in site.pages.items()
@@ -46,7 +48,9 @@ class Readings:
 
     def recall(self, task: Task, reading: CachedResult) -> TaskResult:
         items, counts, samples = orjson.loads(reading.result)
-        task.status, task.note, task.reason = Status.DONE, Note.NONE, ""
+        task.status = Status.DONE
+        task.note = Note.NONE
+        task.reason = ""
         task.version = self._plan.versions[task.page]
         result = TaskResult(task, counts=Counter(counts | {"recalled": 1}), samples=samples)
         result.items = [Item(task.page, key, url, values, tuple(defaulted)) for key, url, values, defaulted in items]
@@ -73,7 +77,8 @@ class Readings:
 
     def _is_plain(self, result: TaskResult) -> bool:
         """Whether it gave items and nothing else, and nothing about it was odd or counted from now."""
-        task, signs = result.task, result.signs
+        task = result.task
+        signs = result.signs
         if not self.applies_to(task) or task.status != Status.DONE or not result.items or signs is None:
             return False
         is_odd = signs.lost or signs.is_unlike or signs.notice or (signs.last_read and signs.last_read.redirect)

@@ -62,17 +62,21 @@ class Lease:
 
 class Worker:
     def __init__(self, store: Store, loaded: LoadedSite, plan: Plan | None = None) -> None:
-        self.store, self.loaded, self.plan = store, loaded, plan or Plan(loaded.site)
+        self.store = store
+        self.loaded = loaded
+        self.plan = plan or Plan(loaded.site)
         self.name = f"{presence.own_name()}/{secrets.token_hex(2)}"
         self.frontier = Frontier(store, self.plan, self.name)
         self.run: Run
         """As it was when last read."""
         self.is_resumed = False
-        self._backlog, self._keeper = Backlog(), PageKeeper(store, loaded.site.name)
+        self._backlog = Backlog()
+        self._keeper = PageKeeper(store, loaded.site.name)
         self._steps: Iterator[phases.Step] | None = None
         self._is_paused = False
         self._began = time.monotonic()
-        self._looked_around = self._last_write = float("-inf")
+        self._looked_around = float("-inf")
+        self._last_write = float("-inf")
 
     @property
     def is_over(self) -> bool:
@@ -95,7 +99,8 @@ class Worker:
         """Joins the run of this command or, for a worker that another started, the one named."""
 
         def enter() -> Run:
-            site, now = self.plan.site.name, self.store.now()
+            site = self.plan.site.name
+            now = self.store.now()
             marks.check_free(self.store, site)
             run = load_run(self.store, site, run_id) if run_id else joining.find_run(self.store, self.plan, fresh)
             if run is None:
@@ -112,7 +117,9 @@ class Worker:
                 run.problems = []
                 run.findings = []
                 run.resume_time = now if now - run.update_time > _SHORT_STOP else run.resume_time
-            run.outcome, run.update_time, shared.workers[self.name] = Outcome.RUNNING, now, now
+            run.outcome = Outcome.RUNNING
+            run.update_time = now
+            shared.workers[self.name] = now
             save_run(self.store, run)
             return run
 
@@ -126,7 +133,8 @@ class Worker:
         self._do_phase_work()
         if not (self._backlog.tasks or turns) and self._is_idle(held):
             return Lease()
-        attempts, due = 0, self._backlog.peek()
+        attempts = 0
+        due = self._backlog.peek()
         is_behind = self._backlog.tasks > sum(not result.is_part for result in due)
 
         def swap(run: Run) -> Lease:
@@ -236,7 +244,8 @@ class Worker:
         shared.leader = shared.leader if shared.leader in shared.workers else ""
 
     def _take_turn(self, run: Run, request: TurnRequest) -> float:
-        now, shared = self.store.now(), run.coordination
+        now = self.store.now()
+        shared = run.coordination
         shared.turns = {host: free for host, free in shared.turns.items() if free > now}
         turn = max(now + _TURN_NOTICE + int(request.pause * 1000), shared.turns.get(request.host, 0))
         shared.turns[request.host] = turn + int(request.delay * 1000)
@@ -284,7 +293,11 @@ class Worker:
         if step is not None:
             step(run)
         elif shared.phase == Phase.FINISHING:
-            run.outcome, run.end_time, shared.workers, shared.turns = run.verdict, self.store.now(), {}, {}
+            run.outcome = run.verdict
+            run.end_time = self.store.now()
+            shared.workers = {}
+            shared.turns = {}
         else:
-            shared.phase, shared.leader = phases.after(shared.phase, self.plan), ""
+            shared.phase = phases.after(shared.phase, self.plan)
+            shared.leader = ""
         return True

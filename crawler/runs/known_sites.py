@@ -52,7 +52,8 @@ class KnownSite:
 
 def known_sites(store: Store, catalog: Catalog, spiders: Mapping[str, Any] | None = None) -> list[KnownSite]:
     """Site files, the bundled ones too, and the user's own spiders: by name, a class or why it does not import."""
-    spiders, files = spiders or {}, _SiteFiles(store, catalog)
+    spiders = spiders or {}
+    files = _SiteFiles(store, catalog)
     sites = [files.read(name) for name in catalog.names() if name not in spiders]
     files.save()
     sites += [_of_spider(name, spider) for name, spider in spiders.items()]
@@ -82,7 +83,8 @@ def known_site(
 
 def note_origin(store: Store, catalog: Catalog, loaded: "LoadedSite") -> None:
     """A site that the catalog does not list under its name is not retired while the file that it came from exists."""
-    file, name = loaded.file, loaded.site.name
+    file = loaded.file
+    name = loaded.site.name
     is_listed = file.label.startswith("store:")
     with suppress(InputError):
         is_listed = is_listed or os.path.abspath(catalog.find(file.name).label) == os.path.abspath(file.label)
@@ -157,7 +159,8 @@ def _of_site(site: "Site", reference: str) -> KnownSite:
 
 class _SiteFiles:
     def __init__(self, store: Store, catalog: Catalog) -> None:
-        self._store, self._catalog = store, catalog
+        self._store = store
+        self._catalog = catalog
         self._kept: Values = next(iter(store.records(SITE_FACTS, "")), {})
         self._found: Values = {}
         self._load_errors = {record["file"]: record for record in store.records(LOAD_ERROR)}
@@ -200,7 +203,9 @@ class _SiteFiles:
         from crawler.config.document import parse
         from crawler.config.load import load_site
 
-        site, bases, last = load_site(file, self._catalog, complete=False).site, [], file
+        site = load_site(file, self._catalog, complete=False).site
+        bases = []
+        last = file
         while site.extends and (base := parse(last.text, last.label).value.get("extends")) is not None:
             bases.append(str(base))
             last = self._catalog.find(str(base), beside=last)

@@ -36,7 +36,8 @@ class Plan:
     """In a retry, pages that have been read since then are skipped, as an incremental run skips them."""
 
     def __init__(self, site: Site) -> None:
-        self.site, self.secrets = site, site.secrets
+        self.site = site
+        self.secrets = site.secrets
         self.scope = ScopeRules(site.scope)
         self.scope_id = identity(self.secrets.variables, site.start, site.scope)
         self.history_id = _history_id(site, self.scope_id)
@@ -48,7 +49,8 @@ class Plan:
         self.fields = {name: page.stored_fields for name, page in site.pages.items()}
         self.open_ended = {link.page or name for name, page in site.pages.items() for link in page.follow if link.all}
         """The page types that `follow: all` leads to."""
-        self.file_fields, self.volatile_fields = site.file_fields, site.volatile_fields
+        self.file_fields = site.file_fields
+        self.volatile_fields = site.volatile_fields
         self.uses_depth = site.uses_depth
         self._needs_exact_depth = site.scope.max_depth is not None or self.uses_depth
         self._token_fields = fields_sent_as_credentials(site)
@@ -90,10 +92,8 @@ class Plan:
         """A copy for making the request and reading its page, which is never stored."""
         if not task.secrets:
             return task
-        names, reveal = (
-            ("url", "body", "headers", "data", "helpers", "referer", "root", "scope_root"),
-            self.secrets.reveal_in,
-        )
+        names = ("url", "body", "headers", "data", "helpers", "referer", "root", "scope_root")
+        reveal = self.secrets.reveal_in
         unmasked = task.replace(**{name: reveal(getattr(task, name), task.secrets) for name in names})
         if task.row:
             url, values = reveal([task.row.url, task.row.values], task.secrets)
@@ -112,8 +112,12 @@ class Plan:
         return self.secrets.variables.hide_in(value, set())
 
     def _task(self, link: Link, data: Values | None, row: Item | None, referer: str | None) -> Task:
-        url, body, headers, helpers = link.url, link.body, link.headers, link.helpers
-        marks, secrets = set[str](), self.secrets
+        url = link.url
+        body = link.body
+        headers = link.headers
+        helpers = link.helpers
+        marks = set[str]()
+        secrets = self.secrets
         task_id = self.task_id(
             link.page,
             url,
@@ -129,8 +133,13 @@ class Plan:
             )
             row = row and row.replace(url=secrets.hide(row.url, marks), values=secrets.hide_in(row.values, marks))
         task = Task(task_id, url, link.page, link.kind, secrets.hide(urls.host(link.url)))
-        task.body, task.headers, task.data, task.row, task.referer = body, headers, data, row, referer
-        task.helpers, task.secrets = helpers, sorted(marks) or None
+        task.body = body
+        task.headers = headers
+        task.data = data
+        task.row = row
+        task.referer = referer
+        task.helpers = helpers
+        task.secrets = sorted(marks) or None
         if row:
             version = self.versions[link.page]
             task.watch_hash = digest(version, watched) if watched else version
@@ -147,7 +156,9 @@ class Plan:
                 self.secrets.add_token(name, value)
 
     def _placed(self, task: Task, root: str, scope_root: str, depth: int) -> Task:
-        task.root, task.scope_root, task.depth = root, scope_root, depth
+        task.root = root
+        task.scope_root = scope_root
+        task.depth = depth
         if self.secrets:
             marks = set(task.secrets or ())
             task.root, task.scope_root = self.secrets.hide_in([root, scope_root], marks)

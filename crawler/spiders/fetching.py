@@ -51,7 +51,9 @@ def _said_by_api(response: Response) -> str:
 class FetchingSpider(Spider):
     def __init__(self, loaded: LoadedSite, plan: Plan) -> None:
         super().__init__(loaded.site.name)
-        self.loaded, self.site, self.plan = loaded, loaded.site, plan
+        self.loaded = loaded
+        self.site = loaded.site
+        self.plan = plan
 
     def make_request(self, task: Task, **options: Any) -> Request:
         """`task` has its secrets revealed."""

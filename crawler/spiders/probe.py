@@ -42,7 +42,8 @@ class ProbeSpider(FetchingSpider):
 
     async def start(self) -> AsyncIterator[Any]:
         try:
-            self.result, self.error = await self._job(partial(fetch_page, self)), None
+            self.result = await self._job(partial(fetch_page, self))
+            self.error = None
         except Exception as error:
             self.error = error
         return

@@ -16,7 +16,9 @@ from crawler.tasks import Kind, Status, Task
 class Revisits:
     def __init__(self, plan: Plan, settings: BaseSettings, now: int, *, is_fresh: bool) -> None:
         """With `is_fresh`, it remembers pages and recalls none."""
-        self._plan, self._readings, self._is_fresh = plan, Readings(plan, now), is_fresh
+        self._plan = plan
+        self._readings = Readings(plan, now)
+        self._is_fresh = is_fresh
         # A login's check and a spider middleware look at the body, and the HTTP cache would keep an answer without one.
         self._needs_bodies = bool(
             plan.site.login or settings.getdict("SPIDER_MIDDLEWARES") or settings.getbool("HTTPCACHE_ENABLED")
@@ -44,8 +46,10 @@ class Revisits:
 
     def remember(self, response: Response, result: TaskResult) -> None:
         task = result.task
-        before, task.fetched = task.fetched, None
-        is_refreshed, applies = self._is_refreshed(task), self._readings.applies_to(task)
+        before = task.fetched
+        task.fetched = None
+        is_refreshed = self._is_refreshed(task)
+        applies = self._readings.applies_to(task)
         if task.status == Status.DONE and (is_refreshed or applies):
             fetched = fetched_from(response, item_keys=[item.key for item in result.items])
             if applies:
@@ -58,7 +62,8 @@ class Revisits:
         site = self._plan.site
         if not (site.incremental and site.incremental.refresh) or task.body is not None or task.kind == Kind.SITEMAP:
             return False
-        page, carried = site.pages[task.page], task.row.values if task.row else ()
+        page = site.pages[task.page]
+        carried = task.row.values if task.row else ()
         # A rendered page's data may change while its HTML does not.
         return not (page.leads_on or page.render or self._plan.file_fields & {*page.fields, *carried})
 

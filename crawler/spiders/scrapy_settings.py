@@ -56,7 +56,8 @@ def with_settings(loaded: LoadedSite, settings: BaseSettings) -> LoadedSite:
         given["proxies"] = proxies
         for proxy in proxies:
             loaded.secrets.add_password_in(proxy)
-    scope, depth = loaded.site.scope, settings.getint("DEPTH_LIMIT")
+    scope = loaded.site.scope
+    depth = settings.getint("DEPTH_LIMIT")
     if depth > 0 and _applies(settings, "DEPTH_LIMIT", scope, "max_depth"):
         scope = scope.model_copy(update={"max_depth": depth})
     return replace(loaded, site=loaded.site.model_copy(update={"http": http.model_copy(update=given), "scope": scope}))

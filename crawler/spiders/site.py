@@ -57,7 +57,8 @@ class SiteSpider(FetchingSpider):
     def __init__(self, job: SiteJob, files_folder: Path) -> None:
         super().__init__(job.loaded, Plan(job.loaded.site))
         self.downloads_in_progress: dict[str, Download] = {}
-        self._job, self._files_folder = job, files_folder
+        self._job = job
+        self._files_folder = files_folder
         self._reader = SiteReader(job.loaded, self.plan)
         self._worker: Worker | None = None
         self._revisits: Revisits | None = None
@@ -136,7 +137,8 @@ class SiteSpider(FetchingSpider):
         return self._parse_task(response) if STORED_TASK in response.meta else ()  # else a user's component asked
 
     async def _parse_task(self, response: Response) -> Iterable[Values]:
-        task, unmasked = response.meta[STORED_TASK], response.meta[TASK]
+        task = response.meta[STORED_TASK]
+        unmasked = response.meta[TASK]
         try:
             result = self._read(response, task, unmasked)
         except BaseException as error:  # a parser's panic is no Exception, and must not take the crawl with it
@@ -189,8 +191,10 @@ class SiteSpider(FetchingSpider):
         self._scheduler.commit(result)
 
     def note_failure(self, failure: Failure) -> Iterable[Values]:
-        meta, error = failure.request.meta, failure.value or Exception()  # type: ignore[attr-defined]
-        task, unmasked = meta[STORED_TASK], meta[TASK]
+        meta = failure.request.meta  # type: ignore[attr-defined]
+        error = failure.value or Exception()
+        task = meta[STORED_TASK]
+        unmasked = meta[TASK]
         self.downloads_in_progress.pop(task.id, None)
         if self._worker is None:
             logger.warning("Failed %s: %s", task.url, error)

@@ -23,7 +23,10 @@ class SitePage(PendingPage):
         self, builder: ResultBuilder, result: TaskResult, unmasked: Task, commit: Callable[[TaskResult], None]
     ) -> None:
         super().__init__()
-        self._builder, self._result, self._unmasked, self._commit = builder, result, unmasked, commit
+        self._builder = builder
+        self._result = result
+        self._unmasked = unmasked
+        self._commit = commit
         self._as_read = {item.key: item for item in reversed(result.items)}
 
     def key_of(self, item: Any) -> str:
@@ -36,7 +39,8 @@ class SitePage(PendingPage):
         return item.replace(values=values)
 
     def commit(self, items: list[Item], error: BaseException | None) -> None:
-        result, secrets = self._result, self._builder.secrets
+        result = self._result
+        secrets = self._builder.secrets
         result.items = items
         for item in items:
             self._builder.add_files(result, self._unmasked, item)

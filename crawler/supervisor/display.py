@@ -19,8 +19,11 @@ class Display:
     """On a terminal, a line for each running site that rewrites itself under the log. Else those lines now and then."""
 
     def __init__(self, total: int, is_live: bool, is_quiet: bool) -> None:
-        self._total, self._is_live, self._is_quiet = total, is_live, is_quiet
-        self._lines_drawn, self._last_shown = 0, monotonic()
+        self._total = total
+        self._is_live = is_live
+        self._is_quiet = is_quiet
+        self._lines_drawn = 0
+        self._last_shown = monotonic()
 
     def log(self, site: str, line: str) -> None:
         self.say(f"{site}: {line}")
@@ -39,7 +42,8 @@ class Display:
             lines = [line[: size.columns - 1] for line in lines[: max(1, size.lines - 1)]]
         self.clear()
         print("\n".join(lines), file=sys.stderr, flush=True)
-        self._lines_drawn, self._last_shown = len(lines) if self._is_live else 0, monotonic()
+        self._lines_drawn = len(lines) if self._is_live else 0
+        self._last_shown = monotonic()
 
     def clear(self) -> None:
         if self._lines_drawn:

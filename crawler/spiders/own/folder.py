@@ -25,7 +25,8 @@ class FolderSpiders:
 
 
 def spiders_in(sites_folder: Traversable) -> FolderSpiders:
-    found, folder = FolderSpiders(), sites_folder / "spiders"
+    found = FolderSpiders()
+    folder = sites_folder / "spiders"
     if folder.is_dir():
         path = os.path.abspath(str(folder))  # in a zipped egg too, which Python imports from
         # As a package, so that they can import each other: `from .base import ShopSpider`.

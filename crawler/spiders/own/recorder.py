@@ -36,7 +36,8 @@ class RecorderMiddleware:
 
     def __init__(self, crawler: Crawler) -> None:
         assert crawler.spider
-        self._crawler, self._run = crawler, run_of(crawler)
+        self._crawler = crawler
+        self._run = run_of(crawler)
         self._plan = SpiderPlan(site_of_spider(crawler.spider), arguments_of(crawler.spider))
         self._plan.checks = user_checks(crawler.settings)
         self._credentials = CredentialWatcher(crawler, self._plan.secrets)
@@ -76,7 +77,8 @@ class RecorderMiddleware:
             async for output in result:
                 yield output
             return
-        request, items = response.request if response else None, 0
+        request = response.request if response else None
+        items = 0
         page = SpiderPage(results, results.task_of(request, 0 if request else next(self._parts)), response)
         try:
             async for output in result:

@@ -46,9 +46,12 @@ class SpiderResults:
     """It reads the store once, when it is made, for what each page showed the last time."""
 
     def __init__(self, worker: Worker, plan: SpiderPlan, commit: Callable[[TaskResult], None]) -> None:
-        self.plan, self._run_id, self._commit = plan, worker.run.id, commit
+        self.plan = plan
+        self._run_id = worker.run.id
+        self._commit = commit
         self.has_read_a_page = False
-        self._builder, self._inspector = ResultBuilder(plan), Inspector(worker.store, plan, worker.run)
+        self._builder = ResultBuilder(plan)
+        self._inspector = Inspector(worker.store, plan, worker.run)
         self._last_reads = {
             task.id: task.last_read
             for tasks in worker.store.scan_tasks(worker.run.queue)
@@ -61,11 +64,13 @@ class SpiderResults:
     def task_of(self, request: Request | None, part: int = 0) -> Task:
         """Without `request`, for items that `start` gave. A callback that gives very many has them in parts."""
         url = _first_url(request) if request else ""
-        url, is_start = self.plan.secrets.hide(url), request is None or request.meta.get("is_start_request")
+        url = self.plan.secrets.hide(url)
+        is_start = request is None or request.meta.get("is_start_request")
         task_id = digest(PAGE, url, request.body.hex() if request else "", part)
         if request and not part and (number := self._visits.number(request, task_id)):
             task_id = digest(task_id, number)
-        kind, host = Kind.START if is_start else Kind.FOLLOW, urls.host(url) if url else ""
+        kind = Kind.START if is_start else Kind.FOLLOW
+        host = urls.host(url) if url else ""
         return Task(task_id, url, PAGE, kind, host, run=self._run_id, last_read=self._last_reads.get(task_id))
 
     def failed(self, request: Request | None, reason: str, http_status: int = 0) -> None:
@@ -78,7 +83,8 @@ class SpiderResults:
         self._commit(self._builder.left_out(task, task, reason))
 
     def read(self, page: "SpiderPage", items: list[Item], error: BaseException | None) -> None:
-        task, signs = page.task, None if error else self._inspect(page, items)
+        task = page.task
+        signs = None if error else self._inspect(page, items)
         self.has_read_a_page |= error is None or bool(items)
         if signs and signs.doubt:
             result = doubted(task, signs.doubt)
@@ -104,7 +110,8 @@ class SpiderResults:
 
     def _learn_fields(self, items: Sequence[Item]) -> Counter[str]:
         """Gives the counts for new fields, which all earlier items lacked."""
-        known, rows_before = self.plan.fields[PAGE], self._rows
+        known = self.plan.fields[PAGE]
+        rows_before = self._rows
         self._rows += len(items)
         if new := [name for name in {name: None for item in items for name in item.values} if name not in known]:
             self.plan.fields = {PAGE: [*known, *new]}  # a new dict, since the store's thread reads it
@@ -123,7 +130,9 @@ class SpiderPage(PendingPage):
     def __init__(self, results: SpiderResults, task: Task, response: Response | None = None) -> None:
         """With `response`, it is looked at for signs of a stand-in."""
         super().__init__()
-        self._results, self.task, self.response = results, task, response
+        self._results = results
+        self.task = task
+        self.response = response
         self.has_output = False
 
     def to_item(self, values: Values, key: str) -> Item:
