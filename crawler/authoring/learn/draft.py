@@ -49,7 +49,7 @@ def site_text(draft: Draft, start: Sequence[str | Spec], settings: Spec) -> str:
         "key": draft.key,
         "detail": draft.detail_link and draft.detail_link | {"page": DETAIL_PAGE},
         "next": draft.next,
-        "total": draft.total and short_form(draft.total),
+        "total": draft.next and draft.total and short_form(draft.total),
     }
     lines += ["pages:", *_page_type("list" if draft.rows else "page", first)]
     if draft.detail_link:

@@ -63,6 +63,10 @@ def labels_over(target: Target, sample: Sample) -> set[str]:
     return {_label(location, sample.scope) for location in places[:5]} - {""}
 
 
+def has_label(scope: Scope, label: str) -> bool:
+    return any(_label(location, scope) == label for location in locations_in(scope))
+
+
 def label_at(reading: Reading) -> str:
     return _label(reading.location, reading.scope) if reading.location else ""
 

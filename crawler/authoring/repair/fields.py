@@ -30,7 +30,9 @@ from crawler.loaders.processors import Setting
 from crawler.loaders.queries import ElementScope, Scope
 
 _NOT_FROM_MARKUP = frozenset({"header", "builtin", "value", "from"})
-_FORMER_VALUE = frozenset({"old", "was", "list", "regular", "original", "before", "previous", "msrp", "rrp"})
+_FORMER_VALUE = frozenset(
+    {"old", "was", "list", "regular", "original", "before", "previous", "prior", "yesterday", "msrp", "rrp"}
+)
 _FITTED_TO_THE_PAGE = (NARROW_KEYS, frozenset({"remove"}), frozenset({"process", "format", "date_format"}))
 
 
@@ -162,7 +164,7 @@ class FieldSearch:
             learned = max(found, key=lambda one: one.likeness, default=None)
         element = learned.candidate.location.element if learned else None
         is_past = element is not None and is_struck_out(element)
-        return None if is_past and _FORMER_VALUE.isdisjoint(names.words(self.name)) else learned
+        return None if is_past and not names_a_former_value(self.name) else learned
 
     def _with_mended_remove(self, spec: Spec, learned: Learned) -> Spec:
         """What was left out may have another class now. It is taken for that only if all values are then as stored."""
@@ -227,6 +229,10 @@ class FieldSearch:
                 fields[name] = written_like(written, mended.entries)
         entries = [field_spec(learned.selector, without(old, SELECT_KEYS | NARROW_KEYS) | {"fields": fields})]
         return Proposal(entries, self.tally(entries), learned.is_sure)
+
+
+def names_a_former_value(name: str) -> bool:
+    return not _FORMER_VALUE.isdisjoint(names.words(name))
 
 
 def selects_markup(spec: Spec) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, islice, tee
 
 from crawler.documents.page import Page
 from crawler.errors import PageError
@@ -59,7 +59,7 @@ class History:
         self._site = site
         self._bodies = KeptBodies(store, site)
         self._opened: dict[str, Visit] = {}
-        self._rows: dict[Visit, list[OldRow]] = {}
+        self._rows: dict[Visit, Iterator[OldRow]] = {}
         self.items = self._items_then()
 
     def _items_then(self) -> list[StoredItem]:
@@ -103,12 +103,19 @@ class History:
         def agreement(row: OldRow) -> int:
             return sum(not is_empty(value) and row.values.get(name) == value for name, value in item.values.items())
 
+        filled = sum(not is_empty(value) for value in item.values.values())
+        whole = next((row for row in self._rows_of(old, reader) if agreement(row) == filled), None)
+        best = whole or max(self._rows_of(old, reader), key=agreement, default=None)
+        return best if best and (agreement(best) or not reader.config.rows) else None
+
+    def _rows_of(self, old: Visit, reader: PageReader) -> Iterator[OldRow]:
+        """Each is read once, and only when it is reached."""
         if old not in self._rows:
             earlier = reader.earlier(old.page, old.task)
             scopes = reader.rows(Scope(old.page), earlier)
-            self._rows[old] = [OldRow(scope, reader.fields.load(scope, earlier).values) for scope in scopes]
-        best = max(self._rows[old], key=agreement, default=None)
-        return best if best and (agreement(best) or not reader.config.rows) else None
+            self._rows[old] = (OldRow(scope, reader.fields.load(scope, earlier).values) for scope in scopes)
+        self._rows[old], rows = tee(self._rows[old])
+        return rows
 
     @cached_property
     def _versions(self) -> dict[str, list[KeptPage]]:

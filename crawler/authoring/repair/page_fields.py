@@ -9,8 +9,22 @@ from crawler.authoring.inference.layout import template_similarity
 from crawler.authoring.inference.rows import spread
 from crawler.authoring.inference.specs import Spec
 from crawler.authoring.inference.target import NEAR, Sample, Target, comparable
-from crawler.authoring.repair.changed_values import by_old_label, go_on_from, label_at, labels_over, objects_like
-from crawler.authoring.repair.fields import FieldSearch, Proposal, Tally, is_convincing, selects_markup
+from crawler.authoring.repair.changed_values import (
+    by_old_label,
+    go_on_from,
+    has_label,
+    label_at,
+    labels_over,
+    objects_like,
+)
+from crawler.authoring.repair.fields import (
+    FieldSearch,
+    Proposal,
+    Tally,
+    is_convincing,
+    names_a_former_value,
+    selects_markup,
+)
 from crawler.authoring.repair.history import History
 from crawler.authoring.repair.nearness import MOVED_FIGURES, comes_back, is_long_text, nearness
 from crawler.authoring.repair.pages import PageSample
@@ -22,6 +36,7 @@ from crawler.loaders.queries import Scope
 
 _SAMPLES = 40
 _UNUSUAL = 12
+_LABELLED = 5
 _SAME_TEMPLATE = 0.98
 
 
@@ -44,6 +59,7 @@ class PageFields:
         items = [pair.item for pair in pairs]
         unusual = {item.key for item in unusual_items(items, copy.site.pages[name].fields, _UNUSUAL)}
         usual = spread([pair for pair in pairs if pair.item.key not in unusual], _SAMPLES - len(unusual))
+        self._first_pairs = pairs[:_LABELLED]
         self._pairs = [pair for pair in pairs if pair.item.key in unusual] + usual
 
     def mend_all(self) -> Iterator[Check]:
@@ -74,8 +90,8 @@ class PageFields:
         # A field that selects in another one, and no longer finds its values there, must select them itself.
         proposal = search.propose(entries if any(map(selects_markup, entries)) else [without(entries[0], {"from"})])
         if proposal and is_convincing(before, proposal.tally, in_new_rows=self._in_new_rows):
-            return self._put(field, proposal.entries, proposal.tally.describe(what), _doubt_of(proposal, search))
-        moved = self._moved_label(field, pairs)
+            return self._put_proposal(field, pairs, search, proposal, what)
+        moved = self._moved_label(field, entries[0])
         if mended := self._mend_object(field, search) or self._mend_changed(
             field, pairs, search, proposal, bool(moved)
         ):
@@ -88,6 +104,18 @@ class PageFields:
         if not before.empty and all(map(self._is_built_as_before, pairs)):
             return self._check(field, State.WORKS, f"{evidence}; the others have changed, on pages built as before")
         return self._check(field, State.UNCHECKED, f"{evidence}; the others may have changed on the site")
+
+    def _put_proposal(self, field: str, pairs: list[Pair], search: FieldSearch, proposal: Proposal, what: str) -> Check:
+        """Stored values that stand under another label may be yesterday's."""
+        doubt = _doubt_of(proposal, search)
+        if moved := self._moved_label(field, proposal.entries[0]):
+            old_label, label = moved
+            is_past = names_a_former_value(label) and not names_a_former_value(old_label)
+            if is_past and (mended := self._mend_changed(field, pairs, search, None, is_moved=True)):
+                return mended
+            if is_past or any(has_label(pair.scope, old_label) for pair in self._first_pairs):
+                doubt = f'it read under "{old_label}", and would read under "{label}"'
+        return self._put(field, proposal.entries, proposal.tally.describe(what), doubt)
 
     def _without_old_values(self, field: str, found: Tally) -> Check:
         if field.startswith("_"):
@@ -134,11 +162,11 @@ class PageFields:
             return self._put(field, nearest.entries, "its figures carry on from the stored ones", doubt)
         return None
 
-    def _moved_label(self, field: str, pairs: list[Pair]) -> tuple[str, str] | None:
-        """The label or heading that it read under on the kept pages, and the other one that it mostly does now."""
-        run = Target(field, {}, self._copy.setting).compile(self._entries(field)[0])
-        scopes = [(old, pair.scope) for pair in pairs if (old := self._old_scope(pair))]
-        found = Counter((label_at(run(old, {})), label_at(run(new, {}))) for old, new in scopes if run)
+    def _moved_label(self, field: str, spec: Spec) -> tuple[str, str] | None:
+        """The label or heading that it read under on the kept pages, and the other one that `spec` mostly does now."""
+        before, now = map(Target(field, {}, self._copy.setting).compile, (self._entries(field)[0], spec))
+        scopes = [(old, pair.scope) for pair in self._first_pairs if (old := self._old_scope(pair))]
+        found = Counter((label_at(before(old, {})), label_at(now(new, {}))) for old, new in scopes if before and now)
         for (old_label, label), count in found.most_common(1):
             if old_label and label and old_label != label and count > len(scopes) / 2:
                 return old_label, label

@@ -197,3 +197,20 @@ def test_of_two_links_in_each_entry_one_is_followed(sim, repair_now):
     sim.pages = {"/": f"<table>{''.join(map(entry.format, range(8)))}</table>"}
     sim.pages |= {f"/post/{n}{end}": f"<h1>{NAMES[n]}</h1>" for n in range(8) for end in ("", "?files")}
     assert repair_now(text).result.checks[0].evidence.startswith("finds 8 links")
+
+
+@pytest.mark.parametrize(("heading", "mend"), [("Previous day", "{column: Cases"), ("Confirmed", "{column: Confirmed")])
+def test_a_mend_is_only_offered_where_the_old_heading_now_has_other_values(redesign, heading, mend):
+    text = "pages: {list: {rows: tbody tr, key: name, fields: {name: td, cases: {css: b, type: int}}}}"
+    old = table(["Name", "Cases"], lambda n: [NAMES[n], f"<b>{100 + 37 * n}</b>"])
+    new = table(["Name", "Cases", heading], lambda n: [NAMES[n], 110 + 39 * n, 100 + 37 * n])
+    change = redesign(text, old, new)
+    assert f"cases: {mend}" in change.text
+    assert not change.is_proven
+
+
+@pytest.mark.parametrize(("heading", "is_proven"), [("Confirmed", True), ("Yesterday", False)])
+def test_a_renamed_column_is_proven_unless_it_names_the_past(redesign, heading, is_proven):
+    text = "pages: {list: {rows: tbody tr, key: name, fields: {name: td, cases: {css: b, type: int}}}}"
+    old = table(["Name", "Cases"], lambda n: [NAMES[n], f"<b>{100 + 37 * n}</b>"])
+    assert redesign(text, old, table(["Name", heading], lambda n: [NAMES[n], 100 + 37 * n])).is_proven == is_proven
