@@ -47,7 +47,9 @@ _V8_FLAGS = (
     # Optimised code is thrown away with its page, so it pays only for very hot functions.
     "--invocation-count-for-maglev=30000",
     "--invocation-count-for-turbofan=200000",
-    "--optimize-for-size",
+    # The last page's garbage is collected sooner. Tighter limits slow heavy pages several times over.
+    "--max-semi-space-size=8",
+    "--heap-growing-percent=50",
 )
 # Chromium is tuned for one who watches a page for minutes. Nobody watches ours, and they last a second.
 _LESS_WORK = (
