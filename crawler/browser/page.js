@@ -11,6 +11,12 @@
     const records = [], recordOf = new Map();
     let rowSelectors, presses = 0, keysAtPress = [], targets = new Map();
 
+    const clock = performance.now.bind(performance);
+    let busyUntil = -Infinity;
+    const noteBusy = tasks => tasks.forEach(task => { busyUntil = task.startTime + task.duration; });
+    const longTasks = new PerformanceObserver(list => noteBusy(list.getEntries()));
+    longTasks.observe({type: "longtask"});
+
     const pause = milliseconds => new Promise(done => setTimeout(done, milliseconds));
     const frame = () => Promise.race([new Promise(requestAnimationFrame), pause(100)]);
     const parentOf = node => node.assignedSlot ?? node.parentElement ?? node.parentNode?.host;
@@ -160,6 +166,11 @@
             if (!live.length && !records.length) return document.body?.textContent.length ?? 0;
             const keys = live.map(keyOf).filter(Boolean), repeats = keys.length - new Set(keys).size;
             return new Set([...records.map(record => record.key), ...keys]).size + (presses ? 0 : repeats);
+        },
+        // Since its scripts last ran for long. Null while it loads.
+        idleSeconds() {
+            noteBusy(longTasks.takeRecords());
+            return document.readyState === "complete" ? (clock() - busyUntil) / 1000 : null;
         },
         isBlank() {
             const hasText = node => [...node.childNodes].some(child => child.nodeType === Node.TEXT_NODE && child.data.trim());

@@ -16,6 +16,10 @@ from crawler.downloader.bodies import too_large
 
 QUIET_SECONDS = 0.5
 """A page that has asked for nothing new for so long is taken as drawn."""
+_IDLE_SECONDS = 0.25
+"""Its scripts must also have rested so long: on a busy machine, drawing an answer outlasts the quiet."""
+_MOST_BUSY_SECONDS = 5
+"""After which a page that never rests, such as an animation, is read as it is."""
 _LOOK_EVERY = 0.1
 _HELPER = "Symbol.for('page.js')"
 
@@ -84,8 +88,11 @@ class View:
     async def is_quiet(self) -> bool:
         if self.traffic.quiet_seconds < QUIET_SECONDS:
             return False
-        state = await self.ask(lambda: self.page.evaluate("document.readyState"))
-        return state == "complete" and self.traffic.quiet_seconds >= QUIET_SECONDS
+        idle_seconds = await self.call("idleSeconds")
+        if idle_seconds is None:
+            return False
+        needed = QUIET_SECONDS if idle_seconds >= _IDLE_SECONDS else _MOST_BUSY_SECONDS
+        return self.traffic.quiet_seconds >= needed
 
     async def settle(self) -> None:
         await self.until(self.is_quiet, self.timeout)

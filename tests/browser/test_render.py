@@ -227,6 +227,15 @@ def test_a_page_whose_own_site_fails_to_give_its_data_is_not_read_with_defaults(
     assert not web.seen("/api/beacon")
 
 
+def test_a_page_is_read_when_its_scripts_have_come_to_rest_or_never_do(project, web):
+    work = "const work = time => { for (const end = Date.now() + time; Date.now() < end;); };"
+    slow = "setTimeout(() => { work(1200); setTimeout(draw, 100, 'slow') })"
+    restless = "draw('restless'); setInterval(work, 150, 60)"
+    serve_leaves(web, {"slow": scripted(work + slow), "restless": scripted(work + restless)})
+    project.site(rendered_leaves("true"))
+    assert values(project.crawl(), "h") == ["restless", "slow"]
+
+
 def test_a_page_that_a_failing_script_leaves_blank_fails_with_that_error(project, web):
     serve_leaves(web, {"blank": scripted("missing.x; draw('never')"), "drawn": scripted("draw('fine'); missing.x")})
     project.site(rendered_leaves("true"))
