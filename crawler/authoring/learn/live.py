@@ -25,7 +25,9 @@ async def learn_live(
     pages: Sequence[Page], examples: Examples, start: Sequence[str], settings: Spec, fetch: Fetch, draw: Draw | None
 ) -> LearnResult:
     """The first page was fetched from the first of `start`. Without `draw`, only its HTML is read."""
-    result = learn_site(pages, examples, start, settings, await fetch_related(pages, examples, fetch, settings))
+    first = first_draft(pages[:1], examples, default_setting(settings.get("locale")))
+    related = await fetch_related(pages, examples, fetch, settings, first=first)
+    result = learn_site(pages, examples, start, settings, related, first)
     if draw is None or not _lacks(result, examples) or pages[0].is_data or not has(pages[0].tree, "script"):
         return result
     try:

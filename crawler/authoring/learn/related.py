@@ -47,12 +47,20 @@ class _Host:
 
 
 async def fetch_related(
-    pages: Sequence[Page], examples: Examples, fetch: Fetch, settings: Spec | None = None, request: Link | None = None
+    pages: Sequence[Page],
+    examples: Examples,
+    fetch: Fetch,
+    settings: Spec | None = None,
+    request: Link | None = None,
+    first: Draft | None = None,
 ) -> dict[str, Page]:
-    """By the address that was asked for: a list's next page and detail pages, or other items of a page's kind."""
+    """By the address that was asked for: a list's next page and detail pages, or other items of a page's kind.
+
+    `first` is the first page's `first_draft`, where that has been made.
+    """
     setting = default_setting((settings or {}).get("locale"))
     host = _Host(pages[0], fetch)
-    draft = first_draft(pages[:1], examples, setting)
+    draft = first or first_draft(pages[:1], examples, setting)
     host.asked.update(page.url for page in pages)
     if not draft.rows:
         return await _similar_pages(pages, host) if draft.fields else {}

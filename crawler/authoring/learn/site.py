@@ -46,14 +46,18 @@ def learn_site(
     start: Sequence[str] = (),
     settings: Spec | None = None,
     related: Mapping[str, Page] | None = None,
+    first: Draft | None = None,
 ) -> LearnResult:
     """Sends no request.
 
     The examples are those of one item, on the first page or on its row's own page. Further pages are of either kind.
-    `related` is what `fetch_related` gave, and `settings` are further top-level keys for the site file.
+    `related` is what `fetch_related` gave, and `first` what it was given.
+    `settings` are further top-level keys for the site file.
     """
     settings = settings or {}
-    draft, pages, detail = _draft_site(pages, examples, Link(pages[0].url, "list", Kind.START), settings, related or {})
+    draft, pages, detail = _draft_site(
+        pages, examples, Link(pages[0].url, "list", Kind.START), settings, related or {}, first
+    )
     start = [url for url in start if not detail or all(url != page.url for page in detail.all_pages)]
     return _result(draft, pages, examples, start, settings, detail.pages if detail else {})
 
@@ -92,11 +96,16 @@ def learn_from_request(
 
 
 def _draft_site(
-    pages: Sequence[Page], examples: Examples, request: Link, settings: Spec, related: Mapping[str, Page]
+    pages: Sequence[Page],
+    examples: Examples,
+    request: Link,
+    settings: Spec,
+    related: Mapping[str, Page],
+    first: Draft | None = None,
 ) -> tuple[Draft, Sequence[Page], Details | None]:
     """With the pages of the first one's kind that it was checked on."""
     setting = default_setting(settings.get("locale"))
-    draft = first_draft(pages[:1], examples, setting)
+    draft = first or first_draft(pages[:1], examples, setting)
     if not draft.rows:
         pages = [*pages, *(page for page in related.values() if template_similarity(page, pages[0]) >= SAME_TEMPLATE)]
         return first_draft(pages, examples, setting) if pages[1:] and draft.fields else draft, pages, None

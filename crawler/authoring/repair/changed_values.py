@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from crawler.authoring.inference import json_data, labels, regexes
+from crawler.authoring.inference import json_data, labels, names, regexes
 from crawler.authoring.inference.candidates import Match, find_value
 from crawler.authoring.inference.headings import headings_of
 from crawler.authoring.inference.layout import is_struck_out, layout_of
@@ -58,7 +58,7 @@ def by_old_label(target: Target, old: Sequence[Sample], new: Sequence[Sample]) -
 
 
 def labels_over(target: Target, sample: Sample) -> set[str]:
-    """The labels and column headings under which a row or page shows its value."""
+    """The labels, column headings and JSON keys under which a row or page shows its value."""
     places = [match.location for match in find_value(target, sample) if match.part is None]
     return {_label(location, sample.scope) for location in places[:5]} - {""}
 
@@ -68,10 +68,14 @@ def has_label(scope: Scope, label: str) -> bool:
 
 
 def label_at(reading: Reading) -> str:
+    if reading.scope.page.is_data and (path := reading.field.field.jmes):
+        return _key_of(path)
     return _label(reading.location, reading.scope) if reading.location else ""
 
 
 def _label(location: Location, scope: Scope) -> str:
+    if location.kind == "json" and scope.page.is_data:
+        return _key_of(location.name)
     if location.element is None or len(location.text) >= 200 or is_struck_out(location.element):
         return ""
     row = row_element(scope)
@@ -80,6 +84,10 @@ def _label(location: Location, scope: Scope) -> str:
         return normal(heading)
     label = labels.label_of(location, layout_of(scope.page), row)
     return normal(label.text).rstrip(": ") if label and label.is_sure else ""
+
+
+def _key_of(path: str) -> str:
+    return " ".join(names.words(json_data.last_key(path)))
 
 
 def objects_like(old: dict[str, object], scope: Scope) -> Iterator[Spec]:

@@ -214,3 +214,12 @@ def test_a_renamed_column_is_proven_unless_it_names_the_past(redesign, heading, 
     text = "pages: {list: {rows: tbody tr, key: name, fields: {name: td, cases: {css: b, type: int}}}}"
     old = table(["Name", "Cases"], lambda n: [NAMES[n], f"<b>{100 + 37 * n}</b>"])
     assert redesign(text, old, table(["Name", heading], lambda n: [NAMES[n], 100 + 37 * n])).is_proven == is_proven
+
+
+def test_a_json_key_is_a_label(redesign):
+    text = "pages: {list: {rows: {jmes: '[*]'}, key: name, fields: {name: {jmes: name}, price: {jmes: price}}}}"
+    old = [{"name": name, "price": 100 + 37 * n} for n, name in enumerate(NAMES)]
+    new = [{"name": one["name"], "offer": {"price": one["price"] + 9, "previousPrice": one["price"]}} for one in old]
+    change = redesign(text, {"/list/1": json.dumps(old)}, {"/list/1": json.dumps(new)})
+    assert "price: {jmes: offer.price}" in change.text
+    assert not change.is_proven
