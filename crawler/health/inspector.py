@@ -89,7 +89,7 @@ class Inspector:
         if signs.notice:
             signs.is_odd = seen.is_odd if seen.has_norm else seen.is_sparse
         elif signs.lost or (seen.missing and not seen.facts.is_open_ended):
-            is_stripped = seen.had_content and 2 * seen.missing > seen.landmarks  # more than its empty fields explain
+            is_stripped = 2 * seen.missing > seen.landmarks  # more than its empty fields explain
             signs.is_odd = seen.is_odd and (seen.foreign_share > 0 or is_stripped)
 
     def _inspect_sitemap(self, seen: Inspection) -> Signs:

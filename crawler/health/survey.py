@@ -119,7 +119,9 @@ class Survey:
             together = Column([[values[name] for name in full] for values in items])
             known.varied = varied if len(items) >= 3 else None
             known.varied_together = full if together.is_varied and len(items) >= ENOUGH else []
-        known.keys = list(dict.fromkeys([*known.keys, *self.updated[page]]))[-_SAMPLED_ITEMS:]
+        # New items lack a field that is held, and in a list that is new every day they would soon be the whole sample.
+        sound = [item.key for item in self._earlier(page) if not item.tracking.is_judged]
+        known.keys = list(dict.fromkeys([*known.keys, *(sound if held else self.updated[page])]))[-_SAMPLED_ITEMS:]
         unproven = {name: known.definitions.get(name, "") for name in held if known.definitions}
         known.definitions = dict(facts.definitions) | unproven
 

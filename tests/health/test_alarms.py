@@ -401,3 +401,10 @@ def test_status_does_not_head_an_undone_run_with_ok(sim):
     next_day(sim, lamps())
     undo(sim.store, "shop")
     assert "undone (it was ok)" in describe_site(site_status(sim.store, "shop")).splitlines()[0]
+
+
+def test_a_list_that_is_new_every_day_is_compared_with_its_last_sound_day(sim):
+    next_day(sim, lamps())
+    for first in (30, 60, 90):
+        assert codes(next_day(sim, lamps(range(first, first + 30), times=0))) == ["unusual_values"]
+    assert 0 not in [item.values["price"] for item in sim.items()]

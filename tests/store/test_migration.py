@@ -210,3 +210,10 @@ def test_held_changes_kept_pages_and_messages_still_wait_and_old_news_is_not_tol
 
 def news_of_log(store, site):
     return list(news_between(store, site, Announced.load(store, site).seq, store.last_seq(site)))
+
+
+@in_format_2
+def test_an_old_runs_problems_become_findings(old):
+    with open_store(old.url, create=False) as store:
+        (run,) = (run for run in runs_of(store, "daily") if run.outcome == "degraded")
+    assert [alarm.text for alarm in run.alarms] == run.problems != []
