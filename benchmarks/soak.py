@@ -99,6 +99,7 @@ class Soak:
     def _replace_a_worker(self) -> None:
         index = self._random.randrange(WORKERS)
         self._wait("a worker to join", lambda: self._workers[index].pid in self._joined())
+        self._wait("another to join", lambda: len(self._joined()) > 1)  # a run that has lost all rightly has an alert
         time.sleep(self._random.uniform(0, 0.2))
         kill(self._workers[index])
         self._workers[index] = self._start_worker()
