@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import partial
 
 from crawler.changes.page_facts import facts_of
 from crawler.health.columns import ENOUGH, Column, Kind, identity, kind_of
@@ -165,11 +166,13 @@ class Survey:
         return [item for item in self._sample(page) if item.tracking.created_in != self._run.id]
 
     def _sample(self, page: str) -> list[StoredItem]:
-        """The first items that are live, and those that changed last."""
+        """Live items from both ends of the store, since a list may be sorted, and those that changed last."""
         if page not in self._samples:
-            first = self._store.find_items(self._run.site, limit=_SAMPLED_ITEMS, page=page, gone=False)
+            find = partial(self._store.find_items, self._run.site, limit=_SAMPLED_ITEMS, page=page, gone=False)
+            new = self._run.counts.get(f"new/{page}", 0)
+            last = find(offset=new, descending=True) if self._profile.time else []
             recent = self._store.get_items(self._run.site, self._profile.page(page).keys)
-            items = {item.key: item for item in first} | recent
+            items = {item.key: item for item in (*find(), *last)} | recent
             self._samples[page] = [item for item in items.values() if not item.is_held]
         return self._samples[page]
 

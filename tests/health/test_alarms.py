@@ -408,3 +408,8 @@ def test_a_list_that_is_new_every_day_is_compared_with_its_last_sound_day(sim):
     for first in (30, 60, 90):
         assert codes(next_day(sim, lamps(range(first, first + 30), times=0))) == ["unusual_values"]
     assert 0 not in [item.values["price"] for item in sim.items()]
+
+
+def test_a_list_that_is_sorted_by_price_may_grow_at_its_dear_end(sim):
+    next_day(sim, lamps(range(900)))
+    assert next_day(sim, lamps(range(950))).findings == []
