@@ -44,10 +44,6 @@ def kill(process: subprocess.Popen[bytes]) -> None:
     process.wait()
 
 
-def _price_of(number: int) -> float:
-    return number * 37 % 1000 + 10.5
-
-
 class _Quiet(SimpleHTTPRequestHandler):
     def log_message(self, *args: object) -> None:
         pass
@@ -67,9 +63,8 @@ class Moments:
         closing.callback(server.shutdown)
         (folder / f"{SITE}.yaml").write_text(SITE_FILE.format(port=server.server_port))
         count = 1500 if self._is_mongo else 20_000
-        self._day_one = {number: _price_of(number) for number in range(count)}
-        listed = range(count // 50, count + count // 50)
-        self._day_two = {number: _price_of(number) - number % 2 for number in listed}
+        self._day_one = {number: number + 10.5 for number in range(count)}
+        self._day_two = {number: number + 10.5 - number % 2 for number in range(count // 50, count + count // 50)}
 
     def verdict(self) -> str:
         def is_finishing(since: int) -> bool:
