@@ -28,7 +28,7 @@ _HIDE_ITEMS = ("stopped_early", "skipped_with_links", "hook_failed/", *LOST_PAGE
 """Counts of things after which an item that was not found may still be there."""
 _CHANGES_A_HEARTBEAT = 100
 _JUDGED = (
-    *("counts", "tasks", "failures", "findings", "problems", "suspects", "verdict"),
+    *("counts", "tasks", "failures", "findings", "suspects", "verdict"),
     *("is_full", "missing", "failed_lists", "capped_lists", "has_cap_grown"),
 )
 """What the verdict sets in the run's record."""

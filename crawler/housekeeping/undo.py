@@ -14,7 +14,7 @@ from crawler.housekeeping.rename import under_name
 from crawler.items import StoredItem, digest
 from crawler.queue.incremental import distrust
 from crawler.runs import mends
-from crawler.runs.records import UNDONE, Outcome, load_run, runs_of, save_run
+from crawler.runs.records import Outcome, load_run, runs_of, save_run
 from crawler.store import Store
 from crawler.store.events import ALL_KINDS, Event, EventKind, Undo
 
@@ -98,7 +98,7 @@ def _end_run(store: Store, site: str, action: Action) -> None:
         run.coordination.workers = {}
         run.outcome = Outcome.INTERRUPTED if run.outcome == Outcome.RUNNING else run.outcome
         run.settle_findings()
-        run.problems.append(UNDONE)
+        run.is_undone = True
         run.suspects = []
         save_run(store, run)
 

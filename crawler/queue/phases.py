@@ -71,7 +71,7 @@ def seed(store: Store, loaded: LoadedSite, plan: Plan, run: Run, frontier: Front
         more = len(bad_lines) - _BAD_LINES_SHOWN
         rest = [f"and {more:,} more bad lines, listed in the log"] if more > 0 else []
         for message in (*bad_lines[:_BAD_LINES_SHOWN], *rest):
-            if message not in run.problems:
+            if all(finding.message != message for finding in run.findings):
                 run.add_finding(Code.START_INVALID.finding(run.site, message, alarm=False))
         run.coordination.inherits = ""
 

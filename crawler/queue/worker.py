@@ -114,7 +114,6 @@ class Worker:
                 # Seeding again adds nothing twice, and takes in a URL list that has grown.
                 shared.phase = Phase.SEEDING
                 shared.leader = self.name
-                run.problems = []
                 run.findings = []
                 run.resume_time = now if now - run.update_time > _SHORT_STOP else run.resume_time
             run.outcome = Outcome.RUNNING

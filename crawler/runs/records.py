@@ -111,11 +111,10 @@ class Run(Record):
     end_time: int | None = None
     """None while it is live or can be resumed."""
     outcome: str = Outcome.RUNNING
-    problems: list[str] = msgspec.field(default_factory=list)
-    """Why it is not ok, and then what else is worth knowing."""
     findings: list[Finding] = msgspec.field(default_factory=list)
-    """The same as records, alarms first, each about one field at most. See `findings.by_cause`."""
+    """Why it is not ok, and then what else is worth knowing. Each is about one field at most."""
     accepted: bool = False
+    is_undone: bool = False
     fields: dict[str, list[str]] = msgspec.field(default_factory=dict)
     """The stored fields of each page type."""
     counts: dict[str, int] = msgspec.field(default_factory=dict)
@@ -156,7 +155,6 @@ class Run(Record):
         self.counts[name] = self.counts.get(name, 0) + count
 
     def add_finding(self, finding: Finding) -> None:
-        """Notes a finding, and its text among the problems."""
         self._set_findings([*self.findings, finding])
 
     def settle_findings(self, is_settled: Callable[[Finding], bool] = lambda finding: True) -> None:
@@ -166,8 +164,12 @@ class Run(Record):
     def _set_findings(self, findings: list[Finding]) -> None:
         """Alarms come before remarks."""
         self.findings = sorted(findings, key=lambda finding: not finding.alarm)
-        undone = [UNDONE] if self.is_undone else []
-        self.problems = [*(finding.text for finding in by_cause(self.findings)), *undone]
+
+    @property
+    def problems(self) -> list[str]:
+        """Its findings as the user is told them."""
+        texts = [finding.text for finding in by_cause(self.findings)]
+        return [*texts, UNDONE] if self.is_undone else texts
 
     @property
     def history_id(self) -> str:
@@ -178,7 +180,6 @@ class Run(Record):
         """Ends it before its verdict. It can be resumed."""
         self.outcome = Outcome.FAILED
         self.findings = []
-        self.problems = []
         self.add_finding(code.finding(self.site, reason))
 
     @property
@@ -189,10 +190,6 @@ class Run(Record):
     def causes(self) -> set[Cause]:
         """What its alarms point to."""
         return {finding.cause for finding in self.alarms}
-
-    @property
-    def is_undone(self) -> bool:
-        return UNDONE in self.problems
 
     @property
     def items(self) -> int:

@@ -41,8 +41,9 @@ def fill_with_markup(store):
     failures = [{"url": "javascript:boom()", "status": "failed", "reason": MARKUP}]
     fields = {"p": ["name", MARKUP]}
     suspects = [Suspect("p", MARKUP, MARKUP, 3, [Sample("javascript:boom()", "Tin lamp", MARKUP)])]
+    findings = [Code.RUN_FAILED.finding("shop", MARKUP)]
     save_run(
-        store, finished("shop", 1, "degraded", problems=[MARKUP], failures=failures, fields=fields, suspects=suspects)
+        store, finished("shop", 1, "degraded", findings=findings, failures=failures, fields=fields, suspects=suspects)
     )
     values = {"name": MARKUP * 40, MARKUP: "javascript:boom()", "link": 'https://a.example/"onfocus="boom()'}
     item = StoredItem("k", "p", "https://a.example/", values, DAY, DAY, DAY)

@@ -62,12 +62,12 @@ def upgraded_run(run: Values) -> Values:
             run["counts"]["stopped_early"] = 1  # it left no mark on those tasks, so their items would seem gone
     if run.get("counts", {}).pop("skipped_unmarked", 0):
         run["counts"]["stopped_early"] = 1
-    return {"findings": _findings(run)} | run
+    problems = run.pop("problems", [])
+    return {"findings": _findings(run, problems), "is_undone": _UNDONE in problems} | run
 
 
-def _findings(run: Values) -> list[Values]:
+def _findings(run: Values, problems: list[str]) -> list[Values]:
     """Formats 1 and 2 had only the texts of a run's problems, so their causes are not known."""
-    problems = run.get("problems", [])
     is_alarm = run.get("outcome") in ("failed", "degraded") and not (run.get("accepted") or _UNDONE in problems)
     code = "run_failed" if run.get("outcome") == "failed" else "unclassified"
     return [{"code": code, "alarm": is_alarm, "message": problem} for problem in problems if problem != _UNDONE]
