@@ -29,6 +29,7 @@ NUMBER_TYPES = ("int", "float", "price")
 NEAR = 0.5
 """The likeness from which a value may be the wanted one."""
 _LONGEST_TYPED_TEXT = 80
+_RELATIVE_URL = re.compile(r"[^\s/.]*[/.]\S*")
 _PARTS = re.compile(r"\d+|[A-Za-zÀ-ӿ]+|[^\W\d]")
 
 
@@ -52,7 +53,7 @@ def comparable(value: Any) -> Any:
 
 
 def _may_be_link(location: Location) -> bool:
-    is_path = location.kind == "json" and "/" in location.text and " " not in location.text
+    is_path = location.kind == "json" and _RELATIVE_URL.fullmatch(location.text) is not None
     return is_path or location.name in LINK_ATTRIBUTES or location.text.startswith(("http", "/"))
 
 

@@ -1,6 +1,7 @@
 """Walks a site from its start, and mends each page type before it follows that one's links."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -85,17 +86,20 @@ async def _mend_page_type(copy: WorkingCopy, sample: PageSample, live: LivePages
     fields = PageFields(copy, sample, live.history)
     checks += fields.mend_all()
     checks += await PageLinks(copy, sample, live).mend_all()
-    if sample.has_new_rows and (harm := _harm_of_new_rows(Trial(copy, sample, live), fields, checks)):
+    key = copy.site.pages[name].key
+    if sample.has_new_rows and (harm := _harm_of_new_rows(Trial(copy, sample, live), fields, checks, key)):
         selector = inline(short_form(copy.entries(name, "rows")[0]))
         copy.use(unmended)
         return [Check(name, "rows", State.BROKEN, f"{selector} finds the stored items, but {harm}")]
     return await add_detail_page(checks, copy, sample, live)
 
 
-def _harm_of_new_rows(trial: Trial, fields: PageFields, checks: list[Check]) -> str:
+def _harm_of_new_rows(trial: Trial, fields: PageFields, checks: list[Check], key: Sequence[str]) -> str:
     """Rows that find nothing store nothing, which is better than wrong items or values."""
     if wrong := trial.wrong_rows():
         return f'also {len(wrong)} other things, such as "{wrong[0]}"'
+    if lost := [check.field for check in checks if check.field in key and check.state == State.BROKEN]:
+        return f"not their key, '{lost[0]}'"
     unsettled = [check.field for check in checks if check.field and check.state == State.UNCHECKED]
     misread = [field for field in unsettled if fields.misreads(field)]
     return f"'{misread[0]}' would read something else in them" if misread else ""

@@ -1,5 +1,7 @@
 """Mends where the stored values do not come back letter for letter, or not where they were."""
 
+import json
+
 import pytest
 
 BERTHS = ["Alder", "Birch", "Cedar", "Damson", "Elm", "Fir", "Gorse", "Hazel", "Ivy", "Juniper"]
@@ -238,3 +240,22 @@ def test_a_list_that_is_now_whole_on_one_page_needs_no_next(redesign):
     change = redesign(site, blog("<main>{}</main>", split=6), blog("<main>{}</main>", "entries"))
     assert change.states["list.next"] == "works"
     assert change.is_whole_again()
+
+
+GALLERY = "pages: {list: {rows: figure, key: image, fields: {title: figcaption, image: {css: a, type: url}}}}"
+FIGURES = "".join(f'<figure><a href="{name}.jpg"></a><figcaption>{name} berth</figcaption></figure>' for name in BERTHS)
+
+
+def slides(image):
+    data = json.dumps([{"title": f"{name} berth", "image": image.format(name)} for name in BERTHS])
+    return {"/list/1": f'<div id="slides"></div><script>var data = {data};</script>'}
+
+
+def test_a_link_is_found_as_a_bare_file_name_in_json(redesign):
+    change = redesign(GALLERY, {"/list/1": FIGURES}, slides("{}.jpg"))
+    assert change.is_whole_again()
+
+
+def test_rows_are_not_mended_where_they_lack_their_key(redesign):
+    change = redesign(GALLERY, {"/list/1": FIGURES}, slides(""))
+    assert not change.result.edits and "not their key, 'image'" in change.result.checks[0].evidence
