@@ -89,6 +89,7 @@ def reader(project, capsys):
         yield Reader(project, port, capsys)
 
 
+@pytest.mark.slow
 def test_the_tutorial_and_the_storage_page_s_query(project, reader):
     reader.follow(ROOT / "docs/tutorial.md")
     plants = [item.values for item in project.stored("plants") if not item.gone_time]
@@ -106,6 +107,7 @@ def test_the_tutorial_and_the_storage_page_s_query(project, reader):
     assert sorted(name for name, _ in rows) == values(plants, "name")
 
 
+@pytest.mark.slow
 def test_extending(project, reader):
     reader.follow(ROOT / "docs/extending.md")
     mirrored = [json.loads(file.read_text()) for file in (project.folder / "mirror/plants").iterdir()]

@@ -188,6 +188,7 @@ def test_without_a_secret_a_token_is_sealed_with_the_key_of_its_store(each_proje
     assert revealed_with(copy) == item["echo"] != KEY
 
 
+@pytest.mark.slow
 def test_a_token_from_a_page_is_not_stored_and_yet_a_killed_run_resumes(project, web):
     def guarded(content):
         return lambda request: content if request.headers["Authorization"] == f"Bearer {KEY}" else Answer("", 401)

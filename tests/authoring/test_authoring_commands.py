@@ -81,6 +81,7 @@ def test_a_learned_site_crawls(project, web):
     assert sorted(item["name"] for item in project.crawl()) == sorted(NAMES)
 
 
+@pytest.mark.slow
 def test_repair_writes_to_the_store_where_the_site_is_kept(each_project, web):
     project = each_project
     stock(web, OLD)
@@ -96,6 +97,7 @@ def test_repair_writes_to_the_store_where_the_site_is_kept(each_project, web):
     assert project.crawl() == before
 
 
+@pytest.mark.slow
 def test_repair_goes_by_the_values_from_before_a_broken_run(project, web):
     stock(web, OLD)
     file = project.site(SITE.replace("price}}", "price}, full: {css: i, type: price}}"))

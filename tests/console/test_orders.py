@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from support.events import write_items
 from support.web import BOOKS, page
 
@@ -34,6 +35,7 @@ def test_it_is_kept_until_its_own_site_is_written(store):
     assert order().keys(0, 2) == ["a", "b"]
 
 
+@pytest.mark.slow
 def test_it_follows_a_run_an_accept_an_undo_and_a_replay(each_project, web, serve):
     def price_books(price_of):
         for number in range(1, 21):

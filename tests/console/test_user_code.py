@@ -14,6 +14,7 @@ class Lamps(scrapy.Spider):
 """
 
 
+@pytest.mark.slow
 def test_code_that_crashes_on_import_stops_no_other_site_and_counts_once_it_is_mended(project, web, serve):
     web.stock(range(2))
     project.site(BOOKS)

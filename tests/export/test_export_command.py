@@ -29,6 +29,7 @@ def read_csv(path, **dialect):
         return sorted((row["name"], row["price"], row["buyer"]) for row in csv.DictReader(file, **dialect))
 
 
+@pytest.mark.slow
 def test_from_a_url_list_to_files_and_a_report(offers, each_project, web):
     folder, rows = offers.folder, [("'=1+1", "-5", ""), ("Thé", "", "Acme")]
     offers.crawl("-O", "feed.csv", "-O", "feed.xlsx", "-O", "feed.parquet")

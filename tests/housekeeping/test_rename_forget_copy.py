@@ -166,6 +166,7 @@ def test_a_copy_made_during_a_crawl_loses_nothing_when_it_carries_on(store, stor
         assert sim.run(SITE).outcome == "ok" and len(sim.items()) == 20
 
 
+@pytest.mark.slow
 def test_the_commands(project, web):
     web.stock(range(3))
     project.site(BOOKS)

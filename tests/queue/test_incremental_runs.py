@@ -1,3 +1,4 @@
+import pytest
 from support.simulation import HOUR
 from support.web import BOOKS
 
@@ -7,6 +8,7 @@ from crawler.runs.records import runs_of
 DAILY = BOOKS + "incremental: true"
 
 
+@pytest.mark.slow
 def test_a_large_unchanged_catalogue_costs_one_request_and_news_costs_only_itself(sim):
     sim.stock(range(5000, 0, -1), per_page=50)
     assert sim.run(DAILY).counts["new"] == 5000

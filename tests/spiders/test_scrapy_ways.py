@@ -35,6 +35,7 @@ WATCH = """
 """
 
 
+@pytest.mark.slow
 def test_signals_stats_and_close_reasons_tell_how_the_run_went(project, web):
     def crawl(exits):
         return json.loads(project.run("crawl", "shop", "-s", 'EXTENSIONS={"watch.Watch": 0}', exits=exits))
@@ -104,6 +105,7 @@ def test_a_page_s_items_pass_slow_pipelines_side_by_side_and_keep_their_order(pr
     assert project.crawl("-s", 'ITEM_PIPELINES={"own.LastFirst": 1}') == [{"n": n} for n in range(6)]
 
 
+@pytest.mark.slow
 def test_fetch_parse_and_shell_use_the_site_file_and_open_no_run(project, web):
     web.stock(range(3))
     project.site(BOOKS, headers="{X-Mine: sent}")

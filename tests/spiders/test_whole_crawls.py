@@ -78,6 +78,7 @@ def test_a_locked_store_is_waited_for(project, web):
     assert (len(project.stored()), len(web.seen("/book"))) == (60, 60)
 
 
+@pytest.mark.slow
 def test_a_store_that_cannot_be_written_fails_the_run_resumably(project, web):
     web.stock(range(60), seconds=0.05)
     project.site(BOOKS)
@@ -96,6 +97,7 @@ def test_a_store_that_cannot_be_written_fails_the_run_resumably(project, web):
     assert "/shelf/1" not in web.take_targets()
 
 
+@pytest.mark.slow
 def test_alerts_come_for_trouble_and_for_its_end_and_a_failed_one_costs_nothing(project, web, new_web):
     hook = new_web()
     hook["/good"], hook["/bad"] = "thanks", Answer(status=500)
@@ -243,6 +245,7 @@ def test_sitemaps_from_robots_txt_and_a_cursor_api(project, web):
     assert values(project.crawl(), "v") == ["n1", "n2", "n3", "one"]
 
 
+@pytest.mark.slow
 def test_site_files_in_the_store(each_project, web):
     project = each_project
     web.stock(range(2))

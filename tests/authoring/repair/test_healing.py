@@ -129,6 +129,7 @@ def test_a_stored_mend_holds_no_secret(sim, monkeypatch):
     assert mends.with_mend(sim.store, load(text)).site.pages["list"].follow[0].headers == {"X-Key": "t0ken-5d41402abc"}
 
 
+@pytest.mark.slow
 def test_the_whole_way_from_a_redesign_to_the_site_file(project, web):
     inbox = Webhook(web)
     project.env["CRAWLER_NOTIFY"] = inbox.address

@@ -49,6 +49,7 @@ def gone(project):
     return [item.values["title"] for item in project.stored() if item.gone_time]
 
 
+@pytest.mark.slow
 def test_items_have_history_and_a_field_that_breaks_is_held_and_alerted(each_project, web, new_web):
     project, hook = each_project, new_web()
     hook["/alert"] = "thanks"
@@ -68,6 +69,7 @@ def test_items_have_history_and_a_field_that_breaks_is_held_and_alerted(each_pro
     assert "price" in trouble and "repair" not in trouble
 
 
+@pytest.mark.slow
 def test_only_a_complete_spider_with_the_same_arguments_and_no_failure_marks_items_gone(project, web):
     project.write("sites/spiders/shop.py", SHOP)
     shelve(web, range(12))
@@ -108,6 +110,7 @@ def table(**columns):
     return page(f"<table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>")
 
 
+@pytest.mark.slow
 def test_an_inserted_column_waits_for_the_user_and_an_appended_one_does_not(project, web):
     project.write("sites/spiders/shop.py", TABLE)
     web["/"] = table(stock=10)
@@ -216,6 +219,7 @@ def test_a_spider_that_cannot_run_says_why(project, web, files, words):
     assert "Traceback" not in project.output
 
 
+@pytest.mark.slow
 def test_another_project_gets_the_store_from_the_add_on_and_exit_codes_from_the_commands(project, web):
     project.write("theirs.py", SHOP + '\n    SPIDER_MODULES = ["theirs"]\n    ADDONS = {"crawler.addon.Sitewright": 0}')
     project.env["SCRAPY_SETTINGS_MODULE"] = "theirs"
@@ -229,6 +233,7 @@ def test_another_project_gets_the_store_from_the_add_on_and_exit_codes_from_the_
 
 
 @pytest.mark.parametrize("by_script", [False, True])
+@pytest.mark.slow
 def test_in_another_project_arguments_keep_runs_apart_whatever_the_spider_makes_of_them(project, web, by_script):
     project.write(
         "theirs.py",
@@ -303,6 +308,7 @@ def test_the_store_comes_after_a_pipeline_of_any_order(project, web):
     assert project.crawl() == [{"title": "BOOK 1"}]
 
 
+@pytest.mark.slow
 def test_a_spider_that_stops_giving_items_is_degraded_until_that_is_accepted(project, web):
     project.write("sites/spiders/shop.py", SHOP)
     shelve(web, range(3))
@@ -314,6 +320,7 @@ def test_a_spider_that_stops_giving_items_is_degraded_until_that_is_accepted(pro
     project.crawl()
 
 
+@pytest.mark.slow
 def test_spidermon_tells_a_degraded_run_by_its_close_reason(project, web):
     pytest.importorskip("spidermon")
     project.write("sites/spiders/shop.py", SHOP)
