@@ -80,12 +80,12 @@ def main() -> int:
     parser.add_argument("parts", nargs="*", default=["copy", "queries", "pages"])
     parser.add_argument("--items", type=int, default=1_000_000)
     parser.add_argument("--mongo")
-    parser.add_argument("--swde", type=Path, default=Path("../shared/data/swde"))
+    parser.add_argument("--swde", type=Path, help="a folder of its pages, without which `pages` is left out")
     options = parser.parse_args()
     with scratch() as folder:
         if "queries" in options.parts:
             queries(folder)
-        if "pages" in options.parts:
+        if "pages" in options.parts and options.swde:
             pages(folder, options.swde)
         return int("copy" in options.parts and not copy(folder, options.items, options.mongo))
 
