@@ -229,7 +229,7 @@ def test_a_wrong_argument_is_explained_in_the_jobs_log(cluster, key, message):
     assert message in log
 
 
-def test_without_a_store_setting_the_data_is_under_the_home_folder(project, tmp_path):
+def test_without_a_store_setting_the_data_is_under_the_home_folder(project, tmp_path, tmp_path_factory):
     project.web.stock(range(3))
     project.site(STAMPED_BOOKS)
     project.write("pushed.yaml", BOOKS)
@@ -238,7 +238,8 @@ def test_without_a_store_setting_the_data_is_under_the_home_folder(project, tmp_
     project.run("sites", "push", "pushed.yaml")
     env = {name: value for name, value in project.env.items() if name != "CRAWLER_STORE"}
 
-    with scrapyd("alone", tmp_path / "alone", env | {"HOME": str(tmp_path / "home")}) as server:
+    folder = tmp_path_factory.mktemp("alone")  # it is TMPDIR too, which must be short enough for a socket
+    with scrapyd("alone", folder, env | {"HOME": str(tmp_path / "home")}) as server:
         deploy(project, [server])
         assert "pushed" in server.ask("listspiders")["spiders"]
         with holding_books(project.web, [0]):

@@ -49,7 +49,8 @@ def test_bad_sites_stop_no_other_and_make_one_digest(each_project, web, new_web)
         assert words in project.output
     assert "quotes" not in project.output
     (digest,) = (json.loads(request.body)["message"] for request in hook.requests)
-    assert all(name in digest for name in ("closed", "typo", "crashing", "unfinished"))
+    for name in ("closed", "typo", "crashing", "unfinished"):
+        assert name in digest
 
 
 def test_sites_on_one_host_share_its_delay_and_each_has_its_feed(project, web):
